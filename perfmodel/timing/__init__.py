@@ -1,0 +1,1 @@
+"""Stage 3: when each operation runs. The only user of SimPy."""

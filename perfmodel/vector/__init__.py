@@ -1,0 +1,1 @@
+"""Vector functions: their instructions, how they are traced, and the machine code that runs them."""

@@ -1,0 +1,69 @@
+"""A traced vector function: every instruction it executed, in order, grouped by hardware loop.
+
+This one record gives the machine code, the cycle count and the memory footprint.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+REGISTER_BYTES = 256
+BLOCK_BYTES = 32
+
+
+class Instruction(NamedTuple):
+    """What an instruction does, without the numbers that change from one loop trip to the next.
+
+    Registers are named by class: `v3` holds data, `p0` a mask, `u1` the carry of unaligned accesses.
+    """
+
+    name: str
+    """Its row in the instruction table."""
+    opcode: str
+    """The hardware mnemonic (`VADD`), `MEMBAR` for a barrier, or empty if no instruction is issued."""
+    dtype: str
+    """The type of the result, or of the elements accessed."""
+    dst: tuple[str, ...] = ()
+    src: tuple[str, ...] = ()
+    """Includes a destination that is also read, as in a multiply-add or a merging move."""
+    mask: str | None = None
+    source_dtype: str | None = None
+    """Set when the sources have another type than the result, as in a cast."""
+    mode: str = ""
+    """Loads and stores: `norm`, `broadcast`, `unpack`, `unpack4`, `upsample`, `downsample`, `block`, `spread`,
+    `deinterleave`, `pack`, `pack4`, `first`, `interleave`, `strided`, `unaligned`, `indexed` or `mask`.
+    Barriers: `store_load`, `load_store`, `store_store` or `all`. Otherwise a variant, such as a rounding mode."""
+    pointer: int | None = None
+    """For a UB access: which of the call's addresses it is relative to."""
+    post_update: bool = False
+    options: tuple[int, ...] = ()
+    """Fixed settings that change the result and not the time, such as saturation."""
+
+
+class Step(NamedTuple):
+    """One executed instruction."""
+
+    instruction: Instruction
+    values: tuple[int, ...] = ()
+    """Scalar operands. An access has its byte offset first; a `strided` one then has its stride in blocks."""
+    site: str = ""
+
+
+class Loop(NamedTuple):
+    """A hardware loop: what each trip executed. It may have no trips."""
+
+    trips: Sequence[Sequence[Step | Loop]]
+
+
+Body = Sequence[Step | Loop]
+
+
+def steps_of(body: Body) -> Iterator[Step]:
+    """Every executed instruction, in program order."""
+    for node in body:
+        if isinstance(node, Loop):
+            for trip in node.trips:
+                yield from steps_of(trip)
+        else:
+            yield node
