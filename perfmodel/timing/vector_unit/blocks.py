@@ -1,0 +1,53 @@
+"""The form in which the scheduler takes a function. Blocks, pieces and loops compare by identity."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from perfmodel.timing.vector_unit.banks import Claim
+
+
+class Operation(NamedTuple):
+    """A hardware operation: the fields of its `Timing`, then its operands as register numbers."""
+
+    kind: int
+    pipeline: int
+    ports: int
+    interval: int
+    latency: int
+    operand_delay: int
+    result_delay: int
+    reads: tuple[int, ...]
+    writes: tuple[int, ...]
+    access: int
+    """For a load or store, an index into its piece's claims; negative for a spill."""
+    mode: str
+    opcode: str
+    site: str
+    takes: int = 0
+    """Physical registers that it needs at dispatch."""
+    frees: int = 0
+    """Physical registers that are dead once it has started."""
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    """Straight-line code."""
+
+    operations: list[Operation]
+
+
+@dataclass(eq=False, slots=True)
+class Piece:
+    """A block at particular addresses."""
+
+    block: Block
+    claims: tuple[Claim, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Repeat:
+    """A hardware loop."""
+
+    trips: tuple[tuple[Piece | Repeat, ...], ...]

@@ -1,0 +1,1 @@
+"""Published cases, rebuilt from their descriptions and run through the timing model."""
