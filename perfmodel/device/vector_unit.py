@@ -20,7 +20,7 @@ class Pipeline:
     """The interval for integers, if it differs."""
     half_extra_latency: int = 0
     slow_bypass: bool = False
-    """Its operands and results take `Forwarding.slow_bypass` longer."""
+    """A dependence that starts or ends here takes `Forwarding.slow_bypass` longer."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class OpcodeGroup:
 class FrontEnd:
     dispatch_width: int = positive()
     loop_cycles: int
-    """Setting up a hardware loop."""
+    """Leaving a hardware loop. Entering it and each trip take the loop sequencer one cycle."""
     loop_lookahead: int
     """How far the loop sequencer may run ahead of dispatch."""
 
@@ -65,7 +65,7 @@ class Forwarding:
     minimum: int = positive()
     slow_bypass: int
     to_store: int
-    """How much later than an operation a store can take a result."""
+    """How much later than a slow-bypass operation a store can take a result."""
     load_to_use: int = positive()
 
 
@@ -76,8 +76,6 @@ class Accesses:
     indexed_extra_latency: int
     unknown_index_passes: int = positive()
     """Passes over the banks by a gather or scatter whose lane addresses are not known."""
-    write_delay: int
-    """From the start of a store until it takes its banks."""
 
 
 @dataclass(frozen=True)

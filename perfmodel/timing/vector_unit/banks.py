@@ -1,7 +1,8 @@
 """Which of the UB's banks and ports an access takes, cycle by cycle.
 
 A claim is an integer with `CLAIM_BITS` bits for each cycle: one per bank, then one per port. Two accesses
-can run together if their claims share no bit.
+can run together if their claims share no bit. One port only reads and the other reads or writes. Stores claim
+no banks, because moving a loop's output changes its published time by 2% at most.
 """
 
 from __future__ import annotations
@@ -20,8 +21,9 @@ SUB_BANK_BYTES = 8
 ADDRESS_PERIOD = BANKS * BLOCK_BYTES
 """Addresses that are equal modulo this give the same timing."""
 
-_READ_PORT, _SHARED_PORT, _STRIDED_READER, _WRITER = (1 << BANKS + bit for bit in range(4))
-CLAIM_BITS = BANKS + 4
+_READ_PORT, _SHARED_PORT, _STRIDED_READER, _WRITER, MOVABLE = (1 << BANKS + bit for bit in range(5))
+CLAIM_BITS = BANKS + 5
+BANK_BITS = (1 << BANKS) - 1
 
 ACCESS_BYTES = {
     "broadcast": 1,
@@ -50,6 +52,17 @@ class Claim(NamedTuple):
     conflict_cycles: int
     """Those of them that are due to its own addresses colliding."""
 
+    @property
+    def port_cycles(self) -> int:
+        """How long it holds a port, counting twice where it holds both."""
+        ports = _held(_READ_PORT | _SHARED_PORT, self.extra_cycles + 1)
+        return (self.first_choice & ports).bit_count()
+
+
+PLAIN_STORE = Claim(_SHARED_PORT | _WRITER | MOVABLE, _SHARED_PORT | _WRITER | MOVABLE, 0, 0)
+PLAIN_LOAD = Claim(_READ_PORT, _SHARED_PORT, 0, 0)
+"""A load of unknown address, taken to meet no other in its banks."""
+
 
 @lru_cache(maxsize=4096)
 def claim_of(is_store: bool, mode: str, address: int, details: tuple[int, ...], rules: Accesses) -> Claim:
@@ -66,16 +79,16 @@ def claim_of(is_store: bool, mode: str, address: int, details: tuple[int, ...], 
         banks = _banks(word * SUB_BANK_BYTES // BLOCK_BYTES for word in words)
         return _scattered(is_store, banks, passes, passes * rules.strided_interval)
     size = ACCESS_BYTES.get(mode, REGISTER_BYTES)
+    if is_store:
+        if size <= REGISTER_BYTES:
+            return PLAIN_STORE
+        both_halves = _held(_SHARED_PORT | _WRITER, 2)
+        return Claim(both_halves, both_halves, 1, 0)
     banks = _banks(range(first_block, first_block + -(-size // BLOCK_BYTES)))
     if size <= REGISTER_BYTES:
-        shared = banks | _SHARED_PORT
-        return Claim(*((shared | _WRITER,) * 2 if is_store else (banks | _READ_PORT, shared)), 0, 0)
-    if is_store:
-        half = _banks(range(first_block, first_block + GROUPS))
-        both = half | _SHARED_PORT | _WRITER | (banks ^ half | _SHARED_PORT | _WRITER) << CLAIM_BITS
-        return Claim(both, both, 1, 0)
-    both = banks | _READ_PORT | _SHARED_PORT
-    return Claim(both, both, 0, 0)
+        return Claim(banks | _READ_PORT, banks | _SHARED_PORT, 0, 0)
+    both_ports = banks | _READ_PORT | _SHARED_PORT
+    return Claim(both_ports, both_ports, 0, 0)
 
 
 def _scattered(is_store: bool, banks: int, passes: int, cycles: int) -> Claim:
@@ -83,10 +96,11 @@ def _scattered(is_store: bool, banks: int, passes: int, cycles: int) -> Claim:
     if passes > 1:
         bits = _held(_READ_PORT | _SHARED_PORT, cycles)
         return Claim(bits, bits, cycles - 1, cycles - cycles // passes)
-    if is_store:
-        bits = banks | _SHARED_PORT | _held(_WRITER, cycles)
-    else:
-        bits = banks | _READ_PORT | _held(_STRIDED_READER, cycles)
+    bits = (
+        _SHARED_PORT | _held(_WRITER, cycles)
+        if is_store
+        else banks | _READ_PORT | _held(_STRIDED_READER, cycles)
+    )
     return Claim(bits, bits, 0, 0)
 
 

@@ -16,8 +16,9 @@ class Operation(NamedTuple):
     ports: int
     interval: int
     latency: int
-    operand_delay: int
+    slow_bypass: bool
     result_delay: int
+    slow_result_delay: int
     reads: tuple[int, ...]
     writes: tuple[int, ...]
     access: int

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from perfmodel.device.vector_unit import VectorUnit
-from perfmodel.timing.vector_unit.lowering import lower
+from perfmodel.timing.vector_unit.lowering import Function, lower
 from perfmodel.timing.vector_unit.scheduler import Scheduler
 from perfmodel.vector.ir import Body
 
@@ -26,6 +26,9 @@ class FunctionTime:
 def time_function(body: Body, addresses: Sequence[int], unit: VectorUnit) -> FunctionTime:
     """Times `body` with its pointers at the UB byte `addresses`."""
     function = lower(body, addresses, unit)
-    cycles = Scheduler(function, unit).run()
+    return summarise(function, Scheduler(function, unit).run(), unit)
+
+
+def summarise(function: Function, cycles: float, unit: VectorUnit) -> FunctionTime:
     overlap = min(unit.overlap_cycles, unit.start_cycles + unit.drain_cycles)
-    return FunctionTime(cycles, overlap, function.assumed, function.spills)
+    return FunctionTime(cycles, overlap, function.assumed, function.pressure.spills)

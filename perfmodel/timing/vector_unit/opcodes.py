@@ -23,10 +23,11 @@ class Timing(NamedTuple):
     interval: int = 1
     latency: int = 0
     """Until it completes; for a barrier, until it lets accesses pass."""
-    operand_delay: int = 0
-    """How much later than a plain operation it can take its operands."""
+    slow_bypass: bool = False
+    """It takes its operands from the slow bypass."""
     result_delay: int = 0
-    """From its start until a plain operation can take its result."""
+    """From its start until its result is on the fast bypass."""
+    slow_result_delay: int = 0
 
 
 class Decoded(NamedTuple):
@@ -44,14 +45,14 @@ def decode(instruction: Instruction, unit: VectorUnit) -> Decoded:
         cycles = getattr(unit.barriers, instruction.mode, unit.barriers.all)
         return Decoded((Timing(BARRIER, latency=cycles),), "MEMBAR" * (instruction.mode == "store_store"))
     if instruction.pointer is not None:
-        timing = access_timing(writes_memory(instruction), instruction.mode, unit)
+        timing = access_timing(_writes_memory(instruction), instruction.mode, unit)
         return Decoded((timing,), "" if opcode in _PUBLISHED_ACCESSES else opcode)
     if opcode == "VDUP" and not instruction.src:
         opcode = "VBR"  # A scalar needs no trip through the lane crossbar.
     return _decode_operation(opcode, instruction.dtype, instruction.source_dtype or instruction.dtype, unit)
 
 
-def writes_memory(access: Instruction) -> bool:
+def _writes_memory(access: Instruction) -> bool:
     """Unaligned accesses in both directions write a carry register, so for them the opcode decides."""
     return access.opcode.startswith(("VST", "PST")) or not access.dst
 
@@ -59,8 +60,9 @@ def writes_memory(access: Instruction) -> bool:
 def access_timing(is_store: bool, mode: str, unit: VectorUnit) -> Timing:
     extra = unit.accesses.indexed_extra_latency if mode == "indexed" else 0
     if is_store:
-        return Timing(STORE, latency=extra, operand_delay=unit.forwarding.to_store)
-    return Timing(LOAD, result_delay=unit.forwarding.load_to_use + extra)
+        return Timing(STORE, latency=extra, slow_bypass=True)
+    delay = unit.forwarding.load_to_use + extra
+    return Timing(LOAD, result_delay=delay, slow_result_delay=delay + unit.forwarding.slow_bypass)
 
 
 @lru_cache(maxsize=1024)
@@ -94,13 +96,15 @@ def _timing(group: OpcodeGroup, dtype: str, source_dtype: str, unit: VectorUnit)
         latency += pipeline.half_extra_latency
     elif _is_integer(source_dtype):
         interval = pipeline.integer_interval or interval
-    slow = forwarding.slow_bypass if pipeline.slow_bypass else 0
+    fast = max(latency - forwarding.lead, forwarding.minimum)
+    slow = fast + forwarding.slow_bypass
     return Timing(
         kind=PREDICATE if group.pipeline == "predicate" else COMPUTE,
         pipeline=list(unit.pipelines).index(group.pipeline),
         ports=min(pipeline.ports, unit.execution_ports),
         interval=interval,
         latency=latency,
-        operand_delay=slow,
-        result_delay=max(latency - forwarding.lead + slow, forwarding.minimum),
+        slow_bypass=pipeline.slow_bypass,
+        result_delay=slow if pipeline.slow_bypass else fast,
+        slow_result_delay=slow,
     )

@@ -16,9 +16,13 @@ Live = frozenset[int]
 
 
 class Pressure(NamedTuple):
-    vectors: int
-    masks: int
-    spills: int
+    """Peaks over the function."""
+
+    vectors: int = 0
+    masks: int = 0
+    spills: int = 0
+    resident: int = 0
+    """Vector registers that are live into a block. They are not available for renaming."""
 
 
 def allocate_registers(
@@ -28,7 +32,7 @@ def allocate_registers(
     liveness = _Liveness()
     liveness.before(body, frozenset())
     peaks = [_allocate(block, live, vectors, masks, unit) for block, live in liveness.after.items()]
-    return Pressure(*map(max, zip(Pressure(0, 0, 0), *peaks, strict=True))) if peaks else Pressure(0, 0, 0)
+    return Pressure(*map(max, zip(*peaks, strict=True)))
 
 
 class _Liveness:
@@ -90,4 +94,4 @@ def _allocate(block: Block, after: Live, vectors: Live, masks: Live, unit: Vecto
         Operation(*access_timing(is_store, "norm", unit), (), (), -1, "norm", opcode, site)
         for is_store, opcode in [(True, "VSTS"), (False, "VLDS")] * spills
     ]
-    return Pressure(most_vectors, most_masks, spills)
+    return Pressure(most_vectors, most_masks, spills, min(len(live & vectors), unit.window.vector_registers))

@@ -1,8 +1,8 @@
 """Out-of-order execution, worked out in one pass in program order.
 
-The oldest instruction wins every contest for a port or a bank, so an instruction's start depends only on
-older ones and can be fixed at once. Ports keep calendars, integers with a bit for each cycle, in which a
-younger instruction may take any gap. Queues and registers are heaps of the times at which they come free.
+The oldest operation wins a contested port, so an operation's start depends only on older ones and can be
+fixed at once, without stepping through cycles. Queues and the free registers are heaps of the times at which
+their entries come free. Once a loop returns to an earlier state, its whole periods are skipped, exactly.
 """
 
 from __future__ import annotations
@@ -12,204 +12,187 @@ from heapq import heappop, heappush, heapreplace
 from typing import NamedTuple
 
 from perfmodel.device.vector_unit import VectorUnit
-from perfmodel.timing.vector_unit.banks import CLAIM_BITS, claim_of
+from perfmodel.timing.vector_unit.banks import PLAIN_LOAD, PLAIN_STORE
 from perfmodel.timing.vector_unit.blocks import Operation, Piece, Repeat
 from perfmodel.timing.vector_unit.lowering import Function
-from perfmodel.timing.vector_unit.opcodes import BARRIER, COMPUTE, LOAD, PREDICATE, RENAME, STORE
+from perfmodel.timing.vector_unit.opcodes import BARRIER, COMPUTE, LOAD, RENAME, STORE
+from perfmodel.timing.vector_unit.ports import AccessPorts, ExecutionPorts
+
+_CALENDAR_SPAN = 48
+"""Calendars drop their past this often, in cycles, to stay small integers."""
+
+
+class Event(NamedTuple):
+    """What happened to one operation. Times count from the first dispatch."""
+
+    operation: Operation
+    piece: Piece
+    dispatch: int
+    stall: str
+    """What last held dispatch up: `dispatch`, `loop`, `queue` or `registers`."""
+    ready: int
+    start: int
 
 
 class Scheduler:
-    def __init__(self, function: Function, unit: VectorUnit, log: list | None = None) -> None:
+    """Runs one function. With `events`, it skips nothing and appends an event for every operation."""
+
+    def __init__(self, function: Function, unit: VectorUnit, events: list[Event] | None = None) -> None:
+        self.access_ports = AccessPorts()
+        self._execution_ports = ExecutionPorts(unit)
         self._function = function
         self._unit = unit
-        self._log = log
-        window = unit.window
+        self._events = events
+        self._now = 0  # The cycle in which dispatch stands. It leaves out `_skipped`, as all times here do.
+        self._slots = 0  # Dispatched in that cycle.
         self._skipped = 0
-        self._origin = 0
-        self._now = 0
-        self._slots = 0
-        self._sequencer = 0
-        self._finish = 0
-        self._ready = [0] * function.register_names
-        self._queues = [[0] * window.compute_queue, [], [0] * window.load_queue, [0] * window.store_queue]
-        self._free = [0] * window.physical_registers
-        self._starts = [0] * unit.execution_ports
-        self._results = [0] * unit.execution_ports
-        self._pipelines = [0] * (unit.execution_ports * len(unit.pipelines))
-        self._ub = 0
-        self._next_load = self._next_store = self._last_access = 0
-        self._spill_claims = [claim_of(is_store, "norm", 0, (), unit.accesses) for is_store in (False, True)]
+        self._sequencer = 0  # When the loop sequencer can supply the next instruction.
+        self._last_result = 0
+        self._next_trim = _CALENDAR_SPAN
+        self._fast = [0] * function.register_names  # When each register's value is on the fast bypass.
+        self._slow = [0] * function.register_names
+        window = unit.window
+        self._queues = {
+            COMPUTE: [0] * window.compute_queue,
+            LOAD: [0] * window.load_queue,
+            STORE: [0] * window.store_queue,
+        }
+        self._free_registers = [0] * max(window.physical_registers - function.pressure.resident, 1)
 
     def run(self) -> float:
+        """Cycles from hand-over to completion."""
         self._run_nodes(self._function.body)
-        busy = self._skipped + max(self._finish, self._now)
-        return self._unit.start_cycles + busy + self._unit.drain_cycles
+        end = max(self._now, self._last_result, self.access_ports.quiet - 1)
+        return self._unit.start_cycles + self._skipped + end + self._unit.drain_cycles
 
     def _run_nodes(self, nodes: Sequence[Piece | Repeat]) -> None:
         for node in nodes:
             if isinstance(node, Piece):
                 self._run_piece(node)
             else:
-                self._run_loop(node)
+                self._run_loop(node.trips)
 
-    def _sequence(self, cycles: int) -> None:
-        self._sequencer = max(self._sequencer, self._now - self._unit.front_end.loop_lookahead) + cycles
-
-    def _run_loop(self, loop: Repeat) -> None:
-        trips = loop.trips
+    def _run_loop(self, trips: Sequence[Sequence[Piece | Repeat]]) -> None:
+        self._sequence(1)
+        glimpsed: set[Hashable] = set()
         seen: dict[Hashable, tuple[int, int]] = {}
         index = 0
         while index < len(trips):
-            if self._log is None and len(trips) > 3:
-                key = (trips[index], self._state())
-                if key in seen:
-                    earlier, then = seen[key]
-                    period, end = index - earlier, index
-                    while end < len(trips) and trips[end] == trips[end - period]:
-                        end += 1
-                    periods = (end - index) // period
-                    self._skipped += periods * (self._skipped + self._now - then)
-                    index += periods * period
+            trip = trips[index]
+            glimpse = (trip, self._slots, self._last_result - self._now, self.access_ports.quiet - self._now)
+            # The whole state costs as much as a short trip, so take it only when a repeat is likely.
+            if self._events is None and (glimpse in glimpsed or len(trip) > 1 or len(trips) < 32):
+                clock = self._skipped + self._now
+                earlier, then = seen.setdefault((trip, self._state()), (index, clock))
+                if periods := _whole_periods(trips, earlier, index):
+                    self._skipped += periods * (clock - then)
+                    index += periods * (index - earlier)
                     seen.clear()
-                    if index == len(trips):
-                        break
-                seen[key] = index, self._skipped + self._now
-            if self._sequencer > self._now:
-                self._now, self._slots = self._sequencer, 0
-            self._run_nodes(trips[index])
+                    continue
+            glimpsed.add(glimpse)
+            self._run_nodes(trip)
             self._sequence(1)
             index += 1
         self._sequence(self._unit.front_end.loop_cycles)
 
+    def _sequence(self, cycles: int) -> None:
+        self._sequencer = max(self._sequencer, self._now - self._unit.front_end.loop_lookahead) + cycles
+
     def _state(self) -> Hashable:
+        """All that bears on the future, relative to the present."""
         now = self._now
-        shift = now - self._origin
+        past = now - self._unit.forwarding.to_store
+        heaps = (*self._queues.values(), self._free_registers)
         return (
             self._slots,
             self._sequencer - now,
-            self._ub >> shift * CLAIM_BITS,
-            *[calendar >> shift for calendar in self._starts + self._results + self._pipelines],
-            *[
-                max(time - now, 0)
-                for time in (self._next_load, self._next_store, self._last_access, self._finish)
-            ],
-            *[max(time - now, -2) for time in self._ready],
-            *[
-                tuple(sorted([time - now for time in heap if time > now]))
-                for heap in (*self._queues, self._free)
-            ],
+            max(self._last_result - now, 0),
+            len(self._free_registers),
+            self._execution_ports.state(now),
+            self.access_ports.state(now),
+            *[time - past if time > past else 0 for time in self._fast + self._slow],
+            *[tuple(sorted([time - now for time in heap if time > now])) for heap in heaps],
         )
 
     def _run_piece(self, piece: Piece) -> None:
-        if self._sequencer > self._now:
-            self._now, self._slots = self._sequencer, 0
-        unit = self._unit
-        width, release = unit.front_end.dispatch_width, unit.window.register_release
-        write_delay, port_count = unit.accesses.write_delay, unit.execution_ports
-        ready, queues, free, claims = self._ready, self._queues, self._free, piece.claims
-        starts, results, pipelines = self._starts, self._results, self._pipelines
-        now, slots, origin, ub, finish = self._now, self._slots, self._origin, self._ub, self._finish
-        next_load, next_store, last_access = self._next_load, self._next_store, self._last_access
+        # This loop is where all the time goes, hence the local names and the plain comparisons.
+        width, release = self._unit.front_end.dispatch_width, self._unit.window.register_release
+        to_store = self._unit.forwarding.to_store
+        fast, slow, queues, free = self._fast, self._slow, self._queues, self._free_registers
+        book, access_ports, claims, events = (
+            self._execution_ports.book,
+            self.access_ports,
+            piece.claims,
+            self._events,
+        )
+        now, slots, last_result, stall = self._now, self._slots, self._last_result, "loop"
+        if self._sequencer > now:
+            now, slots = self._sequencer, 0
         for operation in piece.block.operations:
             (
-                kind,
-                pipeline,
-                ports,
-                interval,
-                latency,
-                operand_delay,
-                result_delay,
-                reads,
-                writes,
-                access,
-                mode,
-                _,
-                _,
-                takes,
-                frees,
-            ) = operation
-            if now - origin > 64:
-                shift, origin = now - origin, now
-                ub >>= shift * CLAIM_BITS
-                for calendars in starts, results, pipelines:
-                    calendars[:] = [calendar >> shift for calendar in calendars]
+                kind, pipeline, ports, interval, latency, slow_bypass, result_delay, slow_result_delay,
+                reads, writes, access, mode, _, _, takes, frees,
+            ) = operation  # fmt: skip
+
             if kind != RENAME:
                 if slots == width:
-                    now += 1
-                    slots = 0
-                if kind < BARRIER and kind != PREDICATE:
-                    queue = queues[kind]
-                    if queue[0] > now:
-                        now, slots = queue[0], 0
+                    now, slots, stall = now + 1, 0, "dispatch"
+                slots += 1
+            if kind in queues and queues[kind][0] > now:
+                now, slots, stall = queues[kind][0], 1, "queue"
             while takes and free:
                 takes -= 1
                 if (time := heappop(free)) > now:
-                    now, slots = time, 0
-            slots += kind != RENAME
-            start = now
+                    now, slots, stall = time, 1, "registers"
+            if now > self._next_trim:
+                self._trim_calendars(now)
+
+            ready = now - to_store if kind == STORE else now
+            bypass = slow if slow_bypass else fast
             for register in reads:
-                if (time := ready[register] + operand_delay) > start:
-                    start = time
+                if bypass[register] > ready:
+                    ready = bypass[register]
+
             if kind == COMPUTE:
-                offset = start - origin
-                best = -1
-                for port in range(ports - 1, -1, -1):
-                    taken = starts[port] | results[port] >> latency
-                    if interval > 1:
-                        held = pipelines[pipeline * port_count + port]
-                        for cycle in range(interval):
-                            taken |= held >> cycle
-                    taken >>= offset
-                    wait = (taken ^ (taken + 1)).bit_length() - 1
-                    if best < 0 or wait < best:
-                        best, chosen = wait, port
-                        if not wait:
-                            break
-                start += best
-                bit = 1 << offset + best
-                starts[chosen] |= bit
-                results[chosen] |= bit << latency
-                if interval > 1:
-                    pipelines[pipeline * port_count + chosen] |= (bit << interval) - bit
-                heapreplace(queue, start + 1)
-                if start + result_delay > finish:
-                    finish = start + result_delay
-            elif kind in (LOAD, STORE):
-                first, second, extra, _ = claims[access] if access >= 0 else self._spill_claims[kind - LOAD]
-                if kind == LOAD:
-                    if next_load > start:
-                        start = next_load
-                    offset = (start - origin) * CLAIM_BITS
-                else:
-                    if next_store > start:
-                        start = next_store
-                    offset = (start + write_delay - origin) * CLAIM_BITS
-                taken = ub >> offset
-                while taken & first and taken & second:
-                    taken >>= CLAIM_BITS
-                    offset += CLAIM_BITS
-                    start += 1
-                ub |= (second if taken & first else first) << offset
-                heapreplace(queue, start + 1)
-                if kind == STORE:
-                    next_store = start
-                elif mode != "indexed":
-                    next_load = start
-                start += extra
-                if start + latency >= last_access:
-                    last_access = start + latency + 1
-                if start + latency > finish:
-                    finish = start + latency
+                start = done = book(ready, pipeline, ports, interval, latency)
+                heapreplace(queues[kind], start + 1)
+                if start + result_delay > last_result:
+                    last_result = start + result_delay
+            elif kind == LOAD:
+                claim = claims[access] if access >= 0 else PLAIN_LOAD
+                start = access_ports.load(ready, claim, holds_others=mode != "indexed")
+                done = start + claim.extra_cycles
+                heapreplace(queues[kind], start + 1)
+            elif kind == STORE:
+                ready += to_store
+                start = done = access_ports.store(
+                    ready, claims[access] if access >= 0 else PLAIN_STORE, latency
+                )
+                heapreplace(queues[kind], start + 1)
             elif kind == BARRIER:
-                last_access = max(start, last_access) + latency
-                if mode not in ("load_store", "store_store"):
-                    next_load = last_access
-                if mode != "store_load":
-                    next_store = last_access
+                start = done = access_ports.barrier(ready, mode, latency)
+            else:
+                start = done = ready
+
             for register in writes:
-                ready[register] = start + result_delay
+                fast[register] = done + result_delay
+                slow[register] = done + slow_result_delay
             while frees:
                 frees -= 1
                 heappush(free, start + release)
-        self._now, self._slots, self._origin, self._ub, self._finish = now, slots, origin, ub, finish
-        self._next_load, self._next_store, self._last_access = next_load, next_store, last_access
+            if events is not None:
+                events.append(Event(operation, piece, now, stall, ready, start))
+        self._now, self._slots, self._last_result = now, slots, last_result
+
+    def _trim_calendars(self, now: int) -> None:
+        self._execution_ports.forget_before(now)
+        self.access_ports.forget_before(now)
+        self._next_trim = now + _CALENDAR_SPAN
+
+
+def _whole_periods(trips: Sequence[object], earlier: int, index: int) -> int:
+    """How many times the trips from `earlier` up to `index` come again from `index` on."""
+    period, end = index - earlier, index
+    while period and end < len(trips) and trips[end] == trips[end - period]:
+        end += 1
+    return (end - index) // period if period else 0
