@@ -7,7 +7,7 @@ from perfmodel.device.figures import positive
 from perfmodel.errors import InputError, unknown_name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Pipeline:
     """A kind of hardware behind the execution ports."""
 
@@ -23,7 +23,7 @@ class Pipeline:
     """A dependence that starts or ends here takes `Forwarding.slow_bypass` longer."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class OpcodeGroup:
     """Opcodes that share their timing."""
 
@@ -31,11 +31,13 @@ class OpcodeGroup:
     """Mnemonics, separated by spaces."""
     pipeline: str
     latency: int = positive()
+    to_dependent: int = 0
+    """From its start until a dependent operation may start, if that is not what `Forwarding` gives."""
     assumed: bool = False
     """No latency is published for them."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FrontEnd:
     dispatch_width: int = positive()
     loop_cycles: int
@@ -44,7 +46,7 @@ class FrontEnd:
     """How far the loop sequencer may run ahead of dispatch."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Window:
     """What bounds the instructions in flight."""
 
@@ -58,7 +60,7 @@ class Window:
     """From the start of a value's last reader until its register can be given out again."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Forwarding:
     lead: int
     """A dependent operation starts this long before its producer completes."""
@@ -69,7 +71,7 @@ class Forwarding:
     load_to_use: int = positive()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Accesses:
     strided_interval: int = positive()
     """Between two block-strided or indexed accesses of one direction."""
@@ -78,7 +80,7 @@ class Accesses:
     """Passes over the banks by a gather or scatter whose lane addresses are not known."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Barriers:
     """From the start of the last earlier access until the held accesses may start."""
 
@@ -88,7 +90,7 @@ class Barriers:
     all: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class VectorUnit:
     execution_ports: int = positive()
     start_cycles: float

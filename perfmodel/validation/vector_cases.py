@@ -27,6 +27,7 @@ _MODE_OF_OPCODE = {
     **dict.fromkeys(["PLDS", "PSTS", "PSTU"], "mask"),
 }
 _ACCESS_OPCODES = ("VLDS", "VSTS", *_MODE_OF_OPCODE)
+_DTYPE = re.compile(r"[a-z]+\d\w*|mask|any")
 _BUFFER_PITCH = 16384
 """Buffers of unknown address are placed as an allocator would place equal, round sizes: in the same bank."""
 
@@ -59,7 +60,7 @@ class _Statement(NamedTuple):
 
 
 class _Repetition(NamedTuple):
-    count: int
+    times: int
     unroll: int | None
     """None if the body is written out, with no loop."""
     body: list[_Statement | _Repetition]
@@ -111,6 +112,10 @@ class _Builder:
     def _instruction(self, node: Mapping[str, Any], site: str) -> list[_Statement]:
         opcode = _text(node["op"], f"{site}.op").upper()
         source_dtype, _, dtype = _text(node.get("t", "f32"), f"{site}.t").rpartition(">")
+        if not all(map(_DTYPE.fullmatch, (source_dtype or dtype, dtype))):
+            raise InputError(
+                f"{site}.t must be a type such as f32, or a cast such as f32>f16, not {node['t']!r:.60}"
+            )
         makes_mask = opcode.startswith(("P", "VCMP")) or opcode == "MOVVP"
         src = self._names(node.get("src", []), f"{site}.src", "v")
         dst = self._names(node.get("dst", []), f"{site}.dst", "p" if makes_mask else "v")
@@ -145,7 +150,7 @@ class _Builder:
         if "addr" in node:
             if not isinstance(node["addr"], list | tuple) or len(node["addr"]) not in (1, 2):
                 raise InputError(f"{site}.addr must be [offset] or [offset, step], not {node['addr']!r:.60}")
-            offset, step, *_ = *node["addr"], 0
+            offset, step = [*node["addr"], 0][:2]
             address = _whole(offset, f"{site}.addr"), _whole(step, f"{site}.addr", least=None)
         access = instruction._replace(mode=mode, pointer=pointer, post_update=bool(node.get("post")))
         return _Statement(Step(access, details, site), address, advance)
@@ -165,10 +170,10 @@ class _Builder:
             if isinstance(node, _Statement):
                 executed.append(self._step(node, trip))
             elif node.unroll is None:
-                for _ in range(node.count):
+                for _ in range(node.times):
                     executed += self._execute(node.body, trip)
             else:
-                trips = [self._execute(node.body, index) for index in range(node.count)]
+                trips = [self._execute(node.body, index) for index in range(node.times)]
                 executed += [Loop(trips)] if node.unroll == 1 else _unrolled(trips, node.unroll)
         return executed
 
@@ -185,8 +190,10 @@ class _Builder:
         return Step(instruction, (offset, *details), site)
 
 
-def _unrolled(trips: list[list[Step | Loop]], factor: int) -> list[Loop]:
-    """A loop over groups of `factor` trips, then a loop over those left."""
+def _unrolled(trips: list[list[Step | Loop]], factor: int) -> Sequence[Step | Loop]:
+    """A loop over groups of `factor` trips, then a loop over those left; no loop if one group is all."""
+    if len(trips) == factor:
+        return _merged(trips)
     whole = len(trips) - len(trips) % factor
     groups = [_merged(trips[first : first + factor]) for first in range(0, whole, factor)]
     return [Loop(part) for part in (groups, trips[whole:]) if part]
@@ -240,7 +247,7 @@ def _lanes(dtype: str) -> int:
 
 
 def _size(nodes: list[_Statement | _Repetition]) -> int:
-    return sum(1 if isinstance(node, _Statement) else node.count * (1 + _size(node.body)) for node in nodes)
+    return sum(1 if isinstance(node, _Statement) else node.times * (1 + _size(node.body)) for node in nodes)
 
 
 def _whole(value: Any, what: str, least: int | None = 0) -> int:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from perfmodel.timing.vector_unit.banks import Claim
+from perfmodel.timing.vector_unit.banks import PLAIN_LOAD, PLAIN_STORE, Claim
+from perfmodel.timing.vector_unit.opcodes import STORE
 
 
 class Operation(NamedTuple):
@@ -45,6 +46,11 @@ class Piece:
 
     block: Block
     claims: tuple[Claim, ...]
+
+    def claim_of(self, access: Operation) -> Claim:
+        if access.access >= 0:
+            return self.claims[access.access]
+        return PLAIN_STORE if access.kind == STORE else PLAIN_LOAD
 
 
 @dataclass(eq=False, slots=True)

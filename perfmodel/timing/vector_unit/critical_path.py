@@ -92,9 +92,11 @@ class _Waits:
         producers = [self._writers[name] for name in event.operation.reads if name in self._writers]
         if event.ready == event.dispatch or not producers:
             return "dispatch", self._dispatched
-        return "dependence", max(producers, key=lambda pair: pair[1].start + pair[1].operation.result_delay)[
-            0
-        ]
+        started, producer = max(producers, key=lambda pair: pair[1].start + pair[1].operation.result_delay)
+        was_replayed = (
+            producer.operation.kind == LOAD and producer.piece.claim_of(producer.operation).conflict_cycles
+        )
+        return "UB ports" if was_replayed else "dependence", started
 
     def _record(self, event: Event, started: int, unit: VectorUnit) -> None:
         operation = event.operation

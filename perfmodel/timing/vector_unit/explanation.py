@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from perfmodel.device.vector_unit import VectorUnit
-from perfmodel.timing.vector_unit.banks import PLAIN_LOAD
 from perfmodel.timing.vector_unit.critical_path import Link, critical_path
 from perfmodel.timing.vector_unit.function_time import FunctionTime, summarise
 from perfmodel.timing.vector_unit.lowering import lower
@@ -29,6 +29,8 @@ class Explanation:
     """The same for each pipeline in use, such as `transcendental`."""
     bank_conflict_cycles: int
     """Cycles in which an access was replayed or found its banks taken. Other work may hide them."""
+    stalls: Mapping[str, int]
+    """Cycles in which nothing was dispatched, because of a `loop`, a full `queue` or no free `registers`."""
     live_vectors: int
     """The most vector registers that are live at once. `time.spills` says how many did not fit."""
     live_masks: int
@@ -60,12 +62,21 @@ def explain_function(body: Body, addresses: Sequence[int], unit: VectorUnit) -> 
         busy={name: used / cycles for name, used in use.units.items()},
         pipeline_busy={name: used / cycles for name, used in use.pipelines.items()},
         bank_conflict_cycles=use.replays + scheduler.access_ports.bank_waits,
+        stalls=_stalls(events),
         live_vectors=function.pressure.vectors,
         live_masks=function.pressure.masks,
         limit=next(iter(causes)),
         causes=causes,
         chain=chain,
     )
+
+
+def _stalls(events: Sequence[Event]) -> dict[str, int]:
+    stalls = dict.fromkeys(("loop", "queue", "registers"), 0)
+    for previous, event in pairwise(events):
+        if event.stall in stalls:
+            stalls[event.stall] += max(event.dispatch - previous.dispatch - 1, 0)
+    return stalls
 
 
 class _Use:
@@ -84,7 +95,7 @@ class _Use:
                 name = names[operation.pipeline]
                 self.pipelines[name] = self.pipelines.get(name, 0) + operation.interval / operation.ports
             elif operation.kind in port_cycles:
-                claim = piece.claims[operation.access] if operation.access >= 0 else PLAIN_LOAD
+                claim = piece.claim_of(operation)
                 port_cycles[operation.kind] += claim.port_cycles
                 store_cycles += 1 + claim.extra_cycles if operation.kind == STORE else 0
                 self.replays += claim.conflict_cycles

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from perfmodel.device.vector_unit import OpcodeGroup, VectorUnit
 from perfmodel.vector.ir import Instruction
 
-COMPUTE, PREDICATE, LOAD, STORE, BARRIER, RENAME = range(6)
+KINDS = range(6)
+COMPUTE, PREDICATE, LOAD, STORE, BARRIER, RENAME = KINDS
 
 _PUBLISHED_ACCESSES = frozenset(["VLDS", "VSTS", "VSLDB", "VSSTB", "VSTUS", "VSTAS", "PSTU"])
 _HALVES = ("f16", "bf16")
@@ -96,7 +97,7 @@ def _timing(group: OpcodeGroup, dtype: str, source_dtype: str, unit: VectorUnit)
         latency += pipeline.half_extra_latency
     elif _is_integer(source_dtype):
         interval = pipeline.integer_interval or interval
-    fast = max(latency - forwarding.lead, forwarding.minimum)
+    fast = group.to_dependent or max(latency - forwarding.lead, forwarding.minimum)
     slow = fast + forwarding.slow_bypass
     return Timing(
         kind=PREDICATE if group.pipeline == "predicate" else COMPUTE,

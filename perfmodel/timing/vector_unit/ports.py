@@ -21,15 +21,15 @@ class ExecutionPorts:
         self._starts = [0] * count
         self._results = [0] * count
         self._pipelines = [[0] * count for _ in unit.pipelines]
-        self._turn = 0
-        self._orders = [[(first + step) % count for step in range(count)] for first in range(count)]
+        self._orders = [tuple((last + 1 + step) % count for step in range(count)) for last in range(count)]
+        self._order = self._orders[-1]  # The ports, starting with the one whose turn it is.
 
     def book(self, earliest: int, pipeline: int, ports: int, interval: int, latency: int) -> int:
-        """Returns the start. Of ports that are equally early, the one whose turn it is takes the operation."""
+        """Returns the start. Ports that are equally early take turns."""
         starts, results = self._starts, self._results
         offset = earliest - self._origin
         least = chosen = -1
-        for port in self._orders[self._turn]:
+        for port in self._order:
             if port >= ports:
                 continue
             taken = starts[port] | results[port] >> latency
@@ -50,7 +50,7 @@ class ExecutionPorts:
         if interval > 1:
             self._pipelines[pipeline][chosen] |= (cycle_bit << interval) - cycle_bit
         if ports > 1:
-            self._turn = (chosen + 1) % len(starts)
+            self._order = self._orders[chosen]
         return earliest + least
 
     def forget_before(self, now: int) -> None:
@@ -61,7 +61,7 @@ class ExecutionPorts:
 
     def state(self, now: int) -> Hashable:
         self.forget_before(now)
-        return self._turn, *self._starts, *self._results, *map(tuple, self._pipelines)
+        return self._order, *self._starts, *self._results, *map(tuple, self._pipelines)
 
 
 class AccessPorts:
@@ -77,8 +77,8 @@ class AccessPorts:
         self._next_load = 0
         self._next_store = 0
 
-    def load(self, earliest: int, claim: Claim, *, holds_others: bool) -> int:
-        """Returns the cycle in which the load starts."""
+    def load(self, earliest: int, claim: Claim, holds_others: bool) -> int:
+        """Returns the cycle in which the load starts. Younger loads may pass it unless it `holds_others`."""
         first, second, extra_cycles, _ = claim
         start = earliest if earliest > self._next_load else self._next_load
         taken = self._calendar >> (start - self._origin) * CLAIM_BITS

@@ -15,11 +15,14 @@ from perfmodel.device.vector_unit import VectorUnit
 from perfmodel.timing.vector_unit.banks import PLAIN_LOAD, PLAIN_STORE
 from perfmodel.timing.vector_unit.blocks import Operation, Piece, Repeat
 from perfmodel.timing.vector_unit.lowering import Function
-from perfmodel.timing.vector_unit.opcodes import BARRIER, COMPUTE, LOAD, RENAME, STORE
+from perfmodel.timing.vector_unit.opcodes import BARRIER, COMPUTE, KINDS, LOAD, RENAME, STORE
 from perfmodel.timing.vector_unit.ports import AccessPorts, ExecutionPorts
 
 _CALENDAR_SPAN = 48
 """Calendars drop their past this often, in cycles, to stay small integers."""
+_RECORD_INTERVAL = 4
+"""The fewest short trips between two recorded states."""
+_LONG_TRIP = 48
 
 
 class Event(NamedTuple):
@@ -52,11 +55,8 @@ class Scheduler:
         self._fast = [0] * function.register_names  # When each register's value is on the fast bypass.
         self._slow = [0] * function.register_names
         window = unit.window
-        self._queues = {
-            COMPUTE: [0] * window.compute_queue,
-            LOAD: [0] * window.load_queue,
-            STORE: [0] * window.store_queue,
-        }
+        sizes = {COMPUTE: window.compute_queue, LOAD: window.load_queue, STORE: window.store_queue}
+        self._queues = [[0] * sizes.get(kind, 0) for kind in KINDS]
         self._free_registers = [0] * max(window.physical_registers - function.pressure.resident, 1)
 
     def run(self) -> float:
@@ -74,22 +74,27 @@ class Scheduler:
 
     def _run_loop(self, trips: Sequence[Sequence[Piece | Repeat]]) -> None:
         self._sequence(1)
-        glimpsed: set[Hashable] = set()
-        seen: dict[Hashable, tuple[int, int]] = {}
-        index = 0
+        glimpses: set[Hashable] = set()
+        states: dict[Hashable, tuple[int, int]] = {}
+        may_skip = self._events is None and len(trips) > 2
+        index = next_record = 0
         while index < len(trips):
-            trip = trips[index]
-            glimpse = (trip, self._slots, self._last_result - self._now, self.access_ports.quiet - self._now)
-            # The whole state costs as much as a short trip, so take it only when a repeat is likely.
-            if self._events is None and (glimpse in glimpsed or len(trip) > 1 or len(trips) < 32):
-                clock = self._skipped + self._now
-                earlier, then = seen.setdefault((trip, self._state()), (index, clock))
+            trip, now = trips[index], self._now
+            glimpse = (trip, self._slots, max(self._last_result - now, 0), self.access_ports.quiet - now)
+            # The whole state costs as much as a short trip, so it is recorded now and then, and compared
+            # only when a glimpse of it looks familiar.
+            if may_skip and (index >= next_record or glimpse in glimpses):
+                clock = self._skipped + now
+                earlier, then = states.setdefault((trip, self._state()), (index, clock))
                 if periods := _whole_periods(trips, earlier, index):
                     self._skipped += periods * (clock - then)
                     index += periods * (index - earlier)
-                    seen.clear()
+                    states.clear()
+                    glimpses.clear()
                     continue
-            glimpsed.add(glimpse)
+                if index >= next_record:
+                    glimpses.add(glimpse)
+                    next_record = index + (1 if _is_long(trip) else _RECORD_INTERVAL + index // 8)
             self._run_nodes(trip)
             self._sequence(1)
             index += 1
@@ -102,7 +107,7 @@ class Scheduler:
         """All that bears on the future, relative to the present."""
         now = self._now
         past = now - self._unit.forwarding.to_store
-        heaps = (*self._queues.values(), self._free_registers)
+        heaps = (*self._queues, self._free_registers)
         return (
             self._slots,
             self._sequencer - now,
@@ -111,7 +116,7 @@ class Scheduler:
             self._execution_ports.state(now),
             self.access_ports.state(now),
             *[time - past if time > past else 0 for time in self._fast + self._slow],
-            *[tuple(sorted([time - now for time in heap if time > now])) for heap in heaps],
+            *[tuple(sorted([time - now for time in heap if time > now])) for heap in heaps if heap],
         )
 
     def _run_piece(self, piece: Piece) -> None:
@@ -138,8 +143,9 @@ class Scheduler:
                 if slots == width:
                     now, slots, stall = now + 1, 0, "dispatch"
                 slots += 1
-            if kind in queues and queues[kind][0] > now:
-                now, slots, stall = queues[kind][0], 1, "queue"
+            queue = queues[kind]
+            if queue and queue[0] > now:
+                now, slots, stall = queue[0], 1, "queue"
             while takes and free:
                 takes -= 1
                 if (time := heappop(free)) > now:
@@ -155,20 +161,20 @@ class Scheduler:
 
             if kind == COMPUTE:
                 start = done = book(ready, pipeline, ports, interval, latency)
-                heapreplace(queues[kind], start + 1)
+                heapreplace(queue, start + 1)
                 if start + result_delay > last_result:
                     last_result = start + result_delay
             elif kind == LOAD:
                 claim = claims[access] if access >= 0 else PLAIN_LOAD
-                start = access_ports.load(ready, claim, holds_others=mode != "indexed")
+                start = access_ports.load(ready, claim, mode != "indexed")
                 done = start + claim.extra_cycles
-                heapreplace(queues[kind], start + 1)
+                heapreplace(queue, start + 1)
             elif kind == STORE:
                 ready += to_store
                 start = done = access_ports.store(
                     ready, claims[access] if access >= 0 else PLAIN_STORE, latency
                 )
-                heapreplace(queues[kind], start + 1)
+                heapreplace(queue, start + 1)
             elif kind == BARRIER:
                 start = done = access_ports.barrier(ready, mode, latency)
             else:
@@ -188,6 +194,10 @@ class Scheduler:
         self._execution_ports.forget_before(now)
         self.access_ports.forget_before(now)
         self._next_trim = now + _CALENDAR_SPAN
+
+
+def _is_long(trip: Sequence[Piece | Repeat]) -> bool:
+    return any(isinstance(node, Repeat) or len(node.block.operations) >= _LONG_TRIP for node in trip)
 
 
 def _whole_periods(trips: Sequence[object], earlier: int, index: int) -> int:
