@@ -52,8 +52,9 @@ class Scheduler:
         self._sequencer = 0  # When the loop sequencer can supply the next instruction.
         self._last_result = 0
         self._next_trim = _CALENDAR_SPAN
-        self._fast = [0] * function.register_names  # When each register's value is on the fast bypass.
-        self._slow = [0] * function.register_names
+        # When each register's value is on each bypass. What was never written has been there all along.
+        self._fast = [-unit.forwarding.to_store] * function.register_names
+        self._slow = self._fast.copy()
         window = unit.window
         sizes = {COMPUTE: window.compute_queue, LOAD: window.load_queue, STORE: window.store_queue}
         self._queues = [[0] * sizes.get(kind, 0) for kind in KINDS]
