@@ -117,8 +117,9 @@ class _Builder:
                 f"{site}.t must be a type such as f32, or a cast such as f32>f16, not {node['t']!r:.60}"
             )
         makes_mask = opcode.startswith(("P", "VCMP")) or opcode == "MOVVP"
-        src = self._names(node.get("src", []), f"{site}.src", "v")
-        dst = self._names(node.get("dst", []), f"{site}.dst", "p" if makes_mask else "v")
+        carries = _MODE_OF_OPCODE.get(opcode) == "unaligned"
+        src = self._names(node.get("src", []), f"{site}.src", "v", carries)
+        dst = self._names(node.get("dst", []), f"{site}.dst", "p" if makes_mask else "v", carries)
         mask = self._names([node["mask"]], f"{site}.mask", "p")[0] if node.get("mask") else None
         instruction = Instruction(opcode.lower(), opcode, dtype, dst, src, mask, source_dtype or None)
         if "buf" in node or opcode in _ACCESS_OPCODES:
@@ -155,12 +156,12 @@ class _Builder:
         access = instruction._replace(mode=mode, pointer=pointer, post_update=bool(node.get("post")))
         return _Statement(Step(access, details, site), address, advance)
 
-    def _names(self, names: Any, what: str, register_class: str) -> tuple[str, ...]:
+    def _names(self, names: Any, what: str, register_class: str, carries: bool = False) -> tuple[str, ...]:
         """The IR's names, which start with the register's class. A register's first use decides that."""
         if not isinstance(names, list | tuple):
             raise InputError(f"{what} must be a list of register names, not {names!r:.60}")
         for name in names:
-            prefix = "u" if re.fullmatch(r"u\d", _text(name, what)) else register_class
+            prefix = "u" if _text(name, what).startswith("u") and carries else register_class
             self._registers.setdefault(name, f"{prefix}{len(self._registers)}")
         return tuple(self._registers[name] for name in names)
 

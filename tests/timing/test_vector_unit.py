@@ -135,6 +135,9 @@ class TestUnifiedBuffer:
     def test_half_register_loads_fit_side_by_side_in_one_bank(self):
         assert cycles(load("x", addr=[0], mode="unpack"), load("y", addr=[128], mode="unpack")) == 0
 
+    def test_unaligned_loads_do_not_wait_for_their_carry(self):
+        assert cycles(repeat(10, op("VLDUS", "x u0", "u0", buf="a"))) == 4
+
     def test_stores_go_one_a_cycle(self):
         assert cycles(repeat(10, store("x"))) == 9
 

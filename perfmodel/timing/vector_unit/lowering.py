@@ -136,4 +136,6 @@ class _Lowering:
         return self._chains[instruction]
 
     def _numbers(self, names: tuple[str, ...]) -> tuple[int, ...]:
-        return tuple(dict.fromkeys([self.registers.setdefault(name, len(self.registers)) for name in names]))
+        """Carry registers are left out: accesses start in order anyway, and unaligned ones at full rate."""
+        names = tuple(name for name in dict.fromkeys(names) if not name.startswith("u"))
+        return tuple([self.registers.setdefault(name, len(self.registers)) for name in names])

@@ -63,10 +63,13 @@ class _Liveness:
 
 
 def _allocate(block: Block, after: Live, vectors: Live, masks: Live, unit: VectorUnit) -> Pressure:
-    """Only values that are born and die within the block take a physical register from the free ones."""
+    """Every value takes a free register and gives it back at its last reader, so a block leaks none.
+
+    A value that outlives the block gives it back at once, and is counted among the resident ones instead.
+    """
     live = set(after)
     born_here: set[int] = set()
-    reads_local = []
+    reads_local = []  # For each operation, the values it reads that were born in this block.
     for operation in block.operations:
         reads_local.append(born_here.intersection(operation.reads))
         born_here.update(vectors.intersection(operation.writes))
