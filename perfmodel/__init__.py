@@ -1,0 +1,52 @@
+"""Values, fault checks and timing for Ascend 950 vector kernels, without an NPU."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from perfmodel.errors import Finding, InputError, KernelError
+
+if TYPE_CHECKING:
+    from perfmodel.checks.mismatch import Expected as Expected
+    from perfmodel.checks.mismatch import Tolerance as Tolerance
+    from perfmodel.device import Device as Device
+    from perfmodel.device import load_device as load_device
+    from perfmodel.launching import checked_cores as checked_cores
+    from perfmodel.launching import launch as launch
+    from perfmodel.results import Run as Run
+    from perfmodel.running import run as run
+    from perfmodel.workloads import Count as Count
+    from perfmodel.workloads import InOut as InOut
+    from perfmodel.workloads import Input as Input
+    from perfmodel.workloads import Job as Job
+    from perfmodel.workloads import Output as Output
+    from perfmodel.workloads import Workspace as Workspace
+    from perfmodel.workloads import workload as workload
+
+# Imported on first use, so that the command line pays only for what it needs.
+_HOMES = {
+    "checks.mismatch": "Expected Tolerance",
+    "device": "Device load_device",
+    "launching": "checked_cores launch",
+    "results": "Run",
+    "running": "run",
+    "workloads": "Count InOut Input Job Output Workspace workload",
+}
+_LAZY = {name: module for module, names in _HOMES.items() for name in names.split()}
+
+__all__ = ["Finding", "InputError", "KernelError"]
+__all__ += sorted(_LAZY)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'perfmodel' has no attribute '{name}'")
+        value = globals()[name] = getattr(import_module(f"perfmodel.{_LAZY[name]}"), name)
+        return value

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfmodel.errors import InputError, unknown_name
+from perfmodel.symbolic import apply
 
 Array = NDArray[Any]
 
@@ -44,6 +45,9 @@ class DType:
             return int.from_bytes(np.array(float(value), self.dtype).tobytes(), "little")
 
     def __call__(self, value: Any) -> Any:
+        return apply(self._scalar, value)
+
+    def _scalar(self, value: Any) -> Any:
         return np.frombuffer(self.bits_of(value).to_bytes(self.size, "little"), self.dtype)[0]
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import sys
+import traceback
 from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any
+
+from perfmodel.errors import Finding
 
 LINE_MAP = "__source_lines__"
 """A module global of this name, {Python line: "file:line"}, redirects locations in generated code."""
@@ -78,3 +81,14 @@ def _reachable(variables: dict[str, Any], depth: int) -> Iterator[tuple[str, Any
             slots = [slot for slot in getattr(value, "__slots__", ()) if hasattr(value, slot)]
             fields = getattr(value, "__dict__", None) or {slot: getattr(value, slot) for slot in slots}
             yield from ((f"{name}.{field}", item) for field, item in fields.items())
+
+
+def user_error(error: Exception) -> Finding | None:
+    """An exception as a finding at the user's lines, innermost first. None if it never passed through them."""
+    places = [
+        location(frame, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not frame.f_globals.get("__name__", "").startswith("perfmodel.")
+    ]
+    message = "; ".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())])
+    return Finding("exception", message, tuple(dict.fromkeys(reversed(places)))[:8]) if places else None

@@ -1,0 +1,1 @@
+"""The built-in workloads, one to a module. They use only what a user's kernel can use."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from perfmodel.device.figures import positive
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Memory:
     hbm_rate: float = positive()
     l2_rate: float = positive()
@@ -13,7 +13,7 @@ class Memory:
     line_bytes: int = positive()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Copies:
     issue_cycles: float = positive()
     load_hit_rate: float = positive()
@@ -24,7 +24,7 @@ class Copies:
     store_latency: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Scalar:
     operation_cycles: float
     flag_cycles: float
@@ -34,7 +34,7 @@ class Scalar:
     queue_depth: int = positive()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Launch:
     cores_per_wave: int = positive()
     start_cycles: float

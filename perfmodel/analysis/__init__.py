@@ -1,0 +1,1 @@
+"""Stage 4: tables and explanations, computed from a finished timeline."""

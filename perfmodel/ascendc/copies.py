@@ -1,0 +1,192 @@
+"""Copies between GM and UB. A stride is the gap from the end of one burst to the start of the next."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from perfmodel.ascendc.core import field_value, scalar_core, unsupported
+from perfmodel.ascendc.enums import PaddingMode
+from perfmodel.ascendc.global_tensor import GlobalTensor
+from perfmodel.ascendc.local_tensor import LocalTensor, whole_blocks
+from perfmodel.ascendc.tensor_ops.ub_copy import copy_within_ub
+from perfmodel.dtypes import DType
+from perfmodel.errors import Finding, fault
+from perfmodel.program import MTE2, MTE3, Copy, Padding
+from perfmodel.source import here
+from perfmodel.symbolic import concrete
+from perfmodel.vector.ir import BLOCK_BYTES
+
+Tensor = LocalTensor | GlobalTensor
+
+
+@dataclass(slots=True)
+class DataCopyParams:
+    """For `data_copy`, all in 32-byte blocks. For `data_copy_pad`, as `DataCopyExtParams` in 16 bits."""
+
+    block_count: int = 1
+    block_len: int = 0
+    src_stride: int = 0
+    dst_stride: int = 0
+
+
+@dataclass(slots=True)
+class DataCopyExtParams:
+    """`block_len` and the gap in GM are bytes; the gap in UB is 32-byte blocks."""
+
+    block_count: int = 1
+    block_len: int = 0
+    src_stride: int = 0
+    dst_stride: int = 0
+    rsv: int = 0
+
+
+@dataclass(slots=True)
+class DataCopyPadParams:
+    """The pad counts are elements."""
+
+    is_pad: bool = False
+    left_padding: int = 0
+    right_padding: int = 0
+    padding_value: Any = 0
+
+
+@dataclass(slots=True)
+class DataCopyPadExtParams:
+    """The pad counts are elements."""
+
+    dtype: DType | None = None
+    is_pad: bool = False
+    left_padding: int = 0
+    right_padding: int = 0
+    padding_value: Any = 0
+
+
+_NO_PADDING = DataCopyPadParams()
+
+
+def data_copy(
+    dst: Tensor,
+    src: Tensor,
+    count: int | DataCopyParams | None = None,
+    repeat_params: DataCopyParams | None = None,
+) -> None:
+    """`count` elements, rounded down to whole blocks, or the bursts that `DataCopyParams` describe."""
+    params = repeat_params or count
+    dropped = 0
+    if isinstance(params, DataCopyParams):
+        bursts = field_value("block_count", params.block_count, 12)
+        size = field_value("block_len", params.block_len, 16) * BLOCK_BYTES
+        src_pitch = size + field_value("src_stride", params.src_stride, 16) * BLOCK_BYTES
+        dst_pitch = size + field_value("dst_stride", params.dst_stride, 16) * BLOCK_BYTES
+    elif isinstance(params, DataCopyExtParams):
+        raise TypeError("DataCopyExtParams belong to data_copy_pad")
+    else:
+        blocks, dropped = divmod(field_value("count", params, 32) * _element_bytes(dst, src), BLOCK_BYTES)
+        bursts = 1
+        size = src_pitch = dst_pitch = field_value("the length in blocks", blocks, 16) * BLOCK_BYTES
+    _element_bytes(dst, src)
+    if isinstance(dst, LocalTensor) and isinstance(src, LocalTensor):
+        copy_within_ub(dst, src, bursts, size, dst_pitch, src_pitch)
+    elif size or not dropped:
+        _transfer("data_copy", dst, src, bursts, size, dst_pitch, src_pitch, None, dropped)
+    else:
+        message = f"data_copy of {dropped} B moves nothing, since it rounds down to 32 B; use data_copy_pad"
+        scalar_core().stream.findings.append(Finding("undefined_output", message, (here(),)))
+
+
+def data_copy_pad(
+    dst: Tensor,
+    src: Tensor,
+    data_copy_params: DataCopyExtParams | DataCopyParams,
+    pad_params: DataCopyPadExtParams | DataCopyPadParams | None = None,
+    mode: PaddingMode = PaddingMode.Normal,
+) -> None:
+    """Bursts of any byte length. Each takes whole blocks of UB, unless `mode` is compact."""
+    params, element = data_copy_params, _element_bytes(dst, src)
+    narrow, loads = type(params) is DataCopyParams, isinstance(dst, LocalTensor)
+    bursts = field_value("block_count", params.block_count, 12)
+    size = field_value("block_len", params.block_len, 16 if narrow else 21)
+    if size % element:
+        message = f"block_len is {size} B, not a whole number of {element}-byte elements; it counts bytes"
+        raise fault("misaligned", message, here())
+    if loads:
+        gm_gap = field_value("src_stride", params.src_stride, 16 if narrow else 40, 0 if narrow else -size)
+        ub_gap = field_value("dst_stride", params.dst_stride, 16)
+    else:
+        gm_gap = field_value("dst_stride", params.dst_stride, 16 if narrow else 40)
+        ub_gap = field_value("src_stride", params.src_stride, 16)
+    compact = mode is PaddingMode.Compact
+    padding = _padding(dst.dtype, pad_params or _NO_PADDING, size, bursts if compact else None) if loads else None
+    width = size + (padding.left + padding.right if padding else 0)
+    ub_pitch, gm_pitch = size if compact else whole_blocks(width) + ub_gap * BLOCK_BYTES, size + gm_gap
+    pitches = (ub_pitch, gm_pitch) if loads else (gm_pitch, ub_pitch)
+    _transfer("data_copy_pad", dst, src, bursts, size, *pitches, padding, 0)
+
+
+def _padding(
+    dtype: DType, params: DataCopyPadExtParams | DataCopyPadParams, size: int, compact_bursts: int | None
+) -> Padding | None:
+    left = right = 0
+    if compact_bursts is None and (params.left_padding or params.right_padding):
+        left = field_value("left_padding", params.left_padding, 8) * dtype.size
+        right = field_value("right_padding", params.right_padding, 8) * dtype.size
+        if max(left, right) > BLOCK_BYTES:
+            message = f"a pad of {max(left, right)} B exceeds the 32 B that a copy can add on one side"
+            raise fault("field_overflow", message, here())
+    filled = size * (compact_bursts or 1) + left + right
+    fill = whole_blocks(filled) - filled
+    if not left + right + fill:
+        return None
+    preset = scalar_core().pad_value if left + right else None
+    if params.is_pad:
+        value: int | None = dtype.bits_of(concrete(params.padding_value))
+    else:
+        value = preset[0].bits_of(concrete(preset[1])) if preset else None
+    if value and dtype.size == 8:
+        raise unsupported("padding_value must be 0 for 64-bit types")
+    return Padding(left, right + fill, dtype.size, value)
+
+
+def _element_bytes(dst: Tensor, src: Tensor) -> int:
+    for tensor in (dst, src):
+        if isinstance(tensor, GlobalTensor):
+            tensor.checked_origin()
+        elif not isinstance(tensor, LocalTensor):
+            raise TypeError(f"a copy takes a LocalTensor or a GlobalTensor, not {type(tensor).__name__}")
+    if dst.dtype is not src.dtype:
+        raise unsupported(f"a copy cannot turn {src.dtype} into {dst.dtype}; use cast, or reinterpret_cast")
+    return dst.dtype.size
+
+
+def _transfer(
+    name: str,
+    dst: Tensor,
+    src: Tensor,
+    bursts: int,
+    size: int,
+    dst_pitch: int,
+    src_pitch: int,
+    padding: Padding | None,
+    dropped: int,
+) -> None:
+    if isinstance(dst, LocalTensor) and isinstance(src, GlobalTensor):
+        pipe, local, remote, ub_pitch, gm_pitch = MTE2, dst, src, dst_pitch, src_pitch
+    elif isinstance(dst, GlobalTensor) and isinstance(src, LocalTensor):
+        pipe, local, remote, ub_pitch, gm_pitch = MTE3, src, dst, src_pitch, dst_pitch
+    else:
+        raise unsupported(f"{name} needs one LocalTensor and one GlobalTensor")
+    if not bursts or not size:
+        return
+    width = size + (padding.left + padding.right if padding else 0)
+    if bursts > 1 and local.address + width <= local.limit < local.address + (bursts - 1) * ub_pitch + width:
+        first_out = (local.limit - local.address - width) // ub_pitch + 1
+        message = (
+            f"{name} advances {ub_pitch:,} B a burst in UB, so burst {first_out} of {bursts} (from 0) leaves "
+            f"{local.describe()}. Each burst takes whole 32-byte blocks, and the UB stride counts blocks"
+        )
+        raise fault("out_of_bounds", message, here())
+    local.check_span(name, (bursts - 1) * ub_pitch + width)
+    array, offset = remote.locate(name, (bursts - 1) * gm_pitch + size, writes=pipe == MTE3)
+    shape = (bursts, size, gm_pitch, ub_pitch, padding, remote.bypass_l2, dropped)
+    scalar_core().issue(Copy(pipe, here(), name, array.index, local.address, *shape), offset)

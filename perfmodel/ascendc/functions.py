@@ -1,0 +1,231 @@
+"""Vector functions: traced once for each set of integer arguments, then issued as one command."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from functools import update_wrapper
+from types import MethodType
+from typing import Any, Generic, NamedTuple, ParamSpec
+
+import numpy as np
+
+from perfmodel.ascendc.core import Core, current, unsupported
+from perfmodel.ascendc.local_tensor import LocalTensor, Pointer, out_of_tensor
+from perfmodel.ascendc.tracing import Tracing, block_start
+from perfmodel.errors import KernelError, fault
+from perfmodel.memory.core_memory import OVERREAD_BYTES
+from perfmodel.program import Call, V
+from perfmodel.purity import Opaque, Snapshot
+from perfmodel.source import here
+from perfmodel.symbolic import Symbolic, concrete
+from perfmodel.vector.recorder import Parameter, ValueNeeded
+from perfmodel.vector.trace import Binding, Trace
+
+Arguments = ParamSpec("Arguments")
+
+_CACHED_STEPS = 400_000
+_MOST_BINDINGS = 4096
+
+
+class RunTime(NamedTuple):
+    """Marks a scalar argument as data, so that one trace serves all its values. Floats need no mark."""
+
+    value: Any
+
+
+class _Traced(NamedTuple):
+    trace: Trace
+    captured: tuple[Pointer, ...]
+    bindings: dict[tuple[int, ...], Binding]
+
+
+class _Cache:
+    """Traces by key, bounded in total size. The oldest go first."""
+
+    def __init__(self) -> None:
+        self.entries: dict[Hashable, _Traced] = {}
+        self._steps = 0
+        self._lock = threading.Lock()
+
+    def add(self, key: Hashable, traced: _Traced) -> _Traced:
+        with self._lock:
+            if key not in self.entries:
+                self.entries[key] = traced
+                self._steps += _weight(traced)
+            kept = self.entries[key]
+            while self._steps > _CACHED_STEPS and len(self.entries) > 1:
+                self._steps -= _weight(self.entries.pop(next(iter(self.entries))))
+            return kept
+
+
+def _weight(traced: _Traced) -> int:
+    return len(traced.trace.steps) + 100
+
+
+_cache = _Cache()
+
+
+class _Environment:
+    """A snapshot's key with its hash worked out once."""
+
+    __slots__ = ("hash", "key")
+
+    def __init__(self, key: Hashable) -> None:
+        self.key, self.hash = key, hash(key)
+
+    def __hash__(self) -> int:
+        return self.hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Environment) and self.key == other.key
+
+
+class VectorFunction(Generic[Arguments]):
+    """Python runs the function's every loop trip with real integers, so it means just what it says."""
+
+    def __init__(self, function: Callable[Arguments, None]) -> None:
+        self.function: Callable[..., Any] = function
+        self.name = getattr(function, "__name__", "vector_function")
+        self._in_library = getattr(function, "__module__", "").startswith("perfmodel.")
+        self._seen: tuple[Snapshot, _Environment] | None = None
+        self._reads_vector_mask = False
+        self._needs_scalar_values = False
+        update_wrapper(self, function)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
+        return (self.function,), False
+
+    def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+        self.issue(self.name, (*args, *kwargs.values()), tuple(kwargs))
+
+    def issue(self, name: str, values: Sequence[Any], keywords: tuple[str, ...] = ()) -> None:
+        """Calls the function under `name`. The last of `values` go to `keywords`."""
+        core = current()
+        if core.tracing is not None:
+            self._run([_unmarked(value) for value in values], keywords)
+            return
+        pointers = [value for value in values if isinstance(value, Pointer)]
+        places: list[int] = []
+        for pointer in pointers:
+            pointer.check_live()
+            places += (pointer.address, pointer.limit)
+        key = self._key(core, values, keywords)
+        traced = _cache.entries.get(key) or self._trace(core, key, values, keywords)
+        binding = traced.bindings.get(tuple(places))
+        if binding is None:
+            if len(traced.bindings) >= _MOST_BINDINGS:
+                traced.bindings.clear()
+            binding = traced.bindings[tuple(places)] = _bind(core, name, traced.trace, [*pointers, *traced.captured])
+        core.issue(Call(V, here(), name, binding), *[scalar(values) for scalar in traced.trace.scalars])
+
+    def _key(self, core: Core, values: Sequence[Any], keywords: tuple[str, ...]) -> Hashable:
+        """Everything that the trace depends on, or None if that cannot be known."""
+        try:
+            if self._seen is None or not self._seen[0].is_current():
+                snapshot = Snapshot(self.function)
+                self._seen = snapshot, _Environment(snapshot.key)
+            key: list[Hashable] = [self._seen[1], keywords, core.control, core.setup.device.chip.ub_bytes]
+            key.append(core.vector_mask if self._reads_vector_mask else None)
+            for value in values:
+                kind = type(value)
+                if kind is LocalTensor or kind is Pointer:
+                    key.append((value.dtype, value.address % 32))
+                elif kind is int or kind is str:
+                    key.append(value)
+                elif _is_scalar_data(value) and not self._needs_scalar_values:
+                    key.append(RunTime)
+                else:
+                    key.append((Snapshot(_plain(value)).key,))
+        except Opaque:
+            return None
+        return tuple(key)
+
+    def _trace(self, core: Core, key: Hashable, values: Sequence[Any], keywords: tuple[str, ...]) -> _Traced:
+        defers = key is not None and not self._needs_scalar_values and any(map(_is_scalar_data, values))
+        try:
+            tracing = self._record(core, values, keywords, defers)
+        except KernelError:
+            raise
+        except (ValueNeeded, Exception):
+            if not defers:
+                raise
+            self._needs_scalar_values = True
+            return self._trace(core, self._key(core, values, keywords), values, keywords)
+        trace = Trace(self.name, tracing.body(), tracing.scalars)
+        traced = _Traced(trace, tuple(pointer for pointer in tracing.pointers if pointer.argument == -1), {})
+        unchanged = key is not None and key == self._key(core, values, keywords)
+        if unchanged:
+            self._reads_vector_mask |= tracing.reads_vector_mask
+            return _cache.add(self._key(core, values, keywords), traced)
+        if trace.scalars:
+            return traced
+        # It must be traced on every call, but equal traces can still share their checks and timing.
+        places = tuple((pointer.address, pointer.limit) for pointer in traced.captured)
+        content = (tuple(trace.steps), trace.shape, places, core.setup.device.chip.ub_bytes)
+        return _cache.add(_Environment(content), traced)
+
+    def _record(self, core: Core, values: Sequence[Any], keywords: tuple[str, ...], defers: bool) -> Tracing:
+        tracing = core.tracing = Tracing(core, in_library=self._in_library)
+        try:
+            stand_ins = [
+                tracing.parameter(value)
+                if isinstance(value, Pointer)
+                else _parameter(position)
+                if defers and _is_scalar_data(value)
+                else _plain(value)
+                for position, value in enumerate(values)
+            ]
+            self._run(stand_ins, keywords)
+        finally:
+            core.tracing = None
+        for *_, held, site in tracing.carried.values():
+            if held:
+                message = f"the last {held} B of an unaligned store are never written; close it with store_unalign_post"
+                raise fault("undefined_output", message, site or here())
+        return tracing
+
+    def _run(self, values: Sequence[Any], keywords: tuple[str, ...]) -> None:
+        positional = len(values) - len(keywords)
+        if self.function(*values[:positional], **dict(zip(keywords, values[positional:], strict=True))) is not None:
+            raise unsupported(f"vector function {self.name} returns a value; store its results to UB")
+
+
+def vector_function(function: Callable[Arguments, None]) -> VectorFunction[Arguments]:
+    """Marks register-level code, as `__simd_vf__` or `__VEC_SCOPE__` does. Tensors arrive as pointers."""
+    return VectorFunction(function)
+
+
+def _is_scalar_data(value: Any) -> bool:
+    if isinstance(value, np.generic):
+        return "float" in value.dtype.name
+    return type(value) in (RunTime, float) or (isinstance(value, Symbolic) and value.is_data)
+
+
+def _plain(value: Any) -> Any:
+    return concrete(_unmarked(value))
+
+
+def _parameter(position: int) -> Parameter:
+    return Parameter(lambda values: _unmarked(values[position]), position)
+
+
+def _unmarked(value: Any) -> Any:
+    return value.value if type(value) is RunTime else value
+
+
+def _bind(core: Core, name: str, trace: Trace, pointers: Sequence[Pointer]) -> Binding:
+    """Checks that every store stays in its tensor and every load in UB, so machine code is safe to run."""
+    ub_end = core.setup.device.chip.ub_bytes + OVERREAD_BYTES
+    for access in trace.extremes:
+        pointer = pointers[access.pointer]
+        low, high = (block_start(pointer) + offset for offset in access.reach)
+        start, limit = (pointer.lease.start, pointer.limit) if access.writes else (0, ub_end)
+        if low < start or high > limit:
+            what = f"a {'store' if access.writes else 'load'} in {name}"
+            site = trace.steps[access.position].site or None
+            raise out_of_tensor(what, low, high, pointer.lease.start, pointer.limit, site, here())
+    return Binding(trace, tuple(map(block_start, pointers)), tuple(pointer.limit for pointer in pointers))

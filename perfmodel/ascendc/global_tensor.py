@@ -1,0 +1,143 @@
+"""Typed views of global memory."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from perfmodel.ascendc.core import offset_value, operand_bits, scalar_core, unsupported
+from perfmodel.ascendc.enums import CacheMode
+from perfmodel.dtypes import DType, as_dtype
+from perfmodel.errors import KernelError, fault
+from perfmodel.program import GlobalArray, S, ScalarAccess
+from perfmodel.source import here
+from perfmodel.symbolic import concrete
+
+
+class GlobalAddress:
+    """A kernel's pointer to one of its arrays. It adds in elements of `dtype`; `offset` is in bytes."""
+
+    __slots__ = ("array", "dtype", "offset")
+
+    def __init__(self, array: GlobalArray, dtype: DType | None = None, offset: Any = 0) -> None:
+        self.array, self.dtype, self.offset = array, dtype or array.dtype, offset
+
+    def __add__(self, elements: int) -> GlobalAddress:
+        return GlobalAddress(self.array, self.dtype, self.offset + offset_value(elements) * self.dtype.size)
+
+    __radd__ = __add__
+
+    def __sub__(self, elements: int) -> GlobalAddress:
+        return self.__add__(-offset_value(elements))
+
+    def reinterpret_cast(self, dtype: DType) -> GlobalAddress:
+        return GlobalAddress(self.array, as_dtype(dtype), self.offset)
+
+    def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
+        return (self.dtype,), False
+
+    def __repr__(self) -> str:
+        return f"GlobalAddress({self.array.name} + {self.offset} B, {self.dtype})"
+
+
+class GlobalTensor:
+    """A window on an array. Indexing gives a window from that element on: `t[8:]` or, as in C++, `t[8]`."""
+
+    __slots__ = ("bypass_l2", "dtype", "origin", "position", "size")
+
+    def __init__(self, address: GlobalAddress | None = None, buffer_size: int | None = None) -> None:
+        self.origin: GlobalAddress | None = None
+        self.bypass_l2 = False
+        if address is not None:
+            self.set_global_buffer(address, buffer_size)
+
+    def set_global_buffer(self, buffer: GlobalAddress, buffer_size: int | None = None) -> None:
+        if not isinstance(buffer, GlobalAddress):
+            raise TypeError(f"set_global_buffer takes a kernel's array argument, not {type(buffer).__name__}")
+        self.origin, self.dtype = buffer, buffer.dtype
+        self.position: Any = 0
+        self.size = None if buffer_size is None else offset_value(buffer_size) * buffer.dtype.size
+
+    def set_l2_cache_hint(self, mode: CacheMode) -> None:
+        self.bypass_l2 = mode is CacheMode.CACHE_MODE_DISABLE
+
+    def checked_origin(self) -> GlobalAddress:
+        if self.origin is None:
+            raise fault("out_of_bounds", "a GlobalTensor is used before set_global_buffer", here())
+        return self.origin
+
+    def __getitem__(self, part: int | slice) -> GlobalTensor:
+        view = object.__new__(GlobalTensor)
+        view.origin, view.dtype, view.size, view.bypass_l2 = (
+            self.checked_origin(),
+            self.dtype,
+            self.size,
+            self.bypass_l2,
+        )
+        if isinstance(part, slice):
+            if part.step is not None:
+                raise unsupported("a tensor slice has no step; give the copy a stride")
+            if part.stop is not None:
+                end = self.position + offset_value(part.stop) * self.dtype.size
+                view.size = end if self.size is None else min(end, self.size)
+            part = 0 if part.start is None else part.start
+        view.position = self.position + offset_value(part) * self.dtype.size
+        return view
+
+    def __iter__(self) -> None:
+        raise TypeError("a tensor cannot be iterated; read elements with get_value")
+
+    def reinterpret_cast(self, dtype: DType) -> GlobalTensor:
+        view = self[0]
+        view.dtype = as_dtype(dtype)
+        return view
+
+    def get_phy_addr(self, offset: int = 0) -> GlobalAddress:
+        origin = self.checked_origin()
+        return GlobalAddress(origin.array, self.dtype, origin.offset + self.position) + offset
+
+    def get_size(self) -> int:
+        origin = self.checked_origin()
+        size = origin.array.nbytes - origin.offset if self.size is None else self.size
+        return (size - self.position) // self.dtype.size  # type: ignore[no-any-return]
+
+    def get_value(self, index: int) -> Any:
+        core, site = scalar_core(), here()
+        array, offset = self[index].locate("get_value", self.dtype.size, writes=False)
+        core.issue(ScalarAccess(S, site, "get_value", array.index, 0, self.dtype.size, False), offset)
+        return core.read_gm(array, offset, self.dtype, site)
+
+    def set_value(self, index: int, value: Any) -> None:
+        array, offset = self[index].locate("set_value", self.dtype.size, writes=True)
+        access = ScalarAccess(S, here(), "set_value", array.index, 0, self.dtype.size, True)
+        scalar_core().issue(access, offset, operand_bits(self.dtype, value))
+
+    def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
+        return (getattr(self, "dtype", None),), True
+
+    def locate(self, call: str, span: int, *, writes: bool) -> tuple[GlobalArray, Any]:
+        """The array and byte offset of an access of `span` bytes, once it is known to be in bounds."""
+        origin = self.checked_origin()
+        array, offset = origin.array, origin.offset + self.position
+        if offset < 0 or offset + span > array.nbytes:
+            raise self._out_of_bounds(call, f"'{array.name}'", concrete(offset), span, array.nbytes)
+        if self.size is not None and (self.position < 0 or self.position + span > self.size):
+            window = f"the part of '{array.name}' given to set_global_buffer"
+            raise self._out_of_bounds(call, window, concrete(self.position), span, concrete(self.size))
+        if writes and not array.writable:
+            raise fault("read_only", f"{call} writes to '{array.name}', which is a read-only input", here())
+        return array, offset
+
+    def _out_of_bounds(self, call: str, what: str, offset: int, span: int, size: int) -> KernelError:
+        element, shape = self.dtype.size, self.checked_origin().array.shape
+        excess = -(-(-offset if offset < 0 else offset + span - size) // element)
+        in_rows = len(shape) > 1 and shape[-1] and excess % shape[-1] == 0
+        amount = f"{excess:,} elements" + (f" ({excess // shape[-1]:,} rows)" if in_rows else "")
+        message = (
+            f"{call} reaches {amount} {'before the start' if offset < 0 else 'past the end'} of {what}, "
+            f"which has {size // element:,} elements; "
+        )
+        if any(
+            -(2**31) <= wrapped <= -(2**28) or 0 <= wrapped + 2**32 < size for wrapped in (offset // element, offset)
+        ):
+            return fault("out_of_bounds", message + "the offset wrapped in 32 bits: compute it in 64", here())
+        return fault("out_of_bounds", message + "check the offset, the strides and the last tile's length", here())

@@ -1,0 +1,171 @@
+"""Typed views of UB."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any, Self
+
+from perfmodel.ascendc.core import current, operand_bits, scalar_core, unsupported
+from perfmodel.ascendc.enums import TPosition
+from perfmodel.dtypes import DType, as_dtype
+from perfmodel.errors import KernelError, fault
+from perfmodel.program import Buffer, S, ScalarAccess, describe_address
+from perfmodel.source import here
+from perfmodel.vector.ir import BLOCK_BYTES
+
+
+class Lease:
+    """One use of a piece of UB: a slot from `alloc_tensor` to `free_tensor`, or a buffer for good."""
+
+    __slots__ = ("allocated_at", "enqueued_at", "freed_at", "slot", "start")
+
+    def __init__(self, start: int, slot: tuple[int, int] | None = None, allocated_at: str = "") -> None:
+        self.start, self.slot, self.allocated_at = start, slot, allocated_at
+        self.enqueued_at: str | None = None
+        self.freed_at: str | None = None
+
+
+class Pointer:
+    """An immutable typed address in UB. It adds in elements, and remembers where its tensor ends.
+
+    Inside a vector function, a pointer argument counts from `argument`'s address rounded down to a block.
+    """
+
+    __slots__ = ("address", "argument", "dtype", "lease", "limit")
+    address: int
+    argument: int | None
+    dtype: DType
+    lease: Lease
+    limit: int
+
+    @classmethod
+    def at(cls, dtype: DType, address: int, limit: int, lease: Lease, argument: int | None = None) -> Self:
+        pointer = object.__new__(cls)
+        pointer.dtype, pointer.address, pointer.limit = dtype, address, limit
+        pointer.lease, pointer.argument = lease, argument
+        return pointer
+
+    def __add__(self, elements: int) -> Self:
+        address = self.address + operator.index(elements) * self.dtype.size
+        return self.at(self.dtype, address, self.limit, self.lease, self.argument)
+
+    __radd__ = __add__
+
+    def __sub__(self, elements: int) -> Self:
+        return self + -operator.index(elements)
+
+    def __getitem__(self, part: int | slice) -> Self:
+        """From an element on: `t[8:]` or, as in C++, `t[8]`. `t[8:16]` also sets the end."""
+        if not isinstance(part, slice):
+            return self + part
+        if part.step is not None:
+            raise unsupported("a tensor slice has no step; use block strides or a gather")
+        view = self + (0 if part.start is None else part.start)
+        if part.stop is not None and self.argument is None:
+            view.limit = min(view.limit, whole_blocks((self + part.stop).address))
+        return view
+
+    def __iter__(self) -> None:
+        raise TypeError("a tensor cannot be iterated; read elements with get_value")
+
+    def reinterpret_cast(self, dtype: DType) -> Self:
+        return self.at(as_dtype(dtype), self.address, self.limit, self.lease, self.argument)
+
+    def get_phy_addr(self, offset: int = 0) -> Pointer:
+        return Pointer.at(self.dtype, (self + offset).address, self.limit, self.lease, self.argument)
+
+    def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
+        self.check_live()
+        return (self.dtype, self.address, self.limit, self.argument), False
+
+    def describe(self) -> str:
+        return describe_address(current().buffers, self.lease.start)
+
+    def check_live(self) -> None:
+        if self.lease.freed_at is not None:
+            message = f"a tensor of {self.describe()} is used after free_tensor; free it after its last use"
+            raise fault("queue_misuse", message, here(), self.lease.freed_at)
+
+    def check_span(self, call: str, size: int, *, aligned: bool = True) -> None:
+        """That `size` bytes from here lie in the tensor."""
+        self.check_live()
+        if aligned and self.address % BLOCK_BYTES:
+            raise misaligned(call, self.address, self.lease.start, BLOCK_BYTES)
+        if self.address + size > self.limit or self.address < self.lease.start:
+            raise out_of_tensor(call, self.address, self.address + size, self.lease.start, self.limit, here())
+
+
+class LocalTensor(Pointer):
+    """Comes from a queue or a `TBuf`. Built directly, it lies at a fixed byte address, outside any `TPipe`."""
+
+    __slots__ = ()
+
+    def __init__(self, dtype: DType, pos: TPosition, addr: int, tile_size: int) -> None:
+        self.dtype, self.address, self.argument = as_dtype(dtype), operator.index(addr), None
+        size = whole_blocks(operator.index(tile_size) * self.dtype.size)
+        self.limit, self.lease = self.address + size, Lease(self.address)
+        if self.address % BLOCK_BYTES or self.address < 0:
+            message = f"a tensor starts at UB byte {self.address:,} and needs a multiple of {BLOCK_BYTES}"
+            raise fault("misaligned", message, here())
+        buffers = current().buffers
+        if not any(buffer.address == self.address and buffer.slot_bytes == size for buffer in buffers):
+            add_buffer(Buffer(f"tensor at {self.address}", pos.name, self.address, size, 1, here()))
+
+    def get_size(self) -> int:
+        return (self.limit - self.address) // self.dtype.size
+
+    def get_value(self, index: int) -> Any:
+        """An element: a Python int, or a NumPy scalar of a float type."""
+        core, element, site = scalar_core(), self + index, here()
+        element.check_span("get_value", self.dtype.size, aligned=False)
+        core.issue(ScalarAccess(S, site, "get_value", None, element.address, self.dtype.size, False))
+        return core.read_ub(element.address, self.dtype, site)
+
+    def set_value(self, index: int, value: Any) -> None:
+        element = self + index
+        element.check_span("set_value", self.dtype.size, aligned=False)
+        access = ScalarAccess(S, here(), "set_value", None, element.address, self.dtype.size, True)
+        scalar_core().issue(access, operand_bits(self.dtype, value))
+
+    def __repr__(self) -> str:
+        return f"LocalTensor({self.dtype}, address={self.address}, size={self.get_size()})"
+
+
+def whole_blocks(size: int) -> int:
+    return -(-size // BLOCK_BYTES) * BLOCK_BYTES
+
+
+def add_buffer(buffer: Buffer, beside: list[Buffer] | None = None) -> None:
+    """Records a buffer, if it fits in UB together with those `beside` it."""
+    core = scalar_core()
+    capacity = core.setup.device.chip.ub_bytes
+    if buffer.end > capacity:
+        rows = [*(core.buffers if beside is None else beside), buffer]
+        width = max(len(row.name) for row in rows)
+        table = "".join(
+            f"\n      {row.name:<{width}}  {row.slots} x {row.slot_bytes:>7,} B = {row.end - row.address:>7,} B"
+            for row in rows
+        )
+        message = (
+            f"the buffers up to '{buffer.name}' need {buffer.end / 1024:.6g} of {capacity / 1024:g} KiB of UB; "
+            f"use smaller tiles or fewer slots{table}"
+        )
+        raise fault("ub_overflow", message, buffer.site)
+    core.buffers.append(buffer)
+
+
+def misaligned(call: str, address: int, start: int, alignment: int) -> KernelError:
+    message = (
+        f"{call} starts at byte {address - start:,} of {describe_address(current().buffers, start)} "
+        f"(UB byte {address:,}) and needs a multiple of {alignment}; pad the offset or the row pitch"
+    )
+    return fault("misaligned", message, here())
+
+
+def out_of_tensor(call: str, low: int, high: int, start: int, limit: int, *sites: str | None) -> KernelError:
+    excess = f"{start - low:,} B before the start" if low < start else f"{high - limit:,} B past the end"
+    message = (
+        f"{call} reaches {excess} of its tensor in {describe_address(current().buffers, start)}, "
+        f"which has {limit - start:,} B"
+    )
+    return fault("out_of_bounds", message, *sites)

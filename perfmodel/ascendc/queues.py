@@ -1,0 +1,307 @@
+"""UB allocation, and queues built on flags as the vendor's are."""
+
+from __future__ import annotations
+
+import operator
+from collections import deque
+from typing import Any
+
+from perfmodel.ascendc.core import scalar_core, unsupported
+from perfmodel.ascendc.enums import HardEvent, TPosition
+from perfmodel.ascendc.local_tensor import Lease, LocalTensor, add_buffer, whole_blocks
+from perfmodel.dtypes import DType, as_dtype
+from perfmodel.errors import Finding, KernelError, fault
+from perfmodel.program import (
+    ALL_PIPES,
+    MTE2,
+    MTE3,
+    PIPE_NAMES,
+    Barrier,
+    Bookkeeping,
+    Buffer,
+    S,
+    SetFlag,
+    V,
+    WaitFlag,
+)
+from perfmodel.source import here, variable_name
+
+EVENT_IDS = 8
+MOST_SLOTS = 64
+
+_PIPES = {
+    (TPosition.GM, TPosition.VECIN): (MTE2, V),
+    (TPosition.VECOUT, TPosition.GM): (V, MTE3),
+    (TPosition.VECIN, TPosition.VECOUT): (MTE2, MTE3),
+    (TPosition.VECOUT, TPosition.VECIN): (MTE3, MTE2),
+    (TPosition.VECCALC, TPosition.VECCALC): (V, V),
+}
+"""The producing and the consuming pipe. They follow from the positions, whatever touches the data."""
+
+
+def _misuse(message: str, *other_sites: str | None) -> KernelError:
+    return fault("queue_misuse", message, here(), *other_sites)
+
+
+class _Storage:
+    """What `TPipe.init_buffer` gives UB to."""
+
+    kind = "TBuf"
+    _buffer: Buffer | None = None
+
+    def attach(self, pipe: TPipe, buffer: Buffer, index: int) -> None:
+        self._buffer = buffer
+
+    def detach(self) -> None:
+        self._buffer = None
+
+    @property
+    def buffer(self) -> Buffer:
+        if self._buffer is None:
+            raise _misuse(f"'{variable_name(self) or self.kind}' is used before init_buffer")
+        return self._buffer
+
+    def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
+        return (self._buffer,), True
+
+
+class TBuf(_Storage):
+    """One slot, with no synchronisation at all."""
+
+    def __init__(self, pos: TPosition = TPosition.VECCALC) -> None:
+        self.position = pos
+
+    def get(self, dtype: DType, len: int | None = None) -> LocalTensor:
+        """The whole slot, or its first `len` elements."""
+        if len is not None:
+            return self.get_with_offset(len, 0, dtype)
+        buffer = self.buffer
+        return LocalTensor.at(as_dtype(dtype), buffer.address, buffer.end, Lease(buffer.address))
+
+    def get_with_offset(self, size: int, buf_offset: int, dtype: DType) -> LocalTensor:
+        """`size` elements from byte `buf_offset`."""
+        tensor = self.get(dtype)
+        tensor.address += operator.index(buf_offset)
+        length = operator.index(size) * tensor.dtype.size
+        tensor.check_span("a tensor", length)
+        tensor.limit = tensor.address + whole_blocks(length)
+        return tensor
+
+
+class TQueBind(_Storage):
+    """A queue between any two positions. `depth` bounds the tensors enqueued and not yet dequeued."""
+
+    def __init__(self, src: TPosition, dst: TPosition, depth: int = 1) -> None:
+        if (src, dst) not in _PIPES:
+            raise unsupported(f"a vector core has no queue from {src} to {dst}")
+        self._producer, self._consumer = _PIPES[src, dst]
+        self.kind = (dst if src is TPosition.GM else src).name
+        self.depth = operator.index(depth) or MOST_SLOTS
+
+    def attach(self, pipe: TPipe, buffer: Buffer, index: int) -> None:
+        self._pipe, self._buffer, self._index = pipe, buffer, index
+        self._issue = scalar_core().issue
+        self._leases: list[Lease | None] = [None] * buffer.slots
+        self._freed_event: list[int | None] = [None] * buffer.slots
+        self._enqueued: deque[tuple[LocalTensor, int]] = deque()
+        self._cursor = 0
+
+    def alloc_tensor(self, dtype: DType) -> LocalTensor:
+        buffer, leases, site = self.buffer, self._leases, here()
+        if None not in leases:
+            message = (
+                f"alloc_tensor finds all {buffer.slots} slots of '{buffer.name}' in use, and the device would spin "
+                "for ever; free a tensor first or give the queue more slots"
+            )
+            raise _misuse(message, *(lease.allocated_at for lease in leases if lease))
+        number = self._cursor
+        while leases[number] is not None:
+            number = (number + 1) % buffer.slots
+        self._cursor = (number + 1) % buffer.slots
+        if self._freed_event[number] is None:
+            self._issue(Bookkeeping(S, site, "alloc_tensor", (self._index, number)))
+        else:
+            self._await_free(number, site, "alloc_tensor")
+        address = buffer.address + number * buffer.slot_bytes
+        lease = leases[number] = Lease(address, (self._index, number), site)
+        return LocalTensor.at(as_dtype(dtype), address, address + buffer.slot_bytes, lease)
+
+    def enque(self, tensor: LocalTensor) -> bool:
+        lease, site = self._own_lease(tensor, "enque"), here()
+        if len(self._enqueued) >= self.depth:
+            message = f"enque exceeds the depth {self.depth} of '{self.buffer.name}'; deque first or raise the depth"
+            raise _misuse(message, self._enqueued[-1][0].lease.enqueued_at)
+        event = self._pipe.take_event(self._producer, self._consumer)
+        self._issue(SetFlag(self._producer, site, "enque", self._consumer, event, lease.slot))
+        lease.enqueued_at = site
+        self._enqueued.append((tensor, event))
+        return True
+
+    def deque(self, dtype: DType | None = None) -> LocalTensor:
+        buffer = self.buffer
+        if not self._enqueued:
+            raise _misuse(f"deque finds '{buffer.name}' empty; enque a tensor first")
+        tensor, event = self._enqueued.popleft()
+        lease = tensor.lease
+        lease.enqueued_at = None
+        self._issue(WaitFlag(self._consumer, here(), "deque", self._producer, event, lease.slot))
+        self._pipe.return_event(self._producer, self._consumer, event)
+        return LocalTensor.at(as_dtype(dtype or tensor.dtype), lease.start, lease.start + buffer.slot_bytes, lease)
+
+    def free_tensor(self, tensor: LocalTensor) -> None:
+        lease, site = self._own_lease(tensor, "free_tensor"), here()
+        assert lease.slot is not None
+        number = lease.slot[1]
+        event = self._freed_event[number] = self._pipe.take_event(self._consumer, self._producer)
+        self._issue(SetFlag(self._consumer, site, "free_tensor", self._producer, event, lease.slot))
+        lease.freed_at, self._leases[number] = site, None
+
+    def has_tensor_in_que(self) -> bool:
+        return bool(self._enqueued)
+
+    def get_tensor_count_in_que(self) -> int:
+        return len(self._enqueued)
+
+    def vacant_in_que(self) -> bool:
+        return len(self._enqueued) < self.depth
+
+    def has_idle_buffer(self) -> bool:
+        return None in self._leases
+
+    def free_all_event(self) -> None:
+        """Waits for every freed slot now, which gives their event ids back."""
+        for number in range(self.buffer.slots):
+            self._await_free(number, here(), "free_all_event")
+
+    def _await_free(self, number: int, site: str, call: str) -> None:
+        event, self._freed_event[number] = self._freed_event[number], None
+        if event is not None:
+            self._issue(WaitFlag(self._producer, site, call, self._consumer, event, (self._index, number)))
+            self._pipe.return_event(self._consumer, self._producer, event)
+
+    def _own_lease(self, tensor: LocalTensor, call: str) -> Lease:
+        name, lease = self.buffer.name, tensor.lease
+        if lease.slot is None or lease.slot[0] != self._index:
+            raise _misuse(f"{call} on '{name}' is given a tensor of {tensor.describe()}", lease.allocated_at or None)
+        if lease.freed_at is not None:
+            raise _misuse(f"{call} is given a tensor of '{name}' that was already freed", lease.freed_at)
+        if lease.enqueued_at is not None:
+            raise _misuse(f"{call} is given a tensor that is still in '{name}'; deque it first", lease.enqueued_at)
+        return lease
+
+    def leftovers(self) -> list[Finding]:
+        name = self.buffer.name
+        return [
+            Finding(
+                "queue_misuse",
+                f"a tensor is left in '{name}', so its flag stays set; deque it",
+                (lease.enqueued_at,),
+            )
+            if lease.enqueued_at
+            else Finding("queue_misuse", f"a tensor of '{name}' is never freed", (lease.allocated_at,), "warning")
+            for lease in self._leases
+            if lease
+        ]
+
+
+class TQue(TQueBind):
+    def __init__(self, pos: TPosition, depth: int = 1) -> None:
+        src = TPosition.GM if pos is TPosition.VECIN else pos
+        super().__init__(src, TPosition.GM if pos is TPosition.VECOUT else pos, depth)
+
+
+class TPipe:
+    """Hands out UB from address 0 upwards, and the event ids of flags."""
+
+    def __init__(self) -> None:
+        self._core = core = scalar_core()
+        if core.pipe is not None:
+            core.pipe.reset()
+        core.pipe = self
+        core.reset_modes()
+        self._storages: list[_Storage] = []
+        self._events_in_use = [[0] * 4 for _ in range(4)]
+
+    def init_buffer(
+        self,
+        que: _Storage | None = None,
+        num: int | None = None,
+        len: int | None = None,
+        *,
+        buf: TBuf | None = None,
+    ) -> None:
+        """`init_buffer(queue, slots, bytes per slot)` or `init_buffer(tbuf, bytes)`."""
+        storage, site = que or buf, here()
+        if isinstance(storage, TBuf) and (num is None or len is None):
+            num, len = 1, num if len is None else len
+        if not isinstance(storage, _Storage) or num is None or len is None:
+            raise TypeError("call init_buffer(queue, num, len) or init_buffer(tbuf, len)")
+        self._allocate(storage, operator.index(num), operator.index(len), site)
+
+    def _allocate(self, storage: _Storage, slots: int, size: int, site: str) -> None:
+        core, own = self._core, [known.buffer for known in self._storages]
+        name = variable_name(storage) or f"{storage.kind} {len(core.buffers)}"
+        if storage in self._storages:
+            raise _misuse(f"init_buffer is called twice on '{name}'", storage.buffer.site)
+        if size <= 0 or slots <= 0:
+            raise _misuse(f"'{name}' asks for {slots} slots of {size} B; both must be above zero")
+        if (total := slots + sum(buffer.slots for buffer in own)) > MOST_SLOTS:
+            raise _misuse(f"'{name}' brings the slots of all buffers to {total}; a TPipe has {MOST_SLOTS}")
+        buffer = Buffer(name, storage.kind, own[-1].end if own else 0, whole_blocks(size), slots, site)
+        add_buffer(buffer, own)
+        storage.attach(self, buffer, len(core.buffers) - 1)
+        self._storages.append(storage)
+        core.issue(Bookkeeping(S, site, "init_buffer", None, slots))
+
+    def fetch_event_id(self, event: HardEvent) -> int:
+        """The lowest unused id, without reserving it."""
+        identifier = self.alloc_event_id(event)
+        self.release_event_id(event, identifier)
+        return identifier
+
+    def alloc_event_id(self, event: HardEvent) -> int:
+        return self.take_event(*event.value)
+
+    def release_event_id(self, event: HardEvent, id: int) -> None:
+        self.return_event(*event.value, operator.index(id))
+
+    def take_event(self, source: int, target: int) -> int:
+        used = self._events_in_use[source][target]
+        event = (~used & used + 1).bit_length() - 1
+        if event >= EVENT_IDS:
+            raise _misuse(
+                f"all {EVENT_IDS} ids of flag {PIPE_NAMES[source]}_{PIPE_NAMES[target]} are in use. Every slot that "
+                f"is freed or enqueued holds one, so keep to {EVENT_IDS} slots over all queues of one position"
+            )
+        self._events_in_use[source][target] = used | 1 << event
+        return event
+
+    def return_event(self, source: int, target: int, event: int) -> None:
+        self._events_in_use[source][target] &= ~(1 << event)
+
+    def reset(self) -> None:
+        """Drains the pipes and releases all buffers."""
+        self.report_leftovers()
+        for storage in self._storages:
+            if isinstance(storage, TQueBind):
+                storage.free_all_event()
+            storage.detach()
+        self._storages.clear()
+        self._core.issue(Barrier(ALL_PIPES, here(), "pipe_barrier"))
+
+    destroy = reset
+
+    def report_leftovers(self) -> None:
+        for storage in self._storages:
+            if isinstance(storage, TQueBind):
+                self._core.stream.findings += storage.leftovers()
+
+    def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
+        return (), True
+
+
+def get_tpipe_ptr() -> TPipe:
+    pipe = scalar_core().pipe
+    if pipe is None:
+        raise _misuse("get_tpipe_ptr is called before any TPipe exists")
+    return pipe

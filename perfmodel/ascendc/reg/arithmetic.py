@@ -1,0 +1,160 @@
+"""Lane-by-lane arithmetic. Inactive lanes of the result are zero, unless the mode is merging."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Protocol
+
+from perfmodel.ascendc.core import unsupported
+from perfmodel.ascendc.enums import RoundMode
+from perfmodel.ascendc.reg.casts import cast
+from perfmodel.ascendc.reg.emit import NO_SCALAR, arithmetic_saturates, common_type, emit
+from perfmodel.ascendc.reg.enums import CastTrait, IndexOrder, MaskMergeMode, RegLayout
+from perfmodel.ascendc.reg.masks import create_mask
+from perfmodel.ascendc.reg.registers import MaskReg, RegTensor
+from perfmodel.dtypes import UNSIGNED, float16, float32
+from perfmodel.vector.table import TABLE
+from perfmodel.vector.table.casts import FIVE_ROUNDINGS
+
+_ZEROING = MaskMergeMode.ZEROING
+_CAN_MERGE = ("add", "max", "min")
+
+
+class Unary(Protocol):
+    def __call__(
+        self, dst: RegTensor, src: RegTensor, mask: MaskReg, mode: MaskMergeMode = ..., *, precise: bool = ...
+    ) -> None: ...
+
+
+class Binary(Protocol):
+    def __call__(
+        self,
+        dst: RegTensor,
+        src0: RegTensor,
+        src1: RegTensor,
+        mask: MaskReg,
+        mode: MaskMergeMode = ...,
+        *,
+        precise: bool = ...,
+    ) -> None: ...
+
+
+class WithScalar(Protocol):
+    def __call__(
+        self, dst: RegTensor, src: RegTensor, scalar: Any, mask: MaskReg, mode: MaskMergeMode = ...
+    ) -> None: ...
+
+
+def _compute(
+    name: str,
+    dst: RegTensor,
+    sources: tuple[RegTensor, ...],
+    mask: MaskReg,
+    mode: MaskMergeMode,
+    scalar: Any = NO_SCALAR,
+    precise: bool = False,
+) -> None:
+    dtype = common_type(name, dst, *sources)
+    if mode is MaskMergeMode.MERGING:
+        if name not in _CAN_MERGE:
+            raise unsupported(f"reg.{name} has no merging mode; only {', '.join(_CAN_MERGE)}, move and duplicate do")
+        result = RegTensor(dtype)
+        _compute(name, result, sources, mask, _ZEROING)
+        emit("merge", dtype, (dst,), (dst, result), mask)
+        return
+    if precise and f"{name}_precise" not in TABLE:
+        raise unsupported(f"reg.{name} has no precise form; only div, exp, log and sqrt do")
+    row = f"{name}_precise" if precise else name
+    emit(row, dtype, (dst,), sources, mask, scalar=scalar, saturate=arithmetic_saturates(dtype))
+
+
+def _unary(name: str) -> Unary:
+    def call(
+        dst: RegTensor,
+        src: RegTensor,
+        mask: MaskReg,
+        mode: MaskMergeMode = _ZEROING,
+        *,
+        precise: bool = False,
+    ) -> None:
+        _compute(name, dst, (src,), mask, mode, precise=precise)
+
+    return call
+
+
+def _binary(name: str, *, reads_dst: bool = False, counts: bool = False) -> Binary:
+    """With `counts`, the second source holds shift counts, of either signedness."""
+
+    def call(
+        dst: RegTensor,
+        src0: RegTensor,
+        src1: RegTensor,
+        mask: MaskReg,
+        mode: MaskMergeMode = _ZEROING,
+        *,
+        precise: bool = False,
+    ) -> None:
+        if counts and src1.dtype.size == src0.dtype.size:
+            src1 = src1.view(src0.dtype)
+        _compute(name, dst, (dst, src0, src1) if reads_dst else (src0, src1), mask, mode, precise=precise)
+
+    return call
+
+
+def _with_scalar(name: str, *, reads_dst: bool = False) -> WithScalar:
+    def call(dst: RegTensor, src: RegTensor, scalar: Any, mask: MaskReg, mode: MaskMergeMode = _ZEROING) -> None:
+        _compute(name, dst, (dst, src) if reads_dst else (src,), mask, mode, scalar)
+
+    return call
+
+
+abs, neg, relu, exp, log, sqrt, not_ = map(_unary, ("abs", "neg", "relu", "exp", "log", "sqrt", "not"))
+ln = log
+add, sub, mul, div, max, min = map(_binary, ("add", "sub", "mul", "div", "max", "min"))
+and_, or_, xor, abs_sub, prelu = map(_binary, ("and", "or", "xor", "abs_sub", "prelu"))
+mul_add_dst = _binary("mul_add_dst", reads_dst=True)
+"""dst = src0 * src1 + dst, rounded once."""
+mul_dst_add = _binary("mul_dst_add", reads_dst=True)
+"""dst = dst * src0 + src1, rounded once."""
+shift_left, shift_right = _binary("shift_left", counts=True), _binary("shift_right", counts=True)
+adds, muls, maxs, mins, leaky_relu = map(_with_scalar, ("adds", "muls", "maxs", "mins", "leaky_relu"))
+shift_lefts, shift_rights = map(_with_scalar, ("shift_lefts", "shift_rights"))
+axpy = _with_scalar("axpy", reads_dst=True)
+"""dst = src * scalar + dst, rounded once."""
+
+
+def truncate(dst: RegTensor, src: RegTensor, mask: MaskReg, round_mode: RoundMode = RoundMode.CAST_RINT) -> None:
+    """Rounds to a whole number of the same type."""
+    if round_mode.value not in FIVE_ROUNDINGS:
+        raise unsupported(f"reg.truncate has no rounding mode {round_mode.name}")
+    emit("truncate", common_type("truncate", dst, src), (dst,), (src,), mask, mode=round_mode.value)
+
+
+def arange(dst: RegTensor, start: Any, order: IndexOrder = IndexOrder.INCREASE_ORDER) -> None:
+    emit("arange", common_type("arange", dst), (dst,), scalar=start, part=order.value)
+
+
+def log2(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
+    _scaled_log(dst, src, mask, 1 / math.log(2))
+
+
+def log10(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
+    _scaled_log(dst, src, mask, 1 / math.log(10))
+
+
+def _scaled_log(dst: RegTensor, src: RegTensor, mask: MaskReg, factor: float) -> None:
+    """Not native: a logarithm and a multiplication in f32. f16 takes its even and its odd lanes in turn."""
+    if common_type("log2 and log10", dst, src) is not float16:
+        log(dst, src, mask)
+        muls(dst, dst, factor, mask)
+        return
+    every_lane, wide, halves = (
+        create_mask(float16),
+        RegTensor(float32),
+        [RegTensor(float16), RegTensor(float16)],
+    )
+    for layout, half in zip((RegLayout.ZERO, RegLayout.ONE), halves, strict=True):
+        cast(wide, src, every_lane, CastTrait(layout))
+        _scaled_log(wide, wide, every_lane, factor)
+        cast(half, wide, every_lane, CastTrait(layout, round_mode=RoundMode.CAST_RINT))
+    or_(dst.view(UNSIGNED[2]), halves[0].view(UNSIGNED[2]), halves[1].view(UNSIGNED[2]), mask)

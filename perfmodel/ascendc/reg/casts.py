@@ -1,0 +1,86 @@
+"""Calls whose result has another type than their sources."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from perfmodel.ascendc.core import CAST_WRAPS, FLOATS_OVERFLOW, FP8_KEEPS_NAN, GLOBAL_SATURATION, unsupported
+from perfmodel.ascendc.enums import RoundMode
+from perfmodel.ascendc.reg.emit import common_type, control_bit, emit
+from perfmodel.ascendc.reg.enums import CastTrait, MaskMergeMode, RegLayout, SatMode
+from perfmodel.ascendc.reg.registers import MaskReg, RegTensor
+from perfmodel.dtypes import DType, bfloat16, float16, float32
+from perfmodel.vector.table.casts import CASTS, lane_sizes
+
+_DEFAULT_TRAIT = CastTrait()
+
+
+def cast(dst: RegTensor, src: RegTensor, mask: MaskReg, trait: CastTrait = _DEFAULT_TRAIT) -> None:
+    """Converts as many elements as the wider type has lanes. The layout picks the narrow type's lanes."""
+    result, source = common_type("cast", dst), common_type("cast", src)
+    roundings = CASTS.get((source.name, result.name))
+    if roundings is None:
+        targets = ", ".join(to for start, to in CASTS if start == source.name) or "nothing"
+        raise unsupported(f"there is no cast from {source} to {result}; {source} converts to {targets}")
+    if trait.mrg_mode is MaskMergeMode.MERGING:
+        raise unsupported("reg.cast has no merging mode")
+    unstated = trait.round_mode in (RoundMode.CAST_NONE, RoundMode.UNKNOWN)
+    rounding = "rint" if unstated or not roundings else trait.round_mode.value
+    if roundings and rounding not in roundings:
+        raise unsupported(f"the cast from {source} to {result} rounds by {', '.join(roundings)}, not {rounding}")
+    emit(
+        "cast",
+        result,
+        (dst,),
+        (src,),
+        mask,
+        source_dtype=source,
+        mode=rounding,
+        saturate=_saturates(source, result, trait.sat_mode),
+        keep_nan=result.is_float and result.size == 1 and control_bit(FP8_KEEPS_NAN),
+        part=_layout(source, result, trait.layout_mode),
+    )
+
+
+def exp_sub(
+    dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, layout: RegLayout = RegLayout.ZERO
+) -> None:
+    """exp(src0 - src1) as f32. For f16 sources, `layout` picks the even or the odd lanes."""
+    source = common_type("exp_sub", src0, src1)
+    if source not in (float16, float32):
+        raise unsupported(f"reg.exp_sub takes f16 or f32, not {source}")
+    part = _layout(source, float32, layout)
+    emit("exp_sub", common_type("exp_sub", dst), (dst,), (src0, src1), mask, source_dtype=source, part=part)
+
+
+def muls_cast(dst: RegTensor, src: RegTensor, scalar: Any, mask: MaskReg, layout: RegLayout = RegLayout.ZERO) -> None:
+    """src * scalar, from f32 to f16, rounding ties away from zero."""
+    if common_type("muls_cast", src) is not float32:
+        raise unsupported(f"reg.muls_cast takes f32, not {src.dtype}")
+    emit(
+        "muls_cast",
+        common_type("muls_cast", dst),
+        (dst,),
+        (src,),
+        mask,
+        scalar=scalar,
+        source_dtype=float32,
+        saturate=not control_bit(FLOATS_OVERFLOW),
+        part=_layout(float32, float16, layout),
+    )
+
+
+def _layout(source: DType, result: DType, layout: RegLayout) -> int:
+    sizes = lane_sizes(source.name, source.size, result.name, result.size)
+    ratio = max(sizes) // min(sizes)
+    if 1 < ratio <= layout.value:
+        raise unsupported(f"layout {layout.name} does not exist between {source} and {result}")
+    return max(layout.value, 0) if ratio > 1 else 0
+
+
+def _saturates(source: DType, result: DType, asked: SatMode) -> bool:
+    if result.is_float and not (source in (float32, bfloat16) and result is not float32):
+        return False
+    if not control_bit(GLOBAL_SATURATION):
+        return asked is SatMode.SAT
+    return not control_bit(FLOATS_OVERFLOW if result.is_float else CAST_WRAPS)

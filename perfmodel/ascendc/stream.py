@@ -1,0 +1,108 @@
+"""One core's commands, kept in an order in which its pipes can really run them."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from typing import Any
+
+from perfmodel.errors import Finding, KernelError, fault
+from perfmodel.program import ALL_PIPES, PIPE_NAMES, Command, S, SetFlag, WaitFlag
+
+Flag = tuple[int, int, int]
+"""Setting pipe, waiting pipe and event id."""
+
+
+def flag_of(command: SetFlag | WaitFlag) -> Flag:
+    if type(command) is SetFlag:
+        return command.pipe, command.target, command.event
+    assert isinstance(command, WaitFlag)
+    return command.source, command.pipe, command.event
+
+
+def describe_flag(flag: Flag) -> str:
+    return f"flag {PIPE_NAMES[flag[0]]}_{PIPE_NAMES[flag[1]]} id {flag[2]}"
+
+
+class Stream:
+    """Program order, except that a pipe whose wait comes before its set is held until that set is issued."""
+
+    def __init__(self, limit: int) -> None:
+        self.commands: list[Command] = []
+        self.operands: list[Any] = []
+        self.findings: list[Finding] = []
+        self.raised: dict[Flag, list[SetFlag]] = {}
+        """Sets that no wait has taken yet."""
+        self._limit = self._room = limit
+        self._held: dict[int, deque[tuple[Command, tuple[Any, ...]]]] = {}
+
+    def issue(self, command: Command, *operands: Any) -> None:
+        self._room -= 1
+        if self._room < 0:
+            message = (
+                f"the kernel has issued {self._limit:,} commands on one core and has not ended. "
+                "If it is meant to be that long, raise max_commands"
+            )
+            raise fault("runaway", message, command.site)
+        if self._held and command.pipe in self._held:
+            self._held[command.pipe].append((command, operands))
+        elif command.pipe == ALL_PIPES and self._held:
+            raise self.deadlock()
+        elif not self._admit(command, operands):
+            self._held[command.pipe] = deque([(command, operands)])
+            if command.pipe == S:
+                raise self.deadlock()
+        elif self._held and type(command) is SetFlag:
+            self._release()
+
+    def _admit(self, command: Command, operands: tuple[Any, ...]) -> bool:
+        if type(command) is WaitFlag:
+            sets = self.raised.get((command.source, command.pipe, command.event))
+            if not sets:
+                return False
+            del sets[0]
+        elif type(command) is SetFlag:
+            sets = self.raised.setdefault((command.pipe, command.target, command.event), [])
+            if sets and command.target not in self._held:
+                self._report_second_set(sets[-1], command)
+            sets.append(command)
+        elif operands:
+            self.operands += operands
+        self.commands.append(command)
+        return True
+
+    def _release(self) -> None:
+        moved = True
+        while moved:
+            moved = False
+            for pipe, waiting in list(self._held.items()):
+                while waiting and self._admit(*waiting[0]):
+                    waiting.popleft()
+                    moved = True
+                if not waiting:
+                    del self._held[pipe]
+
+    def _report_second_set(self, first: SetFlag, second: SetFlag) -> None:
+        queued = first.slot is not None or second.slot is not None
+        fix = "a queue uses this id: take one from alloc_event_id" if queued else "wait for it, or use another id"
+        message = f"{describe_flag(flag_of(second))} is set again before any wait, which is undefined; {fix}"
+        self.findings.append(Finding("queue_misuse", message, tuple(dict.fromkeys((first.site, second.site)))))
+
+    @property
+    def is_stuck(self) -> bool:
+        return bool(self._held)
+
+    def deadlock(self) -> KernelError:
+        issued = [*self.commands, *(command for waiting in self._held.values() for command, _ in waiting)]
+        counts = Counter((type(c), flag_of(c)) for c in issued if isinstance(c, SetFlag | WaitFlag))
+        passed = Counter(flag_of(command) for command in self.commands if type(command) is WaitFlag)
+        waits = [wait for waiting in self._held.values() if isinstance(wait := waiting[0][0], WaitFlag)]
+        reasons = []
+        for wait in waits:
+            flag = flag_of(wait)
+            sets, stuck = counts[SetFlag, flag], counts[SetFlag, flag] > passed[flag]
+            cause = f"the set is stuck on {PIPE_NAMES[wait.source]}" if stuck else "add the missing set_flag"
+            reasons.append(
+                f"{PIPE_NAMES[wait.pipe]} waits in {wait.name} for {describe_flag(flag)} "
+                f"({sets} set, {counts[WaitFlag, flag]} waited for; {cause})"
+            )
+        return fault("deadlock", "; ".join(reasons), *(wait.site for wait in waits))

@@ -1,0 +1,35 @@
+"""Flags and barriers."""
+
+from __future__ import annotations
+
+from perfmodel.ascendc.core import field_value, scalar_core, unsupported
+from perfmodel.ascendc.enums import HardEvent, PipeID
+from perfmodel.program import ALL_PIPES, Barrier, SetFlag, WaitFlag
+from perfmodel.source import here
+
+
+def set_flag(event: HardEvent, event_id: int = 0) -> None:
+    """Fires once all earlier work on the event's first pipe has finished."""
+    source, target = event.value
+    scalar_core().issue(SetFlag(source, here(), "set_flag", target, field_value("event_id", event_id, 3)))
+
+
+def wait_flag(event: HardEvent, event_id: int = 0) -> None:
+    """Holds all later work on the event's second pipe until the flag is up."""
+    source, target = event.value
+    scalar_core().issue(WaitFlag(target, here(), "wait_flag", source, field_value("event_id", event_id, 3)))
+
+
+def pipe_barrier(pipe: PipeID) -> None:
+    """Later work on the pipe starts after its earlier work has finished. Vector functions always do."""
+    if pipe is PipeID.PIPE_S:
+        raise unsupported("pipe_barrier(PIPE_S) is a compile error on the device: the scalar pipe is in order")
+    if pipe is not PipeID.PIPE_V:
+        scalar_core().issue(Barrier(pipe.value, here(), "pipe_barrier"))
+
+
+def sync_all() -> None:
+    """Drains this core's pipes, then waits until every core of the launch has done the same."""
+    core, site = scalar_core(), here()
+    core.issue(Barrier(ALL_PIPES, site, "sync_all"))
+    core.meet_other_cores(site)

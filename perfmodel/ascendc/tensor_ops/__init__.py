@@ -1,0 +1,1 @@
+"""Tensor-level calls. Each is a vector function in the kernel language, as the vendor's are."""

@@ -1,0 +1,79 @@
+"""The state of a vector function while it is being traced."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from perfmodel.ascendc.core import Core, current, operand_bits, unsupported
+from perfmodel.ascendc.local_tensor import Pointer, misaligned
+from perfmodel.dtypes import DType
+from perfmodel.source import here
+from perfmodel.vector.ir import BLOCK_BYTES
+from perfmodel.vector.recorder import Cell, Parameter, Recorder
+
+
+class Tracing(Recorder):
+    def __init__(self, core: Core, *, in_library: bool) -> None:
+        super().__init__()
+        self.core = core
+        self.pointers: list[Pointer] = []
+        """The real pointer behind each of the trace's: arguments first, then any that it captured."""
+        self.depth = 0
+        self.reads_vector_mask = False
+        self.carried: dict[Cell, tuple[int, int, int, str]] = {}
+        """For each open unaligned store: its pointer, where it stands, the bytes held back and its line."""
+        self.primed: dict[Cell, tuple[int, int]] = {}
+        """For each unaligned load register: the pointer and offset that it is ready for."""
+        self._in_library = in_library
+        self._slots: dict[tuple[Hashable, DType], int] = {}
+
+    def site(self) -> str:
+        """Empty in the library's own functions, whose traces serve every line that calls them."""
+        return "" if self._in_library else here()
+
+    def parameter(self, pointer: Pointer) -> Pointer:
+        """The stand-in for a pointer. It keeps only the address's place within its block."""
+        self.pointers.append(pointer)
+        return Pointer.at(pointer.dtype, pointer.address % BLOCK_BYTES, 0, pointer.lease, len(self.pointers) - 1)
+
+    def scalar_slot(self, scalar: Parameter, dtype: DType) -> int:
+        """Which of the call's operands holds a run-time scalar. Equal expressions share one."""
+        if (scalar.expression, dtype) not in self._slots:
+            self._slots[scalar.expression, dtype] = len(self.scalars)
+            self.scalars.append(lambda values: operand_bits(dtype, scalar.evaluate(values)))
+        return self._slots[scalar.expression, dtype]
+
+    def locate(self, pointer: Pointer, call: str, alignment: int) -> tuple[int, int]:
+        """Which of the trace's pointers an access uses, and its byte offset."""
+        if not isinstance(pointer, Pointer):
+            raise TypeError(f"{call} takes a UB pointer or a LocalTensor, not {type(pointer).__name__}")
+        if pointer.argument is None:
+            pointer.check_live()
+            pointer = self._captured(pointer)
+        assert pointer.argument is not None
+        if pointer.address % alignment:
+            real = self.pointers[pointer.argument]
+            raise misaligned(call, block_start(real) + pointer.address, real.lease.start, alignment)
+        return pointer.argument, pointer.address
+
+    def _captured(self, pointer: Pointer) -> Pointer:
+        """A pointer that came from outside the function's arguments, as an offset from its tensor's start."""
+        start = Pointer.at(pointer.dtype, pointer.lease.start, pointer.limit, pointer.lease)
+        places = [(known.address, known.limit, known.argument) for known in self.pointers]
+        if (start.address, start.limit, -1) not in places:
+            start.argument = -1
+            places.append((start.address, start.limit, -1))
+            self.pointers.append(start)
+        index = places.index((start.address, start.limit, -1))
+        return Pointer.at(pointer.dtype, pointer.address - start.address, 0, pointer.lease, index)
+
+
+def block_start(pointer: Pointer) -> int:
+    return pointer.address - pointer.address % BLOCK_BYTES
+
+
+def tracing() -> Tracing:
+    found = current().tracing
+    if found is None:
+        raise unsupported("register-level calls belong in a function marked @vector_function")
+    return found

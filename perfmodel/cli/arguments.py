@@ -1,0 +1,56 @@
+"""The arguments that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from perfmodel.errors import InputError
+
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+def add_workload_arguments(parser: argparse.ArgumentParser, values: str = "VALUE") -> None:
+    parser.add_argument("kernel", help="a built-in kernel, or FILE.py:NAME")
+    parser.add_argument("parameters", nargs="*", metavar=f"NAME={values}", help="see perfmodel list")
+    parser.add_argument("--device", help="950pr (the default), 950dt, l300 or FILE.toml")
+    parser.add_argument("--l2-start", help="what L2 holds at the start: streaming (the default), empty or inputs")
+    parser.add_argument("--first-launch", action="store_true", default=None, help="code and arguments are cold")
+    parser.add_argument(
+        "--no-auto-sync",
+        dest="auto_sync",
+        action="store_false",
+        default=None,
+        help="the compiler's automatic synchronisation is off",
+    )
+    parser.add_argument("--max-commands", type=int, metavar="N", help="stop a core after this many commands")
+    parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+
+
+def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    names = ("device", "l2_start", "first_launch", "auto_sync", "max_commands")
+    return {name: getattr(arguments, name) for name in names if getattr(arguments, name) is not None}
+
+
+def assignments(words: Sequence[str]) -> dict[str, str]:
+    """`NAME=TEXT` words as a dict."""
+    found: dict[str, str] = {}
+    for word in words:
+        name, equals, text = word.partition("=")
+        if not (name and equals and text):
+            raise InputError(f"expected NAME=VALUE, not '{word}'")
+        if name in found:
+            raise InputError(f"{name} is given twice")
+        found[name] = text
+    return found
+
+
+def literal(text: str) -> Any:
+    """A number, true, false or none if the text is one; otherwise the text."""
+    with suppress(ValueError):
+        return int(text)
+    with suppress(ValueError):
+        return float(text)
+    return _WORDS.get(text.lower(), text)

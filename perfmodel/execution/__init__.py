@@ -1,0 +1,17 @@
+"""Stage 1: runs a kernel's Python for every core, recording commands, and replays them on real bytes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from perfmodel.ascendc.core import Setup
+from perfmodel.execution.core_by_core import record_core_by_core
+from perfmodel.execution.lockstep import record_in_lockstep
+from perfmodel.execution.recording import Recording
+from perfmodel.memory.global_memory import GlobalMemory
+
+
+def record(kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory) -> Recording:
+    """Raises `KernelError` for a fault that stops a core."""
+    return record_in_lockstep(kernel, args, setup, gm) or record_core_by_core(kernel, args, setup, gm)

@@ -1,0 +1,123 @@
+"""Runs a kernel for one core after another. A core that reaches `sync_all` is suspended until all have."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextvars import copy_context
+from typing import Any
+
+import numpy as np
+from greenlet import getcurrent, greenlet
+
+from perfmodel.ascendc.core import Core, Setup, running
+from perfmodel.checks.undefined import scalar_read_finding
+from perfmodel.dtypes import Array, DType
+from perfmodel.errors import KernelError, fault, ranges
+from perfmodel.execution.recording import Recording
+from perfmodel.execution.replay import can_track_without_data, division_warning
+from perfmodel.execution.values import Unknown, element
+from perfmodel.memory.core_memory import CoreMemory, write_script
+from perfmodel.memory.global_memory import GlobalMemory
+from perfmodel.program import GlobalArray
+
+
+class _OneCore(Core):
+    """Its commands wait for the replay, unless the kernel reads a value or meets the other cores first."""
+
+    def __init__(self, setup: Setup, index: int, gm: GlobalMemory) -> None:
+        super().__init__(setup, index)
+        self.gm = gm
+        self.memory: CoreMemory | None = None
+        self.waiting_at: str | None = None
+        self._commands_done = self._operands_done = 0
+        # Without data, undefined bytes are followed on the first core alone.
+        self._replays = gm.has_data or index == 0
+
+    def operands(self, first: int = 0) -> Array:
+        return np.array([0 if type(value) is Unknown else value for value in self.stream.operands[first:]], np.int64)
+
+    def catch_up(self) -> CoreMemory | None:
+        commands = self.stream.commands
+        pending = commands[self._commands_done :]
+        self._commands_done = len(commands)
+        self._replays = self._replays and (self.gm.has_data or can_track_without_data(pending))
+        if not self._replays:
+            return None
+        if self.memory is None:
+            self.memory = CoreMemory(self.setup.device.chip.ub_bytes, tracking=True)
+        if any(command.name != "get_value" for command in pending):
+            script = write_script(pending, self.gm, tracking=True)
+            self.memory.run(script, self.operands(self._operands_done), self.buffers)
+        self._operands_done = len(self.stream.operands)
+        return self.memory
+
+    def read_ub(self, address: int, dtype: DType, site: str) -> Any:
+        memory = self.catch_up()
+        if memory is not None and memory.tags is not None:
+            self._check_defined(memory.tags, address, dtype, site)
+        return element(memory.ub, address, dtype) if memory and self.gm.has_data else Unknown(site)
+
+    def read_gm(self, array: GlobalArray, offset: int, dtype: DType, site: str) -> Any:
+        if array.writable:
+            self.catch_up()
+        if array.data is None or (array.writable and not self.gm.has_data):
+            return Unknown(site)
+        if array.writable and self.gm.taint(array)[0]:
+            self._check_defined(self.gm.tags(array), offset, dtype, site)
+        return element(array.data, offset, dtype)
+
+    def _check_defined(self, tags: Array, offset: int, dtype: DType, site: str) -> None:
+        if tag := max(tags.data[offset : offset + dtype.size]):
+            finding = scalar_read_finding(tag, site, self.buffers, self.stream.commands, self.gm.filler_sites)
+            if finding.severity == "fault":
+                raise KernelError([finding])
+            self.stream.findings.append(finding)
+
+    def meet_other_cores(self, site: str) -> None:
+        self.catch_up()
+        self.waiting_at = site
+        scheduler = getcurrent().parent
+        assert scheduler is not None
+        scheduler.switch()
+        self.waiting_at = None
+
+
+def record_core_by_core(kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory) -> Recording:
+    recording = Recording()
+
+    def run(core: _OneCore) -> None:
+        running.set(core)
+        try:
+            kernel(*args)
+            core.finish()
+            if core.memory is not None:
+                core.catch_up()
+                recording.replayed.add(core.index)
+                core.stream.findings += division_warning(core.memory, core.stream.commands, gm)
+            recording.add(core, [core.index], core.operands()[None])
+        except KernelError as error:
+            recording.stop(core, [core.index], error)
+        except Exception as error:
+            error.add_note(f"raised by the kernel on core {core.index}")
+            raise
+        finally:
+            core.memory = None
+
+    suspended: list[tuple[_OneCore, greenlet]] = []
+    for index in range(setup.cores):
+        core, task = _OneCore(setup, index, gm), greenlet(run)
+        task.gr_context = copy_context()
+        task.switch(core)
+        suspended += [] if task.dead else [(core, task)]
+    while len(suspended) == setup.cores:
+        for _, task in suspended:
+            task.switch()
+        suspended = [(core, task) for core, task in suspended if not task.dead]
+    recording.raise_if_stopped()
+    absent = sorted(set(range(setup.cores)) - {core.index for core, _ in suspended})
+    for core, task in suspended:
+        message = f"waits in sync_all for core(s) {ranges(absent)}, which end without it; every core must reach it"
+        recording.stop(core, [core.index], fault("deadlock", message, core.waiting_at))
+        task.throw()
+    recording.raise_if_stopped()
+    return recording

@@ -1,0 +1,1 @@
+"""Real bytes: global memory, each core's UB, and the machine code that replays commands on them."""

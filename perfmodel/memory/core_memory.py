@@ -1,0 +1,135 @@
+"""One core's UB, and the replay of its commands on real bytes."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from perfmodel.dtypes import Array
+from perfmodel.errors import Finding, KernelError
+from perfmodel.memory.global_memory import GlobalMemory
+from perfmodel.memory.routines import HEADER_WORDS, routine
+from perfmodel.native.context import BUFFER_TAGS, POISON, UNALLOCATED, Word
+from perfmodel.program import MTE3, Buffer, Call, Command, Copy, Padding, ScalarAccess, describe_address
+
+OVERREAD_BYTES = 512
+"""How far a register load may run past the usable UB, into the part that the library reserves."""
+
+_NO_PADDING = Padding(0, 0, 1, 0)
+
+
+class Script(NamedTuple):
+    """Commands as words for the command loop."""
+
+    words: Array
+    commands: list[Command]
+    tracking: bool
+
+
+def write_script(commands: Sequence[Command], gm: GlobalMemory, *, tracking: bool) -> Script:
+    words = [0]
+    listed: list[Command] = []
+    known: dict[Command, list[int]] = {}
+    for command in commands:
+        if type(command) is Copy or type(command) is Call or type(command) is ScalarAccess:
+            encoded = known.get(command)
+            if encoded is None:
+                encoded = known[command] = _encode(command, gm, tracking)
+            if encoded:
+                words += encoded
+                listed.append(command)
+    words[0] = len(listed)
+    return Script(np.array(words, np.int64), listed, tracking)
+
+
+def _encode(command: Copy | Call | ScalarAccess, gm: GlobalMemory, tracking: bool) -> list[int]:
+    if isinstance(command, Call):
+        binding, trace = command.binding, command.binding.trace
+        places = [word for pair in zip(binding.addresses, binding.limits, strict=True) for word in pair]
+        address, operands = trace.machine_code(tracking).address, len(trace.scalars)
+        arguments = [trace.tape.ctypes.data, *places]
+    elif isinstance(command, Copy):
+        stores, padding = command.pipe == MTE3, command.padding or _NO_PADDING
+        filler = gm.filler_tag(command.site) if padding.value is None else 0
+        address, operands = routine("copy").address, 1
+        arguments = [
+            *(gm.description(command.array, for_writing=stores), stores, command.address),
+            *(command.bursts, command.burst_bytes, command.gm_pitch, command.ub_pitch),
+            *(padding.left, padding.right, padding.element_bytes - 1, padding.value or 0, filler),
+        ]
+    elif command.array is None and not command.writes:
+        return []
+    else:
+        # A read of GM only steps over its operand, so it writes nothing.
+        array = 0 if command.array is None else gm.description(command.array, for_writing=command.writes)
+        address, operands = routine("write_scalar").address, bool(array) + command.writes
+        arguments = [array, command.address, command.size * command.writes]
+    return [address, HEADER_WORDS + len(arguments), operands, *arguments]
+
+
+@cache
+def _command_loop() -> Any:
+    return ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(routine("command_loop").address)
+
+
+class CoreMemory:
+    """With `tracking`, every byte has a tag that says whether it is defined."""
+
+    def __init__(self, ub_bytes: int, *, tracking: bool) -> None:
+        size = ub_bytes + 2 * OVERREAD_BYTES
+        self.ub = _aligned(size, POISON)
+        self.tags = _aligned(size, UNALLOCATED) if tracking else None
+        self._context = np.zeros(len(Word), np.int64)
+        self._context[Word.UB] = self.ub.ctypes.data
+        self._context[Word.TAGS] = 0 if self.tags is None else self.tags.ctypes.data
+        self._context[Word.UB_END] = ub_bytes + OVERREAD_BYTES
+        self._context_address = self._context.ctypes.data
+        self._labelled = 0
+
+    def label(self, buffers: Sequence[Buffer]) -> None:
+        """Marks the unwritten bytes of new buffers with their buffer, so that a finding can name it."""
+        if self.tags is not None:
+            for index in range(self._labelled, len(buffers)):
+                tags = self.tags[buffers[index].address : buffers[index].end]
+                tags[tags == UNALLOCATED] = BUFFER_TAGS[index] if index < len(BUFFER_TAGS) else UNALLOCATED
+        self._labelled = len(buffers)
+
+    def run(self, script: Script, operands: Array, buffers: Sequence[Buffer]) -> int:
+        """Replays a script, and says how many operands it took."""
+        self.label(buffers)
+        context, first = self._context, operands.ctypes.data
+        context[Word.NEXT_OPERAND] = first
+        _command_loop()(self._context_address, script.words.ctypes.data)
+        if context[Word.BAD_POINTER]:
+            raise KernelError([self._index_fault(script, buffers)])
+        return int(context[Word.NEXT_OPERAND] - first) // 8
+
+    @property
+    def divided_by_zero(self) -> bool:
+        return bool(self._context[Word.DIVIDED_BY_ZERO])
+
+    def _index_fault(self, script: Script, buffers: Sequence[Buffer]) -> Finding:
+        call = script.commands[self._context[Word.COMMANDS_DONE]]
+        assert isinstance(call, Call)
+        pointer = int(self._context[Word.BAD_POINTER]) - 1
+        step = next(
+            s for s in call.binding.trace.steps if (s.instruction.mode, s.instruction.pointer) == ("indexed", pointer)
+        )
+        start = call.binding.addresses[pointer] + step.values[0]
+        elements = (call.binding.limits[pointer] - start) // step.instruction.options[-1]
+        message = (
+            f"{step.instruction.name} index {self._context[Word.BAD_INDEX]:,} is outside "
+            f"{describe_address(buffers, start)}, which has {elements:,} elements; mask or clamp the indices"
+        )
+        return Finding("out_of_bounds", message, tuple(filter(None, (step.site, call.site))))
+
+
+def _aligned(size: int, byte: int) -> Array:
+    """Aligned to a host cache line, so that registers never straddle two."""
+    memory = np.full(size + 64, byte, np.uint8)
+    skip = -memory.ctypes.data % 64
+    return memory[skip : skip + size]

@@ -1,0 +1,125 @@
+"""Machine code that is the same for every kernel: the command loop, copies and scalar writes.
+
+A command is a run of words: its routine's address, its length, how many operands it takes, then arguments.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import IntEnum
+from functools import cache
+
+from perfmodel.native.builder import Function, Value
+from perfmodel.native.compiler import MachineCode, compile_function, new_function
+from perfmodel.native.context import Word
+
+HEADER_WORDS = 3
+
+
+class ArrayWord(IntEnum):
+    """The words that describe one GM array."""
+
+    DATA = 0
+    """Null in a run without data."""
+    TAGS = 1
+    TAINTED = 2
+    """The highest tag stored to it so far. While that is zero its tags are left untouched."""
+    TAINTED_AT = 3
+    """The offset of the burst that stored that tag."""
+
+
+def _command_loop(code: Function) -> None:
+    """Arguments: how many commands, then the commands. Stops after one whose index went out of bounds."""
+    position = code.variable("ptr")
+    position.store(code.arguments + 8)
+    operands = code.context + 8 * Word.NEXT_OPERAND
+    with code.loop(code.arguments.word(0)) as done:
+        command = position.load("ptr")
+        code.call(command.word(0).to("ptr"), command + 8 * HEADER_WORDS)
+        with code.when(code.context.word(Word.BAD_POINTER).differs(0)):
+            (code.context + 8 * Word.COMMANDS_DONE).store(done)
+            code.leave()
+        operands.store(operands.load("i64") + command.word(2) * 8)
+        position.store(command + command.word(1) * 8)
+
+
+def _copy(code: Function) -> None:
+    """Arguments: the array's description, whether it stores, UB address, bursts, burst bytes, GM pitch, UB pitch,
+    padding bytes to the left and right, element size less one, the padding element's bits, and the filler's tag."""
+    array, stores, address, bursts, size, gm_pitch, ub_pitch, left, right, element, value, filler = (
+        code.arguments.word(index) for index in range(12)
+    )
+    array, byte = array.to("ptr"), code.constant("u8", 0)
+    data, gm_tags = array.word(ArrayWord.DATA), array.word(ArrayWord.TAGS).to("ptr")
+    ub, tags = code.context.word(Word.UB).to("ptr"), code.context.word(Word.TAGS)
+    first = code.context.word(Word.NEXT_OPERAND).to("ptr").word(0)
+    with code.loop(bursts) as burst:
+        offset, slot = first + burst * gm_pitch, address + burst * ub_pitch
+        in_gm, in_ub, tags_in_ub = data.to("ptr") + offset, ub + (slot + left), tags.to("ptr") + (slot + left)
+        with code.when(stores.differs(0)):
+            with code.when(data.differs(0)):
+                in_gm.copy_from(in_ub, size)
+            with code.when(tags.differs(0)):
+                highest = _highest(tags_in_ub, size).to("u64")
+                with code.when(highest > array.word(ArrayWord.TAINTED)):
+                    (array + 8 * ArrayWord.TAINTED).store(highest)
+                    (array + 8 * ArrayWord.TAINTED_AT).store(offset)
+                with code.when(array.word(ArrayWord.TAINTED).differs(0) & data.differs(0)):
+                    (gm_tags + offset).copy_from(tags_in_ub, size)
+        with code.when(stores.equals(0)):
+            with code.when(data.differs(0)):
+                in_ub.copy_from(in_gm, size)
+            with code.loop(left + right) as index:
+                place = slot + (index < left).choose(index, index + size)
+                given = (value >> (index & element) * 8).to("u8")
+                (ub + place).store(filler.equals(0).choose(given, (in_ub + (index & element)).load("u8")))
+                with code.when(tags.differs(0)):
+                    (tags.to("ptr") + place).store(filler.to("u8"))
+            with code.when(tags.differs(0)):
+                tags_in_ub.fill(byte, size)
+                with code.when(array.word(ArrayWord.TAINTED).differs(0) & data.differs(0)):
+                    tags_in_ub.copy_from(gm_tags + offset, size)
+
+
+def _highest(place: Value, size: Value) -> Value:
+    code = place.code
+    found = code.variable("u8", 64)
+    found.store(code.constant("u8", 0, 64))
+    lanes = code.vector("u8", range(64))
+    with code.loop(size + 63 >> 6) as block:
+        inside = lanes < (size - block * 64).min(64).to("u8")
+        found.store(found.load("u8", 64).max(inside.choose((place + block * 64).load("u8", 64), 0)))
+    return found.load("u8", 64).fold("umax")
+
+
+def _write_scalar(code: Function) -> None:
+    """Arguments: the array's description (null for UB), the UB address, and the size."""
+    array, address, size = (code.arguments.word(index) for index in range(3))
+    operands = code.context.word(Word.NEXT_OPERAND).to("ptr")
+
+    def write(data: Value, tags: Value, has_tags: Value, offset: Value, bits: Value) -> None:
+        with code.when(data.differs(0)):
+            (data.to("ptr") + offset).copy_from(bits, size)
+            with code.when(has_tags.differs(0)):
+                (tags.to("ptr") + offset).fill(code.constant("u8", 0), size)
+
+    with code.when(array.equals(0)):
+        tags = code.context.word(Word.TAGS)
+        write(code.context.word(Word.UB), tags, tags, address, operands)
+    with code.when(array.differs(0)):
+        data, tags, tainted, _ = (array.to("ptr").word(word) for word in ArrayWord)
+        write(data, tags, tainted, operands.word(0), operands + 8)
+
+
+WRITERS: dict[str, Callable[[Function], None]] = {
+    "command_loop": _command_loop,
+    "copy": _copy,
+    "write_scalar": _write_scalar,
+}
+
+
+@cache
+def routine(name: str) -> MachineCode:
+    code = new_function(name)
+    WRITERS[name](code)
+    return compile_function(code)

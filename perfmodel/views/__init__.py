@@ -1,0 +1,1 @@
+"""Text, pictures and files that show a run."""
