@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from types import CodeType, FrameType
 from typing import Any
 
@@ -58,29 +59,30 @@ def variable_name(wanted: object) -> str | None:
     found = None
     frame: FrameType | None = user_frame()
     while frame is not None and not frame.f_globals.get("__name__", "").startswith("perfmodel.execution"):
-        variables = dict(frame.f_locals)
-        for depth in (0, 1, 2):
-            names = (name for name, value in _reachable(variables, depth) if value is wanted)
-            if name := next(names, None):
-                found = name.removeprefix("self.")
-                break
+        names = (name for name, value in _reachable(dict(frame.f_locals).items(), 2) if value is wanted)
+        found = next(names, found)
         frame = frame.f_back
-    return found
+    return found and found.removeprefix("self.")
 
 
-def _reachable(variables: dict[str, Any], depth: int) -> Iterator[tuple[str, Any]]:
-    if depth == 0:
-        yield from variables.items()
-        return
-    for name, value in _reachable(variables, depth - 1):
-        if isinstance(value, list | tuple):
-            yield from ((f"{name}[{index}]", item) for index, item in enumerate(value[:64]))
-        elif isinstance(value, dict) and len(value) <= 64:
-            yield from ((f"{name}[{key!r}]", item) for key, item in value.items())
-        elif not type(value).__module__.startswith(("perfmodel.", "builtins", "numpy")):
-            slots = [slot for slot in getattr(value, "__slots__", ()) if hasattr(value, slot)]
-            fields = getattr(value, "__dict__", None) or {slot: getattr(value, slot) for slot in slots}
-            yield from ((f"{name}.{field}", item) for field, item in fields.items())
+def _reachable(variables: Iterable[tuple[str, Any]], depth: int) -> Iterator[tuple[str, Any]]:
+    """In order of definition, so that a loop variable comes after the name of what it runs over."""
+    for name, value in variables:
+        yield name, value
+        if depth:
+            yield from _reachable(_parts(name, value), depth - 1)
+
+
+def _parts(name: str, value: Any) -> list[tuple[str, Any]]:
+    if isinstance(value, list | tuple):
+        return [(f"{name}[{index}]", item) for index, item in enumerate(value[:64])]
+    if isinstance(value, dict):
+        return [(f"{name}[{key!r}]", item) for key, item in islice(value.items(), 64)]
+    if type(value).__module__.startswith(("perfmodel.", "builtins", "numpy")):
+        return []
+    slots = [slot for slot in getattr(value, "__slots__", ()) if hasattr(value, slot)]
+    fields = getattr(value, "__dict__", None) or {slot: getattr(value, slot) for slot in slots}
+    return [(f"{name}.{field}", item) for field, item in fields.items()]
 
 
 def user_error(error: Exception) -> Finding | None:

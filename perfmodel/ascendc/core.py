@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from perfmodel.ascendc.stream import Stream, describe_flag
@@ -35,6 +35,7 @@ class Setup:
     saturate: bool = False
     tiling_key: int = 0
     max_commands: int = MOST_COMMANDS
+    buffer_names: dict[tuple[Any, ...], str | None] = field(default_factory=dict)
 
 
 class Core:

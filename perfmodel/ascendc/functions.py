@@ -26,6 +26,7 @@ Arguments = ParamSpec("Arguments")
 
 _CACHED_STEPS = 400_000
 _MOST_BINDINGS = 4096
+_FAR_OUTSIDE = 1 << 32
 
 
 class RunTime(NamedTuple):
@@ -228,4 +229,7 @@ def _bind(core: Core, name: str, trace: Trace, pointers: Sequence[Pointer]) -> B
             what = f"a {'store' if access.writes else 'load'} in {name}"
             site = trace.steps[access.position].site or None
             raise out_of_tensor(what, low, high, pointer.lease.start, pointer.limit, site, here())
+    if farthest := next((pointer for pointer in pointers if abs(pointer.address) >= _FAR_OUTSIDE), None):
+        place = (farthest.address, farthest.address, farthest.lease.start, farthest.limit)
+        raise out_of_tensor(f"a pointer given to {name}", *place, here())
     return Binding(trace, tuple(map(block_start, pointers)), tuple(pointer.limit for pointer in pointers))

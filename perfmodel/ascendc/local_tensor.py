@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from typing import Any, Self
 
 from perfmodel.ascendc.core import current, operand_bits, scalar_core, unsupported
@@ -109,7 +110,9 @@ class LocalTensor(Pointer):
             raise fault("misaligned", message, here())
         buffers = current().buffers
         if not any(buffer.address == self.address and buffer.slot_bytes == size for buffer in buffers):
-            add_buffer(Buffer(f"tensor at {self.address}", pos.name, self.address, size, 1, here()))
+            buffer = Buffer(f"tensor at {self.address}", pos.name, self.address, size, 1, here())
+            check_budget([*buffers, buffer])
+            buffers.append(buffer)
 
     def get_size(self) -> int:
         return (self.limit - self.address) // self.dtype.size
@@ -135,23 +138,20 @@ def whole_blocks(size: int) -> int:
     return -(-size // BLOCK_BYTES) * BLOCK_BYTES
 
 
-def add_buffer(buffer: Buffer, beside: list[Buffer] | None = None) -> None:
-    """Records a buffer, if it fits in UB together with those `beside` it."""
-    core = scalar_core()
-    capacity = core.setup.device.chip.ub_bytes
-    if buffer.end > capacity:
-        rows = [*(core.buffers if beside is None else beside), buffer]
-        width = max(len(row.name) for row in rows)
+def check_budget(buffers: Sequence[Buffer]) -> None:
+    capacity = current().setup.device.chip.ub_bytes
+    over = [buffer for buffer in buffers if buffer.end > capacity]
+    if over:
+        width = max(len(buffer.name) for buffer in buffers)
         table = "".join(
             f"\n      {row.name:<{width}}  {row.slots} x {row.slot_bytes:>7,} B = {row.end - row.address:>7,} B"
-            for row in rows
+            for row in buffers
         )
         message = (
-            f"the buffers up to '{buffer.name}' need {buffer.end / 1024:.6g} of {capacity / 1024:g} KiB of UB; "
-            f"use smaller tiles or fewer slots{table}"
+            f"the buffers need {max(buffer.end for buffer in over) / 1024:.6g} of {capacity / 1024:g} KiB of UB, and "
+            f"'{over[0].name}' is the first that does not fit; use smaller tiles or fewer slots{table}"
         )
-        raise fault("ub_overflow", message, buffer.site)
-    core.buffers.append(buffer)
+        raise fault("ub_overflow", message, *(buffer.site for buffer in over))
 
 
 def misaligned(call: str, address: int, start: int, alignment: int) -> KernelError:

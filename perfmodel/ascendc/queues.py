@@ -6,9 +6,9 @@ import operator
 from collections import deque
 from typing import Any
 
-from perfmodel.ascendc.core import scalar_core, unsupported
+from perfmodel.ascendc.core import Core, current, scalar_core, unsupported
 from perfmodel.ascendc.enums import HardEvent, TPosition
-from perfmodel.ascendc.local_tensor import Lease, LocalTensor, add_buffer, whole_blocks
+from perfmodel.ascendc.local_tensor import Lease, LocalTensor, check_budget, whole_blocks
 from perfmodel.dtypes import DType, as_dtype
 from perfmodel.errors import Finding, KernelError, fault
 from perfmodel.program import (
@@ -43,6 +43,14 @@ def _misuse(message: str, *other_sites: str | None) -> KernelError:
     return fault("queue_misuse", message, here(), *other_sites)
 
 
+def _name_of(storage: _Storage, core: Core, key: tuple[Any, ...]) -> str | None:
+    """Searching the kernel's variables is slow, so the first core's answer serves them all."""
+    names = core.setup.buffer_names
+    if key not in names:
+        names[key] = variable_name(storage)
+    return names[key]
+
+
 class _Storage:
     """What `TPipe.init_buffer` gives UB to."""
 
@@ -50,7 +58,7 @@ class _Storage:
     _buffer: Buffer | None = None
 
     def attach(self, pipe: TPipe, buffer: Buffer, index: int) -> None:
-        self._buffer = buffer
+        self._pipe, self._buffer, self._index, self._is_used = pipe, buffer, index, False
 
     def detach(self) -> None:
         self._buffer = None
@@ -60,6 +68,18 @@ class _Storage:
         if self._buffer is None:
             raise _misuse(f"'{variable_name(self) or self.kind}' is used before init_buffer")
         return self._buffer
+
+    def _in_use(self) -> Buffer:
+        """The buffer, named again at its first use: a helper may have made it under a name of its own."""
+        buffer = self.buffer
+        if not self._is_used:
+            core = current()
+            # Not at init_buffer, so that the table also holds the buffers behind the first that overflows.
+            check_budget(self._pipe.buffers)
+            self._is_used = True
+            name = _name_of(self, core, (buffer.site, self._index, "used")) or buffer.name
+            buffer = self._buffer = core.buffers[self._index] = buffer._replace(name=name)
+        return buffer
 
     def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
         return (self._buffer,), True
@@ -75,7 +95,7 @@ class TBuf(_Storage):
         """The whole slot, or its first `len` elements."""
         if len is not None:
             return self.get_with_offset(len, 0, dtype)
-        buffer = self.buffer
+        buffer = self._in_use()
         return LocalTensor.at(as_dtype(dtype), buffer.address, buffer.end, Lease(buffer.address))
 
     def get_with_offset(self, size: int, buf_offset: int, dtype: DType) -> LocalTensor:
@@ -99,7 +119,7 @@ class TQueBind(_Storage):
         self.depth = operator.index(depth) or MOST_SLOTS
 
     def attach(self, pipe: TPipe, buffer: Buffer, index: int) -> None:
-        self._pipe, self._buffer, self._index = pipe, buffer, index
+        super().attach(pipe, buffer, index)
         self._issue = scalar_core().issue
         self._leases: list[Lease | None] = [None] * buffer.slots
         self._freed_event: list[int | None] = [None] * buffer.slots
@@ -107,7 +127,7 @@ class TQueBind(_Storage):
         self._cursor = 0
 
     def alloc_tensor(self, dtype: DType) -> LocalTensor:
-        buffer, leases, site = self.buffer, self._leases, here()
+        buffer, leases, site = self._in_use(), self._leases, here()
         if None not in leases:
             message = (
                 f"alloc_tensor finds all {buffer.slots} slots of '{buffer.name}' in use, and the device would spin "
@@ -180,7 +200,7 @@ class TQueBind(_Storage):
             self._pipe.return_event(self._consumer, self._producer, event)
 
     def _own_lease(self, tensor: LocalTensor, call: str) -> Lease:
-        name, lease = self.buffer.name, tensor.lease
+        name, lease = self._in_use().name, tensor.lease
         if lease.slot is None or lease.slot[0] != self._index:
             raise _misuse(f"{call} on '{name}' is given a tensor of {tensor.describe()}", lease.allocated_at or None)
         if lease.freed_at is not None:
@@ -222,6 +242,10 @@ class TPipe:
         self._storages: list[_Storage] = []
         self._events_in_use = [[0] * 4 for _ in range(4)]
 
+    @property
+    def buffers(self) -> list[Buffer]:
+        return [storage.buffer for storage in self._storages]
+
     def init_buffer(
         self,
         que: _Storage | None = None,
@@ -239,8 +263,8 @@ class TPipe:
         self._allocate(storage, operator.index(num), operator.index(len), site)
 
     def _allocate(self, storage: _Storage, slots: int, size: int, site: str) -> None:
-        core, own = self._core, [known.buffer for known in self._storages]
-        name = variable_name(storage) or f"{storage.kind} {len(core.buffers)}"
+        core, own = self._core, self.buffers
+        name = _name_of(storage, core, (site, len(core.buffers))) or f"{storage.kind} {len(core.buffers)}"
         if storage in self._storages:
             raise _misuse(f"init_buffer is called twice on '{name}'", storage.buffer.site)
         if size <= 0 or slots <= 0:
@@ -248,7 +272,7 @@ class TPipe:
         if (total := slots + sum(buffer.slots for buffer in own)) > MOST_SLOTS:
             raise _misuse(f"'{name}' brings the slots of all buffers to {total}; a TPipe has {MOST_SLOTS}")
         buffer = Buffer(name, storage.kind, own[-1].end if own else 0, whole_blocks(size), slots, site)
-        add_buffer(buffer, own)
+        core.buffers.append(buffer)
         storage.attach(self, buffer, len(core.buffers) - 1)
         self._storages.append(storage)
         core.issue(Bookkeeping(S, site, "init_buffer", None, slots))
@@ -292,6 +316,7 @@ class TPipe:
     destroy = reset
 
     def report_leftovers(self) -> None:
+        check_budget(self.buffers)
         for storage in self._storages:
             if isinstance(storage, TQueBind):
                 self._core.stream.findings += storage.leftovers()

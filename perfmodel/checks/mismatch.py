@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import ml_dtypes
@@ -31,7 +31,8 @@ class Tolerance:
 
 
 EXACT = Tolerance()
-RULES = ("strict", "exact", "vendor")
+RULES = ("strict", "exact", "vendor", "vendor_99")
+"""`vendor_99` is the vendor's rule without its limit on the worst element."""
 _VENDOR = {
     "f16": Tolerance(rtol=2**-9, atol=2**-9, wrong_fraction=0.01, worst=0.1),
     "bf16": Tolerance(rtol=2**-6, atol=2**-6, wrong_fraction=0.01, worst=1),
@@ -48,7 +49,10 @@ def tolerance_for(rule: str | Tolerance, dtype: Any) -> Tolerance:
         raise unknown_name("rule", rule, RULES)
     if rule == "exact" or not as_dtype(dtype).is_float:
         return EXACT
-    return _VENDOR.get(as_dtype(dtype).name, _STRICT) if rule == "vendor" else _STRICT
+    if rule == "strict" or as_dtype(dtype).name not in _VENDOR:
+        return _STRICT
+    vendor = _VENDOR[as_dtype(dtype).name]
+    return vendor if rule == "vendor" else replace(vendor, worst=np.inf)
 
 
 class Expected(NamedTuple):
@@ -104,7 +108,7 @@ def passes(wrong: Wrong, actual: Array, tolerance: Tolerance) -> bool:
         return False
     with np.errstate(all="ignore"):
         limits = np.maximum(tolerance.worst, 32 * _ulp(wrong.expected.astype(np.float64), actual.dtype))
-        return bool((np.abs(wrong.actual - wrong.expected) <= limits).all())
+        return tolerance.worst == np.inf or bool((np.abs(wrong.actual - wrong.expected) <= limits).all())
 
 
 def describe(name: str, wrong: Wrong, shape: tuple[int, ...]) -> str:

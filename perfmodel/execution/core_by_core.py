@@ -45,10 +45,9 @@ class _OneCore(Core):
             return None
         if self.memory is None:
             self.memory = CoreMemory(self.setup.device.chip.ub_bytes, tracking=True)
+        first, self._operands_done = self._operands_done, len(self.stream.operands)
         if any(command.name != "get_value" for command in pending):
-            script = write_script(pending, self.gm, tracking=True)
-            self.memory.run(script, self.operands(self._operands_done), self.buffers)
-        self._operands_done = len(self.stream.operands)
+            self.memory.run(write_script(pending, self.gm, tracking=True), self.operands(first), self.buffers)
         return self.memory
 
     def read_ub(self, address: int, dtype: DType, site: str) -> Any:

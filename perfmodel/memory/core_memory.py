@@ -105,7 +105,8 @@ class CoreMemory:
         context[Word.NEXT_OPERAND] = first
         _command_loop()(self._context_address, script.words.ctypes.data)
         if context[Word.BAD_POINTER]:
-            raise KernelError([self._index_fault(script, buffers)])
+            finding, context[Word.BAD_POINTER] = self._index_fault(script, buffers), 0
+            raise KernelError([finding])
         return int(context[Word.NEXT_OPERAND] - first) // 8
 
     @property
