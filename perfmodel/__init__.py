@@ -12,10 +12,15 @@ if TYPE_CHECKING:
     from perfmodel.checks.mismatch import Tolerance as Tolerance
     from perfmodel.device import Device as Device
     from perfmodel.device import load_device as load_device
+    from perfmodel.frontend import load_source as load_source
     from perfmodel.launching import checked_cores as checked_cores
     from perfmodel.launching import launch as launch
     from perfmodel.results import Run as Run
     from perfmodel.running import run as run
+    from perfmodel.sweeping import Tuning as Tuning
+    from perfmodel.sweeping import sweep as sweep
+    from perfmodel.sweeping import tune as tune
+    from perfmodel.views import plots as plots
     from perfmodel.workloads import Count as Count
     from perfmodel.workloads import InOut as InOut
     from perfmodel.workloads import Input as Input
@@ -28,9 +33,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "checks.mismatch": "Expected Tolerance",
     "device": "Device load_device",
+    "frontend": "load_source",
     "launching": "checked_cores launch",
     "results": "Run",
     "running": "run",
+    "sweeping": "Tuning sweep tune",
+    "testing": "testing",
+    "views.plots": "plots",
     "workloads": "Count InOut Input Job Output Workspace workload",
 }
 _LAZY = {name: module for module, names in _HOMES.items() for name in names.split()}
@@ -48,5 +57,6 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name not in _LAZY:
             raise AttributeError(f"module 'perfmodel' has no attribute '{name}'")
-        value = globals()[name] = getattr(import_module(f"perfmodel.{_LAZY[name]}"), name)
+        module = import_module(f"perfmodel.{_LAZY[name]}")
+        value = globals()[name] = module if module.__name__.endswith(f".{name}") else getattr(module, name)
         return value

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from typing import Any
 
 import ml_dtypes
@@ -41,6 +42,8 @@ class DType:
         """The bit pattern of a scalar converted to this type as C would: floats round, integers wrap."""
         if not self.is_float:
             return int(value) & ((1 << 8 * self.size) - 1)
+        if self is float32 and abs(value := float(value)) < 3e38:  # by far the commonest, and NumPy is slow at it
+            return int.from_bytes(struct.pack("<f", value), "little")
         with np.errstate(over="ignore"):
             return int.from_bytes(np.array(float(value), self.dtype).tobytes(), "little")
 

@@ -48,10 +48,13 @@ def seeded(tensor: Input, seed: int) -> Array:
     return array.view(tensor.dtype.dtype).reshape(tensor.shape)
 
 
+def leading_axes(tensor: Tensor, array: Array) -> tuple[int, ...]:
+    return array.shape[: max(array.ndim - len(tensor.shape) + 1, 0)]
+
+
 def matching(tensor: Tensor, array: Array) -> Array:
-    """The caller's array in the tensor's shape. Several leading axes may stand for its first."""
-    trailing = array.shape[array.ndim - len(tensor.shape) + 1 :]
-    if array.ndim < len(tensor.shape) or trailing != tensor.shape[1:] or array.size != math.prod(tensor.shape):
+    """The caller's array in the tensor's shape. Any number of leading axes may stand for its first."""
+    if array.shape[len(leading_axes(tensor, array)) :] != tensor.shape[1:] or array.size != math.prod(tensor.shape):
         raise InputError(f"'{tensor.name}' has shape {array.shape}, and the other sizes call for {tensor.shape}")
     dense = global_array(tensor.name, array)
     if dense.dtype.dtype != tensor.dtype.dtype:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -133,6 +135,19 @@ def kernel_name(kernel: Callable[..., Any]) -> str:
     return getattr(kernel, "__name__", type(kernel).__name__)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A run makes up to millions of small records and no cycles among them, so collecting only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def execute(
     kernel: Callable[..., Any],
     args: Sequence[Any],

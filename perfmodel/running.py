@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,7 +12,7 @@ from perfmodel.catalog import find_workload
 from perfmodel.checks.mismatch import Tolerance, tolerance_for
 from perfmodel.dtypes import Array
 from perfmodel.errors import InputError, unknown_name
-from perfmodel.inputs import array_for, check_fits, matching, seeded
+from perfmodel.inputs import array_for, check_fits, leading_axes, matching, seeded
 from perfmodel.launching import OPTION_NAMES, Options, execute, whole_number, with_hints
 from perfmodel.results import Run
 from perfmodel.verification import verify as find_mismatches
@@ -100,10 +99,8 @@ def _matched(what: str, given: dict[str, Array], tensors: Mapping[str, Tensor]) 
 
 def _restore_leading_axes(outputs: dict[str, Array], given: dict[str, Array], sources: Mapping[str, Tensor]) -> None:
     """Outputs get back the batch axes that the caller's inputs came with."""
-    for name, array in given.items():
-        leading = array.shape[: array.ndim - len(sources[name].shape) + 1]
-        for output, values in outputs.items() if len(leading) > 1 else ():
-            if len(values) == math.prod(leading):
-                outputs[output] = values.reshape(*leading, *values.shape[1:])
-        if len(leading) > 1:
-            return
+    for output, values in outputs.items():
+        for name, tensor in sources.items():
+            if name in given and tensor.shape[0] == len(values) and min(len(tensor.shape), 2) == min(values.ndim, 2):
+                outputs[output] = values.reshape((*leading_axes(tensor, given[name]), *values.shape[1:]))
+                break

@@ -14,36 +14,31 @@ from perfmodel.errors import Finding
 LINE_MAP = "__source_lines__"
 """A module global of this name, {Python line: "file:line"}, redirects locations in generated code."""
 
-_MOST_SITES = 100_000
-_sites: dict[tuple[int, int], tuple[CodeType, str]] = {}
-_is_library: dict[str, bool] = {}
+_MOST_FUNCTIONS = 10_000
+_sites: dict[int, tuple[dict[int, str] | None, CodeType]] = {}
+"""By function: the location of each instruction that has made a call, or None for this package's own."""
 
 
-def user_frame() -> FrameType:
-    """The innermost frame outside this package: the kernel line that made the current call."""
-    frame = sys._getframe(2)
-    while frame.f_back is not None:
-        module = frame.f_globals.get("__name__", "")
-        library = _is_library.get(module)
-        if library is None:
-            library = _is_library[module] = module.startswith("perfmodel.")
-        if not library:
-            break
-        frame = frame.f_back
-    return frame
+def _in_library(frame: FrameType) -> bool:
+    return bool(frame.f_globals.get("__name__", "").startswith("perfmodel."))
 
 
 def here() -> str:
-    """The `file:line` of the kernel line that made the current call."""
-    frame = user_frame()
-    key = (id(frame.f_code), frame.f_lasti)
-    known = _sites.get(key)
-    if known is None:
-        if len(_sites) >= _MOST_SITES:
-            _sites.clear()
-        # Holding the code object keeps its id from being reused.
-        known = _sites[key] = (frame.f_code, location(frame, frame.f_lineno))
-    return known[1]
+    """The `file:line` of the innermost frame outside this package: the kernel line that made the current call."""
+    frame: FrameType | None = sys._getframe(2)
+    while frame is not None:
+        known = _sites.get(id(frame.f_code))
+        if known is None:
+            if len(_sites) >= _MOST_FUNCTIONS:
+                _sites.clear()
+            # Holding the code object keeps its id from being reused.
+            known = _sites[id(frame.f_code)] = (None if _in_library(frame) else {}, frame.f_code)
+        lines = known[0]
+        if lines is not None:
+            site = lines.get(frame.f_lasti)
+            return site or lines.setdefault(frame.f_lasti, location(frame, frame.f_lineno))
+        frame = frame.f_back
+    return "<perfmodel>:0"
 
 
 def location(frame: FrameType, line: int) -> str:
@@ -57,10 +52,10 @@ def variable_name(wanted: object) -> str | None:
     The outermost name wins, since a helper's parameter name says less than its caller's.
     """
     found = None
-    frame: FrameType | None = user_frame()
+    frame: FrameType | None = sys._getframe(1)
     while frame is not None and not frame.f_globals.get("__name__", "").startswith("perfmodel.execution"):
         names = (name for name, value in _reachable(dict(frame.f_locals).items(), 2) if value is wanted)
-        found = next(names, found)
+        found = found if _in_library(frame) else next(names, found)
         frame = frame.f_back
     return found and found.removeprefix("self.")
 
@@ -87,10 +82,6 @@ def _parts(name: str, value: Any) -> list[tuple[str, Any]]:
 
 def user_error(error: Exception) -> Finding | None:
     """An exception as a finding at the user's lines, innermost first. None if it never passed through them."""
-    places = [
-        location(frame, line)
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if not frame.f_globals.get("__name__", "").startswith("perfmodel.")
-    ]
+    places = [location(frame, line) for frame, line in traceback.walk_tb(error.__traceback__) if not _in_library(frame)]
     message = "; ".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())])
     return Finding("exception", message, tuple(dict.fromkeys(reversed(places)))[:8]) if places else None

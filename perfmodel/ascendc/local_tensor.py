@@ -119,16 +119,19 @@ class LocalTensor(Pointer):
 
     def get_value(self, index: int) -> Any:
         """An element: a Python int, or a NumPy scalar of a float type."""
-        core, element, site = scalar_core(), self + index, here()
-        element.check_span("get_value", self.dtype.size, aligned=False)
-        core.issue(ScalarAccess(S, site, "get_value", None, element.address, self.dtype.size, False))
-        return core.read_ub(element.address, self.dtype, site)
+        core, address, site = scalar_core(), self._element("get_value", index), here()
+        core.issue(ScalarAccess(S, site, "get_value", None, address, self.dtype.size, False))
+        return core.read_ub(address, self.dtype, site)
 
     def set_value(self, index: int, value: Any) -> None:
-        element = self + index
-        element.check_span("set_value", self.dtype.size, aligned=False)
-        access = ScalarAccess(S, here(), "set_value", None, element.address, self.dtype.size, True)
+        access = ScalarAccess(S, here(), "set_value", None, self._element("set_value", index), self.dtype.size, True)
         scalar_core().issue(access, operand_bits(self.dtype, value))
+
+    def _element(self, call: str, index: int) -> int:
+        address, lease = self.address + operator.index(index) * self.dtype.size, self.lease
+        if lease.freed_at is not None or not lease.start <= address <= self.limit - self.dtype.size:
+            (self + index).check_span(call, self.dtype.size, aligned=False)
+        return address
 
     def __repr__(self) -> str:
         return f"LocalTensor({self.dtype}, address={self.address}, size={self.get_size()})"

@@ -71,7 +71,7 @@ class _Storage:
 
     def _in_use(self) -> Buffer:
         """The buffer, named again at its first use: a helper may have made it under a name of its own."""
-        buffer = self.buffer
+        buffer = self._buffer or self.buffer
         if not self._is_used:
             core = current()
             # Not at init_buffer, so that the table also holds the buffers behind the first that overflows.
@@ -117,14 +117,19 @@ class TQueBind(_Storage):
         self._producer, self._consumer = _PIPES[src, dst]
         self.kind = (dst if src is TPosition.GM else src).name
         self.depth = operator.index(depth) or MOST_SLOTS
+        self._leases: list[Lease | None] = []
 
     def attach(self, pipe: TPipe, buffer: Buffer, index: int) -> None:
         super().attach(pipe, buffer, index)
         self._issue = scalar_core().issue
-        self._leases: list[Lease | None] = [None] * buffer.slots
+        self._leases = [None] * buffer.slots
         self._freed_event: list[int | None] = [None] * buffer.slots
         self._enqueued: deque[tuple[LocalTensor, int]] = deque()
         self._cursor = 0
+
+    def detach(self) -> None:
+        super().detach()
+        self._leases = []
 
     def alloc_tensor(self, dtype: DType) -> LocalTensor:
         buffer, leases, site = self._in_use(), self._leases, here()
@@ -200,14 +205,15 @@ class TQueBind(_Storage):
             self._pipe.return_event(self._consumer, self._producer, event)
 
     def _own_lease(self, tensor: LocalTensor, call: str) -> Lease:
-        name, lease = self._in_use().name, tensor.lease
+        lease = tensor.lease
+        if lease in self._leases and lease.enqueued_at is None:
+            return lease
+        name = self._in_use().name
         if lease.slot is None or lease.slot[0] != self._index:
             raise _misuse(f"{call} on '{name}' is given a tensor of {tensor.describe()}", lease.allocated_at or None)
         if lease.freed_at is not None:
             raise _misuse(f"{call} is given a tensor of '{name}' that was already freed", lease.freed_at)
-        if lease.enqueued_at is not None:
-            raise _misuse(f"{call} is given a tensor that is still in '{name}'; deque it first", lease.enqueued_at)
-        return lease
+        raise _misuse(f"{call} is given a tensor that is still in '{name}'; deque it first", lease.enqueued_at)
 
     def leftovers(self) -> list[Finding]:
         name = self.buffer.name

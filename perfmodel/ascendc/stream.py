@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from typing import Any
 
 from perfmodel.errors import Finding, KernelError, fault
@@ -30,7 +30,7 @@ class Stream:
         self.commands: list[Command] = []
         self.operands: list[Any] = []
         self.findings: list[Finding] = []
-        self.raised: dict[Flag, list[SetFlag]] = {}
+        self.raised: dict[Flag, list[SetFlag]] = defaultdict(list)
         """Sets that no wait has taken yet."""
         self._limit = self._room = limit
         self._held: dict[int, deque[tuple[Command, tuple[Any, ...]]]] = {}
@@ -43,34 +43,13 @@ class Stream:
                 "If it is meant to be that long, raise max_commands"
             )
             raise fault("runaway", message, command.site)
-        if self._held and command.pipe in self._held:
-            self._held[command.pipe].append((command, operands))
-        elif command.pipe == ALL_PIPES and self._held:
+        if self._held or not self._admit(command, operands):
+            self._hold_or_release(command, operands)
+
+    def _hold_or_release(self, command: Command, operands: tuple[Any, ...]) -> None:
+        if command.pipe == ALL_PIPES:
             raise self.deadlock()
-        elif not self._admit(command, operands):
-            self._held[command.pipe] = deque([(command, operands)])
-            if command.pipe == S:
-                raise self.deadlock()
-        elif self._held and type(command) is SetFlag:
-            self._release()
-
-    def _admit(self, command: Command, operands: tuple[Any, ...]) -> bool:
-        if type(command) is WaitFlag:
-            sets = self.raised.get((command.source, command.pipe, command.event))
-            if not sets:
-                return False
-            del sets[0]
-        elif type(command) is SetFlag:
-            sets = self.raised.setdefault((command.pipe, command.target, command.event), [])
-            if sets and command.target not in self._held:
-                self._report_second_set(sets[-1], command)
-            sets.append(command)
-        elif operands:
-            self.operands += operands
-        self.commands.append(command)
-        return True
-
-    def _release(self) -> None:
+        self._held.setdefault(command.pipe, deque()).append((command, operands))
         moved = True
         while moved:
             moved = False
@@ -80,6 +59,24 @@ class Stream:
                     moved = True
                 if not waiting:
                     del self._held[pipe]
+        if S in self._held:
+            raise self.deadlock()
+
+    def _admit(self, command: Command, operands: tuple[Any, ...]) -> bool:
+        if type(command) is WaitFlag:
+            sets = self.raised[command.source, command.pipe, command.event]
+            if not sets:
+                return False
+            del sets[0]
+        elif type(command) is SetFlag:
+            sets = self.raised[command.pipe, command.target, command.event]
+            if sets and command.target not in self._held:
+                self._report_second_set(sets[-1], command)
+            sets.append(command)
+        elif operands:
+            self.operands += operands
+        self.commands.append(command)
+        return True
 
     def _report_second_set(self, first: SetFlag, second: SetFlag) -> None:
         queued = first.slot is not None or second.slot is not None

@@ -18,7 +18,7 @@ from perfmodel.execution.replay import can_track_without_data, division_warning
 from perfmodel.execution.values import Unknown, element
 from perfmodel.memory.core_memory import CoreMemory, write_script
 from perfmodel.memory.global_memory import GlobalMemory
-from perfmodel.program import GlobalArray
+from perfmodel.program import GlobalArray, ScalarAccess
 
 
 class _OneCore(Core):
@@ -29,7 +29,8 @@ class _OneCore(Core):
         self.gm = gm
         self.memory: CoreMemory | None = None
         self.waiting_at: str | None = None
-        self._commands_done = self._operands_done = 0
+        self._commands_done = self._operands_done = self._commands_seen = 0
+        self._pending_bytes: set[int] = set()
         # Without data, undefined bytes are followed on the first core alone.
         self._replays = gm.has_data or index == 0
 
@@ -40,18 +41,31 @@ class _OneCore(Core):
         commands = self.stream.commands
         pending = commands[self._commands_done :]
         self._commands_done = len(commands)
+        self._pending_bytes.clear()
         self._replays = self._replays and (self.gm.has_data or can_track_without_data(pending))
         if not self._replays:
             return None
         if self.memory is None:
             self.memory = CoreMemory(self.setup.device.chip.ub_bytes, tracking=True)
         first, self._operands_done = self._operands_done, len(self.stream.operands)
-        if any(command.name != "get_value" for command in pending):
-            self.memory.run(write_script(pending, self.gm, tracking=True), self.operands(first), self.buffers)
+        self.memory.run(write_script(pending, self.gm, tracking=True), self.operands(first), self.buffers)
         return self.memory
 
+    def _is_up_to_date(self, address: int, size: int) -> bool:
+        """Whether all that is pending is scalar accesses to other bytes, as in a loop over elements."""
+        commands = self.stream.commands
+        for command in commands[max(self._commands_seen, self._commands_done) :]:
+            if type(command) is not ScalarAccess:
+                return False
+            if command.writes:
+                self._pending_bytes.update(range(command.address, command.address + command.size))
+        self._commands_seen = len(commands)
+        return (
+            self.memory is not None and self._replays and self._pending_bytes.isdisjoint(range(address, address + size))
+        )
+
     def read_ub(self, address: int, dtype: DType, site: str) -> Any:
-        memory = self.catch_up()
+        memory = self.memory if self._is_up_to_date(address, dtype.size) else self.catch_up()
         if memory is not None and memory.tags is not None:
             self._check_defined(memory.tags, address, dtype, site)
         return element(memory.ub, address, dtype) if memory and self.gm.has_data else Unknown(site)

@@ -17,6 +17,7 @@ from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.dtypes import DType
 from perfmodel.errors import KernelError
 from perfmodel.execution.per_core import Group, operand_table
+from perfmodel.execution.ranges import with_per_core_range
 from perfmodel.execution.recording import Recording
 from perfmodel.execution.values import element
 from perfmodel.memory.global_memory import GlobalMemory
@@ -58,7 +59,7 @@ def record_in_lockstep(
         arguments = Snapshot(tuple(args))
     except Opaque:
         return None
-    recording = Recording()
+    recording, kernel = Recording(), with_per_core_range(kernel)
     read_arrays: set[GlobalArray] = set()
     waiting = list(range(setup.cores))
     while waiting:

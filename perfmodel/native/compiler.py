@@ -45,7 +45,7 @@ def _llvm() -> Any:
 def host() -> Target:
     llvm = _llvm()
     if cpu := os.environ.get(CPU_VARIABLE):
-        return Target(llvm.get_process_triple(), cpu)
+        return Target(llvm.get_process_triple(), cpu, "+f16c" if cpu in ("x86-64-v3", "x86-64-v4") else "")
     return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
 
 

@@ -152,3 +152,19 @@ def test_reading_an_input_stays_in_lockstep_and_reading_an_output_does_not(kerne
 def test_built_in_kernels_run_once_for_each_kind_of_core(name, kernel_runs):
     pm.run(name, tokens=100, d=128, data=False)
     assert kernel_runs == [64, 28]
+
+
+def number_tiles(y, tiles):
+    for tile in own_tiles(tiles):
+        ac.GlobalTensor(y).set_value(16 * tile, 100 * ac.get_block_idx() + tile)
+
+
+def own_tiles(tiles):
+    return range(ac.get_block_idx(), tiles, ac.get_block_num())
+
+
+def test_cores_that_take_tiles_in_turn_stay_together(kernel_runs):
+    y = np.zeros((21, 16), np.int32)
+    pm.launch(number_tiles, y, 21, cores=8)
+    assert y[:, 0].tolist() == [100 * (tile % 8) + tile for tile in range(21)]
+    assert kernel_runs == [8, 3]
