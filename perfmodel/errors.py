@@ -38,6 +38,10 @@ class KernelError(Exception):
         self.findings = list(findings)
         self.run = run
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A run holds machine code, which cannot go to another process.
+        return type(self), (self.findings,)
+
     def __str__(self) -> str:
         return "\n".join(map(str, self.findings))
 

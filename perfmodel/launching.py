@@ -16,7 +16,7 @@ from perfmodel.ascendc.core import MOST_COMMANDS, Setup
 from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.checks.hazards import hazards
 from perfmodel.checks.order import order_of
-from perfmodel.checks.races import Precedence, gm_races, ub_races
+from perfmodel.checks.races import Precedence, gm_races, shared_cache_lines, ub_races
 from perfmodel.checks.undefined import never_written, stored_undefined
 from perfmodel.device import DEFAULT_DEVICE, Device, load_device
 from perfmodel.dtypes import Array, as_dtype
@@ -178,7 +178,7 @@ def execute(
     precedences = [Precedence(*pair, auto_sync=options.auto_sync) for pair in zip(programs, orders, strict=True)]
     for precedence in precedences:
         findings += [*ub_races(precedence), *hazards(precedence.program)]
-    findings += gm_races(accesses, precedences, arrays)
+    findings += [*gm_races(accesses, precedences, arrays), *shared_cache_lines(accesses, programs, arrays)]
     has_race = any(finding.kind == "race" for finding in findings)
     findings += replay(recording, gm, device.chip.ub_bytes, in_order=has_race)
     findings += [*stored_undefined(gm, accesses, programs), *never_written(arrays, accesses, programs)]

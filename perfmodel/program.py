@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -33,6 +33,9 @@ class GlobalArray:
     index: int = 0
     base: int = 0
     """Its address in the model's global memory."""
+
+    def overlaps(self, other: GlobalArray) -> bool:
+        return self.base < other.base + other.nbytes and other.base < self.base + self.nbytes
 
 
 class Buffer(NamedTuple):
@@ -163,6 +166,16 @@ def operand_count(command: Command) -> int:
     if type(command) is ScalarAccess:
         return (command.array is not None) + command.writes
     return 0
+
+
+def stored_arrays(commands: Iterable[Command]) -> set[int]:
+    """The indices of the arrays that these commands write to."""
+    return {
+        command.array
+        for command in commands
+        if (type(command) is Copy and command.pipe == MTE3) or (type(command) is ScalarAccess and command.writes)
+        if command.array is not None
+    }
 
 
 @dataclass(eq=False)

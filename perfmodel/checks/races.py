@@ -13,6 +13,7 @@ from perfmodel.gm_accesses import GmAccesses
 from perfmodel.intervals import any_overlap, conflicts, counted
 from perfmodel.program import PIPE_NAMES, Call, Command, GlobalArray, Order, Program, S, V, describe_address
 
+DATA_CACHE_LINE = 64
 _PIPE_WORDS = {S: "scalar", V: "vector"}
 
 
@@ -66,7 +67,7 @@ def gm_races(
     accesses: GmAccesses, precedences: Sequence[Precedence], arrays: Sequence[GlobalArray]
 ) -> Iterator[Finding]:
     written = [arrays[index] for index in np.flatnonzero(np.bincount(accesses.array[accesses.writes])).tolist()]
-    shared = np.array([any(a.base < w.base + w.nbytes and w.base < a.base + a.nbytes for w in written) for a in arrays])
+    shared = np.array([any(array.overlaps(other) for other in written) for array in arrays])
     if not written:
         return
     table = accesses.where(np.flatnonzero(shared[accesses.array]))
@@ -109,6 +110,27 @@ def gm_races(
                 )
                 locations = tuple(dict.fromkeys(command.site for command, _ in sides))
                 yield Finding("race", message, locations, cores=cores, count=count)
+
+
+def shared_cache_lines(
+    accesses: GmAccesses, programs: Sequence[Program], arrays: Sequence[GlobalArray]
+) -> Iterator[Finding]:
+    """Scalar writes to GM go through each core's own data cache, which writes whole lines back."""
+    writes = accesses.where(np.flatnonzero(accesses.writes & (accesses.pipe == S)))
+    lines = writes.start // DATA_CACHE_LINE
+    order = np.lexsort((writes.core, lines, writes.phase))
+    earlier, later = order[:-1], order[1:]
+    is_shared = (lines[earlier] == lines[later]) & (writes.phase[earlier] == writes.phase[later])
+    clashes = later[is_shared & (writes.core[earlier] != writes.core[later])]
+    if len(clashes):
+        row = clashes[0]
+        message = (
+            f"set_value writes to a {DATA_CACHE_LINE}-byte line of '{arrays[writes.array[row]].name}' that another "
+            "core writes too, and the device can lose either update; keep to whole lines, or use data_copy_pad"
+        )
+        site = programs[writes.program[row]].commands[writes.command[row]].site
+        cores = tuple(np.unique(writes.core[clashes]).tolist())
+        yield Finding("shared_cache_line", message, (site,), "warning", cores, len(clashes))
 
 
 def _site_numbers(table: GmAccesses, precedences: Sequence[Precedence]) -> Array:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import math
 import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import MISSING, fields, is_dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -45,12 +46,17 @@ def _built_in_path(name: str) -> Path:
 
 
 def _load(path: Path) -> Device:
-    figures: dict[str, Figure] = {}
     try:
-        table = read_table(path) | {"name": path.stem}
-        device: Device = _build(Device, table, "", figures)
+        return _device_of(json.dumps(read_table(path) | {"name": path.stem}, default=str))
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError, InputError) as error:
         raise InputError(f"device file {path}: {error}") from None
+
+
+@lru_cache(maxsize=32)
+def _device_of(table: str) -> Device:
+    """Equal contents give the same object, so that timings worked out for a device file are found again."""
+    figures: dict[str, Figure] = {}
+    device: Device = _build(Device, json.loads(table), "", figures)
     object.__setattr__(device, "figures", figures)
     return device
 

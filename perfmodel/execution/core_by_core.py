@@ -18,18 +18,20 @@ from perfmodel.execution.replay import can_track_without_data, division_warning
 from perfmodel.execution.values import Unknown, element
 from perfmodel.memory.core_memory import CoreMemory, write_script
 from perfmodel.memory.global_memory import GlobalMemory
-from perfmodel.program import GlobalArray, ScalarAccess
+from perfmodel.program import GlobalArray, ScalarAccess, stored_arrays
 
 
 class _OneCore(Core):
     """Its commands wait for the replay, unless the kernel reads a value or meets the other cores first."""
 
-    def __init__(self, setup: Setup, index: int, gm: GlobalMemory) -> None:
+    def __init__(self, setup: Setup, index: int, gm: GlobalMemory, stored: set[int]) -> None:
         super().__init__(setup, index)
         self.gm = gm
+        self._stored = stored
+        """The arrays that any core is known to have stored to, shared by them all."""
         self.memory: CoreMemory | None = None
         self.waiting_at: str | None = None
-        self._commands_done = self._operands_done = self._commands_seen = 0
+        self._commands_done = self._operands_done = self._commands_seen = self._stores_seen = 0
         self._pending_bytes: set[int] = set()
         # Without data, undefined bytes are followed on the first core alone.
         self._replays = gm.has_data or index == 0
@@ -70,13 +72,20 @@ class _OneCore(Core):
             self._check_defined(memory.tags, address, dtype, site)
         return element(memory.ub, address, dtype) if memory and self.gm.has_data else Unknown(site)
 
+    def _note_stores(self) -> None:
+        commands = self.stream.commands
+        self._stored |= stored_arrays(commands[self._stores_seen :])
+        self._stores_seen = len(commands)
+
     def read_gm(self, array: GlobalArray, offset: int, dtype: DType, site: str) -> Any:
-        if array.writable:
-            self.catch_up()
-        if array.data is None or (array.writable and not self.gm.has_data):
+        self._note_stores()
+        may_have_changed = any(self.gm.arrays[index].overlaps(array) for index in self._stored)
+        if array.data is None or (may_have_changed and not self.gm.has_data):
             return Unknown(site)
-        if array.writable and self.gm.taint(array)[0]:
-            self._check_defined(self.gm.tags(array), offset, dtype, site)
+        if may_have_changed:
+            self.catch_up()
+            if self.gm.taint(array)[0]:
+                self._check_defined(self.gm.tags(array), offset, dtype, site)
         return element(array.data, offset, dtype)
 
     def _check_defined(self, tags: Array, offset: int, dtype: DType, site: str) -> None:
@@ -87,6 +96,7 @@ class _OneCore(Core):
             self.stream.findings.append(finding)
 
     def meet_other_cores(self, site: str) -> None:
+        self._note_stores()
         self.catch_up()
         self.waiting_at = site
         scheduler = getcurrent().parent
@@ -117,8 +127,9 @@ def record_core_by_core(kernel: Callable[..., Any], args: Sequence[Any], setup: 
             core.memory = None
 
     suspended: list[tuple[_OneCore, greenlet]] = []
+    stored: set[int] = set()
     for index in range(setup.cores):
-        core, task = _OneCore(setup, index, gm), greenlet(run)
+        core, task = _OneCore(setup, index, gm, stored), greenlet(run)
         task.gr_context = copy_context()
         task.switch(core)
         suspended += [] if task.dead else [(core, task)]

@@ -21,7 +21,7 @@ from perfmodel.execution.ranges import with_per_core_range
 from perfmodel.execution.recording import Recording
 from perfmodel.execution.values import element
 from perfmodel.memory.global_memory import GlobalMemory
-from perfmodel.program import MTE3, Copy, GlobalArray, Program, ScalarAccess
+from perfmodel.program import GlobalArray, stored_arrays
 from perfmodel.purity import Opaque, Snapshot
 from perfmodel.symbolic import apply
 
@@ -85,15 +85,5 @@ def record_in_lockstep(
     recording.raise_if_stopped()
     if len({len(program.phase_ends) for program in recording.programs}) > 1:
         return None
-    return None if read_arrays and _writes_any(recording.programs, gm, read_arrays) else recording
-
-
-def _writes_any(programs: Sequence[Program], gm: GlobalMemory, arrays: set[GlobalArray]) -> bool:
-    written = {
-        gm.arrays[command.array]
-        for program in programs
-        for command in program.commands
-        if (type(command) is Copy and command.pipe == MTE3) or (type(command) is ScalarAccess and command.writes)
-        if command.array is not None
-    }
-    return any(a.base < b.base + b.nbytes and b.base < a.base + a.nbytes for a in written for b in arrays)
+    stored = stored_arrays(c for program in recording.programs for c in program.commands) if read_arrays else ()
+    return None if any(gm.arrays[index].overlaps(array) for index in stored for array in read_arrays) else recording

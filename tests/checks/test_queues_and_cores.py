@@ -252,3 +252,12 @@ def test_two_views_of_one_array_can_race():
 
     both = ramp(48)
     finding_of("race", kernel, both, both[8:], at="store", cores=2)
+
+
+def test_scalar_writes_of_two_cores_to_one_cache_line():
+    def kernel(y, pitch):
+        ac.GlobalTensor(y).set_value(pitch * ac.get_block_idx(), 1.0)  # at: write
+
+    assert not pm.launch(kernel, ramp(32), 16, cores=2).reported
+    (warning,) = pm.launch(kernel, ramp(32), 15, cores=2).reported
+    assert (warning.kind, warning.severity, marks(warning)) == ("shared_cache_line", "warning", {"write"})

@@ -49,6 +49,8 @@ def test_timing_only_leaves_the_arrays_alone_and_gives_the_same_time():
 
 def test_timing_only_refuses_a_kernel_that_branches_on_data():
     def kernel(x, branches):
+        if ac.GlobalTensor(x).get_value(1) == 1:  # an input that nothing has written is at hand
+            ac.GlobalTensor(x).set_value(0, 3)
         value = ac.GlobalTensor(x).get_value(0) * 2
         if branches and value > 0:
             ac.pipe_barrier(ac.PipeID.PIPE_ALL)
