@@ -9,12 +9,12 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import perfmodel as pm
 from perfmodel import ascendc as ac
+from perfmodel_kernels import _f32 as f32
+from perfmodel_kernels._host import Array, multiply_add, type_of
 
-Array = NDArray[Any]
 INPUTS = ("x", "residual", "post", "comb")
 
 
@@ -24,8 +24,7 @@ def stream_order(hc: int) -> list[int]:
 
 
 def tensors(tokens: int, d: int, hc: int, dtype: ac.DType, coef_dtype: ac.DType) -> tuple[Any, ...]:
-    if coef_dtype not in (ac.float32, ac.bfloat16, ac.float16):
-        raise pm.InputError(f"coef_dtype must be f32, bf16 or f16, not {coef_dtype}")
+    f32.check_type("coef_dtype", coef_dtype)
     return (
         pm.Input("x", (tokens, d), dtype),
         pm.Input("residual", (tokens, hc, d), dtype),
@@ -45,7 +44,7 @@ def sizes_of(**arrays: Array) -> dict[str, Any]:
             raise pm.InputError(f"'{name}' has shape {array.shape}, and needs (tokens, {', '.join(axes)})")
         found |= dict(zip(axes, array.shape[-len(axes) :], strict=True))
         found["tokens"] = math.prod(array.shape[: -len(axes)])
-        found["dtype" if "d" in axes else "coef_dtype"] = array.dtype.newbyteorder("=")
+        found["dtype" if "d" in axes else "coef_dtype"] = type_of(array)
     return found
 
 
@@ -61,18 +60,7 @@ def reference(x: Array, residual: Array, post: Array, comb: Array) -> pm.Expecte
         first, *rest = stream_order(hc)
         total: Array = weights[token, row, first] * streams[token, first, column]
         for stream in (*rest, hc):
-            total = _multiply_add(weights[token, row, stream], streams[token, stream, column], total)
+            total = multiply_add(weights[token, row, stream], streams[token, stream, column], total)
         return total
 
     return pm.Expected(weights @ streams, exactly)
-
-
-def _multiply_add(a: Array, b: Array, c: Array) -> Array:
-    """In f32 with one rounding: the f64 sum is rounded to odd before it is narrowed."""
-    product = a.astype(np.float64) * b
-    total = product + c
-    from_c = total - product
-    error = (product - (total - from_c)) + (c - from_c)
-    is_even = total.view(np.int64) & 1 == 0
-    nudged = np.where(is_even & (np.abs(error) > 0), np.nextafter(total, np.copysign(np.inf, error)), total)
-    return nudged.astype(np.float32)

@@ -1,0 +1,121 @@
+"""Deals a matrix out to cores and cuts each core's part into tiles. A flat array is a matrix of one row."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import perfmodel as pm
+from perfmodel import ascendc as ac
+
+LANES = 64
+"""f32 elements in a register. Strips and default tiles are whole registers wide."""
+MOST_SLOTS = 8
+"""A pair of pipes has eight flags, and every slot of their queues can hold one."""
+
+_MOST_TILE_ROWS = 256
+_SPARE_UB_BYTES = 1024
+_BYTES_PER_LAUNCHED_CORE = 400
+"""What a core streams in the time it takes to launch one more."""
+_ROW_OVERHEAD = 64
+"""The cost of starting a row's bursts and loops, in elements."""
+_TILES_PER_CORE = 4
+_SMALLEST_TILE_BYTES, _LARGEST_TILE_BYTES = 16 << 10, 96 << 10
+
+
+class Tiling(NamedTuple):
+    """The cores form a grid: `bands` of rows, as even as can be, by `strips` of columns, the last narrower."""
+
+    rows: int
+    cols: int
+    bands: int
+    strips: int
+    strip_cols: int
+    tile_rows: int
+    tile_cols: int
+    buffers: int
+    bypass_l2: bool
+
+    @property
+    def cores(self) -> int:
+        return self.bands * self.strips
+
+    def row_tiles(self) -> Iterator[tuple[int, int]]:
+        """This core's `(first row, rows)`."""
+        band, (height, taller) = ac.get_block_idx() // self.strips, divmod(self.rows, self.bands)
+        if band < taller:
+            return _cut(band * (height + 1), height + 1, self.tile_rows)
+        return _cut(band * height + taller, height, self.tile_rows)
+
+    def column_tiles(self) -> Iterator[tuple[int, int]]:
+        """This core's `(first column, width)`."""
+        strip, (whole_strips, rest) = ac.get_block_idx() % self.strips, divmod(self.cols, self.strip_cols)
+        return _cut(strip * self.strip_cols, self.strip_cols if strip < whole_strips else rest, self.tile_cols)
+
+
+def _cut(first: int, length: int, step: int) -> Iterator[tuple[int, int]]:
+    # Counting from zero leaves only addresses to differ between cores, so one run of the kernel serves many.
+    for offset in range(0, length, step):
+        yield first + offset, min(step, length - offset)
+
+
+def round_up(number: int, multiple: int) -> int:
+    return ac.ceil_div(number, multiple) * multiple
+
+
+def ub_pitch(width: int, dtype: ac.DType) -> int:
+    """Elements from one row of a tile to the next: each burst takes whole 32-byte blocks of UB."""
+    return round_up(width, 32 // dtype.size)
+
+
+def plan_tiling(
+    device: pm.Device,
+    rows: int,
+    cols: int,
+    *,
+    element_bytes: int,
+    tile: int | None,
+    buffers: int,
+    cores: int | None,
+    bypass_l2: bool,
+    input_queues: int = 1,
+    row_bytes: int = 0,
+    whole_rows: bool = False,
+) -> Tiling:
+    """Fills in `tile` and `cores` where they are None.
+
+    `element_bytes` is what one element takes in all operands together, and `row_bytes` what a row takes besides.
+    With `whole_rows`, no row is shared between cores, and none that fits in UB is cut.
+    """
+    if buffers * input_queues > MOST_SLOTS:
+        raise pm.InputError(
+            f"buffers is {buffers}, and this kernel allows {MOST_SLOTS // input_queues}: "
+            f"its input slots share {MOST_SLOTS} flags"
+        )
+    if cores is None:
+        worthwhile = math.isqrt(rows * cols * element_bytes // _BYTES_PER_LAUNCHED_CORE)
+        cores = min(max(worthwhile, 1), device.chip.cores)
+    bands, strip_cols = _grid(rows, cols, pm.checked_cores(cores, device), whole_rows)
+    band_rows, padded_cols = ac.ceil_div(rows, bands), round_up(strip_cols, LANES)
+    room = (device.chip.ub_bytes - _SPARE_UB_BYTES) // buffers
+    if tile is None:
+        share = band_rows * padded_cols * element_bytes
+        wanted = min(max(share // _TILES_PER_CORE, _SMALLEST_TILE_BYTES), _LARGEST_TILE_BYTES)
+        wanted = min(max(wanted, padded_cols * element_bytes * whole_rows), room - row_bytes)
+        tile = max(wanted // element_bytes // LANES, 1) * LANES
+        if tile < strip_cols:
+            tile = round_up(ac.ceil_div(strip_cols, ac.ceil_div(strip_cols, tile)), LANES)
+    fitting_rows = room // (padded_cols * element_bytes + row_bytes)
+    tile_rows = max(min(tile // padded_cols, band_rows, fitting_rows, _MOST_TILE_ROWS), 1)
+    strips = ac.ceil_div(cols, strip_cols)
+    return Tiling(rows, cols, bands, strips, strip_cols, tile_rows, min(tile, strip_cols), buffers, bypass_l2)
+
+
+def _grid(rows: int, cols: int, cores: int, whole_rows: bool) -> tuple[int, int]:
+    """The bands and the strip width that leave the busiest core least to do."""
+    grids = [
+        (min(cores // strips, rows), min(round_up(ac.ceil_div(cols, strips), LANES), cols))
+        for strips in range(1, 2 if whole_rows else cores + 1)
+    ]
+    return min(grids, key=lambda grid: ac.ceil_div(rows, grid[0]) * (grid[1] + _ROW_OVERHEAD))
