@@ -1,0 +1,96 @@
+"""What `sweep` and `tune` share: lists of values in, and a table of points out."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+from perfmodel.cli.arguments import add_workload_arguments, assignments, given_options, literal
+from perfmodel.errors import InputError
+from perfmodel.sweeping.ledger import Row
+
+_RANGE = re.compile(r"(-?\d{1,18})\.\.(-?\d{1,18})(?::(\d{1,18}))?")
+_CONNECT_SECONDS = 5
+
+
+def add_point_arguments(parser: argparse.ArgumentParser) -> None:
+    add_workload_arguments(parser, "VALUES")
+    parser.epilog = "VALUES is one value, a list (8,64,4096) or a range with both ends (1..64, 512..4096:512)."
+    parser.add_argument("--out", metavar="DIR", help="write the table as CSV, and plots of it")
+    parser.add_argument("--workers", type=int, metavar="N", help="local processes; one for each processor by default")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")
+
+
+def given_values(arguments: argparse.Namespace) -> dict[str, Any]:
+    values = {name: _values(name, text) for name, text in assignments(arguments.parameters).items()}
+    for name, option in given_options(arguments).items():
+        if name in values:
+            raise InputError(f"{name} is given twice")
+        values[name] = _values(name, option) if isinstance(option, str) else option
+    return values
+
+
+def _values(name: str, text: str) -> Any:
+    """One value, or an iterator over several."""
+    parts: list[Sequence[Any]] = []
+    for word in map(str.strip, text.split(",")):
+        if not word:
+            raise InputError(f"{name}={text} has an empty value; write lists without spaces, as in {name}=8,64")
+        if match := _RANGE.fullmatch(word):
+            first, last, step = map(int, match.groups("1"))
+            if first > last or not step:
+                raise InputError(f"{name}={word} must go upwards, in steps of 1 or more")
+            parts.append(range(first, last + 1, step))
+        else:
+            parts.append([literal(word)])
+    return parts[0][0] if len(parts) == 1 and not match else (value for part in parts for value in part)
+
+
+@contextmanager
+def executor_for(arguments: argparse.Namespace) -> Iterator[Any]:
+    """Meanwhile, what the user's code prints stays out of the table or the JSON."""
+    with redirect_stdout(sys.stderr):
+        if arguments.scheduler is None:
+            yield None
+            return
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError("--scheduler needs Dask: pip install 'perfmodel[dask]'") from None
+        try:
+            client = Client(arguments.scheduler, timeout=_CONNECT_SECONDS)  # type: ignore[no-untyped-call]
+        except (OSError, ValueError) as error:
+            raise InputError(f"no Dask scheduler at {arguments.scheduler}: {error}") from None
+        with client:
+            yield client
+
+
+def as_text(rows: Sequence[Row], parameters: Sequence[str]) -> str:
+    """Aligned columns, with an illegal point's reason in place of its figures."""
+    formats = {"task_us": ",.2f", "bound": "", "cores_used": "d", "ub_kib": ".1f", "hbm_tb_s": ".2f"}
+    header = [*parameters, *formats]
+    lines = [
+        [str(row[name]) for name in parameters]
+        + ([] if row["error"] else [format(row[name], spec) for name, spec in formats.items()])
+        for row in rows
+    ]
+    widths = [max(len(line[at]) for line in (header, *lines) if at < len(line)) for at in range(len(header))]
+    reasons = [None, *(row["error"] for row in rows)]
+    return "\n".join(
+        "  ".join([*map(str.rjust, line, widths), *([reason] if reason else [])])
+        for line, reason in zip((header, *lines), reasons, strict=True)
+    )
+
+
+def as_json(value: Any) -> Any:
+    """JSON has no infinity or NaN, and a parameter may be either."""
+    if isinstance(value, dict):
+        return {name: as_json(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(as_json, value))
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,23 @@
+"""`perfmodel tune`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from perfmodel.cli import FINE, INTERRUPTED
+from perfmodel.cli.points import add_point_arguments, as_json, executor_for, given_values
+from perfmodel.sweeping.search import Search
+from perfmodel.sweeping.tuning import best_of
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_point_arguments(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    with executor_for(arguments) as executor:
+        search = Search.of(arguments.kernel, given_values(arguments))
+        tuning = best_of(search, executor, arguments.workers)
+    print(json.dumps(as_json(tuning.to_dict())) if arguments.json else tuning)
+    return INTERRUPTED if tuning.interrupted else FINE
