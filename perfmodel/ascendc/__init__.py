@@ -1,6 +1,8 @@
 """The kernel language: Ascend C as the vendor's Python binding spells it. Import it as `ac`."""
 
-from perfmodel.ascendc import reg
+from typing import TYPE_CHECKING
+
+from perfmodel.ascendc import pto, reg
 from perfmodel.ascendc.copies import (
     DataCopyExtParams,
     DataCopyPadExtParams,
@@ -22,6 +24,7 @@ from perfmodel.ascendc.enums import (
 from perfmodel.ascendc.functions import RunTime, vector_function
 from perfmodel.ascendc.global_tensor import GlobalAddress, GlobalTensor
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
+from perfmodel.ascendc.missing import missing_call
 from perfmodel.ascendc.queues import TBuf, TPipe, TQue, TQueBind, get_tpipe_ptr
 from perfmodel.ascendc.sync import pipe_barrier, set_flag, sync_all, wait_flag
 from perfmodel.ascendc.system import (
@@ -42,8 +45,50 @@ from perfmodel.ascendc.system import (
     set_vector_mask,
     tiling_key_is,
 )
-from perfmodel.ascendc.tensor_ops.elementwise import add, cast, muls
-from perfmodel.ascendc.tensor_ops.forms import BinaryRepeatParams, UnaryRepeatParams
+from perfmodel.ascendc.tensor_ops.arithmetic import (
+    abs,
+    abs_sub,
+    add,
+    add_relu,
+    adds,
+    ands,
+    axpy,
+    bitwise_and,
+    bitwise_not,
+    bitwise_or,
+    div,
+    divs,
+    exp,
+    exp_sub,
+    fused_mul_add,
+    fused_mul_add_relu,
+    leaky_relu,
+    ln,
+    max,
+    maxs,
+    min,
+    mins,
+    mul,
+    mul_add_dst,
+    muls,
+    neg,
+    ors,
+    prelu,
+    reciprocal,
+    relu,
+    rsqrt,
+    shift_left,
+    shift_right,
+    sqrt,
+    sub,
+    sub_relu,
+    subs,
+)
+from perfmodel.ascendc.tensor_ops.conversions import add_deq_relu, cast, set_deq_scale, truncate
+from perfmodel.ascendc.tensor_ops.fills import create_vec_index, duplicate
+from perfmodel.ascendc.tensor_ops.formulas import log, log2, log10
+from perfmodel.ascendc.tensor_ops.params import BinaryRepeatParams, UnaryRepeatParams
+from perfmodel.ascendc.tensor_ops.reductions import reduce_max, reduce_min, reduce_sum
 from perfmodel.dtypes import (
     DType,
     bfloat16,
@@ -89,18 +134,36 @@ __all__ = [
     "TQue",
     "TQueBind",
     "UnaryRepeatParams",
+    "abs",
+    "abs_sub",
     "add",
+    "add_deq_relu",
+    "add_relu",
+    "adds",
+    "ands",
+    "axpy",
     "bfloat16",
+    "bitwise_and",
+    "bitwise_not",
+    "bitwise_or",
     "cast",
     "ceil",
     "ceil_div",
+    "create_vec_index",
     "data_copy",
     "data_copy_pad",
+    "div",
+    "divs",
+    "duplicate",
+    "exp",
+    "exp_sub",
     "float8_e4m3fn",
     "float8_e5m2",
     "float8_e8m0",
     "float16",
     "float32",
+    "fused_mul_add",
+    "fused_mul_add_relu",
     "get_block_idx",
     "get_block_num",
     "get_ctrl_spr",
@@ -115,18 +178,47 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "leaky_relu",
+    "ln",
+    "log",
+    "log2",
+    "log10",
+    "max",
+    "maxs",
+    "min",
+    "mins",
+    "mul",
+    "mul_add_dst",
     "muls",
+    "neg",
+    "ors",
     "pipe_barrier",
+    "prelu",
+    "pto",
+    "reciprocal",
+    "reduce_max",
+    "reduce_min",
+    "reduce_sum",
     "reg",
+    "relu",
     "reset_mask",
+    "rsqrt",
     "set_ctrl_spr",
+    "set_deq_scale",
     "set_flag",
     "set_mask_count",
     "set_mask_norm",
     "set_pad_value",
     "set_vector_mask",
+    "shift_left",
+    "shift_right",
+    "sqrt",
+    "sub",
+    "sub_relu",
+    "subs",
     "sync_all",
     "tiling_key_is",
+    "truncate",
     "uint8",
     "uint16",
     "uint32",
@@ -134,3 +226,8 @@ __all__ = [
     "vector_function",
     "wait_flag",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        raise missing_call("ac", name, __all__)

@@ -2,144 +2,49 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from perfmodel.ascendc import reg
 from perfmodel.ascendc.core import field_value, scalar_core, unsupported
 from perfmodel.ascendc.functions import VectorFunction
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
-from perfmodel.dtypes import UNSIGNED, DType
-from perfmodel.source import here
+from perfmodel.ascendc.tensor_ops.accepted import check_types
+from perfmodel.ascendc.tensor_ops.params import BinaryRepeatParams, UnaryRepeatParams, strides_of
+from perfmodel.ascendc.tensor_ops.repeats import Mask, Repeats, element_bits, reach, repeat_masks, resolve_repeats
+from perfmodel.dtypes import UNSIGNED, DType, int4x2
 from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
-Mask = int | Sequence[int]
-
 _WIDENING = {
-    (1, 2): reg.LoadDist.DIST_UNPACK_B8,
-    (2, 4): reg.LoadDist.DIST_UNPACK_B16,
-    (4, 8): reg.LoadDist.DIST_UNPACK_B32,
-    (1, 4): reg.LoadDist.DIST_UNPACK4_B8,
+    (8, 2): reg.LoadDist.DIST_UNPACK_B8,
+    (16, 4): reg.LoadDist.DIST_UNPACK_B16,
+    (32, 8): reg.LoadDist.DIST_UNPACK_B32,
+    (8, 4): reg.LoadDist.DIST_UNPACK4_B8,
+    (4, 2): reg.LoadDist.DIST_UNPACK4_B8,
 }
+"""By an element's bits and its lane's bytes."""
 _NARROWING = {
-    (1, 2): reg.StoreDist.DIST_PACK_B16,
-    (2, 4): reg.StoreDist.DIST_PACK_B32,
-    (4, 8): reg.StoreDist.DIST_PACK_B64,
-    (1, 4): reg.StoreDist.DIST_PACK4_B32,
+    (8, 2): reg.StoreDist.DIST_PACK_B16,
+    (16, 4): reg.StoreDist.DIST_PACK_B32,
+    (32, 8): reg.StoreDist.DIST_PACK_B64,
+    (8, 4): reg.StoreDist.DIST_PACK4_B32,
+    (4, 2): reg.StoreDist.DIST_PACK4_B32,
 }
-
-
-@dataclass(slots=True)
-class BinaryRepeatParams:
-    """Strides in 32-byte blocks: between the blocks of one repeat, and between repeats."""
-
-    dst_blk_stride: int = 1
-    src0_blk_stride: int = 1
-    src1_blk_stride: int = 1
-    dst_rep_stride: int = 8
-    src0_rep_stride: int = 8
-    src1_rep_stride: int = 8
-
-    def strides(self) -> tuple[tuple[int, int], ...]:
-        return _checked_strides(self, "dst", "src0", "src1")
-
-
-@dataclass(slots=True)
-class UnaryRepeatParams:
-    """Strides in 32-byte blocks: between the blocks of one repeat, and between repeats."""
-
-    dst_blk_stride: int = 1
-    src_blk_stride: int = 1
-    dst_rep_stride: int = 8
-    src_rep_stride: int = 8
-
-    def strides(self) -> tuple[tuple[int, int], ...]:
-        return _checked_strides(self, "dst", "src")
-
-
-def _checked_strides(params: Any, *operands: str) -> tuple[tuple[int, int], ...]:
-    block_bits = 8 if len(operands) == 3 else 16
-    return tuple(
-        (
-            field_value(f"{name}_blk_stride", getattr(params, f"{name}_blk_stride"), block_bits),
-            field_value(f"{name}_rep_stride", getattr(params, f"{name}_rep_stride"), 8),
-        )
-        for name in operands
-    )
-
-
-class Repeats(NamedTuple):
-    """Which lanes a Level-0 call works on."""
-
-    times: int
-    lanes: int | None = None
-    """The first so many in every repeat."""
-    bits: int | None = None
-    """A bit for each lane, in every repeat."""
-    total: int | None = None
-    """In counter mode: so many elements in all."""
-
-
-def resolve_repeats(name: str, mask: Mask, repeat_times: int, is_set_mask: bool, lanes: int) -> Repeats:
-    """Applies the core's mask mode and stored mask to a Level-0 call's arguments."""
-    core, times = scalar_core(), field_value("repeat_times", repeat_times, 8)
-    words = [field_value("mask", word, 64) for word in (mask if isinstance(mask, Sequence) else [mask])]
-    is_bit_mask = isinstance(mask, Sequence)
-    if core.counter_mode_site is not None:
-        total = (words[0] if is_set_mask else core.vector_mask) & 0xFFFFFFFF
-        repeats = Repeats(-(-total // lanes), total=total)
-        if times > max(repeats.times, 1) or repeats.times >= 1 << 16:
-            message = (
-                f"{name} runs in counter mode, so its mask means {total:,} elements in all and its {times} repeats "
-                "are ignored; call set_mask_norm first"
-            )
-            core.warn("mask_mode", message, here(), core.counter_mode_site)
-        return repeats
-    if is_set_mask and not is_bit_mask:
-        return Repeats(times, lanes=min(words[0], lanes))
-    if is_set_mask:
-        core.vector_mask = sum(word << 64 * index for index, word in enumerate(words[:2]))
-    return Repeats(times, bits=core.vector_mask)
-
-
-def repeat_masks(repeats: Repeats, dtype: DType) -> Any:
-    """Inside a vector function: the hardware loop of a Level-0 call, as `(repeat, mask)`."""
-    remaining = reg.Counter(repeats.total or 0)
-    if repeats.bits is not None:
-        mask = reg.move_mask(dtype, repeats.bits)
-    elif repeats.lanes is not None:
-        mask = reg.update_mask(dtype, reg.Counter(repeats.lanes))
-    for repeat in reg.loop(repeats.times):
-        yield repeat, mask if repeats.total is None else reg.update_mask(dtype, remaining)
-
-
-def check_types(name: str, form: str, tensors: Sequence[Pointer]) -> None:
-    """That the device accepts this call. Mixed types are listed there as `source>result`."""
-    for tensor in tensors:
-        if not isinstance(tensor, LocalTensor):
-            raise TypeError(f"{name} takes LocalTensors, not {type(tensor).__name__}")
-    device, result = scalar_core().setup.device, tensors[0].dtype.name
-    accepted = device.calls.get(name, {}).get(form)
-    level = "Level 0" if form == "level0" else "Level 2"
-    if not accepted:
-        raise unsupported(f"{name} ({level}) does not exist on device {device.name}")
-    sources = {tensor.dtype.name for tensor in tensors[1:]} or {result}
-    signature = result if sources == {result} else f"{' and '.join(sorted(sources))}>{result}"
-    if signature not in accepted:
-        raise unsupported(f"{name} ({level}) on {device.name} takes {', '.join(accepted)}, not {signature}")
 
 
 class Elementwise:
     """A call defined by what it does to one register of each operand.
 
     `compute(dst, *sources, *settings, mask)` sees every element in a lane of the widest type, narrower ones in
-    the lane's low bytes. Scalars among the settings are marked `RunTime`; the rest must be hashable constants.
+    the lane's low bytes. Scalars among the settings are marked `RunTime`; the rest are ints or strings.
+    `lane_bytes` makes lanes wider than any operand.
     """
 
-    def __init__(self, name: str, compute: Callable[..., None], *, reads_dst: bool = False) -> None:
-        self.name, self._compute, self._reads_dst = name, compute, reads_dst
+    def __init__(
+        self, name: str, compute: Callable[..., None], sources: int, *, reads_dst: bool = False, lane_bytes: int = 1
+    ) -> None:
+        self.name, self._compute, self._operands, self._lane_bytes = name, compute, 1 + sources, lane_bytes
+        self._inputs = (*range(1, 1 + sources), *[0] * reads_dst)
         self._by_count = VectorFunction(self._level2)
         self._by_repeats = VectorFunction(self._level0)
 
@@ -155,87 +60,105 @@ class Elementwise:
         repeat_params: BinaryRepeatParams | UnaryRepeatParams | None = None,
         is_set_mask: bool = True,
     ) -> None:
-        """`amount` is the count, or with `repeat_times`, the mask."""
+        """`amount` is the count, or with `repeat_times`, the mask. A bool after a count is an `is_set_mask`."""
         if amount is None:
             raise TypeError(f"{self.name} needs a count, or a mask with repeat_times and repeat_params")
-        check_types(self.name, "level2" if repeat_times is None else "level0", tensors)
-        if repeat_times is None:
-            count = field_value("count", amount, 31)
-            for tensor in tensors:
-                tensor.check_span(self.name, _bytes_of(tensor.dtype, count))
-            if count:
-                self._by_count.issue(self.name, (count, len(tensors), *tensors, *settings))
-            return
-        widest = max(tensor.dtype.size for tensor in tensors)
-        repeats = resolve_repeats(self.name, amount, repeat_times, is_set_mask, REGISTER_BYTES // widest)
-        params = repeat_params or (BinaryRepeatParams() if len(tensors) == 3 else UnaryRepeatParams())
-        strides = params.strides()
-        if len(strides) != max(len(tensors), 2):
-            raise TypeError(f"{self.name} does not take {type(params).__name__}")
-        if strides[0][0] == 0:
-            raise unsupported(f"{self.name} with a dst block stride of 0 is undefined")
-        for tensor, (block_stride, repeat_stride) in zip(tensors, strides, strict=False):
-            tensor.check_span(self.name, _reach(repeats, tensor.dtype.size, widest, block_stride, repeat_stride))
+        if repeat_params is None and (repeat_times is None or type(repeat_times) is bool):
+            self.by_count(tensors, settings, amount)
+        elif repeat_times is None:
+            raise TypeError(f"{self.name} needs repeat_times with its repeat_params")
+        else:
+            strides = strides_of(self.name, repeat_params, self._operands - 1)
+            self.by_repeats(tensors, settings, amount, repeat_times, strides, is_set_mask)
+
+    def by_count(self, tensors: Sequence[LocalTensor], settings: Sequence[Any], count: Any) -> None:
+        name = self.name
+        check_types(scalar_core(), name, "level2", *tensors)
+        count = field_value("count", count, 31)
+        for tensor in tensors:
+            if tensor.dtype is not int4x2:
+                tensor.check_span(name, count * tensor.dtype.size)
+            elif count % 2:
+                raise unsupported(f"{name} takes 4-bit integers in pairs, so its count cannot be {count}")
+            else:
+                tensor.check_span(name, count // 2)
+        if count:
+            self._by_count.issue(name, (count, *tensors, *settings))
+
+    def by_repeats(
+        self,
+        tensors: Sequence[LocalTensor],
+        settings: Sequence[Any],
+        mask: Mask,
+        repeat_times: int,
+        strides: tuple[int, ...],
+        is_set_mask: bool,
+    ) -> None:
+        """`strides` has each operand's block stride and repeat stride in turn."""
+        name, core = self.name, scalar_core()
+        check_types(core, name, "level0", *tensors)
+        lanes = REGISTER_BYTES // self._widest(tensors)
+        repeats = resolve_repeats(core, name, mask, repeat_times, is_set_mask, lanes)
+        check_dst_stride(name, strides[0])
+        for tensor, block_stride, repeat_stride in zip(tensors, strides[::2], strides[1::2], strict=True):
+            tensor.check_span(name, reach(repeats, lanes, element_bits(tensor.dtype), block_stride, repeat_stride))
         if repeats.times:
-            self._by_repeats.issue(self.name, (repeats, strides, len(tensors), *tensors, *settings))
+            self._by_repeats.issue(name, (*repeats, *strides, *tensors, *settings))
 
-    def _level2(self, count: int, operands: int, *rest: Any) -> None:
-        pointers, settings = rest[:operands], rest[operands:]
-        widest = max(pointer.dtype.size for pointer in pointers)
-        lanes, remaining = REGISTER_BYTES // widest, reg.Counter(count)
+    def _widest(self, pointers: Sequence[Pointer]) -> int:
+        return max(self._lane_bytes, *[pointer.dtype.size for pointer in pointers])
+
+    def _level2(self, count: int, *rest: Any) -> None:
+        pointers, settings = rest[: self._operands], rest[self._operands :]
+        size = self._widest(pointers)
+        lanes, remaining = REGISTER_BYTES // size, reg.Counter(count)
         registers = [reg.RegTensor(pointer.dtype) for pointer in pointers]
-        inputs = [*range(1, operands), *[0] * self._reads_dst]
+        widths = [element_bits(pointer.dtype) for pointer in pointers]
+        steps = [lanes // 2 if bits == 4 else lanes for bits in widths]
+        loads = [_WIDENING.get((bits, size), reg.LoadDist.DIST_NORM) for bits in widths]
+        store = _NARROWING.get((widths[0], size), reg.StoreDist.DIST_NORM)
         for trip in reg.loop(-(-count // lanes)):
-            mask = reg.update_mask(UNSIGNED[widest], remaining)
-            places = [p.reinterpret_cast(UNSIGNED[1]) + _bytes_of(p.dtype, trip * lanes) for p in pointers]
-            for operand in inputs:
-                dist = _WIDENING.get(_widths(pointers[operand].dtype, widest), reg.LoadDist.DIST_NORM)
-                reg.load_align(registers[operand], places[operand], dist=dist)
+            mask = reg.update_mask(UNSIGNED[size], remaining)
+            for operand in self._inputs:
+                reg.load_align(registers[operand], pointers[operand] + trip * steps[operand], dist=loads[operand])
             self._compute(*registers, *settings, mask)
-            packing = _NARROWING.get(_widths(pointers[0].dtype, widest), reg.StoreDist.DIST_NORM)
-            reg.store_align(places[0], registers[0], mask, dist=packing)
+            reg.store_align(pointers[0] + trip * steps[0], registers[0], mask, dist=store)
 
-    def _level0(self, repeats: Repeats, strides: tuple[tuple[int, int], ...], operands: int, *rest: Any) -> None:
-        pointers, settings = rest[:operands], rest[operands:]
-        widest = max(pointer.dtype.size for pointer in pointers)
+    def _level0(self, times: int, kind: str, value: int, *rest: Any) -> None:
+        count = self._operands
+        strides, pointers, settings = rest[: 2 * count], rest[2 * count : 3 * count], rest[3 * count :]
+        size = self._widest(pointers)
         registers = [reg.RegTensor(pointer.dtype) for pointer in pointers]
-        for repeat, mask in repeat_masks(repeats, UNSIGNED[widest]):
-            masks = {widest: mask}
-            for size in (size for size in (4, 2, 1) if min(p.dtype.size for p in pointers) <= size < widest):
-                masks[size] = reg.MaskReg()
-                reg.mask_pack(masks[size], masks[2 * size])
+        halvings = [_halvings(pointer.dtype, size) for pointer in pointers]
+        for repeat, masks in repeat_masks(Repeats(times, kind, value), size, max(halvings)):
             reg.local_mem_bar(reg.MemType.VEC_STORE, reg.MemType.VEC_LOAD)
-            for operand in (*range(1, operands), *[0] * self._reads_dst):
-                register, (block_stride, repeat_stride) = registers[operand], strides[operand]
-                size = register.dtype.size
-                reg.load_blocks(register, pointers[operand], block_stride, masks[size], repeat * repeat_stride)
-                for narrow in sorted(masks)[sorted(masks).index(size) : -1]:
-                    reg.unpack(register.view(UNSIGNED[2 * narrow]), register.view(UNSIGNED[narrow]))
-            self._compute(*registers, *settings, mask)
-            result = registers[0]
-            for size in (size for size in sorted(masks, reverse=True)[1:] if size >= result.dtype.size):
-                reg.pack(result.view(UNSIGNED[size]), result.view(UNSIGNED[2 * size]))
-            reg.store_blocks(pointers[0], result, strides[0][0], masks[result.dtype.size], repeat * strides[0][1])
+            for operand in self._inputs:
+                place = blocks_on(pointers[operand], repeat * strides[2 * operand + 1])
+                reg.load_blocks(registers[operand], place, strides[2 * operand], masks[halvings[operand]])
+            for operand in self._inputs:
+                for narrow, wide in _views(registers[operand], halvings[operand]):
+                    reg.unpack(wide, narrow)
+            self._compute(*registers, *settings, masks[0])
+            for narrow, wide in reversed(_views(registers[0], halvings[0])):
+                reg.pack(narrow, wide)
+            place = blocks_on(pointers[0], repeat * strides[1])
+            reg.store_blocks(place, registers[0], strides[0], masks[halvings[0]])
 
 
-def _bytes_of(dtype: DType, count: int) -> int:
-    return (count + 1) // 2 if dtype.name == "i4x2" else count * dtype.size
+def blocks_on(pointer: Pointer, blocks: int) -> Pointer:
+    return pointer + blocks * BLOCK_BYTES // pointer.dtype.size
 
 
-def _widths(dtype: DType, widest: int) -> tuple[int, int]:
-    return (1, 4) if dtype.name == "i4x2" else (dtype.size, widest)
+def check_dst_stride(name: str, block_stride: int) -> None:
+    if block_stride == 0:
+        raise unsupported(f"{name} with a dst block stride of 0 is undefined")
 
 
-def _reach(repeats: Repeats, size: int, widest: int, block_stride: int, repeat_stride: int) -> int:
-    """How many bytes from an operand's start its active lanes extend."""
-    lanes = REGISTER_BYTES // widest
+def _halvings(dtype: DType, lane_bytes: int) -> int:
+    return (8 * lane_bytes // element_bits(dtype)).bit_length() - 1
 
-    def end(repeat: int, active: int) -> int:
-        block, byte = divmod(active * size - 1, BLOCK_BYTES)
-        last = (block * block_stride * BLOCK_BYTES + byte + 1) if block_stride or not block else BLOCK_BYTES
-        return repeat * repeat_stride * BLOCK_BYTES + last if active and repeat >= 0 else 0
 
-    if repeats.total is not None:
-        return max(end(repeats.times - 1, (repeats.total - 1) % lanes + 1), end(repeats.times - 2, lanes))
-    bits = (repeats.bits or 0) & (1 << lanes) - 1
-    return end(repeats.times - 1, operator.index(bits.bit_length() if repeats.lanes is None else repeats.lanes))
+def _views(register: reg.RegTensor, halvings: int) -> list[tuple[reg.RegTensor, reg.RegTensor]]:
+    """The register as each narrow and wide type on the way from its own lanes to the call's."""
+    sizes = [register.dtype.size << step for step in range(halvings)]
+    return [(register.view(UNSIGNED[size]), register.view(UNSIGNED[2 * size])) for size in sizes]

@@ -1,15 +1,15 @@
-"""Element-wise calls. Each takes a count (Level 2), or a mask, repeats and strides (Level 0)."""
+"""The argument lists of element-wise calls: a count (Level 2), or a mask, repeats and strides (Level 0)."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from perfmodel.ascendc import reg
-from perfmodel.ascendc.enums import RoundMode
 from perfmodel.ascendc.functions import RunTime
 from perfmodel.ascendc.local_tensor import LocalTensor
-from perfmodel.ascendc.tensor_ops.forms import BinaryRepeatParams, Elementwise, Mask, UnaryRepeatParams
+from perfmodel.ascendc.tensor_ops.forms import Elementwise
+from perfmodel.ascendc.tensor_ops.params import BinaryRepeatParams, UnaryRepeatParams
+from perfmodel.ascendc.tensor_ops.repeats import Mask
 
 
 class BinaryCall(Protocol):
@@ -56,8 +56,11 @@ class ScalarCall(Protocol):
     ) -> None: ...
 
 
-def binary(name: str, compute: Callable[..., None], *, reads_dst: bool = False) -> BinaryCall:
-    operation = Elementwise(name, compute, reads_dst=reads_dst)
+def binary(
+    name: str, compute: Callable[..., None], *, reads_dst: bool = False, settings: Callable[[], tuple[Any, ...]] = tuple
+) -> BinaryCall:
+    """`settings` reads the core's state that the call depends on."""
+    operation = Elementwise(name, compute, 2, reads_dst=reads_dst)
 
     def call(
         dst: LocalTensor,
@@ -70,13 +73,15 @@ def binary(name: str, compute: Callable[..., None], *, reads_dst: bool = False) 
         *,
         mask: Mask | None = None,
     ) -> None:
-        operation((dst, src0, src1), (), count if mask is None else mask, repeat_times, repeat_params, is_set_mask)
+        amount = count if mask is None else mask
+        operation((dst, src0, src1), settings(), amount, repeat_times, repeat_params, is_set_mask)
 
+    call.__name__ = call.__qualname__ = name
     return call
 
 
 def unary(name: str, compute: Callable[..., None]) -> UnaryCall:
-    operation = Elementwise(name, compute)
+    operation = Elementwise(name, compute, 1)
 
     def call(
         dst: LocalTensor,
@@ -90,11 +95,12 @@ def unary(name: str, compute: Callable[..., None]) -> UnaryCall:
     ) -> None:
         operation((dst, src), (), count if mask is None else mask, repeat_times, repeat_params, is_set_mask)
 
+    call.__name__ = call.__qualname__ = name
     return call
 
 
 def with_scalar(name: str, compute: Callable[..., None], *, reads_dst: bool = False) -> ScalarCall:
-    operation = Elementwise(name, compute, reads_dst=reads_dst)
+    operation = Elementwise(name, compute, 1, reads_dst=reads_dst)
 
     def call(
         dst: LocalTensor,
@@ -110,27 +116,5 @@ def with_scalar(name: str, compute: Callable[..., None], *, reads_dst: bool = Fa
         amount = count if mask is None else mask
         operation((dst, src), (RunTime(scalar),), amount, repeat_times, repeat_params, is_set_mask)
 
+    call.__name__ = call.__qualname__ = name
     return call
-
-
-def _convert(dst: reg.RegTensor, src: reg.RegTensor, round_mode: RoundMode, mask: reg.MaskReg) -> None:
-    reg.cast(dst, src, mask, reg.CastTrait(reg.RegLayout.ZERO, reg.SatMode.SAT, round_mode=round_mode))
-
-
-add = binary("add", reg.add)
-muls = with_scalar("muls", reg.muls)
-_cast = Elementwise("cast", _convert)
-
-
-def cast(
-    dst: LocalTensor,
-    src: LocalTensor,
-    round_mode: RoundMode,
-    count: Mask | None = None,
-    repeat_times: int | None = None,
-    repeat_params: UnaryRepeatParams | None = None,
-    is_set_mask: bool = True,
-    *,
-    mask: Mask | None = None,
-) -> None:
-    _cast((dst, src), (round_mode,), count if mask is None else mask, repeat_times, repeat_params, is_set_mask)

@@ -1,0 +1,50 @@
+"""Whether the device has a tensor-level call for some types."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from perfmodel.ascendc.core import Core, unsupported
+from perfmodel.ascendc.local_tensor import LocalTensor
+from perfmodel.device import Device
+from perfmodel.dtypes import DType
+
+FORMS = {"level0": "Level 0", "level2": "Level 2", "tile": "tiles"}
+
+
+def check_types(core: Core, name: str, form: str, *tensors: LocalTensor) -> None:
+    """The first tensor is the result, and the others are the sources whose types the device file lists."""
+    dtypes = []
+    for tensor in tensors:
+        if type(tensor) is not LocalTensor:
+            check_local(name, tensor)
+        dtypes.append(tensor.dtype)
+    if refusal := _refusal(core.setup.device, name, form, *dtypes):
+        raise unsupported(refusal)
+
+
+def check_local(name: str, *tensors: object) -> None:
+    for tensor in tensors:
+        if not isinstance(tensor, LocalTensor):
+            raise TypeError(f"{name} takes LocalTensors, not {type(tensor).__name__}")
+
+
+def accepted_types(device: Device, name: str, form: str) -> Sequence[str]:
+    """Mixed types are written `source>result`."""
+    return device.calls.get(name, {}).get(form, ())
+
+
+@lru_cache(maxsize=1024)
+def _refusal(device: Device, name: str, form: str, result: DType, *sources: DType) -> str:
+    accepted = accepted_types(device, name, form)
+    if not accepted:
+        others = [label for other, label in FORMS.items() if accepted_types(device, name, other)]
+        what = f"has no {FORMS[form]} form, only {' and '.join(others)}," if others else "does not exist"
+        return f"{name} {what} on device {device.name}"
+    names = sorted({source.name for source in sources} or {result.name})
+    signature = result.name if names == [result.name] else f"{' and '.join(names)}>{result.name}"
+    if signature in accepted:
+        return ""
+    from_source = [entry for entry in accepted if entry.startswith(f"{names[0]}>")] if name == "cast" else ()
+    return f"{name} ({FORMS[form]}) on {device.name} takes {', '.join(from_source or accepted)}, not {signature}"

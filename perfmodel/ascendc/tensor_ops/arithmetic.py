@@ -1,0 +1,137 @@
+"""Element-wise arithmetic: what each call does to one register of its operands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from perfmodel.ascendc import reg
+from perfmodel.ascendc.enums import CMPMODE
+from perfmodel.ascendc.reg import MaskReg, RegTensor
+from perfmodel.ascendc.reg.emit import arithmetic_saturates
+from perfmodel.ascendc.tensor_ops.conversions import widened
+from perfmodel.ascendc.tensor_ops.signatures import binary, unary, with_scalar
+from perfmodel.dtypes import SIGNED, UNSIGNED, bfloat16, float16, uint8, uint16
+
+Compute = Callable[..., None]
+
+
+def _multiply(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
+    """There is no 8-bit multiplier, so even and odd bytes are multiplied in 16 bits."""
+    if dst.dtype.size > 1:
+        reg.mul(dst, src0, src1, mask)
+        return
+    wide, every_byte, products = (SIGNED if dst.dtype.is_signed else UNSIGNED)[2], reg.create_mask(uint8), []
+    for layout in (reg.RegLayout.ZERO, reg.RegLayout.ONE):
+        product, factor = RegTensor(wide), RegTensor(wide)
+        reg.cast(product, src0, every_byte, reg.CastTrait(layout))
+        reg.cast(factor, src1, every_byte, reg.CastTrait(layout))
+        reg.mul(product, product, factor, every_byte)
+        if arithmetic_saturates(dst.dtype):
+            reg.mins(product, product, 127 if wide.is_signed else 255, every_byte)
+            reg.maxs(product, product, -128 if wide.is_signed else 0, every_byte)
+        products.append(product)
+    reg.shift_lefts(products[1], products[1], 8, every_byte)
+    reg.select(dst, products[0].view(dst.dtype), products[1].view(dst.dtype), reg.create_mask(uint16))
+
+
+def _mul_add_dst(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
+    reg.mul_add_dst(dst, widened(src0, dst.dtype, mask), widened(src1, dst.dtype, mask), mask)
+
+
+def _fused_mul_add(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
+    if dst.dtype.is_float:
+        reg.mul_dst_add(dst, src0, src1, mask)
+    else:
+        reg.mul(dst, src0, dst, mask)
+        reg.add(dst, dst, src1, mask)
+
+
+def _then_relu(compute: Compute) -> Compute:
+    def clamped(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
+        compute(dst, src0, src1, mask)
+        reg.maxs(dst, dst, 0, mask)
+
+    return clamped
+
+
+def _by_duplicate(compute: Compute) -> Compute:
+    """The scalar form of an instruction that takes registers only."""
+
+    def with_register(dst: RegTensor, src: RegTensor, scalar: Any, mask: MaskReg) -> None:
+        reg.duplicate(dst, scalar, mask)
+        compute(dst, src, dst, mask)
+
+    return with_register
+
+
+def _muls(dst: RegTensor, src: RegTensor, scalar: Any, mask: MaskReg) -> None:
+    (_by_duplicate(reg.mul) if dst.dtype is bfloat16 else reg.muls)(dst, src, scalar, mask)
+
+
+def _axpy(dst: RegTensor, src: RegTensor, scalar: Any, mask: MaskReg) -> None:
+    """Fused, except for bf16 and for f16 into f32. The scalar has the source's type."""
+    if dst.dtype is src.dtype and dst.dtype is not bfloat16:
+        reg.axpy(dst, src, scalar, mask)
+        return
+    product = RegTensor(dst.dtype)
+    _muls(product, widened(src, dst.dtype, mask), float16(scalar) if src.dtype is float16 else scalar, mask)
+    reg.add(dst, product, dst, mask)
+
+
+def _reciprocal(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
+    reg.duplicate(dst, 1, mask)
+    reg.div(dst, dst, src, mask)
+
+
+def _rsqrt(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
+    negative = MaskReg()
+    reg.duplicate(dst, 1, mask)
+    reg.compares(negative, src, 0, mask, CMPMODE.LT)
+    reg.sqrt(src, src, mask)
+    reg.div(dst, dst, src, mask)
+    reg.select(dst, src, dst, negative)
+
+
+add = binary("add", reg.add)
+sub = binary("sub", reg.sub)
+mul = binary("mul", _multiply)
+div = binary("div", reg.div)
+max = binary("max", reg.max)
+min = binary("min", reg.min)
+bitwise_and = binary("bitwise_and", reg.and_)
+bitwise_or = binary("bitwise_or", reg.or_)
+mul_add_dst = binary("mul_add_dst", _mul_add_dst, reads_dst=True)
+"""dst = src0 * src1 + dst, rounded once."""
+fused_mul_add = binary("fused_mul_add", _fused_mul_add, reads_dst=True)
+"""dst = src0 * dst + src1, rounded once."""
+fused_mul_add_relu = binary("fused_mul_add_relu", _then_relu(_fused_mul_add), reads_dst=True)
+add_relu = binary("add_relu", _then_relu(reg.add))
+sub_relu = binary("sub_relu", _then_relu(reg.sub))
+abs_sub = binary("abs_sub", reg.abs_sub)
+exp_sub = binary("exp_sub", reg.exp_sub)
+prelu = binary("prelu", reg.prelu)
+
+adds = with_scalar("adds", reg.adds)
+subs = with_scalar("subs", _by_duplicate(reg.sub))
+muls = with_scalar("muls", _muls)
+divs = with_scalar("divs", _by_duplicate(reg.div))
+maxs = with_scalar("maxs", reg.maxs)
+mins = with_scalar("mins", reg.mins)
+ands = with_scalar("ands", _by_duplicate(reg.and_))
+ors = with_scalar("ors", _by_duplicate(reg.or_))
+leaky_relu = with_scalar("leaky_relu", reg.leaky_relu)
+shift_left = with_scalar("shift_left", reg.shift_lefts)
+shift_right = with_scalar("shift_right", reg.shift_rights)
+axpy = with_scalar("axpy", _axpy, reads_dst=True)
+"""dst = src * scalar + dst."""
+
+exp = unary("exp", reg.exp)
+ln = unary("ln", reg.log)
+sqrt = unary("sqrt", reg.sqrt)
+rsqrt = unary("rsqrt", _rsqrt)
+reciprocal = unary("reciprocal", _reciprocal)
+abs = unary("abs", reg.abs)
+neg = unary("neg", reg.neg)
+relu = unary("relu", reg.relu)
+bitwise_not = unary("bitwise_not", reg.not_)

@@ -1,0 +1,118 @@
+"""Calls that change the type of elements or round them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from perfmodel.ascendc import reg
+from perfmodel.ascendc.core import scalar_core, unsupported
+from perfmodel.ascendc.enums import RoundMode
+from perfmodel.ascendc.functions import RunTime
+from perfmodel.ascendc.local_tensor import LocalTensor
+from perfmodel.ascendc.reg import MaskReg, RegTensor
+from perfmodel.ascendc.tensor_ops.accepted import check_local
+from perfmodel.ascendc.tensor_ops.forms import Elementwise
+from perfmodel.ascendc.tensor_ops.params import UnaryRepeatParams
+from perfmodel.ascendc.tensor_ops.repeats import Mask
+from perfmodel.ascendc.tensor_ops.signatures import binary
+from perfmodel.ascendc.tensor_ops.state import library_state
+from perfmodel.dtypes import DType, float16, float32, int32
+from perfmodel.source import here
+from perfmodel.vector.table.casts import CASTS
+
+_DEQ_SHIFT = 2.0**17
+_ROUND_UNASKED = {("f32", "f16"), ("f16", "i8"), ("f16", "u8"), ("f16", "i4x2"), ("i16", "f16"), ("i32", "f32")}
+"""The inexact casts for which the vendor's library takes CAST_NONE as CAST_RINT."""
+
+
+def widened(src: RegTensor, dtype: DType, mask: MaskReg) -> RegTensor:
+    if src.dtype is dtype:
+        return src
+    wide = RegTensor(dtype)
+    reg.cast(wide, src, mask, reg.CastTrait(reg.RegLayout.ZERO))
+    return wide
+
+
+def convert(dst: RegTensor, src: RegTensor, rounding: str, mask: MaskReg) -> None:
+    if dst.dtype is src.dtype:
+        reg.truncate(dst, src, mask, RoundMode(rounding))
+    else:
+        reg.cast(dst, src, mask, reg.CastTrait(reg.RegLayout.ZERO, reg.SatMode.SAT, round_mode=RoundMode(rounding)))
+
+
+def _scaled(src: RegTensor, scale: Any, mask: MaskReg) -> RegTensor:
+    """i32 times the dequantisation scale, in f32."""
+    result = RegTensor(float32)
+    convert(result, src, "rint", mask)
+    for factor in (1 / _DEQ_SHIFT, scale, _DEQ_SHIFT):
+        reg.muls(result, result, factor, mask)
+    return result
+
+
+def _dequantise(dst: RegTensor, src: RegTensor, scale: Any, mask: MaskReg) -> None:
+    convert(dst, _scaled(src, scale, mask), "rint", mask)
+
+
+def _add_deq_relu(dst: RegTensor, src0: RegTensor, src1: RegTensor, scale: Any, mask: MaskReg) -> None:
+    reg.add(src0, src0, src1, mask)
+    result = _scaled(src0, scale, mask)
+    reg.maxs(result, result, 0, mask)
+    convert(dst, result, "rint", mask)
+
+
+def set_deq_scale(scale: float) -> None:
+    """The factor of `add_deq_relu` and of `cast` from i32 to f16. It is rounded to f16."""
+    library_state().deq_scale = float16(scale)
+
+
+def _deq_scale() -> tuple[RunTime]:
+    scale = library_state().deq_scale
+    if scale is None:
+        raise unsupported("i32 becomes f16 by way of a scale, which is undefined until set_deq_scale is called")
+    return (RunTime(scale),)
+
+
+add_deq_relu = binary("add_deq_relu", _add_deq_relu, settings=_deq_scale)
+"""dst = max((src0 + src1) * scale, 0), from i32 to f16."""
+_cast = Elementwise("cast", convert, 1)
+_scaling_cast = Elementwise("cast", _dequantise, 1)
+_truncate = Elementwise("truncate", convert, 1)
+
+
+def cast(
+    dst: LocalTensor,
+    src: LocalTensor,
+    round_mode: RoundMode,
+    count: Mask | None = None,
+    repeat_times: int | None = None,
+    repeat_params: UnaryRepeatParams | None = None,
+    is_set_mask: bool = True,
+    *,
+    mask: Mask | None = None,
+) -> None:
+    """From f32 to f32 it rounds to whole numbers; from i32 to f16 it applies `set_deq_scale`."""
+    check_local("cast", dst, src)
+    rounding, amount = _rounding("cast", round_mode), count if mask is None else mask
+    if src.dtype is int32 and dst.dtype is float16:
+        _scaling_cast((dst, src), _deq_scale(), amount, repeat_times, repeat_params, is_set_mask)
+        return
+    _cast((dst, src), (rounding,), amount, repeat_times, repeat_params, is_set_mask)
+    pair = src.dtype.name, dst.dtype.name
+    rounds = dst.dtype is src.dtype or bool(CASTS[pair])
+    if rounds == (rounding == "none") and not (rounds and pair in _ROUND_UNASKED):
+        message = (
+            f"the vendor's library has no cast from {pair[0]} to {pair[1]} with {round_mode.name}: it aborts a debug "
+            f"build and leaves dst unwritten on the device. Use {'CAST_RINT' if rounds else 'CAST_NONE'}"
+        )
+        scalar_core().warn("round_mode", message, here())
+
+
+def truncate(dst: LocalTensor, src: LocalTensor, count: int, round_mode: RoundMode = RoundMode.CAST_RINT) -> None:
+    """Rounds to whole numbers of the same type."""
+    _truncate.by_count((dst, src), (_rounding("truncate", round_mode),), count)
+
+
+def _rounding(name: str, round_mode: RoundMode) -> str:
+    if type(round_mode) is not RoundMode:
+        raise TypeError(f"the round_mode of {name} is a RoundMode, not {type(round_mode).__name__}")
+    return round_mode._value_

@@ -1,0 +1,241 @@
+"""Reductions of a whole tensor to one value, in the order that the vendor's library adds and compares."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import numpy as np
+
+from perfmodel.ascendc import reg
+from perfmodel.ascendc.core import Core, field_value, scalar_core
+from perfmodel.ascendc.enums import CMPMODE
+from perfmodel.ascendc.functions import vector_function
+from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
+from perfmodel.ascendc.reg import MaskReg, RegTensor
+from perfmodel.ascendc.tensor_ops.accepted import check_types
+from perfmodel.ascendc.tensor_ops.repeats import (
+    TOTAL,
+    Mask,
+    Repeats,
+    counted,
+    lanes_of,
+    reach,
+    repeat_masks,
+    resolve_repeats,
+)
+from perfmodel.dtypes import SIGNED, UNSIGNED
+from perfmodel.program import S, SetFlag, V, WaitFlag
+from perfmodel.source import here
+from perfmodel.vector.ir import BLOCK_BYTES
+
+_DENSE = 8
+_MOST_ADDED_BY_LANE = 4
+_SPARE_EVENT = 7
+"""Hand-picked flag ids stay below 6 by convention."""
+
+
+def reduce_sum(
+    dst: LocalTensor,
+    src: LocalTensor,
+    shared_tmp_buffer: LocalTensor,
+    count: Mask | None = None,
+    repeat_time: int | None = None,
+    src_rep_stride: int = _DENSE,
+    *,
+    mask: Mask | None = None,
+) -> None:
+    """The sum goes to dst[0]. The scratch tensor holds a partial sum for each register of a longer source.
+
+    By count and on floats, the scalar unit then waits for the vector pipe.
+    """
+    core, tensors = scalar_core(), (dst, src, shared_tmp_buffer)
+    repeats, stride = _resolve(
+        core, "reduce_sum", tensors, count if mask is None else mask, repeat_time, src_rep_stride
+    )
+    dst.check_span("reduce_sum", dst.dtype.size, aligned=False)
+    if _keeps_partial_sums(repeats, src):
+        shared_tmp_buffer.check_span("reduce_sum's shared_tmp_buffer", repeats.times * src.dtype.size)
+    if repeats.times:
+        _sum.issue("reduce_sum", (*tensors, stride, *repeats))
+    if repeat_time is None and dst.dtype.is_float:
+        wait_for_vector_pipe(core, "reduce_sum")
+
+
+def wait_for_vector_pipe(core: Core, name: str) -> None:
+    event, site = core.pipe.take_event(V, S) if core.pipe else _SPARE_EVENT, here()
+    core.issue(SetFlag(V, site, name, S, event))
+    core.issue(WaitFlag(S, site, name, V, event))
+    if core.pipe:
+        core.pipe.return_event(V, S, event)
+
+
+class ExtremeCall(Protocol):
+    def __call__(
+        self,
+        dst: LocalTensor,
+        src: LocalTensor,
+        shared_tmp_buffer: LocalTensor,
+        count: Mask | None = ...,
+        repeat_time: int | None = ...,
+        src_rep_stride: int = ...,
+        cal_index: bool = ...,
+        *,
+        mask: Mask | None = ...,
+    ) -> None: ...
+
+
+def _extreme_call(kind: str) -> ExtremeCall:
+    name = f"reduce_{kind}"
+
+    def call(
+        dst: LocalTensor,
+        src: LocalTensor,
+        shared_tmp_buffer: LocalTensor,
+        count: Mask | None = None,
+        repeat_time: int | None = None,
+        src_rep_stride: int = _DENSE,
+        cal_index: bool = False,
+        *,
+        mask: Mask | None = None,
+    ) -> None:
+        """The value goes to dst[0], and with `cal_index`, the bits of its first position to dst[1]."""
+        if type(repeat_time) is bool:  # (count, cal_index)
+            repeat_time, cal_index = None, repeat_time
+        tensors, amount = (dst, src, shared_tmp_buffer), count if mask is None else mask
+        repeats, stride = _resolve(scalar_core(), name, tensors, amount, repeat_time, src_rep_stride)
+        dst.check_span(name, dst.dtype.size * (2 if cal_index else 1), aligned=False)
+        if repeats.times:
+            (_extreme_and_index if cal_index else _extreme).issue(name, (kind, dst, src, stride, *repeats))
+
+    call.__name__ = call.__qualname__ = name
+    return call
+
+
+reduce_max, reduce_min = _extreme_call("max"), _extreme_call("min")
+
+
+def _resolve(
+    core: Core, name: str, tensors: tuple[LocalTensor, ...], amount: Mask | None, times: int | None, stride: int
+) -> tuple[Repeats, int]:
+    check_types(core, name, "level2" if times is None else "level0", *tensors)
+    if amount is None:
+        raise TypeError(f"{name} needs a count, or a mask with repeat_time and src_rep_stride")
+    src = tensors[1]
+    lanes = lanes_of(src.dtype)
+    if times is None:
+        repeats, stride = counted(field_value("count", amount, 31), lanes), _DENSE
+    else:
+        repeats, stride = (
+            resolve_repeats(core, name, amount, times, True, lanes, 16),
+            field_value("src_rep_stride", stride, 16),
+        )
+    src.check_span(name, reach(repeats, lanes, 8 * src.dtype.size, 1, stride))
+    return repeats, stride
+
+
+def _keeps_partial_sums(repeats: Repeats, src: Pointer) -> bool:
+    return src.dtype.is_float and repeats.times > (_MOST_ADDED_BY_LANE if repeats.kind == TOTAL else 1)
+
+
+def _each_register(src: Pointer, stride: int, repeats: Repeats) -> Iterator[tuple[RegTensor, MaskReg]]:
+    data, cursor = RegTensor(src.dtype), reg.Cursor(src)
+    for _, (mask,) in repeat_masks(repeats, src.dtype.size):
+        reg.load_align(data, cursor, step=stride * BLOCK_BYTES // src.dtype.size)
+        yield data, mask
+
+
+@vector_function
+def _sum(dst: Pointer, src: Pointer, scratch: Pointer, stride: int, *lanes: Any) -> None:
+    repeats = Repeats(*lanes)
+    if not src.dtype.is_float:
+        _fold("sum", dst, src, stride, repeats)
+    elif repeats.kind == TOTAL and 1 < repeats.times <= _MOST_ADDED_BY_LANE:
+        _sum_by_lane(dst, src, stride, repeats)
+    else:
+        while repeats.times > 1:
+            _sum_each_register(scratch, src, stride, repeats)
+            reg.local_mem_bar(reg.MemType.VEC_STORE, reg.MemType.VEC_LOAD)
+            src, stride, repeats = scratch, _DENSE, counted(repeats.times, lanes_of(src.dtype))
+        _sum_each_register(dst, src, stride, repeats)
+
+
+def _sum_each_register(dst: Pointer, src: Pointer, stride: int, repeats: Repeats) -> None:
+    total, cursor, carry = RegTensor(src.dtype), reg.Cursor(dst), reg.UnalignReg()
+    for data, mask in _each_register(src, stride, repeats):
+        reg.reduce(total, data, mask)
+        reg.store_unalign(cursor, total, carry, 1)
+    reg.store_unalign_post(cursor, carry)
+
+
+def _sum_by_lane(dst: Pointer, src: Pointer, stride: int, repeats: Repeats) -> None:
+    """v0 + v1, (v0 + v1) + v2 or (v0 + v1) + (v2 + v3), then across the lanes."""
+    dtype, lanes = src.dtype, lanes_of(src.dtype)
+    full, tail = reg.create_mask(dtype), reg.update_mask(dtype, reg.Counter((repeats.value - 1) % lanes + 1))
+    first = reg.create_mask(dtype, reg.MaskPattern.VL1)
+    *whole, last = parts = [RegTensor(dtype) for _ in range(repeats.times)]
+    for index, part in enumerate(parts):
+        reg.load_align(part, src + index * stride * BLOCK_BYTES // dtype.size)
+    if len(whole) > 1:
+        reg.add(whole[0], whole[0], whole.pop(1), full)
+    total = whole.pop()
+    reg.add(total, total, last, tail, reg.MaskMergeMode.MERGING)
+    if whole:
+        reg.add(total, total, whole[0], full)
+    reg.reduce(total, total, full)
+    reg.store_align(dst, total, first)
+
+
+def _start(kind: str, src: Pointer) -> RegTensor:
+    """A register of the value that loses to every other. For floats the library takes a finite one."""
+    limits = np.finfo(src.dtype.dtype) if src.dtype.is_float else np.iinfo(src.dtype.dtype)
+    best = RegTensor(src.dtype)
+    reg.duplicate(best, {"sum": 0, "max": limits.min, "min": limits.max}[kind])
+    return best
+
+
+_COMBINE = {"sum": reg.add, "max": reg.max, "min": reg.min}
+
+
+def _fold(kind: str, dst: Pointer, src: Pointer, stride: int, repeats: Repeats) -> None:
+    full, best, merged = reg.create_mask(src.dtype), _start(kind, src), RegTensor(src.dtype)
+    for data, mask in _each_register(src, stride, repeats):
+        if repeats.kind == TOTAL:
+            _COMBINE[kind](merged, best, data, mask)
+            reg.select(best, merged, best, mask)
+        else:
+            _COMBINE[kind](best, best, data, mask)
+    reg.reduce(best, best, full if repeats.kind == TOTAL else mask, reg.ReduceType(kind))
+    reg.store(dst, best, 1)
+
+
+@vector_function
+def _extreme(kind: str, dst: Pointer, src: Pointer, stride: int, *lanes: Any) -> None:
+    _fold(kind, dst, src, stride, Repeats(*lanes))
+
+
+@vector_function
+def _extreme_and_index(kind: str, dst: Pointer, src: Pointer, stride: int, *lanes: Any) -> None:
+    """Each lane keeps its best value and where it was; the result is the earliest among the lanes that win."""
+    dtype, unsigned, repeats = src.dtype, UNSIGNED[src.dtype.size], Repeats(*lanes)
+    full, best, merged, chosen = reg.create_mask(dtype), _start(kind, src), RegTensor(dtype), MaskReg()
+    position, found = RegTensor(unsigned), RegTensor(unsigned)
+    reg.arange(position.view(SIGNED[dtype.size]), 0)
+    reg.move(found, position)
+    step = stride * BLOCK_BYTES // dtype.size
+    for data, mask in _each_register(src, stride, repeats):
+        _COMBINE[kind](merged, best, data, mask)
+        reg.select(merged, merged, best, mask)
+        reg.compare(chosen, best, merged, full, CMPMODE.NE)
+        reg.select(found, position, found, chosen)
+        reg.adds(position, position, step, full)
+        best.assign(merged)
+    used = full if repeats.kind == TOTAL else mask
+    cursor, carry = reg.Cursor(dst), reg.UnalignReg()
+    reg.reduce(merged, best, used, reg.ReduceType(kind))
+    reg.store_unalign(cursor, merged, carry, 1)
+    reg.duplicate(merged, merged, full)
+    reg.compare(chosen, best, merged, used, CMPMODE.EQ)
+    reg.reduce(found, found, chosen, reg.ReduceType.MIN)
+    reg.store_unalign(cursor, found.view(dtype), carry, 1)
+    reg.store_unalign_post(cursor, carry)

@@ -1,0 +1,112 @@
+"""Which lanes a call works on: Level 2's count, and Level 0's mask, repeats and mask mode."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from perfmodel.ascendc import reg
+from perfmodel.ascendc.core import Core, field_value
+from perfmodel.dtypes import UNSIGNED, DType, int4x2
+from perfmodel.source import here
+from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES
+
+Mask = int | Sequence[int]
+"""A lane count, or a bit for each lane in 64-bit words, the low word first."""
+
+LANES, BITS, TOTAL = "lanes", "bits", "total"
+
+
+class Repeats(NamedTuple):
+    """Vector functions take it as three arguments, since plain values make the cheapest trace key."""
+
+    times: int
+    kind: str
+    value: int
+    """The first so many `LANES` or these `BITS` in every repeat, or so many elements in `TOTAL`."""
+
+
+def counted(total: int, lanes: int) -> Repeats:
+    return Repeats(-(-total // lanes), TOTAL, total)
+
+
+def resolve_repeats(
+    core: Core, name: str, mask: Mask, repeat_times: int, is_set_mask: bool, lanes: int, repeat_bits: int = 8
+) -> Repeats:
+    """Applies the core's mask mode and stored mask to a Level-0 call's arguments."""
+    times, is_bit_mask = field_value("repeat_times", repeat_times, repeat_bits), isinstance(mask, list | tuple)
+    if not is_set_mask:
+        value = core.vector_mask
+    elif isinstance(mask, list | tuple):
+        if len(mask) not in (1, 2):
+            raise TypeError(f"the bit mask of {name} is one or two 64-bit words, not {len(mask)}")
+        value = field_value("mask", mask[0], 64) | (field_value("mask", mask[1], 64) << 64 if mask[1:] else 0)
+    else:
+        value = field_value("mask", mask, 32)
+    if core.counter_mode_site is not None:
+        repeats = counted(value & 0xFFFFFFFF, lanes)
+        if times > max(repeats.times, 1) or repeats.times >= 1 << 16:
+            message = (
+                f"{name} runs in counter mode, so its mask means {repeats.value:,} elements in all and its {times} "
+                "repeats are ignored; call set_mask_norm first"
+            )
+            core.warn("mask_mode", message, here(), core.counter_mode_site)
+        return repeats
+    if is_set_mask and not is_bit_mask:
+        return Repeats(times, LANES, min(value, lanes))
+    core.vector_mask = value
+    return Repeats(times, BITS, value & (1 << lanes) - 1)
+
+
+def repeat_masks(repeats: Repeats, size: int, halvings: int = 0) -> Iterator[tuple[int, list[reg.MaskReg]]]:
+    """The hardware loop of a call on lanes of `size` bytes: each repeat, with its mask packed 0 to `halvings` times."""
+
+    def packed(mask: reg.MaskReg) -> list[reg.MaskReg]:
+        masks = [mask]
+        for _ in range(halvings):
+            masks.append(reg.MaskReg())
+            reg.mask_pack(masks[-1], masks[-2])
+        return masks
+
+    counter, dtype = reg.Counter(repeats.value), UNSIGNED[size]
+    if repeats.kind == TOTAL:
+        for repeat in reg.loop(repeats.times):
+            yield repeat, packed(reg.update_mask(dtype, counter))
+        return
+    masks = packed(reg.update_mask(dtype, counter) if repeats.kind == LANES else _bit_mask(repeats.value, size))
+    for repeat in reg.loop(repeats.times):
+        yield repeat, masks
+
+
+def _bit_mask(bits: int, size: int) -> reg.MaskReg:
+    mask = reg.move_mask(UNSIGNED[min(size, 4)], bits)
+    if size == 8:
+        reg.mask_unpack(mask, mask)
+    return mask
+
+
+def element_bits(dtype: DType) -> int:
+    """Counts are in 4-bit integers, not in pairs of them."""
+    return 4 if dtype is int4x2 else 8 * dtype.size
+
+
+def lanes_of(dtype: DType) -> int:
+    return REGISTER_BYTES // dtype.size
+
+
+@lru_cache(maxsize=4096)
+def reach(repeats: Repeats, lanes: int, bits: int, block_stride: int, repeat_stride: int) -> int:
+    """How many bytes from an operand's start its active elements, of `bits` each, extend."""
+
+    def end(repeat: int, active: int) -> int:
+        if not active or repeat < 0:
+            return 0
+        block, byte = divmod((active * bits - 1) // 8, BLOCK_BYTES)
+        last = block * block_stride * BLOCK_BYTES + byte + 1 if block_stride or not block else BLOCK_BYTES
+        return repeat * repeat_stride * BLOCK_BYTES + last
+
+    times, kind, value = repeats
+    if kind == TOTAL:
+        return max(end(times - 1, (value - 1) % lanes + 1), end(times - 2, lanes))
+    return end(times - 1, value if kind == LANES else value.bit_length())
