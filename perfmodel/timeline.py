@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from perfmodel.device import Device
+from perfmodel.dtypes import Array
 from perfmodel.program import Order, Program
 
 
@@ -54,19 +56,45 @@ class Service(NamedTuple):
     bytes: float
 
 
+class Demand(NamedTuple):
+    """What each copy of a pipe asks of HBM and L2, for all the cores of a group together.
+
+    HBM's part is what misses for a load, and what is written back for a store.
+    """
+
+    hbm_bytes: Array
+    l2_bytes: Array
+    hbm_cycles: Array
+    l2_cycles: Array
+
+
 @dataclass(eq=False)
 class Track:
     """One pipe's times, parallel to its operations or, for the scalar pipe, its stretches."""
 
     start: list[float] = field(default_factory=list)
     end: list[float] = field(default_factory=list)
-    hbm: list[Service] = field(default_factory=list)
-    l2: list[Service] = field(default_factory=list)
+    demand: Demand | None = None
+    """Only MTE2 and MTE3 have one."""
+    hbm_start: list[float] = field(default_factory=list)
+    l2_start: list[float] = field(default_factory=list)
+
+    @cached_property
+    def hbm(self) -> list[Service]:
+        return _services(self.hbm_start, self.demand.hbm_cycles, self.demand.hbm_bytes) if self.demand else []
+
+    @cached_property
+    def l2(self) -> list[Service]:
+        return _services(self.l2_start, self.demand.l2_cycles, self.demand.l2_bytes) if self.demand else []
+
+
+def _services(starts: list[float], cycles: Array, sizes: Array) -> list[Service]:
+    return list(map(Service, starts, (cycles + starts).tolist(), sizes.tolist()))
 
 
 @dataclass(eq=False)
 class Group:
-    """Cores that start together and run the same program, and so have the same times."""
+    """Cores that start together, run the same program and find the same in L2, and so have the same times."""
 
     cores: list[int]
     schedule: Schedule

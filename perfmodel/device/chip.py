@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from perfmodel.device.figures import positive
-from perfmodel.device.system import Copies, Launch, Memory, Scalar
+from perfmodel.device.system import Accuracy, Copies, Launch, Memory, Scalar
 from perfmodel.device.vector_unit import VectorUnit
 
 
@@ -38,6 +38,7 @@ class Device:
     scalar: Scalar
     launch: Launch
     vector: VectorUnit
+    accuracy: Accuracy
     calls: Mapping[str, Mapping[str, list[str]]]
     """The types that each tensor-level call accepts: `calls["add"]["level2"]`."""
     caveat: str = ""

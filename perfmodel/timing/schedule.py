@@ -2,70 +2,106 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
+import numpy as np
+
 from perfmodel.device.system import Scalar
+from perfmodel.gm_accesses import GmAccesses
 from perfmodel.program import (
     ALL_PIPES,
     WORKING_PIPES,
     Bookkeeping,
     Call,
-    Command,
+    Clock,
     Copy,
     Order,
     Program,
     S,
     ScalarAccess,
+    SetFlag,
 )
 from perfmodel.timeline import Need, Operation, Schedule, Stretch
 
-
-def scalar_cycles(command: Command, scalar: Scalar) -> float:
-    """What it costs the scalar unit to issue a command, or to carry it out."""
-    if type(command) is Copy or type(command) is Call:
-        return scalar.operation_cycles
-    if type(command) is ScalarAccess:
-        return scalar.ub_access_cycles if command.array is None else scalar.gm_access_cycles
-    if type(command) is Bookkeeping:
-        costs = {"init_buffer": scalar.buffer_cycles, "ub_access": scalar.ub_access_cycles}
-        return costs.get(command.name, scalar.flag_cycles) * command.repeats
-    return scalar.flag_cycles
+_ROOM_TO_RESUME = 4
+"""The scalar unit stops at a full queue until one part in this many has drained."""
 
 
-def schedule_of(program: Program, order: Order, scalar: Scalar) -> Schedule:
+def cache_misses(accesses: GmAccesses, rows: slice, cores: int, scalar: Scalar) -> dict[int, float]:
+    """For a program's scalar accesses to GM, by command: the share of its cores that have not touched that line."""
+    commands, pipes, starts = (c[rows].reshape(cores, -1) for c in (accesses.command, accesses.pipe, accesses.start))
+    columns = np.flatnonzero(pipes[0] == S)
+    if not len(columns):
+        return {}
+    misses = np.zeros(len(columns))
+    for lines in starts[:, columns] // scalar.cache_line_bytes:
+        misses[np.unique(lines, return_index=True)[1]] += 1 / cores
+    return dict(zip(commands[0, columns].tolist(), misses.tolist(), strict=True))
+
+
+def schedule_of(
+    program: Program, order: Order, scalar: Scalar, misses: Mapping[int, float], first_cycles: float = 0.0
+) -> Schedule:
+    """`first_cycles` is scalar work that comes before the first command."""
     schedule = Schedule(program, order, [], {pipe: [] for pipe in WORKING_PIPES})
+    clocks, stretches, issued = order.clocks, schedule.stretches, schedule.operations
     awaited = [[0] * 4 for _ in range(4)]
     pending: list[dict[int, Need]] = [{} for _ in range(4)]
-    stretch, cycles = Stretch(0, 0, (), False), 0.0
-    batch = max(scalar.queue_depth // 2, 1)
+    stretch, cycles = Stretch(0, 0, (), False), first_cycles if program.commands else 0.0
+    seen: Clock | None = None
+    depth, batch = scalar.queue_depth, max(scalar.queue_depth // _ROOM_TO_RESUME, 1)
 
-    def stall(index: int, needs: list[Need], after_sync_all: bool = False) -> None:
+    def stall(index: int, needs: tuple[Need, ...], after_sync_all: bool = False) -> None:
         nonlocal stretch, cycles
-        schedule.stretches.append(stretch._replace(cycles=cycles))
-        stretch, cycles = Stretch(index, 0, tuple(needs), after_sync_all), 0.0
+        stretches.append(Stretch(stretch.command, cycles, stretch.needs, stretch.after_sync_all))
+        stretch, cycles = Stretch(index, 0, needs, after_sync_all), 0.0
 
-    for index, (command, clock) in enumerate(zip(program.commands, order.clocks, strict=True)):
-        pipe, kind = command.pipe, type(command)
-        if kind is Copy or kind is Call:
-            operations = schedule.operations[pipe]
-            # The scalar unit runs ahead until a pipe's queue is full, and resumes when half of it has drained.
-            if len(operations) >= scalar.queue_depth and len(operations) % batch == 0:
-                stall(index, [Need(pipe, len(operations) - batch, index)])
+    def await_clock(waiter: int, clock: Clock, index: int) -> None:
+        known, waits = awaited[waiter], pending[waiter]
+        for pipe in WORKING_PIPES:
+            count = clock[pipe]
+            if count > known[pipe] and count > awaited[S][pipe]:
+                known[pipe] = count
+                waits[pipe] = Need(pipe, count, index)
+
+    def take_needs(waiter: int) -> tuple[Need, ...]:
+        """Those that no other of them implies."""
+        waits = pending[waiter]
+        if len(waits) > 1:
+            for pipe, count, _ in list(waits.values()):
+                implied = clocks[issued[pipe][count - 1].command]
+                for other in [other for other, need in waits.items() if need.operations <= implied[other]]:
+                    del waits[other]
+        needs = tuple(waits.values())
+        waits.clear()
+        return needs
+
+    for index, command in enumerate(program.commands):
+        pipe = command.pipe
+        if type(command) is SetFlag:
+            cycles += scalar.flag_cycles
+        elif type(command) is Copy or type(command) is Call:
+            operations = issued[pipe]
+            if len(operations) >= depth and (len(operations) - depth) % batch == 0:
+                stall(index, (Need(pipe, len(operations) - depth + batch, index),))
             cycles += scalar.operation_cycles
-            operations.append(Operation(index, len(schedule.stretches), cycles, tuple(pending[pipe].values())))
-            pending[pipe].clear()
-            continue
-        waiter = S if pipe == ALL_PIPES else pipe
-        if command.name not in ("set_flag", "enque", "free_tensor"):
-            known = awaited[waiter]
-            needs = [
-                Need(other, clock[other], index)
-                for other in WORKING_PIPES
-                if clock[other] > max(known[other], awaited[S][other])
-            ]
-            for need in needs:
-                known[need.pipe] = need.operations
-                pending[waiter][need.pipe] = need
-            if waiter == S and (needs or command.name == "sync_all"):
-                stall(index, needs, command.name == "sync_all")
-        cycles += scalar_cycles(command, scalar)
-    schedule.stretches.append(stretch._replace(cycles=cycles))
+            operations.append(Operation(index, len(stretches), cycles, take_needs(pipe)))
+        elif pipe != S and pipe != ALL_PIPES:
+            await_clock(pipe, clocks[index], index)
+            cycles += scalar.flag_cycles
+        else:
+            if clocks[index] is not seen:
+                seen = clocks[index]
+                await_clock(S, clocks[index], index)
+            if pending[S] or command.name == "sync_all":
+                stall(index, take_needs(S), command.name == "sync_all")
+                cycles += scalar.resume_cycles
+            if type(command) is ScalarAccess:
+                cycles += scalar.access_cycles + scalar.cache_miss_cycles * misses.get(index, 0)
+            elif type(command) is Bookkeeping:
+                costs = {"init_buffer": scalar.buffer_cycles, "ub_access": scalar.access_cycles}
+                cycles += costs.get(command.name, scalar.flag_cycles) * command.repeats
+            else:
+                cycles += scalar.flag_cycles
+    stall(len(program.commands), ())
     return schedule
