@@ -62,6 +62,13 @@ class Writer(ac.TQue):
         self.free_tensor(tile)
 
 
+def hand_over(event: ac.HardEvent) -> None:
+    """Makes one pipe wait for another, where no queue does."""
+    flag = ac.get_tpipe_ptr().fetch_event_id(event)
+    ac.set_flag(event, flag)
+    ac.wait_flag(event, flag)
+
+
 def tile_bytes(tiling: Tiling, dtype: ac.DType) -> int:
     return tiling.tile_rows * ub_pitch(tiling.tile_cols, dtype) * dtype.size
 

@@ -15,13 +15,14 @@ MOST_SLOTS = 8
 """A pair of pipes has eight flags, and every slot of their queues can hold one."""
 
 _MOST_TILE_ROWS = 256
-_SPARE_UB_BYTES = 1024
+_SPARE_UB_BYTES = 5 << 10
+"""For padding and a kernel's small buffers."""
 _BYTES_PER_LAUNCHED_CORE = 400
 """What a core streams in the time it takes to launch one more."""
 _ROW_OVERHEAD = 64
 """The cost of starting a row's bursts and loops, in elements."""
 _TILES_PER_CORE = 4
-_SMALLEST_TILE_BYTES, _LARGEST_TILE_BYTES = 16 << 10, 96 << 10
+_SMALLEST_TILE_BYTES, _LARGEST_TILE_BYTES = 16 << 10, 128 << 10
 
 
 class Tiling(NamedTuple):
@@ -81,12 +82,12 @@ def plan_tiling(
     bypass_l2: bool,
     input_queues: int = 1,
     row_bytes: int = 0,
-    whole_rows: bool = False,
+    reduces_rows: bool = False,
 ) -> Tiling:
     """Fills in `tile` and `cores` where they are None.
 
     `element_bytes` is what one element takes in all operands together, and `row_bytes` what a row takes besides.
-    With `whole_rows`, no row is shared between cores, and none that fits in UB is cut.
+    With `reduces_rows`, a row that fits in a tile stays whole, and cores share a row only if each has no other.
     """
     if buffers * input_queues > MOST_SLOTS:
         raise pm.InputError(
@@ -96,15 +97,17 @@ def plan_tiling(
     if cores is None:
         worthwhile = math.isqrt(rows * cols * element_bytes // _BYTES_PER_LAUNCHED_CORE)
         cores = min(max(worthwhile, 1), device.chip.cores)
-    bands, strip_cols = _grid(rows, cols, pm.checked_cores(cores, device), whole_rows)
+    cores, room = pm.checked_cores(cores, device), (device.chip.ub_bytes - _SPARE_UB_BYTES) // buffers
+    fitting_cols = max((room - row_bytes) // element_bytes // LANES, 1) * LANES
+    stays_whole = reduces_rows and cols <= (tile or fitting_cols)
+    most_strips = 1 if stays_whole else max(cores // rows, 1) if reduces_rows else cores
+    bands, strip_cols = _grid(rows, cols, cores, most_strips)
     band_rows, padded_cols = ac.ceil_div(rows, bands), round_up(strip_cols, LANES)
-    room = (device.chip.ub_bytes - _SPARE_UB_BYTES) // buffers
     if tile is None:
         share = band_rows * padded_cols * element_bytes
-        wanted = min(max(share // _TILES_PER_CORE, _SMALLEST_TILE_BYTES), _LARGEST_TILE_BYTES)
-        wanted = min(max(wanted, padded_cols * element_bytes * whole_rows), room - row_bytes)
-        tile = max(wanted // element_bytes // LANES, 1) * LANES
-        if tile < strip_cols:
+        wanted = min(max(share // _TILES_PER_CORE, _SMALLEST_TILE_BYTES), _LARGEST_TILE_BYTES) // element_bytes
+        tile = min(max(round_up(wanted, LANES), padded_cols if stays_whole else 0), fitting_cols)
+        if tile < strip_cols:  # tiles of even width, since a short last one overlaps less
             tile = round_up(ac.ceil_div(strip_cols, ac.ceil_div(strip_cols, tile)), LANES)
     fitting_rows = room // (padded_cols * element_bytes + row_bytes)
     tile_rows = max(min(tile // padded_cols, band_rows, fitting_rows, _MOST_TILE_ROWS), 1)
@@ -112,10 +115,10 @@ def plan_tiling(
     return Tiling(rows, cols, bands, strips, strip_cols, tile_rows, min(tile, strip_cols), buffers, bypass_l2)
 
 
-def _grid(rows: int, cols: int, cores: int, whole_rows: bool) -> tuple[int, int]:
+def _grid(rows: int, cols: int, cores: int, most_strips: int) -> tuple[int, int]:
     """The bands and the strip width that leave the busiest core least to do."""
     grids = [
         (min(cores // strips, rows), min(round_up(ac.ceil_div(cols, strips), LANES), cols))
-        for strips in range(1, 2 if whole_rows else cores + 1)
+        for strips in range(1, most_strips + 1)
     ]
     return min(grids, key=lambda grid: ac.ceil_div(rows, grid[0]) * (grid[1] + _ROW_OVERHEAD))

@@ -12,7 +12,14 @@ from perfmodel import ascendc as ac
 from perfmodel.ascendc import reg
 from perfmodel_kernels import _f32 as f32
 from perfmodel_kernels._host import TUNING, Array, matrix_sizes, type_of
-from perfmodel_kernels._normalising import Measurements, across_lanes, additions, normalising_kernel
+from perfmodel_kernels._normalising import (
+    Measurements,
+    Steps,
+    across_lanes,
+    additions,
+    normalising_kernel,
+    workspace_for,
+)
 from perfmodel_kernels._tiling import plan_tiling
 
 SHRINK = 2.0**-84
@@ -20,8 +27,8 @@ SHRINK = 2.0**-84
 LARGEST = float(np.finfo(np.float32).max)
 
 
-def measure(x: ac.Pointer, width: int, earlier: Measurements | None, every_lane: reg.MaskReg) -> Measurements:
-    """Lane by lane, the sums of x² and of (x * SHRINK)²."""
+def measure(x: ac.Pointer, width: int, every_lane: reg.MaskReg) -> Measurements:
+    """The sums of x² and of (x * SHRINK)²."""
     squares, shrunk_squares = f32.constant(0), f32.constant(0)
     for column, mask in f32.vectors(width):
         value = f32.load(x + column, mask)
@@ -30,10 +37,13 @@ def measure(x: ac.Pointer, width: int, earlier: Measurements | None, every_lane:
         reg.mul_add_dst(squares, value, value, every_lane)
         reg.muls(value, value, SHRINK, every_lane)
         reg.mul_add_dst(shrunk_squares, value, value, every_lane)
-    if earlier:
-        reg.add(squares, squares, earlier[0], every_lane)
-        reg.add(shrunk_squares, shrunk_squares, earlier[1], every_lane)
-    return squares, shrunk_squares
+    kind = reg.ReduceType.SUM
+    return across_lanes(squares, kind, every_lane), across_lanes(shrunk_squares, kind, every_lane)
+
+
+def merge(measurements: Measurements, other: Measurements, every_lane: reg.MaskReg) -> None:
+    for total, other_total in zip(measurements, other, strict=True):
+        reg.add(total, total, other_total, every_lane)
 
 
 def rescale(
@@ -46,7 +56,7 @@ def rescale(
     per_column: float,
     eps: float,
 ) -> None:
-    plain, shrunk = (across_lanes(sums, reg.ReduceType.SUM, every_lane) for sums in measurements)
+    plain, shrunk = measurements
     for total, scale in ((plain, 1), (shrunk, SHRINK)):
         reg.muls(total, total, per_column, every_lane)
         reg.adds(total, total, eps * scale**2, every_lane)
@@ -65,7 +75,7 @@ def rescale(
         f32.store(out + column, y, mask)
 
 
-kernel = normalising_kernel(measure, rescale)
+kernel = normalising_kernel(Steps(measure, merge, rescale))
 
 
 def reference(input: Array, weight: Array | None = None, *, eps: float) -> Array:
@@ -111,7 +121,7 @@ def rms_norm(
         cols,
         element_bytes=2 * dtype.size + weight_dtype.size * elementwise_affine,
         input_queues=1 + elementwise_affine,
-        whole_rows=True,
+        reduces_rows=True,
         tile=tile,
         buffers=buffers,
         cores=cores,
@@ -123,7 +133,7 @@ def rms_norm(
     roundings = additions(tiling) / 2 + 12
     return pm.Job(
         kernel,
-        (input, weight, out, tiling, 1 / cols, eps),
+        (input, weight, out, workspace_for(tiling), tiling, 1 / cols, eps),
         cores=tiling.cores,
         reference=partial(reference, eps=eps),
         by_rows=["input"],

@@ -11,43 +11,56 @@ from perfmodel import ascendc as ac
 from perfmodel.ascendc import reg
 from perfmodel_kernels import _f32 as f32
 from perfmodel_kernels._host import TUNING, Array, matrix_sizes
-from perfmodel_kernels._normalising import Measurements, across_lanes, additions, normalising_kernel
+from perfmodel_kernels._normalising import (
+    Measurements,
+    Steps,
+    across_lanes,
+    additions,
+    normalising_kernel,
+    workspace_for,
+)
 from perfmodel_kernels._tiling import plan_tiling
 
 LOWEST = float(np.finfo(np.float32).min)
 """Where the maximum starts. From -inf, a tile that is all masked would give exp(-inf + inf), which is NaN."""
 
 
-def measure(x: ac.Pointer, width: int, earlier: Measurements | None, every_lane: reg.MaskReg) -> Measurements:
-    """The maximum so far, and lane by lane, the sum of exp(x - maximum)."""
-    peak, total, term = f32.constant(LOWEST), f32.constant(0), reg.RegTensor(ac.float32)
+def measure(x: ac.Pointer, width: int, every_lane: reg.MaskReg) -> Measurements:
+    """The maximum, and the sum of exp(x - maximum)."""
+    peaks, totals, term = f32.constant(LOWEST), f32.constant(0), reg.RegTensor(ac.float32)
     for column, mask in f32.vectors(width):
-        reg.max(peak, peak, f32.load(x + column, mask), mask, reg.MaskMergeMode.MERGING)
-    peak = across_lanes(peak, reg.ReduceType.MAX, every_lane)
-    if earlier:
-        reg.max(peak, peak, earlier[0], every_lane)
+        reg.max(peaks, peaks, f32.load(x + column, mask), mask, reg.MaskMergeMode.MERGING)
+    peak = across_lanes(peaks, reg.ReduceType.MAX, every_lane)
     for column, mask in f32.vectors(width):
         reg.exp_sub(term, f32.load(x + column, mask), peak, mask)
-        reg.add(total, total, term, every_lane)
-    if earlier:
-        reg.exp_sub(term, earlier[0], peak, every_lane)
-        reg.mul_add_dst(total, earlier[1], term, every_lane)
-    return peak, total
+        reg.add(totals, totals, term, every_lane)
+    return peak, across_lanes(totals, reg.ReduceType.SUM, every_lane)
+
+
+def merge(measurements: Measurements, other: Measurements, every_lane: reg.MaskReg) -> None:
+    (peak, total), (other_peak, other_total) = measurements, other
+    higher, shrink = reg.RegTensor(ac.float32), reg.RegTensor(ac.float32)
+    reg.max(higher, peak, other_peak, every_lane)
+    reg.exp_sub(shrink, peak, higher, every_lane)
+    reg.mul(total, total, shrink, every_lane)
+    reg.exp_sub(shrink, other_peak, higher, every_lane)
+    reg.mul_add_dst(total, other_total, shrink, every_lane)
+    reg.move(peak, higher)
 
 
 def rescale(
     out: ac.Pointer, x: ac.Pointer, width: int, measurements: Measurements, every_lane: reg.MaskReg, _weight: None
 ) -> None:
-    peak, totals = measurements
+    peak, total = measurements
     inverse, y = f32.constant(1), reg.RegTensor(ac.float32)
-    reg.div(inverse, inverse, across_lanes(totals, reg.ReduceType.SUM, every_lane), every_lane)
+    reg.div(inverse, inverse, total, every_lane)
     for column, mask in f32.vectors(width):
         reg.exp_sub(y, f32.load(x + column, mask), peak, mask)
         reg.mul(y, y, inverse, mask)
         f32.store(out + column, y, mask)
 
 
-kernel = normalising_kernel(measure, rescale)
+kernel = normalising_kernel(Steps(measure, merge, rescale))
 
 
 def reference(input: Array) -> Array:
@@ -76,17 +89,18 @@ def softmax(
         rows,
         cols,
         element_bytes=2 * dtype.size,
-        whole_rows=True,
+        reduces_rows=True,
         tile=tile,
         buffers=buffers,
         cores=cores,
         bypass_l2=bypass_l2,
     )
+    input, out = pm.Input("input", (rows, cols), dtype), pm.Output("out", (rows, cols), dtype)
     # Rounding a difference between -64 and -88 moves its exponential by up to 64 roundings. Below that it is flushed.
     roundings = 64 + additions(tiling) + 8
     return pm.Job(
         kernel,
-        (pm.Input("input", (rows, cols), dtype), None, pm.Output("out", (rows, cols), dtype), tiling),
+        (input, None, out, workspace_for(tiling), tiling),
         cores=tiling.cores,
         reference=reference,
         by_rows=["input"],
