@@ -76,6 +76,8 @@ class Track:
     end: list[float] = field(default_factory=list)
     demand: Demand | None = None
     """Only MTE2 and MTE3 have one."""
+    own: list[float] = field(default_factory=list)
+    """How long each copy would hold its pipe if memory were idle. Its latency comes after that."""
     hbm_start: list[float] = field(default_factory=list)
     l2_start: list[float] = field(default_factory=list)
 

@@ -17,8 +17,8 @@ from perfmodel.timing.l2 import Traffic
 class CopyCosts(NamedTuple):
     """For each copy of a pipe: how long it holds that pipe, and its latency after that."""
 
-    holding: Array
-    latency: Array
+    own: list[float]
+    latency: list[float]
 
 
 def groups_of(
@@ -39,8 +39,8 @@ def groups_of(
                 for pipe, own in columns.items()
             }
         group = Group([cores[row] for row in rows], schedule, start)
-        for pipe, (demand, _) in priced[key].items():
-            group.tracks[pipe].demand = demand
+        for pipe, (demand, costs) in priced[key].items():
+            group.tracks[pipe].demand, group.tracks[pipe].own = demand, costs.own
         yield group, {pipe: costs for pipe, (_, costs) in priced[key].items()}
 
 
@@ -61,4 +61,4 @@ def _price(pipe: int, l2: Array, hbm: Array, cores: int, device: Device) -> tupl
         moving, latency = l2 / copies.store_rate, np.full(len(l2), copies.store_latency)
     hbm_cycles = hbm * (cores * (memory.hbm_write_cost if pipe == MTE3 else 1) / memory.hbm_rate)
     demand = Demand(hbm * cores, l2 * cores, hbm_cycles, l2 * (cores / memory.l2_rate))
-    return demand, CopyCosts(np.maximum(moving, copies.issue_cycles), latency)
+    return demand, CopyCosts(np.maximum(moving, copies.issue_cycles).tolist(), latency.tolist())

@@ -111,9 +111,9 @@ class Pipes:
     def _copies(self, pipe: int, costs: CopyCosts, cold_cycles: float) -> Process:
         memory, track, finish = self._chip.memory, self._group.tracks[pipe], self._finished[pipe].advance
         assert track.demand is not None
-        columns = [column.tolist() for column in (*costs, track.demand.hbm_cycles, track.demand.l2_cycles)]
+        columns = (*costs, track.demand.hbm_cycles.tolist(), track.demand.l2_cycles.tolist())
         free = end = 0.0
-        for operation, holding, latency, hbm, l2 in zip(self._group.schedule.operations[pipe], *columns, strict=True):
+        for operation, own, latency, hbm, l2 in zip(self._group.schedule.operations[pipe], *columns, strict=True):
             while isinstance(start := self._ready(operation), simpy.Event):
                 yield start
             if free > start:
@@ -125,7 +125,7 @@ class Pipes:
             if not turn.is_served:
                 memory.serve(turn, start)
 
-            sent = free = start + holding
+            sent = free = start + own
             served = turn.l2_start + turn.l2_cycles
             if hbm:
                 if turn.hbm_start + turn.hbm_cycles > served:

@@ -14,6 +14,7 @@ from perfmodel.program import (
     Bookkeeping,
     Call,
     Clock,
+    Command,
     Copy,
     Order,
     Program,
@@ -25,6 +26,16 @@ from perfmodel.timeline import Need, Operation, Schedule, Stretch
 
 _ROOM_TO_RESUME = 4
 """The scalar unit stops at a full queue until one part in this many has drained."""
+
+
+def scalar_cycles(command: Command, scalar: Scalar) -> float:
+    """What it costs the scalar unit to issue a command or to carry it out, without waits and misses."""
+    if type(command) is ScalarAccess:
+        return scalar.access_cycles
+    if type(command) is Bookkeeping:
+        costs = {"init_buffer": scalar.buffer_cycles, "ub_access": scalar.access_cycles}
+        return costs.get(command.name, scalar.flag_cycles) * command.repeats
+    return scalar.operation_cycles if isinstance(command, Copy | Call) else scalar.flag_cycles
 
 
 def cache_misses(accesses: GmAccesses, rows: slice, cores: int, scalar: Scalar) -> dict[int, float]:
@@ -96,12 +107,6 @@ def schedule_of(
             if pending[S] or command.name == "sync_all":
                 stall(index, take_needs(S), command.name == "sync_all")
                 cycles += scalar.resume_cycles
-            if type(command) is ScalarAccess:
-                cycles += scalar.access_cycles + scalar.cache_miss_cycles * misses.get(index, 0)
-            elif type(command) is Bookkeeping:
-                costs = {"init_buffer": scalar.buffer_cycles, "ub_access": scalar.access_cycles}
-                cycles += costs.get(command.name, scalar.flag_cycles) * command.repeats
-            else:
-                cycles += scalar.flag_cycles
+            cycles += scalar_cycles(command, scalar) + scalar.cache_miss_cycles * misses.get(index, 0)
     stall(len(program.commands), ())
     return schedule

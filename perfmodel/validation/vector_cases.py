@@ -11,6 +11,7 @@ from perfmodel.device.chip import Device
 from perfmodel.errors import InputError, unknown_name
 from perfmodel.timing.vector_unit import time_function
 from perfmodel.timing.vector_unit.banks import ACCESS_BYTES
+from perfmodel.validation.fields import text, whole
 from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES, Body, Instruction, Loop, Step
 
 SPANS = ("vf_execute", "tile_op", "back_to_back", "vec_pipe_busy")
@@ -70,7 +71,7 @@ class _Builder:
     def __init__(self, buffers: Any, constant_trips: bool) -> None:
         if not isinstance(buffers, Mapping | None):
             raise InputError(f"buffers must give an address for each name, not {buffers!r:.60}")
-        self._buffers = {name: _whole(at, f"the address of {name}") for name, at in (buffers or {}).items()}
+        self._buffers = {name: whole(at, f"the address of {name}") for name, at in (buffers or {}).items()}
         self._constant_trips = constant_trips
         self._pointers: dict[str, int] = {}
         self._registers: dict[str, str] = {}
@@ -102,20 +103,18 @@ class _Builder:
                 parsed.append(_Statement(Step(barrier, (), site)))
             else:
                 key = "loop" if "loop" in node else "repeat"
-                count = _whole(node[key], f"{site}.{key}")
-                unroll = _whole(node.get("unroll", 1), f"{site}.unroll", least=1)
+                count = whole(node[key], f"{site}.{key}")
+                unroll = whole(node.get("unroll", 1), f"{site}.unroll", least=1)
                 is_loop = key == "loop" and not (self._constant_trips and count == 1)
                 body = self._parse(node.get("body"), f"{site}.body", depth + 1)
                 parsed.append(_Repetition(count, unroll if is_loop else None, body))
         return parsed
 
     def _instruction(self, node: Mapping[str, Any], site: str) -> list[_Statement]:
-        opcode = _text(node["op"], f"{site}.op").upper()
-        source_dtype, _, dtype = _text(node.get("t", "f32"), f"{site}.t").rpartition(">")
+        opcode = text(node["op"], f"{site}.op").upper()
+        source_dtype, _, dtype = text(node.get("t", "f32"), f"{site}.t").rpartition(">")
         if not all(map(_DTYPE.fullmatch, (source_dtype or dtype, dtype))):
-            raise InputError(
-                f"{site}.t must be a type such as f32, or a cast such as f32>f16, not {node['t']!r:.60}"
-            )
+            raise InputError(f"{site}.t must be a type such as f32, or a cast such as f32>f16, not {node['t']!r:.60}")
         makes_mask = opcode.startswith(("P", "VCMP")) or opcode == "MOVVP"
         carries = _MODE_OF_OPCODE.get(opcode) == "unaligned"
         src = self._names(node.get("src", []), f"{site}.src", "v", carries)
@@ -133,7 +132,7 @@ class _Builder:
         return [_Statement(Step(part, (), site)) for part in (instruction._replace(dst=result), move)]
 
     def _access(self, instruction: Instruction, node: Mapping[str, Any], site: str) -> _Statement:
-        pointer = self._pointers.setdefault(_text(node.get("buf"), f"{site}.buf"), len(self._pointers))
+        pointer = self._pointers.setdefault(text(node.get("buf"), f"{site}.buf"), len(self._pointers))
         implied = "strided" if "block_stride" in node else "indexed" if "index" in node else "norm"
         mode = _MODE_OF_OPCODE.get(instruction.opcode) or node.get("mode", implied)
         if mode not in _MODES:
@@ -142,7 +141,7 @@ class _Builder:
         advance = max(ACCESS_BYTES.get(mode, REGISTER_BYTES), element)
         details: tuple[int, ...] = ()
         if mode == "strided":
-            details = (_whole(node.get("block_stride", 1), f"{site}.block_stride"),)
+            details = (whole(node.get("block_stride", 1), f"{site}.block_stride"),)
             advance = BLOCK_BYTES if details[0] > 1 else advance  # The next access fills the gaps.
         elif mode == "indexed":
             elements = _index_pattern(node.get("index"), _lanes(instruction.dtype), site)
@@ -152,7 +151,7 @@ class _Builder:
             if not isinstance(node["addr"], list | tuple) or len(node["addr"]) not in (1, 2):
                 raise InputError(f"{site}.addr must be [offset] or [offset, step], not {node['addr']!r:.60}")
             offset, step = [*node["addr"], 0][:2]
-            address = _whole(offset, f"{site}.addr"), _whole(step, f"{site}.addr", least=None)
+            address = whole(offset, f"{site}.addr"), whole(step, f"{site}.addr", least=None)
         access = instruction._replace(mode=mode, pointer=pointer, post_update=bool(node.get("post")))
         return _Statement(Step(access, details, site), address, advance)
 
@@ -161,7 +160,7 @@ class _Builder:
         if not isinstance(names, list | tuple):
             raise InputError(f"{what} must be a list of register names, not {names!r:.60}")
         for name in names:
-            prefix = "u" if _text(name, what).startswith("u") and carries else register_class
+            prefix = "u" if text(name, what).startswith("u") and carries else register_class
             self._registers.setdefault(name, f"{prefix}{len(self._registers)}")
         return tuple(self._registers[name] for name in names)
 
@@ -195,9 +194,9 @@ def _unrolled(trips: list[list[Step | Loop]], factor: int) -> Sequence[Step | Lo
     """A loop over groups of `factor` trips, then a loop over those left; no loop if one group is all."""
     if len(trips) == factor:
         return _merged(trips)
-    whole = len(trips) - len(trips) % factor
-    groups = [_merged(trips[first : first + factor]) for first in range(0, whole, factor)]
-    return [Loop(part) for part in (groups, trips[whole:]) if part]
+    grouped = len(trips) - len(trips) % factor
+    groups = [_merged(trips[first : first + factor]) for first in range(0, grouped, factor)]
+    return [Loop(part) for part in (groups, trips[grouped:]) if part]
 
 
 def _merged(trips: list[list[Step | Loop]]) -> list[Step | Loop]:
@@ -230,8 +229,8 @@ def _renamed(instruction: Instruction, names: Mapping[str, str]) -> Instruction:
 def _index_pattern(pattern: Any, lanes: int, site: str) -> Sequence[int]:
     """The elements that a gather or scatter touches; none if the words do not say."""
     if isinstance(pattern, list | tuple):
-        return [_whole(index, f"{site}.index") for index in pattern[:lanes]]
-    words = "" if pattern is None else _text(pattern, f"{site}.index").lower()
+        return [whole(index, f"{site}.index") for index in pattern[:lanes]]
+    words = "" if pattern is None else text(pattern, f"{site}.index").lower()
     numbers = [int(number) for number in re.findall(r"\d{1,9}", words)]
     if numbers and re.search(r"stride|every|step|apart", words):
         return [lane * numbers[0] for lane in range(lanes)]
@@ -249,16 +248,3 @@ def _lanes(dtype: str) -> int:
 
 def _size(nodes: list[_Statement | _Repetition]) -> int:
     return sum(1 if isinstance(node, _Statement) else node.times * (1 + _size(node.body)) for node in nodes)
-
-
-def _whole(value: Any, what: str, least: int | None = 0) -> int:
-    if isinstance(value, bool) or not isinstance(value, int) or (least is not None and value < least):
-        bound = "" if least is None else f", {least} or more"
-        raise InputError(f"{what} must be a whole number{bound}, not {value!r:.60}")
-    return value
-
-
-def _text(value: Any, what: str) -> str:
-    if not isinstance(value, str) or not value:
-        raise InputError(f"{what} must be a name, not {value!r:.60}")
-    return value

@@ -254,9 +254,7 @@ addresses = st.tuples(st.sampled_from([0, 32, 256]), st.sampled_from([0, 128, 25
 instructions = st.one_of(
     st.builds(op, st.sampled_from(["VADDS", "VMULS", "VEXP", "VCADD", "VLN_PRECISE"]), registers, registers),
     st.builds(lambda a, b: op("VADD", a, f"{a} {b}"), registers, registers),
-    st.builds(
-        load, registers, st.sampled_from("ab"), addr=addresses, mode=st.sampled_from(["norm", "unpack"])
-    ),
+    st.builds(load, registers, st.sampled_from("ab"), addr=addresses, mode=st.sampled_from(["norm", "unpack"])),
     st.builds(store, registers, mode=st.sampled_from(["norm", "interleave"])),
     st.builds(op, st.just("VSLDB"), registers, buf=st.just("a"), block_stride=st.integers(0, 8)),
     st.fixed_dictionaries({"barrier": st.sampled_from(["store_load", "load_store", "all"])}),

@@ -96,11 +96,7 @@ def _scattered(is_store: bool, banks: int, passes: int, cycles: int) -> Claim:
     if passes > 1:
         bits = _held(_READ_PORT | _SHARED_PORT, cycles)
         return Claim(bits, bits, cycles - 1, cycles - cycles // passes)
-    bits = (
-        _SHARED_PORT | _held(_WRITER, cycles)
-        if is_store
-        else banks | _READ_PORT | _held(_STRIDED_READER, cycles)
-    )
+    bits = _SHARED_PORT | _held(_WRITER, cycles) if is_store else banks | _READ_PORT | _held(_STRIDED_READER, cycles)
     return Claim(bits, bits, 0, 0)
 
 

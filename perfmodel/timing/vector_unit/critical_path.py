@@ -93,9 +93,7 @@ class _Waits:
         if event.ready == event.dispatch or not producers:
             return "dispatch", self._dispatched
         started, producer = max(producers, key=lambda pair: pair[1].start + pair[1].operation.result_delay)
-        was_replayed = (
-            producer.operation.kind == LOAD and producer.piece.claim_of(producer.operation).conflict_cycles
-        )
+        was_replayed = producer.operation.kind == LOAD and producer.piece.claim_of(producer.operation).conflict_cycles
         return "UB ports" if was_replayed else "dependence", started
 
     def _record(self, event: Event, started: int, unit: VectorUnit) -> None:

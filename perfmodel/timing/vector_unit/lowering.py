@@ -29,8 +29,7 @@ def lower(body: Body, addresses: Sequence[int], unit: VectorUnit) -> Function:
     lowering = _Lowering(addresses, unit)
     nodes = lowering.sequence(body)
     vectors, masks = (
-        frozenset(number for name, number in lowering.registers.items() if name.startswith(prefix))
-        for prefix in "vp"
+        frozenset(number for name, number in lowering.registers.items() if name.startswith(prefix)) for prefix in "vp"
     )
     pressure = allocate_registers(nodes, vectors, masks, unit)
     return Function(nodes, len(lowering.registers), frozenset(lowering.assumed), pressure)
@@ -112,9 +111,7 @@ class _Lowering:
         for position, (instruction, site) in enumerate(zip(instructions, sites, strict=True)):
             mode = instruction.mode
             for fields in self._chains.get(instruction) or self._new_chain(instruction):
-                operation = Operation._make(
-                    (*fields, len(shape.accesses), mode, instruction.opcode, site, 0, 0)
-                )
+                operation = Operation._make((*fields, len(shape.accesses), mode, instruction.opcode, site, 0, 0))
                 shape.block.operations.append(operation)
             if instruction.pointer is not None and operation.kind in (LOAD, STORE):
                 base = self._addresses[instruction.pointer]

@@ -132,6 +132,4 @@ class AccessPorts:
 
     def state(self, now: int) -> Hashable:
         self.forget_before(now)
-        return self._calendar, *(
-            max(time - now, 0) for time in (self._next_load, self._next_store, self.quiet)
-        )
+        return self._calendar, *(max(time - now, 0) for time in (self._next_load, self._next_store, self.quiet))

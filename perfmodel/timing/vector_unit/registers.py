@@ -25,9 +25,7 @@ class Pressure(NamedTuple):
     """Vector registers that are live into a block. They are not available for renaming."""
 
 
-def allocate_registers(
-    body: Sequence[Piece | Repeat], vectors: Live, masks: Live, unit: VectorUnit
-) -> Pressure:
+def allocate_registers(body: Sequence[Piece | Repeat], vectors: Live, masks: Live, unit: VectorUnit) -> Pressure:
     """Fills in `takes` and `frees`, and adds spill traffic to the blocks that need it."""
     liveness = _Liveness()
     liveness.before(body, frozenset())

@@ -172,9 +172,7 @@ class Scheduler:
                 heapreplace(queue, start + 1)
             elif kind == STORE:
                 ready += to_store
-                start = done = access_ports.store(
-                    ready, claims[access] if access >= 0 else PLAIN_STORE, latency
-                )
+                start = done = access_ports.store(ready, claims[access] if access >= 0 else PLAIN_STORE, latency)
                 heapreplace(queue, start + 1)
             elif kind == BARRIER:
                 start = done = access_ports.barrier(ready, mode, latency)
