@@ -27,7 +27,6 @@ class Script(NamedTuple):
 
     words: Array
     commands: list[Command]
-    tracking: bool
 
 
 def write_script(commands: Sequence[Command], gm: GlobalMemory, *, tracking: bool) -> Script:
@@ -43,7 +42,7 @@ def write_script(commands: Sequence[Command], gm: GlobalMemory, *, tracking: boo
                 words += encoded
                 listed.append(command)
     words[0] = len(listed)
-    return Script(np.array(words, np.int64), listed, tracking)
+    return Script(np.array(words, np.int64), listed)
 
 
 def _encode(command: Copy | Call | ScalarAccess, gm: GlobalMemory, tracking: bool) -> list[int]:
@@ -88,21 +87,22 @@ class CoreMemory:
         self._context[Word.TAGS] = 0 if self.tags is None else self.tags.ctypes.data
         self._context[Word.UB_END] = ub_bytes + OVERREAD_BYTES
         self._context_address = self._context.ctypes.data
-        self._labelled = 0
+        self._labelled, self._has_run = 0, False
 
     def label(self, buffers: Sequence[Buffer]) -> None:
         """Marks the unwritten bytes of new buffers with their buffer, so that a finding can name it."""
         if self.tags is not None:
             for index in range(self._labelled, len(buffers)):
                 tags = self.tags[buffers[index].address : buffers[index].end]
-                tags[tags == UNALLOCATED] = BUFFER_TAGS[index] if index < len(BUFFER_TAGS) else UNALLOCATED
-        self._labelled = len(buffers)
+                unwritten = tags == UNALLOCATED if self._has_run else slice(None)
+                tags[unwritten] = BUFFER_TAGS[index] if index < len(BUFFER_TAGS) else UNALLOCATED
+        self._labelled, self._has_run = len(buffers), True
 
-    def run(self, script: Script, operands: Array, buffers: Sequence[Buffer]) -> int:
+    def run(self, script: Script, operands: Array, buffers: Sequence[Buffer], cores: int = 1) -> int:
         """Replays a script, and says how many operands it took."""
         self.label(buffers)
         context, first = self._context, operands.ctypes.data
-        context[Word.NEXT_OPERAND] = first
+        context[Word.NEXT_OPERAND], context[Word.CORES] = first, cores
         _command_loop()(self._context_address, script.words.ctypes.data)
         if context[Word.BAD_POINTER]:
             finding, context[Word.BAD_POINTER] = self._index_fault(script, buffers), 0
@@ -122,10 +122,15 @@ class CoreMemory:
         )
         start = call.binding.addresses[pointer] + step.values[0]
         elements = (call.binding.limits[pointer] - start) // step.instruction.options[-1]
-        message = (
-            f"{step.instruction.name} index {self._context[Word.BAD_INDEX]:,} is outside "
-            f"{describe_address(buffers, start)}, which has {elements:,} elements; mask or clamp the indices"
-        )
+        name, index = step.instruction.name, int(self._context[Word.BAD_INDEX]) % (1 << 64)
+        tensor = f"{describe_address(buffers, start)}, which has {elements:,} elements"
+        if name == "gather_b" and index % 32:
+            message = f"gather_b offset {index:,} needs to be a multiple of 32 B"
+            return Finding("misaligned", message, tuple(filter(None, (step.site, call.site))))
+        if name.endswith("squeezed"):
+            message = f"the squeezed elements reach index {index:,}, outside {tensor}; make room for them all"
+        else:
+            message = f"{name} index {index:,} is outside {tensor}; mask or clamp the indices"
         return Finding("out_of_bounds", message, tuple(filter(None, (step.site, call.site))))
 
 

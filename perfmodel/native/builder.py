@@ -7,7 +7,7 @@ instructions. Text is several times quicker to produce than llvmlite's object mo
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeAlias
 
@@ -203,6 +203,12 @@ class Value:
     def store(self, value: Value) -> None:
         self.code.lines.append(f"store {value}, {self}, align 1")
 
+    def in_memory(self) -> Value:
+        """A pointer to a copy on the stack, for indexing at run time."""
+        place = self.code.variable(self.kind, self.lanes)
+        place.store(self)
+        return place
+
     def word(self, index: int) -> Value:
         """Element `index` of the 64-bit integers that this points at."""
         return (self + 8 * index).load("i64")
@@ -222,6 +228,8 @@ class Function:
     def __init__(self, name: str, *, converts_half: bool) -> None:
         self.name = name
         self.converts_half = converts_half
+        self.fuses = converts_half
+        """The processor has a fused multiply-add. It came with f16 conversion in all but a few models."""
         self.context = Value(self, "ptr", 0, "%context")
         self.arguments = Value(self, "ptr", 0, "%arguments")
         self.lines: list[str] = []
@@ -245,7 +253,7 @@ class Function:
     def variable(self, kind: str, lanes: int = 0) -> Value:
         """A pointer to stack space. The compiler turns it back into registers where it can."""
         ref = f"%s{len(self._variables)}"
-        self._variables.append(f"{ref} = alloca {llvm_type(kind, lanes)}, align 16")
+        self._variables.append(f"{ref} = alloca {llvm_type(kind, lanes)}, align {64 if lanes else 16}")
         return Value(self, "ptr", 0, ref)
 
     def declared(self, result: str, intrinsic: str, overload: Value, operands: list[str]) -> str:
@@ -280,6 +288,20 @@ class Function:
         yield index
         counter.store(index + 1)
         self.lines += [f"br label %loop{label}", f"done{label}:"]
+
+    def in_parts(self, formula: Callable[..., Value], *operands: Value, lanes: int = 16) -> Value:
+        """A lane-by-lane formula as a loop over a few lanes at a time, since a long one compiles slowly in full."""
+        total = operands[0].lanes
+        places = [operand.in_memory() for operand in operands]
+        results = self.variable("u64", total)
+        with self.loop(total // lanes) as part:
+            pieces = [
+                (place + part * (lanes * operand.bits // 8)).load(operand.kind, lanes)
+                for place, operand in zip(places, operands, strict=True)
+            ]
+            result = formula(*pieces)
+            (results + part * (lanes * result.bits // 8)).store(result)
+        return results.load(result.kind, total)
 
     def text(self) -> str:
         head = f"define void @{self.name}(ptr noalias %context, ptr noalias %arguments) #0 {{"

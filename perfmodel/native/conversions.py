@@ -11,17 +11,26 @@ from perfmodel.native.builder import Operand, Value
 
 F32_INFINITY = 0x7F800000
 F32_MAGNITUDE = 0x7FFFFFFF
+_LARGEST_F32_IN_I32 = 2**31 - 128
 
 
 class Format(NamedTuple):
     bits: int
     mantissa: int
     largest: int
-    has_infinity: bool = True
 
     @property
     def bias(self) -> int:
         return (1 << self.bits - self.mantissa - 2) - 1
+
+    @property
+    def smallest_normal(self) -> float:
+        return 2.0 ** (1 - self.bias)
+
+    @property
+    def largest_value(self) -> float:
+        exponent, fraction = divmod(self.largest, 1 << self.mantissa)
+        return (1 + fraction * 2.0**-self.mantissa) * 2.0 ** (exponent - self.bias)
 
     @property
     def nan(self) -> int:
@@ -32,7 +41,7 @@ FORMATS = {
     "f16": Format(16, 10, 0x7BFF),
     "bf16": Format(16, 7, 0x7F7F),
     "e5m2": Format(8, 2, 0x7B),
-    "e4m3": Format(8, 3, 0x7E, has_infinity=False),
+    "e4m3": Format(8, 3, 0x7E),
 }
 
 
@@ -57,30 +66,46 @@ def narrow(
     number: Value, name: str, rounding: str = "rint", *, saturate: bool = False, keep_nan: bool = False
 ) -> Value:
     """f32 to a float format's bits. Saturation clamps infinities and, unless `keep_nan`, makes NaN zero."""
-    bits = number.view("u32")
     if name == "f32":
-        return bits
+        return number.view("u32")
     form = FORMATS[name]
     kind = f"u{form.bits}"
-    if rounding == "rint" and not saturate:
-        if name == "f16" and number.code.converts_half:
-            return number.to("f16").view(kind)
-        if name == "bf16":
-            return (number.is_nan().choose(bits | 0x400000, bits + 0x7FFF + (bits >> 16 & 1)) >> 16).to(kind)
+    if saturate:
+        number = _clamp(number, -form.largest_value, form.largest_value)
+        number = number if keep_nan else number.is_nan().choose(0, number)
+    bits = number.view("u32")
+    if (name, rounding) == ("f16", "rint") and number.code.converts_half:
+        return number.to("f16").view(kind)
+    if (name, rounding) == ("bf16", "rint"):
+        return (number.is_nan().choose(bits | 0x400000, bits + 0x7FFF + (bits >> 16 & 1)) >> 16).to(kind)
+    magnitude = _nearest(number, form) if rounding == "rint" else _directed(number, form, rounding)
+    return number.is_nan().choose(form.nan, magnitude | bits >> 31 << form.bits - 1).to(kind)
 
-    negative, magnitude = bits.view("i32") < 0, bits & F32_MAGNITUDE
-    exponent, lowest_normal = magnitude >> 23, 128 - form.bias
-    is_subnormal = exponent < lowest_normal
-    significand = magnitude - (exponent.max(1) - 1 << 23)
-    digits = is_subnormal.choose(significand, magnitude - (lowest_normal - 1 << 23))
-    shift = is_subnormal.choose((23 - form.mantissa + lowest_normal - exponent.max(1)).min(26), 23 - form.mantissa)
-    rounded = _shift_rounding(digits, shift, negative, rounding)
 
-    ceiling = rounded.like(form.largest + (not saturate))
-    toward_zero: dict[str, Operand] = {"trunc": True, "odd": True, "floor": ~negative, "ceil": negative}
-    limit = (negative.like(toward_zero.get(rounding, False)) & (magnitude < F32_INFINITY)).choose(form.largest, ceiling)
-    result = rounded.min(limit) | negative.to("u32") << form.bits - 1
-    return number.is_nan().choose(0 if saturate and not keep_nan else form.nan, result).to(kind)
+def _clamp(number: Value, lowest: float, highest: float) -> Value:
+    """A NaN stays."""
+    number = (number < lowest).choose(lowest, number)
+    return (number > highest).choose(highest, number)
+
+
+def _nearest(number: Value, form: Format) -> Value:
+    """The magnitude's bits, ties to even. For a subnormal, adding a power of two makes the processor round."""
+    dropped, magnitude = 23 - form.mantissa, number.abs()
+    bits = magnitude.view("u32")
+    normal = bits + ((form.bias - 127 << 23) + (1 << dropped - 1) - 1) + (bits >> dropped & 1) >> dropped
+    subnormal = (magnitude + form.smallest_normal * 2**dropped).view("u32") & 0xFFFF
+    return (magnitude < form.smallest_normal).choose(subnormal, normal).min(form.largest + 1)
+
+
+def _directed(number: Value, form: Format, rounding: str) -> Value:
+    """The magnitude's bits in any rounding mode. Rounding toward zero never overflows to infinity."""
+    negative, magnitude = number.view("i32") < 0, number.view("u32") & F32_MAGNITUDE
+    exponent = (magnitude >> 23).max(1).min(128 - form.bias)
+    shift = (151 - form.mantissa - form.bias - exponent).min(26)
+    rounded = _shift_rounding(magnitude - (exponent - 1 << 23), shift, negative, rounding)
+    toward_zero: Operand = {"floor": ~negative, "ceil": negative}.get(rounding, rounding != "round")
+    stays_finite = (magnitude < F32_INFINITY) & toward_zero
+    return rounded.min(stays_finite.choose(form.largest, rounded.like(form.largest + 1)))
 
 
 def _shift_rounding(digits: Value, shift: Value, negative: Value, rounding: str) -> Value:
@@ -114,6 +139,11 @@ def float_to_integer(number: Value, bits: int, signed: bool, rounding: str, *, s
     """In a lane of at least 32 bits. NaN gives 0 and infinities the limits; other overflow clamps or wraps."""
     kind = f"u{max(bits, 32)}"
     whole = round_to_whole(number, rounding)
+    lowest, highest = _limits(bits, signed)
+    if saturate and bits <= 32:
+        inside = _clamp(number.is_nan().choose(0, whole), lowest, min(highest, _LARGEST_F32_IN_I32))
+        return (whole >= highest + 1).choose(highest, inside.to("i32").view(kind))
+
     raw = whole.view("u32")
     exponent = (raw >> 23 & 0xFF).to(kind)
     significand = (raw & 0x7FFFFF | 0x800000).to(kind)
@@ -122,7 +152,6 @@ def float_to_integer(number: Value, bits: int, signed: bool, rounding: str, *, s
     magnitude = (exponent >= 150).choose(grown, significand >> (150 - exponent).min(31))
     low_bits = (whole < 0).choose(-magnitude, magnitude)
 
-    lowest, highest = _limits(bits, signed)
     above = whole >= (float(highest + 1) if saturate else float("inf"))
     below = whole <= (float(lowest) if saturate else float("-inf"))
     return number.is_nan().choose(0, above.choose(highest, below.choose(lowest, low_bits)))
@@ -153,5 +182,5 @@ def _limits(bits: int, signed: bool) -> tuple[int, int]:
 
 def flush_subnormal(number: Value, name: str) -> Value:
     """f32 values below the smallest normal number of format `name` become a zero of their sign."""
-    smallest: Operand = 2.0 ** (1 - (FORMATS[name].bias if name in FORMATS else 127))
+    smallest = FORMATS[name].smallest_normal if name in FORMATS else 2.0**-126
     return (number.abs() < smallest).choose((number.view("u32") & 1 << 31).view("f32"), number)

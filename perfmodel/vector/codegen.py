@@ -13,8 +13,8 @@ from perfmodel.native.compiler import MachineCode, Target, compile_function, new
 from perfmodel.native.context import Word
 from perfmodel.vector.ir import Instruction
 from perfmodel.vector.rolling import Repeat, Shape
-from perfmodel.vector.table import TABLE
-from perfmodel.vector.table.row import Meaning, Operands, spread_tags
+from perfmodel.vector.table import TABLE, pairs
+from perfmodel.vector.table.row import Meaning, Operands
 
 
 @lru_cache(maxsize=1024)
@@ -83,13 +83,11 @@ class _Writer:
         row = TABLE[instruction.name]
         x.on_tags, x.memory = True, self.tags
         x.sources = [self._read(register, of_tags=True) for register in instruction.src]
-        tags = _run(row.tags or row.values, x)
-        if instruction.mask and row.lanewise:
-            doubtful = spread_tags(self._read(instruction.mask, of_tags=True), x.dtype.size).view("u8")
-            return [result.view("u8").max(doubtful) for result in tags]
-        return tags
+        x.mask_tags = self._read(instruction.mask, of_tags=True) if instruction.mask else None
+        return _run(row.tags or row.values, x)
 
 
 def _run(meaning: Meaning, x: Operands) -> list[Value]:
-    results = meaning(x)
-    return [results] if isinstance(results, Value) else list(results)
+    results = meaning(pairs.doubled(x) if x.settings.pairs else x)
+    listed = [results] if isinstance(results, Value) else list(results)
+    return pairs.split(listed, x.instruction) if x.settings.pairs else listed

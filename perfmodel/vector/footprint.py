@@ -11,14 +11,15 @@ from typing import NamedTuple
 
 from perfmodel.dtypes import as_dtype
 from perfmodel.intervals import Span
-from perfmodel.vector.ir import Instruction, Step
+from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES, Instruction, Step
 from perfmodel.vector.table import TABLE
 from perfmodel.vector.table.accesses import LOADS, STORES
+from perfmodel.vector.table.casts import lane_sizes
 from perfmodel.vector.table.masks import ALL_BITS, LANE_BITS
-from perfmodel.vector.table.row import Settings
+from perfmodel.vector.table.row import Demand
 
-_WRITERS = {"store", "store_blocks", "store_unaligned", "flush_unaligned", "store_mask", "scatter"}
-_MASK_PICKS_A_SOURCE = {"select", "merge", "mask_select"}
+_NOT_MONOTONE = ("mask_not", "mask_xor", "mask_select")
+"""Clearing a bit of their operands can set a bit of their result."""
 
 
 class Access(NamedTuple):
@@ -39,16 +40,20 @@ def accesses_of(steps: list[Step]) -> list[Access]:
     found = []
     for position in range(len(steps) - 1, -1, -1):
         instruction, values, _ = steps[position]
-        wanted = max([needed.pop(register, 0) for register in instruction.dst], default=256)
+        writes = TABLE[instruction.name].writes
+        results = tuple([needed.pop(register, 0) for register in instruction.dst])
+        wanted = max(results, default=0)
         if instruction.pointer is not None:
-            spans, reach = _spans(instruction, values, masks[position], wanted)
-            found.append(Access(position, instruction.pointer, instruction.name in _WRITERS, spans, reach))
-        if wanted or instruction.name in _WRITERS:
-            from_sources, from_mask = _needs(instruction, wanted, masks[position].bit_length())
+            spans, reach = _spans(instruction, values, masks[position], REGISTER_BYTES if writes else wanted)
+            found.append(Access(position, instruction.pointer, writes, spans, reach))
+        if wanted or writes:
+            active = values[3] if instruction.name == "store_unaligned" else masks[position].bit_length()
+            from_sources, from_mask = _needs(instruction, results, active)
             for register in instruction.src:
-                needed[register] = max(needed.get(register, 0), from_sources)
-            if instruction.mask:
-                needed[instruction.mask] = max(needed.get(instruction.mask, 0), from_mask)
+                if from_sources > needed.get(register, 0):
+                    needed[register] = from_sources
+            if instruction.mask and from_mask > needed.get(instruction.mask, 0):
+                needed[instruction.mask] = from_mask
     return found[::-1]
 
 
@@ -64,51 +69,67 @@ def _possible_masks(steps: list[Step]) -> list[int]:
             continue
         rule = TABLE[instruction.name].masks
         exact = rule is not None and from_data.isdisjoint((*instruction.src, instruction.mask))
-        if rule and (exact or instruction.name not in ("mask_not", "mask_xor", "mask_select")):
+        if rule and (exact or instruction.name not in _NOT_MONOTONE):
             results = rule(instruction, values, [possible[source] for source in instruction.src], governing)
         else:
-            results = [ALL_BITS if instruction.name == "mask_select" else governing]
+            results = [ALL_BITS if instruction.name == "mask_select" else governing] * len(instruction.dst)
         possible.update(zip(instruction.dst, results, strict=True))
         (from_data.difference_update if exact else from_data.update)(instruction.dst)
     return masks
 
 
 @lru_cache(maxsize=4096)
-def _needs(instruction: Instruction, wanted: int, mask_end: int) -> tuple[int, int]:
-    """How many leading bytes of its sources and of its mask matter, if `wanted` bytes of its result do."""
-    size = max(as_dtype(instruction.dtype).size, as_dtype(instruction.source_dtype or "u8").size)
-    name = instruction.name
-    if name == "store":
-        size = Settings(*instruction.options).part
-        mask_end = {"first": 1, "interleave": 256}.get(instruction.mode, mask_end)
-    elif name == "duplicate_lane":
-        mask_end = 1
-    elif name in _MASK_PICKS_A_SOURCE:
-        mask_end = 256
-    if name in ("interleave", "unpack") and len(instruction.dst) == 1 and not Settings(*instruction.options).part:
-        return -(-wanted // 2 // size) * size + size, 256
-    wanted = -(-wanted // size) * size if TABLE[name].lanewise else 256
-    return min(wanted, -(-mask_end // size) * size), wanted
+def _needs(instruction: Instruction, results: tuple[int, ...], active: int) -> tuple[int, int]:
+    """How many leading bytes of its sources and of its mask matter, if so many of each result do."""
+    row, dtype = TABLE[instruction.name], as_dtype(instruction.dtype)
+    size = (
+        max(lane_sizes(as_dtype(instruction.source_dtype or dtype), dtype)) if instruction.source_dtype else dtype.size
+    )
+    if instruction.name in ("store", "store_unaligned"):
+        size = instruction.options[-1]
+    demand = Demand(tuple(_rounded_up(wanted, size) for wanted in results), _rounded_up(active, size), instruction)
+    wanted = max(demand.results) if row.lanewise else REGISTER_BYTES
+    if row.reads:
+        return min(_rounded_up(row.reads(demand), size), REGISTER_BYTES), wanted
+    return min(wanted, demand.active) if row.lanewise else wanted, wanted
+
+
+def _rounded_up(size: int, unit: int) -> int:
+    return -(-size // unit) * unit
 
 
 def _spans(instruction: Instruction, values: tuple[int, ...], mask: int, wanted: int) -> tuple[tuple[Span, ...], Span]:
+    """The bytes that matter if `wanted` leading bytes of the register do, and the bytes touched."""
     name, start, width = instruction.name, values[0], instruction.options[-1]
     if name == "load":
         size = LOADS[instruction.mode].size(width)
-        in_order = instruction.mode not in ("broadcast", "block")
-        used = -(-wanted * size // (256 * width)) * width if in_order else size * (wanted > 0)
-        return ((start, start + used),) * (used > 0), (start, start + size)
+        used = min(wanted, size) if instruction.mode == "block" else -(-wanted * size // REGISTER_BYTES)
+        return ((start, start + _rounded_up(used, width)),) * (used > 0), (start, start + size)
     if name == "load_unaligned":
-        return ((start, start + wanted),) * (wanted > 0), (start, start + 256)
-    if name == "store" and instruction.mode not in ("first", "interleave"):
-        runs = _runs(mask, width, STORES[instruction.mode].ratio)
-        spans = tuple([(start + low, start + high) for low, high in runs])
-    elif name in ("load_blocks", "store_blocks"):
-        spans = tuple(_block_spans(start, values[1], _runs(mask, width, 1)))
+        return ((start, start + wanted),) * (wanted > 0), (start, start + REGISTER_BYTES)
+    if name == "store" and instruction.mask:
+        spans = tuple([(start + low, start + high) for low, high in _runs(mask, width, STORES[instruction.mode].ratio)])
+        # The register's own start counts too, since machine code blends from there.
+        return spans, (start, spans[-1][1] if spans else start)
+    if name == "load_blocks":
+        fetched = _whole_blocks(mask, width)
+        used_runs = _runs(fetched & (1 << wanted) - 1, 1, 1)
+        return _block_spans(start, values[1], used_runs), _hull(_block_spans(start, values[1], _runs(fetched, 1, 1)))
+    if name == "store_blocks":
+        spans = _block_spans(start, values[1], _runs(mask, width, 1))
     else:
         spans = ((start, start + size),) if (size := _plain_size(instruction, values, width)) else ()
-    reach = (min(spans)[0], max(end for _, end in spans)) if spans else (start, start)
-    return spans, reach
+    return spans, _hull(spans)
+
+
+def _hull(spans: tuple[Span, ...]) -> Span:
+    return (min(spans)[0], max(end for _, end in spans)) if spans else (0, 0)
+
+
+@lru_cache(maxsize=4096)
+def _whole_blocks(mask: int, width: int) -> int:
+    blocks = [(1 << BLOCK_BYTES) - 1 << start for start in range(0, REGISTER_BYTES, BLOCK_BYTES)]
+    return sum(block for block in blocks if block & mask & LANE_BITS[width])
 
 
 def _plain_size(instruction: Instruction, values: tuple[int, ...], width: int) -> int:
@@ -128,12 +149,12 @@ def _runs(mask: int, width: int, ratio: int) -> tuple[Span, ...]:
     return tuple((run.start() // ratio, run.end() // ratio) for run in re.finditer("1+", f"{in_bytes:b}"[::-1]))
 
 
-def _block_spans(start: int, stride: int, runs: tuple[Span, ...]) -> list[Span]:
+def _block_spans(start: int, stride: int, runs: tuple[Span, ...]) -> tuple[Span, ...]:
     if stride == 1:
-        return [(start + low, start + high) for low, high in runs]
-    return [
+        return tuple([(start + low, start + high) for low, high in runs])
+    return tuple(
         (origin + max(low, 32 * block), origin + min(high, 32 * block + 32))
         for low, high in runs
         for block in range(low // 32, (high + 31) // 32)
         for origin in [start + 32 * block * (stride - 1)]
-    ]
+    )

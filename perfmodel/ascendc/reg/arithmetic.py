@@ -8,11 +8,12 @@ from typing import Any, Protocol
 from perfmodel.ascendc.core import unsupported
 from perfmodel.ascendc.enums import RoundMode
 from perfmodel.ascendc.reg.casts import cast
-from perfmodel.ascendc.reg.emit import NO_SCALAR, arithmetic_saturates, common_type, emit
+from perfmodel.ascendc.reg.emit import NO_SCALAR, arithmetic_saturates, common_type, emit, of_class
 from perfmodel.ascendc.reg.enums import CastTrait, IndexOrder, MaskMergeMode, RegLayout
 from perfmodel.ascendc.reg.masks import create_mask
 from perfmodel.ascendc.reg.registers import MaskReg, RegTensor
 from perfmodel.dtypes import UNSIGNED, float16, float32
+from perfmodel.symbolic import apply
 from perfmodel.vector.table import TABLE
 from perfmodel.vector.table.casts import FIVE_ROUNDINGS
 
@@ -45,6 +46,12 @@ class WithScalar(Protocol):
     ) -> None: ...
 
 
+class WithCarry(Protocol):
+    def __call__(
+        self, carry: MaskReg, dst: RegTensor, src0: RegTensor, src1: RegTensor, carry_in: MaskReg | None, mask: MaskReg
+    ) -> None: ...
+
+
 def _compute(
     name: str,
     dst: RegTensor,
@@ -58,7 +65,7 @@ def _compute(
     if mode is MaskMergeMode.MERGING:
         if name not in _CAN_MERGE:
             raise unsupported(f"reg.{name} has no merging mode; only {', '.join(_CAN_MERGE)}, move and duplicate do")
-        result = RegTensor(dtype)
+        result = RegTensor(dtype, dst.trait)
         _compute(name, result, sources, mask, _ZEROING)
         emit("merge", dtype, (dst,), (dst, result), mask)
         return
@@ -94,18 +101,26 @@ def _binary(name: str, *, reads_dst: bool = False, counts: bool = False) -> Bina
         *,
         precise: bool = False,
     ) -> None:
-        if counts and src1.dtype.size == src0.dtype.size:
+        if counts and common_type(name, src1).size == src0.dtype.size and not src1.dtype.is_float:
             src1 = src1.view(src0.dtype)
         _compute(name, dst, (dst, src0, src1) if reads_dst else (src0, src1), mask, mode, precise=precise)
 
     return call
 
 
-def _with_scalar(name: str, *, reads_dst: bool = False) -> WithScalar:
+def _with_scalar(name: str, *, reads_dst: bool = False, counts: bool = False) -> WithScalar:
     def call(dst: RegTensor, src: RegTensor, scalar: Any, mask: MaskReg, mode: MaskMergeMode = _ZEROING) -> None:
+        scalar = apply(_shift_count, scalar) if counts else scalar
         _compute(name, dst, (dst, src) if reads_dst else (src,), mask, mode, scalar)
 
     return call
+
+
+def _shift_count(count: int) -> int:
+    """A count that fits every lane type and shifts as far as the given one."""
+    if count < 0:
+        raise unsupported(f"a shift by {count} is undefined; shift the other way")
+    return count if count < 64 else 64
 
 
 abs, neg, relu, exp, log, sqrt, not_ = map(_unary, ("abs", "neg", "relu", "exp", "log", "sqrt", "not"))
@@ -118,9 +133,37 @@ mul_dst_add = _binary("mul_dst_add", reads_dst=True)
 """dst = dst * src0 + src1, rounded once."""
 shift_left, shift_right = _binary("shift_left", counts=True), _binary("shift_right", counts=True)
 adds, muls, maxs, mins, leaky_relu = map(_with_scalar, ("adds", "muls", "maxs", "mins", "leaky_relu"))
-shift_lefts, shift_rights = map(_with_scalar, ("shift_lefts", "shift_rights"))
+shift_lefts, shift_rights = _with_scalar("shift_lefts", counts=True), _with_scalar("shift_rights", counts=True)
 axpy = _with_scalar("axpy", reads_dst=True)
 """dst = src * scalar + dst, rounded once."""
+
+
+def mull(low: RegTensor, high: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
+    """The two words of a 64-bit product."""
+    emit("mull", common_type("mull", low, high, src0, src1), (low, high), (src0, src1), mask)
+
+
+def add_carry_out(carry: MaskReg, dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
+    add_c(carry, dst, src0, src1, None, mask)
+
+
+def sub_carry_out(carry: MaskReg, dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
+    sub_c(carry, dst, src0, src1, None, mask)
+
+
+def _with_carry(name: str) -> WithCarry:
+    def call(
+        carry: MaskReg, dst: RegTensor, src0: RegTensor, src1: RegTensor, carry_in: MaskReg | None, mask: MaskReg
+    ) -> None:
+        sources = (src0, src1) if carry_in is None else (src0, src1, *of_class(MaskReg, carry_in))
+        emit(name, common_type(name, dst, src0, src1), (*of_class(MaskReg, carry), dst), sources, mask)
+
+    return call
+
+
+add_c = _with_carry("add_c")
+sub_c = _with_carry("sub_c")
+"""src0 + ~src1 + carry_in: a set carry means that nothing was borrowed."""
 
 
 def truncate(dst: RegTensor, src: RegTensor, mask: MaskReg, round_mode: RoundMode = RoundMode.CAST_RINT) -> None:
@@ -134,25 +177,22 @@ def arange(dst: RegTensor, start: Any, order: IndexOrder = IndexOrder.INCREASE_O
     emit("arange", common_type("arange", dst), (dst,), scalar=start, part=order.value)
 
 
-def log2(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
-    _scaled_log(dst, src, mask, 1 / math.log(2))
+def log2(dst: RegTensor, src: RegTensor, mask: MaskReg, *, precise: bool = False) -> None:
+    _scaled_log(dst, src, mask, 1 / math.log(2), precise)
 
 
-def log10(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
-    _scaled_log(dst, src, mask, 1 / math.log(10))
+def log10(dst: RegTensor, src: RegTensor, mask: MaskReg, *, precise: bool = False) -> None:
+    _scaled_log(dst, src, mask, 1 / math.log(10), precise)
 
 
-def _scaled_log(dst: RegTensor, src: RegTensor, mask: MaskReg, factor: float) -> None:
+def _scaled_log(dst: RegTensor, src: RegTensor, mask: MaskReg, factor: float, precise: bool = False) -> None:
     """Not native: a logarithm and a multiplication in f32. f16 takes its even and its odd lanes in turn."""
     if common_type("log2 and log10", dst, src) is not float16:
-        log(dst, src, mask)
+        log(dst, src, mask, precise=precise)
         muls(dst, dst, factor, mask)
         return
-    every_lane, wide, halves = (
-        create_mask(float16),
-        RegTensor(float32),
-        [RegTensor(float16), RegTensor(float16)],
-    )
+    every_lane, wide = create_mask(float16), RegTensor(float32)
+    halves = RegTensor(float16), RegTensor(float16)
     for layout, half in zip((RegLayout.ZERO, RegLayout.ONE), halves, strict=True):
         cast(wide, src, every_lane, CastTrait(layout))
         _scaled_log(wide, wide, every_lane, factor)

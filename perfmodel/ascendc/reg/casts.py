@@ -6,7 +6,7 @@ from typing import Any
 
 from perfmodel.ascendc.core import CAST_WRAPS, FLOATS_OVERFLOW, FP8_KEEPS_NAN, GLOBAL_SATURATION, unsupported
 from perfmodel.ascendc.enums import RoundMode
-from perfmodel.ascendc.reg.emit import common_type, control_bit, emit
+from perfmodel.ascendc.reg.emit import arithmetic_saturates, common_type, control_bit, emit
 from perfmodel.ascendc.reg.enums import CastTrait, MaskMergeMode, RegLayout, SatMode
 from perfmodel.ascendc.reg.registers import MaskReg, RegTensor
 from perfmodel.dtypes import DType, bfloat16, float16, float32
@@ -23,7 +23,10 @@ def cast(dst: RegTensor, src: RegTensor, mask: MaskReg, trait: CastTrait = _DEFA
         targets = ", ".join(to for start, to in CASTS if start == source.name) or "nothing"
         raise unsupported(f"there is no cast from {source} to {result}; {source} converts to {targets}")
     if trait.mrg_mode is MaskMergeMode.MERGING:
-        raise unsupported("reg.cast has no merging mode")
+        converted = RegTensor(result, dst.trait)
+        cast(converted, src, mask, trait._replace(mrg_mode=MaskMergeMode.ZEROING))
+        emit("merge", result, (dst,), (dst, converted), mask)
+        return
     unstated = trait.round_mode in (RoundMode.CAST_NONE, RoundMode.UNKNOWN)
     rounding = "rint" if unstated or not roundings else trait.round_mode.value
     if roundings and rounding not in roundings:
@@ -38,7 +41,7 @@ def cast(dst: RegTensor, src: RegTensor, mask: MaskReg, trait: CastTrait = _DEFA
         mode=rounding,
         saturate=_saturates(source, result, trait.sat_mode),
         keep_nan=result.is_float and result.size == 1 and control_bit(FP8_KEEPS_NAN),
-        part=_layout(source, result, trait.layout_mode),
+        part=0 if dst.high or src.high else _layout(source, result, trait.layout_mode),
     )
 
 
@@ -65,13 +68,13 @@ def muls_cast(dst: RegTensor, src: RegTensor, scalar: Any, mask: MaskReg, layout
         mask,
         scalar=scalar,
         source_dtype=float32,
-        saturate=not control_bit(FLOATS_OVERFLOW),
+        saturate=arithmetic_saturates(float16),
         part=_layout(float32, float16, layout),
     )
 
 
 def _layout(source: DType, result: DType, layout: RegLayout) -> int:
-    sizes = lane_sizes(source.name, source.size, result.name, result.size)
+    sizes = lane_sizes(source, result)
     ratio = max(sizes) // min(sizes)
     if 1 < ratio <= layout.value:
         raise unsupported(f"layout {layout.name} does not exist between {source} and {result}")

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
-from perfmodel.ascendc.core import FLOATS_OVERFLOW, INTEGERS_SATURATE, operand_bits, unsupported
+from perfmodel.ascendc.core import FLOATS_OVERFLOW, GLOBAL_SATURATION, INTEGERS_SATURATE, operand_bits, unsupported
 from perfmodel.ascendc.reg.registers import MaskReg, Register, RegTensor
 from perfmodel.ascendc.tracing import tracing
 from perfmodel.dtypes import DType, float16
-from perfmodel.vector.recorder import Parameter
+from perfmodel.vector.recorder import Cell, Parameter
 from perfmodel.vector.table import TABLE
 from perfmodel.vector.table.row import Settings
 
 NO_SCALAR: Any = object()
+
+_cell = attrgetter("cell")
+_settings = lru_cache(maxsize=1024)(Settings)
+_known_bits = lru_cache(maxsize=1024, typed=True)(operand_bits)
 
 
 def emit(
@@ -32,20 +38,47 @@ def emit(
     keep_nan: bool = False,
     part: int = 0,
 ) -> None:
-    recorder = tracing()
-    if dtype.name not in TABLE[name].types:
-        raise unsupported(f"reg.{name} takes {', '.join(TABLE[name].types)}, not {dtype}")
+    recorder, row = tracing(), TABLE[name]
+    if dtype.name not in row.types:
+        raise unsupported(f"reg.{name} takes {', '.join(row.types)}, not {dtype}")
     if mask is not None and type(mask) is not MaskReg:
         raise TypeError(f"the mask of reg.{name} must be a MaskReg, not {type(mask).__name__}")
-    argument = -1
+    source, argument = source_dtype or dtype, -1
     if type(scalar) is Parameter:
-        argument = recorder.scalar_slot(scalar, source_dtype or dtype)
+        argument = recorder.scalar_slot(scalar, source)
     elif scalar is not NO_SCALAR:
-        values = (operand_bits(source_dtype or dtype, scalar),)
-    settings = Settings(len(values), argument, saturate, keep_nan, part)
+        values = (_scalar_bits(name, source, scalar),)
+    pairs = _pairs(name, dst, src) if dtype.size == 8 or source.size == 8 else 0
+    settings = _settings(len(values), argument, saturate, keep_nan, pairs, part)
     form = (name, dtype.name, source_dtype and source_dtype.name, mode, pointer, post_update, settings)
-    cells = tuple([register.cell for register in dst]), tuple([register.cell for register in src])
-    recorder.emit(form, *cells, mask.cell if mask else None, values, recorder.site())
+    if pairs:
+        results, sources = _both_cells(dst), _both_cells(src)
+    else:
+        results, sources = tuple(map(_cell, dst)), tuple(map(_cell, src))
+    recorder.emit(form, results, sources, mask and mask.cell, values, recorder.site())
+
+
+def _scalar_bits(name: str, dtype: DType, scalar: Any) -> Any:
+    if isinstance(scalar, Register):
+        raise TypeError(f"reg.{name} takes a number here, not a register")
+    # The two zeros are equal as keys, so they stay out of the cache.
+    return _known_bits(dtype, scalar) if type(scalar) in (int, float) and scalar else operand_bits(dtype, scalar)
+
+
+def _pairs(name: str, dst: tuple[Register, ...], src: tuple[Register, ...]) -> int:
+    """`Settings.pairs` of a call."""
+    forms = {register.high is not None for register in (*dst, *src) if register.dtype.size == 8}
+    if True not in forms:
+        return 0
+    if False in forms:
+        raise unsupported(f"reg.{name} mixes the one-register and two-register forms")
+    if not TABLE[name].takes_pairs:
+        raise unsupported(f"reg.{name} has no two-register form")
+    return 1 + sum(2 << position for position, register in enumerate(src) if register.high)
+
+
+def _both_cells(registers: tuple[Register, ...]) -> tuple[Cell, ...]:
+    return tuple([cell for register in registers for cell in (register.cell, register.high) if cell])
 
 
 def common_type(name: str, *registers: Register) -> DType:
@@ -54,9 +87,16 @@ def common_type(name: str, *registers: Register) -> DType:
         if type(register) is not RegTensor:
             raise TypeError(f"reg.{name} takes a RegTensor here, not {type(register).__name__}")
         if register.dtype is not registers[0].dtype:
-            types = " and ".join(dict.fromkeys(register.dtype.name for register in registers))
+            types = " and ".join(dict.fromkeys(each.dtype.name for each in registers if type(each) is RegTensor))
             raise unsupported(f"reg.{name} mixes {types}; convert with reg.cast, or reinterpret with view")
     return registers[0].dtype
+
+
+def of_class(kind: type[Register], *registers: Register) -> tuple[Register, ...]:
+    for register in registers:
+        if type(register) is not kind:
+            raise TypeError(f"this call takes a {kind.__name__} here, not {type(register).__name__}")
+    return registers
 
 
 def control_bit(bit: int) -> bool:
@@ -65,5 +105,5 @@ def control_bit(bit: int) -> bool:
 
 def arithmetic_saturates(dtype: DType) -> bool:
     if dtype.is_float:
-        return dtype is float16 and not control_bit(FLOATS_OVERFLOW)
+        return dtype is float16 and not control_bit(FLOATS_OVERFLOW) and control_bit(GLOBAL_SATURATION)
     return dtype.size < 8 and control_bit(INTEGERS_SATURATE)

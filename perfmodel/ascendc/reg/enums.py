@@ -49,7 +49,10 @@ class StoreDist(Enum):
 
 
 class MaskDist(Enum):
-    """How many mask bits go with one bit of memory. `DIST_DS` takes every second bit of memory."""
+    """How many mask bits go with one bit of memory. `DIST_DS` takes every second bit of memory.
+
+    `DIST_B32` is not the vendor's: it stands for the short sequences that tensor-level calls use on 32-bit lanes.
+    """
 
     DIST_NORM = 1
     DIST_US = 2
@@ -110,6 +113,39 @@ class ReduceType(Enum):
     SUM = "sum"
     MAX = "max"
     MIN = "min"
+
+
+class PairReduce(Enum):
+    SUM = "sum"
+
+
+class RegTrait(Enum):
+    """How many registers hold one vector of a 64-bit type: one for 32 elements, or two for 64."""
+
+    ONE = 1
+    TWO = 2
+
+
+RegTraitNumOne, RegTraitNumTwo = RegTrait.ONE, RegTrait.TWO
+
+
+class GatherMaskMode(Enum):
+    NO_STORE_REG = auto()
+    STORE_REG = auto()
+
+
+class SpecialPurposeReg(Enum):
+    AR = auto()
+
+
+class HistogramsBinType(Enum):
+    BIN0 = 0
+    BIN1 = 1
+
+
+class HistogramsType(Enum):
+    FREQUENCY = "frequency"
+    ACCUMULATE = "accumulate"
 
 
 class MemType(Enum):

@@ -6,7 +6,7 @@ from typing import Any
 
 from perfmodel.ascendc.core import unsupported
 from perfmodel.ascendc.reg.emit import arithmetic_saturates, common_type, emit
-from perfmodel.ascendc.reg.enums import HighLowPart, MaskMergeMode, ReduceType
+from perfmodel.ascendc.reg.enums import HighLowPart, MaskMergeMode, PairReduce, ReduceType
 from perfmodel.ascendc.reg.registers import MaskReg, RegTensor
 from perfmodel.dtypes import SIGNED, UNSIGNED, DType
 
@@ -15,28 +15,21 @@ def duplicate(
     dst: RegTensor, src: Any, mask: MaskReg | None = None, mode: MaskMergeMode = MaskMergeMode.ZEROING
 ) -> None:
     """A scalar, or lane 0 of a register, in every active lane."""
-    dtype = common_type("duplicate", dst, *([src] if isinstance(src, RegTensor) else []))
-    if mode is MaskMergeMode.MERGING and mask is not None:
-        filled = RegTensor(dtype)
-        duplicate(filled, src, mask)
-        move(dst, filled, mask)
-    elif isinstance(src, RegTensor):
-        emit("duplicate_lane", dtype, (dst,), (src,), mask)
+    from_register = isinstance(src, RegTensor)
+    dtype = common_type("duplicate", dst, src) if from_register else common_type("duplicate", dst)
+    old = (dst,) if mode is MaskMergeMode.MERGING and mask is not None else ()
+    if from_register:
+        emit("merge_lane" if old else "duplicate_lane", dtype, (dst,), (*old, src), mask)
     else:
-        emit("broadcast" if mask is None else "duplicate", dtype, (dst,), (), mask, scalar=src)
+        name = "merge_scalar" if old else "broadcast" if mask is None else "duplicate"
+        emit(name, dtype, (dst,), old, mask, scalar=src)
 
 
 def move(
     dst: RegTensor, src: RegTensor, mask: MaskReg | None = None, mode: MaskMergeMode = MaskMergeMode.MERGING
 ) -> None:
     merges = mask is not None and mode is MaskMergeMode.MERGING
-    emit(
-        "merge" if merges else "move",
-        common_type("move", dst, src),
-        (dst,),
-        (dst, src) if merges else (src,),
-        mask,
-    )
+    emit("merge" if merges else "move", common_type("move", dst, src), (dst,), (dst, src) if merges else (src,), mask)
 
 
 def select(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
@@ -70,15 +63,10 @@ def _check_halves(name: str, narrow: RegTensor, wide: RegTensor) -> None:
         raise unsupported(f"reg.{name} takes integer types, one twice as wide as the other, not {types}")
 
 
-def squeeze(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
-    """The active lanes, moved to the front in order."""
-    emit("squeeze", common_type("squeeze", dst, src), (dst,), (src,), mask)
-
-
 def permute(dst: RegTensor, src: RegTensor, index: RegTensor) -> None:
     """Gather within a register: lane i is src[index[i] mod lanes]."""
     dtype = common_type("gather", dst, src)
-    if index.dtype is not UNSIGNED[dtype.size]:
+    if common_type("gather", index) is not UNSIGNED[dtype.size]:
         raise unsupported(f"reg.gather of {dtype} takes {UNSIGNED[dtype.size]} indices, not {index.dtype}")
     emit("permute", dtype, (dst,), (src, index))
 
@@ -93,15 +81,17 @@ def reduce_data_block(dst: RegTensor, src: RegTensor, mask: MaskReg, kind: Reduc
     _reduce(f"reduce_block_{kind.value}", dst, src, mask)
 
 
-def pair_reduce_elem(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
+def pair_reduce_elem(dst: RegTensor, src: RegTensor, mask: MaskReg, kind: PairReduce = PairReduce.SUM) -> None:
     """The sums of neighbouring lanes, in the lower half."""
-    _reduce("reduce_pair_sum", dst, src, mask)
+    _reduce(f"reduce_pair_{kind.value}", dst, src, mask)
 
 
 def _reduce(name: str, dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     source: DType = common_type(name, src)
     widens = name.endswith("sum") and source.size == 2 and not source.is_float
     result = (SIGNED if source.is_signed else UNSIGNED)[4] if widens else source
+    if name == "reduce_pair_sum" and not source.is_float:
+        raise unsupported(f"reg.pair_reduce_elem takes f16, f32, not {source}")
     if common_type(name, dst) is not result:
         raise unsupported(f"reg.{name} of {source} gives {result}, not {dst.dtype}")
     emit(name, result, (dst,), (src,), mask, source_dtype=source, saturate=arithmetic_saturates(result))

@@ -2,45 +2,64 @@
 
 from __future__ import annotations
 
+from functools import cache, partial
 from typing import Protocol
 
 from perfmodel.ascendc.core import field_value, unsupported
 from perfmodel.ascendc.enums import CMPMODE
-from perfmodel.ascendc.reg.emit import common_type, emit
-from perfmodel.ascendc.reg.enums import HighLowPart, MaskPattern
-from perfmodel.ascendc.reg.registers import Counter, MaskReg, RegTensor, declared
+from perfmodel.ascendc.reg.emit import common_type, emit, of_class
+from perfmodel.ascendc.reg.enums import HighLowPart, MaskPattern, RegTrait
+from perfmodel.ascendc.reg.registers import Counter, MaskReg, RegTensor, declared, mask_lane_size
 from perfmodel.ascendc.tracing import tracing
-from perfmodel.dtypes import DType, as_dtype, uint8
+from perfmodel.dtypes import UNSIGNED, DType, as_dtype, uint8
 from perfmodel.vector.ir import REGISTER_BYTES
 from perfmodel.vector.table.masks import first_lanes
+
+_masks = partial(of_class, MaskReg)
 
 
 class _Logic(Protocol):
     def __call__(self, dst: MaskReg, src0: MaskReg, src1: MaskReg, mask: MaskReg) -> None: ...
 
 
-def create_mask(dtype: DType, pattern: MaskPattern = MaskPattern.ALL) -> MaskReg:
-    dtype, mask = as_dtype(dtype), MaskReg(declared("p"))
-    lanes, name = REGISTER_BYTES // dtype.size, pattern.name
-    if name in ("M3", "M4"):
-        bits = sum(1 << lane * dtype.size for lane in range(0, lanes, int(name[1])))
-    else:
-        counts = {"ALL": lanes, "ALLF": 0, "H": lanes // 2, "Q": lanes // 4}
-        bits = first_lanes(counts[name] if name in counts else int(name[2:]), dtype.size)
-    emit("create_mask", dtype, (mask,), part=bits)
+def create_mask(dtype: DType, pattern: MaskPattern = MaskPattern.ALL, trait: RegTrait = RegTrait.ONE) -> MaskReg:
+    dtype, mask = _lane_type(dtype, trait), MaskReg(declared("p"))
+    emit("create_mask", dtype, (mask,), part=_pattern_bits(pattern.name, dtype.size))
     return mask
 
 
-def update_mask(dtype: DType, counter: Counter) -> MaskReg:
+@cache
+def _pattern_bits(name: str, size: int) -> int:
+    lanes = REGISTER_BYTES // size
+    if name in ("M3", "M4"):
+        return sum(1 << lane * size for lane in range(0, lanes, int(name[1])))
+    counts = {"ALL": lanes, "ALLF": 0, "H": lanes // 2, "Q": lanes // 4}
+    return first_lanes(counts[name] if name in counts else int(name.removeprefix("VL")), size)
+
+
+def _lane_type(dtype: DType, trait: RegTrait) -> DType:
+    dtype = as_dtype(dtype)
+    return dtype if trait is RegTrait.ONE else UNSIGNED[mask_lane_size(dtype, trait)]
+
+
+def update_mask(dtype: DType, counter: Counter, trait: RegTrait = RegTrait.ONE) -> MaskReg:
     """The first `counter` lanes. Lowers the counter by a register's worth, stopping at zero."""
     if isinstance(counter, int) or not hasattr(counter, "value"):
         raise TypeError("update_mask lowers its counter, so it needs a reg.Counter(n), not a plain number")
-    dtype, mask = as_dtype(dtype), MaskReg(declared("p"))
+    dtype, mask = _lane_type(dtype, trait), MaskReg(declared("p"))
     remaining = field_value("the counter of update_mask", counter.value, 32)
     count = min(remaining, REGISTER_BYTES // dtype.size)
     counter.value = remaining - count
     emit("update_mask", dtype, (mask,), values=(count,))
     return mask
+
+
+def mask_gen_with_reg_tensor(dst: MaskReg, src: RegTensor, offset: int = 0) -> None:
+    """A mask from piece `offset` of a register. A piece has a bit for each 16-bit or 32-bit lane."""
+    dtype = common_type("mask_gen_with_reg_tensor", src)
+    if dtype.size not in (2, 4):
+        raise unsupported(f"reg.mask_gen_with_reg_tensor takes 16-bit and 32-bit types, not {dtype}")
+    emit("mask_from_register", dtype, _masks(dst), (src,), part=field_value("offset", offset, 3 + dtype.size // 2))
 
 
 def move_mask(dtype: DType, bits: int | None = None) -> MaskReg:
@@ -63,13 +82,6 @@ def compare(dst: MaskReg, src0: RegTensor, src1: RegTensor, mask: MaskReg, mode:
 
 def compares(dst: MaskReg, src: RegTensor, scalar: float, mask: MaskReg, mode: CMPMODE = CMPMODE.EQ) -> None:
     emit("compares", common_type("compares", src), _masks(dst), (src,), mask, scalar=scalar, mode=mode.value)
-
-
-def _masks(*registers: MaskReg) -> tuple[MaskReg, ...]:
-    for register in registers:
-        if type(register) is not MaskReg:
-            raise TypeError(f"this call takes a MaskReg, not {type(register).__name__}")
-    return registers
 
 
 def _logic(name: str) -> _Logic:

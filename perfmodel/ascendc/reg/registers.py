@@ -9,8 +9,9 @@ from typing import Any
 
 from perfmodel.ascendc.core import field_value, unsupported
 from perfmodel.ascendc.local_tensor import Pointer
+from perfmodel.ascendc.reg.enums import RegTrait
 from perfmodel.ascendc.tracing import tracing
-from perfmodel.dtypes import DType, as_dtype, uint8
+from perfmodel.dtypes import DType, as_dtype, uint8, uint32
 from perfmodel.vector.recorder import Cell
 from perfmodel.vector.table.row import Settings
 
@@ -23,30 +24,59 @@ def declared(register_class: str, frames_up: int = 2) -> Cell:
     return Cell((register_class, (id(frame.f_code), frame.f_lasti)))
 
 
+def mask_lane_size(dtype: DType, trait: RegTrait) -> int:
+    """The bytes that an element takes in one register, and so the bits it takes in a mask."""
+    if trait is RegTrait.TWO and dtype.size != 8:
+        raise unsupported(f"only 64-bit types have the two-register form, not {dtype}")
+    return 4 if trait is RegTrait.TWO else dtype.size
+
+
 class Register:
-    __slots__ = ("cell", "dtype")
+    __slots__ = ("cell", "dtype", "high")
     cell: Cell
     dtype: DType
+    high: Cell | None
+    """In the two-register form, the register of the high words."""
 
     def assign(self, other: Register) -> None:
         """C++ assignment: this register, wherever it is referred to, takes the other's value for free."""
+        if type(other) is not type(self) or (self.high is None) != (other.high is None):
+            raise TypeError(f"a {type(self).__name__} takes the value of a register of the same class and form")
         recorder = tracing()
-        recorder.emit(_RENAME, (self.cell,), (other.cell,), None, (), recorder.site())
+        for mine, theirs in ((self.cell, other.cell), (self.high, other.high)):
+            if mine and theirs:
+                recorder.emit(_RENAME, (mine,), (theirs,), None, (), recorder.site())
 
 
 class RegTensor(Register):
-    """256 bytes. `dtype` says how instructions read them."""
+    """256 bytes, or two such registers for 64 elements of a 64-bit type. `dtype` says how instructions read them."""
 
     __slots__ = ()
 
-    def __init__(self, dtype: DType) -> None:
-        self.dtype, self.cell = as_dtype(dtype), declared("v")
+    def __init__(self, dtype: DType, trait: RegTrait = RegTrait.ONE) -> None:
+        self.dtype, self.cell, self.high = as_dtype(dtype), declared("v"), None
+        if trait is not RegTrait.ONE and mask_lane_size(self.dtype, trait) < self.dtype.size:
+            self.high = Cell(("v", self.cell.origin))
+
+    @property
+    def trait(self) -> RegTrait:
+        return RegTrait.TWO if self.high else RegTrait.ONE
+
+    @property
+    def reg(self) -> tuple[RegTensor, ...]:
+        """Its registers: in the two-register form, the low words and the high words as u32."""
+        return (_over(uint32, self.cell), _over(uint32, self.high)) if self.high else (self,)
 
     def view(self, dtype: DType) -> RegTensor:
         """The same register under another type, as `(RegTensor<T>&)` gives."""
-        view = object.__new__(RegTensor)
-        view.dtype, view.cell = as_dtype(dtype), self.cell
-        return view
+        dtype = as_dtype(dtype)
+        return _over(dtype, self.cell, self.high if dtype.size == 8 else None)
+
+
+def _over(dtype: DType, cell: Cell, high: Cell | None = None) -> RegTensor:
+    view = object.__new__(RegTensor)
+    view.dtype, view.cell, view.high = dtype, cell, high
+    return view
 
 
 class MaskReg(Register):
@@ -55,7 +85,7 @@ class MaskReg(Register):
     __slots__ = ()
 
     def __init__(self, cell: Cell | None = None) -> None:
-        self.dtype, self.cell = uint8, cell or declared("p")
+        self.dtype, self.cell, self.high = uint8, cell or declared("p"), None
 
 
 class UnalignReg(Register):
@@ -64,7 +94,31 @@ class UnalignReg(Register):
     __slots__ = ()
 
     def __init__(self) -> None:
-        self.dtype, self.cell = uint8, declared("u")
+        self.dtype, self.cell, self.high = uint8, declared("u"), None
+
+
+UnalignRegForLoad = UnalignRegForStore = UnalignReg
+
+
+class AddrReg:
+    """An offset for loads and stores, from `create_addr_reg`."""
+
+    __slots__ = ("bytes",)
+
+    def __init__(self, offset_bytes: int = 0) -> None:
+        self.bytes = offset_bytes
+
+    def assign(self, other: AddrReg) -> None:
+        self.bytes = other.bytes
+
+
+def create_addr_reg(dtype: DType, *indices_and_strides: int) -> AddrReg:
+    """`(dtype, index0, stride0, index1, stride1, ...)`: the sum of the products, in elements. It takes no time."""
+    if len(indices_and_strides) not in range(2, 2 * DEEPEST_LOOPS + 1, 2):
+        raise TypeError(f"create_addr_reg takes an index and a stride for each of 1 to {DEEPEST_LOOPS} loops")
+    pairs = zip(indices_and_strides[::2], indices_and_strides[1::2], strict=True)
+    elements = sum(field_value("index", index, 16) * field_value("stride", stride, 32) for index, stride in pairs)
+    return AddrReg(elements * as_dtype(dtype).size)
 
 
 class Counter:

@@ -8,10 +8,7 @@ from typing import NamedTuple
 from perfmodel.native.builder import Value
 from perfmodel.native.context import Word
 from perfmodel.vector.table.movement import deinterleaved, interleaved
-from perfmodel.vector.table.row import ANY, Operands, Row, spread_tags
-
-UB_SPAN = 1 << 24
-"""Above any UB address."""
+from perfmodel.vector.table.row import ANY, Demand, Meaning, Operands, Row, active_lanes, no_tags, overlaid, unsigned
 
 
 class Pattern(NamedTuple):
@@ -56,119 +53,109 @@ def _address(x: Operands, offset: Value | int = 0) -> Value:
     return x.memory + (address < x.code.context.word(Word.UB_END)).choose(address, 0)
 
 
-def _blend(place: Value, lanes: Value, active: Value) -> None:
-    place.store(active.choose(lanes, place.load(lanes.kind, lanes.lanes)))
-
-
 def _load(x: Operands) -> list[Value]:
     pattern, width = LOADS[x.instruction.mode], x.settings.part
-    elements = _address(x).load(f"u{8 * width}", pattern.size(width) // width)
+    elements = _address(x).load(unsigned(width), pattern.size(width) // width)
     if pattern.orders:
-        return [elements.take(order) for order in pattern.orders(256 // width)]
-    return [elements.to(f"u{8 * width * pattern.ratio}")]
+        return [elements.take(order) for order in pattern.orders(x.lanes(width))]
+    return [elements.to(unsigned(width * pattern.ratio))]
 
 
 def _store(x: Operands) -> Sequence[Value]:
     mode, width = x.instruction.mode, x.settings.part
-    lanes = x.raw(0, width)
+    lanes, place = x.raw(0, width), _address(x)
     if mode == "first":
-        _address(x).store(lanes.lane(0))
+        place.store(lanes.lane(0))
     elif mode == "interleave":
         first, second = interleaved(lanes.lanes)
-        _address(x).store(lanes.take(first + second, x.raw(1, width)))
+        place.store(lanes.take(first + second, x.raw(1, width)))
     else:
-        _blend(_address(x), lanes.to(f"u{8 * width // STORES[mode].ratio}"), x.active(width))
+        kind = unsigned(width // STORES[mode].ratio)
+        place.store(x.choose(lanes.to(kind), place.load(kind, lanes.lanes), width))
     return ()
 
 
-def _blocks(x: Operands) -> list[tuple[Value, range]]:
-    lanes = 32 // x.dtype.size
-    return [(_address(x, x.values[1] * (32 * block)), range(block * lanes, (block + 1) * lanes)) for block in range(8)]
+def _store_reads(demand: Demand) -> int:
+    return 1 if demand.instruction.mode == "first" else demand.active
 
 
 def _load_blocks(x: Operands) -> Value:
-    parts = [x.active().take(lanes).fold("or").choose(place.load("u64", 4), 0) for place, lanes in _blocks(x)]
-    while len(parts) > 1:
-        parts = [a.take(range(2 * a.lanes), b) for a, b in zip(parts[::2], parts[1::2], strict=True)]
-    return parts[0]
+    """A block is fetched whole if any of its lanes is active."""
+    active, doubts = x.active().to(unsigned(x.dtype.size)).in_memory(), x.doubt().in_memory()
+    result = x.code.variable("u64", 32)
+    with x.code.loop(8) as block:
+        start = block * 32
+        is_active = (active + start).load("u64", 4).fold("or").differs(0)
+        fetched = is_active.choose(_address(x, x.values[1] * start).load("u8", 32), 0)
+        if x.on_tags:
+            fetched = fetched.max((doubts + start).load("u8", 32).fold("umax"))
+        (result + start).store(fetched)
+    return result.load("u64", 32)
 
 
 def _store_blocks(x: Operands) -> Sequence[Value]:
-    for place, lanes in _blocks(x):
-        _blend(place, x.raw(0).take(lanes), x.active().take(lanes))
+    lanes, count = x.raw(0), 32 // x.dtype.size
+    source, active, doubts = (part.in_memory() for part in (lanes, x.active().to(lanes.kind), x.doubt()))
+    with x.code.loop(8) as block:
+        start = block * 32
+        place = _address(x, x.values[1] * start)
+        new, is_active, doubt = ((part + start).load(lanes.kind, count) for part in (source, active, doubts))
+        blended = is_active.differs(0).choose(new, place.load(lanes.kind, count))
+        place.store(overlaid(blended, doubt) if x.on_tags else blended)
     return ()
 
 
-def _store_unaligned(x: Operands) -> Value:
+def _append(x: Operands, added: Value) -> Value:
     """Operands: where the carried bytes belong, how many bytes to write now, and how many are carried."""
-    stream = x.code.variable("u8", 3 * 256)
-    stream.store(x.sources[0])
-    (stream + x.values[2]).store(x.sources[-1] if len(x.sources) == 2 else x.sources[0].like(0))
+    stream = x.code.variable("u8", 2 * 256)
+    stream.store(x.sources[0].take(range(32)))
+    (stream + x.values[2]).store(added)
     _address(x).copy_from(stream, x.values[1])
-    return (stream + x.values[1]).load("u8", 256)
+    return (stream + x.values[1]).load("u8", 32).padded(256)
+
+
+def bits_to_mask(x: Operands, packed: Value, bits: Sequence[int]) -> Value:
+    """The mask whose bit i is bit `bits[i]` of some bytes."""
+    spread = packed.take([bit // 8 for bit in bits])
+    return spread if x.on_tags else (spread & x.code.vector("u8", [1 << bit % 8 for bit in bits])).differs(0).to("u8")
 
 
 def _load_mask(x: Operands) -> Value:
     """One bit of memory for each `part` bits of the mask; with `part` 0, every second bit of 64 bytes."""
     bits = [bit // x.settings.part if x.settings.part else 2 * bit for bit in range(256)]
-    loaded = _address(x).load("u8", bits[-1] // 8 + 1)
-    return loaded.take([bit // 8 for bit in bits]) if x.on_tags else loaded.view("bool").take(bits).to("u8")
+    return bits_to_mask(x, _address(x).load("u8", bits[-1] // 8 + 1), bits)
+
+
+def _packed_mask(x: Operands) -> Value:
+    lanes = x.raw(-1, x.settings.part).to("u8")
+    # A byte counts as defined if its first bit is, since the last byte of a ragged row rarely is whole.
+    return lanes.take(range(0, lanes.lanes, 8)) if x.on_tags else lanes.to("bool").view("u8")
 
 
 def _store_mask(x: Operands) -> Sequence[Value]:
-    lanes = x.raw(0, x.settings.part).to("u8")
-    # A byte counts as defined if its first bit is, since the last byte of a ragged row rarely is whole.
-    _address(x).store(lanes.take(range(0, lanes.lanes, 8)) if x.on_tags else lanes.to("bool").view("u8"))
+    _address(x).store(_packed_mask(x))
     return ()
 
 
-def _indexed(x: Operands, visit: Callable[[Value, Value], None]) -> None:
-    """Calls `visit(lane's byte in the register, its place in UB)` for active lanes that stay in the tensor."""
-    code, width, index_size = x.code, x.settings.part, x.source_dtype.size
-    indices, active = code.variable("u8", 256), code.variable("u8", 256)
-    indices.store(x.real_sources[-1])
-    lane_size = max(x.dtype.size, index_size)
-    active.store(x.active(lane_size).to("u8").padded(256))
-    with code.loop(256 // lane_size) as lane, code.when((active + lane).load("u8").differs(0)):
-        index = (indices + lane * index_size).load(f"u{8 * index_size}").to("u64")
-        address = x.base + x.values[0] + index.min(UB_SPAN).view("i64") * width
-        inside = (address >= 0) & (address + width <= x.limit)
-        with code.when(inside):
-            visit(lane * lane_size, x.memory + address)
-        with code.when(~inside):
-            (code.context + 8 * Word.BAD_POINTER).store(code.constant("i64", (x.instruction.pointer or 0) + 1))
-            (code.context + 8 * Word.BAD_INDEX).store(index)
+def _loader(opcode: str, values: Meaning, *, steers: bool = False) -> Row:
+    return Row(opcode, ANY, values, steers=steers, takes_pairs=False)
 
 
-def _gather(x: Operands) -> Value:
-    result = x.code.variable("u8", 256)
-    result.store(x.code.constant("u8", 0, 256))
-    _indexed(x, lambda byte, place: (result + byte).store(place.load(f"u{8 * x.settings.part}")))
-    gathered = result.load("u8", 256)
-    if x.on_tags and x.dtype.size == x.source_dtype.size:
-        return gathered.max(x.zeroing(spread_tags(x.sources[0], x.dtype.size)).view("u8"))
-    return gathered
-
-
-def _scatter(x: Operands) -> Sequence[Value]:
-    source = x.code.variable("u8", 256)
-    source.store(x.sources[0])
-    _indexed(x, lambda byte, place: place.store((source + byte).load(f"u{8 * x.settings.part}")))
-    return ()
+def _storer(opcode: str, values: Meaning, reads: Callable[[Demand], int] | None = None) -> Row:
+    return Row(opcode, ANY, values, reads=reads, writes=True, takes_pairs=False)
 
 
 ROWS = {
-    "load": Row("VLDS", ANY, _load),
-    "store": Row("VSTS", ANY, _store),
-    "load_blocks": Row("VSLDB", ANY, _load_blocks),
-    "store_blocks": Row("VSSTB", ANY, _store_blocks),
-    "prime_unaligned": Row("VLDAS", ANY, lambda x: x.code.constant("u8", 0, 256)),
-    "load_unaligned": Row("VLDUS", ANY, lambda x: _address(x).load("u8", 256)),
-    "store_unaligned": Row("VSTUS", ANY, _store_unaligned),
-    "flush_unaligned": Row("VSTAS", ANY, _store_unaligned),
-    "load_mask": Row("PLDS", ANY, _load_mask, steers=True),
-    "store_mask": Row("PSTS", ANY, _store_mask),
-    "gather": Row("VGATHER2", ANY, _gather, steers=True),
-    "scatter": Row("VSCATTER", ANY, _scatter, steers=True),
+    "load": _loader("VLDS", _load),
+    "load_blocks": _loader("VSLDB", _load_blocks),
+    "prime_unaligned": _loader("VLDAS", no_tags),
+    "load_unaligned": _loader("VLDUS", lambda x: _address(x).load("u8", 256)),
+    "load_mask": _loader("PLDS", _load_mask, steers=True),
+    "store": _storer("VSTS", _store, _store_reads),
+    "store_blocks": _storer("VSSTB", _store_blocks, active_lanes),
+    "store_unaligned": _storer("VSTUS", lambda x: _append(x, x.sources[1]), active_lanes),
+    "flush_unaligned": _storer("VSTAS", lambda x: _append(x, x.sources[0])),
+    "store_mask": _storer("PSTS", _store_mask),
+    "store_mask_unaligned": _storer("PSTU", lambda x: _append(x, _packed_mask(x))),
     "barrier": Row("MEMBAR", ANY, lambda x: ()),
 }

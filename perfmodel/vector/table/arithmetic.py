@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
+from perfmodel.dtypes import DType
 from perfmodel.native import conversions, elementary
 from perfmodel.native.builder import Value
 from perfmodel.native.context import Word
@@ -22,10 +25,14 @@ from perfmodel.vector.table.row import (
     lane_tags,
     merged_tags,
     no_tags,
+    overlaid,
+    spread_tags,
+    unsigned,
 )
 
 Formula = Callable[..., Value]
 _MULTIPLIABLE = ALL_FLOATS + WIDE_INTEGERS
+_WORDS = ("i32", "u32")
 
 
 def _operand_lanes(x: Operands) -> list[Value]:
@@ -35,32 +42,52 @@ def _operand_lanes(x: Operands) -> list[Value]:
 
 
 def arithmetic(
-    opcode: str, types: tuple[str, ...], formula: Formula, *, flushes: bool = False, overflows: bool = False
+    opcode: str,
+    types: tuple[str, ...],
+    formula: Formula,
+    *,
+    flushes: bool = False,
+    overflows: bool = False,
+    long_for: tuple[str, ...] = (),
 ) -> Row:
     """`formula(x, *numbers)` gets the registers, then the scalar if there is one.
 
     With `flushes`, subnormal operands and results become zero. With `overflows`, integers can saturate.
+    `long_for` lists the types whose formula is long enough to be worth a loop.
     """
 
-    def values(x: Operands) -> Value:
-        numbers = [decode(lanes, x.dtype) for lanes in _operand_lanes(x)]
-        saturate = bool(x.settings.saturate) and (x.dtype.is_float or overflows)
-        if saturate and not x.dtype.is_float:
-            numbers = [number.to("i128" if x.dtype.name == "u32" else "i64") for number in numbers]
-        if not (flushes and x.dtype.is_float):
-            return x.zeroing(encode(formula(x, *numbers), x.dtype, saturate=saturate))
+    def of_floats(x: Operands, *lanes: Value) -> Value:
+        numbers = [decode(operand, x.dtype) for operand in lanes]
+        if not flushes:
+            return encode(formula(x, *numbers), x.dtype, saturate=bool(x.settings.saturate))
         result = formula(x, *(conversions.flush_subnormal(number, x.dtype.name) for number in numbers))
-        rounded = decode(encode(result, x.dtype), x.dtype)
-        return x.zeroing(encode(conversions.flush_subnormal(rounded, x.dtype.name), x.dtype, saturate=saturate))
+        return _flushed(encode(result, x.dtype, saturate=bool(x.settings.saturate)), x.dtype)
+
+    def of_integers(x: Operands, *lanes: Value) -> Value:
+        numbers = [decode(operand, x.dtype) for operand in lanes]
+        saturate = overflows and bool(x.settings.saturate)
+        if saturate:
+            is_signed = x.dtype.is_signed or opcode == "VSUB"
+            numbers = [number.to(f"{'i' if is_signed else 'u'}{2 * number.bits}") for number in numbers]
+        return encode(formula(x, *numbers), x.dtype, saturate=saturate)
+
+    def values(x: Operands) -> Value:
+        compute, lanes = partial(of_floats if x.dtype.is_float else of_integers, x), _operand_lanes(x)
+        return x.zeroing(x.code.in_parts(compute, *lanes) if x.dtype.name in long_for else compute(*lanes))
 
     return Row(opcode, types, values, lane_tags, lanewise=True)
+
+
+def _flushed(bits: Value, dtype: DType) -> Value:
+    exponent = 0x7C00 if dtype.size == 2 else conversions.F32_INFINITY
+    return (bits & exponent).equals(0).choose(bits & _sign_bit(bits), bits)
 
 
 def on_bits(opcode: str, types: tuple[str, ...], formula: Formula, *, bytewise: bool = False) -> Row:
     """`formula(x, *lanes)` gets unsigned lanes, whatever the type."""
 
     def byte_tags(x: Operands) -> Value:
-        return x.zeroing(merged_tags(x).view(f"u{8 * x.dtype.size}"))
+        return x.zeroing(merged_tags(x).view(unsigned(x.dtype.size)))
 
     def values(x: Operands) -> Value:
         return x.zeroing(formula(x, *_operand_lanes(x)))
@@ -69,21 +96,48 @@ def on_bits(opcode: str, types: tuple[str, ...], formula: Formula, *, bytewise: 
 
 
 def _multiply_add(x: Operands, a: Value, b: Value, c: Value) -> Value:
-    if not x.dtype.is_float:
-        return a * b + c
-    return a.intrinsic("fma", b, c) if x.dtype.size == 4 else elementary.multiply_add_to_odd(a, b, c)
+    return elementary.multiply_add(a, b, c, x.dtype.name) if x.dtype.is_float else a * b + c
 
 
 def _divide(x: Operands, a: Value, b: Value) -> Value:
     if a.is_float:
         return a / b
-    by_zero = b.equals(0)
-    flag = x.code.context + 8 * Word.DIVIDED_BY_ZERO
-    flag.store(flag.load("i64") | (by_zero & x.active()).fold("or").to("i64"))
-    undefined = by_zero | a.equals(1 << a.bits - 1) & b.equals(-1) if a.is_signed else by_zero
+    undefined = b.equals(0) | a.equals(_sign_bit(a)) & b.equals(-1) if a.is_signed else b.equals(0)
     divisor = undefined.choose(1, b)
     quotient = a / divisor if a.bits == 64 else (a.to("f64") / divisor.to("f64")).to(a.kind)
     return undefined.choose(-1, quotient)
+
+
+def _noting_zero_divisors(row: Row) -> Row:
+    def values(x: Operands) -> Value | Sequence[Value]:
+        if not x.dtype.is_float:
+            flag = x.code.context + 8 * Word.DIVIDED_BY_ZERO
+            flag.store(flag.load("i64") | (x.raw(1).equals(0) & x.active()).fold("or").to("i64"))
+        return row.values(x)
+
+    return replace(row, values=values)
+
+
+def _long_product(x: Operands) -> list[Value]:
+    a, b = (decode(x.raw(index), x.dtype).to("u64") for index in (0, 1))
+    return [x.zeroing((a * b >> shift).to("u32")) for shift in (0, 32)]
+
+
+def _with_carry(opcode: str, *, subtracts: bool) -> Row:
+    """Results: the carry, then the sum. A subtraction adds the complement, so its carry means no borrow."""
+
+    def values(x: Operands) -> list[Value]:
+        a, b = x.raw(0), ~x.raw(1) if subtracts else x.raw(1)
+        partial_sum = a + b
+        total = partial_sum + (x.raw(2) & 1 if len(x.sources) == 3 else int(subtracts))
+        return [x.zeroing(((partial_sum < a) | (total < partial_sum)).to("u32")), x.zeroing(total)]
+
+    def tags(x: Operands) -> list[Value]:
+        found = overlaid(x.raw(0), x.raw(1))
+        found = x.zeroing(spread_tags(overlaid(found, x.raw(2) & 0xFF) if len(x.sources) == 3 else found, 4))
+        return [found & 0xFF, found]
+
+    return Row(opcode, _WORDS, values, tags, lanewise=True, steers=True)
 
 
 def _sign_bit(lanes: Value) -> int:
@@ -121,35 +175,42 @@ def _ramp(x: Operands) -> Value:
     return encode(start + x.code.vector(start.kind, steps[::-1] if x.settings.part else steps), x.dtype)
 
 
-def _with_scalar_form(name: str, row: Row, scalar_opcode: str) -> dict[str, Row]:
-    types = tuple(dtype for dtype in row.types if (name, dtype) != ("mul", "bf16"))
-    return {name: row, f"{name}s": Row(scalar_opcode, types, row.values, row.tags, lanewise=True)}
+def _with_scalar_form(name: str, row: Row, without: str = "") -> dict[str, Row]:
+    types = tuple(dtype for dtype in row.types if dtype != without)
+    return {name: row, f"{name}s": replace(row, opcode=f"{row.opcode}S", types=types)}
 
 
-def _with_precise_form(name: str, opcode: str, types: tuple[str, ...], formula: Formula) -> dict[str, Row]:
+def _with_precise_form(
+    name: str, opcode: str, types: tuple[str, ...], formula: Formula, long_for: tuple[str, ...] = ()
+) -> dict[str, Row]:
     return {
-        name: arithmetic(opcode, types, formula, flushes=True),
-        f"{name}_precise": arithmetic(f"{opcode}_PRECISE", types, formula),
+        name: arithmetic(opcode, types, formula, flushes=True, long_for=long_for),
+        f"{name}_precise": arithmetic(f"{opcode}_PRECISE", FLOATS, formula, long_for=long_for),
     }
 
 
+def _fused(opcode: str, types: tuple[str, ...], formula: Formula) -> Row:
+    return arithmetic(opcode, types, formula, overflows=True, long_for=("f16", "bf16"))
+
+
+_DIVISIONS = _with_precise_form("div", "VDIV", FLOATS + WIDE_INTEGERS, _divide, WIDE_INTEGERS)
+
 ROWS = {
-    **_with_scalar_form("add", arithmetic("VADD", NUMBERS, lambda x, a, b: a + b, overflows=True), "VADDS"),
+    **_with_scalar_form("add", arithmetic("VADD", NUMBERS, lambda x, a, b: a + b, overflows=True)),
     "sub": arithmetic("VSUB", NUMBERS, lambda x, a, b: a - b, overflows=True),
-    **_with_scalar_form(
-        "mul",
-        arithmetic("VMUL", (*_MULTIPLIABLE, "i8", "u8"), lambda x, a, b: a * b, overflows=True),
-        "VMULS",
-    ),
-    **_with_scalar_form("max", arithmetic("VMAX", NUMBERS, lambda x, a, b: a.max(b)), "VMAXS"),
-    **_with_scalar_form("min", arithmetic("VMIN", NUMBERS, lambda x, a, b: a.min(b)), "VMINS"),
-    **_with_precise_form("div", "VDIV", FLOATS + WIDE_INTEGERS, _divide),
-    **_with_precise_form("exp", "VEXP", FLOATS, lambda x, a: elementary.exp(a)),
-    **_with_precise_form("log", "VLN", FLOATS, lambda x, a: elementary.log(a)),
+    **_with_scalar_form("mul", arithmetic("VMUL", _MULTIPLIABLE, lambda x, a, b: a * b, overflows=True), "bf16"),
+    **_with_scalar_form("max", arithmetic("VMAX", NUMBERS, lambda x, a, b: a.max(b))),
+    **_with_scalar_form("min", arithmetic("VMIN", NUMBERS, lambda x, a, b: a.min(b))),
+    **{name: _noting_zero_divisors(row) for name, row in _DIVISIONS.items()},
+    **_with_precise_form("exp", "VEXP", FLOATS, lambda x, a: elementary.exp(a), FLOATS),
+    **_with_precise_form("log", "VLN", FLOATS, lambda x, a: elementary.log(a), FLOATS),
     **_with_precise_form("sqrt", "VSQRT", FLOATS, lambda x, a: a.intrinsic("sqrt")),
-    "mul_add_dst": arithmetic("VMULA", _MULTIPLIABLE, lambda x, dst, a, b: _multiply_add(x, a, b, dst), overflows=True),
-    "mul_dst_add": arithmetic("VMADD", (*ALL_FLOATS, "i64", "u64"), _multiply_add),
-    "axpy": arithmetic("VAXPY", (*FLOATS, "i64", "u64"), lambda x, dst, a, k: _multiply_add(x, a, k, dst)),
+    "mul_add_dst": _fused("VMULA", _MULTIPLIABLE, lambda x, dst, a, b: _multiply_add(x, a, b, dst)),
+    "mul_dst_add": _fused("VMADD", ALL_FLOATS, _multiply_add),
+    "axpy": _fused("VAXPY", (*FLOATS, "i64", "u64"), lambda x, dst, a, k: _multiply_add(x, a, k, dst)),
+    "mull": Row("VMULL", _WORDS, _long_product, lambda x: [lane_tags(x)] * 2, lanewise=True),
+    "add_c": _with_carry("VADDC", subtracts=False),
+    "sub_c": _with_carry("VSUBC", subtracts=True),
     "abs_sub": arithmetic("VABSDIF", (*FLOATS, "i64"), lambda x, a, b: (a - b).abs()),
     "relu": arithmetic("VRELU", (*FLOATS, "i32", "i64"), lambda x, a: a.max(0)),
     "leaky_relu": arithmetic("VLRELU", FLOATS, _leaky),
@@ -161,7 +222,7 @@ ROWS = {
     "or": on_bits("VOR", ANY, lambda x, a, b: a | b, bytewise=True),
     "xor": on_bits("VXOR", ANY, lambda x, a, b: a ^ b, bytewise=True),
     "not": on_bits("VNOT", ANY, lambda x, a: ~a, bytewise=True),
-    **_with_scalar_form("shift_left", on_bits("VSHL", INTEGERS, _shift_left), "VSHLS"),
-    **_with_scalar_form("shift_right", on_bits("VSHR", INTEGERS, _shift_right), "VSHRS"),
+    **_with_scalar_form("shift_left", on_bits("VSHL", INTEGERS, _shift_left)),
+    **_with_scalar_form("shift_right", on_bits("VSHR", INTEGERS, _shift_right)),
     "arange": Row("VCI", FLOATS + SIGNED_INTEGERS, _ramp, no_tags),
 }

@@ -3,13 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from perfmodel.dtypes import as_dtype
 from perfmodel.native.builder import Value
 from perfmodel.vector.ir import Instruction
+from perfmodel.vector.table.accesses import bits_to_mask
 from perfmodel.vector.table.movement import deinterleaved, interleaved
-from perfmodel.vector.table.row import ANY, NUMBERS, Operands, Row, Settings, decode, lane_tags, no_tags
+from perfmodel.vector.table.row import (
+    ANY,
+    NUMBERS,
+    Operands,
+    Row,
+    Settings,
+    decode,
+    lane_tags,
+    no_tags,
+    overlaid,
+    unsigned,
+    wanted_lanes,
+)
 
 ALL_BITS = (1 << 256) - 1
 LANE_BITS = {size: ALL_BITS // ((1 << size) - 1) for size in (1, 2, 4, 8)}
@@ -25,7 +39,7 @@ def _constant(x: Operands) -> Value:
 
 
 def _counted(x: Operands) -> Value:
-    kind = f"u{8 * x.dtype.size}"
+    kind = unsigned(x.dtype.size)
     lane_kind = "u16" if x.dtype.size == 1 else kind
     return (x.code.vector(lane_kind, range(256 // x.dtype.size)) < x.values[0].to(lane_kind)).to(kind)
 
@@ -40,10 +54,20 @@ def _join_words(words: tuple[int, ...]) -> int:
     return sum(word % (1 << 64) << 64 * index for index, word in enumerate(words))
 
 
+def _from_register(x: Operands) -> Value:
+    """Piece `part` of the register has a bit for each lane."""
+    first = x.settings.part * x.lanes()
+    return bits_to_mask(x, x.sources[0], [first + bit // x.dtype.size for bit in range(256)])
+
+
 def _compare(x: Operands) -> Value:
     other = x.raw(1) if len(x.sources) == 2 else x.scalar_lanes()
     holds = decode(x.raw(0), x.dtype).compare(x.instruction.mode, decode(other, x.dtype))
     return (holds & x.active()).to(other.kind)
+
+
+def _compare_tags(x: Operands) -> Value:
+    return lane_tags(x) & 0xFF
 
 
 def _logic(opcode: str, formula: Callable[..., Any]) -> Row:
@@ -54,9 +78,25 @@ def _logic(opcode: str, formula: Callable[..., Any]) -> Row:
         return result
 
     def tags(x: Operands) -> Value:
-        return x.sources[0].max(x.sources[-1]) if opcode == "PSEL" else lane_tags(x)
+        """A bit is undefined if the undefined operands can be filled in to give either answer."""
+        operands, found = [x.active(1).to("u8"), *x.real_sources], [x.doubt(1), *x.sources]
+        # Each byte holds all eight ways to fill in three operands.
+        trials = [
+            tag.differs(0).choose(pattern, -(bits & 1))
+            for bits, tag, pattern in zip(operands, found, (0xAA, 0xCC, 0xF0), strict=False)
+        ]
+        answers: Value = formula(*trials)
+        return (answers.equals(0) | answers.equals(0xFF)).choose(0, reduce(overlaid, found))
 
-    return Row(opcode, ANY, values, tags, masks=lambda i, v, sources, mask: [formula(mask, *sources)])
+    return Row(
+        opcode,
+        ANY,
+        values,
+        tags,
+        lanewise=True,
+        reads=wanted_lanes,
+        masks=lambda i, v, sources, mask: [formula(mask, *sources)],
+    )
 
 
 def _shuffle(opcode: str, orders: Callable[[int, int], list[list[int]]]) -> Row:
@@ -95,8 +135,9 @@ ROWS = {
         "PLT", ANY, _counted, no_tags, masks=lambda i, v, s, m: [first_lanes(v[0], as_dtype(i.dtype).size)]
     ),
     "move_mask": Row("MOVVP", ANY, _from_words, no_tags, masks=lambda i, v, s, m: [_join_words(v)]),
-    "compare": Row("VCMP", NUMBERS, _compare, lane_tags, lanewise=True, steers=True),
-    "compares": Row("VCMPS", NUMBERS, _compare, lane_tags, lanewise=True, steers=True),
+    "mask_from_register": Row("MOVVP", ANY, _from_register, steers=True),
+    "compare": Row("VCMP", NUMBERS, _compare, _compare_tags, lanewise=True, steers=True),
+    "compares": Row("VCMPS", NUMBERS, _compare, _compare_tags, lanewise=True, steers=True),
     "mask_and": _logic("PAND", lambda governing, a, b: a & b & governing),
     "mask_or": _logic("POR", lambda governing, a, b: (a | b) & governing),
     "mask_xor": _logic("PXOR", lambda governing, a, b: (a ^ b) & governing),

@@ -6,9 +6,20 @@ import math
 from collections.abc import Callable
 
 from perfmodel.native.builder import Value
-from perfmodel.vector.table.row import FLOATS, WIDE_INTEGERS, Operands, Row, decode, encode, spread_tags
+from perfmodel.vector.table.row import (
+    FLOATS,
+    WIDE_INTEGERS,
+    Operands,
+    Row,
+    active_lanes,
+    decode,
+    encode,
+    repeated,
+    spread_tags,
+)
 
 _BLOCKS = 8
+_TYPES = {"register": FLOATS + WIDE_INTEGERS, "block": (*FLOATS, "i16", "u16", "i32", "u32"), "pair": FLOATS}
 
 
 def _tree(lanes: Value, combine: Callable[[Value, Value], Value], results: int) -> Value:
@@ -18,7 +29,7 @@ def _tree(lanes: Value, combine: Callable[[Value, Value], Value], results: int) 
 
 
 def _results(x: Operands, span: str) -> int:
-    return {"register": 1, "block": _BLOCKS, "pair": 128 // x.source_dtype.size}[span]
+    return {"register": 1, "block": _BLOCKS, "pair": x.lanes() // 2}[span]
 
 
 def _sum(x: Operands, span: str) -> Value:
@@ -27,7 +38,7 @@ def _sum(x: Operands, span: str) -> Value:
 
     numbers = decode(x.zeroing(x.raw(0)), x.source_dtype)
     sums = _tree(numbers if x.dtype.is_float else numbers.to(x.dtype.name), add, _results(x, span))
-    return encode(sums, x.dtype).padded(256 // x.dtype.size)
+    return encode(sums, x.dtype).padded(x.lanes())
 
 
 def _extreme(x: Operands, span: str, largest: bool) -> Value:
@@ -53,14 +64,14 @@ def _reduction(opcode: str, span: str, largest: bool | None = None) -> Row:
 
     def tags(x: Operands) -> Value:
         found = _tree(x.zeroing(spread_tags(x.sources[0], x.source_dtype.size)), Value.max, _results(x, span))
-        found = found.to("u8").to(f"u{8 * x.dtype.size}") * 0x0101010101010101
+        found = repeated(found.to("u8"), x.dtype.size)
         has_index = largest is not None and span == "register"
-        return (found.take([0, 0]) if has_index else found).padded(256 // x.dtype.size)
+        return (found.take([0, 0]) if has_index else found).padded(x.lanes())
 
     def values(x: Operands) -> Value:
         return _sum(x, span) if largest is None else _extreme(x, span, largest)
 
-    return Row(opcode, FLOATS if span == "pair" else FLOATS + WIDE_INTEGERS, values, tags)
+    return Row(opcode, _TYPES[span], values, tags, reads=active_lanes)
 
 
 ROWS = {

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 from perfmodel.dtypes import DType, as_dtype
 from perfmodel.native import conversions
-from perfmodel.native.builder import Function, Value
+from perfmodel.native.builder import Function, Operand, Value
 from perfmodel.native.context import COMPUTED
-from perfmodel.vector.ir import Instruction
+from perfmodel.vector.ir import REGISTER_BYTES, Instruction
 
 FLOATS = ("f16", "f32")
 ALL_FLOATS = ("f16", "bf16", "f32")
@@ -19,6 +20,9 @@ WIDE_INTEGERS = ("i16", "u16", "i32", "u32", "i64", "u64")
 INTEGERS = ("i8", "u8", *WIDE_INTEGERS)
 NUMBERS = ALL_FLOATS + INTEGERS
 ANY = (*NUMBERS, "e4m3", "e5m2", "e8m0", "i4x2")
+UP_TO_32_BITS = tuple(name for name in ANY if name not in ("i64", "u64"))
+
+_EVERY_BYTE = 0x0101010101010101
 
 
 class Settings(NamedTuple):
@@ -30,12 +34,14 @@ class Settings(NamedTuple):
     """The call's run-time scalar that is used in place of a constant operand."""
     saturate: int = 0
     keep_nan: int = 0
+    pairs: int = 0
+    """Zero outside the two-register form. Within it, bit 0 is set, and bit i + 1 if source i has two registers."""
     part: int = 0
     """A cast's layout, the half that a pack uses, a mask's bits or an access's element width."""
 
 
 class Operands:
-    """One instruction's inputs while its machine code is written. Registers are 256 bytes.
+    """One instruction's inputs while its machine code is written. Registers are vectors of bytes.
 
     When undefined bytes are tracked, a row runs a second time with `sources` and `memory` holding tags.
     """
@@ -46,7 +52,10 @@ class Operands:
         self.settings = Settings(*instruction.options)
         self.dtype = as_dtype(instruction.dtype)
         self.source_dtype = as_dtype(instruction.source_dtype or instruction.dtype)
+        self.register_bytes = REGISTER_BYTES
+        """Doubled in the two-register form."""
         self.on_tags = False
+        self.mask_tags: Value | None = None
         self.values: list[Value] = []
 
     memory: Value
@@ -58,24 +67,50 @@ class Operands:
     scalar: Value
     """The bits of the scalar operand."""
 
+    def lanes(self, size: int = 0) -> int:
+        return self.register_bytes // (size or self.dtype.size)
+
     def raw(self, index: int, size: int = 0) -> Value:
         """A source as unsigned lanes."""
-        return self.sources[index].view(f"u{8 * (size or self.source_dtype.size)}")
+        return self.sources[index].view(unsigned(size or self.source_dtype.size))
 
     def scalar_lanes(self) -> Value:
-        lanes = 256 // self.source_dtype.size
-        bits = self.scalar.to(f"u{8 * self.source_dtype.size}")
-        return (bits.like(0) if self.on_tags else bits).splat(lanes)
+        size = self.source_dtype.size
+        bits = self.scalar.to(unsigned(size))
+        return (bits.like(0) if self.on_tags else bits).splat(self.lanes(size))
 
-    def active(self, size: int = 0) -> Value:
-        """Which lanes of `size` bytes the mask selects."""
-        size = size or self.dtype.size
+    def active(self, size: int = 0, byte: int = 0) -> Value:
+        """Which lanes of `size` bytes the mask selects, by the bit of their first byte or of another."""
         if self.mask is None:
-            return self.code.constant("bool", True, 256 // size)
-        return self.mask.view(f"u{8 * size}").to("bool")
+            return self.code.constant("bool", True, self.lanes(size))
+        return (self.mask.view(unsigned(size or self.dtype.size)) >> 8 * byte).to("bool")
+
+    def doubt(self, size: int = 0, byte: int = 0) -> Value:
+        """For each lane, the tag that it gets because its mask bit is undefined. All zero when not on tags."""
+        size = size or self.dtype.size
+        if self.mask_tags is None or not self.on_tags:
+            return self.code.constant(unsigned(size), 0, self.lanes(size))
+        return repeated(spread_tags((self.mask_tags.view(unsigned(size)) >> 8 * byte).to("u8"), 1), size)
+
+    def choose(self, active: Value, inactive: Operand, size: int = 0, byte: int = 0) -> Value:
+        """By the mask, read at lanes of `size` bytes or at those of `active`."""
+        if self.mask is None:
+            return active
+        size = size or active.bits // 8
+        chosen = self.active(size, byte).choose(active, inactive)
+        return overlaid(chosen, self.doubt(size, byte).to(chosen.kind)) if self.on_tags else chosen
 
     def zeroing(self, lanes: Value) -> Value:
-        return lanes if self.mask is None else self.active(lanes.bits // 8).choose(lanes, 0)
+        return self.choose(lanes, 0)
+
+
+class Demand(NamedTuple):
+    """What later stores can take from one executed instruction, in leading bytes of whole lanes."""
+
+    results: tuple[int, ...]
+    active: int
+    """Up to the last lane that its mask may select."""
+    instruction: Instruction
 
 
 Meaning = Callable[[Operands], Value | Sequence[Value]]
@@ -92,11 +127,29 @@ class Row:
     tags: Meaning | None = None
     """Where undefined bytes go. None if the instruction only moves bytes: `values` then moves their tags."""
     lanewise: bool = False
-    """Result lane i depends on lane i of the sources alone."""
+    """Result lane i depends on lane i of the sources alone, and is zero where inactive unless `reads` is given."""
+    reads: Callable[[Demand], int] | None = None
+    """How many leading bytes of the sources matter. Without it, all do unless the row is lanewise."""
     masks: MaskRule | None = None
     """The bits of its mask results from its operands, source masks and governing mask, when tracing knows them."""
     steers: bool = False
     """Data decides which lanes or addresses are used."""
+    writes: bool = False
+    """It stores to UB."""
+    takes_pairs: bool = True
+    """Its 64-bit types also have the two-register form."""
+
+
+def active_lanes(demand: Demand) -> int:
+    return demand.active
+
+
+def wanted_lanes(demand: Demand) -> int:
+    return max(demand.results)
+
+
+def unsigned(size: int) -> str:
+    return f"u{8 * size}"
 
 
 def decode(lanes: Value, dtype: DType) -> Value:
@@ -109,25 +162,30 @@ def encode(numbers: Value, dtype: DType, *, saturate: bool = False) -> Value:
         return conversions.narrow(numbers, dtype.name, saturate=saturate)
     if saturate:
         numbers = conversions.clamp_integer(numbers, 8 * dtype.size, dtype.is_signed)
-    return numbers.to(f"u{8 * dtype.size}")
+    return numbers.to(unsigned(dtype.size))
+
+
+def repeated(tags: Value, size: int) -> Value:
+    """Each byte, filling a lane of `size` bytes."""
+    return tags.to(unsigned(size)) * _EVERY_BYTE
+
+
+def overlaid(tags: Value, others: Value) -> Value:
+    """Byte by byte, a tag of either."""
+    return tags.view("u8").max(others.view("u8")).view(tags.kind)
 
 
 def spread_tags(tags: Value, size: int) -> Value:
     """Lanes of `size` bytes in which one undefined byte marks them all as computed from it."""
-    lanes = tags.view(f"u{8 * size}")
-    shift = 8
-    while shift < 8 * size:
-        lanes = lanes.view("u8").max(lanes.intrinsic("fshl", lanes, shift).view("u8")).view(lanes.kind)
-        shift *= 2
-    return lanes.differs(0).choose(lanes | COMPUTED * 0x0101010101010101, 0)
+    lanes = tags.view(unsigned(size))
+    for shift in (8, 16, 32)[: size.bit_length() - 1]:
+        lanes = overlaid(lanes, lanes.intrinsic("fshl", lanes, shift))
+    return lanes.differs(0).choose(lanes | COMPUTED * _EVERY_BYTE, 0)
 
 
 def merged_tags(x: Operands) -> Value:
     """Byte by byte, a tag of any source."""
-    merged = x.code.constant("u8", 0, 256)
-    for tags in x.sources:
-        merged = merged.max(tags)
-    return merged
+    return reduce(overlaid, x.sources)
 
 
 def lane_tags(x: Operands) -> Value:
@@ -135,4 +193,4 @@ def lane_tags(x: Operands) -> Value:
 
 
 def no_tags(x: Operands) -> Value:
-    return x.code.constant("u8", 0, 256)
+    return x.code.constant("u8", 0, x.register_bytes)

@@ -1,0 +1,86 @@
+"""Where a load or store lands, and how it is recorded."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any, NamedTuple
+
+from perfmodel.ascendc.local_tensor import Pointer
+from perfmodel.ascendc.reg.emit import emit
+from perfmodel.ascendc.reg.registers import AddrReg, Cursor, MaskReg, Register, RegTensor
+from perfmodel.ascendc.tracing import tracing
+from perfmodel.dtypes import DType, uint8
+from perfmodel.errors import fault
+from perfmodel.source import here
+
+Address = Pointer | Cursor
+_FARTHEST = 1 << 40
+
+
+class Place(NamedTuple):
+    pointer: int
+    """Which of the trace's pointers."""
+    offset: int
+    """In bytes."""
+    advances: bool = False
+
+
+def pointer_of(call: str, address: Address) -> Pointer:
+    pointer: Any = address if isinstance(address, Pointer) else getattr(address, "value", None)
+    if not isinstance(pointer, Pointer):
+        raise TypeError(f"{call} takes a UB pointer or a LocalTensor, not {type(address).__name__}")
+    return pointer
+
+
+def moved(pointer: Pointer, size: int) -> Pointer:
+    """`size` bytes further."""
+    return pointer.at(pointer.dtype, pointer.address + size, pointer.limit, pointer.lease, pointer.argument)
+
+
+def take(
+    call: str, address: Address, alignment: int, step: int | None = None, offset: AddrReg | None = None, unit: int = 0
+) -> Place:
+    """Where an access lands. A cursor then advances by `step` elements, or by so many times `unit` bytes."""
+    pointer = pointer_of(call, address)
+    if offset is not None and (type(offset) is not AddrReg or step is not None):
+        raise TypeError(f"the offset of {call} is an AddrReg from create_addr_reg, and does not go with a step")
+    index, distance = tracing().locate(moved(pointer, offset.bytes) if offset else pointer, call, alignment)
+    if abs(distance) > _FARTHEST:
+        raise fault("out_of_bounds", f"{call} is {distance:,} B from its pointer, far outside UB", here())
+    if step is not None:
+        if isinstance(address, Pointer):
+            raise TypeError(f"{call} with a step advances its pointer, so it needs a reg.Cursor(pointer)")
+        address.value = moved(pointer, operator.index(step) * (unit or pointer.dtype.size))
+    return Place(index, distance, step is not None)
+
+
+def emit_access(
+    name: str,
+    dst: tuple[Register, ...],
+    src: tuple[Register, ...],
+    mask: MaskReg | None,
+    place: Place,
+    mode: str,
+    width: int,
+    *operands: int,
+    index_type: DType | None = None,
+) -> None:
+    """`width` is the element size that the access works in. The type is that of the first data register."""
+    dtype = uint8
+    for register in dst + src:
+        if type(register) is RegTensor:
+            dtype = register.dtype
+            break
+    emit(
+        name,
+        dtype,
+        dst,
+        src,
+        mask,
+        source_dtype=index_type,
+        mode=mode,
+        pointer=place.pointer,
+        post_update=place.advances,
+        values=(place.offset, *operands),
+        part=width,
+    )

@@ -1,0 +1,122 @@
+"""Loads and stores at any element address, through a register that carries the bytes around a block boundary."""
+
+from __future__ import annotations
+
+import operator
+
+from perfmodel.ascendc.core import field_value, unsupported
+from perfmodel.ascendc.local_tensor import Pointer
+from perfmodel.ascendc.reg import compaction
+from perfmodel.ascendc.reg.addressing import Address, Place, emit_access, pointer_of, take
+from perfmodel.ascendc.reg.emit import common_type, of_class
+from perfmodel.ascendc.reg.lanes import deinterleave, interleave
+from perfmodel.ascendc.reg.registers import AddrReg, Cursor, MaskReg, Register, RegTensor, UnalignReg
+from perfmodel.ascendc.tracing import tracing
+from perfmodel.dtypes import uint32
+from perfmodel.errors import fault
+from perfmodel.source import here
+from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES
+
+
+def load_unalign_pre(carry: UnalignReg, address: Address, offset: AddrReg | None = None) -> None:
+    """Primes `carry` for unaligned loads from this address."""
+    place = take("load_unalign_pre", address, 1, offset=offset)
+    emit_access("prime_unaligned", of_class(UnalignReg, carry), (), None, place, "unaligned", 1)
+    tracing().primed[carry.cell] = place[:2]
+
+
+def load_unalign(
+    dst: RegTensor, carry: UnalignReg, address: Address, step: int | None = None, offset: AddrReg | None = None
+) -> None:
+    """A register from any element. Each load also primes `carry` for the load that follows it."""
+    width, primed = common_type("load_unalign", dst).size, tracing().primed
+    element = pointer_of("load_unalign", address).dtype.size
+    place = take("load_unalign", address, min(width, element), step, offset)
+    pointer, ready = primed.get(of_class(UnalignReg, carry)[0].cell, (None, 0))
+    if place.offset % BLOCK_BYTES and (pointer, ready // BLOCK_BYTES) != (place.pointer, place.offset // BLOCK_BYTES):
+        message = "load_unalign starts in a block that its register was not primed for; call load_unalign_pre"
+        raise fault("misaligned", message, here())
+    parts = (RegTensor(uint32), RegTensor(uint32)) if dst.high else (dst,)
+    for number, part in enumerate(parts):
+        start = place._replace(offset=place.offset + number * REGISTER_BYTES)
+        emit_access("load_unaligned", (part,), (carry,), None, start, "unaligned", width)
+    if dst.high:
+        deinterleave(dst.reg[0], dst.reg[1], parts[0], parts[1])
+    distance = len(parts) * REGISTER_BYTES if step is None else operator.index(step) * element
+    primed[carry.cell] = (place.pointer, place.offset + distance)
+
+
+def store_unalign(cursor: Address, src: RegTensor | MaskReg, carry: UnalignReg, count: int | None = None) -> None:
+    """Appends `count` elements. What follows the last block boundary stays in `carry` until the next call.
+
+    A mask appends a bit for each lane of the cursor's type. A register without a count appends what the latest
+    `squeeze` counted, behind what such stores wrote since `clear_spr`.
+    """
+    element = pointer_of("store_unalign", cursor).dtype
+    of_class(UnalignReg, carry)
+    if isinstance(src, MaskReg):
+        if element.size not in (2, 4):
+            raise unsupported(f"reg.store_unalign of a mask takes a pointer to a 16-bit or 32-bit type, not {element}")
+        size = BLOCK_BYTES // element.size
+        _append("store_mask_unaligned", cursor, src, carry, size, width=element.size, alignment=size)
+        return
+    width = common_type("store_unalign", src).size
+    if count is None:
+        compaction.store_squeezed(cursor, src, carry)
+        return
+    size, parts = field_value("count", count, 16) * width, src.reg
+    if size > len(parts) * REGISTER_BYTES:
+        raise fault("field_overflow", f"store_unalign of {count} elements exceeds a register", here())
+    if src.high:
+        parts = RegTensor(uint32), RegTensor(uint32)
+        interleave(parts[0], parts[1], src.reg[0], src.reg[1])
+    for part in parts:
+        share = min(size, REGISTER_BYTES)
+        _append("store_unaligned", cursor, part, carry, share, width=part.dtype.size, alignment=part.dtype.size)
+        size -= share
+
+
+def _append(
+    name: str, cursor: Address, src: Register, carry: UnalignReg, size: int, *, width: int, alignment: int
+) -> None:
+    recorder, place = tracing(), take("store_unalign", cursor, alignment, size, unit=1)
+    held, end = _held(carry, place), place.offset + size
+    start = place._replace(offset=place.offset - held)
+    written = max(end - end % BLOCK_BYTES - start.offset, 0)
+    recorder.carried[carry.cell] = (place.pointer, end, held + size - written, recorder.site())
+    emit_access(name, (carry,), (carry, src), None, start, "unaligned", width, written, held, size)
+
+
+def store_unalign_post(cursor: Address, carry: UnalignReg, step: int = 0) -> None:
+    """Writes what `carry` still holds."""
+    place = take("store_unalign_post", cursor, 1, step or None)
+    of_class(UnalignReg, carry)
+    if compaction.flush_squeezed(place, carry):
+        return
+    held = _held(carry, place)
+    tracing().carried.pop(carry.cell, None)
+    start = Place(place.pointer, place.offset - held)
+    emit_access("flush_unaligned", (carry,), (carry,), None, start, "unaligned", 1, held, held)
+
+
+def _held(carry: UnalignReg, place: Place) -> int:
+    pointer, offset, held, site = tracing().carried.get(carry.cell, (0, 0, 0, ""))
+    if held and (pointer, offset) != place[:2]:
+        message = f"an unaligned store moves on with {held} B never written; call store_unalign_post first"
+        raise fault("undefined_output", message, here(), site or None)
+    return held
+
+
+def load(dst: RegTensor, address: Pointer) -> None:
+    """A register from any element address."""
+    carry = UnalignReg()
+    load_unalign_pre(carry, address)
+    load_unalign(dst, carry, address)
+
+
+def store(address: Pointer, src: RegTensor, count: int | None = None) -> None:
+    """A register, or its first `count` elements, to any element address."""
+    cursor, carry = Cursor(pointer_of("store", address)), UnalignReg()
+    every_element = REGISTER_BYTES // common_type("store", src).size * len(src.reg)
+    store_unalign(cursor, src, carry, every_element if count is None else count)
+    store_unalign_post(cursor, carry)
