@@ -22,7 +22,7 @@ from perfmodel.device import DEFAULT_DEVICE, Device, load_device
 from perfmodel.dtypes import Array, as_dtype
 from perfmodel.errors import Finding, InputError, KernelError, merge_findings, unknown_name
 from perfmodel.execution import record
-from perfmodel.execution.replay import replay
+from perfmodel.execution.replay import start_replay
 from perfmodel.gm_accesses import GmAccesses
 from perfmodel.memory.global_memory import GlobalMemory, lay_out
 from perfmodel.program import GlobalArray
@@ -180,11 +180,13 @@ def execute(
         findings += [*ub_races(precedence), *hazards(precedence.program)]
     findings += [*gm_races(accesses, precedences, arrays), *shared_cache_lines(accesses, programs, arrays)]
     has_race = any(finding.kind == "race" for finding in findings)
-    findings += replay(recording, gm, device.chip.ub_bytes, in_order=has_race)
-    findings += [*stored_undefined(gm, accesses, programs), *never_written(arrays, accesses, programs)]
-
     conditions = Conditions(l2_start=options.l2_start, first_launch=options.first_launch)
-    timeline = simulate(programs, orders, accesses, device, conditions)
+    finish_replay = start_replay(recording, gm, device.chip.ub_bytes, in_order=has_race)
+    try:
+        timeline = simulate(programs, orders, accesses, device, conditions)
+    finally:
+        findings += finish_replay()
+    findings += [*stored_undefined(gm, accesses, programs), *never_written(arrays, accesses, programs)]
     if device.caveat:
         findings.append(Finding("device", device.caveat, severity="warning"))
     if timeline.assumed_opcodes:

@@ -196,6 +196,9 @@ class Program:
         syncs = [index + 1 for index, command in enumerate(self.commands) if command.name == "sync_all"]
         return [*syncs, len(self.commands)]
 
+    def phase(self, number: int) -> list[Command]:
+        return self.commands[self.phase_ends[number - 1] if number else 0 : self.phase_ends[number]]
+
     @property
     def ub_bytes(self) -> int:
         return max((buffer.end for buffer in self.buffers), default=0)

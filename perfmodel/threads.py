@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -18,15 +18,29 @@ def processors() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    items = list(items)
+def shares_of(items: Sequence[Item]) -> list[Sequence[Item]]:
+    """One even share for each thread: a task for each item would cost more than some items do."""
     wanted = os.environ.get(THREADS_VARIABLE, "")
-    count = min(int(wanted) if wanted.isdigit() else min(processors(), _MOST_THREADS), len(items))
-    if count <= 1:
-        return list(map(function, items))
+    count = min(max(int(wanted), 1) if wanted.isdigit() else min(processors(), _MOST_THREADS), len(items))
+    return [items[len(items) * share // count : len(items) * (share + 1) // count] for share in range(count)]
+
+
+def start_threads(function: Callable[[Item], Result], tasks: Sequence[Item]) -> Callable[[], list[Result]]:
+    """Starts a thread for each task, and returns a function that waits for their results."""
+    if len(shares_of(tasks)) <= 1:
+        return list(map(function, tasks)).copy
     from concurrent.futures import ThreadPoolExecutor
 
-    # One share for each thread: a future for each item would cost more than some items do.
-    shares = [items[len(items) * share // count : len(items) * (share + 1) // count] for share in range(count)]
-    with ThreadPoolExecutor(count) as pool:
-        return [result for part in pool.map(lambda share: list(map(function, share)), shares) for result in part]
+    pool = ThreadPoolExecutor(len(tasks))
+    futures = [pool.submit(function, task) for task in tasks]
+
+    def finish() -> list[Result]:
+        pool.shutdown()
+        return [future.result() for future in futures]
+
+    return finish
+
+
+def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    finish = start_threads(lambda share: list(map(function, share)), shares_of(items))
+    return [result for part in finish() for result in part]

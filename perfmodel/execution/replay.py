@@ -2,82 +2,93 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from perfmodel.errors import Finding, KernelError, on_cores
 from perfmodel.execution.recording import Recording
 from perfmodel.memory.core_memory import CoreMemory, Script, write_script
 from perfmodel.memory.global_memory import GlobalMemory
 from perfmodel.program import Call, Command, Copy, Program
-from perfmodel.threads import map_in_threads
+from perfmodel.threads import map_in_threads, shares_of, start_threads
 
-_WORTH_A_SECOND_COMPILE = 8 << 20
-"""Bytes copied by a program's cores. Above it, code without tracking pays for itself, and so do threads."""
-
-
-def replay(recording: Recording, gm: GlobalMemory, ub_bytes: int, *, in_order: bool) -> list[Finding]:
-    """With `in_order`, cores never run at once, so that even a kernel with races gives one result."""
-    findings: list[Finding] = []
-    programs = [program for program in recording.programs if not recording.replayed.issuperset(program.cores)]
-    if any(len(program.phase_ends) > 1 for program in programs):
-        return _replay_in_phases(programs, gm, ub_bytes)
-    for program in programs:
-        rows = [row for row, core in enumerate(program.cores) if core not in recording.replayed]
-        same_everywhere = can_track_without_data(program.commands)
-        if not (gm.has_data or same_everywhere):
-            continue
-        script = write_script(program.commands, gm, tracking=True)
-        findings += _run_cores(program, rows[:1], script, gm, ub_bytes, threaded=False)
-        if gm.has_data and len(rows) > 1:
-            copied = sum(c.bursts * c.burst_bytes for c in script.commands if type(c) is Copy) * len(rows)
-            is_large = copied > _WORTH_A_SECOND_COMPILE
-            # Undefined bytes take the same path on every core, so if the first stored none, none will.
-            if is_large and same_everywhere and not any(gm.taint(array)[0] for array in gm.arrays):
-                script = write_script(program.commands, gm, tracking=False)
-            findings += _run_cores(program, rows[1:], script, gm, ub_bytes, threaded=is_large and not in_order)
-    return findings
+_LARGE_JOB_BYTES = 8 << 20
+"""Copied by all cores. Above it, threads pay for themselves, and so does compiling code without tracking."""
 
 
-def _run_cores(
-    program: Program, rows: Sequence[int], script: Script, gm: GlobalMemory, ub_bytes: int, *, threaded: bool
+def start_replay(
+    recording: Recording, gm: GlobalMemory, ub_bytes: int, *, in_order: bool
+) -> Callable[[], list[Finding]]:
+    """Returns a function that waits for the end. A large, clean job runs meanwhile; any other has already run.
+
+    With `in_order`, cores never run at once, so that even a kernel with races gives one result.
+    """
+    rows = {p: [row for row, core in enumerate(p.cores) if core not in recording.replayed] for p in recording.programs}
+    rows = {program: own for program, own in rows.items() if own}
+    predictable = {program: own[:1] for program, own in rows.items() if can_track_without_data(program.commands)}
+    if not gm.has_data:
+        return _replay(predictable, gm, ub_bytes, tracking=True, threaded=False).copy
+    copied = sum(
+        len(own) * sum(c.bursts * c.burst_bytes for c in program.commands if type(c) is Copy)
+        for program, own in rows.items()
+    )
+    is_large = copied > _LARGE_JOB_BYTES
+    tracking = True
+    if is_large and len(predictable) == len(rows) < sum(map(len, rows.values())) / 2 and not recording.replayed:
+        # Undefined bytes take the same path on every core of a program. If a dry run stores none, none will.
+        dry = GlobalMemory(gm.arrays, has_data=False)
+        _replay(predictable, dry, ub_bytes, tracking=True, threaded=False)
+        tracking = any(dry.taint(array)[0] for array in gm.arrays)
+    if tracking or in_order or any(len(program.phase_ends) > 1 for program in rows):
+        return _replay(rows, gm, ub_bytes, tracking=tracking, threaded=is_large and not in_order).copy
+    return _start_untracked(list(rows), gm, ub_bytes)
+
+
+def _replay(
+    rows: dict[Program, list[int]], gm: GlobalMemory, ub_bytes: int, *, tracking: bool, threaded: bool
 ) -> list[Finding]:
-    def run(row: int) -> list[Finding]:
-        memory = CoreMemory(ub_bytes, tracking=script.tracking)
+    """Every core's commands up to the first `sync_all`, then up to the next, and so on."""
+    cores = [(program, row) for program, own in rows.items() for row in own]
+    phases = max((len(program.phase_ends) for program in rows), default=0)
+    suspended: dict[tuple[Program, int], tuple[CoreMemory, int]] = {}
+
+    def run(scripts: dict[Program, Script], is_last: bool, core: tuple[Program, int]) -> list[Finding]:
+        program, row = core
+        memory, taken = suspended.pop(core, None) or (CoreMemory(ub_bytes, tracking=tracking), 0)
         try:
-            memory.run(script, program.operands[row], program.buffers)
+            taken += memory.run(scripts[program], program.operands[row, taken:], program.buffers)
         except KernelError as error:
             return [on_cores(finding, [program.cores[row]]) for finding in error.findings]
-        return [on_cores(f, [program.cores[row]]) for f in division_warning(memory, script.commands, gm)]
+        if not is_last:
+            suspended[core] = memory, taken
+            return []
+        return [on_cores(finding, [program.cores[row]]) for finding in division_warning(memory, program.commands, gm)]
 
-    return [finding for found in (map_in_threads if threaded else map)(run, rows) for finding in found]
+    for phase in range(phases):
+        scripts = {program: write_script(program.phase(phase), gm, tracking=tracking) for program in rows}
+        results = (map_in_threads if threaded else map)(partial(run, scripts, phase == phases - 1), cores)
+        if findings := [finding for found in results for finding in found]:
+            return findings
+    return []
 
 
-def _replay_in_phases(programs: Sequence[Program], gm: GlobalMemory, ub_bytes: int) -> list[Finding]:
-    if not gm.has_data:
-        programs = [program for program in programs if can_track_without_data(program.commands)]
-    cores = [
-        (program, row, CoreMemory(ub_bytes, tracking=True))
-        for program in programs
-        for row in range(len(program.cores) if gm.has_data else 1)
-    ]
-    taken = [0] * len(cores)
-    for phase in range(max((len(program.phase_ends) for program in programs), default=0)):
-        scripts = {
-            program: write_script(
-                program.commands[slice(*[0, *program.phase_ends][phase : phase + 2])], gm, tracking=True
-            )
-            for program in programs
-        }
-        for index, (program, row, memory) in enumerate(cores):
-            try:
-                taken[index] += memory.run(scripts[program], program.operands[row, taken[index] :], program.buffers)
-            except KernelError as error:
-                return [on_cores(finding, [program.cores[row]]) for finding in error.findings]
-    return [
-        on_cores(finding, [program.cores[row]])
-        for program, row, memory in cores
-        for finding in division_warning(memory, program.commands, gm)
-    ]
+def _start_untracked(programs: Sequence[Program], gm: GlobalMemory, ub_bytes: int) -> Callable[[], list[Finding]]:
+    """Each thread runs a share of the cores in one call, so that it needs no turn at the interpreter lock.
+
+    They can use one UB after another, since nothing that an earlier core left there reaches GM.
+    """
+    scripts = {program: write_script(program.commands, gm, tracking=False) for program in programs}
+    tasks = [(program, share) for program in programs for share in shares_of(range(len(program.cores)))]
+
+    def run(task: tuple[Program, Sequence[int]]) -> list[Finding]:
+        program, share = task
+        memory = CoreMemory(ub_bytes, tracking=False)
+        memory.run(scripts[program], program.operands[share[0] :], program.buffers, cores=len(share))
+        cores = [program.cores[row] for row in share]
+        return [on_cores(finding, cores) for finding in division_warning(memory, program.commands, gm)]
+
+    finish = start_threads(run, tasks)
+    return lambda: [finding for found in finish() for finding in found]
 
 
 def can_track_without_data(commands: Iterable[Command]) -> bool:

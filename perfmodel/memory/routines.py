@@ -31,10 +31,10 @@ class ArrayWord(IntEnum):
 def _command_loop(code: Function) -> None:
     """Arguments: how many commands, then the commands. Stops after one whose index went out of bounds."""
     position = code.variable("ptr")
-    position.store(code.arguments + 8)
+    position.store(code.arguments)
     operands = code.context + 8 * Word.NEXT_OPERAND
-    with code.loop(code.arguments.word(0)) as done:
-        command = position.load("ptr")
+    with code.loop(code.context.word(Word.CORES)), code.loop(code.arguments.word(0)) as done:
+        command = done.equals(0).choose(code.arguments + 8, position.load("ptr"))
         code.call(command.word(0).to("ptr"), command + 8 * HEADER_WORDS)
         with code.when(code.context.word(Word.BAD_POINTER).differs(0)):
             (code.context + 8 * Word.COMMANDS_DONE).store(done)

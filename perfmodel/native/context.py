@@ -20,6 +20,8 @@ class Word(IntEnum):
     BAD_INDEX = 5
     DIVIDED_BY_ZERO = 6
     UB_END = 7
+    CORES = 8
+    """How many cores run the script, one after another."""
 
 
 FILLER_TAGS = range(1, 64)
