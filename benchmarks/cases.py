@@ -1,0 +1,159 @@
+"""The benchmark's sections. Each yields rows."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import user_kernels
+from formulas import FORMULAS
+from measuring import Row, command, environment, milliseconds, peak_mib, python, versus
+
+import perfmodel as pm
+from perfmodel.catalog import find_workload
+from perfmodel.inputs import seeded
+
+HERE = Path(__file__).parent
+ELEMENTS = 1 << 24
+IMPORTS = "importing NumPy and pandas", partial(python, "-c", "import numpy, pandas")
+
+
+def inputs_of(name: str, **parameters: object) -> dict[str, np.ndarray]:
+    workload = find_workload(name)
+    job = workload.job(pm.load_device(), workload.parameters(parameters))
+    return {tensor.name: seeded(tensor, 0) for tensor in job.tensors if isinstance(tensor, pm.Input)}
+
+
+def against_numpy(label: str, name: str, must: float | None, aim: float | None, tiling=None, **shape: object) -> Row:
+    inputs = inputs_of(name, **shape)
+    work = partial(pm.run, name, inputs=inputs, verify=False, **tiling or {})
+    return versus(label, work, "NumPy", partial(FORMULAS[name], *inputs.values()), must, aim)
+
+
+def hc_post() -> Iterator[Row]:
+    """hc_post at 4,096 tokens and d=4096"""
+    inputs = inputs_of("hc_post")
+    r = "R", partial(FORMULAS["hc_post"], **inputs)
+    with_data = partial(pm.run, "hc_post", inputs=inputs, verify=False)
+    yield versus("Data, checks and timing", with_data, *r, 2, 0.5)
+    with environment(PERFMODEL_THREADS="1"):
+        yield versus("The same on one thread", with_data, *r, 2)
+    yield versus("The same, seeding its inputs too", partial(pm.run, "hc_post", verify=False), *r, 2)
+    yield versus("Timing only", partial(pm.run, "hc_post", data=False), *r, 1, 0.2)
+    yield versus("Seeded and verified", partial(pm.run, "hc_post"), *r, 8, 4)
+
+
+def built_in() -> Iterator[Row]:
+    """Built-in kernels at 16 M elements, with data, checks and timing"""
+    for name in list(FORMULAS)[1:]:
+        yield against_numpy(name, name, 3, 1, **({"tokens": 1024} if name == "hc_post_fused" else {}))
+
+
+def awkward_shapes() -> Iterator[Row]:
+    """Other shapes"""
+    yield against_numpy("hc_post, 1,999 tokens, d=7168", "hc_post", None, None, tokens=1999, d=7168)
+    yield against_numpy("hc_post, tile=256", "hc_post", None, None, {"tile": 256}, tokens=1024)
+    yield against_numpy("hc_post, 8 tokens", "hc_post", None, None, tokens=8)
+    yield against_numpy("binary, 16,777,259 elements", "binary", None, None, count=ELEMENTS + 43)
+    yield against_numpy("softmax, 450,001 × 37", "softmax", None, None, rows=450_001, cols=37)
+    yield against_numpy("softmax, 17 × 1,000,003", "softmax", None, None, rows=17, cols=1_000_003)
+    yield against_numpy("rms_norm, 3,001 × 5,121", "rms_norm", None, None, rows=3001, cols=5121)
+    yield versus(
+        "softmax, seeded and verified",
+        partial(pm.run, "softmax"),
+        "unverified",
+        partial(pm.run, "softmax", verify=False),
+    )
+
+
+def users_kernels() -> Iterator[Row]:
+    """Users' kernels through pm.launch, on 64 cores"""
+    x, y = np.ones(ELEMENTS, np.float32), np.zeros(ELEMENTS, np.float32)
+
+    def launch(compute, tile, size=ELEMENTS):
+        return partial(pm.launch, user_kernels.streamed, x, y, size, tile, compute, cores=64)
+
+    numpy = "NumPy", partial(np.multiply, x, 2)
+    yield versus("Doubling 16 M elements, tiles of 8,192", launch(user_kernels.double, 8192), *numpy)
+    yield versus("The same in 65,536 tiles of 256", launch(user_kernels.double, 256), *numpy)
+    yield versus("Tiles of 8,192 with a get_value each", launch(user_kernels.scale_by_first, 8192), *numpy)
+
+    def python_loop():
+        for index in range(65_536):
+            y[index] = 2 * x[index]
+
+    by_element = launch(user_kernels.double_by_element, 1024, 65_536)
+    yield versus("65,536 get_value and set_value", by_element, "a Python loop", python_loop, rounds=2)
+    functions = [launch(partial(user_kernels.polynomial, signs=signs), 1024, 65_536) for signs in range(50)]
+    first, again = (milliseconds(lambda: [function() for function in functions]) for _ in range(2))
+    yield Row("50 distinct vector functions, first run", first, "run again", again)
+
+
+def command_line() -> Iterator[Row]:
+    """Whole processes"""
+    yield versus("`perfmodel run hc_post tokens=8`", command("run hc_post tokens=8"), *IMPORTS, 2, 1)
+    yield versus("`perfmodel run hc_post`, full size, verified", command("run hc_post"), *IMPORTS, rounds=2)
+    yield versus("`perfmodel run softmax rows=8`", command("run softmax rows=8"), *IMPORTS, rounds=2)
+    yield versus("`perfmodel list`", command("list"), *IMPORTS, rounds=2)
+
+
+def sweeps() -> Iterator[Row]:
+    """A 100-point timing sweep, each way in a fresh process"""
+    points = "tokens = [2 ** n for n in range(4, 14)]; tiles = range(1792, 4097, 256)"
+    timed = (
+        "import time, perfmodel as pm, pandas\n{}\nstart = time.perf_counter()\n{}\nprint(time.perf_counter() - start)"
+    )
+    together = "pm.sweep('hc_post', tokens=tokens, tile=list(tiles))"
+    apart = "[pm.run('hc_post', tokens=n, tile=t, data=False).bound for n in tokens for t in tiles]"
+    times = [[1e3 * float(python("-c", timed.format(points, way))) for way in (together, apart)] for _ in range(3)]
+    swept, one_by_one = map(min, zip(*times, strict=True))
+    yield Row("`pm.sweep`", swept, "one by one", one_by_one, 0.65, 0.3)
+
+
+def scaling() -> Iterator[Row]:
+    """Growth and memory, for hc_post"""
+    for label, data in (("with data", True), ("timing only", False)):
+        run = partial(pm.run, "hc_post", verify=False, data=data)
+        yield versus(f"40,960 tokens, {label}", partial(run, tokens=40_960), "4,096", run, 11, rounds=2)
+
+    def tensors_mib(tokens):
+        return tokens * (9 * 4096 * 2 + 80) / 2**20
+
+    idle = peak_mib("pm.run('hc_post', tokens=1)")
+    small, large = (peak_mib(f"pm.run('hc_post', tokens={tokens})") for tokens in (4096, 40_960))
+    beyond = large - tensors_mib(40_960) - idle, small - tensors_mib(4096) - idle
+    yield Row("Memory beyond the tensors, 40,960 tokens", beyond[0], "4,096", beyond[1], 11, unit="MiB")
+    yield Row("Peak memory, 4,096 tokens, verified", small, "the tensors", tensors_mib(4096), 2, 1.3, "MiB")
+    timing_only = peak_mib("pm.run('hc_post', data=False)")
+    yield Row("Peak memory, timing only", timing_only, "one token", idle, unit="MiB")
+    runs = "for n in range({}): pm.run('hc_post', tokens=1 + n % 97, d=64 * (1 + n % 500)).bound"
+    yield Row(
+        "Peak memory after 1,000 runs of new shapes",
+        peak_mib(runs.format(1000)),
+        "200",
+        peak_mib(runs.format(200)),
+        unit="MiB",
+    )
+
+
+def views() -> Iterator[Row]:
+    """Explaining hc_post at 14,336 tokens (100,000 events)"""
+    simulate = partial(pm.run, "hc_post", tokens=14_336, data=False)
+    simulate()
+    simulating = "the run", min(milliseconds(simulate) for _ in range(3))
+    pm.plots.png(pm.plots.timeline(pm.run("hc_post", tokens=1, data=False)))
+    for name in ("bound", "events", "critical_path", "advice"):
+        yield Row(f"`run.{name}`", min(milliseconds(partial(getattr, simulate(), name)) for _ in range(2)), *simulating)
+    for name in ("timeline", "bandwidth", "occupancy", "cores", "ub_map", "roofline"):
+        run = simulate()
+        drawing = milliseconds(lambda: pm.plots.png(getattr(pm.plots, name)(run)))  # noqa: B023
+        yield Row(f"`plots.{name}`, as a PNG", drawing, "the limit", 2000, 1)
+    yield Row("A run's display in a notebook", milliseconds(simulate()._repr_html_), *simulating)
+    with tempfile.TemporaryDirectory() as folder:
+        yield Row("`run.save`: report, trace and tables", milliseconds(partial(simulate().save, folder)), *simulating)
+
+
+SECTIONS = [hc_post, built_in, awkward_shapes, users_kernels, command_line, sweeps, scaling, views]
