@@ -37,7 +37,8 @@ def _divide(a: Array, b: Array) -> Array:
 
 
 def _multiply_add(a: Array, b: Array, c: Array) -> Array:
-    return a * b + c if c.dtype.kind in "iu" else multiply_add(a, b, c)
+    result: Array = a * b + c if c.dtype.kind in "iu" else multiply_add(a, b, c)
+    return result
 
 
 def reference(src0: Array, src1: Array, dst: Array | None = None, *, op: str, deq_scale: float) -> Array:

@@ -14,15 +14,18 @@ LANES = 64
 MOST_SLOTS = 8
 """A pair of pipes has eight flags, and every slot of their queues can hold one."""
 
-_MOST_TILE_ROWS = 256
+_BLOCK_ELEMENTS = 16
+"""A row of a tile takes a multiple of this, at most."""
 _SPARE_UB_BYTES = 5 << 10
 """For padding and a kernel's small buffers."""
 _BYTES_PER_LAUNCHED_CORE = 400
 """What a core streams in the time it takes to launch one more."""
+_CORE_RATE = 24
+"""The bytes a cycle that one core loads and stores while HBM is busy."""
 _ROW_OVERHEAD = 64
 """The cost of starting a row's bursts and loops, in elements."""
-_TILES_PER_CORE = 4
-_SMALLEST_TILE_BYTES, _LARGEST_TILE_BYTES = 16 << 10, 128 << 10
+_SMALL_TILE_BYTES, _USUAL_TILE_BYTES, _LARGE_TILE_BYTES = 16 << 10, 72 << 10, 128 << 10
+_ENOUGH_TILES = 4
 
 
 class Tiling(NamedTuple):
@@ -83,6 +86,7 @@ def plan_tiling(
     input_queues: int = 1,
     row_bytes: int = 0,
     reduces_rows: bool = False,
+    most_tile_rows: int = 1024,
 ) -> Tiling:
     """Fills in `tile` and `cores` where they are None.
 
@@ -101,24 +105,35 @@ def plan_tiling(
     fitting_cols = max((room - row_bytes) // element_bytes // LANES, 1) * LANES
     stays_whole = reduces_rows and cols <= (tile or fitting_cols)
     most_strips = 1 if stays_whole else max(cores // rows, 1) if reduces_rows else cores
-    bands, strip_cols = _grid(rows, cols, cores, most_strips)
-    band_rows, padded_cols = ac.ceil_div(rows, bands), round_up(strip_cols, LANES)
+    bands, strip_cols = _grid(rows, cols, cores, most_strips, device.memory.hbm_rate / _CORE_RATE)
+    band_rows, padded_cols = ac.ceil_div(rows, bands), round_up(strip_cols, _BLOCK_ELEMENTS)
     if tile is None:
-        share = band_rows * padded_cols * element_bytes
-        wanted = min(max(share // _TILES_PER_CORE, _SMALLEST_TILE_BYTES), _LARGEST_TILE_BYTES) // element_bytes
+        wanted = _tile_bytes(band_rows, padded_cols * element_bytes) // element_bytes
         tile = min(max(round_up(wanted, LANES), padded_cols if stays_whole else 0), fitting_cols)
         if tile < strip_cols:  # tiles of even width, since a short last one overlaps less
             tile = round_up(ac.ceil_div(strip_cols, ac.ceil_div(strip_cols, tile)), LANES)
     fitting_rows = room // (padded_cols * element_bytes + row_bytes)
-    tile_rows = max(min(tile // padded_cols, band_rows, fitting_rows, _MOST_TILE_ROWS), 1)
+    tile_rows = max(min(tile // padded_cols, band_rows, fitting_rows, most_tile_rows), 1)
     strips = ac.ceil_div(cols, strip_cols)
     return Tiling(rows, cols, bands, strips, strip_cols, tile_rows, min(tile, strip_cols), buffers, bypass_l2)
 
 
-def _grid(rows: int, cols: int, cores: int, most_strips: int) -> tuple[int, int]:
-    """The bands and the strip width that leave the busiest core least to do."""
+def _tile_bytes(rows: int, row_bytes: int) -> int:
+    """For a core with this share. The pipes overlap only between tiles, so a small share is halved. A large one
+    gets large tiles, which keep more bytes on their way from memory."""
+    half = ac.ceil_div(rows, 2) * row_bytes if rows > 1 else row_bytes // 2
+    usual = min(max(half, _SMALL_TILE_BYTES), _USUAL_TILE_BYTES)
+    return min(max(usual, rows * row_bytes // _ENOUGH_TILES), _LARGE_TILE_BYTES)
+
+
+def _grid(rows: int, cols: int, cores: int, most_strips: int, saturating_cores: float) -> tuple[int, int]:
+    """The bands and the strip width that leave the busiest core least to do.
+
+    Once enough cores are busy to saturate HBM, narrower strips gain nothing and only shorten the bursts.
+    """
     grids = [
         (min(cores // strips, rows), min(round_up(ac.ceil_div(cols, strips), LANES), cols))
         for strips in range(1, most_strips + 1)
     ]
-    return min(grids, key=lambda grid: ac.ceil_div(rows, grid[0]) * (grid[1] + _ROW_OVERHEAD))
+    least = rows * cols / saturating_cores
+    return min(grids, key=lambda grid: max(ac.ceil_div(rows, grid[0]) * (grid[1] + _ROW_OVERHEAD), least))

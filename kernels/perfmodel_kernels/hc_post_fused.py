@@ -12,10 +12,11 @@ from perfmodel.ascendc import reg
 from perfmodel_kernels import _f32 as f32
 from perfmodel_kernels import _hc_post_formula as formula
 from perfmodel_kernels._streaming import Matrix, Writer, tile_bytes, tiles
-from perfmodel_kernels._tiling import Tiling, plan_tiling, round_up, ub_pitch
+from perfmodel_kernels._tiling import LANES, Tiling, plan_tiling, round_up, ub_pitch
 
 MOST_STREAMS = 8
 REGISTERS = 32
+NARROWEST_PIECE = 512
 
 
 def row_groups(hc: int) -> list[range]:
@@ -23,6 +24,12 @@ def row_groups(hc: int) -> list[range]:
     fitting = (REGISTERS - (hc + 1)) // (hc + 2)
     size = ac.ceil_div(hc, ac.ceil_div(hc, fitting))
     return [range(first, min(first + size, hc)) for first in range(0, hc, size)]
+
+
+def pieces(width: int) -> list[tuple[int, int]]:
+    """A wide tile is computed and stored in halves, so that HBM has stores to serve once the loads run out."""
+    half = round_up(width // 2, LANES)
+    return [(0, half), (half, width - half)] if half >= NARROWEST_PIECE else [(0, width)]
 
 
 @ac.vector_function
@@ -35,8 +42,10 @@ def mix(
     hc: int,
     tokens: int,
     width: int,
+    pitch: int,
 ) -> None:
-    pitch, order = ub_pitch(width, x.dtype), formula.stream_order(hc)
+    """`pitch` is that of x and the residual, whose rows can be wider than this piece of y."""
+    y_pitch, order = ub_pitch(width, x.dtype), formula.stream_order(hc)
     every_lane = reg.create_mask(ac.float32)
 
     def weights_of(token: int, row: int) -> list[reg.RegTensor]:
@@ -55,7 +64,7 @@ def mix(
                     for row in rows:
                         (reg.mul_add_dst if term else reg.mul)(totals[row], value, weights[row][term], mask)
                 for row in rows:
-                    f32.store(y + ((token * hc + row) * pitch + column), totals[row], mask)
+                    f32.store(y + ((token * hc + row) * y_pitch + column), totals[row], mask)
 
 
 def kernel(
@@ -84,16 +93,19 @@ def kernel(
         residual_ub = slot[residual_at:post_at].reinterpret_cast(x.dtype)
         post_ub = slot[post_at:comb_at].reinterpret_cast(post.dtype)
         comb_ub = slot[comb_at:].reinterpret_cast(comb.dtype)
-        residual_gm.load(residual_ub, token * hc, tokens * hc, column, width)
-        x_gm.load(x_ub, token, tokens, column, width)
+        # Small copies go first. Behind a large one, they would join the back of the memory's backlog.
         for weights_ub, weights_gm, count in ((post_ub, post_gm, hc), (comb_ub, comb_gm, hc * hc)):
             size = tokens * count * post.dtype.size
             ac.data_copy_pad(weights_ub, weights_gm[token * count :], ac.DataCopyExtParams(1, size))
+        x_gm.load(x_ub, token, tokens, column, width)
+        residual_gm.load(residual_ub, token * hc, tokens * hc, column, width)
         inputs.enque(slot)
-        slot, y_ub = inputs.deque(ac.uint8), y_queue.blank()
-        mix(y_ub, x_ub, residual_ub, post_ub, comb_ub, hc, tokens, width)
+        slot, pitch = inputs.deque(ac.uint8), ub_pitch(width, x.dtype)
+        for offset, piece in pieces(width):
+            y_ub = y_queue.blank()
+            mix(y_ub, x_ub[offset:], residual_ub[offset:], post_ub, comb_ub, hc, tokens, piece, pitch)
+            y_queue.send(y_ub, token * hc, tokens * hc, column + offset, piece)
         inputs.free_tensor(slot)
-        y_queue.send(y_ub, token * hc, tokens * hc, column, width)
 
 
 @pm.workload(
@@ -122,6 +134,7 @@ def hc_post_fused(
         d,
         element_bytes=(2 * hc + 1) * dtype.size,
         row_bytes=hc * (hc + 1) * coef_dtype.size,
+        most_tile_rows=64,
         tile=tile,
         buffers=buffers,
         cores=cores,

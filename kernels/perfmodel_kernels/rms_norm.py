@@ -122,6 +122,7 @@ def rms_norm(
         element_bytes=2 * dtype.size + weight_dtype.size * elementwise_affine,
         input_queues=1 + elementwise_affine,
         reduces_rows=True,
+        most_tile_rows=512,
         tile=tile,
         buffers=buffers,
         cores=cores,

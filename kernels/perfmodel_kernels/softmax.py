@@ -90,6 +90,7 @@ def softmax(
         cols,
         element_bytes=2 * dtype.size,
         reduces_rows=True,
+        most_tile_rows=512,
         tile=tile,
         buffers=buffers,
         cores=cores,
