@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from perfmodel.ascendc.core import field_value, scalar_core, unsupported
-from perfmodel.ascendc.enums import PaddingMode
+from perfmodel.ascendc.enums import DataCopyMVType, PaddingMode, TPosition
 from perfmodel.ascendc.global_tensor import GlobalTensor
+from perfmodel.ascendc.library_state import CopyLoops, copy_loops, library_state
 from perfmodel.ascendc.local_tensor import LocalTensor, whole_blocks
 from perfmodel.ascendc.tensor_ops.ub_copy import copy_within_ub
-from perfmodel.dtypes import DType
+from perfmodel.dtypes import DType, uint8
 from perfmodel.errors import Finding, fault
 from perfmodel.program import MTE2, MTE3, Copy, Padding
 from perfmodel.source import here
@@ -62,7 +64,44 @@ class DataCopyPadExtParams:
     padding_value: Any = 0
 
 
+@dataclass(slots=True)
+class LoopModeParams:
+    """Loop 1 is the inner one. These strides are in bytes, from one trip's start to the next's."""
+
+    loop1_size: int = 0
+    loop2_size: int = 0
+    loop1_src_stride: int = 0
+    loop1_dst_stride: int = 0
+    loop2_src_stride: int = 0
+    loop2_dst_stride: int = 0
+
+
 _NO_PADDING = DataCopyPadParams()
+
+
+def set_pad_value(padding_value: Any, pos: TPosition | None = None, *, dtype: DType | None = None) -> None:
+    """The padding of `data_copy_pad` when `is_pad` is false and a pad count is given.
+
+    Without a `dtype`, the value takes each copy's.
+    """
+    library_state().pad_value = (dtype, padding_value)
+
+
+def set_loop_mode_para(loop_params: LoopModeParams, type: DataCopyMVType) -> None:
+    """Until `reset_loop_mode_para`, two loops repeat every copy in one direction."""
+    src_bits, dst_bits = (40, 21) if type is DataCopyMVType.OUT_TO_UB else (21, 40)
+    library_state().copy_loops[type.value] = tuple(
+        (
+            field_value(f"{loop}_size", getattr(loop_params, f"{loop}_size"), 21),
+            field_value(f"{loop}_dst_stride", getattr(loop_params, f"{loop}_dst_stride"), dst_bits),
+            field_value(f"{loop}_src_stride", getattr(loop_params, f"{loop}_src_stride"), src_bits),
+        )
+        for loop in ("loop2", "loop1")
+    )
+
+
+def reset_loop_mode_para(type: DataCopyMVType) -> None:
+    library_state().copy_loops.pop(type.value, None)
 
 
 def data_copy(
@@ -72,6 +111,8 @@ def data_copy(
     repeat_params: DataCopyParams | None = None,
 ) -> None:
     """`count` elements, rounded down to whole blocks, or the bursts that `DataCopyParams` describe."""
+    if count is not None and repeat_params is not None:
+        raise unsupported("data_copy with enhanced, slice or layout parameters is not modelled")
     params = repeat_params or count
     dropped = 0
     if isinstance(params, DataCopyParams):
@@ -138,11 +179,11 @@ def _padding(
     fill = whole_blocks(filled) - filled
     if not left + right + fill:
         return None
-    preset = scalar_core().pad_value if left + right else None
+    preset = library_state().pad_value if left + right else None
     if params.is_pad:
         value: int | None = dtype.bits_of(concrete(params.padding_value))
     else:
-        value = preset[0].bits_of(concrete(preset[1])) if preset else None
+        value = (preset[0] or dtype).bits_of(concrete(preset[1])) if preset else None
     if value and dtype.size == 8:
         raise unsupported("padding_value must be 0 for 64-bit types")
     return Padding(left, right + fill, dtype.size, value)
@@ -186,7 +227,20 @@ def _transfer(
             f"{local.describe()}. Each burst takes whole 32-byte blocks, and the UB stride counts blocks"
         )
         raise fault("out_of_bounds", message, here())
-    local.check_span(name, (bursts - 1) * ub_pitch + width)
-    array, offset = remote.locate(name, (bursts - 1) * gm_pitch + size, writes=pipe == MTE3)
-    shape = (bursts, size, gm_pitch, ub_pitch, padding, remote.bypass_l2, dropped)
-    scalar_core().issue(Copy(pipe, here(), name, array.index, local.address, *shape), offset)
+    core, shape = scalar_core(), (bursts, size, gm_pitch, ub_pitch, padding, remote.bypass_l2, dropped)
+    loops = copy_loops(core, pipe)
+    for ub, gm in _trips(loops, local, remote, pipe) if loops else ((local, remote),):
+        ub.check_span(name, (bursts - 1) * ub_pitch + width)
+        array, offset = gm.locate(name, (bursts - 1) * gm_pitch + size, writes=pipe == MTE3)
+        core.issue(Copy(pipe, here(), name, array.index, ub.address, *shape), offset)
+
+
+def _trips(
+    loops: CopyLoops, local: LocalTensor, remote: GlobalTensor, pipe: int
+) -> Iterator[tuple[LocalTensor, GlobalTensor]]:
+    """Where each trip of loop mode starts. Each is recorded as a copy of its own."""
+    (outer_trips, *outer), (inner_trips, *inner) = loops
+    local, remote = local.reinterpret_cast(uint8), remote.reinterpret_cast(uint8)
+    for trip in range(outer_trips * inner_trips):
+        dst, src = (trip // inner_trips * a + trip % inner_trips * b for a, b in zip(outer, inner, strict=True))
+        yield (local[dst], remote[src]) if pipe == MTE2 else (local[src], remote[dst])

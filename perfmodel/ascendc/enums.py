@@ -73,3 +73,13 @@ class PaddingMode(Enum):
 class MaskMode(Enum):
     NORMAL = auto()
     COUNTER = auto()
+
+
+class DataCopyMVType(Enum):
+    UB_TO_OUT = MTE3
+    OUT_TO_UB = MTE2
+
+
+MemDsbT = Enum("MemDsbT", "ALL DDR UB SEQ")
+CacheLine = Enum("CacheLine", "SINGLE_CACHE_LINE ENTIRE_DATA_CACHE")
+DcciDst = Enum("DcciDst", "CACHELINE_ALL CACHELINE_UB CACHELINE_OUT CACHELINE_ATOMIC")

@@ -18,12 +18,14 @@ from perfmodel.vector.ir import BLOCK_BYTES
 class Lease:
     """One use of a piece of UB: a slot from `alloc_tensor` to `free_tensor`, or a buffer for good."""
 
-    __slots__ = ("allocated_at", "enqueued_at", "freed_at", "slot", "start")
+    __slots__ = ("allocated_at", "end", "enqueued_at", "freed_at", "slot", "start")
 
     def __init__(self, start: int, slot: tuple[int, int] | None = None, allocated_at: str = "") -> None:
         self.start, self.slot, self.allocated_at = start, slot, allocated_at
         self.enqueued_at: str | None = None
         self.freed_at: str | None = None
+        self.end: int | None = None
+        """Where `get_size` counts to, if a length was stated."""
 
 
 class Pointer:
@@ -105,6 +107,7 @@ class LocalTensor(Pointer):
         self.dtype, self.address, self.argument = as_dtype(dtype), operator.index(addr), None
         size = whole_blocks(operator.index(tile_size) * self.dtype.size)
         self.limit, self.lease = self.address + size, Lease(self.address)
+        self.set_size(tile_size)
         if self.address % BLOCK_BYTES or self.address < 0:
             message = f"a tensor starts at UB byte {self.address:,} and needs a multiple of {BLOCK_BYTES}"
             raise fault("misaligned", message, here())
@@ -115,7 +118,12 @@ class LocalTensor(Pointer):
             buffers.append(buffer)
 
     def get_size(self) -> int:
-        return (self.limit - self.address) // self.dtype.size
+        end = self.limit if self.lease.end is None else min(self.limit, self.lease.end)
+        return max(end - self.address, 0) // self.dtype.size
+
+    def set_size(self, size: int) -> None:
+        """The length that `get_size` gives, here and in this tensor's views. Accesses are bounded as before."""
+        self.lease.end = self.address + operator.index(size) * self.dtype.size
 
     def get_value(self, index: int) -> Any:
         """An element: a Python int, or a NumPy scalar of a float type."""

@@ -104,7 +104,7 @@ class TBuf(_Storage):
         tensor.address += operator.index(buf_offset)
         length = operator.index(size) * tensor.dtype.size
         tensor.check_span("a tensor", length)
-        tensor.limit = tensor.address + whole_blocks(length)
+        tensor.limit, tensor.lease.end = tensor.address + whole_blocks(length), tensor.address + length
         return tensor
 
 
@@ -236,17 +236,15 @@ class TQue(TQueBind):
         super().__init__(src, TPosition.GM if pos is TPosition.VECOUT else pos, depth)
 
 
-class TPipe:
-    """Hands out UB from address 0 upwards, and the event ids of flags."""
+class Arena:
+    """A stretch of UB that is handed out upwards: all of it for a `TPipe`, or a pool's part."""
 
-    def __init__(self) -> None:
-        self._core = core = scalar_core()
-        if core.pipe is not None:
-            core.pipe.reset()
-        core.pipe = self
-        core.reset_modes()
+    def __init__(self, most_slots: int) -> None:
+        self._most_slots, self._start, self._top = most_slots, 0, 0
+        self._size: int | None = None
+        self._owner: TPipe | None = None
         self._storages: list[_Storage] = []
-        self._events_in_use = [[0] * 4 for _ in range(4)]
+        self._pools: list[Arena] = []
 
     @property
     def buffers(self) -> list[Buffer]:
@@ -269,19 +267,85 @@ class TPipe:
         self._allocate(storage, operator.index(num), operator.index(len), site)
 
     def _allocate(self, storage: _Storage, slots: int, size: int, site: str) -> None:
-        core, own = self._core, self.buffers
+        core, pipe = scalar_core(), self._pipe()
         name = _name_of(storage, core, (site, len(core.buffers))) or f"{storage.kind} {len(core.buffers)}"
         if storage in self._storages:
             raise _misuse(f"init_buffer is called twice on '{name}'", storage.buffer.site)
         if size <= 0 or slots <= 0:
             raise _misuse(f"'{name}' asks for {slots} slots of {size} B; both must be above zero")
-        if (total := slots + sum(buffer.slots for buffer in own)) > MOST_SLOTS:
-            raise _misuse(f"'{name}' brings the slots of all buffers to {total}; a TPipe has {MOST_SLOTS}")
-        buffer = Buffer(name, storage.kind, own[-1].end if own else 0, whole_blocks(size), slots, site)
+        if (total := slots + sum(buffer.slots for buffer in self.buffers)) > self._most_slots:
+            limit = f"a TPipe has {MOST_SLOTS}" if self is pipe else f"its pool's buf_id_size is {self._most_slots}"
+            raise _misuse(f"'{name}' brings the slots of all buffers to {total}; {limit}")
+        size = whole_blocks(size)
+        buffer = Buffer(name, storage.kind, self._take(f"'{name}'", slots * size), size, slots, site)
         core.buffers.append(buffer)
-        storage.attach(self, buffer, len(core.buffers) - 1)
+        storage.attach(pipe, buffer, len(core.buffers) - 1)
         self._storages.append(storage)
         core.issue(Bookkeeping(S, site, "init_buffer", None, slots))
+
+    def init_buf_pool(self, buf_pool: Arena, len: int, share_buf: Arena | None = None) -> None:
+        """Gives a `TBufPool` `len` bytes: new ones, or the first of those that `share_buf` has."""
+        pipe, size = self._pipe(), whole_blocks(operator.index(len))
+        if not isinstance(buf_pool, Arena) or isinstance(buf_pool, TPipe):
+            raise TypeError(f"init_buf_pool takes a TBufPool, not {type(buf_pool).__name__}")
+        if size <= 0 or buf_pool is self or buf_pool._storages or buf_pool._pools:
+            raise _misuse("init_buf_pool needs a length above zero, and another pool that holds nothing")
+        if share_buf is not None and size > (share_buf._size or 0):
+            message = f"a pool of {size:,} B cannot share one of {share_buf._size or 0:,} B"
+            raise fault("ub_overflow", message, here())
+        start = self._take("a pool", size) if share_buf is None else share_buf._start
+        check_budget([*self.buffers, Buffer(variable_name(buf_pool) or "pool", "TBufPool", start, size, 1, here())])
+        buf_pool._owner, buf_pool._start, buf_pool._top, buf_pool._size = pipe, start, start, size
+        self._pools.append(buf_pool)
+
+    def _pipe(self) -> TPipe:
+        if self._owner is None:
+            raise _misuse("a TBufPool is used before init_buf_pool")
+        return self._owner
+
+    def _take(self, what: str, size: int) -> int:
+        address, self._top = self._top, self._top + size
+        if self._size is not None and self._top - self._start > self._size:
+            message = f"{what} brings its pool's contents to {self._top - self._start:,} of {self._size:,} B"
+            raise fault("ub_overflow", message, here())
+        return address
+
+    def reset(self) -> None:
+        """Waits for every freed slot, and releases all buffers."""
+        for pool in self._pools:
+            pool.reset()
+        self._pools.clear()
+        self.report_leftovers()
+        for storage in self._storages:
+            if isinstance(storage, TQueBind):
+                storage.free_all_event()
+            storage.detach()
+        self._storages.clear()
+        self._top = self._start
+
+    def report_leftovers(self) -> None:
+        check_budget(self.buffers)
+        for pool in self._pools:
+            pool.report_leftovers()
+        for storage in self._storages:
+            if isinstance(storage, TQueBind):
+                self._pipe().core.stream.findings += storage.leftovers()
+
+    def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
+        return (), True
+
+
+class TPipe(Arena):
+    """Hands out UB from address 0 upwards, and the event ids of flags."""
+
+    def __init__(self) -> None:
+        super().__init__(MOST_SLOTS)
+        self.core = core = scalar_core()
+        if core.pipe is not None:
+            core.pipe.reset()
+        core.pipe = self._owner = self
+        core.reset_modes()
+        self._events_in_use = [[0] * 4 for _ in range(4)]
 
     def fetch_event_id(self, event: HardEvent) -> int:
         """The lowest unused id, without reserving it."""
@@ -311,24 +375,10 @@ class TPipe:
 
     def reset(self) -> None:
         """Drains the pipes and releases all buffers."""
-        self.report_leftovers()
-        for storage in self._storages:
-            if isinstance(storage, TQueBind):
-                storage.free_all_event()
-            storage.detach()
-        self._storages.clear()
-        self._core.issue(Barrier(ALL_PIPES, here(), "pipe_barrier"))
+        super().reset()
+        self.core.issue(Barrier(ALL_PIPES, here(), "pipe_barrier"))
 
     destroy = reset
-
-    def report_leftovers(self) -> None:
-        check_budget(self.buffers)
-        for storage in self._storages:
-            if isinstance(storage, TQueBind):
-                self._core.stream.findings += storage.leftovers()
-
-    def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
-        return (), True
 
 
 def get_tpipe_ptr() -> TPipe:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from perfmodel.ascendc.core import field_value, scalar_core, unsupported
-from perfmodel.ascendc.enums import HardEvent, PipeID
+from perfmodel.ascendc.enums import HardEvent, MemDsbT, PipeID
 from perfmodel.program import ALL_PIPES, Barrier, SetFlag, WaitFlag
 from perfmodel.source import here
 
@@ -28,8 +28,27 @@ def pipe_barrier(pipe: PipeID) -> None:
         scalar_core().issue(Barrier(pipe.value, here(), "pipe_barrier"))
 
 
-def sync_all() -> None:
-    """Drains this core's pipes, then waits until every core of the launch has done the same."""
+def sync_all(
+    gm_workspace: object = None, ub_workspace: object = None, used_cores: int = 0, is_aiv_only: bool = True
+) -> None:
+    """Drains this core's pipes, then waits until every core of the launch has done the same.
+
+    The form with workspaces is treated as the hardware's, and leaves them alone.
+    """
     core, site = scalar_core(), here()
+    if gm_workspace is False or not is_aiv_only:
+        raise unsupported("sync_all with cube cores is not modelled")
+    if used_cores not in (0, core.setup.cores):
+        raise unsupported(f"sync_all among {used_cores} of the launch's {core.setup.cores} cores is not modelled")
     core.issue(Barrier(ALL_PIPES, site, "sync_all"))
     core.meet_other_cores(site)
+
+
+def data_sync_barrier(arg0: MemDsbT = MemDsbT.ALL) -> None:
+    """Does nothing: the model's scalar accesses finish in order."""
+    scalar_core()
+
+
+def data_cache_clean_and_invalid(*args: object, **options: object) -> None:
+    """Does nothing: the model's `get_value` and `set_value` reach GM at once."""
+    scalar_core()

@@ -18,9 +18,10 @@ from perfmodel.ascendc.core import (
 )
 from perfmodel.ascendc.enums import MaskMode
 from perfmodel.ascendc.global_tensor import GlobalAddress
+from perfmodel.ascendc.local_tensor import Pointer
 from perfmodel.dtypes import DType
 from perfmodel.source import here
-from perfmodel.vector.ir import REGISTER_BYTES
+from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
 _MODELLED_BITS = sum(
     1 << bit for bit in (GLOBAL_SATURATION, CAST_WRAPS, INTEGERS_SATURATE, FP8_KEEPS_NAN, FLOATS_OVERFLOW)
@@ -49,8 +50,15 @@ def get_vec_len() -> int:
     return REGISTER_BYTES
 
 
+def get_data_block_size_in_bytes() -> int:
+    return BLOCK_BYTES
+
+
 def get_ub_size_in_bytes() -> int:
     return scalar_core().setup.device.chip.ub_bytes
+
+
+get_runtime_ub_size = get_ub_size_in_bytes
 
 
 def get_user_workspace(workspace: GlobalAddress) -> GlobalAddress:
@@ -62,23 +70,36 @@ def get_user_workspace(workspace: GlobalAddress) -> GlobalAddress:
 
 def ceil_div(dividend: int, divisor: int) -> int:
     """Zero if the divisor is, as the vendor's `Ceil` and `CeilDivision` give."""
+    if isinstance(dividend, Pointer):
+        raise unsupported("ceil on tensors is not modelled; use truncate with CAST_CEIL")
     return (dividend + divisor - 1) // divisor if divisor else 0
 
 
-ceil = ceil_div
+ceil = ceil_division = div_ceil = ceil_div
+
+
+def _control_field(start_bit: int, end_bit: int) -> int:
+    if not 0 <= start_bit <= end_bit < 64:
+        raise unsupported(f"the control register has bits 0 to 63, not {start_bit} to {end_bit}")
+    return (1 << end_bit - start_bit + 1) - 1 << start_bit
 
 
 def get_ctrl_spr(start_bit: int, end_bit: int) -> int:
-    return current().control >> start_bit & (1 << end_bit - start_bit + 1) - 1
+    return (current().control & _control_field(start_bit, end_bit)) >> start_bit
 
 
 def set_ctrl_spr(start_bit: int, end_bit: int, value: int) -> None:
     """Sets bits of the control register: 48, 50, 53, 59 and 60 choose how overflow is treated."""
-    core, field = scalar_core(), (1 << end_bit - start_bit + 1) - 1 << start_bit
+    core, field = scalar_core(), _control_field(start_bit, end_bit)
     bits = operator.index(value) << start_bit & field
     if bits & ~_MODELLED_BITS:
         raise unsupported(f"control bits {start_bit} to {end_bit}: only 48, 50, 53, 59 and 60 are modelled")
     core.control = core.control & ~field | bits
+
+
+def reset_ctrl_spr(start_bit: int, end_bit: int) -> None:
+    """Back to the documented defaults: bit 60 set, and the others clear."""
+    set_ctrl_spr(start_bit, end_bit, 1 << GLOBAL_SATURATION >> start_bit)
 
 
 def set_mask_count() -> None:
@@ -90,21 +111,32 @@ def set_mask_norm() -> None:
     scalar_core().counter_mode_site = None
 
 
-def set_vector_mask(*mask: int, dtype: DType | None = None, mode: MaskMode = MaskMode.NORMAL) -> None:
+def set_vector_mask(*mask: Any, dtype: DType | None = None, mode: MaskMode = MaskMode.NORMAL) -> None:
     """`(high word, low word)`, or one number: a lane count, or in counter mode an element count."""
-    core = scalar_core()
-    if len(mask) == 2:
-        core.vector_mask = field_value("mask", mask[0], 64) << 64 | field_value("mask", mask[1], 64)
-    elif mode is MaskMode.COUNTER or core.counter_mode_site is not None:
-        core.vector_mask = field_value("mask", mask[0], 32)
+    core, counts = scalar_core(), mode is MaskMode.COUNTER or any(item is MaskMode.COUNTER for item in mask)
+    words = [item for item in mask if not isinstance(item, DType | MaskMode)]
+    if len(words) == 2:
+        core.vector_mask = field_value("mask", words[0], 64) << 64 | field_value("mask", words[1], 64)
+    elif len(words) != 1:
+        raise TypeError("call set_vector_mask(length) or set_vector_mask(mask_high, mask_low)")
+    elif counts or core.counter_mode_site is not None:
+        core.vector_mask = field_value("mask", words[0], 32)
     else:
-        core.vector_mask = (1 << min(field_value("mask", mask[0], 32), 128)) - 1
+        core.vector_mask = (1 << min(field_value("mask", words[0], 32), 128)) - 1
 
 
 def reset_mask() -> None:
     scalar_core().vector_mask = (1 << 128) - 1
 
 
-def set_pad_value(dtype: DType, padding_value: Any) -> None:
-    """The padding of `data_copy_pad` when `is_pad` is false and a pad count is given."""
-    scalar_core().pad_value = (dtype, padding_value)
+def init_soc_state() -> None:
+    """Restores the mask, its mode and the control register, as making a `TPipe` does."""
+    scalar_core().reset_modes()
+
+
+def set_atomic_none() -> None:
+    """Copies to GM overwrite, which is all that the model has."""
+    scalar_core()
+
+
+disable_dma_atomic = set_atomic_none

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import lru_cache
 
 from perfmodel.ascendc.core import Core, unsupported
@@ -30,9 +29,9 @@ def check_local(name: str, *tensors: object) -> None:
             raise TypeError(f"{name} takes LocalTensors, not {type(tensor).__name__}")
 
 
-def accepted_types(device: Device, name: str, form: str) -> Sequence[str]:
+def accepted_types(device: Device, name: str, form: str) -> list[str]:
     """Mixed types are written `source>result`."""
-    return device.calls.get(name, {}).get(form, ())
+    return device.calls.get(name, {}).get(form, "").split()
 
 
 @lru_cache(maxsize=1024)

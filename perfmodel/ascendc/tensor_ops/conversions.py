@@ -8,6 +8,7 @@ from perfmodel.ascendc import reg
 from perfmodel.ascendc.core import scalar_core, unsupported
 from perfmodel.ascendc.enums import RoundMode
 from perfmodel.ascendc.functions import RunTime
+from perfmodel.ascendc.library_state import library_state
 from perfmodel.ascendc.local_tensor import LocalTensor
 from perfmodel.ascendc.reg import MaskReg, RegTensor
 from perfmodel.ascendc.tensor_ops.accepted import check_local
@@ -15,7 +16,6 @@ from perfmodel.ascendc.tensor_ops.forms import Elementwise
 from perfmodel.ascendc.tensor_ops.params import UnaryRepeatParams
 from perfmodel.ascendc.tensor_ops.repeats import Mask
 from perfmodel.ascendc.tensor_ops.signatures import binary
-from perfmodel.ascendc.tensor_ops.state import library_state
 from perfmodel.dtypes import DType, float16, float32, int32
 from perfmodel.source import here
 from perfmodel.vector.table.casts import CASTS

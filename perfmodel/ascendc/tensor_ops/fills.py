@@ -9,8 +9,9 @@ from perfmodel.ascendc.core import field_value, scalar_core
 from perfmodel.ascendc.functions import RunTime, vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_types
-from perfmodel.ascendc.tensor_ops.forms import blocks_on, check_dst_stride
-from perfmodel.ascendc.tensor_ops.repeats import Mask, Repeats, counted, lanes_of, reach, repeat_masks, resolve_repeats
+from perfmodel.ascendc.tensor_ops.operands import Strides, check_dst_stride, either_form, form_of, register_for
+from perfmodel.ascendc.tensor_ops.repeats import Mask, Repeats, lanes_of, mask_bytes, repeat_masks
+from perfmodel.dtypes import uint8
 
 
 def duplicate(
@@ -53,37 +54,50 @@ def _fill(
     repeat_stride: int,
     is_set_mask: bool,
 ) -> None:
-    core, dense = scalar_core(), repeat_times is None
-    check_types(core, name, "level2" if dense else "level0", dst)
-    if amount is None:
-        raise TypeError(f"{name} needs a count, or a mask with repeat_times and strides")
-    lanes = lanes_of(dst.dtype)
-    if repeat_times is None:
-        repeats, strides = counted(field_value("count", amount, 31), lanes), (1, 8)
-    else:
-        repeats = resolve_repeats(core, name, amount, repeat_times, is_set_mask, lanes)
-        strides = field_value("the block stride", block_stride, 16), field_value("the repeat stride", repeat_stride, 8)
-        check_dst_stride(name, strides[0])
-    dst.check_span(name, reach(repeats, lanes, 8 * dst.dtype.size, *strides))
+    core = scalar_core()
+    check_types(core, name, form_of(repeat_times), dst)
+    repeats, strides = either_form(core, name, dst.dtype, amount, repeat_times, is_set_mask), Strides()
+    if repeat_times is not None:
+        strides = Strides(
+            field_value("the block stride", block_stride, 16), field_value("the repeat stride", repeat_stride, 8)
+        )
+        check_dst_stride(name, strides.block)
+    strides.check(name, dst, repeats)
     if repeats.times:
-        _store_each.issue(name, (name, dst, RunTime(scalar), int(dense), *strides, *repeats))
+        _store_each.issue(name, (name, dst, RunTime(scalar), *strides, *repeats))
 
 
 @vector_function
-def _store_each(
-    name: str, dst: Pointer, scalar: Any, dense: int, block_stride: int, repeat_stride: int, *repeats: Any
-) -> None:
-    data, ramps = reg.RegTensor(dst.dtype), name == "create_vec_index"
-    if ramps:
-        every_lane = reg.create_mask(dst.dtype)
-        reg.arange(data, scalar)
-    else:
-        reg.duplicate(data, scalar)
-    for repeat, (mask,) in repeat_masks(Repeats(*repeats), dst.dtype.size):
-        place = blocks_on(dst, repeat * repeat_stride)
-        if dense:
-            reg.store_align(place, data, mask)
-        else:
-            reg.store_blocks(place, data, block_stride, mask)
+def _store_each(name: str, dst: Pointer, scalar: Any, block_stride: int, repeat_stride: int, *repeats: Any) -> None:
+    data, ramps = register_for(dst.dtype), name == "create_vec_index"
+    (reg.arange if ramps else reg.duplicate)(data, scalar)
+    for repeat, (mask,) in repeat_masks(Repeats(*repeats), mask_bytes(dst.dtype)):
+        Strides(block_stride, repeat_stride).store(dst, data, repeat, mask)
         if ramps:
-            reg.adds(data, data, lanes_of(dst.dtype), every_lane)
+            reg.adds(data, data, lanes_of(dst.dtype), mask)
+
+
+def arith_progression(dst: LocalTensor, first_value: Any, diff_value: Any, count: int) -> None:
+    """first_value, first_value + diff_value, and so on. Rounding errors add up from register to register."""
+    name, core = "arith_progression", scalar_core()
+    check_types(core, name, "level2", dst)
+    repeats = either_form(core, name, dst.dtype, count, None)
+    Strides().check(name, dst, repeats)
+    if repeats.times:
+        _progression.issue(name, (dst, RunTime(first_value), RunTime(diff_value), *repeats))
+
+
+arange = arith_progression
+
+
+@vector_function
+def _progression(dst: Pointer, first: Any, difference: Any, *repeats: Any) -> None:
+    data, step, full = register_for(dst.dtype), register_for(dst.dtype), reg.create_mask(uint8)
+    reg.arange(data, 0)
+    reg.muls(data, data, difference, full)
+    reg.adds(data, data, first, full)
+    reg.duplicate(step, lanes_of(dst.dtype))
+    reg.muls(step, step, difference, full)
+    for repeat, (mask,) in repeat_masks(Repeats(*repeats), mask_bytes(dst.dtype)):
+        Strides().store(dst, data, repeat, mask)
+        reg.add(data, data, step, full)

@@ -10,10 +10,11 @@ from perfmodel.ascendc.core import field_value, scalar_core, unsupported
 from perfmodel.ascendc.functions import VectorFunction
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_types
+from perfmodel.ascendc.tensor_ops.operands import blocks_on, check_dst_stride, register_for
 from perfmodel.ascendc.tensor_ops.params import BinaryRepeatParams, UnaryRepeatParams, strides_of
 from perfmodel.ascendc.tensor_ops.repeats import Mask, Repeats, element_bits, reach, repeat_masks, resolve_repeats
 from perfmodel.dtypes import UNSIGNED, DType, int4x2
-from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES
+from perfmodel.vector.ir import REGISTER_BYTES
 
 _WIDENING = {
     (8, 2): reg.LoadDist.DIST_UNPACK_B8,
@@ -110,9 +111,10 @@ class Elementwise:
 
     def _level2(self, count: int, *rest: Any) -> None:
         pointers, settings = rest[: self._operands], rest[self._operands :]
-        size = self._widest(pointers)
+        in_pairs = all(pointer.dtype.size == 8 for pointer in pointers)
+        size = 4 if in_pairs else self._widest(pointers)
         lanes, remaining = REGISTER_BYTES // size, reg.Counter(count)
-        registers = [reg.RegTensor(pointer.dtype) for pointer in pointers]
+        registers = [(register_for if in_pairs else reg.RegTensor)(pointer.dtype) for pointer in pointers]
         widths = [element_bits(pointer.dtype) for pointer in pointers]
         steps = [lanes // 2 if bits == 4 else lanes for bits in widths]
         loads = [_WIDENING.get((bits, size), reg.LoadDist.DIST_NORM) for bits in widths]
@@ -143,15 +145,6 @@ class Elementwise:
                 reg.pack(narrow, wide)
             place = blocks_on(pointers[0], repeat * strides[1])
             reg.store_blocks(place, registers[0], strides[0], masks[halvings[0]])
-
-
-def blocks_on(pointer: Pointer, blocks: int) -> Pointer:
-    return pointer + blocks * BLOCK_BYTES // pointer.dtype.size
-
-
-def check_dst_stride(name: str, block_stride: int) -> None:
-    if block_stride == 0:
-        raise unsupported(f"{name} with a dst block stride of 0 is undefined")
 
 
 def _halvings(dtype: DType, lane_bytes: int) -> int:

@@ -12,7 +12,9 @@ from perfmodel.ascendc.reg import MaskReg, RegTensor
 from perfmodel.ascendc.tensor_ops.accepted import check_local
 from perfmodel.ascendc.tensor_ops.conversions import convert, widened
 from perfmodel.ascendc.tensor_ops.forms import Elementwise
-from perfmodel.dtypes import float16, float32
+from perfmodel.dtypes import DType, float32
+
+_TANH_FLATTENS = 8.8
 
 
 class Formula(Protocol):
@@ -46,18 +48,60 @@ def _formula(name: str, compute: Callable[..., None], *, lane_bytes: int = 1) ->
     return call
 
 
-def _scaled_log(for_f32: float, for_f16: float) -> Callable[..., None]:
-    def compute(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
+def _in_f32(name: str, compute: Callable[[RegTensor, RegTensor, MaskReg, DType], None]) -> Formula:
+    """f16 data is widened, 64 elements at a time, and the result is narrowed. `compute` is told the data's type."""
+
+    def converted(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
         result = dst if dst.dtype is float32 else RegTensor(float32)
-        reg.log(result, widened(src, float32, mask), mask)
-        reg.muls(result, result, for_f32 if result is dst else for_f16, mask)
+        compute(result, widened(src, float32, mask), mask, dst.dtype)
         if result is not dst:
             convert(dst, result, "rint", mask)
 
-    return compute
+    return _formula(name, converted, lane_bytes=4)
+
+
+def _log2(dst: RegTensor, src: RegTensor, mask: MaskReg, dtype: DType) -> None:
+    reg.log(dst, src, mask)
+    reg.muls(dst, dst, 1 / math.log(2), mask)
+
+
+def _log10(dst: RegTensor, src: RegTensor, mask: MaskReg, dtype: DType) -> None:
+    """The vendor rounds the factor to the data's type before use, which costs f16 results up to 1 ulp."""
+    reg.log(dst, src, mask)
+    reg.muls(dst, dst, dtype(1 / math.log(10)), mask)
+
+
+def _one_plus_exp_of_negative(src: RegTensor, mask: MaskReg) -> RegTensor:
+    result = RegTensor(src.dtype)
+    reg.muls(result, src, -1, mask)
+    reg.exp(result, result, mask)
+    reg.adds(result, result, 1, mask)
+    return result
+
+
+def _sigmoid(dst: RegTensor, src: RegTensor, mask: MaskReg, dtype: DType) -> None:
+    divisor = _one_plus_exp_of_negative(src, mask)
+    reg.duplicate(dst, 1, mask)
+    reg.div(dst, dst, divisor, mask)
+
+
+def _silu(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
+    reg.div(dst, src, _one_plus_exp_of_negative(src, mask), mask)
+
+
+def _tanh(dst: RegTensor, src: RegTensor, mask: MaskReg, dtype: DType) -> None:
+    reg.mins(src, src, _TANH_FLATTENS, mask)
+    reg.maxs(src, src, -_TANH_FLATTENS, mask)
+    reg.muls(src, src, 2, mask)
+    reg.exp(src, src, mask)
+    reg.adds(dst, src, -1, mask)
+    reg.adds(src, src, 1, mask)
+    reg.div(dst, dst, src, mask)
 
 
 log = _formula("log", reg.log)
-log2 = _formula("log2", _scaled_log(1 / math.log(2), 1 / math.log(2)), lane_bytes=4)
-# The vendor rounds this factor to the data's type before use, which costs f16 results up to 1 ulp.
-log10 = _formula("log10", _scaled_log(1 / math.log(10), float16(1 / math.log(10))), lane_bytes=4)
+log2 = _in_f32("log2", _log2)
+log10 = _in_f32("log10", _log10)
+sigmoid = _in_f32("sigmoid", _sigmoid)
+silu = _formula("silu", _silu)
+tanh = _in_f32("tanh", _tanh)

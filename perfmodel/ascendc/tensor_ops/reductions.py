@@ -14,17 +14,17 @@ from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.reg import MaskReg, RegTensor
 from perfmodel.ascendc.tensor_ops.accepted import check_types
+from perfmodel.ascendc.tensor_ops.operands import Strides, either_form, form_of, register_for
 from perfmodel.ascendc.tensor_ops.repeats import (
     TOTAL,
     Mask,
     Repeats,
     counted,
     lanes_of,
-    reach,
+    mask_bytes,
     repeat_masks,
-    resolve_repeats,
 )
-from perfmodel.dtypes import SIGNED, UNSIGNED
+from perfmodel.dtypes import SIGNED, UNSIGNED, uint8
 from perfmodel.program import S, SetFlag, V, WaitFlag
 from perfmodel.source import here
 from perfmodel.vector.ir import BLOCK_BYTES
@@ -100,7 +100,7 @@ def _extreme_call(kind: str) -> ExtremeCall:
         mask: Mask | None = None,
     ) -> None:
         """The value goes to dst[0], and with `cal_index`, the bits of its first position to dst[1]."""
-        if type(repeat_time) is bool:  # (count, cal_index)
+        if isinstance(repeat_time, bool):  # (count, cal_index)
             repeat_time, cal_index = None, repeat_time
         tensors, amount = (dst, src, shared_tmp_buffer), count if mask is None else mask
         repeats, stride = _resolve(scalar_core(), name, tensors, amount, repeat_time, src_rep_stride)
@@ -118,19 +118,10 @@ reduce_max, reduce_min = _extreme_call("max"), _extreme_call("min")
 def _resolve(
     core: Core, name: str, tensors: tuple[LocalTensor, ...], amount: Mask | None, times: int | None, stride: int
 ) -> tuple[Repeats, int]:
-    check_types(core, name, "level2" if times is None else "level0", *tensors)
-    if amount is None:
-        raise TypeError(f"{name} needs a count, or a mask with repeat_time and src_rep_stride")
-    src = tensors[1]
-    lanes = lanes_of(src.dtype)
-    if times is None:
-        repeats, stride = counted(field_value("count", amount, 31), lanes), _DENSE
-    else:
-        repeats, stride = (
-            resolve_repeats(core, name, amount, times, True, lanes, 16),
-            field_value("src_rep_stride", stride, 16),
-        )
-    src.check_span(name, reach(repeats, lanes, 8 * src.dtype.size, 1, stride))
+    check_types(core, name, form_of(times), *tensors)
+    repeats = either_form(core, name, tensors[1].dtype, amount, times, bits=16)
+    stride = _DENSE if times is None else field_value("src_rep_stride", stride, 16)
+    Strides(1, stride).check(name, tensors[1], repeats)
     return repeats, stride
 
 
@@ -139,9 +130,9 @@ def _keeps_partial_sums(repeats: Repeats, src: Pointer) -> bool:
 
 
 def _each_register(src: Pointer, stride: int, repeats: Repeats) -> Iterator[tuple[RegTensor, MaskReg]]:
-    data, cursor = RegTensor(src.dtype), reg.Cursor(src)
-    for _, (mask,) in repeat_masks(repeats, src.dtype.size):
-        reg.load_align(data, cursor, step=stride * BLOCK_BYTES // src.dtype.size)
+    data, cursor = register_for(src.dtype), reg.Cursor(src)
+    for _, (mask,) in repeat_masks(repeats, mask_bytes(src.dtype)):
+        reg.load_align(data, cursor, step=stride * BLOCK_BYTES // mask_bytes(src.dtype))
         yield data, mask
 
 
@@ -172,7 +163,6 @@ def _sum_by_lane(dst: Pointer, src: Pointer, stride: int, repeats: Repeats) -> N
     """v0 + v1, (v0 + v1) + v2 or (v0 + v1) + (v2 + v3), then across the lanes."""
     dtype, lanes = src.dtype, lanes_of(src.dtype)
     full, tail = reg.create_mask(dtype), reg.update_mask(dtype, reg.Counter((repeats.value - 1) % lanes + 1))
-    first = reg.create_mask(dtype, reg.MaskPattern.VL1)
     *whole, last = parts = [RegTensor(dtype) for _ in range(repeats.times)]
     for index, part in enumerate(parts):
         reg.load_align(part, src + index * stride * BLOCK_BYTES // dtype.size)
@@ -183,13 +173,14 @@ def _sum_by_lane(dst: Pointer, src: Pointer, stride: int, repeats: Repeats) -> N
     if whole:
         reg.add(total, total, whole[0], full)
     reg.reduce(total, total, full)
-    reg.store_align(dst, total, first)
+    first = reg.StoreDist.DIST_FIRST_ELEMENT_B16 if dtype.size == 2 else reg.StoreDist.DIST_FIRST_ELEMENT_B32
+    reg.store_align(dst, total, full, dist=first)
 
 
 def _start(kind: str, src: Pointer) -> RegTensor:
     """A register of the value that loses to every other. For floats the library takes a finite one."""
     limits = np.finfo(src.dtype.dtype) if src.dtype.is_float else np.iinfo(src.dtype.dtype)
-    best = RegTensor(src.dtype)
+    best = register_for(src.dtype)
     reg.duplicate(best, {"sum": 0, "max": limits.min, "min": limits.max}[kind])
     return best
 
@@ -198,7 +189,7 @@ _COMBINE = {"sum": reg.add, "max": reg.max, "min": reg.min}
 
 
 def _fold(kind: str, dst: Pointer, src: Pointer, stride: int, repeats: Repeats) -> None:
-    full, best, merged = reg.create_mask(src.dtype), _start(kind, src), RegTensor(src.dtype)
+    full, best, merged = reg.create_mask(uint8), _start(kind, src), register_for(src.dtype)
     for data, mask in _each_register(src, stride, repeats):
         if repeats.kind == TOTAL:
             _COMBINE[kind](merged, best, data, mask)
@@ -217,12 +208,12 @@ def _extreme(kind: str, dst: Pointer, src: Pointer, stride: int, *lanes: Any) ->
 @vector_function
 def _extreme_and_index(kind: str, dst: Pointer, src: Pointer, stride: int, *lanes: Any) -> None:
     """Each lane keeps its best value and where it was; the result is the earliest among the lanes that win."""
-    dtype, unsigned, repeats = src.dtype, UNSIGNED[src.dtype.size], Repeats(*lanes)
-    full, best, merged, chosen = reg.create_mask(dtype), _start(kind, src), RegTensor(dtype), MaskReg()
-    position, found = RegTensor(unsigned), RegTensor(unsigned)
-    reg.arange(position.view(SIGNED[dtype.size]), 0)
+    dtype, size, repeats = src.dtype, mask_bytes(src.dtype), Repeats(*lanes)
+    full, best, merged, chosen = reg.create_mask(uint8), _start(kind, src), register_for(dtype), MaskReg()
+    position, found = RegTensor(UNSIGNED[size]), RegTensor(UNSIGNED[size])
+    reg.arange(position.view(SIGNED[size]), 0)
     reg.move(found, position)
-    step = stride * BLOCK_BYTES // dtype.size
+    step = stride * BLOCK_BYTES // size
     for data, mask in _each_register(src, stride, repeats):
         _COMBINE[kind](merged, best, data, mask)
         reg.select(merged, merged, best, mask)
@@ -237,5 +228,7 @@ def _extreme_and_index(kind: str, dst: Pointer, src: Pointer, stride: int, *lane
     reg.duplicate(merged, merged, full)
     reg.compare(chosen, best, merged, used, CMPMODE.EQ)
     reg.reduce(found, found, chosen, reg.ReduceType.MIN)
+    if size < dtype.size:
+        reg.unpack(found.view(UNSIGNED[8]), found)
     reg.store_unalign(cursor, found.view(dtype), carry, 1)
     reg.store_unalign_post(cursor, carry)

@@ -31,19 +31,22 @@ def counted(total: int, lanes: int) -> Repeats:
     return Repeats(-(-total // lanes), TOTAL, total)
 
 
+def mask_value(core: Core, name: str, mask: Mask, is_set_mask: bool) -> int:
+    if not is_set_mask:
+        return core.vector_mask
+    if not isinstance(mask, list | tuple):
+        return field_value("mask", mask, 32)
+    if len(mask) not in (1, 2):
+        raise TypeError(f"the bit mask of {name} is one or two 64-bit words, not {len(mask)}")
+    return field_value("mask", mask[0], 64) | (field_value("mask", mask[1], 64) << 64 if len(mask) == 2 else 0)
+
+
 def resolve_repeats(
     core: Core, name: str, mask: Mask, repeat_times: int, is_set_mask: bool, lanes: int, repeat_bits: int = 8
 ) -> Repeats:
     """Applies the core's mask mode and stored mask to a Level-0 call's arguments."""
     times, is_bit_mask = field_value("repeat_times", repeat_times, repeat_bits), isinstance(mask, list | tuple)
-    if not is_set_mask:
-        value = core.vector_mask
-    elif isinstance(mask, list | tuple):
-        if len(mask) not in (1, 2):
-            raise TypeError(f"the bit mask of {name} is one or two 64-bit words, not {len(mask)}")
-        value = field_value("mask", mask[0], 64) | (field_value("mask", mask[1], 64) << 64 if mask[1:] else 0)
-    else:
-        value = field_value("mask", mask, 32)
+    value = mask_value(core, name, mask, is_set_mask)
     if core.counter_mode_site is not None:
         repeats = counted(value & 0xFFFFFFFF, lanes)
         if times > max(repeats.times, 1) or repeats.times >= 1 << 16:
@@ -91,8 +94,13 @@ def element_bits(dtype: DType) -> int:
     return 4 if dtype is int4x2 else 8 * dtype.size
 
 
+def mask_bytes(dtype: DType) -> int:
+    """The lane width of a type's masks. 64-bit elements lie in a pair of registers, a word in each."""
+    return min(dtype.size, 4)
+
+
 def lanes_of(dtype: DType) -> int:
-    return REGISTER_BYTES // dtype.size
+    return REGISTER_BYTES // mask_bytes(dtype)
 
 
 @lru_cache(maxsize=4096)

@@ -1,0 +1,71 @@
+"""Where the lanes of a call's operands lie, for calls that are not purely element-wise."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from perfmodel.ascendc import reg
+from perfmodel.ascendc.core import Core, field_value, unsupported
+from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
+from perfmodel.ascendc.tensor_ops.repeats import Repeats, counted, lanes_of, reach, resolve_repeats
+from perfmodel.dtypes import DType
+from perfmodel.vector.ir import BLOCK_BYTES
+
+DENSE = -1
+"""In place of a block stride: Level 2's plain loads and stores of whole registers."""
+
+
+class Strides(NamedTuple):
+    block: int = DENSE
+    repeat: int = 8
+
+    def check(self, name: str, tensor: LocalTensor, repeats: Repeats) -> None:
+        dtype = tensor.dtype
+        tensor.check_span(name, reach(repeats, lanes_of(dtype), 8 * dtype.size, abs(self.block), self.blocks(dtype)))
+
+    def blocks(self, dtype: DType) -> int:
+        """From one repeat to the next."""
+        return 2 * self.repeat if dtype.size == 8 else self.repeat
+
+    def load(self, dst: reg.RegTensor, src: Pointer, repeat: int, mask: reg.MaskReg) -> None:
+        place = blocks_on(src, repeat * self.blocks(src.dtype))
+        if self.block == DENSE:
+            reg.load_align(dst, place)
+        else:
+            reg.load_blocks(dst, place, self.block, mask)
+
+    def store(self, dst: Pointer, src: reg.RegTensor, repeat: int, mask: reg.MaskReg) -> None:
+        place = blocks_on(dst, repeat * self.blocks(dst.dtype))
+        if self.block == DENSE:
+            reg.store_align(place, src, mask)
+        else:
+            reg.store_blocks(place, src, self.block, mask)
+
+
+def either_form(
+    core: Core, name: str, dtype: DType, amount: Any, repeat_times: int | None, is_set_mask: bool = True, bits: int = 8
+) -> Repeats:
+    """`amount` is the count, or with `repeat_times`, which has so many `bits`, the mask."""
+    if amount is None:
+        raise TypeError(f"{name} needs a count, or a mask with a repeat count and strides")
+    if repeat_times is None:
+        return counted(field_value("count", amount, 31), lanes_of(dtype))
+    return resolve_repeats(core, name, amount, repeat_times, is_set_mask, lanes_of(dtype), bits)
+
+
+def form_of(repeat_times: int | None) -> str:
+    return "level2" if repeat_times is None else "level0"
+
+
+def register_for(dtype: DType) -> reg.RegTensor:
+    """64-bit elements go 64 at a time, in a pair of registers."""
+    return reg.RegTensor(dtype, reg.RegTraitNumTwo) if dtype.size == 8 else reg.RegTensor(dtype)
+
+
+def blocks_on(pointer: Pointer, blocks: int) -> Pointer:
+    return pointer + blocks * BLOCK_BYTES // pointer.dtype.size
+
+
+def check_dst_stride(name: str, block_stride: int) -> None:
+    if block_stride == 0:
+        raise unsupported(f"{name} with a dst block stride of 0 is undefined")

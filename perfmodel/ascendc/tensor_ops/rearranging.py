@@ -1,0 +1,158 @@
+"""Calls that move elements within UB in a fixed pattern."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from perfmodel.ascendc import reg
+from perfmodel.ascendc.core import field_value, scalar_core, unsupported
+from perfmodel.ascendc.functions import vector_function
+from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
+from perfmodel.ascendc.tensor_ops.accepted import check_types
+from perfmodel.ascendc.tensor_ops.forms import Elementwise
+from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on
+from perfmodel.ascendc.tensor_ops.params import BrcbRepeatParams, CopyRepeatParams
+from perfmodel.ascendc.tensor_ops.repeats import LANES, Mask, Repeats, counted, mask_value, repeat_masks
+from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES
+
+_BLOCKS = REGISTER_BYTES // BLOCK_BYTES
+_copy = Elementwise("copy", lambda dst, src, mask: dst.assign(src), 1)
+
+
+def copy(
+    dst: LocalTensor,
+    src: LocalTensor,
+    count: Mask | None = None,
+    repeat_time: int | None = None,
+    repeat_params: CopyRepeatParams | None = None,
+    is_set_mask: bool = True,
+    *,
+    mask: Mask | None = None,
+) -> None:
+    """Unlike other calls, in counter mode it still repeats: the mask counts the elements of each repeat."""
+    amount, params, core = count if mask is None else mask, repeat_params or CopyRepeatParams(), scalar_core()
+    if repeat_time is None or amount is None:
+        _copy((dst, src), (), amount)
+        return
+    strides = (
+        field_value("dst_stride", params.dst_stride, 16),
+        field_value("dst_repeat_size", params.dst_repeat_size, 12),
+        field_value("src_stride", params.src_stride, 16),
+        field_value("src_repeat_size", params.src_repeat_size, 12),
+    )
+    if core.counter_mode_site is None:
+        _copy.by_repeats((dst, src), (), amount, repeat_time, strides, is_set_mask)
+        return
+    check_types(core, "copy", "level0", dst, src)
+    rows = field_value("repeat_time", repeat_time, 8)
+    row = counted(mask_value(core, "copy", amount, is_set_mask) & 0xFFFFFFFF, REGISTER_BYTES // dst.dtype.size)
+    if rows and row.times:
+        for tensor, block_stride, pitch in (dst, *strides[:2]), (src, *strides[2:]):
+            last_row = tensor + (rows - 1) * pitch * BLOCK_BYTES // tensor.dtype.size
+            Strides(block_stride, _BLOCKS * block_stride).check("copy", last_row, row)
+        _copy_rows.issue("copy", (dst, src, rows, *strides, *row))
+
+
+@vector_function
+def _copy_rows(
+    dst: Pointer, src: Pointer, rows: int, dst_stride: int, dst_pitch: int, src_stride: int, src_pitch: int, *row: Any
+) -> None:
+    data = reg.RegTensor(src.dtype)
+    for index in reg.loop(rows):
+        for part, (mask,) in repeat_masks(Repeats(*row), src.dtype.size):
+            reg.local_mem_bar()
+            Strides(src_stride, _BLOCKS * src_stride).load(data, blocks_on(src, index * src_pitch), part, mask)
+            Strides(dst_stride, _BLOCKS * dst_stride).store(blocks_on(dst, index * dst_pitch), data, part, mask)
+
+
+def brcb(dst: LocalTensor, src0: LocalTensor, repeat_times: int, repeat_params: BrcbRepeatParams | None = None) -> None:
+    """Each repeat takes eight elements and fills a block with each."""
+    check_types(scalar_core(), "brcb", "level0", dst, src0)
+    times, params = field_value("repeat_times", repeat_times, 8), repeat_params or BrcbRepeatParams()
+    strides = Strides(
+        field_value("dst_blk_stride", params.dst_blk_stride, 16) or 1,
+        field_value("dst_rep_stride", params.dst_rep_stride, 16),
+    )
+    strides.check("brcb", dst, Repeats(times, LANES, REGISTER_BYTES // dst.dtype.size))
+    src0.check_span("brcb", times * _BLOCKS * src0.dtype.size)
+    if times:
+        _spread.issue("brcb", (dst, src0, times, *strides))
+
+
+@vector_function
+def _spread(dst: Pointer, src: Pointer, times: int, *strides: int) -> None:
+    data, full = reg.RegTensor(src.dtype), reg.create_mask(src.dtype)
+    dist = reg.LoadDist.DIST_E2B_B16 if src.dtype.size == 2 else reg.LoadDist.DIST_E2B_B32
+    for repeat in reg.loop(times):
+        reg.load_align(data, src + repeat * _BLOCKS, dist=dist)
+        Strides(*strides).store(dst, data, repeat, full)
+
+
+def interleave(dst0: LocalTensor, dst1: LocalTensor, src0: LocalTensor, src1: LocalTensor, count: int) -> None:
+    """The sources' elements in turn: the first `count` go to dst0 and the rest to dst1."""
+    if half := _half_of("interleave", count, dst0, dst1, src0, src1):
+        _interleave.issue("interleave", (dst0, dst1, src0, src1, half))
+
+
+def de_interleave(
+    dst0: LocalTensor,
+    dst1: LocalTensor,
+    src0: LocalTensor,
+    src1: LocalTensor | int | None = None,
+    count: int | None = None,
+) -> None:
+    """Of src0 followed by src1, if there is one, even elements go to dst0 and odd ones to dst1."""
+    if isinstance(src1, LocalTensor):
+        if half := _half_of("de_interleave", count, dst0, dst1, src0, src1):
+            _deinterleave.issue("de_interleave", (dst0, dst1, half, src0, src1))
+    elif half := _half_of("de_interleave", count if src1 is None else src1, src0):
+        check_types(scalar_core(), "de_interleave", "level2", src0, dst0, dst1)
+        for dst in dst0, dst1:
+            dst.check_span("de_interleave", half * dst.dtype.size)
+        _deinterleave.issue("de_interleave", (dst0, dst1, half, src0))
+
+
+deinterleave = de_interleave
+
+
+def _half_of(name: str, count: Any, *tensors: LocalTensor) -> int:
+    check_types(scalar_core(), name, "level2", *tensors)
+    half, odd = divmod(field_value("count", count, 31), 2)
+    if odd:
+        raise unsupported(f"{name} takes an even count, not {count}")
+    for tensor in tensors:
+        tensor.check_span(name, 2 * half * tensor.dtype.size)
+    return half
+
+
+@vector_function
+def _interleave(dst0: Pointer, dst1: Pointer, src0: Pointer, src1: Pointer, half: int) -> None:
+    dtype, lanes = dst0.dtype, REGISTER_BYTES // dst0.dtype.size
+    left, right, low, high = (reg.RegTensor(dtype) for _ in range(4))
+    for dst, start in (dst0, 0), (dst1, half):
+        load: Any = reg.load if start * dtype.size % BLOCK_BYTES else reg.load_align
+        remaining = reg.Counter(2 * half)
+        for trip in reg.loop(-(-half // lanes)):
+            load(left, src0 + start + trip * lanes)
+            load(right, src1 + start + trip * lanes)
+            reg.interleave(low, high, left, right)
+            reg.store_align(dst + 2 * trip * lanes, low, reg.update_mask(dtype, remaining))
+            reg.store_align(dst + (2 * trip + 1) * lanes, high, reg.update_mask(dtype, remaining))
+
+
+@vector_function
+def _deinterleave(dst0: Pointer, dst1: Pointer, half: int, *sources: Pointer) -> None:
+    dtype, lanes = dst0.dtype, REGISTER_BYTES // dst0.dtype.size
+    low, high, even, odd = (reg.RegTensor(dtype) for _ in range(4))
+    for index, src in enumerate(sources):
+        start, remaining = index * half, reg.Counter(half)
+        for trip in reg.loop(-(-half // lanes)):
+            reg.load_align(low, src + 2 * trip * lanes)
+            reg.load_align(high, src + (2 * trip + 1) * lanes)
+            reg.deinterleave(even, odd, low, high)
+            mask = reg.update_mask(dtype, remaining)
+            for dst, result in (dst0, even), (dst1, odd):
+                if start * dtype.size % BLOCK_BYTES:
+                    reg.store(dst + start + trip * lanes, result, min(lanes, half - trip * lanes))
+                else:
+                    reg.store_align(dst + start + trip * lanes, result, mask)
