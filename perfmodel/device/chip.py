@@ -39,8 +39,8 @@ class Device:
     launch: Launch
     vector: VectorUnit
     accuracy: Accuracy
-    calls: Mapping[str, Mapping[str, list[str]]]
-    """The types that each tensor-level call accepts: `calls["add"]["level2"]`."""
+    calls: Mapping[str, Mapping[str, str]]
+    """The types that each tensor-level call accepts, separated by spaces: `calls["add"]["level2"]`."""
     caveat: str = ""
     """Repeated as a warning in every result."""
     figures: Mapping[str, Figure] = field(default_factory=dict, repr=False)
