@@ -46,8 +46,8 @@ class MemorySystem:
         turn.is_served = True
         turn.l2_start = start = arrival if arrival > self._l2_free else self._l2_free
         self._l2_free = start + turn.l2_cycles
+        turn.hbm_start = start = arrival if arrival > self._hbm_free else self._hbm_free
         if cycles := turn.hbm_cycles:
-            turn.hbm_start = start = arrival if arrival > self._hbm_free else self._hbm_free
             self._hbm_free = start + cycles
             earlier = self._busy_share * exp((self._last_arrival - arrival) / self._window)
             self._busy_share, self._last_arrival = earlier + cycles / self._window, arrival

@@ -112,7 +112,7 @@ class Pipes:
         memory, track, finish = self._chip.memory, self._group.tracks[pipe], self._finished[pipe].advance
         assert track.demand is not None
         columns = (*costs, track.demand.hbm_cycles.tolist(), track.demand.l2_cycles.tolist())
-        free = end = 0.0
+        is_load, free, end = pipe == MTE2, 0.0, 0.0
         for operation, own, latency, hbm, l2 in zip(self._group.schedule.operations[pipe], *columns, strict=True):
             while isinstance(start := self._ready(operation), simpy.Event):
                 yield start
@@ -127,11 +127,11 @@ class Pipes:
 
             sent = free = start + own
             served = turn.l2_start + turn.l2_cycles
-            if hbm:
-                if turn.hbm_start + turn.hbm_cycles > served:
-                    served = turn.hbm_start + turn.hbm_cycles
-                if pipe == MTE2:
-                    sent += turn.queueing
+            # Hits queue behind the misses ahead of them. Only a store that L2 absorbs does not.
+            if (hbm or is_load) and turn.hbm_start + turn.hbm_cycles > served:
+                served = turn.hbm_start + turn.hbm_cycles
+            if hbm and is_load:
+                sent += turn.queueing
             # A backlog holds the pipe, except for the one latency's worth that it can keep in flight.
             if served - latency > free:
                 free = served - latency

@@ -29,7 +29,7 @@ RESTRAINT = 0.002
 """The cost of doubling a figure. It keeps in place those that the cases do not determine."""
 ERROR_FLOOR = 0.01
 """Smaller errors count as squares, since measurements are no better."""
-STEPS = 3
+STEPS = 4
 
 Values = Mapping[str, float]
 
@@ -124,6 +124,9 @@ class Fitter:
             candidates = (self._values(moves + step * length) for length in (1, 0.5, 0.25))
             if (found := next(filter(improves, candidates), None)) is None:
                 break
+            # Broyden's update: the slopes now give what this step really did.
+            taken, change = self._moves(found) - moves, self._errors(found) - self._errors(best)
+            slopes = slopes + np.outer(change - slopes @ taken, taken) / (taken @ taken)
             best = found
         for key in [key for key, value in self.start.items() if isinstance(value, int)]:
             for change in (1, -1):

@@ -1,0 +1,100 @@
+"""The cache model against a line-by-line cache, and against cases worked by hand."""
+
+from collections import OrderedDict
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from perfmodel.device import load_device
+from perfmodel.dtypes import as_dtype
+from perfmodel.gm_accesses import GmAccesses
+from perfmodel.program import MTE2, MTE3, Barrier, Copy, GlobalArray, Program
+from perfmodel.timing.l2 import traffic_of
+
+LINE, LINES = 128, 100
+MEMORY = replace(load_device().memory, l2_bytes=LINES * LINE, l2_usable=1.0)
+SYNC = (Barrier(4, "", "sync_all"), None)
+
+
+def copy(pipe, offset, size=LINE, bursts=1, pitch=0, bypass=False):
+    return Copy(pipe, "", "data_copy", 0, 0, bursts, size, pitch or size, size, None, bypass), offset
+
+
+def sweep(pipe, first, count, **options):
+    return [copy(pipe, line * LINE, **options) for line in range(first, first + count)]
+
+
+def traffic(*cores, start="empty"):
+    """Lines read from HBM, written to HBM, and moved through L2."""
+    programs = [
+        Program([core], [c for c, _ in steps], np.array([[at for _, at in steps if at is not None]], np.int64))
+        for core, steps in enumerate(cores)
+    ]
+    accesses = GmAccesses.of(programs, [GlobalArray("x", as_dtype("u8"), (1 << 30,), 1 << 30)])
+    l2, hbm = traffic_of(accesses, MEMORY, start)
+    return pytest.approx([total.sum() / LINE for total in (hbm[~accesses.writes], hbm[accesses.writes], l2)])
+
+
+def line_by_line(steps):
+    cache, read, written, moved = OrderedDict(), 0, 0, 0
+    for command, offset in steps:
+        for burst in range(command.bursts):
+            start = offset + burst * command.gm_pitch
+            for line in range(start // LINE, (start + command.burst_bytes - 1) // LINE + 1):
+                read += line not in cache and command.pipe == MTE2
+                cache[line] = cache.pop(line, False) or command.pipe == MTE3
+                written += cache.popitem(last=False)[1] if len(cache) > LINES else 0
+                moved += 1
+    return [read, written, moved]
+
+
+pipes = st.sampled_from([MTE2, MTE3])
+
+
+@given(st.lists(st.builds(copy, pipes, st.integers(0, 9000), st.integers(1, 500), st.integers(1, 4), st.just(700))))
+def test_any_copies_that_fit_match_a_real_cache(steps):
+    assert traffic(steps) == line_by_line(steps)
+
+
+@given(st.lists(st.tuples(pipes, st.integers(1, 250), st.integers(1, 3)), min_size=1, max_size=4))
+def test_passes_over_tensors_of_any_size_match_a_real_cache(tensors):
+    steps = [s for i, (pipe, lines, passes) in enumerate(tensors) for s in sweep(pipe, 1000 * i, lines) * passes]
+    assert traffic(steps) == line_by_line(steps)
+
+
+def test_a_line_in_constant_use_stays_while_others_stream_past():
+    steps = [step for line in range(1, 500) for step in (copy(MTE2, 0), copy(MTE2, line * LINE))]
+    assert traffic(steps) == line_by_line(steps)
+
+
+def test_cores_share_what_any_of_them_has_fetched():
+    whole = sweep(MTE2, 0, 80)
+    assert traffic(whole * 2, whole * 2, whole * 2) == [80, 0, 480]
+    assert traffic(whole, whole[40:] + whole[:40]) == [80, 0, 160]
+
+
+def test_cores_that_are_too_far_apart_share_nothing():
+    whole = sweep(MTE2, 0, 400)
+    assert traffic(whole, whole[200:] + whole[:200]) == [800, 0, 800]
+
+
+def test_a_core_finds_what_another_stored_before_sync_all():
+    assert traffic([*sweep(MTE3, 0, 50), SYNC], [SYNC, *sweep(MTE2, 0, 50)]) == [0, 0, 100]
+
+
+def test_bypass_goes_to_hbm_every_time_and_evicts_nothing():
+    kept = sweep(MTE2, 1000, 90)
+    assert traffic(kept + sweep(MTE2, 0, 60, bypass=True) * 2 + kept) == [210, 0, 300]
+    assert traffic(sweep(MTE3, 0, 10, bypass=True)) == [0, 10, 10]
+
+
+@pytest.mark.parametrize(("start", "read", "written"), [("empty", 30, 0), ("inputs", 0, 0), ("streaming", 30, 20)])
+def test_starting_states(start, read, written):
+    assert traffic(sweep(MTE2, 0, 30) + sweep(MTE3, 500, 20) * 2, start=start) == [read, written, 70]
+
+
+def test_only_a_cacheful_of_inputs_can_be_resident():
+    assert traffic(sweep(MTE2, 0, 250), start="inputs") == [150, 0, 250]

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from timing.streaming import run_stream
+
+import perfmodel as pm
+from perfmodel import ascendc as ac
+from perfmodel.device import load_device
+
+DEVICE = load_device()
+
+
+def test_an_empty_kernel_takes_its_published_time():
+    assert pm.launch(lambda: None, cores=1).task_us == pytest.approx(0.48, abs=0.01)
+    assert pm.launch(lambda: None, cores=64).task_us == pytest.approx(0.99, abs=0.01)
+
+
+def test_a_first_launch_costs_a_few_microseconds_more_whatever_its_size():
+    extra = [run_stream(n, 1024, first_launch=True).task_us - run_stream(n, 1024).task_us for n in (4096, 65536)]
+    assert 2 < extra[0] < 6
+    assert extra[1] == pytest.approx(extra[0], rel=0.05)
+
+
+def test_the_scalar_unit_misses_once_a_line():
+    def read(x, step):
+        for index in range(16):
+            ac.GlobalTensor(x).get_value(index * step)
+
+    near, far = (pm.launch(read, np.ones(256, np.float32), step).timeline.cycles for step in (1, 16))
+    assert far - near == pytest.approx(15 * DEVICE.scalar.cache_miss_cycles)
+
+
+def test_the_scalar_unit_runs_ahead_until_a_queue_is_full():
+    def scalar_end(tiles):
+        events = run_stream(tiles * 4096, 4096).events
+        return events[events["pipe"] == "S"].end.max(), events[events["pipe"] == "MTE3"].end.values
+
+    issued, stored = scalar_end(10)
+    assert issued < stored[0]
+    issued, stored = scalar_end(300)
+    assert stored[-DEVICE.scalar.queue_depth - 1] < issued < stored[-1]
+
+
+def test_sync_all_holds_every_core_until_the_slowest_arrives():
+    def kernel(x):
+        local = ac.LocalTensor(ac.float32, ac.TPosition.VECIN, 0, 8192)
+        if ac.get_block_idx() == 1:
+            ac.data_copy(local, ac.GlobalTensor(x), 8192)
+        ac.sync_all()
+        ac.duplicate(local, 1.0, 64)
+
+    events = pm.launch(kernel, np.ones(8192, np.float32), cores=20).events
+    released = events[events["pipe"] == "MTE2"].end.max() + DEVICE.launch.sync_all_cycles
+    assert (events[events["pipe"] == "V"].start > released).sum() == 20

@@ -1,0 +1,47 @@
+import pytest
+from validation.cases import add_case, json_of, written
+
+from perfmodel.cli import main
+from perfmodel.device import load_device
+from perfmodel.validation.case_files import CaseFile
+from perfmodel.validation.fitting import with_figures
+from perfmodel.validation.scoring import validate
+
+TRUTH = {"memory.hbm_rate": 800.0, "copies.load_miss_latency": 600.0}
+
+
+@pytest.fixture
+def cases(tmp_path):
+    """As measured on a device with other figures: each family shows one of them."""
+    cases = [add_case(32768, n, family="wide") for n in (8, 16)]
+    cases += [add_case(2048, n, family="narrow", cores=1, buffers=1) for n in (8, 16)]
+    outcomes = validate(CaseFile("kernel", cases), with_figures(load_device(), TRUTH)).outcomes
+    return written(tmp_path, [c | {"measured": {"task_us": o.predicted}} for c, o in zip(cases, outcomes, strict=True)])
+
+
+def test_a_fit_recovers_a_device_and_writes_its_file(cases, tmp_path, capsys):
+    out = tmp_path / "mine.toml"
+    report = json_of(capsys, "fit", cases, "--figures", ",".join(TRUTH), "--out", out, "--cross-validate")
+    device = load_device(out)
+    assert {key: device.figures[key].value for key in TRUTH} == pytest.approx(TRUTH, rel=0.02)
+    score = json_of(capsys, "validate", cases, "--device", out)["score"]
+    assert score == pytest.approx(device.accuracy.kernel_error, abs=1e-4)
+    assert score < 0.01
+    assert min(report["left_out"].values()) > 0.05
+
+
+def test_whole_number_figures_are_fitted_to_vector_functions(tmp_path, capsys):
+    program = [{"op": "VSTS", "src": ["v"], "buf": "a"}, {"barrier": "all"}, {"op": "VLDS", "dst": ["v"], "buf": "a"}]
+    case = {"span": "vf_execute", "program": [{"repeat": 10, "body": program}]}
+    slower = with_figures(load_device(), {"vector.barriers.all": 17})
+    case["cycles"] = validate(CaseFile("vector", [case]), slower).outcomes[0].predicted
+    report = json_of(capsys, "fit", written(tmp_path, [case], "vf_cases/1"), "--figures", "vector.barriers.all")
+    assert report["figures"]["vector.barriers.all"]["fitted"] == 17
+
+
+def test_a_fit_overwrites_nothing_and_names_an_unknown_figure(cases, tmp_path, capsys):
+    (tmp_path / "mine.toml").write_text("kept")
+    assert main(["fit", cases, "--out", str(tmp_path / "mine.toml")]) == 2
+    assert (tmp_path / "mine.toml").read_text() == "kept"
+    assert main(["fit", cases, "--figures", "memory.hbm_rat"]) == 2
+    assert "Did you mean 'memory.hbm_rate'" in capsys.readouterr().err

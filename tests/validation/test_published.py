@@ -1,0 +1,59 @@
+"""These fail if a score gets worse. After a change that improves one, lower its limit."""
+
+from statistics import fmean
+
+import pytest
+
+import perfmodel as pm
+from perfmodel.device import load_device
+from perfmodel.validation.case_files import CaseFile, read_cases
+from perfmodel.validation.scoring import validate
+
+NOT_SET_UP = {"id", "family", "source", "provenance", "grade", "notes", "work", "l2", "measured", "roofline_us"}
+
+
+@pytest.fixture(scope="module")
+def kernels(shared):
+    file = read_cases(shared / "reference" / "kernel_cases.json")
+    return file, validate(file)
+
+
+def test_vector_functions(shared):
+    scores = validate(read_cases(shared / "reference" / "vf_cases.json"))
+    assert all(outcome.predicted for outcome in scores.outcomes)
+    assert scores.score <= load_device().accuracy.vector_error + 0.001
+    assert max(map(fmean, scores.families.values())) < 0.05
+
+
+def test_kernels(kernels):
+    _, scores = kernels
+    assert all(outcome.predicted for outcome in scores.outcomes)
+    assert scores.score <= load_device().accuracy.kernel_error + 0.001
+    assert max(map(fmean, scores.families.values())) < 0.05
+    assert scores.pipe_score < 0.09
+
+
+def test_a_prediction_needs_no_label_prose_or_measurement(kernels):
+    file, scores = kernels
+    for case, outcome in list(zip(file.cases, scores.outcomes, strict=True))[3::4]:
+        bare = {name: value for name, value in case.items() if name not in NOT_SET_UP}
+        assert validate(CaseFile("kernel", [bare])).outcomes[0].predicted == outcome.predicted
+
+
+ADD = {"op": "add", "count": 8192 * 8192, "dtype": "f16"}
+
+
+@pytest.mark.parametrize(
+    ("case", "kernel", "parameters", "limit"),
+    [
+        ("add_950_2", "binary", {**ADD, "tile": 4096, "buffers": 1}, 0.05),
+        ("add_950_4", "binary", {**ADD, "tile": 20480}, 0.05),
+        ("add_950_5", "binary", {**ADD, "tile": 20480, "bypass_l2": True}, 0.05),
+        ("gelu_950_1", "gelu", {"rows": 8192, "cols": 8192, "tile": 8192, "approximate": "tanh"}, 0.05),
+        ("hc_post_950_t1", "hc_post", {"tokens": 1, "d": 5120, "device": "950dt", "l2_start": "streaming"}, 0.12),
+    ],
+)
+def test_built_in_kernels_agree_with_their_published_cases(kernels, case, kernel, parameters, limit):
+    measured = next(outcome.measured for outcome in kernels[1].outcomes if outcome.id == case)
+    run = pm.run(kernel, data=False, **{"l2_start": "empty", **parameters})
+    assert run.task_us == pytest.approx(measured, rel=limit)
