@@ -43,12 +43,16 @@ class _Reuse(NamedTuple):
 def traffic_of(accesses: GmAccesses, memory: Memory, start: L2Start) -> Traffic:
     count, capacity = len(accesses), memory.l2_bytes * memory.l2_usable
     rows, starts, ends = _lines(accesses, memory.line_bytes)
-    moved = _sum_by(rows, ends - starts, count)
+    spanned = _sum_by(rows, ends - starts, count)
+    # Bursts that do not follow on from each other are separate requests, even for the same line.
+    requests = accesses.bursts * -(-accesses.burst_bytes // memory.line_bytes)
+    is_separate = (accesses.pitch != accesses.burst_bytes) & (accesses.pipe != S)
+    moved = np.maximum(spanned, requests * is_separate * memory.line_bytes)
     if accesses.bypass_l2.any():
         cached = ~accesses.bypass_l2[rows]
         rows, starts, ends = rows[cached], starts[cached], ends[cached]
     if not len(rows):
-        return Traffic(moved, moved)
+        return Traffic(moved, spanned)
     steps = _steps(accesses)
     fresh, reuse = _first_and_later_touches(accesses, steps, rows, starts, ends)
 
@@ -76,7 +80,7 @@ def traffic_of(accesses: GmAccesses, memory: Memory, start: L2Start) -> Traffic:
         missed = allocated - fresh * resident[steps]
     # After a launch like this one, each line that is dirtied pushes out one that was dirtied before.
     written = dirtied if start == "streaming" else _written_back(dirtied, steps, running_total(allocated), capacity)
-    return Traffic(moved, np.where(accesses.bypass_l2, moved, np.where(accesses.writes, written, missed)))
+    return Traffic(moved, np.where(accesses.bypass_l2, spanned, np.where(accesses.writes, written, missed)))
 
 
 def _steps(accesses: GmAccesses) -> Array:
@@ -90,7 +94,8 @@ def _steps(accesses: GmAccesses) -> Array:
     firsts = accesses.core[np.append(True, np.diff(accesses.program) != 0)]
     leads = np.zeros(accesses.core.max() + 1, bool)
     leads[firsts] = True
-    return np.searchsorted(np.unique(progress[leads[accesses.core]]), progress)
+    steps: Array = np.searchsorted(np.unique(progress[leads[accesses.core]]), progress)
+    return steps
 
 
 def _sum_by(rows: Array, values: Array, count: int) -> Array:

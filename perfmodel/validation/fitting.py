@@ -125,8 +125,8 @@ class Fitter:
             if (found := next(filter(improves, candidates), None)) is None:
                 break
             # Broyden's update: the slopes now give what this step really did.
-            taken, change = self._moves(found) - moves, self._errors(found) - self._errors(best)
-            slopes = slopes + np.outer(change - slopes @ taken, taken) / (taken @ taken)
+            taken, effect = self._moves(found) - moves, self._errors(found) - self._errors(best)
+            slopes = slopes + np.outer(effect - slopes @ taken, taken) / (taken @ taken)
             best = found
         for key in [key for key, value in self.start.items() if isinstance(value, int)]:
             for change in (1, -1):
@@ -185,7 +185,7 @@ def _weights(scores: Scores, without: str | None) -> Array:
 
 def _best_step(errors: Array, slopes: Array, weights: Array, moves: Array) -> Array:
     """Least absolute errors of the linear model, by reweighted least squares."""
-    step = np.zeros(len(moves))
+    step: Array = np.zeros(len(moves))
     for _ in range(30):
         weighted = slopes.T * (weights / np.maximum(abs(errors + slopes @ step), ERROR_FLOOR))
         curvature = weighted @ slopes + 2 * RESTRAINT * np.eye(len(moves))

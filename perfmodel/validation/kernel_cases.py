@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from perfmodel.errors import InputError
 from perfmodel.gm_accesses import GmAccesses
 from perfmodel.program import MTE2, MTE3, WORKING_PIPES, S, V
 from perfmodel.timeline import Timeline
-from perfmodel.timing.l2 import L2_STARTS
+from perfmodel.timing.l2 import L2_STARTS, L2Start
 from perfmodel.timing.simulation import Conditions, simulate
 from perfmodel.validation.fields import Case, choice, given
 from perfmodel.validation.kernel_programs import programs_of
@@ -37,14 +37,14 @@ class KernelCase:
         l2_start = choice(given(case, "l2_start", "streaming"), "l2_start", L2_STARTS)
         if not isinstance(first_launch := given(case, "first_launch", False), bool):
             raise InputError(f"first_launch must be true or false, not {first_launch!r:.60}")
-        self._conditions = Conditions(l2_start=l2_start, first_launch=first_launch)  # type: ignore[arg-type]
+        self._conditions = Conditions(l2_start=cast(L2Start, l2_start), first_launch=first_launch)
         self._programs, arrays = programs_of(case, device)
         self._orders = [order_of(program.commands, auto_sync=False) for program in self._programs]
         self._accesses = GmAccesses.of(self._programs, arrays)
 
     def predict(self, device: Device) -> Prediction:
         timeline = simulate(self._programs, self._orders, self._accesses, device, self._conditions)
-        groups, pipes = timeline.groups, {}
+        groups, pipes = timeline.groups, dict[str, float]()
         weights = [len(group.cores) for group in groups]
         core_cycles = float(np.average([group.end - group.start for group in groups], weights=weights))
         for name, pipe in PIPES.items():

@@ -47,7 +47,9 @@ class _Stream(NamedTuple):
     def offsets(self, tiles: Array) -> Array:
         bursts, size, pitch = self.copy.bursts, self.copy.burst_bytes, self.copy.gm_pitch
         columns = max(int(pitch / size + 0.01), 1) if bursts > 1 else 1  # The last column may be a little short.
-        return tiles // columns * (bursts * max(pitch, size) if bursts > 1 else size) + tiles % columns * size
+        band = bursts * max(pitch, size) if bursts > 1 else size
+        offsets: Array = tiles // columns * band + tiles % columns * size
+        return offsets
 
     def shortened(self, share: float) -> Copy:
         return self.copy._replace(burst_bytes=math.ceil(self.copy.burst_bytes * share))

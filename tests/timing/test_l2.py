@@ -65,6 +65,11 @@ def test_passes_over_tensors_of_any_size_match_a_real_cache(tensors):
     assert traffic(steps) == line_by_line(steps)
 
 
+def test_separate_bursts_each_move_a_line_but_fetch_it_once():
+    assert traffic([copy(MTE2, 0, size=4, bursts=64, pitch=8)]) == [4, 0, 64]
+    assert traffic([copy(MTE2, 0, size=4, bursts=64, pitch=4)]) == [2, 0, 2]
+
+
 def test_a_line_in_constant_use_stays_while_others_stream_past():
     steps = [step for line in range(1, 500) for step in (copy(MTE2, 0), copy(MTE2, line * LINE))]
     assert traffic(steps) == line_by_line(steps)

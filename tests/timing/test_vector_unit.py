@@ -1,9 +1,6 @@
 """The vector unit's mechanisms, against times worked out by hand, and the builder of published cases."""
 
-import json
 from dataclasses import replace
-from pathlib import Path
-from statistics import mean
 
 import pytest
 from hypothesis import given, settings
@@ -28,7 +25,6 @@ UNIT = replace(
     accesses=Accesses(strided_interval=2, indexed_extra_latency=10, unknown_index_passes=2),
     barriers=Barriers(store_load=10, load_store=20, store_store=10, all=15),
 )
-CASES = Path(__file__).parents[3] / "shared" / "reference" / "vf_cases.json"
 repeatable = settings(derandomize=True, database=None, deadline=None, max_examples=40)
 
 
@@ -342,15 +338,3 @@ class TestCaseBuilder:
     def test_a_malformed_case_is_refused_with_its_cause(self, change, message):
         with pytest.raises(InputError, match=message):
             predict({"span": "vf_execute", "program": [], **change}, DEVICE)
-
-
-@pytest.mark.skipif(not CASES.exists(), reason="the published cases are not beside the checkout")
-def test_published_cases_are_predicted_from_their_set_up_alone():
-    errors = {}
-    for case in json.loads(CASES.read_text())["cases"]:
-        predicted = predict({key: case.get(key) for key in ("program", "span", "buffers")}, DEVICE)
-        if case["grade"] != "C":
-            errors.setdefault(case["family"], []).append(abs(predicted / case["cycles"] - 1))
-    by_family = [mean(family) for family in errors.values()]
-    assert mean(by_family) < 0.03
-    assert max(by_family) < 0.07

@@ -25,6 +25,13 @@ def test_vector_functions(shared):
     assert max(map(fmean, scores.families.values())) < 0.05
 
 
+def test_a_vector_prediction_needs_only_the_program_and_its_set_up(shared):
+    cases = read_cases(shared / "reference" / "vf_cases.json").cases[::10]
+    bare = [{name: case.get(name) for name in ("program", "span", "buffers")} for case in cases]
+    with_all, with_little = ([o.predicted for o in validate(CaseFile("vector", c)).outcomes] for c in (cases, bare))
+    assert with_all == with_little
+
+
 def test_kernels(kernels):
     _, scores = kernels
     assert all(outcome.predicted for outcome in scores.outcomes)
