@@ -129,11 +129,11 @@ def _tile_bytes(rows: int, row_bytes: int) -> int:
 def _grid(rows: int, cols: int, cores: int, most_strips: int, saturating_cores: float) -> tuple[int, int]:
     """The bands and the strip width that leave the busiest core least to do.
 
-    Once enough cores are busy to saturate HBM, narrower strips gain nothing and only shorten the bursts.
+    If every core has rows and HBM is the limit, evening out their work gains nothing and shortens the bursts.
     """
     grids = [
         (min(cores // strips, rows), min(round_up(ac.ceil_div(cols, strips), LANES), cols))
         for strips in range(1, most_strips + 1)
     ]
-    least = rows * cols / saturating_cores
+    least = rows * cols / saturating_cores if rows >= cores else 0
     return min(grids, key=lambda grid: max(ac.ceil_div(rows, grid[0]) * (grid[1] + _ROW_OVERHEAD), least))

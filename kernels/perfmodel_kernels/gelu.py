@@ -134,5 +134,5 @@ def gelu(
         reference=tanh_reference if approximate == "tanh" else erf_reference,
         by_rows=["input"],
         # Far out on the negative side, the exponential magnifies its argument's rounding, but the values are tiny.
-        tolerance=pm.Tolerance(ulps=0.5, rtol=16 * f32.ROUNDING, atol=2.0**-28),
+        tolerance=pm.Tolerance(ulps=0.5, rtol=16 * f32.ROUNDING, atol=2.0**-30),
     )

@@ -11,8 +11,8 @@ from perfmodel.testing import assert_close
 
 INF, NAN = math.inf, math.nan
 FLOATS = [np.float32, np.float16, ml_dtypes.bfloat16]
-TILES = [None, 64]
-"""With 64, the rows of these tests are cut."""
+TILINGS = [{}, {"tile": 64, "cores": 1}, {"tile": 64, "cores": 64}]
+"""The rows of these tests stay whole, are cut into tiles, and are shared between cores."""
 
 
 def out(name, input, weight=None, **parameters):
@@ -60,15 +60,15 @@ def test_any_leading_axes(definition, leading):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("tile", TILES)
-def test_softmax_special_rows(dtype, tile):
+@pytest.mark.parametrize("tiling", TILINGS, ids=str)
+def test_softmax_special_rows(dtype, tiling):
     largest, x = float(ml_dtypes.finfo(dtype).max), np.zeros((9, 200), dtype)
     x[0, :136] = x[1, 64:] = x[2] = -INF
     x[3, 150], x[4, 3] = INF, NAN
     x[5], x[6], x[7] = largest, -largest, -largest
     x[7, 199] = largest
     x[8] = np.linspace(-300, 300, 200)
-    y = out("softmax", x, tile=tile).astype(np.float64)
+    y = out("softmax", x, **tiling).astype(np.float64)
     assert y[0].tolist() == [0] * 136 + [1 / 64] * 64
     assert y[1].tolist() == [1 / 64] * 64 + [0] * 136
     assert np.isnan(y[2:5]).all()
@@ -78,8 +78,9 @@ def test_softmax_special_rows(dtype, tile):
 
 @pytest.mark.parametrize("name", ["softmax", "rms_norm"])
 @pytest.mark.parametrize("row", [np.full(10**6, 0.7), np.linspace(-40, 40, 10**6), np.tile([0, -0.1], 10**6)], ids=len)
-def test_long_rows_whose_roundings_add_up(name, row):
-    y = out(name, row.astype(np.float32)).astype(np.float64)
+@pytest.mark.parametrize("cores", [1, 64])
+def test_long_rows_whose_roundings_add_up(name, row, cores):
+    y = out(name, row.astype(np.float32), cores=cores).astype(np.float64)
     assert (y.sum() if name == "softmax" else np.mean(y * y)) == pytest.approx(1, abs=5e-5)
 
 
@@ -89,12 +90,12 @@ def test_softmax_refuses_another_axis():
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("tile", TILES)
-def test_rms_norm_special_rows(dtype, tile):
+@pytest.mark.parametrize("tiling", TILINGS, ids=str)
+def test_rms_norm_special_rows(dtype, tiling):
     info, x = ml_dtypes.finfo(dtype), np.ones((6, 200), dtype)
     x[0], x[1], x[2] = 0, -info.max, info.smallest_subnormal
     x[3, 150], x[4, 3], x[5, 199] = INF, NAN, info.max
-    y = out("rms_norm", x, tile=tile).astype(np.float64)
+    y = out("rms_norm", x, **tiling).astype(np.float64)
     assert not y[0].any()
     np.testing.assert_allclose(y[1], -1, rtol=1e-6)
     np.testing.assert_array_equal(y[3], np.where(np.arange(200) == 150, NAN, 0))
@@ -102,18 +103,18 @@ def test_rms_norm_special_rows(dtype, tile):
     assert y[5, 199] == pytest.approx(math.sqrt(200), rel=2**-8)
 
 
-@pytest.mark.parametrize("tile", TILES)
-def test_rms_norm_at_every_magnitude(tile):
+@pytest.mark.parametrize("tiling", TILINGS, ids=str)
+def test_rms_norm_at_every_magnitude(tiling):
     x = normal(1, 200) * np.exp2(np.arange(-140, 126, dtype=np.float32))[:, None]
     expected = np.array([rms_norm_of(row) for row in x.tolist()])
-    assert_close(out("rms_norm", x, tile=tile), expected, pm.Tolerance(ulps=1, rtol=1e-6))
+    assert_close(out("rms_norm", x, **tiling), expected, pm.Tolerance(ulps=1, rtol=1e-6))
 
 
-@pytest.mark.parametrize("tile", TILES)
-def test_rms_norm_with_eps_and_a_wider_weight(tile):
+@pytest.mark.parametrize("tiling", TILINGS, ids=str)
+def test_rms_norm_with_eps_and_a_wider_weight(tiling):
     x, weight = normal(200, 200).astype(np.float16), normal(200)
     expected = np.array([rms_norm_of(row, 0.25) for row in x.tolist()]) * weight
-    assert_close(out("rms_norm", x, weight, eps=0.25, tile=tile), expected, pm.Tolerance(ulps=0.51))
+    assert_close(out("rms_norm", x, weight, eps=0.25, **tiling), expected, pm.Tolerance(ulps=0.51))
 
 
 @pytest.mark.parametrize("eps", [-1e-6, NAN, INF])

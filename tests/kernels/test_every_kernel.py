@@ -48,7 +48,7 @@ def sizes(name, rows, cols):
 
 def assert_clean(run):
     assert run.verified
-    assert not run.findings
+    assert not run.reported
 
 
 def test_no_kernel_is_left_out():
@@ -72,9 +72,9 @@ def test_random_shapes_and_tilings(name, dtype, shape, tile, buffers, cores, dat
 
 
 @pytest.mark.parametrize(("name", "dtype"), TYPED)
-@pytest.mark.parametrize("shape", [(1, 1), (20_001, 3), (2, 300_007)], ids=str)
+@pytest.mark.parametrize("shape", [(1, 1), (20_001, 3), (1, 300_007)], ids=str)
 def test_extreme_shapes(name, dtype, shape):
-    assert_clean(pm.run(name, **sizes(name, *shape), dtype=dtype, cores=2))
+    assert_clean(pm.run(name, **sizes(name, *shape), dtype=dtype, cores=3))
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -105,6 +105,13 @@ def test_a_few_runs_of_the_kernel_serve_all_cores(name, shape, monkeypatch):
         run = pm.run(name, **sizes(name, *shape), **variant, cores=64, data=False)
         assert run.cores >= 20
         assert len(run.programs) <= 4
+
+
+@pytest.mark.parametrize("name", SHAPES)
+@pytest.mark.parametrize("shape", [(4, 1 << 20), (1024, 4096)], ids=str)
+@pytest.mark.parametrize("cores", [None, 48])
+def test_large_jobs_use_all_the_cores_they_may(name, shape, cores):
+    assert pm.run(name, **sizes(name, *shape), cores=cores, data=False).cores == (cores or 64)
 
 
 @pytest.mark.parametrize("name", SHAPES)

@@ -66,7 +66,7 @@ def test_any_number_of_streams(hc, dtype):
 
 @pytest.mark.parametrize("d", [1, 64, 1000, 20_000])
 def test_the_default_tile_fits_the_largest_rows(d):
-    assert not pm.run("hc_post_fused", tokens=20_000_000 // (d + 2000), d=d, hc=8, dtype="f32", data=False).findings
+    assert not pm.run("hc_post_fused", tokens=20_000_000 // (d + 2000), d=d, hc=8, dtype="f32", data=False).reported
 
 
 def test_more_streams_are_refused():
@@ -76,7 +76,7 @@ def test_more_streams_are_refused():
 
 @given(tile=st.integers(20, 4096), buffers=st.integers(1, 3), cores=st.integers(1, 64))
 def test_tiling_changes_no_bit(tile, buffers, cores):
-    inputs = arrays(11, 333, 4, ml_dtypes.bfloat16, np.float32, special=True)
+    inputs = arrays(5, 1333, 4, ml_dtypes.bfloat16, np.float32, special=True)
     tiled = bits("hc_post_fused", inputs, tile=tile, buffers=buffers, cores=cores)
     np.testing.assert_array_equal(tiled, bits("hc_post_fused", inputs))
 
