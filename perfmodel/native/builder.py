@@ -292,6 +292,8 @@ class Function:
     def in_parts(self, formula: Callable[..., Value], *operands: Value, lanes: int = 16) -> Value:
         """A lane-by-lane formula as a loop over a few lanes at a time, since a long one compiles slowly in full."""
         total = operands[0].lanes
+        if total <= lanes:
+            return formula(*operands)
         places = [operand.in_memory() for operand in operands]
         results = self.variable("u64", total)
         with self.loop(total // lanes) as part:

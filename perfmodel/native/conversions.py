@@ -71,7 +71,7 @@ def narrow(
     form = FORMATS[name]
     kind = f"u{form.bits}"
     if saturate:
-        number = _clamp(number, -form.largest_value, form.largest_value)
+        number = clamp(number, -form.largest_value, form.largest_value)
         number = number if keep_nan else number.is_nan().choose(0, number)
     bits = number.view("u32")
     if (name, rounding) == ("f16", "rint") and number.code.converts_half:
@@ -82,7 +82,7 @@ def narrow(
     return number.is_nan().choose(form.nan, magnitude | bits >> 31 << form.bits - 1).to(kind)
 
 
-def _clamp(number: Value, lowest: float, highest: float) -> Value:
+def clamp(number: Value, lowest: float, highest: float) -> Value:
     """A NaN stays."""
     number = (number < lowest).choose(lowest, number)
     return (number > highest).choose(highest, number)
@@ -128,6 +128,8 @@ def _shift_rounding(digits: Value, shift: Value, negative: Value, rounding: str)
 
 
 def round_to_whole(number: Value, rounding: str) -> Value:
+    # Without the fence, LLVM rounds a widened f16 as f16, one lane at a time.
+    number = number.intrinsic("arithmetic.fence")
     if rounding == "round":
         whole = number.intrinsic("trunc")
         step = whole.like(1).intrinsic("copysign", number)
@@ -141,8 +143,9 @@ def float_to_integer(number: Value, bits: int, signed: bool, rounding: str, *, s
     whole = round_to_whole(number, rounding)
     lowest, highest = _limits(bits, signed)
     if saturate and bits <= 32:
-        inside = _clamp(number.is_nan().choose(0, whole), lowest, min(highest, _LARGEST_F32_IN_I32))
-        return (whole >= highest + 1).choose(highest, inside.to("i32").view(kind))
+        inside = clamp(number.is_nan().choose(0, whole), lowest, min(highest, _LARGEST_F32_IN_I32))
+        integer = inside.to("i32").view(kind)
+        return integer if bits < 32 else (whole >= highest + 1).choose(highest, integer)
 
     raw = whole.view("u32")
     exponent = (raw >> 23 & 0xFF).to(kind)

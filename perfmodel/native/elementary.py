@@ -1,6 +1,7 @@
 """Exponential, logarithm and fused multiply-add on f32 lanes, with the same bits on every host.
 
-The polynomials use no fused operations, which some hosts lack.
+The polynomials are fused only where the host can. That moves no f32 result for the coefficients below:
+after changing one, compare all inputs with `python tests/registers/all_inputs.py`.
 """
 
 from __future__ import annotations
@@ -8,22 +9,33 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from perfmodel.native.builder import Value
+from perfmodel.native.builder import Operand, Value
+from perfmodel.native.conversions import F32_INFINITY, clamp
 
 _ROUNDING_BIAS = 1.5 * 2.0**52
 """Adding it rounds an f64 to a whole number, which then stands in the low bits."""
 _SQUARE_ROOT_OF_HALF = 0x3FE6A09E667F3BCD
+_POWER_OF_TWO = (
+    0.9999999999595722,
+    0.6931471805568341,
+    0.24022651213495422,
+    0.055504109063177154,
+    0.009618025613598036,
+    0.0013333478480888061,
+    0.00015469729140704658,
+    1.5303699001378845e-05,
+)
+"""2 ** x for x within 1/2 of zero, interpolated at Chebyshev points. The relative error is under 6e-11."""
+_ARTANH = (2.000000000008358, 0.666666652475539, 0.4000038466280402, 0.28535051538081857, 0.23616350547469905)
+"""2 artanh(s) / s in powers of s ** 2, for s up to 0.172, likewise. The relative error is under 5e-12."""
 
 
 def exp(number: Value) -> Value:
-    """In f64 with an error near 1e-11, so almost every f32 result is correctly rounded."""
-    bounded = (number < -110.0).choose(-110.0, number)
-    exponent = (bounded > 90.0).choose(90.0, bounded).to("f64") * math.log2(math.e)
-    biased = exponent + _ROUNDING_BIAS
-    fraction = exponent - (biased - _ROUNDING_BIAS)
-    power_of_two = (biased.view("u64") + 1023 << 52).view("f64")
-    series = _polynomial(fraction, [math.log(2) ** k / math.factorial(k) for k in range(10)])
-    return (series * power_of_two).to("f32")
+    """In f64, so that almost every f32 result is correctly rounded."""
+    x = clamp(number, -110.0, 90.0).to("f64")
+    biased = _step(x, math.log2(math.e), _ROUNDING_BIAS)
+    fraction = _step(x, math.log2(math.e), _ROUNDING_BIAS - biased)
+    return (_polynomial(fraction, _POWER_OF_TWO).view("u64") + (biased.view("u64") << 52)).view("f64").to("f32")
 
 
 def log(number: Value) -> Value:
@@ -32,19 +44,21 @@ def log(number: Value) -> Value:
     exponent = bits - _SQUARE_ROOT_OF_HALF >> 52
     significand = (bits - (exponent << 52)).view("f64")
     ratio = (significand - 1.0) / (significand + 1.0)
-    series = ratio * _polynomial(ratio * ratio, [2 / k for k in range(1, 15, 2)])
-    result = (exponent.to("i32").to("f64") * math.log(2) + series).to("f32")
+    whole = (exponent + bits.code.constant("f64", _ROUNDING_BIAS).view("i64")).view("f64") - _ROUNDING_BIAS
+    result = _step(ratio, _polynomial(ratio * ratio, _ARTANH), whole * math.log(2)).to("f32")
     special = number.equals(0).choose(-math.inf, (number < 0).choose(math.nan, number))
-    return ((number > 0) & (number < math.inf)).choose(result, special)
+    return (number.view("u32") - 1 < F32_INFINITY - 1).choose(result, special)
+
+
+def _step(a: Value, b: Operand, c: Operand) -> Value:
+    return a.intrinsic("fma", b, c) if a.code.fuses else a * b + c
 
 
 def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
-    """By Estrin's scheme, whose steps can overlap."""
-    terms = [x.like(coefficient) for coefficient in coefficients]
-    while len(terms) > 1:
-        terms = [terms[k] + terms[k + 1] * x if k + 1 < len(terms) else terms[k] for k in range(0, len(terms), 2)]
-        x = x * x
-    return terms[0]
+    total = x.like(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        total = _step(total, x, coefficient)
+    return total
 
 
 def multiply_add(a: Value, b: Value, c: Value, name: str) -> Value:

@@ -37,14 +37,26 @@ class _Writer:
         self.tape = code.variable("ptr")
         self.tape.store(code.arguments.word(0).to("ptr"))
         self.homes: dict[tuple[str, bool], Value] = {}
+        self.spread_over: dict[str, int] = {}
+        """By register, for `Operands.spread_over`."""
 
     def write(self, shape: Shape) -> None:
         for node in shape:
             if isinstance(node, Repeat):
+                self._forget(node.body)
                 with self.code.loop(self._next_on_tape()):
                     self.write(node.body)
+                self._forget(node.body)
             else:
                 self._instruction(node)
+
+    def _forget(self, body: Shape) -> None:
+        """What a loop writes may come from before it or from any trip."""
+        for node in body:
+            if isinstance(node, Repeat):
+                self._forget(node.body)
+            else:
+                self.spread_over.update(dict.fromkeys(node.dst, 0))
 
     def _next_on_tape(self) -> Value:
         position = self.tape.load("ptr")
@@ -84,6 +96,10 @@ class _Writer:
         x.on_tags, x.memory = True, self.tags
         x.sources = [self._read(register, of_tags=True) for register in instruction.src]
         x.mask_tags = self._read(instruction.mask, of_tags=True) if instruction.mask else None
+        x.spread_over = [self.spread_over.get(register, 0) for register in instruction.src]
+        keeps_spread = row.lanewise and row.tags is None and min(x.spread_over) >= x.dtype.size
+        is_spread = (row.spreads_tags or keeps_spread) and not x.settings.pairs
+        self.spread_over.update(dict.fromkeys(instruction.dst, x.dtype.size if is_spread else 0))
         return _run(row.tags or row.values, x)
 
 

@@ -53,7 +53,17 @@ def on_pairs(a, b, mask):
     return pair.reg[1]
 
 
+def chain(a, b, mask):
+    """Lane widths change from step to step and from trip to trip."""
+    every, total = reg.create_mask("u8"), result_of(reg.adds, "u32", a, 1, mask)
+    for _ in reg.loop(2):
+        product = result_of(reg.muls, "u32", total, 0x9E3779B1, every)
+        reg.add(total.view("u16"), product.view("u16"), b.view("u16"), mask)
+    return result_of(reg.muls, "u32", result_of(reg.select, "u32", total, product, mask), 0x9E3779B1, every)
+
+
 CASES = {
+    "chain": ("u32", 4, chain),
     "add": ("f32", 4, binary(reg.add)),
     "add f16": ("f16", 2, binary(reg.add)),
     "merging add": ("i32", 4, binary(reg.add, MERGING)),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import Enum
 from typing import Any
 
 from perfmodel.ascendc.core import field_value, unsupported
@@ -70,10 +71,10 @@ def store_align(
         emit_access("store", (), sources, mask, place, mode, width or size)
 
 
-def _layout_of(dist: Any, kind: type) -> tuple[str, int]:
-    if type(dist) is not kind:
+def _layout_of(dist: LoadDist | StoreDist, kind: type) -> tuple[str, int]:
+    layout: tuple[str, int] | None = dist.value if isinstance(dist, Enum) else None
+    if layout is None or type(dist) is not kind:
         raise TypeError(f"dist must be a {kind.__name__} here, not {dist!r}")
-    layout: tuple[str, int] = dist._value_
     return layout
 
 

@@ -55,7 +55,7 @@ def emit(
         results, sources = _both_cells(dst), _both_cells(src)
     else:
         results, sources = tuple(map(_cell, dst)), tuple(map(_cell, src))
-    recorder.emit(form, results, sources, mask and mask.cell, values, recorder.site())
+    recorder.emit(form, results, sources, mask.cell if mask else None, values, recorder.site())
 
 
 def _scalar_bits(name: str, dtype: DType, scalar: Any) -> Any:

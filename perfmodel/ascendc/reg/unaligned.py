@@ -36,7 +36,7 @@ def load_unalign(
     if place.offset % BLOCK_BYTES and (pointer, ready // BLOCK_BYTES) != (place.pointer, place.offset // BLOCK_BYTES):
         message = "load_unalign starts in a block that its register was not primed for; call load_unalign_pre"
         raise fault("misaligned", message, here())
-    parts = (RegTensor(uint32), RegTensor(uint32)) if dst.high else (dst,)
+    parts = [RegTensor(uint32), RegTensor(uint32)] if dst.high else [dst]
     for number, part in enumerate(parts):
         start = place._replace(offset=place.offset + number * REGISTER_BYTES)
         emit_access("load_unaligned", (part,), (carry,), None, start, "unaligned", width)

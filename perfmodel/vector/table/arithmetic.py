@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -48,12 +48,12 @@ def arithmetic(
     *,
     flushes: bool = False,
     overflows: bool = False,
-    long_for: tuple[str, ...] = (),
+    at_a_time: Mapping[str, int] | None = None,
 ) -> Row:
     """`formula(x, *numbers)` gets the registers, then the scalar if there is one.
 
     With `flushes`, subnormal operands and results become zero. With `overflows`, integers can saturate.
-    `long_for` lists the types whose formula is long enough to be worth a loop.
+    `at_a_time` gives, for types with a long formula, how many lanes one trip of a loop computes.
     """
 
     def of_floats(x: Operands, *lanes: Value) -> Value:
@@ -73,9 +73,9 @@ def arithmetic(
 
     def values(x: Operands) -> Value:
         compute, lanes = partial(of_floats if x.dtype.is_float else of_integers, x), _operand_lanes(x)
-        return x.zeroing(x.code.in_parts(compute, *lanes) if x.dtype.name in long_for else compute(*lanes))
+        return x.zeroing(x.code.in_parts(compute, *lanes, lanes=(at_a_time or {}).get(x.dtype.name, x.lanes())))
 
-    return Row(opcode, types, values, lane_tags, lanewise=True)
+    return Row(opcode, types, values, lane_tags, lanewise=True, spreads_tags=True)
 
 
 def _flushed(bits: Value, dtype: DType) -> Value:
@@ -92,7 +92,7 @@ def on_bits(opcode: str, types: tuple[str, ...], formula: Formula, *, bytewise: 
     def values(x: Operands) -> Value:
         return x.zeroing(formula(x, *_operand_lanes(x)))
 
-    return Row(opcode, types, values, byte_tags if bytewise else lane_tags, lanewise=True)
+    return Row(opcode, types, values, byte_tags if bytewise else lane_tags, lanewise=True, spreads_tags=not bytewise)
 
 
 def _multiply_add(x: Operands, a: Value, b: Value, c: Value) -> Value:
@@ -181,19 +181,19 @@ def _with_scalar_form(name: str, row: Row, without: str = "") -> dict[str, Row]:
 
 
 def _with_precise_form(
-    name: str, opcode: str, types: tuple[str, ...], formula: Formula, long_for: tuple[str, ...] = ()
+    name: str, opcode: str, types: tuple[str, ...], formula: Formula, at_a_time: Mapping[str, int] | None = None
 ) -> dict[str, Row]:
     return {
-        name: arithmetic(opcode, types, formula, flushes=True, long_for=long_for),
-        f"{name}_precise": arithmetic(f"{opcode}_PRECISE", FLOATS, formula, long_for=long_for),
+        name: arithmetic(opcode, types, formula, flushes=True, at_a_time=at_a_time),
+        f"{name}_precise": arithmetic(f"{opcode}_PRECISE", FLOATS, formula, at_a_time=at_a_time),
     }
 
 
 def _fused(opcode: str, types: tuple[str, ...], formula: Formula) -> Row:
-    return arithmetic(opcode, types, formula, overflows=True, long_for=("f16", "bf16"))
+    return arithmetic(opcode, types, formula, overflows=True, at_a_time={"f16": 16, "bf16": 16})
 
 
-_DIVISIONS = _with_precise_form("div", "VDIV", FLOATS + WIDE_INTEGERS, _divide, WIDE_INTEGERS)
+_DIVISIONS = _with_precise_form("div", "VDIV", FLOATS + WIDE_INTEGERS, _divide, dict.fromkeys(WIDE_INTEGERS, 16))
 
 ROWS = {
     **_with_scalar_form("add", arithmetic("VADD", NUMBERS, lambda x, a, b: a + b, overflows=True)),
@@ -202,8 +202,8 @@ ROWS = {
     **_with_scalar_form("max", arithmetic("VMAX", NUMBERS, lambda x, a, b: a.max(b))),
     **_with_scalar_form("min", arithmetic("VMIN", NUMBERS, lambda x, a, b: a.min(b))),
     **{name: _noting_zero_divisors(row) for name, row in _DIVISIONS.items()},
-    **_with_precise_form("exp", "VEXP", FLOATS, lambda x, a: elementary.exp(a), FLOATS),
-    **_with_precise_form("log", "VLN", FLOATS, lambda x, a: elementary.log(a), FLOATS),
+    **_with_precise_form("exp", "VEXP", FLOATS, lambda x, a: elementary.exp(a), {"f16": 64}),
+    **_with_precise_form("log", "VLN", FLOATS, lambda x, a: elementary.log(a), {"f16": 64}),
     **_with_precise_form("sqrt", "VSQRT", FLOATS, lambda x, a: a.intrinsic("sqrt")),
     "mul_add_dst": _fused("VMULA", _MULTIPLIABLE, lambda x, dst, a, b: _multiply_add(x, a, b, dst)),
     "mul_dst_add": _fused("VMADD", ALL_FLOATS, _multiply_add),

@@ -8,7 +8,7 @@ from functools import partial
 from perfmodel.dtypes import DType
 from perfmodel.native import conversions, elementary
 from perfmodel.native.builder import Value
-from perfmodel.vector.table.row import ANY, Operands, Row, decode, merged_tags, repeated, spread_tags, unsigned
+from perfmodel.vector.table.row import ANY, Operands, Row, decode, repeated, source_tags, unsigned
 
 FIVE_ROUNDINGS = ("rint", "round", "floor", "ceil", "trunc")
 EXACT = ()
@@ -106,12 +106,12 @@ def _to_integer(x: Operands, numbers: Value, bits: int) -> Value:
 
 
 def _tags(x: Operands) -> Value:
-    def resize(tags: Value) -> Value:
-        size = lane_sizes(x.source_dtype, x.dtype)[1]
-        spread = spread_tags(tags, tags.bits // 8)
-        return spread if spread.bits >= 8 * size else repeated(spread.to("u8"), size)
+    source_size, size = lane_sizes(x.source_dtype, x.dtype)
 
-    return _across_widths(x, resize, [merged_tags(x)])
+    def resize(tags: Value) -> Value:
+        return tags if source_size >= size else repeated(tags.to("u8"), size)
+
+    return _across_widths(x, resize, [source_tags(x, source_size)])
 
 
 def _exp_of_difference(x: Operands) -> Value:
@@ -119,7 +119,7 @@ def _exp_of_difference(x: Operands) -> Value:
         result = elementary.exp(decode(a, x.source_dtype) - decode(b, x.source_dtype))
         return conversions.flush_subnormal(result, "f32").view("u32")
 
-    return _across_widths(x, convert, x.sources, long=True)
+    return _across_widths(x, convert, x.sources)
 
 
 def _scale_and_narrow(x: Operands) -> Value:
@@ -131,7 +131,7 @@ def _scale_and_narrow(x: Operands) -> Value:
 
 
 ROWS = {
-    "cast": Row("VCVT", ANY, _cast, _tags, lanewise=True),
-    "exp_sub": Row("VEXPDIF", ("f32",), _exp_of_difference, _tags, lanewise=True),
-    "muls_cast": Row("VMULSCVT", ("f16",), _scale_and_narrow, _tags, lanewise=True),
+    "cast": Row("VCVT", ANY, _cast, _tags, lanewise=True, spreads_tags=True),
+    "exp_sub": Row("VEXPDIF", ("f32",), _exp_of_difference, _tags, lanewise=True, spreads_tags=True),
+    "muls_cast": Row("VMULSCVT", ("f16",), _scale_and_narrow, _tags, lanewise=True, spreads_tags=True),
 }

@@ -26,6 +26,7 @@ def split(results: list[Value], instruction: Instruction) -> list[Value]:
 def doubled(x: Operands) -> Operands:
     long = copy(x)
     long.register_bytes = 2 * x.register_bytes
+    long.spread_over = []
     long.sources = list(_joined_sources(x.sources, x.settings.pairs))
     long.real_sources = list(_joined_sources(x.real_sources, x.settings.pairs))
     long.mask, long.mask_tags = (mask and _joined(mask) for mask in (x.mask, x.mask_tags))

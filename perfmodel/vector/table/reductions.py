@@ -15,7 +15,7 @@ from perfmodel.vector.table.row import (
     decode,
     encode,
     repeated,
-    spread_tags,
+    source_tags,
 )
 
 _BLOCKS = 8
@@ -63,7 +63,7 @@ def _reduction(opcode: str, span: str, largest: bool | None = None) -> Row:
     """A sum, or with `largest` given, a maximum or minimum."""
 
     def tags(x: Operands) -> Value:
-        found = _tree(x.zeroing(spread_tags(x.sources[0], x.source_dtype.size)), Value.max, _results(x, span))
+        found = _tree(x.zeroing(source_tags(x, x.source_dtype.size)), Value.max, _results(x, span))
         found = repeated(found.to("u8"), x.dtype.size)
         has_index = largest is not None and span == "register"
         return (found.take([0, 0]) if has_index else found).padded(x.lanes())
@@ -71,7 +71,7 @@ def _reduction(opcode: str, span: str, largest: bool | None = None) -> Row:
     def values(x: Operands) -> Value:
         return _sum(x, span) if largest is None else _extreme(x, span, largest)
 
-    return Row(opcode, _TYPES[span], values, tags, reads=active_lanes)
+    return Row(opcode, _TYPES[span], values, tags, reads=active_lanes, spreads_tags=True)
 
 
 ROWS = {

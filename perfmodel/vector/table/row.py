@@ -56,6 +56,8 @@ class Operands:
         """Doubled in the two-register form."""
         self.on_tags = False
         self.mask_tags: Value | None = None
+        self.spread_over: list[int] = []
+        """For each source, the lane size over which its tags are known to be spread already."""
         self.values: list[Value] = []
 
     memory: Value
@@ -134,6 +136,8 @@ class Row:
     """The bits of its mask results from its operands, source masks and governing mask, when tracing knows them."""
     steers: bool = False
     """Data decides which lanes or addresses are used."""
+    spreads_tags: bool = False
+    """Its result's tags are as `spread_tags` leaves them, which spares the next instruction that work."""
     writes: bool = False
     """It stores to UB."""
     takes_pairs: bool = True
@@ -188,8 +192,17 @@ def merged_tags(x: Operands) -> Value:
     return reduce(overlaid, x.sources)
 
 
+def source_tags(x: Operands, size: int) -> Value:
+    """The tags of all sources, spread over lanes of `size` bytes. Spreading is slow to compile, so it is done once."""
+    known = list(zip(x.sources, x.spread_over or [0] * len(x.sources), strict=True))
+    spread = [tags.view(unsigned(size)) for tags, over in known if over >= size]
+    if others := [tags for tags, over in known if over < size]:
+        spread.append(spread_tags(reduce(overlaid, others), size))
+    return reduce(Value.max, spread)
+
+
 def lane_tags(x: Operands) -> Value:
-    return x.zeroing(spread_tags(merged_tags(x), x.dtype.size))
+    return x.zeroing(source_tags(x, x.dtype.size))
 
 
 def no_tags(x: Operands) -> Value:
