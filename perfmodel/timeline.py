@@ -57,15 +57,14 @@ class Service(NamedTuple):
 
 
 class Demand(NamedTuple):
-    """What each copy of a pipe asks of HBM and L2, for all the cores of a group together.
-
-    HBM's part is what misses for a load, and what is written back for a store.
-    """
+    """What each copy of a pipe asks of HBM and L2, for all the cores of a group together."""
 
     hbm_bytes: Array
     l2_bytes: Array
     hbm_cycles: Array
     l2_cycles: Array
+    hbm_written: Array
+    """The part of `hbm_bytes` that is written. Loads have one too: the dirty lines that they evict."""
 
 
 @dataclass(eq=False)

@@ -26,17 +26,16 @@ def groups_of(
 ) -> Iterator[tuple[Group, dict[int, CopyCosts]]]:
     """Divides a program's cores. `traffic` has a row for each core and a column for each entry of `pipes`."""
     cores = schedule.program.cores
-    members: dict[tuple[float, bytes, bytes], list[int]] = {}
+    table = np.stack(traffic, axis=1)
+    members: dict[tuple[float, bytes], list[int]] = {}
     for row, core in enumerate(cores):
-        start = wave_starts[core // device.launch.cores_per_wave]
-        members.setdefault((start, traffic.l2[row].tobytes(), traffic.hbm[row].tobytes()), []).append(row)
-    columns = {pipe: np.flatnonzero(pipes == pipe) for pipe in (MTE2, MTE3)}
-    priced: dict[tuple[int, bytes, bytes], dict[int, tuple[Demand, CopyCosts]]] = {}
-    for (start, l2, hbm), rows in members.items():
-        if (key := (len(rows), l2, hbm)) not in priced:
+        members.setdefault((wave_starts[core // device.launch.cores_per_wave], table[row].tobytes()), []).append(row)
+    priced: dict[tuple[int, bytes], dict[int, tuple[Demand, CopyCosts]]] = {}
+    for (start, content), rows in members.items():
+        if (key := (len(rows), content)) not in priced:
             priced[key] = {
-                pipe: _price(pipe, traffic.l2[rows[0], own], traffic.hbm[rows[0], own], len(rows), device)
-                for pipe, own in columns.items()
+                pipe: _price(pipe, Traffic(*table[rows[0]][:, pipes == pipe]), len(rows), device)
+                for pipe in (MTE2, MTE3)
             }
         group = Group([cores[row] for row in rows], schedule, start)
         for pipe, (demand, costs) in priced[key].items():
@@ -52,13 +51,18 @@ def wave_starts(cores: int, device: Device, first_launch: bool) -> list[float]:
     return [first + (min(end, cores) - 1) * launch.cycles_per_core for end in ends]
 
 
-def _price(pipe: int, l2: Array, hbm: Array, cores: int, device: Device) -> tuple[Demand, CopyCosts]:
-    copies, memory = device.copies, device.memory
+def _price(pipe: int, traffic: Traffic, cores: int, device: Device) -> tuple[Demand, CopyCosts]:
+    copies, memory, (l2, fetched, written) = device.copies, device.memory, traffic
     if pipe == MTE2:
-        moving = hbm / copies.load_miss_rate + (l2 - hbm) / copies.load_hit_rate
-        latency = np.where(hbm > 0, copies.load_miss_latency, copies.load_hit_latency)
+        moving = fetched / copies.load_miss_rate + (l2 - fetched) / copies.load_hit_rate
+        latency = np.where(fetched > 0, copies.load_miss_latency, copies.load_hit_latency)
     else:
         moving, latency = l2 / copies.store_rate, np.full(len(l2), copies.store_latency)
-    hbm_cycles = hbm * (cores * (memory.hbm_write_cost if pipe == MTE3 else 1) / memory.hbm_rate)
-    demand = Demand(hbm * cores, l2 * cores, hbm_cycles, l2 * (cores / memory.l2_rate))
+    demand = Demand(
+        hbm_bytes=(fetched + written) * cores,
+        l2_bytes=l2 * cores,
+        hbm_cycles=(fetched + written * memory.hbm_write_cost) * (cores / memory.hbm_rate),
+        l2_cycles=l2 * (cores / memory.l2_rate),
+        hbm_written=written * cores,
+    )
     return demand, CopyCosts(np.maximum(moving, copies.issue_cycles).tolist(), latency.tolist())

@@ -25,8 +25,10 @@ class Traffic(NamedTuple):
     """Bytes that each GM access moves, in whole lines, by row of the access table. Scalar accesses move none."""
 
     l2: Array
-    hbm: Array
-    """For a load, what misses. For a store, what has to be written to HBM before it can finish."""
+    fetched: Array
+    """From HBM."""
+    written: Array
+    """To HBM: the dirty lines that it evicts, or its own if it is a store that bypasses L2."""
 
 
 class _Reuse(NamedTuple):
@@ -48,11 +50,12 @@ def traffic_of(accesses: GmAccesses, memory: Memory, start: L2Start) -> Traffic:
     requests = accesses.bursts * -(-accesses.burst_bytes // memory.line_bytes)
     is_separate = (accesses.pitch != accesses.burst_bytes) & (accesses.pipe != S)
     moved = np.maximum(spanned, requests * is_separate * memory.line_bytes)
+    direct = spanned * accesses.bypass_l2
     if accesses.bypass_l2.any():
         cached = ~accesses.bypass_l2[rows]
         rows, starts, ends = rows[cached], starts[cached], ends[cached]
     if not len(rows):
-        return Traffic(moved, spanned)
+        return Traffic(moved, direct * ~accesses.writes, direct * accesses.writes)
     steps = _steps(accesses)
     fresh, reuse = _first_and_later_touches(accesses, steps, rows, starts, ends)
 
@@ -78,9 +81,11 @@ def traffic_of(accesses: GmAccesses, memory: Memory, start: L2Start) -> Traffic:
         by_step = np.bincount(steps, fresh)
         resident = np.clip((capacity - np.cumsum(by_step) + by_step) / np.maximum(by_step, 1), 0, 1)
         missed = allocated - fresh * resident[steps]
-    # After a launch like this one, each line that is dirtied pushes out one that was dirtied before.
-    written = dirtied if start == "streaming" else _written_back(dirtied, steps, running_total(allocated), capacity)
-    return Traffic(moved, np.where(accesses.bypass_l2, spanned, np.where(accesses.writes, written, missed)))
+    if start == "streaming":  # What is evicted is as dirty as what an identical launch would have left.
+        written = allocated * (dirtied.sum() / allocated.sum())
+    else:
+        written = allocated * _dirty_share_evicted(running_total(allocated), running_total(dirtied), capacity)[steps]
+    return Traffic(moved, (missed + direct) * ~accesses.writes, written + direct * accesses.writes)
 
 
 def _steps(accesses: GmAccesses) -> Array:
@@ -151,15 +156,8 @@ def _overlapping(starts: Array, ends: Array) -> Array:
     return overlaps
 
 
-def _written_back(dirtied: Array, steps: Array, allocated: Array, capacity: float) -> Array:
-    """A dirty line leaves once a cacheful has been allocated after it. The next store pays, or else the last."""
-    by_step = np.bincount(steps, dirtied)
-    storing = np.flatnonzero(by_step)
-    if not len(storing) or allocated[-1] <= capacity:
-        return np.zeros_like(dirtied)
-    horizon = np.append(allocated[storing[:-1]], allocated[-1]) - capacity
-    gone = np.interp(horizon, np.append(0, allocated), np.append(0, np.cumsum(by_step)), left=0)
-    per_byte = np.zeros_like(by_step)
-    per_byte[storing] = np.diff(gone, prepend=0) / by_step[storing]
-    paid: Array = dirtied * per_byte[steps]
-    return paid
+def _dirty_share_evicted(allocated: Array, dirtied: Array, capacity: float) -> Array:
+    """By step, from running totals. A dirty line leaves once a cacheful has been allocated after it."""
+    gone = np.interp(allocated - capacity, np.append(0, allocated), np.append(0, dirtied), left=0)
+    share: Array = np.diff(gone, prepend=0) / np.maximum(np.diff(allocated, prepend=0), 1)
+    return share

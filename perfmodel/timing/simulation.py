@@ -44,8 +44,8 @@ def simulate(
         schedule = schedule_of(program, order, device.scalar, misses, launch.cold_code_cycles * is_cold)
         functions = _function_times(schedule, device.vector)
         assumed.update(*{function.assumed for function in functions})
-        pipes, l2, hbm = (column[rows].reshape(cores, -1) for column in (accesses.pipe, *traffic))
-        groups = groups_of(schedule, pipes[0], Traffic(l2, hbm), starts, device)
+        pipes, *own_traffic = (column[rows].reshape(cores, -1) for column in (accesses.pipe, *traffic))
+        groups = groups_of(schedule, pipes[0], Traffic(*own_traffic), starts, device)
         planned += [(group, functions, costs) for group, costs in groups]
     planned.sort(key=lambda plan: plan[0].cores[0])
 

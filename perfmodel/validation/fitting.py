@@ -120,7 +120,7 @@ class Fitter:
 
         for _ in range(STEPS):
             moves = self._moves(best)
-            step = _best_step(self._errors(best), slopes, weights, moves)
+            step = self._step(best, slopes, weights)
             candidates = (self._values(moves + step * length) for length in (1, 0.5, 0.25))
             if (found := next(filter(improves, candidates), None)) is None:
                 break
@@ -140,6 +140,17 @@ class Fitter:
         if len(families) < 2:
             raise InputError("leaving a family out needs at least two families")
         return {family: fmean(self.fit(without=family).scores.families[family]) for family in families}
+
+    def _step(self, values: Values, slopes: Array, weights: Array) -> Array:
+        """A figure that would leave its range stays where it is, and the others do without it."""
+        moves, is_free = self._moves(values), np.ones(len(values), bool)
+        while True:
+            step = np.zeros(len(moves))
+            step[is_free] = _best_step(self._errors(values), slopes[:, is_free], weights, moves[is_free])
+            fits = np.array([self._is_valid({**values, key: new}) for key, new in self._values(moves + step).items()])
+            if fits[is_free].all():
+                return step
+            is_free &= fits
 
     def _errors(self, values: Values) -> Array:
         outcomes = self.scores(values).outcomes

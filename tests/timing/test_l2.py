@@ -34,8 +34,8 @@ def traffic(*cores, start="empty"):
         for core, steps in enumerate(cores)
     ]
     accesses = GmAccesses.of(programs, [GlobalArray("x", as_dtype("u8"), (1 << 30,), 1 << 30)])
-    l2, hbm = traffic_of(accesses, MEMORY, start)
-    return pytest.approx([total.sum() / LINE for total in (hbm[~accesses.writes], hbm[accesses.writes], l2)])
+    l2, fetched, written = traffic_of(accesses, MEMORY, start)
+    return pytest.approx([total.sum() / LINE for total in (fetched, written, l2)])
 
 
 def line_by_line(steps):

@@ -77,12 +77,11 @@ def test_bytes_are_conserved(settings):
     result, size = run(settings), settings["count"] * 4
     assert result.events.groupby("pipe").bytes.sum()[["MTE2", "MTE3"]].tolist() == [size, size]
     lines = -(-size // 128) * 128
-    read, written = (
-        sum(service.bytes for group in result.timeline.groups for service in group.tracks[pipe].hbm)
-        for pipe in (MTE2, MTE3)
-    )
+    tracks = [group.tracks[pipe] for group in result.timeline.groups for pipe in (MTE2, MTE3)]
+    written = sum(track.demand.hbm_written.sum() for track in tracks)
+    read = sum(service.bytes for track in tracks for service in track.hbm) - written
     expected = {"streaming": (lines, lines), "empty": (lines, 0), "inputs": (0, 0)}[settings["l2_start"]]
-    assert (read, written) == pytest.approx(expected)
+    assert (read, written) == pytest.approx(expected, abs=1e-3)
 
 
 @given(kernels)
