@@ -49,7 +49,6 @@ class Core:
         self.pipe: TPipe | None = None
         self.tracing: Tracing | None = None
         self.control = 0 if setup.saturate else 1 << FLOATS_OVERFLOW
-        self.pad_value: tuple[DType, Any] | None = None
         self.reset_modes()
 
     def reset_modes(self) -> None:

@@ -38,6 +38,8 @@ def hazards(program: Program) -> Iterator[Finding]:
             overtaking, overtaken, classes = _FIXES[barrier]
             place = describe_address(program.buffers, binding.spans(later)[0][0])
             sites = [binding.trace.steps[access.position].site for access in (earlier, later)]
+            if barrier == "load_store" and not sites[0]:
+                continue  # tensor-level calls may overwrite sources that they have already read
             fix = f"add reg.local_mem_bar(MemType.{classes}) between them"
             message = (
                 f"in {call.name}, a {overtaking} of {place} can overtake an earlier {overtaken} of the same bytes; "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import threading
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ OVERREAD_BYTES = 512
 """How far a register load may run past the usable UB, into the part that the library reserves."""
 
 _NO_PADDING = Padding(0, 0, 1, 0)
+_compiling = threading.Lock()
 
 
 class Script(NamedTuple):
@@ -30,6 +32,13 @@ class Script(NamedTuple):
 
 
 def write_script(commands: Sequence[Command], gm: GlobalMemory, *, tracking: bool) -> Script:
+    # A script holds bare addresses of cached code. Two threads filling one cache entry would free one's code.
+    with _compiling:
+        _command_loop()
+        return _write_script(commands, gm, tracking)
+
+
+def _write_script(commands: Sequence[Command], gm: GlobalMemory, tracking: bool) -> Script:
     words = [0]
     listed: list[Command] = []
     known: dict[Command, list[int]] = {}
