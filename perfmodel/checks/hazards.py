@@ -12,9 +12,10 @@ from itertools import combinations
 from typing import NamedTuple
 
 from perfmodel.errors import Finding, on_cores
+from perfmodel.intervals import Span
 from perfmodel.program import Call, Program, describe_address
 from perfmodel.vector.footprint import Access
-from perfmodel.vector.ir import BLOCK_BYTES, Step
+from perfmodel.vector.ir import BLOCK_BYTES, Instruction, Step
 from perfmodel.vector.trace import Binding
 
 _FIXES = {
@@ -22,6 +23,9 @@ _FIXES = {
     "load_store": ("store", "load", "VEC_LOAD, MemType.VEC_STORE"),
     "store_store": ("store", "store", "VEC_STORE, MemType.VEC_STORE"),
 }
+
+
+_CLASSES = ("load", "store")
 
 
 class _Hazard(NamedTuple):
@@ -81,95 +85,76 @@ def _revisits_bytes(binding: Binding) -> bool:
 
 
 class _Seen(NamedTuple):
+    """An access, with the bytes that it has in one block."""
+
     access: Access
+    instruction: Instruction
     start: int
     end: int
-    registers: frozenset[str]
 
 
 def _search(binding: Binding) -> list[_Hazard]:
+    """Sets of accesses are integers with a bit for each. Only those in blocks that are stored to take part."""
     steps = binding.trace.steps
-    accesses = {access.position: access for access in binding.trace.accesses}
-    written_blocks = {
-        block for start, end in binding.writes for block in range(start // BLOCK_BYTES, -(-end // BLOCK_BYTES))
-    }
-    fenced = dict.fromkeys(_FIXES, -1)
-    feeds: dict[str, int] = {}  # by register: a bit for each watched load that its value comes from
-    load_bits: dict[int, int] = {}
-    history: dict[int, list[_Seen]] = {}
+    accesses = {a.position: a for a in binding.trace.accesses if steps[a.position].instruction.mode != "indexed"}
+    history: dict[int, list[_Seen]] = {block: [] for span in binding.writes for block in _blocks(*span)}
+    own_bit: dict[int, int] = {}
+    done_by: dict[int, int] = {}  # by position: the accesses that have finished once that one has
+    feeds: dict[str, int] = {}  # by register: the accesses that its value waited for
+    issued, fenced = [0, 0], [0, 0]  # for loads and for stores
     found: dict[tuple[str, str, str], _Hazard] = {}
-    for position, step in enumerate(steps):
-        instruction = step.instruction
-        if instruction.name == "barrier":
-            fenced.update(dict.fromkeys(_FIXES if instruction.mode == "all" else [instruction.mode], position))
-            continue
-        needs = feeds.get(instruction.mask or "", 0)
-        for register in instruction.src:
-            needs |= feeds.get(register, 0)
+    for position, (instruction, _, site) in enumerate(steps):
+        for barrier in _FIXES if instruction.name == "barrier" else ():
+            if instruction.mode in (barrier, "all"):
+                fenced[barrier.endswith("store")] |= issued[barrier.startswith("store")]
+        before = 0
+        for register in (*instruction.src, instruction.mask or ""):
+            before |= feeds.get(register, 0)
         access = accesses.get(position)
-        if access is not None and instruction.mode != "indexed":
-            registers = frozenset(instruction.src if access.writes else instruction.dst)
-            for earlier in _visit(history, written_blocks, binding, access, registers):
-                barrier = f"{'store' if earlier.access.writes else 'load'}_{'store' if access.writes else 'load'}"
-                before = earlier.access.position
-                is_kept = registers & earlier.registers or needs & load_bits.get(before, 0)
-                if (
-                    not is_kept
-                    and fenced[barrier] < before
-                    and not _bridged(barrier, before, steps, fenced, needs, load_bits)
-                ):
-                    found.setdefault((barrier, steps[before].site, step.site), _Hazard(barrier, earlier.access, access))
-            if not access.writes and any(start // BLOCK_BYTES in written_blocks for start, _ in binding.spans(access)):
-                load_bits[position] = 1 << len(load_bits)
-                needs |= load_bits[position]
-        for register in instruction.dst:
-            feeds[register] = needs
+        conflicts = None if access is None else _visit(history, access, instruction, binding.spans(access))
+        if access is not None:
+            before |= fenced[access.writes]
+        if access is not None and conflicts is not None:
+            for earlier in conflicts:
+                if _registers(steps[earlier.position], earlier) & _registers(steps[position], access):
+                    before |= done_by[earlier.position]
+            for earlier in (earlier for earlier in conflicts if not before >> own_bit[earlier.position] & 1):
+                barrier = f"{_CLASSES[earlier.writes]}_{_CLASSES[access.writes]}"
+                found.setdefault((barrier, steps[earlier.position].site, site), _Hazard(barrier, earlier, access))
+            own_bit[position] = len(own_bit)
+            before = done_by[position] = before | 1 << own_bit[position]
+            issued[access.writes] |= before
+            if len(own_bit) % 8192 == 0:  # forget what has left the history, so that memory stays linear
+                done_by = {s.access.position: done_by[s.access.position] for seen in history.values() for s in seen}
+        feeds.update(dict.fromkeys(instruction.dst, before))
     return list(found.values())
 
 
-def _bridged(
-    barrier: str,
-    before: int,
-    steps: list[Step],
-    fenced: dict[str, int],
-    needs: int,
-    load_bits: dict[int, int],
-) -> bool:
-    """A store also follows an earlier store if it needs a load that a barrier put behind that store."""
-    if barrier != "store_store" or fenced["store_load"] < before or not needs:
-        return False
-    latest_load = list(load_bits)[needs.bit_length() - 1]
-    return any(
-        step.instruction.name == "barrier" and step.instruction.mode in ("store_load", "all")
-        for step in steps[before:latest_load]
-    )
+def _registers(step: Step, access: Access) -> set[str]:
+    return set(step.instruction.src if access.writes else step.instruction.dst)
+
+
+def _blocks(start: int, end: int) -> range:
+    return range(start // BLOCK_BYTES, -(-end // BLOCK_BYTES))
 
 
 def _visit(
-    history: dict[int, list[_Seen]],
-    watched: set[int],
-    binding: Binding,
-    access: Access,
-    registers: frozenset[str],
-) -> list[_Seen]:
-    """Records an access, and returns the earlier ones that it conflicts with and that nothing has replaced."""
-    conflicting: dict[int, _Seen] = {}
-    for start, end in binding.spans(access):
-        seen = _Seen(access, start, end, registers)
-        for block in range(start // BLOCK_BYTES, -(-end // BLOCK_BYTES)):
-            if block not in watched:
-                continue
+    history: dict[int, list[_Seen]], access: Access, instruction: Instruction, spans: list[Span]
+) -> list[Access] | None:
+    """Records an access, and returns the earlier ones that it conflicts with. None if it is in no watched block."""
+    conflicts: dict[int, Access] | None = None
+    for start, end in spans:
+        for block in (block for block in _blocks(start, end) if block in history):
+            conflicts = conflicts or {}
             low, high = max(start, block * BLOCK_BYTES), min(end, (block + 1) * BLOCK_BYTES)
-            kept = []
-            for earlier in history.get(block, ()):
-                overlaps = earlier.start < high and low < earlier.end and earlier.access is not access
-                if overlaps and (access.writes or earlier.access.writes):
-                    conflicting[earlier.access.position] = earlier
-                covers = (
-                    low <= max(earlier.start, block * BLOCK_BYTES)
-                    and min(earlier.end, (block + 1) * BLOCK_BYTES) <= high
-                )
-                if not (covers and (access.writes or (not earlier.access.writes and earlier.registers == registers))):
-                    kept.append(earlier)
-            history[block] = [*kept, seen]
-    return list(conflicting.values())
+            for seen in history[block]:
+                if seen.start < high and low < seen.end and (access.writes or seen.access.writes):
+                    conflicts[seen.access.position] = seen.access
+            # An access stands in for those that it covers: a store for any, a load for earlier runs of itself.
+            history[block] = [
+                seen
+                for seen in history[block]
+                if seen.start < low or high < seen.end or not (access.writes or seen.instruction is instruction)
+            ]
+            history[block].append(_Seen(access, instruction, low, high))
+    return None if conflicts is None else [earlier for earlier in conflicts.values() if earlier is not access]

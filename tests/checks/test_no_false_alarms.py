@@ -109,3 +109,20 @@ def test_cores_share_an_input_and_update_their_own_part_in_place():
     x = ramp(6, 8)
     assert not pm.launch(kernel, ramp(8), x, cores=6).reported
     assert (x == ramp(6, 8) + ramp(8)).all()
+
+
+@pytest.mark.parametrize("fenced", [True, False])
+def test_a_store_that_follows_another_through_a_load(fenced):
+    @ac.vector_function
+    def twice(values):
+        a, b, c = (reg.RegTensor(ac.float32) for _ in range(3))
+        mask, reloaded = reg.create_mask(ac.float32), b if fenced else a
+        reg.duplicate(a, 1.0)
+        reg.store_align(values, a, mask)
+        if fenced:
+            reg.local_mem_bar(reg.MemType.VEC_STORE, reg.MemType.VEC_LOAD)
+        reg.load_align(reloaded, values)
+        reg.adds(c, reloaded, 1.0, mask)
+        reg.store_align(values, c, mask)
+
+    assert not pm.launch(lambda: twice(*scratch(64))).reported
