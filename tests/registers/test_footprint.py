@@ -43,6 +43,9 @@ STEPS = {
     "narrow add": lambda a, mask: result_of(reg.adds, "u16", a.view("u16"), 1, mask),
     "select": lambda a, mask: result_of(reg.select, "u32", result_of(reg.duplicate, "u32", 1), a, mask),
     "by data": lambda a, mask: result_of(reg.duplicate, "u32", 7, odd_lanes(a, mask)),
+    "by bits": lambda a, mask: result_of(
+        reg.duplicate, "u32", 7, result_of(reg.mask_gen_with_reg_tensor, reg.MaskReg, a, 3)
+    ),
     "duplicate": lambda a, mask: result_of(reg.duplicate, "u32", a, mask),
     "sum": lambda a, mask: result_of(reg.reduce, "u32", a, mask),
     "block sum": lambda a, mask: result_of(reg.reduce_data_block, "u32", a, mask),
@@ -95,6 +98,17 @@ def run_with_footprint(body, memory, source):
     store=st.tuples(st.sampled_from(list(STORES)), masks),
 )
 def test_random_functions(load, steps, store):
+    check_footprint(load, steps, store)
+
+
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize("count", [3, 40])
+def test_each_step_before_a_short_store(step, count):
+    every = ("u8", 256)
+    check_footprint(("DIST_NORM", every), [(step, every)], ("DIST_NORM", ("u32", count)))
+
+
+def check_footprint(load, steps, store):
     def body(memory, source):
         lanes = LOADS[load[0]](source + 8, make_mask(*load[1]))
         for name, mask in steps:

@@ -59,7 +59,7 @@ def chain(a, b, mask):
     for _ in reg.loop(2):
         product = result_of(reg.muls, "u32", total, 0x9E3779B1, every)
         reg.add(total.view("u16"), product.view("u16"), b.view("u16"), mask)
-    return result_of(reg.muls, "u32", result_of(reg.select, "u32", total, product, mask), 0x9E3779B1, every)
+    return product
 
 
 CASES = {

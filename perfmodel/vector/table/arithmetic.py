@@ -67,6 +67,7 @@ def arithmetic(
         numbers = [decode(operand, x.dtype) for operand in lanes]
         saturate = overflows and bool(x.settings.saturate)
         if saturate:
+            # At twice the width nothing overflows, provided that an unsigned difference can go negative.
             is_signed = x.dtype.is_signed or opcode == "VSUB"
             numbers = [number.to(f"{'i' if is_signed else 'u'}{2 * number.bits}") for number in numbers]
         return encode(formula(x, *numbers), x.dtype, saturate=saturate)

@@ -46,7 +46,7 @@ def _store_squeezed(x: Operands) -> list[Value]:
     """Sources: AR, the carry, and the squeezed lanes. Without the lanes, it writes all that the carry holds."""
     ar, carry = (register.view("i64") for register in x.real_sources[:2])
     closes = len(x.sources) == 2
-    held, added = carry.lane(_HELD_WORD), ar.lane(1).like(0) if closes else ar.lane(1)
+    held, added = carry.lane(_HELD_WORD) & BLOCK_BYTES - 1, ar.lane(1).like(0) if closes else ar.lane(1)
     stream = x.code.variable("u8", 3 * REGISTER_BYTES)
     stream.store(x.sources[1])
     (stream + held).store(x.sources[-1])

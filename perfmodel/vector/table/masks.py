@@ -14,6 +14,7 @@ from perfmodel.vector.table.movement import deinterleaved, interleaved
 from perfmodel.vector.table.row import (
     ANY,
     NUMBERS,
+    Demand,
     Operands,
     Row,
     Settings,
@@ -58,6 +59,11 @@ def _from_register(x: Operands) -> Value:
     """Piece `part` of the register has a bit for each lane."""
     first = x.settings.part * x.lanes()
     return bits_to_mask(x, x.sources[0], [first + bit // x.dtype.size for bit in range(256)])
+
+
+def _up_to_piece(demand: Demand) -> int:
+    instruction = demand.instruction
+    return (Settings(*instruction.options).part + 1) * 32 // as_dtype(instruction.dtype).size
 
 
 def _compare(x: Operands) -> Value:
@@ -135,7 +141,7 @@ ROWS = {
         "PLT", ANY, _counted, no_tags, masks=lambda i, v, s, m: [first_lanes(v[0], as_dtype(i.dtype).size)]
     ),
     "move_mask": Row("MOVVP", ANY, _from_words, no_tags, masks=lambda i, v, s, m: [_join_words(v)]),
-    "mask_from_register": Row("MOVVP", ANY, _from_register, steers=True),
+    "mask_from_register": Row("MOVVP", ANY, _from_register, reads=_up_to_piece, steers=True),
     "compare": Row("VCMP", NUMBERS, _compare, _compare_tags, lanewise=True, steers=True),
     "compares": Row("VCMPS", NUMBERS, _compare, _compare_tags, lanewise=True, steers=True),
     "mask_and": _logic("PAND", lambda governing, a, b: a & b & governing),
