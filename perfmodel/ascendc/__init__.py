@@ -33,6 +33,7 @@ from perfmodel.ascendc.functions import RunTime, vector_function
 from perfmodel.ascendc.global_tensor import GlobalAddress, GlobalTensor
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.missing import missing_call
+from perfmodel.ascendc.mutex import Mutex, alloc_mutex_id, release_mutex_id
 from perfmodel.ascendc.pools import LocalMemAllocator, TBufPool
 from perfmodel.ascendc.queues import TBuf, TPipe, TQue, TQueBind, get_tpipe_ptr
 from perfmodel.ascendc.reg import ReduceType
@@ -111,7 +112,7 @@ from perfmodel.ascendc.tensor_ops.arithmetic import (
 from perfmodel.ascendc.tensor_ops.choices import compare, compare_scalar, compares, select
 from perfmodel.ascendc.tensor_ops.conversions import add_deq_relu, cast, set_deq_scale, truncate
 from perfmodel.ascendc.tensor_ops.fills import arange, arith_progression, create_vec_index, duplicate
-from perfmodel.ascendc.tensor_ops.formulas import log, log2, log10, sigmoid, silu, tanh
+from perfmodel.ascendc.tensor_ops.formulas import gelu, log, log2, log10, sigmoid, silu, tanh
 from perfmodel.ascendc.tensor_ops.gathering import gather, gather_mask, scatter
 from perfmodel.ascendc.tensor_ops.params import (
     BinaryRepeatParams,
@@ -179,6 +180,7 @@ __all__ = [
     "LoopModeParams",
     "MaskMode",
     "MemDsbT",
+    "Mutex",
     "PaddingMode",
     "PipeID",
     "Pointer",
@@ -200,6 +202,7 @@ __all__ = [
     "add_deq_relu",
     "add_relu",
     "adds",
+    "alloc_mutex_id",
     "ands",
     "arange",
     "arith_progression",
@@ -243,6 +246,7 @@ __all__ = [
     "fused_mul_add_relu",
     "gather",
     "gather_mask",
+    "gelu",
     "get_block_idx",
     "get_block_num",
     "get_ctrl_spr",
@@ -287,6 +291,7 @@ __all__ = [
     "reduce_repeat",
     "reduce_sum",
     "reg",
+    "release_mutex_id",
     "relu",
     "reset_ctrl_spr",
     "reset_loop_mode_para",

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from perfmodel.ascendc.core import Core, scalar_core
 from perfmodel.dtypes import DType
+from perfmodel.program import SetFlag
 
 CopyLoops = tuple[tuple[int, int, int], ...]
 """The outer and the inner loop of loop mode: trips, and the bytes that dst and src advance by."""
@@ -18,6 +19,11 @@ class LibraryState:
     deq_scale: Any = None
     pad_value: tuple[DType | None, Any] | None = None
     copy_loops: dict[int, CopyLoops] = field(default_factory=dict)
+    mutex_ids: set[int] = field(default_factory=set)
+    locked: dict[int, tuple[int, str]] = field(default_factory=dict)
+    """For each mutex that is held: the pipe and the line."""
+    unlocked: dict[int, tuple[int, SetFlag]] = field(default_factory=dict)
+    """For each that was held: its last unlock, and where that stands among the core's commands."""
 
 
 _states: WeakKeyDictionary[Core, LibraryState] = WeakKeyDictionary()

@@ -5,7 +5,8 @@ from __future__ import annotations
 from functools import lru_cache
 
 from perfmodel.ascendc.core import Core, unsupported
-from perfmodel.ascendc.local_tensor import LocalTensor
+from perfmodel.ascendc.functions import RunTime
+from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.device import Device
 from perfmodel.dtypes import DType
 
@@ -27,6 +28,13 @@ def check_local(name: str, *tensors: object) -> None:
     for tensor in tensors:
         if not isinstance(tensor, LocalTensor):
             raise TypeError(f"{name} takes LocalTensors, not {type(tensor).__name__}")
+
+
+def as_scalar(name: str, value: object) -> RunTime:
+    """Marks a scalar operand as data, so that all its values share one trace."""
+    if isinstance(value, Pointer):
+        raise unsupported(f"{name} with a tensor in its scalar's place is not modelled; pass tensor.get_value(0)")
+    return RunTime(value)
 
 
 def accepted_types(device: Device, name: str, form: str) -> list[str]:

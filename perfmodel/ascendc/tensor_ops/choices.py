@@ -9,7 +9,7 @@ from perfmodel.ascendc.core import scalar_core, unsupported
 from perfmodel.ascendc.enums import CMPMODE
 from perfmodel.ascendc.functions import RunTime, vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
-from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
+from perfmodel.ascendc.tensor_ops.accepted import as_scalar, check_local, check_types
 from perfmodel.ascendc.tensor_ops.operands import Strides, check_dst_stride, either_form, form_of, register_for
 from perfmodel.ascendc.tensor_ops.params import BinaryRepeatParams, SelMode, UnaryRepeatParams, strides_of
 from perfmodel.ascendc.tensor_ops.repeats import TOTAL, Mask, Repeats, lanes_of, mask_bytes, repeat_masks
@@ -52,7 +52,7 @@ def compare_scalar(
 ) -> None:
     name, amount = "compare_scalar", count if mask is None else mask
     strides = Strides() if repeat_times is None else strides_of(name, repeat_params, 1)[2:]
-    _compare(name, dst, (src0,), RunTime(src1_scalar), cmp_mode, amount, repeat_times, strides, is_set_mask)
+    _compare(name, dst, (src0,), as_scalar(name, src1_scalar), cmp_mode, amount, repeat_times, strides, is_set_mask)
 
 
 compares = compare_scalar

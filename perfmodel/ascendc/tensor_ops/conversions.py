@@ -72,10 +72,10 @@ def _deq_scale() -> tuple[RunTime]:
     return (RunTime(scale),)
 
 
-add_deq_relu = binary("add_deq_relu", _add_deq_relu, settings=_deq_scale)
+add_deq_relu = binary("add_deq_relu", _add_deq_relu, state=_deq_scale)
 """dst = max((src0 + src1) * scale, 0), from i32 to f16."""
-_cast = Elementwise("cast", convert, 1)
-_scaling_cast = Elementwise("cast", _dequantise, 1)
+_cast = Elementwise("cast", convert, 1, fenced=False)
+_scaling_cast = Elementwise("cast", _dequantise, 1, fenced=False, state=_deq_scale)
 _truncate = Elementwise("truncate", convert, 1)
 
 
@@ -94,7 +94,7 @@ def cast(
     check_local("cast", dst, src)
     rounding, amount = _rounding("cast", round_mode), count if mask is None else mask
     if src.dtype is int32 and dst.dtype is float16:
-        _scaling_cast((dst, src), _deq_scale(), amount, repeat_times, repeat_params, is_set_mask)
+        _scaling_cast((dst, src), (), amount, repeat_times, repeat_params, is_set_mask)
         return
     _cast((dst, src), (rounding,), amount, repeat_times, repeat_params, is_set_mask)
     pair = src.dtype.name, dst.dtype.name

@@ -8,7 +8,7 @@ from perfmodel.ascendc import reg
 from perfmodel.ascendc.core import field_value, scalar_core
 from perfmodel.ascendc.functions import RunTime, vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
-from perfmodel.ascendc.tensor_ops.accepted import check_types
+from perfmodel.ascendc.tensor_ops.accepted import as_scalar, check_types
 from perfmodel.ascendc.tensor_ops.operands import Strides, check_dst_stride, either_form, form_of, register_for
 from perfmodel.ascendc.tensor_ops.repeats import Mask, Repeats, lanes_of, mask_bytes, repeat_masks
 from perfmodel.dtypes import uint8
@@ -64,7 +64,7 @@ def _fill(
         check_dst_stride(name, strides.block)
     strides.check(name, dst, repeats)
     if repeats.times:
-        _store_each.issue(name, (name, dst, RunTime(scalar), *strides, *repeats))
+        _store_each.issue(name, (name, dst, as_scalar(name, scalar), *strides, *repeats))
 
 
 @vector_function

@@ -38,13 +38,23 @@ class Elementwise:
 
     `compute(dst, *sources, *settings, mask)` sees every element in a lane of the widest type, narrower ones in
     the lane's low bytes. Scalars among the settings are marked `RunTime`; the rest are ints or strings.
-    `lane_bytes` makes lanes wider than any operand.
+    `lane_bytes` makes lanes wider than any operand. `state` reads further settings from the core.
+    `fenced` puts a barrier in each repeat of Level 0.
     """
 
     def __init__(
-        self, name: str, compute: Callable[..., None], sources: int, *, reads_dst: bool = False, lane_bytes: int = 1
+        self,
+        name: str,
+        compute: Callable[..., None],
+        sources: int,
+        *,
+        reads_dst: bool = False,
+        fenced: bool = True,
+        lane_bytes: int = 1,
+        state: Callable[[], tuple[Any, ...]] = tuple,
     ) -> None:
         self.name, self._compute, self._operands, self._lane_bytes = name, compute, 1 + sources, lane_bytes
+        self._state, self._fenced = state, fenced
         self._inputs = (*range(1, 1 + sources), *[0] * reads_dst)
         self._by_count = VectorFunction(self._level2)
         self._by_repeats = VectorFunction(self._level0)
@@ -84,7 +94,7 @@ class Elementwise:
             else:
                 tensor.check_span(name, count // 2)
         if count:
-            self._by_count.issue(name, (count, *tensors, *settings))
+            self._by_count.issue(name, (count, *tensors, *settings, *self._state()))
 
     def by_repeats(
         self,
@@ -104,7 +114,7 @@ class Elementwise:
         for tensor, block_stride, repeat_stride in zip(tensors, strides[::2], strides[1::2], strict=True):
             tensor.check_span(name, reach(repeats, lanes, element_bits(tensor.dtype), block_stride, repeat_stride))
         if repeats.times:
-            self._by_repeats.issue(name, (*repeats, *strides, *tensors, *settings))
+            self._by_repeats.issue(name, (*repeats, *strides, *tensors, *settings, *self._state()))
 
     def _widest(self, pointers: Sequence[Pointer]) -> int:
         return max(self._lane_bytes, *[pointer.dtype.size for pointer in pointers])
@@ -133,7 +143,8 @@ class Elementwise:
         registers = [reg.RegTensor(pointer.dtype) for pointer in pointers]
         halvings = [_halvings(pointer.dtype, size) for pointer in pointers]
         for repeat, masks in repeat_masks(Repeats(times, kind, value), size, max(halvings)):
-            reg.local_mem_bar(reg.MemType.VEC_STORE, reg.MemType.VEC_LOAD)
+            if self._fenced:
+                reg.local_mem_bar(reg.MemType.VEC_STORE, reg.MemType.VEC_LOAD)
             for operand in self._inputs:
                 place = blocks_on(pointers[operand], repeat * strides[2 * operand + 1])
                 reg.load_blocks(registers[operand], place, strides[2 * operand], masks[halvings[operand]])

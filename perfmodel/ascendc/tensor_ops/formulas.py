@@ -89,6 +89,21 @@ def _silu(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     reg.div(dst, src, _one_plus_exp_of_negative(src, mask), mask)
 
 
+def _gelu(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
+    """The tanh approximation as x * sigmoid(y), arranged so that no exponential overflows."""
+    y, scale = RegTensor(src.dtype), RegTensor(src.dtype)
+    reg.mul(y, src, src, mask)
+    reg.mul(y, y, src, mask)
+    reg.muls(y, y, 0.044715, mask)
+    reg.add(y, y, src, mask)
+    reg.muls(y, y, math.sqrt(8 / math.pi), mask)
+    reg.mins(scale, y, 0, mask)
+    reg.exp(scale, scale, mask)
+    reg.abs(y, y, mask)
+    reg.div(dst, src, _one_plus_exp_of_negative(y, mask), mask)
+    reg.mul(dst, scale, dst, mask)
+
+
 def _tanh(dst: RegTensor, src: RegTensor, mask: MaskReg, dtype: DType) -> None:
     reg.mins(src, src, _TANH_FLATTENS, mask)
     reg.maxs(src, src, -_TANH_FLATTENS, mask)
@@ -104,4 +119,5 @@ log2 = _in_f32("log2", _log2)
 log10 = _in_f32("log10", _log10)
 sigmoid = _in_f32("sigmoid", _sigmoid)
 silu = _formula("silu", _silu)
+gelu = _formula("gelu", _gelu)
 tanh = _in_f32("tanh", _tanh)

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from perfmodel.ascendc import reg
 from perfmodel.ascendc.core import Core, field_value
 from perfmodel.dtypes import UNSIGNED, DType, int4x2
@@ -16,6 +18,7 @@ Mask = int | Sequence[int]
 """A lane count, or a bit for each lane in 64-bit words, the low word first."""
 
 LANES, BITS, TOTAL = "lanes", "bits", "total"
+_WORDS = (list, tuple, np.ndarray)
 
 
 class Repeats(NamedTuple):
@@ -34,7 +37,7 @@ def counted(total: int, lanes: int) -> Repeats:
 def mask_value(core: Core, name: str, mask: Mask, is_set_mask: bool) -> int:
     if not is_set_mask:
         return core.vector_mask
-    if not isinstance(mask, list | tuple):
+    if not isinstance(mask, _WORDS):
         return field_value("mask", mask, 32)
     if len(mask) not in (1, 2):
         raise TypeError(f"the bit mask of {name} is one or two 64-bit words, not {len(mask)}")
@@ -45,7 +48,7 @@ def resolve_repeats(
     core: Core, name: str, mask: Mask, repeat_times: int, is_set_mask: bool, lanes: int, repeat_bits: int = 8
 ) -> Repeats:
     """Applies the core's mask mode and stored mask to a Level-0 call's arguments."""
-    times, is_bit_mask = field_value("repeat_times", repeat_times, repeat_bits), isinstance(mask, list | tuple)
+    times, is_bit_mask = field_value("repeat_times", repeat_times, repeat_bits), isinstance(mask, _WORDS)
     value = mask_value(core, name, mask, is_set_mask)
     if core.counter_mode_site is not None:
         repeats = counted(value & 0xFFFFFFFF, lanes)

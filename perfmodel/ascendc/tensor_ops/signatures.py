@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from perfmodel.ascendc.functions import RunTime
 from perfmodel.ascendc.local_tensor import LocalTensor
+from perfmodel.ascendc.tensor_ops.accepted import as_scalar
 from perfmodel.ascendc.tensor_ops.forms import Elementwise
 from perfmodel.ascendc.tensor_ops.params import BinaryRepeatParams, UnaryRepeatParams
 from perfmodel.ascendc.tensor_ops.repeats import Mask
@@ -57,10 +57,9 @@ class ScalarCall(Protocol):
 
 
 def binary(
-    name: str, compute: Callable[..., None], *, reads_dst: bool = False, settings: Callable[[], tuple[Any, ...]] = tuple
+    name: str, compute: Callable[..., None], *, reads_dst: bool = False, state: Callable[[], tuple[Any, ...]] = tuple
 ) -> BinaryCall:
-    """`settings` reads the core's state that the call depends on."""
-    operation = Elementwise(name, compute, 2, reads_dst=reads_dst)
+    operation = Elementwise(name, compute, 2, reads_dst=reads_dst, state=state)
 
     def call(
         dst: LocalTensor,
@@ -74,7 +73,7 @@ def binary(
         mask: Mask | None = None,
     ) -> None:
         amount = count if mask is None else mask
-        operation((dst, src0, src1), settings(), amount, repeat_times, repeat_params, is_set_mask)
+        operation((dst, src0, src1), (), amount, repeat_times, repeat_params, is_set_mask)
 
     call.__name__ = call.__qualname__ = name
     return call
@@ -114,7 +113,7 @@ def with_scalar(name: str, compute: Callable[..., None], *, reads_dst: bool = Fa
         mask: Mask | None = None,
     ) -> None:
         amount = count if mask is None else mask
-        operation((dst, src), (RunTime(scalar),), amount, repeat_times, repeat_params, is_set_mask)
+        operation((dst, src), (as_scalar(name, scalar),), amount, repeat_times, repeat_params, is_set_mask)
 
     call.__name__ = call.__qualname__ = name
     return call
