@@ -17,7 +17,7 @@ from perfmodel.device import Device, load_device
 from perfmodel.device.loading import FORMAT
 from perfmodel.errors import InputError
 from perfmodel.validation.case_files import read_cases
-from perfmodel.validation.fitting import Fit, Fitter
+from perfmodel.validation.fitting import Fitter, Values
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +42,10 @@ def main(arguments: argparse.Namespace) -> int:
     if out:
         is_file = str(arguments.device).lower().endswith(".toml")
         parent = Path(os.path.relpath(arguments.device, out.parent)).as_posix() if is_file else fitter.device.name
-        out.write_text(_device_file(fit, fitter.device, parent, file.kind, Path(arguments.cases).name), "utf-8")
+        accuracy = {f"accuracy.{file.kind}_error": round(fmean(left_out.values() or [fit.scores.score or 0]), 4)}
+        out.write_text(
+            _device_file({**fit.values, **accuracy}, fitter.device, parent, Path(arguments.cases).name), "utf-8"
+        )
 
     before = fitter.scores(fitter.start)
     if arguments.json:
@@ -62,16 +65,13 @@ def main(arguments: argparse.Namespace) -> int:
     return FINE
 
 
-def _device_file(fit: Fit, device: Device, parent: str, kind: str, source: str) -> str:
-    def line(key: str, value: float, unit: str, basis: str) -> str:
-        path = ".".join(part if part.isidentifier() and part.isascii() else _quoted(part) for part in key.split("."))
-        return (
-            f'{path} = {{ value = {value!r}, unit = {_quoted(unit)}, basis = "{basis}", source = {_quoted(source)} }}'
-        )
-
+def _device_file(values: Values, device: Device, parent: str, source: str) -> str:
     lines = [f"format = {FORMAT}", f"extends = {_quoted(parent)}", ""]
-    lines += [line(key, value, device.figures[key].unit, "fitted") for key, value in fit.values.items()]
-    lines.append(line(f"accuracy.{kind}_error", round(fit.scores.score or 0, 4), "share", "measured"))
+    for key, value in values.items():
+        path = ".".join(part if part.isidentifier() and part.isascii() else _quoted(part) for part in key.split("."))
+        basis = "measured" if key.startswith("accuracy.") else "fitted"
+        notes = f'unit = {_quoted(device.figures[key].unit)}, basis = "{basis}", source = {_quoted(source)}'
+        lines.append(f"{path} = {{ value = {value!r}, {notes} }}")
     return "\n".join(lines) + "\n"
 
 

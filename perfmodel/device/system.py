@@ -85,7 +85,7 @@ class Launch:
 
 @dataclass(frozen=True, kw_only=True)
 class Accuracy:
-    """The model's mean relative error on the cases that the device was fitted to."""
+    """The model's mean relative error: where it could be, on cases that were left out of the fit."""
 
     kernel_error: float
     vector_error: float

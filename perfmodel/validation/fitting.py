@@ -86,7 +86,7 @@ class Fitter:
         self._runs: dict[tuple[float, ...], Scores] = {}
 
     def _starting_values(self, keys: Sequence[str] | None) -> dict[str, float]:
-        figures = self.device.figures
+        figures = {key: figure for key, figure in self.device.figures.items() if not key.startswith("accuracy.")}
         if keys is None:
             fitted = (key for key, figure in figures.items() if figure.basis == "fitted")
             keys = [key for key in fitted if key.startswith("vector.") == (self._file.kind == "vector")]

@@ -25,7 +25,7 @@ def test_a_fit_recovers_a_device_and_writes_its_file(cases, tmp_path, capsys):
     device = load_device(out)
     assert {key: device.figures[key].value for key in TRUTH} == pytest.approx(TRUTH, rel=0.02)
     score = json_of(capsys, "validate", cases, "--device", out)["score"]
-    assert score == pytest.approx(device.accuracy.kernel_error, abs=1e-4)
+    assert device.accuracy.kernel_error == pytest.approx(sum(report["left_out"].values()) / 2, abs=1e-4)
     assert score < 0.01
     assert min(report["left_out"].values()) > 0.05
 

@@ -5,7 +5,6 @@ from statistics import fmean
 import pytest
 
 import perfmodel as pm
-from perfmodel.device import load_device
 from perfmodel.validation.case_files import CaseFile, read_cases
 from perfmodel.validation.scoring import validate
 
@@ -21,7 +20,7 @@ def kernels(shared):
 def test_vector_functions(shared):
     scores = validate(read_cases(shared / "reference" / "vf_cases.json"))
     assert all(outcome.predicted for outcome in scores.outcomes)
-    assert scores.score <= load_device().accuracy.vector_error + 0.001
+    assert scores.score <= 0.022
     assert max(map(fmean, scores.families.values())) < 0.05
 
 
@@ -35,7 +34,7 @@ def test_a_vector_prediction_needs_only_the_program_and_its_set_up(shared):
 def test_kernels(kernels):
     _, scores = kernels
     assert all(outcome.predicted for outcome in scores.outcomes)
-    assert scores.score <= load_device().accuracy.kernel_error + 0.001
+    assert scores.score <= 0.023
     assert max(map(fmean, scores.families.values())) < 0.05
     assert scores.pipe_score < 0.09
 
@@ -57,7 +56,7 @@ ADD = {"op": "add", "count": 8192 * 8192, "dtype": "f16"}
         ("add_950_4", "binary", {**ADD, "tile": 20480}, 0.05),
         ("add_950_5", "binary", {**ADD, "tile": 20480, "bypass_l2": True}, 0.05),
         ("gelu_950_1", "gelu", {"rows": 8192, "cols": 8192, "tile": 8192, "approximate": "tanh"}, 0.05),
-        ("hc_post_950_t1", "hc_post", {"tokens": 1, "d": 5120, "device": "950dt", "l2_start": "streaming"}, 0.12),
+        ("hc_post_950_t1", "hc_post", {"tokens": 1, "d": 5120, "device": "950dt", "l2_start": "streaming"}, 0.1),
     ],
 )
 def test_built_in_kernels_agree_with_their_published_cases(kernels, case, kernel, parameters, limit):
