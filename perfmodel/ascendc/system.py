@@ -19,6 +19,7 @@ from perfmodel.ascendc.core import (
 from perfmodel.ascendc.enums import MaskMode
 from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.ascendc.local_tensor import Pointer
+from perfmodel.ascendc.tensor_ops.repeats import mask_word
 from perfmodel.dtypes import DType
 from perfmodel.source import here
 from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES
@@ -116,7 +117,7 @@ def set_vector_mask(*mask: Any, dtype: DType | None = None, mode: MaskMode = Mas
     core, counts = scalar_core(), mode is MaskMode.COUNTER or any(item is MaskMode.COUNTER for item in mask)
     words = [item for item in mask if not isinstance(item, DType | MaskMode)]
     if len(words) == 2:
-        core.vector_mask = field_value("mask", words[0], 64) << 64 | field_value("mask", words[1], 64)
+        core.vector_mask = mask_word(words[0]) << 64 | mask_word(words[1])
     elif len(words) != 1:
         raise TypeError("call set_vector_mask(length) or set_vector_mask(mask_high, mask_low)")
     elif counts or core.counter_mode_site is not None:

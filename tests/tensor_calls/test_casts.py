@@ -125,9 +125,10 @@ def test_a_mode_that_the_vendor_lacks_is_reported(source, result, mode):
 
 
 @pytest.mark.parametrize("dtype", ["f16", "bf16", "f32"])
-@pytest.mark.parametrize("mode", ["round", "floor"])
+@pytest.mark.parametrize("mode", FIVE)
 def test_truncate(dtype, mode):
-    values = random_values(seeded(dtype), numpy_type(dtype), 300)
+    values = np.arange(1 << 16, dtype=np.uint16).view(numpy_type(dtype))
+    values = random_values(seeded(), np.float32, 300) if dtype == "f32" else values
     expected = oracle.cast(values, values.dtype, mode)
-    on_ub(lambda tensor: ac.truncate(tensor, tensor, 300, ac.RoundMode(mode)), values)
+    on_ub(lambda tensor: ac.truncate(tensor, tensor, values.size, ac.RoundMode(mode)), values)
     assert_same(values, expected)

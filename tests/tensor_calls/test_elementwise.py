@@ -91,6 +91,18 @@ def test_level_2_ignores_the_mask_state_and_mode():
     assert values.tolist() == [1] * 70 + [0] * 58
 
 
+def test_a_negative_mask_word_is_its_twos_complement():
+    on_ub(lambda t: ac.adds(t, t, 1.0, [~1, 0], 1, ac.UnaryRepeatParams()), values := np.zeros(128, np.float16))
+    assert np.flatnonzero(values).tolist() == list(range(1, 64))
+
+
+def test_level_0_is_slower_than_level_2():
+    forms = [(64, 100, ac.BinaryRepeatParams()), (6400,)]
+    arrays = [np.ones(6400, np.float32) for _ in range(3)]
+    level0, level2 = (on_ub(lambda *tensors, form=form: ac.add(*tensors, *form), *arrays).task_us for form in forms)
+    assert level0 > level2
+
+
 def test_pyasc_keywords():
     def body(dst, src):
         ac.add(dst=dst, src0=src, src1=src, count=8)

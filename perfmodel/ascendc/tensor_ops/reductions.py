@@ -101,7 +101,8 @@ def _extreme_call(kind: str) -> ExtremeCall:
     ) -> None:
         """The value goes to dst[0], and with `cal_index`, the bits of its first position to dst[1]."""
         if isinstance(repeat_time, bool):  # (count, cal_index)
-            repeat_time, cal_index = None, repeat_time
+            cal_index = repeat_time
+            repeat_time = None
         tensors, amount = (dst, src, shared_tmp_buffer), count if mask is None else mask
         repeats, stride = _resolve(scalar_core(), name, tensors, amount, repeat_time, src_rep_stride)
         dst.check_span(name, dst.dtype.size * (2 if cal_index else 1), aligned=False)

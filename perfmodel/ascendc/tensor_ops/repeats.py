@@ -41,7 +41,12 @@ def mask_value(core: Core, name: str, mask: Mask, is_set_mask: bool) -> int:
         return field_value("mask", mask, 32)
     if len(mask) not in (1, 2):
         raise TypeError(f"the bit mask of {name} is one or two 64-bit words, not {len(mask)}")
-    return field_value("mask", mask[0], 64) | (field_value("mask", mask[1], 64) << 64 if len(mask) == 2 else 0)
+    return mask_word(mask[0]) | (mask_word(mask[1]) << 64 if len(mask) == 2 else 0)
+
+
+def mask_word(word: int) -> int:
+    """A negative word, such as ~0, stands for its two's complement."""
+    return field_value("mask", word, 64, -1 << 63) % (1 << 64)
 
 
 def resolve_repeats(
