@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+from io import BytesIO
 from pathlib import Path
 
 from perfmodel.cli import FINE
@@ -30,8 +31,8 @@ def main(arguments: argparse.Namespace) -> int:
     folder = Folder(arguments.out, ["parity.png", "validation.json"]) if arguments.out else None
     scores = validate(file, device)
     if folder:
-        from perfmodel.views.plots import png
-
-        folder.write({"parity.png": png(parity_plot(scores)), "validation.json": json.dumps(scores.to_dict())})
+        picture = BytesIO()
+        parity_plot(scores).savefig(picture, format="png", dpi=90)
+        folder.write({"parity.png": picture.getvalue(), "validation.json": json.dumps(scores.to_dict())})
     print(json.dumps(scores.to_dict()) if arguments.json else as_text(scores))
     return FINE
