@@ -20,8 +20,6 @@ _SPARE_UB_BYTES = 5 << 10
 """For padding and a kernel's small buffers."""
 _BYTES_PER_LAUNCHED_CORE = 400
 """What a core streams in the time it takes to launch one more."""
-_CORE_RATE = 24
-"""The bytes a cycle that one core loads and stores while HBM is busy."""
 _ROW_OVERHEAD = 64
 """The cost of starting a row's bursts and loops, in elements."""
 _SMALL_TILE_BYTES, _USUAL_TILE_BYTES, _LARGE_TILE_BYTES = 16 << 10, 72 << 10, 128 << 10
@@ -105,7 +103,7 @@ def plan_tiling(
     fitting_cols = max((room - row_bytes) // element_bytes // LANES, 1) * LANES
     stays_whole = reduces_rows and cols <= (tile or fitting_cols)
     most_strips = 1 if stays_whole else max(cores // rows, 1) if reduces_rows else cores
-    bands, strip_cols = _grid(rows, cols, cores, most_strips, device.memory.hbm_rate / _CORE_RATE)
+    bands, strip_cols = _grid(rows, cols, cores, most_strips)
     band_rows, padded_cols = ac.ceil_div(rows, bands), round_up(strip_cols, _BLOCK_ELEMENTS)
     if tile is None:
         wanted = _tile_bytes(band_rows, padded_cols * element_bytes) // element_bytes
@@ -119,21 +117,20 @@ def plan_tiling(
 
 
 def _tile_bytes(rows: int, row_bytes: int) -> int:
-    """For a core with this share. The pipes overlap only between tiles, so a small share is halved. A large one
-    gets large tiles, which keep more bytes on their way from memory."""
+    """For a core with this share.
+
+    The pipes overlap only between tiles, so a small share is halved. A large one gets large tiles, which keep more
+    bytes on their way from memory.
+    """
     half = ac.ceil_div(rows, 2) * row_bytes if rows > 1 else row_bytes // 2
     usual = min(max(half, _SMALL_TILE_BYTES), _USUAL_TILE_BYTES)
     return min(max(usual, rows * row_bytes // _ENOUGH_TILES), _LARGE_TILE_BYTES)
 
 
-def _grid(rows: int, cols: int, cores: int, most_strips: int, saturating_cores: float) -> tuple[int, int]:
-    """The bands and the strip width that leave the busiest core least to do.
-
-    If every core has rows and HBM is the limit, evening out their work gains nothing and shortens the bursts.
-    """
+def _grid(rows: int, cols: int, cores: int, most_strips: int) -> tuple[int, int]:
+    """The bands and the strip width that leave the busiest core least to do."""
     grids = [
         (min(cores // strips, rows), min(round_up(ac.ceil_div(cols, strips), LANES), cols))
         for strips in range(1, most_strips + 1)
     ]
-    least = rows * cols / saturating_cores if rows >= cores else 0
-    return min(grids, key=lambda grid: max(ac.ceil_div(rows, grid[0]) * (grid[1] + _ROW_OVERHEAD), least))
+    return min(grids, key=lambda grid: ac.ceil_div(rows, grid[0]) * (grid[1] + _ROW_OVERHEAD))

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 import perfmodel as pm
 
 DEVICES = ["950pr", "950dt"]
-TOKENS = [1, 2, 3, 5, 8, 13, 21, 32, 33, 48, 56, 63, 64, 65, 96, 127, 128, 129, 192, 256, 320, 500, 1024, 2047, 8192]
+TOKENS = [1, 2, 3, 5, 8, 13, 21, 32, 33, 63, 64, 65, 127, 128, 129, *range(40, 300, 11), 386, 500, 1024, 2047, 8192]
+"""Closest together where HBM is just saturated, and the margin is least."""
 
 
 def arrays(tokens, d, hc, dtype, coef_dtype, special=False):
