@@ -21,57 +21,15 @@ import numpy as np
 from perfmodel.dtypes import DType
 
 _MOST_VALUES = 20_000
+_HARMLESS_NAMES = """abs all any bool dict divmod enumerate filter float frozenset getattr int iter len list map max min
+next object pow range reversed round set slice sorted str sum super tuple zip"""
 _HARMLESS_BUILTINS = {
     id(value)
     for name, value in vars(builtins).items()
-    if name
-    in [
-        "abs",
-        "all",
-        "any",
-        "bool",
-        "dict",
-        "divmod",
-        "enumerate",
-        "filter",
-        "float",
-        "frozenset",
-        "getattr",
-        "int",
-        "iter",
-        "len",
-        "list",
-        "map",
-        "max",
-        "min",
-        "next",
-        "object",
-        "pow",
-        "range",
-        "reversed",
-        "round",
-        "set",
-        "slice",
-        "sorted",
-        "str",
-        "sum",
-        "super",
-        "tuple",
-        "zip",
-    ]
-    or (isinstance(value, type) and issubclass(value, Exception))
+    if name in _HARMLESS_NAMES.split() or (isinstance(value, type) and issubclass(value, Exception))
 }
 _HARMLESS_MODULES = ("math", "_operator", "itertools")
 _SIDE_EFFECTS = {"STORE_GLOBAL", "DELETE_GLOBAL", "IMPORT_NAME", "MATCH_CLASS", "LOAD_BUILD_CLASS"}
-_CLASS_BOOKKEEPING = {
-    "__dict__",
-    "__weakref__",
-    "__annotations__",
-    "__repr__",
-    "__eq__",
-    "__hash__",
-    "__doc__",
-}
 
 
 class Opaque(Exception):
@@ -163,7 +121,7 @@ class Snapshot:
         members = [
             self._looked_up(partial(vars(kind).get, name))
             for name, member in vars(kind).items()
-            if name not in _CLASS_BOOKKEEPING and not _is_machinery(name, member, generated)
+            if not _is_machinery(name, member, generated)
         ]
         return _Identity(kind), self._key(kind.__bases__), *members
 
@@ -222,6 +180,8 @@ def _is_machinery(name: str, member: Any, generated: bool) -> bool:
     """Members that Python itself put in a class, as opposed to the author's methods and constants."""
     if type(member).__name__ in ("member_descriptor", "getset_descriptor", "_tuplegetter") or type(member) is Field:
         return True
+    if name == "__annotate_func__" or (generated and name == "__repr__"):
+        return True
     code = getattr(getattr(member, "__func__", member), "__code__", None)
     if code is None:
         return name.startswith("__") or (generated and name.startswith("_field"))
@@ -238,7 +198,9 @@ def _global_reads(code: _Identity) -> tuple[tuple[str, ...], ...]:
 def _reads(code: CodeType, outer_cells: set[str]) -> Iterator[tuple[str, ...]]:
     path: list[str] = []
     outside = False
-    for instruction in dis.get_instructions(code):
+    instructions = list(dis.get_instructions(code))
+    names = {instruction.opname for instruction in instructions}
+    for instruction in instructions:
         name = instruction.opname
         if name == "EXTENDED_ARG":
             continue
@@ -249,10 +211,17 @@ def _reads(code: CodeType, outer_cells: set[str]) -> Iterator[tuple[str, ...]]:
             yield tuple(path)
         is_outer_cell = name.endswith("_DEREF") and instruction.argval in outer_cells
         assigns = outside and (name in ("STORE_ATTR", "DELETE_ATTR") or (name, instruction.arg) == ("COPY", 1))
-        if name in _SIDE_EFFECTS or assigns or (is_outer_cell and name != "LOAD_DEREF"):
+        # `cls.count += 1` and `self.__class__` reach a class, which outlives the run, without naming it.
+        is_class = instruction.argval == "cls" if name.startswith("LOAD_FAST") else instruction.argval == "__class__"
+        if (
+            name in _SIDE_EFFECTS
+            or (is_class and name != "LOAD_DEREF" and "STORE_ATTR" in names)
+            or assigns
+            or (is_outer_cell and name != "LOAD_DEREF")
+        ):
             raise Opaque
         path = [instruction.argval] if name == "LOAD_GLOBAL" else []
         outside = bool(path) or is_outer_cell
     for constant in code.co_consts:
-        if isinstance(constant, CodeType):
+        if isinstance(constant, CodeType) and constant.co_name != "__annotate__":
             yield from _reads(constant, outer_cells & set(constant.co_freevars))

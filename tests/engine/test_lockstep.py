@@ -99,6 +99,14 @@ class Tally:
     calls = 0
 
 
+class SelfTally:
+    calls = 0
+
+    @classmethod
+    def count(cls):
+        cls.calls += 1
+
+
 @dataclass
 class Box:
     calls: int = 0
@@ -131,6 +139,8 @@ def test_side_effects_happen_once_on_every_core(capsys):
         (counts_in_a_closure,),
     ]:
         pm.launch(kernel, *args, cores=5)
+    pm.launch(lambda: SelfTally.count(), cores=5)
+    assert SelfTally.calls == 5
     pm.launch(lambda: print(ac.get_block_idx(), end=""), cores=5)
     assert (calls, Tally.calls, box.calls, in_closure, capsys.readouterr().out) == (5, 5, 5, 5, "01234")
 
@@ -168,3 +178,33 @@ def test_cores_that_take_tiles_in_turn_stay_together(kernel_runs):
     pm.launch(number_tiles, y, 21, cores=8)
     assert y[:, 0].tolist() == [100 * (tile % 8) + tile for tile in range(21)]
     assert kernel_runs == [8, 3]
+
+
+@dataclass(frozen=True)
+class Tiles:
+    count: int = 21
+
+    def of_this_core(self) -> int:
+        return self.count // 8 + (ac.get_block_idx() < self.count % 8)
+
+
+class Operator:
+    """A kernel written as C++ authors write theirs."""
+
+    PITCH = 16
+
+    def __init__(self, y):
+        self.y = ac.GlobalTensor(y)
+
+    def process(self, tiles):
+        self.y.set_value(self.PITCH * ac.get_block_idx(), tiles.of_this_core())
+
+
+@pytest.mark.parametrize("tiling", [Tiles(), {"count": 21}, Box(21)])
+def test_classes_and_tiling_structures_stay_in_lockstep(kernel_runs, tiling):
+    def kernel(y, tiling):
+        Operator(y).process(Tiles(tiling["count"] if tiling == {"count": 21} else getattr(tiling, "calls", 21)))
+
+    y = np.zeros((8, 16), np.int32)
+    pm.launch(kernel, y, tiling, cores=8)
+    assert (y[:, 0].tolist(), kernel_runs) == ([3] * 5 + [2] * 3, [8, 3])
