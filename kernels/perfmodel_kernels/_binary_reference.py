@@ -33,7 +33,8 @@ def _divide(a: Array, b: Array) -> Array:
         return flushed(flushed(a.astype(np.float64), a.dtype) / flushed(b.astype(np.float64), a.dtype), a.dtype)
     undefined = (b == 0) | (a == np.iinfo(a.dtype).min) & (b == -1)
     divisor = np.where(undefined, 1, b)
-    return np.where(undefined, ~a.dtype.type(0), (a - np.fmod(a, divisor)) // divisor)
+    quotient: Array = np.where(undefined, ~a.dtype.type(0), (a - np.fmod(a, divisor)) // divisor)
+    return quotient
 
 
 def _multiply_add(a: Array, b: Array, c: Array) -> Array:
