@@ -11,6 +11,7 @@ from perfmodel.cli.points import add_point_arguments, as_json, as_text, executor
 from perfmodel.sweeping.grid import Grid
 from perfmodel.sweeping.ledger import Ledger
 from perfmodel.sweeping.outcomes import REFUSED
+from perfmodel.sweeping.saving import Destination
 from perfmodel.sweeping.sweeps import interruption, measure_all
 
 
@@ -20,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    destination = None if arguments.out is None else Destination(arguments.out, "sweep")
     with executor_for(arguments) as executor:
         grid = Grid.of(arguments.kernel, given_values(arguments) | ({"data": True} if arguments.data else {}))
         ledger = measure_all(grid, executor, arguments.workers)
@@ -31,6 +33,8 @@ def main(arguments: argparse.Namespace) -> int:
         print(as_text(rows, ledger.swept))
     if not ledger.is_complete:
         print(f"perfmodel: {interruption(ledger)}", file=sys.stderr)
+    if destination:
+        destination.write(ledger.table())
     return _status(ledger)
 
 

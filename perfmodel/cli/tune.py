@@ -7,6 +7,7 @@ import json
 
 from perfmodel.cli import FINE, INTERRUPTED
 from perfmodel.cli.points import add_point_arguments, as_json, executor_for, given_values
+from perfmodel.sweeping.saving import Destination
 from perfmodel.sweeping.search import Search
 from perfmodel.sweeping.tuning import best_of
 
@@ -16,8 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    destination = None if arguments.out is None else Destination(arguments.out, "tune")
     with executor_for(arguments) as executor:
         search = Search.of(arguments.kernel, given_values(arguments))
         tuning = best_of(search, executor, arguments.workers)
     print(json.dumps(as_json(tuning.to_dict())) if arguments.json else tuning)
+    if destination:
+        destination.write(tuning.table)
     return INTERRUPTED if tuning.interrupted else FINE

@@ -43,6 +43,8 @@ class Grid:
         known = [*workload.defaults, *RUN_KEYWORDS]
         for name in (name for name in given if name not in known):
             raise unknown_name(f"parameter of {workload.name}", name, known)
+        for name in (name for name in ARRAY_KEYWORDS if not isinstance(given.get(name), Mapping | None)):
+            raise InputError(f"{name} must be a dict from names to NumPy arrays")
         swept = [name for name, value in given.items() if is_several(value)]
         values = {name: _listed(name, value) if name in swept else [_plain(value)] for name, value in given.items()}
         if math.prod(map(len, values.values())) > MOST_POINTS:

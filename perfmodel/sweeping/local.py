@@ -16,7 +16,7 @@ from types import ModuleType
 from typing import Any
 
 from perfmodel.errors import InputError
-from perfmodel.sweeping.interrupts import interrupts_deferred
+from perfmodel.sweeping.interrupts import interrupts_deferred, interrupts_hidden_from_children
 from perfmodel.sweeping.ledger import Ledger
 from perfmodel.sweeping.outcomes import Outcome, measure
 from perfmodel.sweeping.shipping import Parcel, is_built_in
@@ -155,7 +155,7 @@ def _starting(method: str) -> Iterator[None]:
             yield
         return
     # A spawned process would run the user's script again. It has no need to: the workload comes by value.
-    with _start_lock:
+    with _start_lock, interrupts_hidden_from_children():
         main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
         try:
             yield

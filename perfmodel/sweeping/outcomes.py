@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 from perfmodel.errors import Finding, InputError, KernelError
+from perfmodel.launching import _collector_paused
 from perfmodel.program import MTE2, MTE3, S, V
 from perfmodel.results import Run
 from perfmodel.running import run
@@ -74,15 +72,3 @@ def _summary(result: Run) -> Outcome:
         verified=result.verified,
         warnings=", ".join(warnings) or None,
     )
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A run makes many small objects that all live until it ends, so searching them for cycles is wasted."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -101,12 +101,12 @@ class Tuning:
         return "\n".join(
             [
                 f"best       {self.kernel} {self._words(self.rows[0])}",
-                f"time       {self.task_us:,.2f} us, bound by {self.bound}",
+                f"time       {self.task_us:,.2f} us on {self.rows[0]['cores_used']} cores, bound by {self.bound}",
                 f"result     {'verified' if self.verified else f'not verified: {self.unverified}'}",
                 f"default    {self._against_default()}",
                 f"tried      {len(self.rows):,} tilings, of which {illegal - wrong:,} illegal and {wrong:,} wrong"
                 + (", before the interruption" if self.interrupted else ""),
-                f"ties       {len(self.ties) or 'none'} within the model's error of {self.margin:.0%}",
+                f"ties       {len(self.ties) or 'none'} within the model's error of {self.margin:.1%}",
                 *(" " * 11 + line for line in (*ties, *more)),
             ]
         )
@@ -135,7 +135,7 @@ def tune(workload: str | Workload, /, executor: Any = None, *, workers: int | No
 
 
 def best_of(search: Search, executor: Any, workers: int | None) -> Tuning:
-    margin = 0.05
+    margin = search.device.accuracy.kernel_error
     trials: list[_Trial] = []
     default: list[_Trial] = []
 
@@ -183,7 +183,7 @@ def best_of(search: Search, executor: Any, workers: int | None) -> Tuning:
 def _merit(trial: _Trial) -> tuple[float, ...]:
     """Of equally fast tilings, the one that takes the least of the chip, then one with no value left open."""
     outcome, left_open = trial.outcome, sum(value is None for value in trial.tiling.values())
-    return trial.time, outcome.cores_used or 0, outcome.ub_kib or 0, left_open
+    return trial.time, outcome.cores_used or 0, outcome.ub_kib or 0, left_open, trial.tiling.get("cores") or 0
 
 
 def _fewer_cores_may_do(search: Search, trials: Sequence[_Trial], margin: float) -> bool:
