@@ -1,4 +1,4 @@
-"""How busy each resource was."""
+"""How much each resource was used."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfmodel.intervals import union
-from perfmodel.program import MTE2, MTE3, Copy, S, V
-from perfmodel.timeline import Group, Timeline, Track
+from perfmodel.analysis.activity import LEVELS, asked_of, copied_bytes, exclusive_cycles, slowest
+from perfmodel.program import MTE2, MTE3, S, V
+from perfmodel.timeline import Timeline
 
 
 class Usage(NamedTuple):
@@ -18,37 +18,28 @@ class Usage(NamedTuple):
     stored_bytes: int
     hbm_bytes: float
     l2_bytes: float
-    bound: str
-
-
-def busy_cycles(track: Track) -> float:
-    """Copies in flight together count once."""
-    starts, ends = union(np.array(track.start), np.array(track.end))
-    return float((ends - starts).sum())
-
-
-def copied_bytes(group: Group, pipe: int) -> list[int]:
-    """What each of one core's operations on a pipe moves between GM and UB."""
-    commands = (group.schedule.program.commands[operation.command] for operation in group.schedule.operations[pipe])
-    return [command.bursts * command.burst_bytes if type(command) is Copy else 0 for command in commands]
+    launch_cycles: float
+    """Before the slowest core starts, and after it ends."""
+    floors: dict[str, float]
+    """The cycles that `hbm`, `l2`, `copy`, `vector` and `scalar` would each need if they never had to wait."""
 
 
 def usage_of(timeline: Timeline) -> Usage:
-    groups, memory = timeline.groups, timeline.device.memory
+    groups, last = timeline.groups, slowest(timeline)
     weights = [len(group.cores) for group in groups]
-    busy = np.array([[busy_cycles(track) for track in group.tracks] for group in groups])
+    busy = np.array([[exclusive_cycles(track).sum() for track in group.tracks] for group in groups])
     spans = np.array([max(group.end - group.start, 1e-9) for group in groups])
     occupancy = np.average(busy / spans[:, None], axis=0, weights=weights).tolist()
-    loaded, stored = (sum(len(g.cores) * sum(copied_bytes(g, pipe)) for g in groups) for pipe in (MTE2, MTE3))
-    hbm = sum(service.bytes for group in groups for track in group.tracks for service in track.hbm)
-    l2 = sum(service.bytes for group in groups for track in group.tracks for service in track.l2)
-    shares = {
-        "launch": timeline.cycles - spans.max(),
-        "hbm": hbm / memory.hbm_rate * 1.2,
-        "l2": l2 / memory.l2_rate * 1.2,
-        "vector": busy[:, V].max(),
-        "scalar": busy[:, S].max(),
-        "copy": busy[:, [MTE2, MTE3]].max(),
-        "latency": timeline.cycles / 2,
+    schedules = {group.schedule for group in groups}
+    loaded, stored = (
+        sum(len(schedule.program.cores) * sum(copied_bytes(schedule, pipe)) for schedule in schedules)
+        for pipe in (MTE2, MTE3)
+    )
+    hbm, l2 = (sum(float(asked_of(group, level, "bytes").sum()) for group in groups) for level in LEVELS)
+    floors: dict[str, float] = {
+        **{level: sum(float(asked_of(group, level, "cycles").sum()) for group in groups) for level in LEVELS},
+        "copy": max(sum(track.own) for group in groups for track in group.tracks),
+        "vector": float(busy[:, V].max()),
+        "scalar": float(busy[:, S].max()),
     }
-    return Usage(occupancy, loaded, stored, hbm, l2, max(shares, key=lambda name: shares[name]))
+    return Usage(occupancy, loaded, stored, hbm, l2, timeline.cycles - (last.end - last.start), floors)

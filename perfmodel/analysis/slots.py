@@ -1,0 +1,92 @@
+"""Which operations use each queue slot, and when the slots hold data."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from perfmodel.analysis.activity import Spans
+from perfmodel.checks.order import ub_footprint
+from perfmodel.program import Buffer, Call, Command, Copy, Slot
+from perfmodel.timeline import Group, Schedule
+
+
+class Use(NamedTuple):
+    """Operation `number` of a pipe touches a slot. It `fills` one whose earlier content is finished with."""
+
+    pipe: int
+    number: int
+    fills: bool
+
+
+class HandOver(NamedTuple):
+    """A filled slot passes from one pipe to another."""
+
+    source: int
+    given: float
+    target: int
+    taken: float
+
+
+def slot_uses(schedule: Schedule) -> dict[Slot, list[Use]]:
+    """For every slot of every queue that is used at all, in program order."""
+    program = schedule.program
+    uses: dict[Slot, list[Use]] = defaultdict(list)
+    live: dict[int, Buffer] = {}
+    touched: dict[Command, list[Slot]] = {}
+    allocated: set[Slot] = set()
+    made = 0
+    for command, number in zip(program.commands, schedule.order.numbers, strict=True):
+        if type(command) is Copy or type(command) is Call:
+            if command not in touched:
+                touched[command] = _slots_under(command, live)
+            for slot in touched[command]:
+                uses[slot].append(Use(command.pipe, number, slot in allocated))
+                allocated.discard(slot)
+        elif command.name == "alloc_tensor" and (taken := getattr(command, "slot", None)):
+            allocated.add(taken)
+        elif command.name == "init_buffer" and made < len(program.buffers):
+            new = program.buffers[made]
+            live = {index: old for index, old in live.items() if old.end <= new.address or new.end <= old.address}
+            live |= {made: new} if new.kind != "TBuf" else {}
+            made, touched = made + 1, {}
+    return dict(sorted(uses.items()))
+
+
+def _slots_under(command: Command, buffers: dict[int, Buffer]) -> list[Slot]:
+    reads, writes = ub_footprint(command)
+    slots = {
+        (index, number)
+        for start, end in (*reads, *writes)
+        for index, buffer in buffers.items()
+        for number in range(
+            max((start - buffer.address) // buffer.slot_bytes, 0),
+            min((end - 1 - buffer.address) // buffer.slot_bytes + 1, buffer.slots),
+        )
+    }
+    return sorted(slots)
+
+
+def times_of(group: Group, uses: list[Use]) -> Spans:
+    tracks = group.tracks
+    starts = [tracks[pipe].start[number] for pipe, number, _ in uses]
+    return np.array(starts, float), np.array([tracks[pipe].end[number] for pipe, number, _ in uses], float)
+
+
+def held_spans(group: Group, uses: list[Use]) -> Spans:
+    """From the start of each filling to the end of the last operation on that content."""
+    starts, ends = times_of(group, uses)
+    firsts = np.flatnonzero([True, *(use.fills for use in uses[1:])])
+    return starts[firsts], np.maximum.reduceat(ends, firsts)
+
+
+def hand_overs(group: Group, uses: list[Use]) -> list[HandOver]:
+    tracks = group.tracks
+    return [
+        HandOver(a.pipe, tracks[a.pipe].end[a.number], b.pipe, tracks[b.pipe].start[b.number])
+        for a, b in pairwise(uses)
+        if a.pipe != b.pipe and not b.fills
+    ]
