@@ -1,0 +1,183 @@
+"""C's arithmetic on Python numbers. An integer is an `int`; a float of any width is a `float` of that precision."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from perfmodel import dtypes
+from perfmodel.ascendc.core import current
+from perfmodel.ascendc.local_tensor import Pointer
+from perfmodel.errors import fault
+from perfmodel.source import here
+from perfmodel.symbolic import Symbolic, apply
+from perfmodel.vector.recorder import Parameter
+
+Conversion = Callable[[Any], Any]
+
+_SINGLE = struct.Struct("f")
+_DOUBLE_DIGITS = 53
+
+
+class Unset(Symbolic):
+    """A variable that nothing was assigned to. Copying it is harmless; using it warns and takes zero."""
+
+    __slots__ = ("_name",)
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def concrete(self) -> int:
+        message = f"'{self._name}' is used before it has a value; the model takes 0, and the device anything"
+        current().warn("uninitialized", message, here())
+        return 0
+
+    def combine(self, function: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
+        return apply(function, *(self.concrete() if operand is self else operand for operand in operands))
+
+    def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
+        return (), False
+
+
+def _is_deferred(value: Any) -> bool:
+    """Whether comparing it would demand data. A number that differs by core can be compared cheaply."""
+    return isinstance(value, Symbolic) and (value.is_data or type(value) in (Parameter, Unset))
+
+
+def _integer(bits: int, *, signed: bool) -> Conversion:
+    low = -(1 << bits - 1) if signed else 0
+    high = low + (1 << bits) - 1
+
+    def wrap(value: Any) -> int:
+        return (int(value) - low) % (1 << bits) + low
+
+    def convert(value: Any) -> Any:
+        if type(value) is int:
+            return value if low <= value <= high else wrap(value)
+        if isinstance(value, Pointer) or hasattr(type(value), "array"):
+            return value  # an address held in an integer stays a pointer to bytes
+        if isinstance(value, Symbolic) and not _is_deferred(value) and low <= value <= high:
+            return value
+        return apply(wrap, value)
+
+    return convert
+
+
+i8, i16, i32, i64 = (_integer(bits, signed=True) for bits in (8, 16, 32, 64))
+u8, u16, u32, u64 = (_integer(bits, signed=False) for bits in (8, 16, 32, 64))
+
+
+def _widened(value: Any) -> float:
+    """A double that rounds to any narrower format as `value` itself would."""
+    if type(value) is int and (excess := value.bit_length() - _DOUBLE_DIGITS) > 0:
+        sticky = bool(abs(value) & (1 << excess) - 1)
+        return math.copysign((abs(value) >> excess | sticky) << excess, value)
+    return float(value)
+
+
+def _single(value: Any) -> float:
+    try:
+        rounded: float = _SINGLE.unpack(_SINGLE.pack(_widened(value)))[0]
+    except OverflowError:
+        return math.copysign(math.inf, value)
+    return rounded
+
+
+def _floating(rounding: Conversion) -> Conversion:
+    return lambda value: apply(rounding, value)
+
+
+def _narrow(dtype: dtypes.DType) -> Conversion:
+    return _floating(lambda value: float(dtype(_widened(value))))
+
+
+f64, f32 = _floating(float), _floating(_single)
+f16, bf16 = _narrow(dtypes.float16), _narrow(dtypes.bfloat16)
+e4m3, e5m2, e8m0 = _narrow(dtypes.float8_e4m3fn), _narrow(dtypes.float8_e5m2), _narrow(dtypes.float8_e8m0)
+
+
+def boolean(value: Any) -> Any:
+    return apply(bool, value)
+
+
+def truncate(value: Any, bits: int, signed: bool) -> Any:
+    """A float as an integer. C leaves values out of range open; they saturate here, and NaN gives 0."""
+    return apply(_truncate, value, bits, signed)
+
+
+def _truncate(value: float, bits: int, signed: bool) -> int:
+    low = -(1 << bits - 1) if signed else 0
+    return 0 if math.isnan(value) else int(min(max(value, low), low + (1 << bits) - 1))
+
+
+def _quotient(a: int, b: int) -> int:
+    return a // b if (a < 0) == (b < 0) else -(-a // b)
+
+
+def div(a: Any, b: Any) -> Any:
+    """Integer division, toward zero."""
+    return _quotient(a, b) if type(a) is type(b) is int else apply(_quotient, a, b)
+
+
+def mod(a: Any, b: Any) -> Any:
+    """The remainder of `div`, with the sign of `a`."""
+    return a - div(a, b) * b
+
+
+def _ratio(a: float, b: float) -> float:
+    if b:
+        return a / b
+    return math.copysign(math.inf, a) * math.copysign(1, b) if a and not math.isnan(a) else math.nan
+
+
+def fdiv(a: Any, b: Any) -> Any:
+    """Float division, which gives an infinity or NaN where Python raises."""
+    return apply(_ratio, a, b)
+
+
+def _ufunc(name: str, *operands: float) -> float:
+    with np.errstate(all="ignore"):
+        return float(getattr(np, name)(*map(float, operands)))
+
+
+def libm(name: str, *operands: Any) -> Any:
+    """A function of <cmath> under NumPy's name for it, in double precision."""
+    return apply(_ufunc, name, *operands)
+
+
+def _reinterpret(value: Any, source: str, target: str) -> Any:
+    bits = np.array(value, _format(source)).tobytes().ljust(8, b"\0")
+    result = np.frombuffer(bits, _format(target), 1)[0]
+    return int(result) if target[0] in "iu" else float(result)
+
+
+def _format(name: str) -> np.dtype[Any]:
+    return np.dtype(np.float64) if name == "f64" else dtypes.as_dtype(name).dtype
+
+
+def bit_cast(value: Any, source: str, target: str) -> Any:
+    """The bits of a value of one format, read as another: `bit_cast(1.0, "f32", "u32")`."""
+    return apply(_reinterpret, value, source, target)
+
+
+def count_bits(kind: str, value: Any) -> Any:
+    """Of a 64-bit word: its `ones`, its `leading` zeros or its `trailing` zeros (-1 if it is zero)."""
+    return apply(_BIT_COUNTS[kind], value)
+
+
+_BIT_COUNTS: dict[str, Conversion] = {
+    "ones": int.bit_count,
+    "leading": lambda word: 64 - word.bit_length(),
+    "trailing": lambda word: (word & -word).bit_length() - 1,
+}
+
+
+def shift_count(count: Any, bits: int) -> Any:
+    """The right operand of a shift, once it is known to be one that C defines."""
+    if not _is_deferred(count) and not 0 <= count < bits:
+        raise fault("undefined_shift", f"a {bits}-bit value is shifted by {count}, which C leaves undefined", here())
+    return count

@@ -1,0 +1,162 @@
+// The parts of the C++ standard library and of the compiler's built-ins that kernels use.
+//
+// These headers are C++ with three additions. `= "text"` gives the Python that a declaration stands for: in it,
+// {expression} is translated, {*} is all written arguments and @ is the name in snake case. A call without it is
+// the kernel language's call of that name, with the same arguments. `A|B|C(...)` declares several functions alike.
+
+using size_t = uint64_t;
+using ssize_t = int64_t;
+using ptrdiff_t = int64_t;
+using uintptr_t = uint64_t;
+using intptr_t = int64_t;
+using float32_t = float;
+using float16_t = half;
+using float8_e4m3_t = fp8_e4m3fn_t;
+using float8_e5m2_t = fp8_e5m2_t;
+using float8_e8m0_t = fp8_e8m0_t;
+
+constexpr float __builtin_inff() = "c.inf";
+constexpr float __builtin_huge_valf() = "c.inf";
+constexpr float __builtin_nanf(__Text tag) = "c.nan";
+bool __tiling_key_is(uint64_t key) const = "ac.tiling_key_is({key})";
+template <typename... Values> void __require(bool condition, Values... message) = "c.require({*})";
+template <typename... Values> void printf|PRINTF(__Text format, Values... values) = "print(c.printed({*}), end='')";
+
+namespace std {
+using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::size_t; using ::ptrdiff_t;
+using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; using ::uintptr_t; using ::printf;
+
+template <typename T, T constant> struct integral_constant {
+    static constexpr T value = constant;
+    using value_type = T;
+    using type = integral_constant;
+    constexpr operator T() const { return constant; }
+};
+template <bool constant> using bool_constant = integral_constant<bool, constant>;
+using true_type = bool_constant<true>;
+using false_type = bool_constant<false>;
+template <typename...> using void_t = void;
+
+template <typename A, typename B> struct is_same : false_type {};
+template <typename A> struct is_same<A, A> : true_type {};
+template <typename A, typename B> constexpr bool is_same_v = is_same<A, B>::value;
+template <typename T, typename... Any> constexpr bool __is_one_of = (is_same_v<T, Any> || ...);
+template <bool test, typename A, typename B> struct conditional { using type = A; };
+template <typename A, typename B> struct conditional<false, A, B> { using type = B; };
+template <bool test, typename A, typename B> using conditional_t = typename conditional<test, A, B>::type;
+template <bool test, typename T = void> struct enable_if {};
+template <typename T> struct enable_if<true, T> { using type = T; };
+template <bool test, typename T = void> using enable_if_t = typename enable_if<test, T>::type;
+
+template <typename T> struct remove_const { using type = T; };
+template <typename T> struct remove_const<const T> { using type = T; };
+template <typename T> struct remove_cv : remove_const<T> {};
+template <typename T> struct remove_reference { using type = T; };
+template <typename T> struct remove_reference<T&> { using type = T; };
+template <typename T> struct remove_reference<T&&> { using type = T; };
+template <typename T> struct remove_pointer { using type = T; };
+template <typename T> struct remove_pointer<T*> { using type = T; };
+template <typename T> struct decay : remove_const<typename remove_reference<T>::type> {};
+template <typename T> using remove_const_t = typename remove_const<T>::type;
+template <typename T> using remove_cv_t = typename remove_const<T>::type;
+template <typename T> using remove_reference_t = typename remove_reference<T>::type;
+template <typename T> using remove_pointer_t = typename remove_pointer<T>::type;
+template <typename T> using decay_t = typename decay<T>::type;
+template <typename T> using remove_cvref_t = decay_t<T>;
+template <typename T> T declval() = "None";
+template <typename A, typename B> struct common_type { using type = decltype(true ? A() : B()); };
+template <typename A, typename B> using common_type_t = typename common_type<A, B>::type;
+
+template <typename T> constexpr bool is_unsigned_v = __is_one_of<remove_cv_t<T>, bool, uint8_t, uint16_t, uint32_t, uint64_t>;
+template <typename T> constexpr bool is_integral_v = is_unsigned_v<T> || __is_one_of<remove_cv_t<T>, int8_t, int16_t, int32_t, int64_t>;
+template <typename T> constexpr bool is_floating_point_v = __is_one_of<remove_cv_t<T>, half, float, double>;
+template <typename T> constexpr bool is_arithmetic_v = is_integral_v<T> || is_floating_point_v<T>;
+template <typename T> constexpr bool is_signed_v = is_arithmetic_v<T> && !is_unsigned_v<T>;
+template <typename T> constexpr bool is_const_v = !is_same_v<T, remove_const_t<T>>;
+template <typename T> constexpr bool is_reference_v = !is_same_v<T, remove_reference_t<T>>;
+template <typename T> constexpr bool is_pointer_v = !is_same_v<remove_cv_t<T>, remove_pointer_t<remove_cv_t<T>>>;
+template <typename T> constexpr bool is_void_v = is_same_v<remove_cv_t<T>, void>;
+template <typename T> struct is_unsigned : bool_constant<is_unsigned_v<T>> {};
+template <typename T> struct is_signed : bool_constant<is_signed_v<T>> {};
+template <typename T> struct is_integral : bool_constant<is_integral_v<T>> {};
+template <typename T> struct is_floating_point : bool_constant<is_floating_point_v<T>> {};
+template <typename T> struct is_arithmetic : bool_constant<is_arithmetic_v<T>> {};
+template <typename T> struct is_const : bool_constant<is_const_v<T>> {};
+template <typename T> struct is_reference : bool_constant<is_reference_v<T>> {};
+template <typename T> struct is_pointer : bool_constant<is_pointer_v<T>> {};
+template <typename T> struct is_void : bool_constant<is_void_v<T>> {};
+
+template <typename T, typename A, typename B, typename C, typename D>
+using __by_size = conditional_t<sizeof(T) == 1, A, conditional_t<sizeof(T) == 2, B, conditional_t<sizeof(T) == 4, C, D>>>;
+template <typename T> using make_unsigned_t = __by_size<T, uint8_t, uint16_t, uint32_t, uint64_t>;
+template <typename T> using make_signed_t = __by_size<T, int8_t, int16_t, int32_t, int64_t>;
+template <typename T> struct make_unsigned { using type = make_unsigned_t<T>; };
+template <typename T> struct make_signed { using type = make_signed_t<T>; };
+
+template <typename T> struct numeric_limits {
+    static constexpr bool is_signed = is_signed_v<T>;
+    static constexpr int digits = 8 * sizeof(T) - is_signed;
+    static constexpr T max() { static_assert(is_integral_v<T>); return T(~0UL >> (64 - digits)); }
+    static constexpr T min() { return T(~max()); }
+    static constexpr T lowest() { return min(); }
+};
+template <> struct numeric_limits<float> {
+    static constexpr float max() { return 0x1.fffffep127f; }
+    static constexpr float min() { return 0x1p-126f; }
+    static constexpr float lowest() { return -max(); }
+    static constexpr float epsilon() { return 0x1p-23f; }
+    static constexpr float infinity() = "c.inf";
+    static constexpr float quiet_NaN() = "c.nan";
+};
+
+template <typename T> constexpr T min|max(T a, T b) = "@({a}, {b})";
+template <typename T> constexpr T clamp(T value, T low, T high) = "min(max({value}, {low}), {high})";
+template <typename T> constexpr decltype(+T()) abs|fabs|fabsf|labs|llabs(T value) = "abs({value})";
+template <typename T> void swap(T& a, T& b) { T first = a; a = b; b = first; }
+template <typename T> constexpr T move(const T& value) = "{value}";
+template <typename T, typename U> constexpr U& forward(U& value) { return value; }
+template <typename T, size_t length> constexpr size_t size(const T (&array)[length]) = "{length}";
+float sqrt|floor|ceil|trunc|rint|exp|log|log2(float value) const = "c.f32(c.libm('@', {value}))";
+double sqrt|floor|ceil|trunc|rint|exp|log|log2(double value) const = "c.libm('@', {value})";
+inline float sqrtf(float value) { return sqrt(value); }
+inline float floorf(float value) { return floor(value); }
+inline float ceilf(float value) { return ceil(value); }
+inline bool isnan(double value) { return value != value; }
+inline bool isinf(double value) { return abs(value) == __builtin_inff(); }
+}
+
+using std::abs; using std::fabs; using std::fabsf; using std::labs; using std::llabs;
+using std::sqrt; using std::sqrtf; using std::floor; using std::floorf; using std::ceil; using std::ceilf;
+template <typename A, typename B> constexpr decltype(A() + B()) min|max(A a, B b) = "@({decltype(a + b)(a)}, {decltype(a + b)(b)})";
+int __builtin_popcount|__builtin_popcountll(uint64_t word) const = "c.count_bits('ones', {word})";
+int __builtin_ctz|__builtin_ctzll(uint64_t word) const = "c.count_bits('trailing', {word})";
+int __builtin_clzll(uint64_t word) const = "c.count_bits('leading', {word})";
+inline int __builtin_clz(uint32_t word) { return __builtin_clzll(word) - 32; }
+
+namespace AscendC {
+namespace Std = std;
+using ::printf; using ::PRINTF;
+template <typename A, typename B> struct IsSameType : std::is_same<A, B> {};
+template <bool test, typename A, typename B> struct Conditional : std::conditional<test, A, B> {};
+template <typename T, typename... Any> constexpr bool SupportType() { return std::__is_one_of<T, Any...>; }
+template <typename T, int... sizes> constexpr bool SupportBytes() { return ((sizeof(T) == sizes) || ...); }
+template <typename T> using PrimT = T;
+template <typename T> struct NumericLimits {
+    static constexpr T Max() { return std::numeric_limits<T>::max(); }
+    static constexpr T Min() { return std::numeric_limits<T>::min(); }
+    static constexpr T Lowest() { return std::numeric_limits<T>::lowest(); }
+    static constexpr T Infinity() { return T(__builtin_inff()); }
+    static constexpr T NegativeInfinity() { return T(-__builtin_inff()); }
+    static constexpr T QuietNaN() { return T(__builtin_nanf("")); }
+};
+template <typename From, typename To> To GetScalarBitcodeValue(From value) { return *(To*)&value; }
+float ToFloat(__Number value) const = "c.f32({value})";
+bfloat16_t ToBfloat16(float value) const = "c.bf16({value})";
+int64_t ScalarCountLeadingZero|CountLeadingZero(uint64_t word) const = "c.count_bits('leading', {word})";
+template <int bit> int64_t ScalarGetCountOfValue|GetBitCount(uint64_t word) const = "c.count_bits('ones', {bit ? word : ~word})";
+template <int bit> int64_t ScalarGetSFFValue|GetSFFValue(uint64_t word) const = "c.count_bits('trailing', {bit ? word : ~word})";
+constexpr uint32_t Ceil(uint32_t dividend, uint32_t divisor) = "ac.ceil_div({*})";
+constexpr int32_t CeilDivision(int32_t dividend, int32_t divisor) = "ac.ceil_div({*})";
+constexpr uint32_t DivCeil(uint32_t dividend, uint32_t divisor) = "ac.ceil_div({*})";
+constexpr uint32_t AlignUp(uint32_t value, uint32_t unit) { return DivCeil(value, unit) * unit; }
+}

@@ -1,0 +1,100 @@
+"""The tokens of a translation unit, with their places and the brackets that belong together."""
+
+from __future__ import annotations
+
+import re
+
+from perfmodel.errors import InputError
+
+END = "<end of file>"
+DEEPEST_BRACKETS = 256
+
+_TOKEN = re.compile(
+    r"""(\s*)( R"(?P<fence>\w*)\(.*?\)(?P=fence)" | [^\W\d]\w* | \.?\d(?:[eEpP][+-]|[\w.])*
+    | "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])+'
+    | \.\.\. | <<= | -> | :: | \+\+ | -- | << | && | \|\| | [-+*/%&|^!=<]= | \S )""",
+    re.VERBOSE | re.DOTALL,
+)
+_OPENERS = {")": "(", "]": "[", "}": "{"}
+_SPELLINGS = {"and": "&&", "or": "||", "not": "!", "xor": "^", "bitand": "&", "bitor": "|", "not_eq": "!="}
+
+
+class Tokens:
+    """`>` always stands alone, since it may close a template's arguments. `joined` tells `>>` from `> >`."""
+
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+        self.places: list[str] = []
+        self.joined: list[bool] = []
+        self.partner: dict[int, int] = {}
+        self._open: list[int] = []
+        self._snippets: dict[str, int] = {}
+
+    def add(self, text: str, place: str) -> None:
+        for space, token, _ in _TOKEN.findall(text):
+            position = len(self.texts)
+            if token in ("(", "[", "{"):
+                self._open.append(position)
+                if len(self._open) > DEEPEST_BRACKETS:
+                    raise InputError(f"{place}: brackets nest deeper than the limit of {DEEPEST_BRACKETS}")
+            elif token in _OPENERS:
+                if not self._open or self.texts[self._open[-1]] != _OPENERS[token]:
+                    since = f"; the last open bracket is at {self.places[self._open[-1]]}" if self._open else ""
+                    raise InputError(f"{place}: '{token}' has no matching '{_OPENERS[token]}'{since}")
+                self.partner[self._open.pop()] = position
+            self.texts.append(_SPELLINGS.get(token, token))
+            self.places.append(place)
+            self.joined.append(not space)
+
+    def close(self) -> None:
+        """Ends a run of declarations."""
+        if self._open:
+            raise InputError(f"{self.places[self._open[-1]]}: '{self.texts[self._open[-1]]}' is never closed")
+        for _ in range(3):  # room to look ahead
+            self.texts.append(END)
+            self.places.append(self.places[-1] if self.places else "")
+            self.joined.append(False)
+
+    def snippet(self, text: str, place: str) -> int:
+        """Where a piece of text starts, once it is added on its own."""
+        if text not in self._snippets:
+            self._snippets[text] = len(self.texts)
+            self.add(text, place)
+            self.close()
+        return self._snippets[text]
+
+    def after(self, position: int) -> int:
+        """The position behind a token, or behind the brackets that it opens."""
+        return self.partner.get(position, position) + 1
+
+    def angle_end(self, position: int) -> int | None:
+        """The position behind the `>` that closes this `<`, judged without knowing any name."""
+        depth = 0
+        while (text := self.texts[position]) not in (";", ")", "]", "}", END):
+            if text == "<" and (depth == 0 or self.texts[position - 1].isidentifier()):
+                depth += 1
+            elif text == ">" and (depth := depth - 1) == 0:
+                return position + 1
+            position = self.after(position)
+        return None
+
+    def find(self, position: int, *wanted: str, angles: bool = False) -> int:
+        """The next of `wanted` outside brackets, or else the end of the enclosing ones."""
+        while (text := self.texts[position]) not in wanted and text not in (")", "]", "}", END):
+            is_angle = angles and text == "<" and self.texts[position - 1].isidentifier()
+            position = (is_angle and self.angle_end(position)) or self.after(position)
+        return position
+
+    def split(self, start: int, end: int) -> list[tuple[int, int]]:
+        """The comma-separated parts of a list of declarations."""
+        parts = []
+        while start < end:
+            stop = min(self.find(start, ",", ">", angles=True), end)
+            while stop < end and self.texts[stop] == ">":
+                stop = min(self.find(stop + 1, ",", ">", angles=True), end)
+            parts.append((start, stop))
+            start = stop + 1
+        return parts
+
+    def spell(self, start: int, end: int) -> str:
+        return "".join(("" if self.joined[at] else " ") + self.texts[at] for at in range(start, end)).strip()
