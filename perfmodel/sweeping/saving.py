@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from perfmodel.sweeping.interrupts import interrupts_deferred
 from perfmodel.views.folder import Folder, csv_text
@@ -32,29 +32,26 @@ class Destination:
 
 def _figures(table: pd.DataFrame) -> list[Figure]:
     """Always both, so that a folder never keeps a picture of an earlier sweep."""
+    import pandas as pd
+
     from perfmodel.views import plots
 
+    def numbers(column: pd.Series[Any]) -> pd.Series[Any]:
+        return pd.to_numeric(column, errors="coerce")
+
     varying = [name for name in table.attrs["swept"] if table[name].nunique(dropna=False) > 1]
-    varying.sort(key=lambda name: (table[name].dtype.kind not in "if", -table[name].nunique()))
+    varying.sort(key=lambda name: (numbers(table[name]).isna().all(), -table[name].nunique()))
     if not varying or table["task_us"].isna().all():
         figure = plots.figure(6, 1)
         figure.text(0.5, 0.5, "No point is legal" if varying else "No parameter varies", ha="center", va="center")
         return [figure, figure]
+    table = table.sort_values(varying, key=numbers, ignore_index=True)
     x, *others = varying
     kept = list(others)
     while len(kept) > 1 and len(table[kept].drop_duplicates()) > _MOST_CURVES:
         kept.pop()
-    curves = plots.sweep_curves(_best(table, [x, *kept]), x, by=kept or None)
-    named = table if others else table.assign(kernel=table.attrs["kernel"])
+    shown = table.sort_values("task_us", kind="stable").drop_duplicates([x, *kept]).sort_index()
+    hidden = f" (least over {', '.join(others[len(kept) :])})" if kept != others else ""
+    shown.attrs = {"kernel": table.attrs["kernel"] + hidden, "swept": [x, *kept]}
     y = others[0] if others else "kernel"
-    heatmap = plots.sweep_heatmap(_best(named, [x, y]), x, y)
-    for figure, hidden in ((curves, others[len(kept) :]), (heatmap, others[1:])):
-        figure.suptitle(table.attrs["kernel"] + (f", at the best {' and '.join(hidden)}" if hidden else ""))
-    return [curves, heatmap]
-
-
-def _best(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    """The fastest row for each combination of `names`."""
-    best = table.sort_values("task_us", kind="stable").drop_duplicates(names).sort_index()
-    best.attrs = {**table.attrs, "swept": names}
-    return best
+    return [plots.sweep_curves(shown, x), plots.sweep_heatmap(table if others else table.assign(kernel=""), x, y)]

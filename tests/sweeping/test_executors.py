@@ -12,6 +12,21 @@ import perfmodel as pm
 from perfmodel.cli import main
 
 TILES = [256, 320, 1024]
+CPP = """#include "kernel_operator.h"
+using namespace AscendC;
+extern "C" __global__ __aicore__ void copy(GM_ADDR x, GM_ADDR y, uint32_t count) {
+    GlobalTensor<float> from, to;
+    from.SetGlobalBuffer((__gm__ float*)x);
+    to.SetGlobalBuffer((__gm__ float*)y);
+    TPipe pipe;
+    TBuf<TPosition::VECCALC> buffer;
+    pipe.InitBuffer(buffer, count * sizeof(float));
+    LocalTensor<float> values = buffer.Get<float>();
+    DataCopy(values, from, count);
+    PipeBarrier<PIPE_ALL>();
+    DataCopy(to, values, count);
+}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +60,22 @@ def test_a_files_neighbours_travel_with_it(processes, own_file, tmp_path, capsys
     (tmp_path / "mine.py").write_text(text.replace("else 2.0", "else nearby_factor.factor()"))
     assert pm.sweep(f"{tmp_path}/mine.py", processes, tile=[256], data=True).verified.all()
     assert not capsys.readouterr().err
+
+
+def test_a_cpp_kernel_travels_without_its_file(processes, tmp_path, capsys):
+    source = tmp_path / "copy.cpp"
+    source.write_text(CPP)
+    kernel = pm.load_source(source, entry="copy")
+    source.unlink()
+
+    @pm.workload
+    def copy(device, count: pm.Count):
+        tensors = pm.Input("x", (count,), "f32"), pm.Output("y", (count,), "f32")
+        return pm.Job(kernel, (*tensors, count), reference=lambda x: x)
+
+    tables = [pm.sweep(copy, executor, count=[64, 1 << 20], data=True) for executor in (None, processes)]
+    assert tables[0].equals(tables[1]) and not capsys.readouterr().err
+    assert tables[0].task_us[0] == pm.run(copy, count=64).task_us and "copy.cpp:" in tables[0].error[1]
 
 
 def test_a_workload_that_cannot_travel_is_refused(processes):
