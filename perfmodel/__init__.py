@@ -10,6 +10,7 @@ from perfmodel.errors import Finding, InputError, KernelError
 if TYPE_CHECKING:
     from perfmodel.checks.mismatch import Expected as Expected
     from perfmodel.checks.mismatch import Tolerance as Tolerance
+    from perfmodel.comparison import compare as compare
     from perfmodel.device import Device as Device
     from perfmodel.device import load_device as load_device
     from perfmodel.frontend import load_source as load_source
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from perfmodel.sweeping import Tuning as Tuning
     from perfmodel.sweeping import sweep as sweep
     from perfmodel.sweeping import tune as tune
+    from perfmodel.tensor_files import read_tensor as read_tensor
     from perfmodel.views import plots as plots
     from perfmodel.workloads import Count as Count
     from perfmodel.workloads import InOut as InOut
@@ -32,12 +34,14 @@ if TYPE_CHECKING:
 # Imported on first use, so that the command line pays only for what it needs.
 _HOMES = {
     "checks.mismatch": "Expected Tolerance",
+    "comparison": "compare",
     "device": "Device load_device",
     "frontend": "load_source",
     "launching": "checked_cores launch",
     "results": "Run",
     "running": "run",
     "sweeping": "Tuning sweep tune",
+    "tensor_files": "read_tensor",
     "testing": "testing",
     "views.plots": "plots",
     "workloads": "Count InOut Input Job Output Workspace workload",

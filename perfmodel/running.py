@@ -15,6 +15,7 @@ from perfmodel.errors import InputError, unknown_name
 from perfmodel.inputs import array_for, check_fits, leading_axes, matching, seeded
 from perfmodel.launching import OPTION_NAMES, Options, execute, whole_number, with_hints
 from perfmodel.results import Run
+from perfmodel.tensor_files import Source, with_files_read
 from perfmodel.verification import verify as find_mismatches
 from perfmodel.workloads import InOut, Input, Output, Tensor, Workload
 
@@ -23,8 +24,8 @@ def run(
     workload: str | Workload,
     /,
     *,
-    inputs: Mapping[str, Array] | None = None,
-    golden: Mapping[str, Array] | None = None,
+    inputs: Mapping[str, Source] | None = None,
+    golden: Mapping[str, Source] | None = None,
     verify: bool = True,
     rule: Tolerance | str | None = None,
     seed: int = 0,
@@ -34,11 +35,15 @@ def run(
 
     Inputs that are not given are seeded. The outputs are checked against `golden`, or else the workload's
     reference, under its own tolerance or `rule`. Raises `KernelError` for a fault or a wrong result.
-    For the other keywords, see `Options`.
+    An input or a golden output may be the path of a `.npy` or a raw file. For the other keywords, see `Options`.
     """
     found = find_workload(workload)
     options = Options.of({name: keywords.pop(name) for name in OPTION_NAMES if name in keywords})
-    given = _arrays("inputs", inputs)
+
+    def as_declared() -> list[Tensor]:
+        return found.job(options.device, found.parameters(keywords, OPTION_NAMES)).tensors
+
+    given = _arrays("inputs", with_files_read("input", inputs, as_declared))
     parameters = _parameters(found, keywords, given)
     job = found.job(options.device, parameters)
     tensors = job.tensors
@@ -49,7 +54,7 @@ def run(
     sources = {tensor.name: tensor for tensor in tensors if isinstance(tensor, Input)}
     results = {tensor.name: tensor for tensor in tensors if isinstance(tensor, Output | InOut)}
     values = _matched("input", given, sources)
-    expected = _matched("output", _arrays("golden", golden), results)
+    expected = _matched("output", _arrays("golden", with_files_read("output", golden, lambda: tensors)), results)
     if options.data:
         seed = whole_number("seed", seed, 0)
         values = {name: values[name] if name in values else seeded(tensor, seed) for name, tensor in sources.items()}

@@ -11,7 +11,7 @@ from typing import Any
 
 from perfmodel.cli import FAULT, FINE
 from perfmodel.cli.arguments import add_workload_arguments, assignments, given_options, literal
-from perfmodel.errors import KernelError
+from perfmodel.errors import InputError, KernelError
 from perfmodel.running import run
 
 
@@ -21,12 +21,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-verify", action="store_true", help="compute the outputs, but skip the reference")
     parser.add_argument("--rule", help="compare by strict, exact or vendor, in place of the kernel's own tolerance")
     parser.add_argument("--seed", type=int, default=0, help="for the inputs")
+    for option, what in (("--input", "an input"), ("--golden", "an expected output")):
+        parser.add_argument(option, action="append", default=[], metavar="NAME=FILE", help=f"{what}: .npy, or raw")
+    parser.add_argument("--out", metavar="DIR", help="write report.html, timeline.png, trace.json and msprof's CSV")
 
 
 def main(arguments: argparse.Namespace) -> int:
     keywords: dict[str, Any] = {"data": not arguments.timing_only, "verify": not arguments.no_verify}
     keywords |= {"rule": arguments.rule, "seed": arguments.seed, **given_options(arguments)}
     keywords |= {name: literal(text) for name, text in assignments(arguments.parameters).items()}
+    files = {"inputs": assignments(arguments.input), "golden": assignments(arguments.golden)}
+    keywords |= {name: paths for name, paths in files.items() if paths}
+    if arguments.golden and (arguments.timing_only or arguments.no_verify):
+        raise InputError("--golden would not be checked with --timing-only or --no-verify")
+    if arguments.out is not None:
+        from perfmodel.views.folder import Folder
+        from perfmodel.views.saving import FILES
+
+        Folder(arguments.out, FILES)  # refuses an unusable destination before the work is done
     try:
         with redirect_stdout(sys.stderr if arguments.json else sys.stdout):
             result = run(arguments.kernel, **keywords)
@@ -37,5 +49,8 @@ def main(arguments: argparse.Namespace) -> int:
             print(json.dumps({**stopped, "findings": findings}) if arguments.json else error)
             return FAULT
         result = error.run
+    written = [] if arguments.out is None else result.save(arguments.out)
     print(json.dumps(result.to_dict()) if arguments.json else result)
+    if written and not arguments.json:
+        print(f"wrote      {written[0]} and {len(written) - 1} more files")
     return FAULT if result.faults else FINE

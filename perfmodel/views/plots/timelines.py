@@ -134,7 +134,7 @@ class _Lanes:
                 self._bars([(w.start, w.end) for w in waits if w.state == state], row, 0.3, STATE_COLOURS[state])
             self._spans((np.array(track.start), np.array(track.end)), row, 0.64, PIPE_COLOURS[pipe])
             links = [(k.start, k.end) for k in self._run.path.links if k.group is group and k.pipe == pipe]
-            self._bars(links, row + 0.41, 0.13, CRITICAL)
+            self._spans(union(*np.array(links, float).reshape(-1, 2).T), row + 0.41, 0.13, CRITICAL)
         slots, buffers = slot_uses(group.schedule), group.schedule.program.buffers
         largest = sorted(slots, key=lambda slot: -buffers[slot[0]].slot_bytes)[:_MOST_SLOT_LANES]
         row = top + 4.4
@@ -155,6 +155,8 @@ class _Lanes:
     def _hand_overs(self, group: Group, slots: Iterable[list[Use]], top: float) -> None:
         low, high = self._window
         seen = sorted({h for uses in slots for h in hand_overs(group, uses) if h.taken > low and h.given < high})
+        # Of the slots that one operation takes from a pipe, only the last to arrive gets a line.
+        seen = list({(h.source, h.target, h.taken): h for h in seen}.values())
         if 0 < len(seen) <= _MOST_HAND_OVERS:
             lines = [((h.given * self._us, top + h.source), (h.taken * self._us, top + h.target)) for h in seen]
             self._axes.add_collection(LineCollection(lines, colors="#222222", linewidths=0.6, zorder=3))

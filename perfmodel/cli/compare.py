@@ -1,0 +1,36 @@
+"""`perfmodel compare`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from perfmodel.cli import FINE
+from perfmodel.comparison import comparison_of
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN_DIR", help="a folder written by run --out")
+    parser.add_argument("other", metavar="OTHER", help="another such folder, a folder from msprof, or op_summary.csv")
+    parser.add_argument("--op", metavar="NAME", help="the operator, if the profile has several")
+    parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    comparison = comparison_of(arguments.run, arguments.other, arguments.op)
+    sides = comparison._asdict()
+    if arguments.json:
+        ratios = {name: ratio for name, (*_, ratio) in comparison.rows.items()}
+        print(json.dumps({label: side._asdict() for label, side in sides.items()} | {"ratios": ratios}))
+        return FINE
+    for label, side in sides.items():
+        print(f"{label:<6} {side.name} ({side.origin})")
+    print(f"\n{'':<28}{'run':>14}{'other':>14}{'run / other':>14}")
+    for name, values in comparison.rows.items():
+        if None not in values[:2]:
+            print(f"{name:<28}" + "".join(f"{_text(value):>14}" for value in values[:2]) + f"{_text(values[2]):>14}")
+    return FINE
+
+
+def _text(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}".removesuffix(".000")
