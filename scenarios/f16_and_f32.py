@@ -28,8 +28,8 @@ print(table.round(2).to_string(index=False))
 times = table.pivot(index="kernel", columns="dtype", values=["task_us", "vector_us"]).loc[list(KERNELS)]
 task, vector = (times[name].f32 / times[name].f16 for name in ("task_us", "vector_us"))
 print(
-    f"\nOn 16 M elements, bound by {' or '.join(table.bound.unique())}, f16 is at least {task.min():.2f} times as fast. "
-    f"In the vector unit alone it is from {vector.min():.2f} ({vector.idxmin()}) "
+    f"\nOn 16 M elements, bound by {' or '.join(table.bound.unique())}, f16 is at least {task.min():.2f} times "
+    f"as fast. In the vector unit alone it is from {vector.min():.2f} ({vector.idxmin()}) "
     f"to {vector.max():.2f} times as fast ({vector.idxmax()})."
 )
 

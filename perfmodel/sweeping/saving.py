@@ -36,7 +36,7 @@ def _figures(table: pd.DataFrame) -> list[Figure]:
 
     from perfmodel.views import plots
 
-    def numbers(column: pd.Series[Any]) -> pd.Series[Any]:
+    def numbers(column: Any) -> Any:
         return pd.to_numeric(column, errors="coerce")
 
     varying = [name for name in table.attrs["swept"] if table[name].nunique(dropna=False) > 1]
