@@ -1,4 +1,4 @@
-from perfmodel.cli import main
+from perfmodel.cli import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(program())

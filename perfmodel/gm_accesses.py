@@ -57,14 +57,16 @@ class GmAccesses:
         return rows, starts, starts + lengths[rows]
 
     def rows_at(self, addresses: Array) -> Array:
-        """For each address, a row that covers it: the one that starts nearest below it."""
+        """For each address that any row covers, the row that starts nearest below it."""
         rows, starts, ends = self.spans
+        if not len(rows):
+            return rows
         order = np.argsort(starts, kind="stable")
         nearest = np.maximum(np.searchsorted(starts[order], addresses, side="right") - 1, 0)
         reach = np.maximum.accumulate(ends[order])
         farthest = np.maximum.accumulate(np.where(ends[order] == reach, np.arange(len(order)), 0))
         found: Array = rows[order[np.where(addresses < ends[order][nearest], nearest, farthest[nearest])]]
-        return found
+        return found[(starts[order[nearest]] <= addresses) & (addresses < reach[nearest])]
 
 
 def _columns(number: int, program: Program, bases: Array) -> Array:

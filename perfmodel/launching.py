@@ -136,7 +136,7 @@ def kernel_name(kernel: Callable[..., Any]) -> str:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """A run makes up to millions of small records and no cycles among them, so collecting only costs time."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -147,7 +147,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-@_collector_paused()
+@collector_paused()
 def execute(
     kernel: Callable[..., Any],
     args: Sequence[Any],

@@ -43,7 +43,14 @@ def here() -> str:
 
 def location(frame: FrameType, line: int) -> str:
     mapped: str | None = frame.f_globals.get(LINE_MAP, {}).get(line)
-    return mapped or f"{frame.f_code.co_filename}:{line}"
+    return mapped or f"{_cell_name(frame.f_code.co_filename) or frame.f_code.co_filename}:{line}"
+
+
+def _cell_name(filename: str) -> str | None:
+    """`In[3]` for a notebook's cell, whose file name is a meaningless temporary one."""
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    described = shell and shell.compile.format_code_name(filename)
+    return described[1] if described else None
 
 
 def variable_name(wanted: object) -> str | None:

@@ -56,9 +56,10 @@ def _mismatch(run: Run, name: str, wrong: Wrong) -> Finding:
     array = next(array for array in run.arrays if array.name == name)
     message = describe(name, wrong, array.shape)
     stores = run.accesses.where(np.flatnonzero(run.accesses.writes & (run.accesses.array == array.index)))
-    if not len(stores):
-        return Finding("mismatch", message)
-    rows = np.flatnonzero(np.bincount(stores.rows_at(array.base + wrong.indices * array.dtype.size)))
+    rows = stores.rows_at(array.base + wrong.indices * array.dtype.size)
+    if not len(rows):
+        return Finding("mismatch", f"{message}. No core stored them")
+    rows = np.flatnonzero(np.bincount(rows))
     firsts = np.flatnonzero(np.diff(stores.core, prepend=-1))
     tiles = rows - firsts[np.searchsorted(firsts, rows, side="right") - 1]
     cores = tuple(np.unique(stores.core[rows]).tolist())

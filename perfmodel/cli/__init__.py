@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import json
 import os
 import sys
@@ -23,6 +24,14 @@ COMMANDS = {
     "fit": ("fit", "refit a device file to measured cases"),
     "translate": ("translate", "print an Ascend C kernel as Python"),
 }
+
+
+def program() -> int:
+    """`main` as a whole process. Most objects here are modules, so looking for garbage among them is wasted time."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from perfmodel.errors import Finding, InputError, KernelError
-from perfmodel.launching import _collector_paused
+from perfmodel.launching import collector_paused
 from perfmodel.program import MTE2, MTE3, S, V
 from perfmodel.results import Run
 from perfmodel.running import run
@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
 
 def measure(grid: Grid, index: int) -> Outcome:
     try:
-        with _collector_paused():
+        with collector_paused():
             return _summary(run(grid.workload, **grid.keywords(index)))
     except (Exception, SystemExit) as error:
         return failure(error)
