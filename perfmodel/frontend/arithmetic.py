@@ -74,6 +74,11 @@ def convert(reader: Reader, value: Value, kind: Arithmetic) -> Value:
     return folded(reader, result)
 
 
+def offset(value: Value) -> Value:
+    """A signed 64-bit result without its wrap, for where a value that large would be a fault in any case."""
+    return value.unwrapped if value.type is LONG and value.unwrapped and value.unwrapped.type is LONG else value
+
+
 def promoted(kind: Arithmetic) -> Arithmetic:
     return INT if not kind.is_float and kind.bits < INT.bits else kind
 
@@ -132,10 +137,8 @@ def _converted(operator: str, a: Value, b: Value, kind: Arithmetic) -> Value:
     if operator in ("/", "%"):
         return _division(operator, a, b, kind)
     bounds = _range(operator, a.bounds, b.bounds)
-    if kind is LONG:  # its overflow is undefined, and no offset comes near it
-        return _infix(a, operator, b, kind, bounds if _fits(bounds, kind) else None)
     if not _fits(bounds, kind):
-        a, b = a.unwrapped or a, b.unwrapped or b
+        a, b = (offset(x) if kind is LONG else x.unwrapped or x for x in (a, b))
         bounds = _range(operator, a.bounds, b.bounds)
     return _wrapped(_infix(a, operator, b, kind, bounds), kind)
 
@@ -154,7 +157,8 @@ def _shift(operator: str, a: Value, count: Value, kind: Arithmetic) -> Value:
     if count.bounds[0] < 0 or count.bounds[1] >= kind.bits:
         count = replace(called("c.shift_count", INT, count, extra=f", {kind.bits}"), known_bounds=(0, kind.bits - 1))
         count.is_constant = False
-    return _wrapped(_infix(a, operator, count, kind, _range(operator, a.bounds, count.bounds)), kind)
+    result = _wrapped(_infix(a, operator, count, kind, _range(operator, a.bounds, count.bounds)), kind)
+    return replace(result, unwrapped=None) if kind is LONG else result
 
 
 def unary(reader: Reader, operator: str, value: Value) -> Value:

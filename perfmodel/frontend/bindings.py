@@ -46,7 +46,7 @@ def _filled(reader: Reader, text: str, scope: Scope, given: list[Value], left_ou
         if source.isidentifier() and isinstance(kind := scope.lookup(source), Type):
             return keyword + conversions.dtype_code(reader, kind)
         value = expressions.expression(inner)
-        return keyword + (value.code if following in (",", ")", "]") else value.at(v.ATOM))
+        return keyword + (value.code if following in (",", ")", "]", ":", "") else value.at(v.ATOM))
 
     return _HOLE.sub(fill, text).replace(", )", ")").replace("(, ", "(")
 
@@ -60,7 +60,7 @@ def _argument(reader: Reader, value: Value, kind: Type) -> Value:
             if isinstance(value.type, Pointer)
             else value
         )
-    return conversions.convert(reader, value, kind)
+    return arithmetic.offset(conversions.convert(reader, value, kind))
 
 
 def call(reader: Reader, candidate: calls.Candidate, owner: Value | None, arguments: list[Value]) -> Value:
@@ -83,7 +83,7 @@ def call(reader: Reader, candidate: calls.Candidate, owner: Value | None, argume
         if not exists(path):
             raise reader.refuse(f"'{function.name}' is not supported")
     code = _filled(reader, text, scope, values[: len(arguments)], left_out)
-    is_plain = re.fullmatch(r"[\w.]+", code) or code.endswith((")", "]"))
+    is_plain = re.fullmatch(r"[\w.]+", code) or not text.endswith("}")
     result = derived(
         code, bare(candidate.result), v.ATOM if is_plain else v.CONDITIONAL, *values, *([owner] if owner else [])
     )

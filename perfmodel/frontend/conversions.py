@@ -46,6 +46,8 @@ _BYTE = INTEGERS[8, False]
 def dtype_code(reader: Reader, kind: Type) -> str:
     """The kernel language's name for an element type."""
     kind = bare(kind)
+    if kind is NUMBER:
+        return "None"
     kind = _BYTE if kind is BOOL or kind is VOID else kind.underlying if isinstance(kind, Enumeration) else kind
     try:
         dtype = dtypes.as_dtype(kind.form if isinstance(kind, Arithmetic) else "")
@@ -64,10 +66,14 @@ def null(kind: Pointer) -> Value:
     return Value(code, kind, is_constant=True)
 
 
+def item_pointer(element: Type) -> str:
+    return "c.Among" if is_object(bare(element)) else "c.Item"
+
+
 def decayed(value: Value) -> Value:
     if not isinstance(value.type, Array):
         return value
-    return called("c.Item", Pointer(qualify(value.type.element, value.is_readonly)), value)
+    return called(item_pointer(value.type.element), Pointer(qualify(value.type.element, value.is_readonly)), value)
 
 
 def _distance(reader: Reader, derived_kind: Type, base: Type) -> int | None:
@@ -278,8 +284,8 @@ def condition(reader: Reader, value: Value) -> Value:
     """A value whose truth in Python is its truth in C."""
     if isinstance(value.type, Class):
         return convert(reader, value, BOOL)
-    if value.type is NULLPTR:
-        return literal(False, BOOL)
+    if value.type in (NULLPTR, STRING):
+        return literal(value.type is STRING, BOOL)
     if not isinstance(value.type, Pointer):
         arithmetic.numeric(reader, value)
     return value

@@ -119,13 +119,14 @@ class Placeholder(Type):
 
     name: str
     is_pack: bool = False
+    is_template: bool = False
 
 
 @dataclass(frozen=True)
 class Pattern(Type):
     """A class template with placeholders among its arguments."""
 
-    template: ClassTemplate
+    template: ClassTemplate | Placeholder
     arguments: tuple[Any, ...]
 
 

@@ -90,6 +90,7 @@ class TemplateParameter:
     """Where its type starts, unless it is itself a type or a template."""
     default: int | None
     is_pack: bool = False
+    is_template: bool = False
 
 
 Parameters = tuple[TemplateParameter, ...]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from perfmodel.errors import InputError, unknown_name
-from perfmodel.frontend import calls, classes, conversions, templates
+from perfmodel.frontend import calls, classes, conversions, declarations, templates
 from perfmodel.frontend.context import Reader, Refusal, Unit
 from perfmodel.frontend.ctype import Pointer, bare
-from perfmodel.frontend.entities import Variable
+from perfmodel.frontend.entities import Function, Scope, Variable
 
 
 def find(unit: Unit, wanted: str | None, path: str) -> calls.Candidate:
@@ -25,11 +27,32 @@ def find(unit: Unit, wanted: str | None, path: str) -> calls.Candidate:
     function = matching[0]
     reader = Reader(unit, unit.tokens.snippet(bracket + rest or "<>", "<entry>"), function.scope)
     try:
-        bound = templates.bind(reader, short, function.template or (), function.scope, templates.read_arguments(reader))
+        written = _launched_with(unit, function) if function.template and not bracket else None
+        written = templates.read_arguments(reader) if written is None else written
+        bound = templates.bind(reader, short, function.template or (), function.scope, written)
     except Refusal as refusal:
         example = f"{short}<{', '.join(parameter.name for parameter in function.template or ())}>"
         raise InputError(f"{refusal.message}. Give the entry with its template arguments, as in '{example}'") from None
     return calls.signature(reader, function, bound)
+
+
+def _launched_with(unit: Unit, kernel: Function) -> list[Any] | None:
+    """The template arguments in the host's `kernel<...><<<...>>>`, if all its launches agree."""
+    tokens, texts, found = unit.tokens, unit.tokens.texts, []
+    for host in unit.entries:
+        assert host.body is not None
+        reader = Reader(unit, host.body, Scope(host.scope))
+        for position in range(host.body, tokens.after(host.body)):
+            reader.position = position
+            try:
+                if texts[position] in ("constexpr", "const", "using") and texts[position - 1] in (";", "{", "}"):
+                    declarations.index_one(reader)
+                elif texts[position] == kernel.name and texts[position + 1] == "<":
+                    found.append(templates.read_arguments(reader.at(position + 1)))
+            except Refusal:
+                if texts[position] == kernel.name:
+                    return None
+    return found[0] if found and all(other == found[0] for other in found) else None
 
 
 def accept_argument(reader: Reader, parameter: Variable, place: str) -> None:

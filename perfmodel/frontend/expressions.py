@@ -192,7 +192,7 @@ def _postfix(reader: Reader, value: Value) -> Value:
             reader.take()
             if text == "->" and isinstance(value.type, Class):
                 value = calls.method_call(reader, value, "operator->", None, [])
-            value = _member(reader, variables.dereference(reader, value) if text == "->" else value)
+            value = _member(reader, variables.dereference(reader, value, for_member=True) if text == "->" else value)
         elif text in ("++", "--"):
             value = operators.increment(reader, reader.take(), value, is_postfix=True)
         else:

@@ -22,7 +22,7 @@ from perfmodel.frontend import values as v
 from perfmodel.frontend.context import Frame, Notes, Reader, Refusal
 from perfmodel.frontend.ctype import VOID, Class, Pointer, Reference, Type, bare, is_const, is_object, is_register
 from perfmodel.frontend.entities import CONSTRUCTOR, Bound, Function, Pack, Scope, Variable
-from perfmodel.frontend.output import WORD, Definition, Line, indented
+from perfmodel.frontend.output import Definition, Line, indented, words
 from perfmodel.frontend.values import Value, derived
 
 _OPERATOR_NAMES = {"operator()": "call", "operator[]": "at", "(destructor)": "destroy"}
@@ -168,7 +168,7 @@ def _write(
     instance.is_refused = bool(frame.refusals)
     caller.unit.refusals += frame.refusals
     if function.name != CONSTRUCTOR and not instance.notes.holds("recursive") and not function.name.startswith("("):
-        instance.needs_self &= any("self" in WORD.findall(line.text) for line in frame.lines)
+        instance.needs_self &= "self" in words(frame.lines)
     decorators = ["@staticmethod"] * bool(owner and not instance.needs_self) + ["@ac.vector_function"] * as_vector
     written = ", ".join(["self"] * instance.needs_self + [parameter.name for parameter in parameters])
     comment = f"  # <{', '.join(map(str, defined.bound.values()))}>" if defined.bound else ""

@@ -151,6 +151,8 @@ def applied(reader: Reader, entity: Any) -> Any:
     """An alias's type, or a template's instance for the arguments that follow."""
     if isinstance(entity, Class) and entity.template and reader.text == "<":
         entity = entity.template
+    if isinstance(entity, Placeholder) and entity.is_template and reader.text == "<":
+        return Pattern(entity, tuple(templates.read_arguments(reader)))
     if isinstance(entity, ClassTemplate) and reader.text == "<":
         return templates.class_instance(reader, entity, templates.read_arguments(reader))
     if isinstance(entity, Global) and entity.template is not None:

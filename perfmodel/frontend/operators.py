@@ -56,7 +56,7 @@ def _on_pointers(reader: Reader, operator: str, a: Value, b: Value) -> Value:
 
 def _signed_offset(reader: Reader, offset: Value) -> Value:
     """Addresses have 64 bits, so an unsigned 64-bit offset can step backwards."""
-    return arithmetic.convert(reader, offset, LONG)
+    return arithmetic.offset(arithmetic.convert(reader, offset, LONG))
 
 
 def negation(reader: Reader, value: Value) -> Value:
@@ -92,6 +92,8 @@ def select(reader: Reader, test: Value, a: Value, b: Value) -> Value:
     result = derived(f"{a.at(v.OR)} if {test.at(v.OR)} else {b.code}", a.type, v.CONDITIONAL, test, a, b)
     if is_integer(a.type):
         result.known_bounds = min(a.bounds[0], b.bounds[0]), max(a.bounds[1], b.bounds[1])
+    if not is_object(a.type) and a.is_lvalue and b.is_lvalue:
+        result.is_lvalue, result.is_readonly, result.arms = True, a.is_readonly or b.is_readonly, (test, a, b)
     if is_object(a.type):
         result.is_lvalue, result.is_readonly = a.is_lvalue or b.is_lvalue, a.is_readonly or b.is_readonly
     return result
@@ -111,7 +113,7 @@ def subscript(reader: Reader, base: Value, index: Value) -> Value:
     element.is_constant &= is_inside
     element.reads |= {v.MEMORY}
     element.is_lvalue, element.is_readonly = True, base.is_readonly or is_const(base.type)
-    element.reference, element.storage = f"c.Item({base.code}, {index.code})", base.storage
+    element.reference, element.storage = f"{conversions.item_pointer(element.type)}({base.code}, {index.code})", base.storage
     if index.is_constant:
         vector_scopes.note_path(reader, element)
     return classes.constant_part(reader, element)

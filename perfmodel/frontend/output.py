@@ -42,6 +42,10 @@ class Line(NamedTuple):
     place: str = ""
 
 
+def words(lines: Iterable[Line]) -> set[str]:
+    return set(WORD.findall("\n".join(line.text.partition("  # ")[0] for line in lines)))
+
+
 def indented(lines: Iterable[Line]) -> list[Line]:
     return [Line(f"    {line.text}" if line.text else "", line.place) for line in lines] or [Line("    pass")]
 
@@ -95,33 +99,33 @@ class Module:
 
     def _needed(self, code: str) -> list[Definition]:
         """The definitions that some code reaches, each after those that it needs when it is executed."""
-        reached: dict[str, list[Line]] = {}
-        waiting = WORD.findall(code)
+        uses: dict[str, set[str]] = {}
+        waiting = words([Line(code)])
         while waiting:
-            if (name := waiting.pop()) in self.definitions and name not in reached:
-                reached[name] = self.definitions[name].all_lines()
-                waiting += WORD.findall("\n".join(line.text for line in reached[name]))
+            if (name := waiting.pop()) in self.definitions and name not in uses:
+                uses[name] = words(self.definitions[name].all_lines()) & self.definitions.keys()
+                waiting |= uses[name]
         ordered: dict[str, Definition] = {}
 
-        def place(name: str, runs: bool, visiting: set[str]) -> None:
-            if name in visiting or name not in reached:
-                return
-            visiting.add(name)
+        def place(name: str) -> None:
             definition = self.definitions[name]
-            runs |= definition.is_constant
-            for line in reached[name] if runs else [line for line in reached[name] if _runs_on_import(line.text)]:
-                for word in WORD.findall(line.text):
-                    place(word, runs, visiting)
+            on_import = words(line for line in definition.all_lines() if _runs_on_import(line.text))
+            for other in sorted(on_import & uses[name] - {name} - ordered.keys()):
+                place(other)
             ordered.setdefault(name, definition)
 
-        for name in sorted(self.definitions, key=lambda name: not self.definitions[name].is_constant):
-            place(name, False, set())
+        reached = [name for name in self.definitions if name in uses]
+        for name in reached:
+            if self.definitions[name].is_constant and uses[name] - {name} <= ordered.keys():
+                place(name)
+        for name in sorted(reached, key=lambda name: self.definitions[name].is_constant):
+            place(name)
         return list(ordered.values())
 
     def is_complete(self, code: str) -> bool:
         """Whether everything that some code calls has been written."""
-        text = "\n".join(line.text for definition in self._needed(code) for line in definition.all_lines())
-        return not set(WORD.findall(text)) & (set(self.unfinished) - set(self.definitions))
+        used = words(line for definition in self._needed(code) for line in definition.all_lines())
+        return not used & (set(self.unfinished) - set(self.definitions))
 
     def evaluate(self, code: str) -> Any:
         """The value of a constant expression, found by running its translation."""

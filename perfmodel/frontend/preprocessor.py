@@ -94,8 +94,6 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         return 1 if ident == "true" else 0
 
     def expand_macros(self, tokens: list[Any], expanding_from: Any = ()) -> Any:
-        if not self._macro_depth and tokens:
-            self._place = f"{tokens[0].source}:{tokens[0].lineno}"
         self._macro_depth += 1
         try:
             expanded = super().expand_macros(tokens, list(expanding_from))
@@ -105,7 +103,7 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         if self._macro_tokens > MOST_MACRO_TOKENS or self._macro_depth > DEEPEST_MACROS:
             limit = f"{MOST_MACRO_TOKENS:,} tokens or {DEEPEST_MACROS} levels"
             name = f" {expanding_from[0]}" if expanding_from else ""
-            raise InputError(f"{self._place}: the expansion of macro{name} from here on passes the limit of {limit}")
+            raise InputError(f"{self.source}: the expansion of macro{name} passes the limit of {limit}")
         return expanded
 
 

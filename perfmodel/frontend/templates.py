@@ -100,7 +100,7 @@ def is_dependent(argument: Any) -> bool:
 
 
 def placeholders(parameters: Parameters) -> Bound:
-    return {parameter.name: Placeholder(parameter.name, parameter.is_pack) for parameter in parameters}
+    return {parameter.name: Placeholder(parameter.name, parameter.is_pack, parameter.is_template) for parameter in parameters}
 
 
 def assign_written(reader: Reader, name: str, parameters: Parameters, written: Sequence[Any]) -> Bound:
@@ -175,7 +175,8 @@ def deduce(reader: Reader, pattern: Any, actual: Any, bound: Bound) -> bool:
         )
         return deduce(reader, pattern.element, actual.element, bound) and deduce(reader, pattern.length, length, bound)
     if isinstance(pattern, Pattern):
-        is_instance = isinstance(actual, Class | Pattern) and actual.template is pattern.template
+        is_instance = isinstance(actual, Class | Pattern) and actual.template is not None
+        is_instance = is_instance and deduce(reader, pattern.template, actual.template, bound)
         return is_instance and deduce_all(reader, pattern.arguments, actual.arguments, bound)
     return bool(pattern == actual)
 

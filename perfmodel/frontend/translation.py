@@ -16,8 +16,9 @@ from perfmodel.dtypes import as_dtype
 from perfmodel.errors import Finding, InputError, KernelError
 from perfmodel.frontend import calls, declarations, entry, functions, host_tiling
 from perfmodel.frontend.context import Reader, Refusal, Unit
-from perfmodel.frontend.ctype import FLOATS, INTEGERS, MASK, NUMBER, STRING
+from perfmodel.frontend.ctype import FLOATS, INTEGERS, LONG, MASK, NUMBER, STRING
 from perfmodel.frontend.preprocessor import HEADERS, preprocess, read_source
+from perfmodel.frontend.values import Value
 
 PathLike = str | os.PathLike[str]
 
@@ -98,7 +99,7 @@ def _deep_recursion(path: PathLike) -> Iterator[None]:
 def _builtin_headers() -> tuple[tuple[str, str], ...]:
     files = ("standard.h", "memory.h", "tensor_calls.h", "register_calls.h")
     numbered = ((name, *pair) for name in files for pair in enumerate(read_source(HEADERS / name).splitlines(), 1))
-    return tuple((line.partition("// ")[0], f"<{name}>:{number}") for name, number, line in numbered)
+    return tuple((line.partition("//")[0], f"<{name}>:{number}") for name, number, line in numbered)
 
 
 def _index(unit: Unit, lines: Sequence[tuple[str, str]], *, is_builtin: bool = False) -> None:
@@ -114,6 +115,7 @@ def _index(unit: Unit, lines: Sequence[tuple[str, str]], *, is_builtin: bool = F
 def _unit(source: Source) -> Unit:
     unit = Unit()
     vector_call = calls.VectorCall()
+    unit.root.names |= {name: Value(f"ac.get_{name}()", LONG) for name in ("block_idx", "block_num")}
     unit.root.names |= _SCALARS | {"__Number": NUMBER, "__Mask": MASK, "__Text": STRING, "asc_vf_call": vector_call}
     _index(unit, _builtin_headers(), is_builtin=True)
     unit.root.names["AscendC"].names |= {

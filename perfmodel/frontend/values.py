@@ -43,6 +43,8 @@ class Value:
     space: str = ""
     origin: Value | None = None
     """The pointer that an integer was made from."""
+    arms: tuple[Value, Value, Value] | None = None
+    """The parts of a conditional expression that is an lvalue."""
     items: list[tuple[str | None, Value]] = field(default_factory=list)
     """The elements of a braced list, each with its designator."""
 
@@ -60,7 +62,7 @@ class Value:
 
     def as_type(self, kind: Type) -> Value:
         """The same Python value, no longer an lvalue."""
-        return replace(self, type=kind, is_lvalue=False, is_readonly=False, variable=None, reference=None, storage=None)
+        return replace(self, type=kind, is_lvalue=False, is_readonly=False, variable=None, reference=None, storage=None, arms=None)
 
 
 def derived(code: str, kind: Type, precedence: int, *operands: Value) -> Value:

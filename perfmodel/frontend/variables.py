@@ -94,9 +94,12 @@ def note_write(reader: Reader, value: Value) -> None:
 
 def address_of(reader: Reader, value: Value, *, for_writing: bool = True) -> Value:
     kind = Pointer(qualify(value.type, value.is_readonly, value.space))
+    if value.arms:
+        test, *arms = value.arms
+        return operators.select(reader, test, *(address_of(reader, arm, for_writing=for_writing) for arm in arms))
     if for_writing and not value.is_readonly:
         note_write(reader, value)
-    if is_object(value.type) and value.reference in (None, value.code):
+    if is_object(value.type) and (value.reference in (None, value.code) or value.code.endswith(".value")):
         return value.as_type(kind)
     if value.variable:
         reader.frame.notes.learn("boxed", value.variable.key)
@@ -116,7 +119,7 @@ def reference_to(reader: Reader, value: Value, kind: Reference) -> Value:
     return called("c.Element", pointer.type, pointer) if value.space else pointer
 
 
-def dereference(reader: Reader, pointer: Value, *, is_boxed: bool = False) -> Value:
+def dereference(reader: Reader, pointer: Value, *, is_boxed: bool = False, for_member: bool = False) -> Value:
     pointer = conversions.decayed(pointer)
     if not isinstance(pointer.type, Pointer) or bare(pointer.type.target) is VOID:
         raise reader.refuse(f"{pointer.type} cannot be dereferenced")
@@ -125,7 +128,7 @@ def dereference(reader: Reader, pointer: Value, *, is_boxed: bool = False) -> Va
         code, space = f"c.Element({pointer.code}).value", space_of(target)
     elif is_boxed or not is_object(bare(target)):
         code = f"{pointer.at(v.ATOM)}.value"
-    elif pointer.code == "self" or pointer.is_constant or is_builtin(bare(target), "TPipe"):
+    elif for_member or pointer.code == "self" or pointer.is_constant:
         code = pointer.at(v.ATOM)
     else:
         code = f"c.target({pointer.code})"
@@ -146,6 +149,7 @@ def _writable(reader: Reader, target: Value) -> None:
 def assign(reader: Reader, target: Value, value: Value) -> Value:
     if isinstance(target.type, Class) and (own := calls.operator_call(reader, "=", [target, value])):
         return own
+    target = dereference(reader, address_of(reader, target)) if target.arms else target
     _writable(reader, target)
     value = conversions.convert(reader, value, target.type)
     statement = f"{target.code} = {value.code}"
@@ -156,7 +160,7 @@ def assign(reader: Reader, target: Value, value: Value) -> Value:
         code = f"({target.code} := {value.code})"
     else:
         code = f"c.store({_holder(target)}, {value.code})"
-    return Value(code, target.type, reads=value.reads, has_effects=True, statement=statement)
+    return Value(code, target.type, reads=value.reads, has_effects=True, statement=statement, is_lvalue=is_object(target.type))
 
 
 def _holder(target: Value) -> str:
@@ -165,6 +169,7 @@ def _holder(target: Value) -> str:
 
 def update(reader: Reader, target: Value, operator: str, operand: Value, *, gives_old: bool = False) -> Value:
     """`target op= operand`, or `target++`. The target is evaluated once."""
+    target = dereference(reader, address_of(reader, target)) if target.arms else target
     _writable(reader, target)
     if target.has_effects:
         name = reader.local_name("place")

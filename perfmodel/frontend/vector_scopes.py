@@ -14,10 +14,10 @@ from perfmodel.frontend import conversions, initialisers, statements
 from perfmodel.frontend.context import Reader
 from perfmodel.frontend.ctype import Reference, bare, is_object, is_register
 from perfmodel.frontend.entities import Variable
-from perfmodel.frontend.output import WORD, Definition, Line, fresh_name, indented
+from perfmodel.frontend.output import Definition, Line, fresh_name, indented, words
 from perfmodel.frontend.values import Value
 
-_PATH = re.compile(r"((?:c\.target\()*)(\w+)(\.\w+|\)|\[\w+\])+")
+_PATH = re.compile(r"(\w+)(\.\w+|\[\w+\])+")
 
 
 @dataclass
@@ -62,7 +62,7 @@ def note_path(reader: Reader, value: Value) -> None:
     lifted = reader.frame.lifted
     if lifted is not None and not is_object(value.type):
         path = _PATH.fullmatch(value.code)
-        if path and path[2] in lifted.outer_names:
+        if path and path[1] in lifted.outer_names:
             lifted.paths[value.code] = value
 
 
@@ -83,7 +83,7 @@ def vector_scope(reader: Reader) -> None:
         frame.in_vector, frame.lifted, frame.jumps, frame.writes = False, None, outer[0], outer[1] | writes
     arguments, prologue = _variables(reader, lifted)
     lines = _with_fields_as_parameters(reader, lifted, lines, writes, arguments)
-    used = {word for line in lines for word in WORD.findall(line.text)}
+    used = words(lines)
     arguments = {name: code for name, code in arguments.items() if name in used}
     arguments |= {
         name: name for name in sorted(used & lifted.outer_names) if name not in arguments and name not in prologue
@@ -124,7 +124,7 @@ def _variables(reader: Reader, lifted: Lifted) -> tuple[dict[str, str], dict[str
 def _with_fields_as_parameters(
     reader: Reader, lifted: Lifted, lines: list[Line], writes: set[Any], arguments: dict[str, str]
 ) -> list[Line]:
-    taken = {word for line in lines for word in WORD.findall(line.text)} | lifted.outer_names
+    taken = words(lines) | lifted.outer_names
     for path in sorted(lifted.paths, key=len, reverse=True):
         if not lifted.paths[path].reads & writes - {"memory"}:
             name = fresh_name(path.rpartition(".")[2], taken, arguments, reader.unit.module.names)

@@ -34,6 +34,7 @@ from perfmodel.ascendc.c.numbers import (
 from perfmodel.ascendc.c.pointers import (
     NO_TENSOR,
     NULL,
+    Among,
     Box,
     Element,
     Item,
@@ -65,6 +66,7 @@ from perfmodel.ascendc.c.structs import (
 __all__ = [
     "NO_TENSOR",
     "NULL",
+    "Among",
     "Box",
     "Element",
     "Item",

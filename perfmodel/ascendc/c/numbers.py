@@ -11,6 +11,7 @@ import numpy as np
 
 from perfmodel import dtypes
 from perfmodel.ascendc.core import current
+from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.ascendc.local_tensor import Pointer
 from perfmodel.errors import fault
 from perfmodel.source import here
@@ -58,7 +59,7 @@ def _integer(bits: int, *, signed: bool) -> Conversion:
     def convert(value: Any) -> Any:
         if type(value) is int:
             return value if low <= value <= high else wrap(value)
-        if isinstance(value, Pointer) or hasattr(type(value), "array"):
+        if isinstance(value, Pointer) or isinstance(value, GlobalAddress):
             return value  # an address held in an integer stays a pointer to bytes
         if isinstance(value, Symbolic) and not _is_deferred(value) and low <= value <= high:
             return value

@@ -101,6 +101,30 @@ class Item(Reference):
         return (self.array, self.offset), True
 
 
+class Among:
+    """A pointer to one of an array's structs. Its attributes are that struct's."""
+
+    _item: Item
+
+    def __init__(self, array: Any, offset: int = 0) -> None:
+        vars(self)["_item"] = Item(array, offset)
+
+    def __add__(self, elements: int) -> Among:
+        return Among(self._item.array, self._item.offset + elements)
+
+    def __sub__(self, elements: int) -> Among:
+        return self + -elements
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._item.value, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._item.value, name, value)
+
+    def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
+        return (self._item,), True
+
+
 class Punned(Reference):
     """A variable seen through a pointer to another type of its size."""
 
@@ -154,7 +178,7 @@ def target(pointer: Any) -> Any:
     """The struct that a pointer points at."""
     if pointer is None:
         raise fault("out_of_bounds", "a pointer is followed that is null or was never set", here())
-    return pointer.value if type(pointer) is Item else pointer
+    return pointer._item.value if type(pointer) is Among else pointer
 
 
 def store(reference: Reference, value: Any) -> Any:
@@ -168,6 +192,8 @@ def _position(pointer: Any) -> tuple[Any, Any]:
         return id(pointer.array), pointer.offset // pointer.dtype.size
     if isinstance(pointer, Pointer):
         return pointer.argument, pointer.address // pointer.dtype.size
+    if type(pointer) is Among:
+        return pointer._item.position()
     return pointer.position() if isinstance(pointer, Reference) else (id(pointer), 0)
 
 

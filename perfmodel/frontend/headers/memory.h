@@ -29,6 +29,8 @@ constexpr uint16_t ONE_BLK_SIZE = 32, ONE_REPEAT_BYTE_SIZE = 256, VECTOR_REG_WID
 constexpr uint8_t DEFAULT_BLK_NUM = 8, DEFAULT_BLK_STRIDE = 1, DEFAULT_REPEAT_STRIDE = 8, MAX_REPEAT_TIMES = 255;
 constexpr uint8_t ONE_BYTE_BIT_SIZE = 8, ONE_BLK_FLOAT_NUM = 8, ONE_BLK_HALF_NUM = 16, B32_DATA_NUM_PER_BLOCK = 8;
 constexpr uint8_t B16_DATA_NUM_PER_BLOCK = 16, B32_DATA_NUM_PER_REPEAT = 64, B16_DATA_NUM_PER_REPEAT = 128;
+constexpr uint32_t TOTAL_UB_SIZE = 248 * 1024, TOTAL_VEC_LOCAL_SIZE = TOTAL_UB_SIZE;
+constexpr uint32_t F32_INF = 0x7f800000, F32_NEG_INF = 0xff800000, F32_NAN = 0x7fc00000;
 constexpr uint64_t MASK_PLACEHOLDER = 0;
 
 struct AnyLocal = "" {};
@@ -106,7 +108,7 @@ template <Hardware memory = Hardware::UB> struct LocalMemAllocator = "ac.LocalMe
 struct DataCopyParams = "ac.DataCopyParams({*})" { int64_t blockCount, blockLen, srcStride, dstStride; };
 struct DataCopyExtParams = "ac.DataCopyExtParams({*})" { int64_t blockCount, blockLen, srcStride, dstStride, rsv; };
 struct DataCopyPadParams = "ac.DataCopyPadParams({*})" { bool isPad; int64_t leftPadding, rightPadding; uint64_t paddingValue; };
-template <typename T> struct DataCopyPadExtParams = "ac.DataCopyPadExtParams({T}, {*})" {
+template <typename T = __Number> struct DataCopyPadExtParams = "ac.DataCopyPadExtParams({T}, {*})" {
     bool isPad; int64_t leftPadding, rightPadding; T paddingValue;
 };
 struct LoopModeParams = "ac.LoopModeParams({*})" {
@@ -121,6 +123,8 @@ template <typename T = void> void DataCopy(const AnyGlobal& dst, AnyLocal src, c
 template <typename T = void> void DataCopy(AnyLocal dst, AnyLocal src, const DataCopyParams& params);
 template <typename T, PaddingMode mode = PaddingMode::Normal>
 void DataCopyPad(LocalTensor<T> dst, const AnyGlobal& src, const DataCopyExtParams& params, const DataCopyPadExtParams<T>& pad) = "ac.@({*}, mode={mode})";
+template <typename T, PaddingMode mode = PaddingMode::Normal>
+void DataCopyPad(LocalTensor<T> dst, const AnyGlobal& src, const DataCopyExtParams& params, const DataCopyPadExtParams<>& pad) = "ac.@({*}, mode={mode})";
 template <typename T, PaddingMode mode = PaddingMode::Normal>
 void DataCopyPad(LocalTensor<T> dst, const AnyGlobal& src, const DataCopyParams& params, const DataCopyPadParams& pad) = "ac.@({*}, mode={mode})";
 template <typename T = void, PaddingMode mode = PaddingMode::Normal>

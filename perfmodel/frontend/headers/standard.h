@@ -20,7 +20,7 @@ constexpr float __builtin_huge_valf() = "c.inf";
 constexpr float __builtin_nanf(__Text tag) = "c.nan";
 bool __tiling_key_is(uint64_t key) const = "ac.tiling_key_is({key})";
 template <typename... Values> void __require(bool condition, Values... message) = "c.require({*})";
-template <typename... Values> void printf|PRINTF(__Text format, Values... values) = "print(c.printed({*}), end='')";
+template <typename Format, typename... Values> void printf|PRINTF(Format format, Values... values) = "print(c.printed({*}), end='')";
 
 namespace std {
 using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::size_t; using ::ptrdiff_t;

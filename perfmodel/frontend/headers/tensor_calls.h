@@ -19,6 +19,7 @@ struct GatherMaskParams = "ac.GatherMaskParams({*})" { int64_t src0BlockStride, 
 void SetMaskCount|SetMaskNorm|ResetMask();
 template <typename T, MaskMode mode = MaskMode::NORMAL> void SetVectorMask(int64_t length) = "ac.@({*}, dtype={T}, mode={mode})";
 template <typename T, MaskMode mode = MaskMode::NORMAL> void SetVectorMask(uint64_t high, uint64_t low) = "ac.@({*}, dtype={T}, mode={mode})";
+struct AscendCUtils { template <typename T> static void SetMask(int64_t length) = "ac.set_vector_mask({*}, dtype={T})"; };
 void SetDeqScale(__Number scale);
 
 template <typename T = void, typename U = void>

@@ -1,0 +1,189 @@
+// Each `CASE` writes numbers to `out`. The same file is compiled by g++, whose answers are the expected ones.
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+#include <algorithm>
+
+struct Out {
+    GM int64_t* next;
+    void operator()(int64_t value) { *next++ = value; }
+};
+
+struct Point { int x = 1; int y = 2; };
+struct Shape { Point corners[2]; int tag; Point* anchor; };
+int moved(Point p) { p.x += 10; return p.x; }
+void grow(Point& p) { p.x *= 3; }
+Point mirrored(const Point& p) { return {p.y, p.x}; }
+Point operator+(const Point& a, const Point& b) { return Point{a.x + b.x, a.y + b.y}; }
+
+CASE(structs) {
+    Point a, b = a;
+    b.x = n;
+    out(a.x); out(moved(a)); out(a.x);
+    grow(a); out(a.x);
+    Point& alias = a; a = b; out(alias.x);
+    Shape s{{{3, 4}, {5}}, 7, &a}, t = s;
+    t.corners[0].x = 9; t.anchor->y = 40;
+    out(s.corners[0].x); out(s.corners[1].y); out(a.y); out(mirrored(a).x); out((a + b).y);
+    Shape flat = {1, 2, 3, 4, 5};
+    out(flat.corners[1].x); out(flat.anchor == nullptr); out(sizeof(Shape));
+    Point named{.y = 8}; out(named.x + named.y);
+    Point* p = s.corners; p++; p->x = 77; out(s.corners[1].x); out(p - s.corners); out(p[-1].y);
+}
+
+void exchange(int& a, int& b) { int t = a; a = b; b = t; }
+void bump(int* p) { ++*p; }
+int& larger(int& a, int& b) { return a > b ? a : b; }
+int total(const int* values, int count) { int sum = 0; while (count--) sum += *values++; return sum; }
+template <typename T, int N> int length(const T (&)[N]) { return N; }
+void advance(int*& p) { p += 2; }
+
+CASE(references) {
+    int a = n, b = 2, values[5] = {1, 2, 3};
+    exchange(a, b); out(a); out(b);
+    bump(&a); bump(values + 1); bump(&values[4]); out(a); out(total(values, 5)); out(length(values));
+    larger(a, b) = 100; out(a); out(b);
+    int& r = values[2]; r <<= 3; out(values[2]);
+    Point p; exchange(p.x, values[0]); exchange(p.y, a); out(p.y);
+    int* q = values; advance(q); out(*q); out(q > values);
+    int i = 0; values[i++] += 5; out(i); out(values[0]); out(values[++i]--); out(values[2]);
+    int grid[2][3] = {{1, 2, 3}, {4, 5, 6}};
+    for (auto& row : grid) for (int& cell : row) cell *= n;
+    out(grid[1][2]);
+    a = b = 7; out(a + b);
+}
+
+int kind(int) { return 1; }
+int kind(unsigned) { return 2; }
+int kind(int64_t) { return 3; }
+int kind(float) { return 4; }
+int kind(double) { return 5; }
+int kind(const Point&) { return 6; }
+int kind(Point&) { return 7; }
+template <typename T> int kind(T*) { return 8; }
+template <typename T> int which(T) { return 1; }
+template <typename T> int which(T*) { return 2; }
+template <> int which<bool>(bool) { return 3; }
+int which(short) { return 4; }
+template <typename T, std::enable_if_t<std::is_integral<T>::value, int> = 0> int only(T) { return 1; }
+template <typename T> typename std::enable_if<!std::is_integral_v<T>, int>::type only(T) { return 2; }
+int later(int a, int b = 4);
+int later(int a, int b) { return a * b; }
+namespace outer { namespace inner { struct Tag {}; int found(Tag) { return 11; } constexpr int K = 3; } constexpr int K = 4; }
+
+CASE(overloads) {
+    uint8_t small = n; Point p; const Point fixed;
+    out(kind(small)); out(kind(1u)); out(kind(small + 1L)); out(kind(1.f * 2)); out(kind(1.f * 2.)); out(kind(p));
+    out(kind(fixed)); out(kind(&p)); out(kind('a')); out(kind(0x80000000));
+    out(which(1)); out(which(&n)); out(which(true)); out(which(short(1))); out(only(1)); out(only(1.5));
+    out(later(n)); out(found(outer::inner::Tag{}));
+    namespace in = outer::inner; using namespace outer; out(in::K * 10 + K);
+}
+
+template <int N> struct Factorial { static constexpr int64_t value = N * Factorial<N - 1>::value; };
+template <> struct Factorial<0> { static constexpr int64_t value = 1; };
+template <typename A, typename B = int> struct Traits { enum { id = 0 }; using Wide = int64_t; };
+template <typename A> struct Traits<A, A> { enum { id = 1 }; using Wide = uint8_t; };
+template <typename A, typename B> struct Traits<A*, B> { enum { id = 2 }; };
+template <typename T> constexpr int bits = sizeof(T) * 8;
+constexpr int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+constexpr int log2up(unsigned n) { int r = 0; while ((1u << r) < n) r++; return r; }
+template <typename... Ts> auto sum(Ts... values) { return (values + ... + 0); }
+int count() { return 0; }
+template <typename T, typename... Rest> int count(T, Rest... rest) { return 1 + count(rest...); }
+template <typename T, int N> class Ring {
+public:
+    explicit Ring(T first) : size_(1) { items_[0] = first; }
+    Ring() : Ring(T(9)) {}
+    void push(T value);
+    template <typename U> U get(int i) const;
+    T& operator[](int i) { return items_[i % N]; }
+    static int capacity() { return N; }
+private:
+    T items_[N] = {};
+    int size_;
+};
+template <typename T, int N> void Ring<T, N>::push(T value) { items_[size_++ % N] = value; }
+template <typename T, int N> template <typename U> U Ring<T, N>::get(int i) const { return static_cast<U>(items_[i]); }
+template <template <typename, int> class C, typename T> int capacity_of(const C<T, 3>& c) { return c.capacity(); }
+struct Config { int rows; bool wide; };
+constexpr Config CONFIG{4, true};
+constexpr int TABLE[] = {2, 3, 5, 7};
+template <const Config& config> int rows() { if constexpr (config.wide) return config.rows * 2; else return config.rows; }
+
+CASE(templates) {
+    out(Factorial<15>::value); out(Traits<float>::id); out(Traits<int>::id); out(Traits<int*, bool>::id);
+    typename Traits<int>::Wide w = 300; out(w); out(bits<int16_t>);
+    int array[fibonacci(6)]; out(sizeof(array)); out(Factorial<log2up(9)>::value);
+    out(sum(1, 2u, n)); out(sum()); out(count(1, 2.0, 'c'));
+    Ring<uint8_t, 3> ring(250), other;
+    ring.push(n + 255); ring[0] += 10; out(ring.get<int>(0)); out(ring.template get<int8_t>(1)); out(other[3]);
+    out(capacity_of(ring)); out(rows<CONFIG>()); out(TABLE[n % 4]); out(Factorial<TABLE[1]>::value);
+    out(std::numeric_limits<int16_t>::min()); out(std::numeric_limits<uint32_t>::max());
+    std::conditional_t<(sizeof(int) > 2), int8_t, int> narrow = 200; out(narrow);
+    out(std::is_same_v<decltype(w + 1), int>); out(std::max(n, 3)); out(Factorial<3>::value < 7 || Factorial<2>::value > (1));
+}
+
+struct Base { int a; Base(int a) : a(a) {} int name() { return 1; } int ask() { return name(); } static int made; };
+int Base::made = 5;
+struct Derived : Base { int b; Derived(int x) : Base(x + 1), b(a * 2) { made++; } int name() { return 2 + Base::name(); } };
+template <typename Self> struct Mixin { int twice() { return 2 * static_cast<Self*>(this)->once(); } };
+struct Uses : Mixin<Uses> { int k = 21; int once() { return k; } };
+struct Guard { Out& out; int id; ~Guard() { out(id); } };
+struct Meters { int value; operator int() const { return value; } Meters& operator+=(int d) { value += d; return *this; } };
+int calls() { static int count = 0; return ++count; }
+
+CASE(classes) {
+    Derived d(n); Base& base = d;
+    out(d.b); out(d.name()); out(d.ask()); out(base.name()); out(Base::made);
+    Uses uses; out(uses.twice());
+    { Guard first{out, 1}; Guard second{out, 2}; out(3); }
+    Meters m{4}; (m += 2) += 3; out(m + 1);
+    calls(); out(calls());
+}
+
+enum Color { RED, GREEN = 5, BLUE };
+enum class Mode : uint8_t { A = 1, B };
+int classify(int x) {
+    int score = 0;
+    switch (x) { case 0: score += 1; case 1: score += 10; break; default: score += 100; case BLUE: if (x > 8) break; score += 1000; }
+    return score;
+}
+
+CASE(control) {
+    for (int i = 0; i < 10; i++) out(classify(i));
+    for (int i = 0; i < 6; ++i) { switch (i % 3) { case 0: continue; case 1: out(-1); default: out(i); } out(99); }
+    int limit = n + 3;
+    for (int i = 0; i < limit; i++) { if (i == 1) limit--; if (i == 2) i++; out(i); }
+    for (int i = 10, j = 0; i > j; i -= 3, j++) { if (j == 1) continue; out(i); }
+    for (unsigned i = n; i <= 9; i += 2) out(i);
+    int k = 0; do { if (++k == 2) continue; out(k); } while (k < 3);
+    while (true) if (k++ > 5) break;
+    out(k);
+    if (int m = n % 2; m) out(m); else out(-m - 1);
+    { int k = 50; out(k); } out(k);
+    Mode mode = static_cast<Mode>(n % 2 + 1);
+    switch (mode) { case Mode::A: out(7); break; case Mode::B: out(8); break; }
+    out(k > 0 || ++k); out(k); out(k < 0 && k++); out(!k); out(!!k); out(n ? GREEN : RED);
+}
+
+CASE(floats) {
+    float third = 1.0f / n, sum = 0;
+    for (int i = 0; i < 100; i++) sum += 0.1f;
+    union { float f; uint32_t u; } word;
+    word.f = third; out(word.u);
+    out(*reinterpret_cast<uint32_t*>(&sum)); out(int(-2.7f)); out(int64_t(float(16777217 + n - n)));
+    uint32_t bits = 0x40490fdb; out((float&)bits * 1000); out(third == 1.0 / n);
+    out(int64_t(float(0x4000004000000001L + (n - n)))); out(1.f / (n - n) > 1e38f); out(7 / 2 * 1.5);
+}
+
+template <typename F> int apply(F f, int x) { return f(x); }
+struct Scaler { int factor = 3; int run(int x) { auto f = [this](int y) { return y * factor + offset(); }; return f(x); } int offset() { return 1; } };
+
+CASE(lambdas) {
+    int sum = 0, step = n;
+    auto add = [&](int x) { sum += x * step; };
+    auto frozen = [=] { return step; };
+    add(2); step = 1; add(3); out(sum); out(frozen());
+    out(apply([step](auto x) -> uint8_t { return x + step + 255; }, 4)); out(Scaler{}.run(2));
+}
