@@ -30,7 +30,8 @@ def exclusive_cycles(track: Track) -> Array:
     """What each operation adds to its pipe's busy time. They end in order."""
     starts, ends = np.array(track.start, float), np.array(track.end, float)
     np.maximum(starts[1:], ends[:-1], out=starts[1:])
-    return ends - starts
+    added: Array = ends - starts
+    return added
 
 
 def commands_on(schedule: Schedule, pipe: int) -> list[Command]:

@@ -30,7 +30,7 @@ def events_table(timeline: Timeline) -> pd.DataFrame:
     """A row per timed operation of every core. The scalar pipe has a row per stretch of work between stalls."""
     firsts: dict[Schedule, int] = {}
     labels: list[tuple[str, str, int, str]] = []
-    parts = {}
+    parts: dict[int, tuple[np.ndarray, ...]] = {}
     for group in timeline.groups:
         if group.schedule not in firsts:
             firsts[group.schedule] = len(labels)
@@ -81,7 +81,7 @@ def bounds_table(timeline: Timeline, usage: Usage, path: CriticalPath) -> pd.Dat
     least |= {name: max(least[name] - head_start, usage.launch_cycles) for name in ("hbm", "l2")}
     least["launch"] = usage.launch_cycles
     table = pd.DataFrame(index=pd.Index(CAUSES, name="bound"))
-    table["at_least_us"] = [microseconds(min(least.get(name, np.nan), timeline.cycles)) for name in CAUSES]
+    table["at_least_us"] = [microseconds(least.get(name, np.nan)) for name in CAUSES]
     table["task_us"] = microseconds(timeline.cycles)
     table["share"] = table["at_least_us"] / table["task_us"]
     table["critical_us"] = [microseconds(path.totals[name]) for name in CAUSES]

@@ -47,6 +47,8 @@ def main(arguments: argparse.Namespace) -> int:
             stopped = dict.fromkeys(("task_us", "bound", "cores", "verified"))
             findings = [asdict(finding) for finding in error.findings]
             print(json.dumps({**stopped, "findings": findings}) if arguments.json else error)
+            if arguments.out is not None:
+                print(f"perfmodel: the kernel stopped, so nothing is written to {arguments.out}", file=sys.stderr)
             return FAULT
         result = error.run
     written = [] if arguments.out is None else result.save(arguments.out)

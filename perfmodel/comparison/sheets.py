@@ -35,7 +35,7 @@ class Row(NamedTuple):
         if text.lower() in _MISSING:
             return None
         place = f"{self.file}, line {self.line}: {column} is '{text[:40]}'"
-        digits = re.sub(r"[\s'’]", "", text).removesuffix("%")
+        digits = re.sub(r"[\s'\u2019]", "", text).removesuffix("%")
         if _GROUPED[","].fullmatch(digits) and digits.count(",") == 1 and not self._is_count(column):
             raise InputError(f"{place}, where the comma could mark decimals or thousands. Save it with a decimal point")
         if _GROUPED[","].fullmatch(digits) or "," in digits and digits.rfind(".") > digits.rfind(","):

@@ -32,14 +32,17 @@ def notebook_html(run: Run) -> str:
 
 
 def report_html(run: Run, timeline_png: bytes) -> str:
-    path = run.critical_path.groupby(["pipe", "op", "cause", "waited_for", "source"], as_index=False)["cycles"]
-    steps = path.agg(times="size", cycles="sum").sort_values("cycles", ascending=False)
+    path = run.critical_path.groupby(["pipe", "op", "cause", "waited_for", "source"])
+    steps = path.agg(times=("cycles", "size"), cycles=("cycles", "sum")).reset_index()
+    longest = steps.sort_values("cycles", ascending=False)
+    ports, chains = run.functions.drop(columns="chain"), run.functions[["function", "source", "chain"]]
     sections = [
         ("Timeline", "The core that ends last.", _image("timeline", timeline_png)),
         ("Bounds", "The least time that each resource allows.", _table(run.bounds.reset_index())),
-        ("Critical path", "Its steps, with like ones summed, the longest first.", _table(steps)),
+        ("Critical path", "Its steps, with like ones summed, the longest first.", _table(longest)),
         ("Source lines", "Times are means over the cores, except on the critical path.", _table(run.lines)),
-        ("Vector functions", "Cycles of one call, and the share of each port that it uses.", _table(run.functions)),
+        ("Vector functions", "Cycles of one call, and the share of each port that it uses.", _table(ports)),
+        ("Limiting chains", "The instructions that cost each function most, in order.", _table(chains)),
     ]
     pictures = {
         "Pipes and queues": plots.occupancy,
@@ -48,7 +51,7 @@ def report_html(run: Run, timeline_png: bytes) -> str:
         "Unified buffer": plots.ub_map,
         "Roofline": plots.roofline,
     }
-    sections += [(name, "", _image(name, plots.png(plot(run)))) for name, plot in pictures.items()]  # type: ignore[operator]
+    sections += [(name, "", _image(name, plots.png(plot(run)))) for name, plot in pictures.items()]
     body = "".join(f"<h2>{name}</h2><p>{note}</p>{content}\n" for name, note, content in sections)
     return (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"><link rel="icon" href="data:,">'

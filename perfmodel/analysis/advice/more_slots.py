@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 
 from perfmodel.analysis.activity import slowest
 from perfmodel.analysis.waits import SLOT, waits_of
@@ -72,9 +73,10 @@ def with_more_slots(program: Program, queues: Collection[Queue]) -> Program:
     frees: dict[Slot, int] = {}
     previous: dict[int, int] = {}
     commands: list[Command] = []
+    made = count()
     for position, command in enumerate(program.commands):
         if type(command) is SetFlag and command.name == "free_tensor" and command.slot and command.slot[0] in grown:
-            frees[command.slot] = EVENT_IDS + position
+            frees[command.slot] = -position  # an id that no real flag has
             command = command._replace(event=frees[command.slot])
         elif type(command) is WaitFlag and command.name != "deque" and command.slot and command.slot[0] in grown:
             queue = command.slot[0]
@@ -85,5 +87,7 @@ def with_more_slots(program: Program, queues: Collection[Queue]) -> Program:
                 command = Bookkeeping(S, command.site, command.name, command.slot)
             else:
                 command = command._replace(event=event)
+        elif type(command) is Bookkeeping and command.name == "init_buffer" and next(made) in grown:
+            command = command._replace(repeats=command.repeats + 1)
         commands.append(command)
     return replace(program, commands=commands)

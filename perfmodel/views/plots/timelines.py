@@ -80,7 +80,7 @@ def side_by_side(
 def _chosen(run: Run, cores: Cores) -> dict[int, Group]:
     groups = {core: group for group in run.timeline.groups for core in group.cores}
     wanted = slowest(run.timeline).cores[0] if cores is None else cores
-    chosen = {}
+    chosen: dict[int, Group] = {}
     for core in wanted if isinstance(wanted, Iterable) else [wanted]:
         if not isinstance(core, Integral) or core not in groups:
             raise InputError(f"the run has cores 0 to {run.cores - 1}, and no core {core!r}")
