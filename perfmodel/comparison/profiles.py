@@ -97,7 +97,7 @@ def _task_files(folder: Path) -> list[Path]:
 
 
 def _chosen(path: Path, tasks: list[Row], op: str | None, hint: str) -> list[Row]:
-    kinds = list(dict.fromkeys(map(_kind, tasks)))
+    kinds = list({key_of(kind): kind for kind in map(_kind, tasks)}.values())
     if not tasks:
         raise InputError(f"{path} lists no task")
     wanted = key_of(op or hint)
@@ -105,7 +105,7 @@ def _chosen(path: Path, tasks: list[Row], op: str | None, hint: str) -> list[Row
     found = exact or [task for task in tasks if wanted in key_of(task.text(_NAME))]
     if len(kinds) == 1:
         return found or tasks
-    if len(set(map(_kind, found))) != 1:
+    if len({key_of(_kind(task)) for task in found}) != 1:
         listed = ", ".join(kinds[:_MOST_NAMES]) + (", ..." if len(kinds) > _MOST_NAMES else "")
         raise InputError(f"{path} has {len(kinds)} operators; choose one with --op: {listed}")
     return found

@@ -6,6 +6,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ",
 
 def key_of(name: str) -> str:
     """A column's or an operator's name without case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", name.casefold().replace("μ", "u"))
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold().replace("μ", "u"))
 
 
 class Row(NamedTuple):

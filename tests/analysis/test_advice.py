@@ -3,9 +3,9 @@
 import re
 
 import pytest
+from analysis.kernels import empty, streamed
 
 import perfmodel as pm
-from analysis.kernels import empty, streamed
 
 
 def advice(run, kind):
@@ -50,6 +50,10 @@ def test_idle_cores_at_decode(d):
     narrow = d * 8 // cores
     changed = pm.run("hc_post", tokens=cores, d=narrow, tile=narrow, data=False)
     assert found.predicted_us == pytest.approx(changed.task_us, rel=0.12)
+
+
+def test_short_rows_that_are_reduced_are_not_worth_cutting():
+    assert advice(pm.run("softmax", rows=8, cols=4096, data=False), "idle_cores") is None
 
 
 def test_bypassing_l2():

@@ -1,7 +1,7 @@
 import pytest
+from analysis.kernels import counted, empty, loaded, streamed
 
 import perfmodel as pm
-from analysis.kernels import counted, empty, loaded, streamed
 
 CASES = {
     "hbm": [

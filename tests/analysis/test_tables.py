@@ -3,11 +3,11 @@ import sys
 
 import numpy as np
 import pytest
+from analysis.kernels import streamed
 from hypothesis import given
 from hypothesis import strategies as st
 
 import perfmodel as pm
-from analysis.kernels import streamed
 
 RUNS = st.builds(
     streamed,

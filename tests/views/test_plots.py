@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from analysis.kernels import empty
 
 import perfmodel as pm
-from analysis.kernels import empty
 from perfmodel import plots
 
 OF_A_RUN = [plots.timeline, plots.bandwidth, plots.occupancy, plots.cores, plots.ub_map, plots.roofline]

@@ -15,6 +15,7 @@ import numpy as np
 from perfmodel.dtypes import Array
 from perfmodel.program import MTE3, Call, Command, Copy, Program, ScalarAccess, operand_count
 from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES, Body, Loop
+from perfmodel.vector.table import reductions
 from perfmodel.vector.trace import Binding, Trace
 
 
@@ -34,6 +35,12 @@ def spread(programs: Sequence[Program], cores: int) -> tuple[list[Program], bool
             changed.append(replace(narrow, cores=list(range(first, first + len(narrow.operands)))))
             first += len(narrow.operands)
     return changed, cuts_tiles
+
+
+def reduces(programs: Sequence[Program]) -> bool:
+    """Whether results depend on whole tiles, as a row's sum does."""
+    traces = {command.binding.trace for program in programs for command in program.commands if type(command) is Call}
+    return any(step.instruction.name in reductions.ROWS for trace in traces for step in trace.steps)
 
 
 def _tile_ends(program: Program) -> list[int]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from perfmodel.analysis.advice.more_cores import spread
+from perfmodel.analysis.advice.more_cores import reduces, spread
 from perfmodel.analysis.advice.more_slots import queues_to_grow, with_more_slots
 from perfmodel.analysis.usage import Usage
 from perfmodel.checks.order import order_of
@@ -92,6 +92,9 @@ def _more_cores(run: Baseline) -> Advice | None:
     used = sum(len(program.cores) for program in working)
     if not working or not run.could_gain("hbm", "l2"):
         return None
+    # Parts of a tile that is reduced must exchange their results through GM.
+    copies = timeline.device.copies
+    exchange = copies.store_latency + timeline.device.launch.sync_all_cycles + copies.load_hit_latency
     # Every core adds to the launch, so a small job may do best on fewer than all.
     best: tuple[float, int, bool] | None = None
     cores = available
@@ -100,7 +103,7 @@ def _more_cores(run: Baseline) -> Advice | None:
         reached = sum(len(program.cores) for program in changed)
         if reached <= used:
             break
-        cycles = run.cycles_of(changed)
+        cycles = run.cycles_of(changed) + (exchange if cuts_tiles and reduces(working) else 0)
         if best and cycles * LEAST_SPEEDUP > best[0] and best[0] * LEAST_SPEEDUP < timeline.cycles:
             break
         best, cores = (cycles, reached, cuts_tiles), reached // 2
