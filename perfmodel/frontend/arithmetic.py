@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from perfmodel.ascendc import c
+from perfmodel.errors import KernelError
 from perfmodel.frontend import values as v
 from perfmodel.frontend.context import Reader
 from perfmodel.frontend.ctype import BOOL, FLOAT, INT, LONG, Arithmetic, Enumeration, Type
@@ -32,7 +33,7 @@ def folded(reader: Reader, value: Value) -> Value:
     if value.is_constant and value.number is None and is_number(value.type):
         try:
             return literal(reader.unit.module.evaluate(value.code), value.type)
-        except ZeroDivisionError:
+        except (ZeroDivisionError, KernelError):
             return replace(value, is_constant=False)  # a fault only if it is executed
     return value
 

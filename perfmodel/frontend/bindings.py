@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from functools import reduce
 
 from perfmodel import ascendc
 from perfmodel.ascendc import c
@@ -30,7 +29,10 @@ _IRREGULAR = {
 
 def exists(path: str) -> bool:
     module, *attributes = path.split(".")
-    return reduce(lambda found, name: getattr(found, name, None), attributes, _MODULES[module]) is not None
+    found: object = _MODULES[module]
+    for name in attributes:
+        found = getattr(found, name, None)
+    return found is not None
 
 
 def _filled(reader: Reader, text: str, scope: Scope, given: list[Value], left_out: set[str]) -> str:
@@ -92,6 +94,8 @@ def call(reader: Reader, candidate: calls.Candidate, owner: Value | None, argume
     result = replace(
         result, is_constant=False, has_effects=result.has_effects or "const function" not in function.specifiers
     )
+    if "const function" not in function.specifiers:
+        reader.frame.writes.add(v.EFFECTS)
     if isinstance(candidate.result, Reference) and not is_object(result.type):
         return variables.dereference(reader, result.as_type(Pointer(candidate.result.target)))
     if function.name == "GetValue" and isinstance(result.type, Arithmetic) and result.type.is_float:

@@ -34,7 +34,7 @@ class Parameter:
     in_pack: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class Candidate:
     """A function with its template arguments."""
 
@@ -144,9 +144,10 @@ def _deduced(
             ):
                 return None
             bound[pack] = Pack(tuple(one[pack] for one in each))
-        elif index < len(arguments) and arguments[index].type is not BRACES:
-            if not templates.deduce_from_value(reader, parameter.type, arguments[index], bound):
-                return None
+            continue
+        is_deducible = index < len(arguments) and arguments[index].type is not BRACES
+        if is_deducible and not templates.deduce_from_value(reader, parameter.type, arguments[index], bound):
+            return None
     bound = templates.complete(reader, function.name, template, function.scope, bound | given)
     return replace(signature(reader, function, bound), written=len(written))
 
@@ -195,6 +196,11 @@ def _is_as_specialised(reader: Reader, a: Candidate, b: Candidate) -> bool:
     return all(templates.deduce(reader, bare(general.type), bare(special.type), bound) for general, special in pairs)
 
 
+def _compares_finely(a: Type, b: Type) -> bool:
+    """Whether added `const` or a nearer base decides between them. It does not between a value and a reference."""
+    return bare(a) != bare(b) or (isinstance(a, Reference) and isinstance(b, Reference))
+
+
 def _is_better(reader: Reader, a: Candidate, b: Candidate) -> bool:
     if any(round(x) > round(y) for x, y in zip(a.ranks, b.ranks, strict=True)):
         return False
@@ -203,17 +209,9 @@ def _is_better(reader: Reader, a: Candidate, b: Candidate) -> bool:
     is_api = a.function.start < reader.unit.builtin_end, b.function.start < reader.unit.builtin_end
     if is_api[0] != is_api[1]:
         return is_api[1]  # the built-in rows are looser than the vendor's declarations, which lost to this one
-    by_reference = [
-        isinstance(p.type, Reference)
-        and isinstance(q.type, Reference)
-        or isinstance(p.type, Pointer)
-        or isinstance(bare(p.type), Class)
-        and bare(p.type) != bare(q.type)
-        for p, q in zip(a.parameters, b.parameters, strict=False)
-    ]
-    fine = [sum(rank for rank, counts in zip(c.ranks, by_reference, strict=False) if counts) for c in (a, b)]
-    if abs(fine[0] - fine[1]) > 1e-6:
-        return fine[0] < fine[1]
+    ranks = zip(a.parameters, b.parameters, a.ranks, b.ranks, strict=False)
+    if lead := round(sum(y - x for p, q, x, y in ranks if _compares_finely(p.type, q.type)), 6):
+        return lead > 0
     if bool(a.bound) != bool(b.bound):
         return not a.bound
     if a.bound and (ordered := _is_as_specialised(reader, a, b)) != _is_as_specialised(reader, b, a):
@@ -234,13 +232,9 @@ def choose(
 ) -> Candidate:
     reasons: list[Refusal] = []
     found = viable(reader, overloads, written, arguments, reasons=reasons)
-    if owner is not None:
-        found = (
-            [c for c in found if ("const function" in c.function.specifiers) == owner.is_readonly]
-            if len({"const function" in c.function.specifiers for c in found}) > 1
-            and all(c.types == found[0].types for c in found)
-            else found
-        )
+    if owner is not None:  # of two methods that differ only in `const`, the object's own decides
+        fitting = [one for one in found if ("const function" in one.function.specifiers) == owner.is_readonly]
+        found = [one for one in found if one in fitting or all(one.types != other.types for other in fitting)]
     for candidate in found:
         if all(other is candidate or _is_better(reader, candidate, other) for other in found):
             return candidate

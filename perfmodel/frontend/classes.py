@@ -240,7 +240,7 @@ def constant_part(reader: Reader, value: Value) -> Value:
 def undeclared_field(reader: Reader, owner: Value, name: str) -> Value:
     """A field of tiling data that has no definition. It has the type of the value that the launch gives it."""
     form = reader.unit.field_forms.get(name)
-    kind: Type = _FORMS[form] if form in _FORMS else UNDECLARED if form or reader.text == "." else LONG
+    kind: Type = _FORMS.get(form or "", UNDECLARED if form or reader.text == "." else LONG)
     after = reader.tokens.after(reader.position)
     if reader.text == "[" or f"{name}[]" in reader.unit.field_forms:
         kind = Array(UNDECLARED if reader.text == "[" and reader.texts[after] == "." else kind, None)

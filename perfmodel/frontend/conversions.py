@@ -208,7 +208,7 @@ def as_tiling(reader: Reader, value: Value, struct: Type, result: Type) -> Value
 
 
 def _to_pointer(reader: Reader, value: Value, kind: Pointer) -> Value:
-    if value.type is NULLPTR or (value.number == 0 and not space_of(kind.target) == "__ubuf__"):
+    if value.type is NULLPTR or (value.number == 0 and space_of(kind.target) != "__ubuf__"):
         return null(kind)
     value = value.origin or value
     source, target = value.type, bare(kind.target)
@@ -227,6 +227,8 @@ def _to_pointer(reader: Reader, value: Value, kind: Pointer) -> Value:
         return derived(f"{value.at(v.ATOM)}.reinterpret_cast({dtype_code(reader, target)})", kind, v.ATOM, value)
     if target is UNDECLARED or _distance(reader, actual, target) or _distance(reader, target, actual):
         return value.as_type(kind)
+    if is_object(actual) and is_integer(target) and not is_memory(kind):
+        return called("c.Words", kind, value, extra=f", {classes.tiling_form(reader, actual)}")
     if isinstance(actual, Arithmetic) and isinstance(target, Arithmetic) and actual.bits == target.bits:
         return called("c.Punned", kind, value, extra=f', "{actual.form}", "{target.form}"')
     raise reader.refuse(f"a cast from {source} to {kind} is not supported: objects have no byte layout in the model")

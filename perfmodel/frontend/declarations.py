@@ -82,7 +82,9 @@ def template_parameters(reader: Reader) -> Parameters:
         name = words[-1] if is_named else f"(parameter {start})"
         is_pack = "..." in texts[equals - 2 : equals]
         parameters.append(
-            TemplateParameter(name, None if is_type else start, equals + 1 if equals < stop else None, is_pack, words[0] == "template")
+            TemplateParameter(
+                name, None if is_type else start, equals + 1 if equals < stop else None, is_pack, words[0] == "template"
+            )
         )
     reader.position = end
     return tuple(parameters)

@@ -62,7 +62,8 @@ def accept_argument(reader: Reader, parameter: Variable, place: str) -> None:
             dtype = conversions.dtype_code(reader, kind.target)
             code = f'c.gm_argument({name}, "{name}"{"" if dtype == "ac.uint8" else f", {dtype}"})'
         else:
-            code = f'c.argument({name}, "{name}", {classes.tiling_form(reader, kind.target if isinstance(kind, Pointer) else kind)})'
+            form = classes.tiling_form(reader, kind.target if isinstance(kind, Pointer) else kind)
+            code = f'c.argument({name}, "{name}", {form})'
     except Refusal as refusal:
         reader.frame.refusals.append(refusal)
         return

@@ -74,13 +74,13 @@ def _definition(reader: Reader, declared: calls.Candidate) -> calls.Candidate:
                 written = templates.read_arguments(reader.apart(other.specialised_for or 0, other.scope))
                 if written != arguments[: len(written)]:
                     continue
-            found = calls.signature(
+            applied = calls.signature(
                 reader, other, {p.name: argument for p, argument in zip(template, arguments, strict=False)}
             )
         except Refusal:
             continue
-        if found.types == declared.types:
-            return found
+        if applied.types == declared.types:
+            return applied
     if function.body is None:
         raise reader.refuse(f"'{function.name}' is declared, and its definition is not in the source")
     return declared
@@ -242,7 +242,9 @@ def call(
             raise Refusal
         if instance.is_finished and reader.unit.module.is_complete(code):
             return classes.constant_part(reader, result)
-    result = replace(result, is_constant=False, has_effects=True)
+    is_pure = instance.is_finished and not (instance.writes or instance.needs_self or result.type is VOID)
+    is_pure = is_pure and all(arithmetic.is_number(value.type) for value in values)
+    result = replace(result, is_constant=False, has_effects=result.has_effects or not is_pure)
     if returns_reference(instance.result):
         return variables.dereference(reader, result.as_type(Pointer(result.type)))
     result.is_lvalue = isinstance(instance.result, Reference) and is_object(result.type)

@@ -1,4 +1,4 @@
-"""Tiling structs that host code defines by macros. The vendor's build generates a header from them, and so does this."""
+"""Tiling structs that host code defines by macros, turned into plain structs as the vendor's build does."""
 
 from __future__ import annotations
 

@@ -234,7 +234,8 @@ def aggregate(reader: Reader, kind: Type, items: Items) -> Value:
     assert isinstance(kind, Class) and kind.definition
     classes.python_class(reader, kind)
     parts = [_next_element(reader, base, items) if items else construct(reader, base, []) for base in kind.bases]
-    codes, earlier = [part.code for part in parts], {}
+    codes = [part.code for part in parts]
+    earlier: dict[str, Value] = {}
     for member in kind.fields:
         if items and items[0][0] in (None, member.name):
             items[0] = (None, items[0][1])

@@ -33,7 +33,7 @@ def _captures(reader: Reader, body: int) -> dict[str, tuple[Type, Value]]:
         if is_local and name not in captured and (name in by_reference or "" in by_reference):
             value = variables.local_value(reader, entity) if isinstance(entity, Variable) else entity
             assert value is not None
-            is_reference = by_reference.get(name, by_reference.get(""))
+            is_reference = by_reference[name if name in by_reference else ""]
             captured[name] = (Reference(qualify(value.type, value.is_readonly)) if is_reference else value.type), value
     if (owner := reader.frame.this) is not None:
         captured[_THIS] = Reference(qualify(owner.type, owner.is_readonly)), owner

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -23,7 +23,7 @@ from perfmodel.frontend.ctype import (
 )
 from perfmodel.frontend.entities import Variable
 from perfmodel.frontend.output import Line, indented
-from perfmodel.frontend.values import MEMORY, Value, literal
+from perfmodel.frontend.values import EFFECTS, MEMORY, Value, literal
 
 
 @dataclass
@@ -147,11 +147,17 @@ def _counting(reader: Reader, start: int, condition: int, increment: int) -> _Co
     return _Counting(variable, first, end, step)
 
 
-def _is_fixed(value: Value, writes: set[Any]) -> bool:
+def _is_fixed(reader: Reader, value: Value, writes: set[Any]) -> bool:
     """Whether a loop that writes these things leaves the value as it is."""
-    is_reachable = any(not isinstance(read, Variable) for read in value.reads)
-    changes_memory = MEMORY in value.reads and any(not isinstance(w, Variable) or w.is_boxed for w in writes)
-    return not (value.has_effects or value.reads & writes or changes_memory or (is_reachable and MEMORY in writes))
+    if value.has_effects or value.reads & writes - {MEMORY}:
+        return False
+    if reader.frame.in_vector:  # the compiler needs its trip count in advance, too
+        return True
+
+    def has_address(things: Set[Any]) -> bool:
+        return any(thing.is_boxed if isinstance(thing, Variable) else thing != EFFECTS for thing in things)
+
+    return not (MEMORY in value.reads and has_address(writes)) and not (MEMORY in writes and has_address(value.reads))
 
 
 def _counted_head(reader: Reader, loop: _Counting) -> list[str]:
@@ -214,8 +220,8 @@ def _three_parts(reader: Reader, start: int, closing: int, place: str) -> None:
     if (
         loop
         and loop.variable not in jump.writes
-        and _is_fixed(loop.end, whole.writes)
-        and _is_fixed(loop.step, whole.writes)
+        and _is_fixed(reader, loop.end, whole.writes)
+        and _is_fixed(reader, loop.step, whole.writes)
     ):
         frame.lines[:] = [Line(text, frame.lines[0].place) for text in _counted_head(reader, loop)]
         frame.lines += indented(_replaced(body, jump.mark, [Line("continue")]))
@@ -282,7 +288,7 @@ def _sections(reader: Reader, subject: Value) -> list[tuple[list[str | None], li
                 label = None if is_default else expressions.conditional(reader)
                 if label is not None and not isinstance(subject.type, Enumeration):
                     label = conversions.cast(reader, label, arithmetic.promoted(arithmetic.numeric(reader, subject)))
-                labels.append(label and label.code)
+                labels.append(None if label is None else label.code)
                 reader.expect(":")
             frame.lines = []
             while reader.text not in ("case", "default", "}"):

@@ -113,7 +113,10 @@ def subscript(reader: Reader, base: Value, index: Value) -> Value:
     element.is_constant &= is_inside
     element.reads |= {v.MEMORY}
     element.is_lvalue, element.is_readonly = True, base.is_readonly or is_const(base.type)
-    element.reference, element.storage = f"{conversions.item_pointer(element.type)}({base.code}, {index.code})", base.storage
+    element.reference, element.storage = (
+        f"{conversions.item_pointer(element.type)}({base.code}, {index.code})",
+        base.storage,
+    )
     if index.is_constant:
         vector_scopes.note_path(reader, element)
     return classes.constant_part(reader, element)

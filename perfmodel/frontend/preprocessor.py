@@ -49,7 +49,7 @@ def read_source(path: str | Path) -> str:
 class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
     def __init__(self, main: Path) -> None:
         super().__init__()
-        self.rewrite_paths = []
+        self.rewrite_paths: list[Any] = []
         self._main, self._place = main, str(main)
         self._includes = self._macro_depth = self._macro_tokens = 0
 

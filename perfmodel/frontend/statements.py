@@ -31,7 +31,7 @@ from perfmodel.frontend.ctype import (
 )
 from perfmodel.frontend.entities import Poisoned
 from perfmodel.frontend.output import Line, indented
-from perfmodel.frontend.values import Value
+from perfmodel.frontend.values import EFFECTS, Value
 
 _HEADED = ("if", "for", "while", "switch")
 
@@ -200,7 +200,8 @@ def declaration(reader: Reader) -> Value | None:
             raise reader.refuse("this declaration names no variable; structured bindings are not supported")
         kind = qualify(kind, "constexpr" in specifiers)
         if "static" in specifiers:
-            reader.scope.names[name] = variables.static_value(reader, name, kind)
+            reader.scope.names[name] = static = variables.static_value(reader, name, kind)
+            reader.frame.writes |= set() if static.is_constant else {EFFECTS}
         else:
             is_bare = reader.text in (";", ",")
             declare(reader, name, *initialisers.read_initialiser(reader, kind, name), key, place, is_bare=is_bare)

@@ -100,7 +100,10 @@ def is_dependent(argument: Any) -> bool:
 
 
 def placeholders(parameters: Parameters) -> Bound:
-    return {parameter.name: Placeholder(parameter.name, parameter.is_pack, parameter.is_template) for parameter in parameters}
+    return {
+        parameter.name: Placeholder(parameter.name, parameter.is_pack, parameter.is_template)
+        for parameter in parameters
+    }
 
 
 def assign_written(reader: Reader, name: str, parameters: Parameters, written: Sequence[Any]) -> Bound:

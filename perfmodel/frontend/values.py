@@ -12,6 +12,8 @@ from perfmodel.frontend.entities import Variable
 CONDITIONAL, OR, AND, NOT, COMPARISON, BIT_OR, BIT_XOR, BIT_AND, SHIFT, SUM, PRODUCT, UNARY, ATOM = range(13)
 """Python's precedences."""
 
+EFFECTS = "effects"
+"""Among what an expression reads or a statement writes: the core's state, GM and UB."""
 MEMORY = "memory"
 """Among what an expression reads or a statement writes: anything behind a pointer or a reference."""
 
@@ -62,7 +64,9 @@ class Value:
 
     def as_type(self, kind: Type) -> Value:
         """The same Python value, no longer an lvalue."""
-        return replace(self, type=kind, is_lvalue=False, is_readonly=False, variable=None, reference=None, storage=None, arms=None)
+        return replace(
+            self, type=kind, is_lvalue=False, is_readonly=False, variable=None, reference=None, storage=None, arms=None
+        )
 
 
 def derived(code: str, kind: Type, precedence: int, *operands: Value) -> Value:

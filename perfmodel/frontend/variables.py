@@ -51,6 +51,8 @@ def global_value(reader: Reader, variable: Global) -> Value:
             variable.instances[None] = static_value(inner, variable.name, kind)
             reader.frame.refusals += inner.frame.refusals
     value: Value = variable.instances[None]
+    if not value.is_constant:
+        reader.frame.writes.add(v.EFFECTS)
     return value
 
 
@@ -74,7 +76,7 @@ def local_value(reader: Reader, variable: Variable) -> Value:
         f"{variable.name}.value" if variable.is_boxed else variable.name,
         bare(variable.type),
         known_bounds=variable.bounds,
-        reads=frozenset({storage, MEMORY} if variable.is_boxed else {storage}),
+        reads=frozenset({storage}),
         is_lvalue=True,
         is_readonly=is_const(variable.type),
         variable=variable,
@@ -134,6 +136,8 @@ def dereference(reader: Reader, pointer: Value, *, is_boxed: bool = False, for_m
         code = f"c.target({pointer.code})"
     value = derived(code, bare(target), v.ATOM, pointer)
     value.reads |= {MEMORY} if not is_object(value.type) else set()
+    if space or is_boxed:
+        value.reads |= {v.EFFECTS}
     reference = pointer.code if space else pointer.at(v.ATOM)
     return replace(
         value, is_lvalue=True, is_readonly=is_const(target), reference=reference, storage=MEMORY, space=space
@@ -160,7 +164,9 @@ def assign(reader: Reader, target: Value, value: Value) -> Value:
         code = f"({target.code} := {value.code})"
     else:
         code = f"c.store({_holder(target)}, {value.code})"
-    return Value(code, target.type, reads=value.reads, has_effects=True, statement=statement, is_lvalue=is_object(target.type))
+    return Value(
+        code, target.type, reads=value.reads, has_effects=True, statement=statement, is_lvalue=is_object(target.type)
+    )
 
 
 def _holder(target: Value) -> str:

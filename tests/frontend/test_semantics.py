@@ -4,7 +4,6 @@ import random
 import re
 
 import pytest
-
 from frontend.support import KERNELS, load, native_output, needs_compiler, results
 
 pytestmark = needs_compiler
@@ -63,11 +62,14 @@ def test_random_expressions_give_what_the_compiler_gives(seed, tmp_path):
     body = "".join(f"out[{index}] = {line};\n" for index, line in enumerate(lines))
     parameters = ", ".join(f"{name} v{index}" for index, name in enumerate(INTEGERS))
     rows = [
-        [rng.choice([0, 1, (1 << bits) - 1, rng.getrandbits(bits)]) - (signed << bits - 1) for bits, signed in INTEGERS.values()]
+        [
+            rng.choice([0, 1, (1 << bits) - 1, rng.getrandbits(bits)]) - (signed << bits - 1)
+            for bits, signed in INTEGERS.values()
+        ]
         for _ in range(4)
     ]
     calls = "".join(
-        f"f(out, {', '.join(f'{value % 2**64}UL' for value in row)});" 'for (auto v : out) printf("%ld ", v); puts("");'
+        f'f(out, {", ".join(f"{value % 2**64}UL" for value in row)});for (auto v : out) printf("%ld ", v); puts("");'
         for row in rows
     )
     program = f"void f(int64_t* out, {parameters}) {{ {body} }} int main() {{ int64_t out[300]; {calls} }}"

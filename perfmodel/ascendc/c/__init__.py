@@ -2,7 +2,7 @@
 
 from math import inf, nan
 
-from perfmodel.ascendc.c.arguments import argument, gm_argument, tiling
+from perfmodel.ascendc.c.arguments import Words, argument, gm_argument, tiling
 from perfmodel.ascendc.c.control import hardware_steps, printed, require, source_lines, steps, trips
 from perfmodel.ascendc.c.numbers import (
     Unset,
@@ -78,6 +78,7 @@ __all__ = [
     "Struct",
     "Tiling",
     "Unset",
+    "Words",
     "argument",
     "as_tensor",
     "assign",

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from perfmodel.ascendc.c import numbers
-from perfmodel.ascendc.c.pointers import Absent
+from perfmodel.ascendc.c.pointers import Absent, Reference
 from perfmodel.ascendc.c.structs import Struct, Tiling
+from perfmodel.ascendc.core import unsupported
 from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.dtypes import DType, uint8
 from perfmodel.errors import InputError, unknown_name
@@ -22,11 +23,47 @@ from perfmodel.errors import InputError, unknown_name
 class HostData:
     """Tiling data behind a GM pointer."""
 
-    def __init__(self, name: str, data: Any) -> None:
-        self.name, self.data = name, data
+    def __init__(self, name: str, data: Any, offset: int = 0) -> None:
+        self.name, self.data, self.offset = name, data, offset
 
     def reinterpret_cast(self, dtype: DType) -> HostData:
         return self
+
+    def __add__(self, words: int) -> HostData:
+        return HostData(self.name, self.data, self.offset + words)
+
+    def get_value(self, index: int) -> HostData:
+        """A word of it, which is good only for storing to `Words`."""
+        return self
+
+    def __index__(self) -> int:
+        raise InputError(f"the kernel reads '{self.name}' as numbers: give it a NumPy array")
+
+    __int__ = __float__ = __index__
+
+
+class Words(Reference):
+    """A struct seen as words, so that a kernel can copy its tiling data in a loop."""
+
+    __slots__ = ("_kind", "_offset", "_struct")
+
+    def __init__(self, struct: Struct, kind: type[Struct], offset: int = 0) -> None:
+        self._struct, self._kind, self._offset = struct, kind, offset
+
+    def __add__(self, elements: int) -> Words:
+        return Words(self._struct, self._kind, self._offset + elements)
+
+    @property
+    def value(self) -> Any:
+        raise unsupported("a struct cannot be read as words: objects have no byte layout in the model")
+
+    @value.setter
+    def value(self, word: Any) -> None:
+        if not isinstance(word, HostData) or word.offset != self._offset:
+            raise unsupported("a struct can be written word by word only to copy tiling data given as a dict")
+        if not self._offset:
+            vars(self._struct).clear()
+            vars(self._struct).update(vars(tiling(word, self._kind)))
 
 
 def fields_of(data: Any) -> dict[str, Any] | None:

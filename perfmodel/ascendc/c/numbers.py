@@ -28,6 +28,7 @@ class Unset(Symbolic):
     """A variable that nothing was assigned to. Copying it is harmless; using it warns and takes zero."""
 
     __slots__ = ("_name",)
+    is_data = True
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -46,7 +47,11 @@ class Unset(Symbolic):
 
 def _is_deferred(value: Any) -> bool:
     """Whether comparing it would demand data. A number that differs by core can be compared cheaply."""
-    return isinstance(value, Symbolic) and (value.is_data or type(value) in (Parameter, Unset))
+    return isinstance(value, Symbolic) and (value.is_data or type(value) is Parameter)
+
+
+def _is_per_core(value: Any) -> bool:
+    return isinstance(value, Symbolic) and not _is_deferred(value)
 
 
 def _integer(bits: int, *, signed: bool) -> Conversion:
@@ -59,9 +64,9 @@ def _integer(bits: int, *, signed: bool) -> Conversion:
     def convert(value: Any) -> Any:
         if type(value) is int:
             return value if low <= value <= high else wrap(value)
-        if isinstance(value, Pointer) or isinstance(value, GlobalAddress):
+        if isinstance(value, Pointer | GlobalAddress):
             return value  # an address held in an integer stays a pointer to bytes
-        if isinstance(value, Symbolic) and not _is_deferred(value) and low <= value <= high:
+        if _is_per_core(value) and low <= value <= high:
             return value
         return apply(wrap, value)
 

@@ -154,12 +154,14 @@ class Element(Reference):
     __slots__ = ("_tensor",)
 
     def __init__(self, pointer: GlobalAddress | Pointer) -> None:
-        self._tensor = GlobalTensor(pointer) if isinstance(pointer, GlobalAddress) else as_tensor(pointer)
+        self._tensor: Any = as_tensor(pointer) if isinstance(pointer, Pointer) else pointer
+        if isinstance(pointer, GlobalAddress):
+            self._tensor = GlobalTensor(pointer)
 
     @property
     def value(self) -> Any:
         value = self._tensor.get_value(0)
-        return f64(value) if self._tensor.dtype.is_float else value
+        return f64(value) if value is not self._tensor and self._tensor.dtype.is_float else value
 
     @value.setter
     def value(self, value: Any) -> None:

@@ -39,7 +39,7 @@ template <typename T> struct LocalTensor = "c.NO_TENSOR" : AnyLocal {
     LocalTensor(TPosition position, int64_t address, int64_t size) = "ac.LocalTensor({T}, {*})";
     LocalTensor operator[](int64_t offset) const = "{self}[{offset}:]";
     T& operator()(int64_t index) const = "c.Element({self} + {index})";
-    T GetValue(int64_t index) const;
+    T GetValue(int64_t index);
     template <typename U = T> void SetValue(int64_t index, T value);
     __address __ubuf__ T* GetPhyAddr(int64_t offset = 0) const;
     uint32_t GetSize() const;
@@ -53,7 +53,7 @@ template <typename T> struct GlobalTensor = "ac.GlobalTensor()" : AnyGlobal {
     void SetGlobalBuffer(const __gm__ T* buffer, int64_t size = 0);
     GlobalTensor operator[](int64_t offset) const = "{self}[{offset}:]";
     T& operator()(int64_t index) const = "c.Element({self}.get_phy_addr({index}))";
-    T GetValue(int64_t index) const;
+    T GetValue(int64_t index);
     void SetValue(int64_t index, T value);
     __gm__ T* GetPhyAddr(int64_t offset = 0) const;
     uint64_t GetSize() const;
@@ -66,8 +66,8 @@ struct AnyQueue = "" {
     template <typename T> void AllocTensor|DeQue(LocalTensor<T>& tensor) = "c.store({tensor}, {self}.@({T}))";
     template <typename T = void> bool EnQue(AnyLocal tensor);
     template <typename T = void> void FreeTensor(AnyLocal tensor);
-    bool HasTensorInQue|VacantInQue|HasIdleBuffer() const;
-    int32_t GetTensorCountInQue() const;
+    bool HasTensorInQue|VacantInQue|HasIdleBuffer();
+    int32_t GetTensorCountInQue();
     void FreeAllEvent();
 };
 template <TPosition source, TPosition target, int32_t depth, auto mask = 0>
@@ -155,7 +155,7 @@ constexpr uint32_t GetVecLen|GetDataBlockSizeInBytes();
 uint32_t GetUBSizeInBytes|GetRuntimeUBSize() const;
 __gm__ uint8_t* GetUserWorkspace(__gm__ uint8_t* workspace) const;
 void SetSysWorkspace|SetSysWorkspaceForce(__gm__ uint8_t* workspace) = "None";
-template <int8_t first, int8_t last> int64_t GetCtrlSpr() const = "ac.@({first}, {last})";
+template <int8_t first, int8_t last> int64_t GetCtrlSpr() = "ac.@({first}, {last})";
 template <int8_t first, int8_t last> void SetCtrlSpr(int64_t value) = "ac.@({first}, {last}, {value})";
 template <int8_t first, int8_t last> void ResetCtrlSpr() = "ac.@({first}, {last})";
 void InitSocState|SetAtomicNone|DisableDmaAtomic();

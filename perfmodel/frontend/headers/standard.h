@@ -51,6 +51,8 @@ template <bool test, typename T = void> using enable_if_t = typename enable_if<t
 template <typename T> struct remove_const { using type = T; };
 template <typename T> struct remove_const<const T> { using type = T; };
 template <typename T> struct remove_cv : remove_const<T> {};
+template <typename T> struct add_const { using type = const T; };
+template <typename T> using add_const_t = const T;
 template <typename T> struct remove_reference { using type = T; };
 template <typename T> struct remove_reference<T&> { using type = T; };
 template <typename T> struct remove_reference<T&&> { using type = T; };

@@ -38,6 +38,10 @@ void Exp|Ln|Abs|Reciprocal|Sqrt|Rsqrt|Not|Relu(
 
 template <typename T = void, bool setMask = true>
 void Adds|Subs|Muls|Divs|Maxs|Mins|Ands|Ors|LeakyRelu|ShiftLeft|ShiftRight|Axpy(AnyLocal dst, AnyLocal src, __Number scalar, int64_t count);
+template <typename T = void, bool setMask = true>
+void ShiftRight(AnyLocal dst, AnyLocal src, __Number count, __Mask mask, int64_t repeats, const UnaryRepeatParams& params, bool rounds)
+    = "ac.@({dst}, {src}, {count}, {mask}, {repeats}, {params}, is_set_mask={__unless<rounds>(setMask)})";
+template <bool refused, std::enable_if_t<!refused, int> = 0> constexpr bool __unless(bool value) = "{value}";
 template <typename T, typename U> void Axpy(AnyLocal dst, AnyLocal src, __Number scalar, int64_t count);
 template <typename T = void, bool setMask = true>
 void Adds|Subs|Muls|Divs|Maxs|Mins|Ands|Ors|LeakyRelu|ShiftLeft|ShiftRight|Axpy(

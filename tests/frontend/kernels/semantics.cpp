@@ -187,3 +187,79 @@ CASE(lambdas) {
     add(2); step = 1; add(3); out(sum); out(frozen());
     out(apply([step](auto x) -> uint8_t { return x + step + 255; }, 4)); out(Scaler{}.run(2));
 }
+
+namespace library {
+inline namespace v1 { typedef struct { uint32_t rows, columns; } Extent, *ExtentPointer; }
+template <typename In, typename Out_ = In, bool fused = false> struct Types { using X = In; using Y = Out_; static constexpr bool isFused = fused; };
+template <typename T> struct Storage { protected: T cells[4]{}; int used{0}; void put(T v) { cells[used++] = v; } };
+template <typename Ts> class Stack : public Storage<typename Ts::X> {
+    using Parent = Storage<typename Ts::X>;
+    using Parent::cells;
+public:
+    using Y = typename Ts::Y;
+    enum class State { Empty, Some };
+    struct Top { Y value; State state; };
+    static const int LIMIT;
+    template <int times = 1> Stack& push(typename Ts::X v) { for (int i = 0; i != times; i++) Parent::put(v); return *this; }
+    Top top() const;
+    int peek() { return 1; }
+    int peek() const { return 2; }
+};
+template <typename Ts> const int Stack<Ts>::LIMIT = 4;
+template <typename Ts> typename Stack<Ts>::Top Stack<Ts>::top() const { return {Y(cells[this->used - 1]), this->used ? State::Some : State::Empty}; }
+template <typename T> struct Name { static int get(); };
+template <typename T> int Name<T>::get() { return 1; }
+template <> int Name<char>::get() { return 2; }
+template <typename T, typename = void> struct HasRows : std::false_type {};
+template <typename T> struct HasRows<T, std::void_t<decltype(T::rows)>> : std::true_type {};
+template <typename T, typename U> auto ceil_to(T a, U b) -> decltype(a + b) { return b == 0 ? a : (a + b - 1) / b * b; }
+template <typename T> constexpr T smaller(const T& a, const T& b) { return a < b ? a : b; }
+struct Span { int first, size; constexpr Span(int f, int s) : first(f), size(s) {} constexpr int end() const { return first + size; } };
+constexpr Span WHOLE(2, 3);
+}
+
+CASE(library_style) {
+    using namespace library;
+    Stack<Types<int, int8_t>> stack;
+    stack.push(1).push<2>(n * 100);
+    const auto& view = stack;
+    out(view.top().value); out(int(view.top().state)); out(stack.peek()); out(view.peek()); out(decltype(stack)::LIMIT);
+    Extent e = {2, 3}; ExtentPointer p = &e; p->rows <<= n; out(e.rows);
+    out(Name<int>::get() * 10 + Name<char>::get()); out(HasRows<Extent>::value); out(HasRows<Point>::value);
+    out(ceil_to(uint8_t(250), n)); out(ceil_to(-5, 4u)); out(smaller<int64_t>(n, 7u));
+    char buffer[WHOLE.end()]; out(sizeof buffer); out(sizeof(buffer) / sizeof(buffer[0]));
+    struct Local { int twice(int x) { return 2 * x; } } local; out(local.twice(n));
+    static const int sizes[][2] = {{1, 2}, {3, 4}}; out(sizes[n % 2][1]);
+    unsigned long long big = ~0ULL; big /= n; out(big); bool flag = n; flag += 2; out(flag);
+    int lambda = 1, def = 2, c = 3, range = 4, None = 5; out(lambda + def + c + range + None);
+}
+
+int tick(int& counter) { return ++counter; }
+struct Counter { int left = 3; bool more() { return left-- > 0; } void drain(Out& out) { for (int i = 0; i < left; i++) { shrink(); out(i); } } void shrink() { left--; } };
+struct Deep { int* cell; int own; Deep(int* c) : cell(c), own(0) {} Deep(const Deep& o) : cell(o.cell), own(o.own + 1) {} };
+int own_of(Deep d) { return d.own; }
+Point global_point;
+Point get_point() { return global_point; }
+Point& the_point() { return global_point; }
+int by_value(Point p) { global_point.x = 50; return p.x; }
+int twice_changed(const int& a, int& b) { b++; return a; }
+
+CASE(aliasing) {
+    int counter = 0, bound = 4;
+    int* p = &bound;
+    for (int i = 0; i < bound; i++) { *p -= 1; out(i); }
+    for (int i = 0; i < 5 - tick(counter); i++) out(counter);
+    Counter c; c.drain(out); while (c.more()) out(c.left);
+    uint8_t small = 200; for (int i = 0; i < 3; i++) { out(uint8_t(small + 20)); small += 30; }
+    Deep d(p); Deep e = d; out(own_of(e));
+    Point q = get_point(); q.x = 9; out(global_point.x); the_point().y = 8; out(global_point.y); out(by_value(global_point));
+    Point row[2]; row[0] = q; row[1] = row[0]; row[1].x++; out(row[0].x); std::swap(row[0], row[1]); out(row[0].x);
+    const int snapshot = counter; const int& live = counter; counter = 77; out(snapshot); out(live);
+    out(twice_changed(counter, counter));
+    Point a, b; (n > 2 ? a : b).x = 5; out(a.x); Point picked = n ? a : b; picked.x++; out(a.x);
+    int x = 1, y = 2; (n ? x : y) += 4; out(x); int* none = nullptr; out(none ? *none : -1);
+    for (int i = 0; i < 2; i++) { Point fresh; fresh.x += i; int zeros[2] = {}; zeros[i]++; out(fresh.x + zeros[0]); }
+    int last = 0; for (last = 0; last < 3; last++) {} out(last);
+    for (int i = n; i >= 0; --i) for (int j = 0; j < i; j += 2) { if (j > 1) break; out(i * 10 + j); }
+    out((x++, y++, x + y)); out(-7 / 2); out(-7 % n); out(-n >> 1); out(1u - 2 > 0); out(-1 < 1u);
+}

@@ -1,0 +1,185 @@
+"""Whole kernels: values, locations, tiling data and the printed port."""
+
+import pickle
+import re
+import runpy
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import perfmodel as pm
+from frontend.support import KERNELS, load, results
+from perfmodel.cli import main
+from perfmodel.purity import Snapshot
+
+SCALE = KERNELS / "scale/op_kernel/scale.cpp"
+TILING = {"perCore": 1000, "tile": 384, "factor": 0.3}
+
+
+@pytest.fixture(scope="module")
+def scale():
+    return pm.load_source(SCALE, defines={"DTYPE_X": "float"})
+
+
+def scaled(kernel, tiling=TILING, dtype=np.float32, count=3000, **options):
+    x = np.linspace(-5, 5, count).astype(dtype)
+    y = np.zeros_like(x)
+    run = pm.launch(kernel, x, y, None, tiling, cores=3, **options)
+    np.testing.assert_array_equal(y, x * dtype(0.3))
+    return run
+
+
+def line_of(path, text):
+    number = next(n for n, line in enumerate(path.read_text().splitlines(), 1) if text in line)
+    return f"{path}:{number}"
+
+
+@pytest.mark.parametrize("key", [0, 1])
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_scale_is_exact(key, dtype):
+    scaled(pm.load_source(SCALE, defines={"DTYPE_X": dtype}), dtype=dtype, tiling_key=key)
+
+
+def test_events_and_findings_point_at_the_source(scale):
+    header = SCALE.with_name("scale.h")
+    sources = set(scaled(scale, tiling_key=1).events["source"])
+    assert {line_of(header, "DataCopyPad(src"), line_of(header, "__VEC_SCOPE__")} <= sources
+    with pytest.raises(pm.KernelError) as error:
+        scaled(scale, count=2900)
+    assert (error.value.findings[0].kind, *error.value.findings[0].locations) == ("out_of_bounds", line_of(header, "DataCopyPad(src"))
+
+
+def test_printed_port_runs_alike_and_in_lockstep(scale, tmp_path, capsys):
+    assert main(["translate", str(SCALE), "-D", "DTYPE_X=float"]) == 0
+    (tmp_path / "port.py").write_text(capsys.readouterr().out)
+    port = runpy.run_path(str(tmp_path / "port.py"))["scale"]
+    assert scaled(port, tiling_key=1).task_us == scaled(scale, tiling_key=1).task_us
+    assert not Snapshot(scale).mutable
+
+
+def test_kernel_survives_pickling(scale):
+    scaled(pickle.loads(pickle.dumps(scale)))
+
+
+def test_workload_file_of_the_manual():
+    path = KERNELS / "scale/workload.py"
+    assert path.read_text() in (Path(__file__).parents[2] / "docs/cpp.md").read_text()
+    assert main(["run", f"{path}:scale", "per_core=1000", "tile=256"]) == 0
+
+
+def test_tiling_may_be_a_dataclass(scale):
+    @dataclass
+    class Tiling:
+        perCore: int = 1000
+        tile: int = 256
+        factor: float = 0.3
+
+    scaled(scale, Tiling())
+
+
+@pytest.mark.parametrize(
+    ("tiling", "message"),
+    [
+        ({"perCore": 1000, "factor": 0.3}, "no field 'tile'"),
+        ({"perCore": 1000, "tlie": 384, "factor": 0.3}, "'tlie'. Did you mean 'tile'"),
+        (TILING | {"tile": -1}, "tiling.tile' is -1"),
+        (TILING | {"tile": 1.5}, "whole number"),
+        (7, "'tiling' is a pointer"),
+    ],
+)
+def test_bad_tiling_is_named(scale, tiling, message):
+    with pytest.raises(pm.InputError, match=re.escape(message)):
+        scaled(scale, tiling)
+
+
+def test_undeclared_tiling_takes_its_types_from_the_values(tmp_path):
+    kernel = load(
+        tmp_path,
+        """int64_t half_of(const MyTilingData& t) { return t.n / 2 * 10; }
+        __global__ void k(__gm__ int64_t* out, GM_ADDR tiling) {
+            GET_TILING_DATA(t, tiling);
+            out[0] = half_of(t); out[1] = t.inner.sizes[1]; out[2] = t.n - 8;
+        }""",
+    )
+    inner = {"inner": {"sizes": [4, 5]}}
+    assert results(kernel, 3, {"n": 7} | inner) == [30, 5, -1]
+    assert results(kernel, 3, {"n": 7.0} | inner) == [35, 5, -1]
+    assert results(kernel, 3, {"n": np.uint32(7)} | inner) == [30, 5, 2**32 - 1]
+    with pytest.raises(pm.InputError, match=r"no field 'n'.*kernel.cpp:1\. Is 'N'"):
+        results(kernel, 3, {"N": 7})
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "REGISTER_TILING_DEFAULT(Plan); GET_TILING_DATA(t, tiling);",
+        "GET_TILING_DATA_WITH_STRUCT(Plan, t, tiling);",
+        "const __gm__ Plan& t = *reinterpret_cast<__gm__ Plan*>(tiling);",
+        """Plan t; auto to = reinterpret_cast<uint32_t*>(&t); auto from = (__gm__ uint32_t*)tiling;
+        for (uint32_t i = 0; i < sizeof(Plan) / 4; i++, to++) *to = *(from + i);""",
+    ],
+)
+def test_ways_to_read_declared_tiling(tmp_path, reading):
+    kernel = load(
+        tmp_path,
+        f"""struct Part {{ uint16_t sizes[3]; }}; struct Plan {{ uint8_t n; Part part; int spare = 6; }};
+        __global__ void k(__gm__ int64_t* out, GM_ADDR tiling) {{
+            {reading} out[0] = t.n + t.part.sizes[1]; out[1] = t.part.sizes[2] + t.spare;
+        }}""",
+    )
+    assert results(kernel, 2, {"n": 255, "part": {"sizes": [1, 2]}}) == [257, 6]
+
+
+def test_an_offset_that_wraps_in_32_bits_is_reported(tmp_path):
+    kernel = load(tmp_path, "__global__ void k(__gm__ int64_t* out, int rows) {\n out[rows * 65536] = 1; }")
+    with pytest.raises(pm.KernelError, match=r"(?s)wrapped in 32 bits.*kernel.cpp:2"):
+        results(kernel, 4, 40000)
+
+
+def test_vector_scopes_hand_on_their_counters_and_pointers(tmp_path):
+    scope = """__VEC_SCOPE__ {
+        Reg::RegTensor<int32_t> value; Reg::Duplicate(value, %s);
+        Reg::MaskReg mask = Reg::UpdateMask<int32_t>(left);
+        Reg::StoreAlign<int32_t, Reg::PostLiteral::POST_MODE_UPDATE>(next, value, 64, mask); }"""
+    kernel = load(
+        tmp_path,
+        f"""using namespace AscendC;
+        __global__ void k(__gm__ int32_t* out) {{
+            LocalTensor<int32_t> ub(TPosition::VECCALC, 256, 256);
+            Duplicate(ub, 0, 256);
+            uint32_t left = 150; auto next = (__ubuf__ int32_t*)ub.GetPhyAddr();
+            {scope % 7}
+            for (int i = 1; i < 3; i++) {{ {scope % "i"} }}
+            PipeBarrier<PIPE_ALL>();
+            GlobalTensor<int32_t> gm; gm.SetGlobalBuffer(out); DataCopy(gm, ub, 256);
+        }}""",
+    )
+    out = np.ones(256, np.int32)
+    pm.launch(kernel, out)
+    assert out.tolist() == [7] * 64 + [1] * 64 + [2] * 22 + [0] * 106
+
+
+def test_a_template_entry_takes_its_arguments_from_the_caller_or_the_host(tmp_path):
+    text = """template <typename T, int N> __global__ void k(__gm__ int64_t* out) { *out = sizeof(T) * N; }
+    int main() { constexpr int n = 5; std::vector<char> host; k<half, n><<<1, nullptr, stream>>>(host.data()); }"""
+    assert results(load(tmp_path, text, entry="k<float, 3>"), 1) == [12]
+    assert results(load(tmp_path, text), 1) == [10]
+
+
+def test_an_absent_input_is_null(tmp_path):
+    kernel = load(
+        tmp_path,
+        """__global__ void k(__gm__ int64_t* out, GM_ADDR bias) {
+            AscendC::GlobalTensor<int64_t> gm; gm.SetGlobalBuffer((__gm__ int64_t*)bias + 1);
+            *out = bias != nullptr ? gm.GetValue(0) : -1; }""",
+    )
+    assert results(kernel, 1, None) == [-1]
+    assert results(kernel, 1, np.array([3, 4])) == [4]
+
+
+def test_an_unset_variable_is_a_warning(tmp_path):
+    kernel = load(tmp_path, "__global__ void k(__gm__ int64_t* out) { int unused, n;\n *out = n + 1; }")
+    (finding,) = [f for f in pm.launch(kernel, np.zeros(1, np.int64)).findings if f.kind == "uninitialized"]
+    assert "'n'" in finding.message and finding.locations[0].endswith("kernel.cpp:2")

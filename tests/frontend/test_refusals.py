@@ -1,0 +1,96 @@
+"""What cannot be translated is named, and what is merely untidy is accepted."""
+
+import re
+
+import pytest
+
+import perfmodel as pm
+from frontend.support import load, results
+from perfmodel.cli import main
+
+ENTRY = "__global__ void k(__gm__ int64_t* out) { %s }\n"
+
+
+def test_all_refusals_come_in_one_list_and_unreached_code_is_ignored(tmp_path):
+    text = """void never() { NeverCalled(new int); }
+    void helper() { AscendC::Mmad(1); }
+    __global__ void k(GM_ADDR x) {
+        Unknown<float> thing;
+        thing.Use();
+        if (Missing(x)) {
+            helper();
+        }
+        if constexpr (sizeof(int) == 2) { Discarded(); }
+        goto end;
+    }"""
+    with pytest.raises(pm.KernelError) as error:
+        load(tmp_path, text)
+    found = {(f.kind, f.message.split("'")[1], f.locations[0].rpartition("/")[2]) for f in error.value.findings}
+    names = {"AscendC::Mmad": 2, "Unknown": 4, "Missing": 6, "goto": 10}
+    assert found == {("unsupported", name, f"kernel.cpp:{line}") for name, line in names.items()}
+    assert main(["translate", str(tmp_path / "kernel.cpp")]) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (ENTRY % "DTYPE_X x;", "-D DTYPE_X="),
+        (ENTRY % 'static_assert(sizeof(half) == 4, "wide");', "wide"),
+        ("struct A { virtual int f() { return 1; } };" + ENTRY % "A a; a.f();", "virtual"),
+        ("int f(long); int f(float);" + ENTRY % "f(1);", "ambiguous"),
+        ("int f();" + ENTRY % "f();", "definition is not in the source"),
+        (ENTRY % "*out = 1 +;", "';'"),
+    ],
+)
+def test_refusal_names_its_cause(tmp_path, text, message):
+    with pytest.raises(pm.KernelError, match=re.escape(message)):
+        load(tmp_path, text)
+
+
+DOUBLING = "#define M0 1\n" + "".join(f"#define M{n + 1} M{n} + M{n}\n" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (DOUBLING + ENTRY % "*out = M40;", "limit"),
+        ('#include "kernel.cpp"\n', "limit"),
+        ("template <int N> int f() { return f<N + 1>(); }" + ENTRY % "f<0>();", "limit"),
+        ("template <int N> struct S { static const int v = S<N + 1>::v; };" + ENTRY % "*out = S<0>::v;", "limit"),
+        ("constexpr int f(int n) { while (n) {} return 0; }" + ENTRY % "*out = f(1);", "limit"),
+        ("constexpr int f(int n) { return f(n + 1); }" + ENTRY % "*out = f(1);", "limit"),
+        (ENTRY % ("(" * 999 + ")" * 999), "limit"),
+        (ENTRY % "{", "never closed"),
+        ("#error not for this chip\n", "not for this chip"),
+        ("", "no __global__"),
+        (ENTRY % "" + (ENTRY % "").replace(" k(", " j("), "several kernels: k, j"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_unusable_source_is_bad_input(tmp_path, text, message):
+    with pytest.raises(pm.InputError, match=message):
+        load(tmp_path, text)
+
+
+def test_a_missing_include_names_the_folder_to_add(tmp_path):
+    (tmp_path / "common").mkdir()
+    (tmp_path / "common/sizes.h").write_text("constexpr int SIZE = 9;")
+    text = '#include "sizes.h"\n' + ENTRY % "*out = SIZE;"
+    with pytest.raises(pm.InputError, match=re.escape(f"kernel.cpp:1: cannot find 'sizes.h'; add -I {tmp_path}/common")):
+        load(tmp_path, text)
+    assert results(load(tmp_path, text, include_dirs=[tmp_path / "common"]), 1) == [9]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk"])
+def test_source_as_editors_save_it(tmp_path, encoding):
+    text = "#define N \\\r\n -1'000 // 每个核\r\n/* 搬运\r\n数据 */\r\n" + ENTRY % "*out = -N;\r\n out[1] = 0;"
+    (tmp_path / "核.cpp").write_bytes(text.encode(encoding))
+    kernel = pm.load_source(tmp_path / "核.cpp")
+    assert results(kernel, 2) == [1000, 0]
+    with pytest.raises(pm.KernelError, match=r"核\.cpp:6"):
+        results(kernel, 1)
+
+
+def test_an_endless_loop_is_a_fault(tmp_path):
+    with pytest.raises(pm.KernelError, match="wraps after 255"):
+        results(load(tmp_path, ENTRY % "for (uint8_t i = 0; i < 300; i++) {}"), 1)
