@@ -244,7 +244,7 @@ def _primary(reader: Reader) -> Value:
     if text in _REFUSED:
         reader.take()
         raise reader.refuse(f"'{text}' is not supported")
-    if text in names.FUNDAMENTAL or text in ("typename", "decltype"):
+    if text in names.FUNDAMENTAL or text == "typename":
         return _entity_value(reader, names.read_specifiers(reader)[0], None)
     start = reader.position
     try:

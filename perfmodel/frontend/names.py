@@ -25,7 +25,7 @@ from perfmodel.frontend.ctype import (
     Type,
     qualify,
 )
-from perfmodel.frontend.entities import Alias, ClassTemplate, Declared, Function, Global, Poisoned, Scope
+from perfmodel.frontend.entities import Alias, ClassTemplate, Declared, Field, Function, Global, Poisoned, Scope
 from perfmodel.frontend.values import Value
 
 SPACES = ("__gm__", "__ubuf__")
@@ -89,7 +89,11 @@ def scope_of(reader: Reader, entity: Any) -> Scope:
 def read_name(reader: Reader, *, instantiate: bool = True) -> Any:
     """What a possibly qualified name stands for, with its template arguments applied."""
     start = reader.position
-    owner: Any = reader.unit.root if reader.accept("::") else None
+    owner: Any = _decltype(reader) if reader.text == "decltype" else None
+    if reader.accept("::"):
+        owner = owner or reader.unit.root
+    elif owner is not None:
+        return owner
     while True:
         reader.accept("template")
         name = read_identifier(reader)
@@ -207,7 +211,7 @@ def read_specifiers(reader: Reader) -> tuple[Type, set[str]]:
             kind = _defined_here(reader)
         else:
             start = reader.position
-            entity = _decltype(reader) if text == "decltype" else read_name(reader)
+            entity = read_name(reader)
             if isinstance(entity, ClassTemplate):
                 entity = templates.class_instance(reader, entity, [])
             if not isinstance(entity, Type):
@@ -228,10 +232,12 @@ def _decltype(reader: Reader) -> Any:
     reader.take()
     inner = reader.at(reader.position + 1)
     is_name = inner.peek() == ")"
+    if inner.peek() == "::" and inner.peek(3) == ")" and isinstance(member := read_name(reader.at(inner.position)), Field):
+        reader.skip()
+        return classes.field_type(reader, member)
     value = expressions.unevaluated(inner)
     reader.skip()
-    kind = value.variable.type if value.variable and is_name else qualify(value.type, value.is_readonly and is_name)
-    return applied(reader, scope_of(reader, kind).member(read_identifier(reader))) if reader.accept("::") else kind
+    return value.variable.type if value.variable and is_name else qualify(value.type, value.is_readonly and is_name)
 
 
 def read_declarator(reader: Reader, kind: Type) -> tuple[str, Type]:
@@ -278,7 +284,7 @@ def read_type(reader: Reader) -> Type:
 
 def starts_type(reader: Reader) -> bool:
     text = reader.text
-    if text in SPECIFIERS or text in FUNDAMENTAL or text in _TYPE_KEYS or text == "decltype":
+    if text in SPECIFIERS or text in FUNDAMENTAL or text in _TYPE_KEYS:
         return True
     if (not text.isidentifier() and text != "::") or text in _NEVER_TYPES or text in expressions.CASTS:
         return False
