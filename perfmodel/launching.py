@@ -25,7 +25,7 @@ from perfmodel.execution import record
 from perfmodel.execution.replay import start_replay
 from perfmodel.gm_accesses import GmAccesses
 from perfmodel.memory.global_memory import GlobalMemory, lay_out
-from perfmodel.program import GlobalArray
+from perfmodel.program import Copy, GlobalArray
 from perfmodel.results import Run
 from perfmodel.timing.memory_system import L2_STARTS, L2Start
 from perfmodel.timing.simulation import Conditions, simulate
@@ -179,9 +179,11 @@ def execute(
     for precedence in precedences:
         findings += [*ub_races(precedence), *hazards(precedence.program)]
     findings += [*gm_races(accesses, precedences, arrays), *shared_cache_lines(accesses, programs, arrays)]
-    has_race = any(finding.kind == "race" for finding in findings)
+    shares_bytes = any(finding.kind == "race" for finding in findings) or any(
+        type(command) is Copy and command.atomic for program in programs for command in program.commands
+    )
     conditions = Conditions(l2_start=options.l2_start, first_launch=options.first_launch)
-    finish_replay = start_replay(recording, gm, device.chip.ub_bytes, in_order=has_race)
+    finish_replay = start_replay(recording, gm, device.chip.ub_bytes, in_order=shares_bytes)
     try:
         timeline = simulate(programs, orders, accesses, device, conditions)
     finally:

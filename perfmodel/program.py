@@ -84,6 +84,8 @@ class Copy(NamedTuple):
     bypass_l2: bool = False
     dropped_bytes: int = 0
     """Asked for but not moved, because the length was rounded down to whole blocks."""
+    atomic: tuple[str, str] | None = None
+    """For a store that combines with what GM holds: `add`, `max` or `min`, and the name of the elements' type."""
 
     @property
     def ub_spans(self) -> list[Span]:

@@ -228,11 +228,12 @@ def _transfer(
         )
         raise fault("out_of_bounds", message, here())
     core, shape = scalar_core(), (bursts, size, gm_pitch, ub_pitch, padding, remote.bypass_l2, dropped)
+    atomic = core.atomic if pipe == MTE3 else None
     loops = copy_loops(core, pipe)
     for ub, gm in _trips(loops, local, remote, pipe) if loops else ((local, remote),):
         ub.check_span(name, (bursts - 1) * ub_pitch + width)
         array, offset = gm.locate(name, (bursts - 1) * gm_pitch + size, writes=pipe == MTE3)
-        core.issue(Copy(pipe, here(), name, array.index, ub.address, *shape), offset)
+        core.issue(Copy(pipe, here(), name, array.index, ub.address, *shape, atomic), offset)
 
 
 def _trips(

@@ -55,6 +55,7 @@ class Core:
         self.control = self.control & 1 << FLOATS_OVERFLOW | 1 << GLOBAL_SATURATION
         self.vector_mask = (1 << 128) - 1
         self.counter_mode_site: str | None = None
+        self.atomic: tuple[str, str] | None = None
 
     def warn(self, kind: str, message: str, *sites: str) -> None:
         self.stream.findings.append(Finding(kind, message, sites, "warning"))

@@ -122,6 +122,7 @@ class TQueBind(_Storage):
     def attach(self, pipe: TPipe, buffer: Buffer, index: int) -> None:
         super().attach(pipe, buffer, index)
         self._issue = scalar_core().issue
+        pipe.queues[self] = None
         self._leases = [None] * buffer.slots
         self._freed_event: list[int | None] = [None] * buffer.slots
         self._enqueued: deque[tuple[LocalTensor, int]] = deque()
@@ -174,12 +175,34 @@ class TQueBind(_Storage):
         return LocalTensor.at(as_dtype(dtype or tensor.dtype), lease.start, lease.start + buffer.slot_bytes, lease)
 
     def free_tensor(self, tensor: LocalTensor) -> None:
+        if tensor.lease not in self._leases and (owner := self._twin_holding(tensor.lease)):
+            self._note_stray(owner, tensor)
+            owner.free_tensor(tensor)
+            return
         lease, site = self._own_lease(tensor, "free_tensor"), here()
         assert lease.slot is not None
         number = lease.slot[1]
         event = self._freed_event[number] = self._pipe.take_event(self._consumer, self._producer)
         self._issue(SetFlag(self._consumer, site, "free_tensor", self._producer, event, lease.slot))
         lease.freed_at, self._leases[number] = site, None
+
+    def _twin_holding(self, lease: Lease) -> TQueBind | None:
+        """Another queue between the same pipes that a tensor belongs to. The device frees it all the same."""
+        self._in_use()
+        twins = (queue for queue in self._pipe.queues if queue.kind == self.kind and queue._consumer == self._consumer)
+        return next((queue for queue in twins if lease in queue._leases), None)
+
+    def _note_stray(self, owner: TQueBind, tensor: LocalTensor) -> None:
+        """A fault, unless two queues free each other's tensors, which leaves both their counts right."""
+        findings, strays = scalar_core().stream.findings, self._pipe.strays
+        message = f"free_tensor on '{self.buffer.name}' is given a tensor of {tensor.describe()}"
+        if mirrored := strays.pop((owner, self), None):
+            findings.remove(mirrored)
+            message += ", and the other way round; that is harmless only while the two stay paired"
+            findings.append(Finding("queue_misuse", message, (here(), mirrored.locations[0]), "warning"))
+        else:
+            strays[self, owner] = Finding("queue_misuse", message, (here(), tensor.lease.allocated_at))
+            findings.append(strays[self, owner])
 
     def has_tensor_in_que(self) -> bool:
         return bool(self._enqueued)
@@ -345,6 +368,9 @@ class TPipe(Arena):
             core.pipe.reset()
         core.pipe = self._owner = self
         core.reset_modes()
+        self.queues: dict[TQueBind, None] = {}
+        self.strays: dict[tuple[TQueBind, TQueBind], Finding] = {}
+        """For a queue that freed another's tensor: the finding, until the other does the same in return."""
         self._events_in_use = [[0] * 4 for _ in range(4)]
 
     def fetch_event_id(self, event: HardEvent) -> int:

@@ -20,10 +20,11 @@ from perfmodel.ascendc.enums import MaskMode
 from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.ascendc.local_tensor import Pointer
 from perfmodel.ascendc.tensor_ops.repeats import mask_word
-from perfmodel.dtypes import DType
+from perfmodel.dtypes import DType, as_dtype
 from perfmodel.source import here
 from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
+_ATOMIC_TYPES = ("f32", "f16", "bf16", "i32", "i16", "i8")
 _MODELLED_BITS = sum(
     1 << bit for bit in (GLOBAL_SATURATION, CAST_WRAPS, INTEGERS_SATURATE, FP8_KEEPS_NAN, FLOATS_OVERFLOW)
 )
@@ -136,8 +137,28 @@ def init_soc_state() -> None:
 
 
 def set_atomic_none() -> None:
-    """Copies to GM overwrite, which is all that the model has."""
-    scalar_core()
+    """Copies to GM overwrite again."""
+    scalar_core().atomic = None
+
+
+def _set_atomic(operation: str, dtype: DType) -> None:
+    name = as_dtype(dtype).name
+    if name not in _ATOMIC_TYPES:
+        raise unsupported(f"set_atomic_{operation} takes {', '.join(_ATOMIC_TYPES)}, not {name}")
+    scalar_core().atomic = (operation, name)
+
+
+def set_atomic_add(dtype: DType) -> None:
+    """Copies to GM add to what is there. Cores take turns by index; on the device their order is open."""
+    _set_atomic("add", dtype)
+
+
+def set_atomic_max(dtype: DType) -> None:
+    _set_atomic("max", dtype)
+
+
+def set_atomic_min(dtype: DType) -> None:
+    _set_atomic("min", dtype)
 
 
 disable_dma_atomic = set_atomic_none

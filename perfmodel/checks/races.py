@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from perfmodel.dtypes import Array
 from perfmodel.errors import Finding, on_cores
 from perfmodel.gm_accesses import GmAccesses
 from perfmodel.intervals import any_overlap, conflicts, counted
-from perfmodel.program import PIPE_NAMES, Call, Command, GlobalArray, Order, Program, S, V, describe_address
+from perfmodel.program import PIPE_NAMES, Call, Command, Copy, GlobalArray, Order, Program, S, V, describe_address
 
 DATA_CACHE_LINE = 64
 _PIPE_WORDS = {S: "scalar", V: "vector"}
@@ -82,6 +82,9 @@ def gm_races(
         for number, precedence in enumerate(precedences):
             own = np.flatnonzero((table.core[first] == table.core[second]) & (table.program[first] == number))
             ordered[own] |= precedence.holds(table.command[first[own]], table.command[second[own]])
+        if not ordered.all():  # atomic stores of one kind give the same result in either order
+            atomics = _atomic_kinds(table, precedences)
+            ordered |= (atomics[first] > 0) & (atomics[first] == atomics[second])
         first, second, addresses = first[~ordered], second[~ordered], addresses[~ordered]
         if not len(first):
             continue
@@ -134,10 +137,19 @@ def shared_cache_lines(
 
 
 def _site_numbers(table: GmAccesses, precedences: Sequence[Precedence]) -> Array:
-    known: dict[str, int] = {}
+    return _numbered(table, precedences, lambda command: command.site)
+
+
+def _atomic_kinds(table: GmAccesses, precedences: Sequence[Precedence]) -> Array:
+    return _numbered(table, precedences, lambda command: command.atomic if type(command) is Copy else None)
+
+
+def _numbered(table: GmAccesses, precedences: Sequence[Precedence], key: Callable[[Command], Hashable]) -> Array:
+    """For each access, a number that stands for its command's key. None is 0."""
+    known: dict[Hashable, int] = {None: 0}
     numbers = np.zeros(len(table), np.int64)
     for number, precedence in enumerate(precedences):
-        own = np.array([known.setdefault(c.site, len(known)) for c in precedence.program.commands], np.int64)
+        own = np.array([known.setdefault(key(c), len(known)) for c in precedence.program.commands], np.int64)
         numbers[table.program == number] = own[table.command[table.program == number]]
     return numbers
 

@@ -63,7 +63,7 @@ def _encode(command: Copy | Call | ScalarAccess, gm: GlobalMemory, tracking: boo
     elif isinstance(command, Copy):
         stores, padding = command.pipe == MTE3, command.padding or _NO_PADDING
         filler = gm.filler_tag(command.site) if padding.value is None else 0
-        address, operands = routine("copy").address, 1
+        address, operands = routine("copy", command.atomic).address, 1
         arguments = [
             *(gm.description(command.array, for_writing=stores), stores, command.address),
             *(command.bursts, command.burst_bytes, command.gm_pitch, command.ub_pitch),

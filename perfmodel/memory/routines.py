@@ -7,11 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import IntEnum
-from functools import cache
+from functools import cache, partial
 
+from perfmodel.dtypes import as_dtype
 from perfmodel.native.builder import Function, Value
 from perfmodel.native.compiler import MachineCode, compile_function, new_function
 from perfmodel.native.context import Word
+from perfmodel.native.conversions import narrow, widen
 
 HEADER_WORDS = 3
 
@@ -43,7 +45,7 @@ def _command_loop(code: Function) -> None:
         position.store(command + command.word(1) * 8)
 
 
-def _copy(code: Function) -> None:
+def _copy(code: Function, atomic: tuple[str, str] | None = None) -> None:
     """Arguments: the array's description, whether it stores, UB address, bursts, burst bytes, GM pitch, UB pitch,
     padding bytes to the left and right, element size less one, the padding element's bits, and the filler's tag."""
     array, stores, address, bursts, size, gm_pitch, ub_pitch, left, right, element, value, filler = (
@@ -58,7 +60,10 @@ def _copy(code: Function) -> None:
         in_gm, in_ub, tags_in_ub = data.to("ptr") + offset, ub + (slot + left), tags.to("ptr") + (slot + left)
         with code.when(stores.differs(0)):
             with code.when(data.differs(0)):
-                in_gm.copy_from(in_ub, size)
+                if atomic:
+                    _combine(in_gm, in_ub, size, *atomic)
+                else:
+                    in_gm.copy_from(in_ub, size)
             with code.when(tags.differs(0)):
                 highest = _highest(tags_in_ub, size).to("u64")
                 with code.when(highest > array.word(ArrayWord.TAINTED)):
@@ -79,6 +84,18 @@ def _copy(code: Function) -> None:
                 tags_in_ub.fill(byte, size)
                 with code.when(array.word(ArrayWord.TAINTED).differs(0) & data.differs(0)):
                     tags_in_ub.copy_from(gm_tags + offset, size)
+
+
+def _combine(target: Value, source: Value, size: Value, operation: str, name: str) -> None:
+    """An atomic store. Cores that make them never run at once, so plain loads and stores do."""
+    dtype = as_dtype(name)
+    kind = f"u{8 * dtype.size}" if dtype.is_float else name
+    with target.code.loop(size >> dtype.size.bit_length() - 1) as index:
+        old, new = ((place + index * dtype.size).load(kind, 1) for place in (target, source))
+        if dtype.is_float:
+            old, new = widen(old, name), widen(new, name)
+        result = old + new if operation == "add" else old.max(new) if operation == "max" else old.min(new)
+        (target + index * dtype.size).store(narrow(result, name) if dtype.is_float else result)
 
 
 def _highest(place: Value, size: Value) -> Value:
@@ -119,7 +136,7 @@ WRITERS: dict[str, Callable[[Function], None]] = {
 
 
 @cache
-def routine(name: str) -> MachineCode:
+def routine(name: str, atomic: tuple[str, str] | None = None) -> MachineCode:
     code = new_function(name)
-    WRITERS[name](code)
+    (partial(_copy, atomic=atomic) if atomic else WRITERS[name])(code)
     return compile_function(code)
