@@ -168,7 +168,7 @@ class Reader:
         return Refusal(message, self.tokens.places[self.position - 1])
 
     def emit(self, text: str, place: str) -> None:
-        self.frame.lines.append(Line(text, place if self.position >= self.unit.builtin_end else ""))
+        self.frame.lines.append(Line(text, place))
 
     def local_name(self, wanted: str) -> str:
         name = fresh_name(wanted, self.frame.names, self.unit.module.names)

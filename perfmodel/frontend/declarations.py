@@ -340,6 +340,16 @@ def _function(reader: Reader, start: int, stop: int, heads: list[Parameters]) ->
         reader.unit.entries.append(function)
 
 
+def _end_of_declarator(reader: Reader, position: int) -> int:
+    """A `<` after a plain variable compares. After any other name it opens arguments, which may hold commas."""
+    while reader.texts[position := reader.tokens.find(position, ",", ";", "<")] == "<":
+        before = reader.texts[position - 1]
+        entity = reader.scope.lookup(before)
+        compares = not before.isidentifier() or (isinstance(entity, Global | Field) and entity.template is None)
+        position = (not compares and reader.tokens.angle_end(position)) or position + 1
+    return position
+
+
 def _variables(reader: Reader, start: int, stop: int, template: Parameters | None) -> None:
     tokens, texts, scope = reader.tokens, reader.texts, reader.scope
     end, specifiers = tokens.find(stop, ";"), texts[start:stop]
@@ -360,7 +370,7 @@ def _variables(reader: Reader, start: int, stop: int, template: Parameters | Non
             known.specialisations.append((Global(name, scope, start, None, template), arguments))
         elif "extern" not in specifiers or name not in scope.names:
             scope.names[name] = Global(name, scope, start, declarator, template)
-        declarator = tokens.find(stop, ",", ";", angles=True) + 1
+        declarator = _end_of_declarator(reader, stop) + 1
         if declarator > end:
             break
         stop = tokens.find(declarator, "(", "=", "{", ";", "[", ",", ":")

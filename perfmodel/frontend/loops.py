@@ -131,6 +131,8 @@ def _counting(reader: Reader, start: int, condition: int, increment: int) -> _Co
         step = literal(1, INT)
     elif words[:2] == [name, "+="] and reader.tokens.find(increment, ",") == closing:
         step = expressions.assignment(reader.at(increment + 2))
+    elif words[:4] == [name, "=", name, "+"] and len(words) == 5:
+        step = expressions.assignment(reader.at(increment + 4))
     else:
         return None
     inner = reader.at(condition + 2)

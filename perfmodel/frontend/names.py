@@ -232,7 +232,11 @@ def _decltype(reader: Reader) -> Any:
     reader.take()
     inner = reader.at(reader.position + 1)
     is_name = inner.peek() == ")"
-    if inner.peek() == "::" and inner.peek(3) == ")" and isinstance(member := read_name(reader.at(inner.position)), Field):
+    if (
+        inner.peek() == "::"
+        and inner.peek(3) == ")"
+        and isinstance(member := read_name(reader.at(inner.position)), Field)
+    ):
         reader.skip()
         return classes.field_type(reader, member)
     value = expressions.unevaluated(inner)

@@ -142,7 +142,7 @@ class Module:
             gap = 2 if not definition.is_constant else 0 if previous and previous.is_constant else 2 if previous else 1
             lines += [*[Line("")] * gap, *definition.all_lines()]
             previous = definition
-        places = [(number, line.place) for number, line in enumerate(lines, 1) if line.place]
+        places = [(number, line.place) for number, line in enumerate(lines, 1) if line.place[:1] not in ("", "<")]
         return "\n".join([*(line.text for line in lines), "", "", *_line_map(places), ""])
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from perfmodel.frontend import (
     arithmetic,
     calls,
+    classes,
     constructors,
     conversions,
     declarations,
@@ -13,14 +14,17 @@ from perfmodel.frontend import (
     initialisers,
     loops,
     names,
+    operators,
     variables,
     vector_scopes,
 )
 from perfmodel.frontend.context import Reader, Refusal, UnknownName
 from perfmodel.frontend.ctype import (
+    INT,
     UNDECLARED,
     VOID,
     Array,
+    Class,
     Reference,
     Type,
     bare,
@@ -31,7 +35,7 @@ from perfmodel.frontend.ctype import (
 )
 from perfmodel.frontend.entities import Poisoned
 from perfmodel.frontend.output import Line, indented
-from perfmodel.frontend.values import EFFECTS, Value
+from perfmodel.frontend.values import EFFECTS, Value, literal
 
 _HEADED = ("if", "for", "while", "switch")
 
@@ -195,9 +199,12 @@ def declaration(reader: Reader) -> Value | None:
         return None
     while True:
         key, place = reader.position, reader.place
+        if "[" in (reader.text, reader.peek() if reader.text in ("&", "&&") else ""):
+            _structured_binding(reader, Reference(base) if reader.text != "[" else base, place)
+            return None
         name, kind = names.read_declarator(reader, base)
         if not name:
-            raise reader.refuse("this declaration names no variable; structured bindings are not supported")
+            raise reader.refuse("this declaration names no variable")
         kind = qualify(kind, "constexpr" in specifiers)
         if "static" in specifiers:
             reader.scope.names[name] = static = variables.static_value(reader, name, kind)
@@ -208,6 +215,22 @@ def declaration(reader: Reader) -> Value | None:
         if not reader.accept(","):
             entity = reader.scope.names[name]
             return entity if isinstance(entity, Value) else variables.local_value(reader, entity)
+
+
+def _structured_binding(reader: Reader, kind: Type, place: str) -> None:
+    opening = reader.tokens.find(reader.position, "[")
+    reader.position = reader.tokens.after(opening)
+    parts = reader.texts[opening + 1 : reader.position - 1 : 2]
+    declare(reader, "(parts)", *initialisers.read_initialiser(reader, kind, "parts"), opening, place)
+    entity = reader.scope.names["(parts)"]
+    whole = entity if isinstance(entity, Value) else variables.local_value(reader, entity)
+    if isinstance(whole.type, Class):
+        values = [classes.field_value(reader, whole, member) for member in classes.all_fields(whole.type)]
+    else:
+        values = [operators.subscript(reader, whole, literal(index, INT)) for index in range(len(parts))]
+    if len(values) != len(parts):
+        raise reader.refuse(f"{whole.type} has {len(values)} parts, not {len(parts)}")
+    reader.scope.names.update(zip(parts, values, strict=True))
 
 
 def declare(

@@ -4,13 +4,15 @@ import pickle
 import re
 import runpy
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
+from frontend.support import KERNELS, load, results
 
 import perfmodel as pm
-from frontend.support import KERNELS, load, results
 from perfmodel.cli import main
 from perfmodel.purity import Snapshot
 
@@ -48,7 +50,10 @@ def test_events_and_findings_point_at_the_source(scale):
     assert {line_of(header, "DataCopyPad(src"), line_of(header, "__VEC_SCOPE__")} <= sources
     with pytest.raises(pm.KernelError) as error:
         scaled(scale, count=2900)
-    assert (error.value.findings[0].kind, *error.value.findings[0].locations) == ("out_of_bounds", line_of(header, "DataCopyPad(src"))
+    assert (error.value.findings[0].kind, *error.value.findings[0].locations) == (
+        "out_of_bounds",
+        line_of(header, "DataCopyPad(src"),
+    )
 
 
 def test_printed_port_runs_alike_and_in_lockstep(scale, tmp_path, capsys):
@@ -183,3 +188,46 @@ def test_an_unset_variable_is_a_warning(tmp_path):
     kernel = load(tmp_path, "__global__ void k(__gm__ int64_t* out) { int unused, n;\n *out = n + 1; }")
     (finding,) = [f for f in pm.launch(kernel, np.zeros(1, np.int64)).findings if f.kind == "uninitialized"]
     assert "'n'" in finding.message and finding.locations[0].endswith("kernel.cpp:2")
+
+
+ACCUMULATE = """using namespace AscendC;
+__global__ void k(__gm__ T* x, __gm__ T* y) {
+    GlobalTensor<T> from, to; from.SetGlobalBuffer(x); to.SetGlobalBuffer(y);
+    LocalTensor<T> ub(TPosition::VECIN, 0, 64);
+    DataCopy(ub, from[GetBlockIdx() * 64], 64);
+    PipeBarrier<PIPE_ALL>();
+    if (GetBlockIdx() < ATOMIC_CORES) ATOMIC<T>();
+    DataCopy(to, ub, 64);
+    SetAtomicNone();
+}"""
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16, np.int32, np.int8])
+@pytest.mark.parametrize(("name", "combine"), [("Add", np.add), ("Max", np.maximum), ("Min", np.minimum)])
+def test_atomic_copies_combine_without_a_race(tmp_path, dtype, name, combine):
+    kernel = load(tmp_path, ACCUMULATE, defines={"T": dtype, "ATOMIC": f"SetAtomic{name}", "ATOMIC_CORES": 4})
+    y, *rows = np.random.default_rng(0).uniform(-20, 20, (5, 64)).astype(dtype)
+    expected = reduce(combine, rows, y)
+    pm.launch(kernel, np.array(rows), y, cores=4)
+    np.testing.assert_array_equal(y, expected)
+
+
+def test_a_plain_copy_races_with_atomic_ones(tmp_path):
+    kernel = load(tmp_path, ACCUMULATE, defines={"T": "float", "ATOMIC": "SetAtomicAdd", "ATOMIC_CORES": 3})
+    with pytest.raises(pm.KernelError, match="race"):
+        pm.launch(kernel, np.ones(256, np.float32), np.zeros(64, np.float32), cores=4)
+
+
+def test_queues_that_free_each_others_tensors_are_a_warning_only_in_pairs(tmp_path):
+    text = """using namespace AscendC;
+    __global__ void k() {
+        TPipe pipe; TQue<TPosition::VECIN, 1> a, b; pipe.InitBuffer(a, 1, 32); pipe.InitBuffer(b, 1, 32);
+        for (int i = 0; i < 2; i++) {
+            auto first = a.AllocTensor<float>(), second = b.AllocTensor<float>();
+            b.FreeTensor(first); QUEUE.FreeTensor(second);
+        }
+    }"""
+    findings = pm.launch(load(tmp_path, text, defines={"QUEUE": "a"})).findings
+    assert [f.severity for f in findings if f.kind == "queue_misuse"] == ["warning"]
+    with pytest.raises(pm.KernelError, match="free_tensor on 'b' is given a tensor of 'a'"):
+        pm.launch(load(tmp_path, text, defines={"QUEUE": "b"}))

@@ -3,9 +3,9 @@
 import re
 
 import pytest
+from frontend.support import load, results
 
 import perfmodel as pm
-from frontend.support import load, results
 from perfmodel.cli import main
 
 ENTRY = "__global__ void k(__gm__ int64_t* out) { %s }\n"
@@ -76,7 +76,9 @@ def test_a_missing_include_names_the_folder_to_add(tmp_path):
     (tmp_path / "common").mkdir()
     (tmp_path / "common/sizes.h").write_text("constexpr int SIZE = 9;")
     text = '#include "sizes.h"\n' + ENTRY % "*out = SIZE;"
-    with pytest.raises(pm.InputError, match=re.escape(f"kernel.cpp:1: cannot find 'sizes.h'; add -I {tmp_path}/common")):
+    with pytest.raises(
+        pm.InputError, match=re.escape(f"kernel.cpp:1: cannot find 'sizes.h'; add -I {tmp_path}/common")
+    ):
         load(tmp_path, text)
     assert results(load(tmp_path, text, include_dirs=[tmp_path / "common"]), 1) == [9]
 

@@ -3,9 +3,9 @@
 import ml_dtypes
 import numpy as np
 import pytest
+from frontend.support import load
 
 import perfmodel as pm
-from frontend.support import load
 
 HC_POST = """#include "hc_post_bfloat16.h"
 __global__ void hc_post(GM_ADDR x, GM_ADDR residual, GM_ADDR post, GM_ADDR comb, GM_ADDR y, GM_ADDR tiling) {
@@ -41,7 +41,10 @@ def outcome(run):
 def test_hc_post_has_the_same_bits_time_and_defects(shared, tmp_path, d, tile):
     kernel, rng = load(tmp_path, HC_POST, include_dirs=[shared / "upstream"]), np.random.default_rng(0)
     shapes = {"x": (11, d), "residual": (11, 4, d), "post": (11, 4), "comb": (11, 4, 4)}
-    inputs = {name: rng.normal(size=shape).astype(ml_dtypes.bfloat16 if d in shape else np.float32) for name, shape in shapes.items()}
+    inputs = {
+        name: rng.normal(size=shape).astype(ml_dtypes.bfloat16 if d in shape else np.float32)
+        for name, shape in shapes.items()
+    }
     tiling = {"usedCoreNum": 4, "hcParam": 4, "dParam": d, "batchOneCore": 3, "batchOneCoreTail": 2, "frontCore": 3}
     tiling |= {"dSplitTime": d // tile, "dOnceDealing": tile, "dLastDealing": d % tile}
     y = np.zeros_like(inputs["residual"])

@@ -111,6 +111,16 @@ template <> struct numeric_limits<float> {
     static constexpr float quiet_NaN() = "c.nan";
 };
 
+template <typename A, typename B> struct pair { A first; B second; };
+template <typename A, typename B> constexpr pair<A, B> make_pair(A first, B second) { return {first, second}; }
+template <typename T, size_t length> struct array {
+    T items[length];
+    constexpr size_t size() const { return length; }
+    T& operator[](int64_t index) { return items[index]; }
+    constexpr const T& operator[](int64_t index) const { return items[index]; }
+    T* data() { return items; }
+};
+
 template <typename T> constexpr T min|max(T a, T b) = "@({a}, {b})";
 template <typename T> constexpr T clamp(T value, T low, T high) = "min(max({value}, {low}), {high})";
 template <typename T> constexpr decltype(+T()) abs|fabs|fabsf|labs|llabs(T value) = "abs({value})";

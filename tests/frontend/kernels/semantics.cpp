@@ -3,6 +3,7 @@
 #include <limits>
 #include <type_traits>
 #include <algorithm>
+#include <array>
 
 struct Out {
     GM int64_t* next;
@@ -215,6 +216,7 @@ template <typename T> struct HasRows<T, std::void_t<decltype(T::rows)>> : std::t
 template <typename T, typename U> auto ceil_to(T a, U b) -> decltype(a + b) { return b == 0 ? a : (a + b - 1) / b * b; }
 template <typename T> constexpr T smaller(const T& a, const T& b) { return a < b ? a : b; }
 struct Span { int first, size; constexpr Span(int f, int s) : first(f), size(s) {} constexpr int end() const { return first + size; } };
+constexpr int ONE = 1, BELOW = ONE < 2, ABOVE = 2 > ONE;
 constexpr Span WHOLE(2, 3);
 }
 
@@ -231,6 +233,9 @@ CASE(library_style) {
     struct Local { int twice(int x) { return 2 * x; } } local; out(local.twice(n));
     static const int sizes[][2] = {{1, 2}, {3, 4}}; out(sizes[n % 2][1]);
     unsigned long long big = ~0ULL; big /= n; out(big); bool flag = n; flag += 2; out(flag);
+    auto [rows, columns] = e; rows++; out(rows - e.rows + columns); auto& [across, down] = e; down = 9; out(e.columns);
+    std::array<int, 3> triple{1, 2, 3}; triple[1] = n; out(triple[1] + triple.size()); out(std::make_pair(1, n).second);
+    out(BELOW + ABOVE);
     int lambda = 1, def = 2, c = 3, range = 4, None = 5; out(lambda + def + c + range + None);
 }
 
