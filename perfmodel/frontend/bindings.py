@@ -11,7 +11,7 @@ from perfmodel.frontend import arithmetic, calls, classes, conversions, expressi
 from perfmodel.frontend import values as v
 from perfmodel.frontend.context import Reader
 from perfmodel.frontend.ctype import MASK, ULONG, Arithmetic, Class, Pointer, Reference, Type, bare, is_const, is_object
-from perfmodel.frontend.entities import Scope
+from perfmodel.frontend.entities import Function, Scope
 from perfmodel.frontend.values import Value, derived
 
 _MODULES = {"ac": ascendc, "reg": ascendc.reg, "c": c}
@@ -33,6 +33,16 @@ def exists(path: str) -> bool:
     for name in attributes:
         found = getattr(found, name, None)
     return found is not None
+
+
+def is_available(text: str) -> bool:
+    return all(map(exists, re.findall(r"\b(?:ac|reg)\.\w+", text)))
+
+
+def python_text(function: Function) -> str:
+    prefix = "{self}" if calls.is_method(function) else "reg" if function.scope.namespace == "Reg" else "ac"
+    name, text = classes.snake_case(function.name), function.binding or f"{prefix}.@({{*}})"
+    return text.replace("@", _IRREGULAR.get(f"{text.partition('@')[0]}{name}") or _IRREGULAR.get(name, name))
 
 
 def _filled(reader: Reader, text: str, scope: Scope, given: list[Value], left_out: set[str]) -> str:
@@ -77,13 +87,9 @@ def call(reader: Reader, candidate: calls.Candidate, owner: Value | None, argume
     scope.names["self"] = owner
     left_out = {parameter.name for parameter in candidate.parameters[len(arguments) :]}
     left_out |= {parameter.name for parameter in (function.template or ())[candidate.written :] if parameter.default}
-    prefix = "{self}" if owner else "reg" if function.scope.namespace == "Reg" else "ac"
-    name = classes.snake_case(function.name)
-    text = function.binding or f"{prefix}.@({{*}})"
-    text = text.replace("@", _IRREGULAR.get(f"{text.partition('@')[0]}{name}") or _IRREGULAR.get(name, name))
-    for path in re.findall(r"\b(?:ac|reg)\.\w+", text):
-        if not exists(path):
-            raise reader.refuse(f"'{function.name}' is not supported")
+    text = python_text(function)
+    if not is_available(text):
+        raise reader.refuse(f"'{function.name}' is not supported")
     code = _filled(reader, text, scope, values[: len(arguments)], left_out)
     is_plain = re.fullmatch(r"[\w.]+", code) or not text.endswith("}")
     result = derived(
@@ -116,7 +122,7 @@ def instance(reader: Reader, kind: Class, items: initialisers.Items) -> Value:
         member = by_name[designator] if designator else member
         value = conversions.convert(reader, value, classes.field_type(reader, member))
         values.append(replace(value, code=f"{member.python_name}={value.code}") if designator else value)
-    if not all(map(exists, re.findall(r"\b(?:ac|reg)\.\w+", kind.definition.binding))):
+    if not is_available(kind.definition.binding):
         raise reader.refuse(f"'{kind.name}' is not supported")
     result = derived(_filled(reader, kind.definition.binding, kind.scope, values, set()), kind, v.ATOM, *values)
     result.is_constant &= bool(kind.fields)

@@ -158,7 +158,13 @@ def destructor_of(reader: Reader, kind: Type) -> Function | None:
     owner = bare(kind)
     if isinstance(kind, Reference) or not isinstance(owner, Class):
         return None
-    for function in classes.members(reader, owner).member(DESTRUCTOR) or []:
-        if "= default" not in function.specifiers and (function.body is None or reader.texts[function.body + 1] != "}"):
-            return function  # type: ignore[no-any-return]
-    return None
+    classes.members(reader, owner)
+    acting: list[Function] = [
+        function
+        for relative in owner.lineage()
+        for function in classes.members(reader, relative).names.get(DESTRUCTOR, [])
+        if "= default" not in function.specifiers and (function.body is None or reader.texts[function.body + 1] != "}")
+    ]
+    if len(acting) > 1:
+        raise reader.refuse(f"'{owner}' and its base both have a destructor, which is not supported")
+    return acting[0] if acting else None

@@ -30,6 +30,10 @@ class Refusal(Exception):
         self.message, self.place = message, place
 
 
+MALFORMED = (AssertionError, AttributeError, LookupError, NameError, StopIteration, TypeError)
+"""What reading trips over in text that is not valid C++, since it checks no more than translation needs."""
+
+
 class UnknownName(Refusal):
     pass
 

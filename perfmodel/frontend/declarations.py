@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from perfmodel.frontend import arithmetic, expressions, names, variables
-from perfmodel.frontend.context import Reader, Refusal
+from perfmodel.frontend.context import MALFORMED, Reader, Refusal
 from perfmodel.frontend.ctype import INT, LONG, UINT, ULONG, Arithmetic, Class, Enumeration, bare
 from perfmodel.frontend.entities import (
     CONSTRUCTOR,
@@ -35,7 +35,7 @@ def index_all(reader: Reader) -> None:
         start = reader.position
         try:
             index_one(reader)
-        except Refusal:
+        except (Refusal, *MALFORMED):
             end = reader.tokens.find(start, ";", "{")
             reader.position = max(end if reader.texts[end] in ("}", END) else reader.tokens.after(end), start + 1)
 
@@ -80,6 +80,8 @@ def template_parameters(reader: Reader) -> Parameters:
         is_type = words[0] == "template" or (words[0] in ("typename", "class") and len(words) <= 2)
         is_named = len(words) > 1 and words[-1].isidentifier() and words[-2] != "::" and words[-1] != "class"
         name = words[-1] if is_named else f"(parameter {start})"
+        if "(" in words and words[words.index("(") + 1] in ("*", "&"):  # a pointer to a function
+            name = words[words.index("(") + 2]
         is_pack = "..." in texts[equals - 2 : equals]
         parameters.append(
             TemplateParameter(

@@ -70,6 +70,13 @@ class Overloads:
     arguments: list[Any] | None = None
     is_qualified: bool = False
 
+    def __hash__(self) -> int:
+        """They can be a template's argument."""
+        return hash(self.name)
+
+    def __str__(self) -> str:
+        return self.name
+
 
 def scope_of(reader: Reader, entity: Any) -> Scope:
     if isinstance(entity, Alias):

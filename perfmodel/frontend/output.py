@@ -5,7 +5,7 @@ from __future__ import annotations
 import keyword
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any, NamedTuple
@@ -82,7 +82,7 @@ class Module:
     local_names: set[str] = field(default_factory=set)
     unfinished: list[str] = field(default_factory=list)
     """The functions that are being written."""
-    _constants: dict[tuple[str, str], str] = field(default_factory=dict)
+    _constants: dict[tuple[str, str, Hashable], str] = field(default_factory=dict)
     _values: dict[str, Any] = field(default_factory=dict)
 
     def reserve(self, wanted: str) -> str:
@@ -90,12 +90,12 @@ class Module:
         self.names.add(name)
         return name
 
-    def constant(self, wanted: str, code: str, place: str) -> str:
-        """The name of a module-level value. Equal ones of one name are shared."""
-        if (wanted, code) not in self._constants:
-            name = self._constants[wanted, code] = self.reserve(wanted)
+    def constant(self, wanted: str, code: str, place: str, identity: Hashable = None) -> str:
+        """The name of a module-level value. Equal ones of one name and identity are shared."""
+        if (wanted, code, identity) not in self._constants:
+            name = self._constants[wanted, code, identity] = self.reserve(wanted)
             self.definitions[name] = Definition([Line(f"{name} = {code}", place)], is_constant=True)
-        return self._constants[wanted, code]
+        return self._constants[wanted, code, identity]
 
     def _needed(self, code: str) -> list[Definition]:
         """The definitions that some code reaches, each after those that it needs when it is executed."""

@@ -34,6 +34,7 @@ _OPTIONAL = re.compile(
 """Headers of the toolkit, of host frameworks and of the standard library. They are read only if they are at hand."""
 _TOOLKIT_INTERNAL = "__ASCENDC_INCLUDE_INTERNAL_HEADERS__"
 _DIGIT_SEPARATORS = re.compile(r"\b\d\w*(?:'\w+)+")
+_HAS_INCLUDE = re.compile(r'__has_include\s*\(\s*["<]([^">\n]*)[">]\s*\)')
 _TYPE_CODES = {"float": "DT_FLOAT", "half": "DT_FLOAT16", "bfloat16_t": "DT_BF16"}
 
 
@@ -53,6 +54,17 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         self._main, self._place = main, str(main)
         self._includes = self._macro_depth = self._macro_tokens = 0
 
+    def text_of(self, path: str | Path) -> str:
+        """A file's text, with `__has_include` answered, which pcpp does not know."""
+
+        def answer(query: re.Match[str]) -> str:
+            is_at_hand = any(
+                os.path.isfile(os.path.join(folder, query[1])) for folder in (Path(path).parent, *self.path)
+            )
+            return str(int(is_at_hand or bool(_REPLACED.fullmatch(query[1]))))
+
+        return _HAS_INCLUDE.sub(answer, read_source(path))
+
     def on_error(self, file: str, line: int, msg: str) -> None:
         raise InputError(f"{file}:{line}: {msg}")
 
@@ -64,10 +76,12 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             raise InputError(f"{self._place}: includes nest deeper than the limit of {DEEPEST_INCLUDES}; add a guard")
         if self._includes > MOST_INCLUDES:
             raise InputError(f"{self._place}: more files are included than the limit of {MOST_INCLUDES:,}")
-        return io.StringIO(read_source(includepath))
+        return io.StringIO(self.text_of(includepath))
 
     def on_directive_handle(self, directive: Any, toks: list[Any], ifpassthru: bool, precedingtoks: Any) -> bool:
         self._place = f"{directive.source}:{directive.lineno}"
+        if not toks and directive.value in ("include", "define", "undef", "if", "ifdef", "ifndef", "elif", "pragma"):
+            raise InputError(f"{self._place}: #{directive.value} has nothing after it")
         name = "".join(token.value for token in toks).strip('"<> ')
         if directive.value == "include" and _REPLACED.fullmatch(name):
             raise pcpp.OutputDirective(pcpp.Action.IgnoreAndRemove)
@@ -94,9 +108,11 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         return 1 if ident == "true" else 0
 
     def expand_macros(self, tokens: list[Any], expanding_from: Any = ()) -> Any:
+        parts, expanded = [tokens] if self._macro_depth else _statements(tokens), []
         self._macro_depth += 1
         try:
-            expanded = super().expand_macros(tokens, list(expanding_from))
+            for part in parts:
+                expanded += super().expand_macros(part, list(expanding_from))
         finally:
             self._macro_depth -= 1
         self._macro_tokens += len(expanded) if self._macro_depth else 0
@@ -105,6 +121,18 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             name = f" {expanding_from[0]}" if expanding_from else ""
             raise InputError(f"{self.source}: the expansion of macro{name} passes the limit of {limit}")
         return expanded
+
+
+def _statements(tokens: list[Any]) -> list[list[Any]]:
+    """Pieces that no macro call spans. pcpp's time grows with the square of what it is given at once."""
+    parts: list[list[Any]] = [[]]
+    depth = 0
+    for token in tokens:
+        parts[-1].append(token)
+        depth += (token.value == "(") - (token.value == ")")
+        if token.value == ";" and not depth:
+            parts.append([])
+    return parts
 
 
 def _folders_holding(include: str, main: Path) -> Iterator[str]:
@@ -135,7 +163,7 @@ def preprocess(path: Path, include_dirs: Sequence[Path], defines: Mapping[str, A
     given = "".join(f"#define {definition}\n" for definition in _definitions(defines))
     if "TILING_KEY_VAR" in defines:
         given += "#undef TILING_KEY_IS\n#define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))\n"
-    for text, name in ((read_source(HEADERS / "macros.h") + given, "<defines>"), (read_source(path), str(path))):
+    for text, name in ((read_source(HEADERS / "macros.h") + given, "<defines>"), (engine.text_of(path), str(path))):
         engine.parse(text, os.path.abspath(name))
         tokens = list(iter(engine.token, None))
     return [

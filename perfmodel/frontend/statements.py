@@ -18,7 +18,7 @@ from perfmodel.frontend import (
     variables,
     vector_scopes,
 )
-from perfmodel.frontend.context import Reader, Refusal, UnknownName
+from perfmodel.frontend.context import MALFORMED, Reader, Refusal, UnknownName
 from perfmodel.frontend.ctype import (
     INT,
     UNDECLARED,
@@ -85,7 +85,11 @@ def nested(reader: Reader) -> list[Line]:
 def statement(reader: Reader) -> None:
     start = reader.position
     try:
-        _statement(reader)
+        try:
+            _statement(reader)
+        except MALFORMED as error:
+            message = f"this statement, or a declaration that it uses, is not C++ that can be read ({error!r})"
+            raise Refusal(message, reader.tokens.places[start]) from None
     except Refusal as refusal:
         reader.frame.refusals.append(refusal)
         end = end_of(reader, start)

@@ -62,6 +62,19 @@ def read_arguments(reader: Reader) -> list[Any]:
     return arguments
 
 
+def _function_argument(reader: Reader) -> names.Overloads | None:
+    inner = reader.at(reader.position)
+    inner.accept("&")
+    try:
+        entity = names.read_name(inner) if inner.text.isidentifier() else None
+    except Refusal:
+        return None
+    if not isinstance(entity, names.Overloads) or inner.text not in (",", ">"):
+        return None
+    reader.position = inner.position
+    return entity
+
+
 def read_argument(reader: Reader) -> Any:
     if reader.text.isidentifier() or reader.text == "::":
         inner = reader.at(reader.position)
@@ -78,6 +91,8 @@ def read_argument(reader: Reader) -> Any:
                 return entity
     if (kind := names.try_type(reader, ",", ">", "...")) is not None:
         return kind
+    if function := _function_argument(reader):
+        return function
     inner = reader.at(reader.position)
     inner.in_angles = True
     value = expressions.conditional(inner)
@@ -145,7 +160,7 @@ def complete(reader: Reader, name: str, parameters: Parameters, scope: Scope, gi
 def _checked(reader: Reader, parameter: TemplateParameter, scope: Scope, argument: Any) -> Any:
     if isinstance(argument, Pack):
         return Pack(tuple(_checked(reader, parameter, scope, item) for item in argument.items))
-    if is_dependent(argument):
+    if is_dependent(argument) or isinstance(argument, names.Overloads):
         return argument
     if (parameter.value_type is None) == isinstance(argument, Constant):
         wanted = "a type" if parameter.value_type is None else "a value"

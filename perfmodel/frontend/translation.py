@@ -112,7 +112,7 @@ def _index(unit: Unit, lines: Sequence[tuple[str, str]], *, is_builtin: bool = F
     declarations.index_all(Reader(unit, start, unit.root))
 
 
-def _unit(source: Source) -> Unit:
+def indexed(source: Source) -> Unit:
     unit = Unit()
     vector_call = calls.VectorCall()
     unit.root.names |= {name: Value(f"ac.get_{name}()", LONG) for name in ("block_idx", "block_num")}
@@ -125,20 +125,27 @@ def _unit(source: Source) -> Unit:
     }
     start = len(unit.tokens.texts)
     _index(unit, source.lines)
-    texts = unit.tokens.texts
+    texts, end = unit.tokens.texts, len(unit.tokens.texts)
     unit.tiling_names = {
-        texts[at + 2] for at in range(start, len(texts) - 2) if texts[at] in ("__default_tiling", "__named_tiling")
+        texts[at + 2] for at in range(start, end - 2) if texts[at] in ("__default_tiling", "__named_tiling")
     }
     _index(unit, [(text, f"<op_host>:{name}") for name, text in source.host_structs if name not in unit.root.names])
     if unit.default_tiling is None and source.default_struct:
         unit.default_tiling = unit.tokens.snippet(source.default_struct, "<op_host>:1")
+    defined = [
+        at
+        for at in range(start + 1, end - 1)
+        if texts[at].endswith("TilingData") and texts[at - 1] in ("struct", "class") and texts[at + 1] == "{"
+    ]
+    if unit.default_tiling is None and len(defined) == 1:
+        unit.default_tiling = defined[0]
     return unit
 
 
 def translate_source(source: Source, field_forms: Mapping[str, str] | None = None) -> Translation:
     """Raises `KernelError` with every construct that is refused."""
     with _deep_recursion(source.path):
-        unit = _unit(source)
+        unit = indexed(source)
         unit.field_forms = dict(field_forms or {})
         name = ""
         try:

@@ -62,7 +62,9 @@ def static_value(reader: Reader, name: str, kind: Type) -> Value:
     kind, value = initialisers.read_initialiser(reader, kind, name, zeroed=True)
     if is_const(kind) and value.is_constant:
         return named_constant(reader, name, value.as_type(bare(kind)), place)
-    holder = reader.unit.module.constant(name, f"c.Static(lambda: {value.code})  # {place.rpartition('/')[2]}", place)
+    holder = reader.unit.module.constant(
+        name, f"c.Static(lambda: {value.code})", place, (reader.position, reader.frame.instance or reader.scope)
+    )
     return dereference(reader, Value(holder, Pointer(kind)), is_boxed=True)
 
 
@@ -130,7 +132,7 @@ def dereference(reader: Reader, pointer: Value, *, is_boxed: bool = False, for_m
         code, space = f"c.Element({pointer.code}).value", space_of(target)
     elif is_boxed or not is_object(bare(target)):
         code = f"{pointer.at(v.ATOM)}.value"
-    elif for_member or pointer.code == "self" or pointer.is_constant:
+    elif for_member or pointer.code.partition("(")[0] in ("self", "c.tiling") or pointer.is_constant:
         code = pointer.at(v.ATOM)
     else:
         code = f"c.target({pointer.code})"

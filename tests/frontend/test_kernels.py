@@ -119,17 +119,18 @@ def test_undeclared_tiling_takes_its_types_from_the_values(tmp_path):
 @pytest.mark.parametrize(
     "reading",
     [
-        "REGISTER_TILING_DEFAULT(Plan); GET_TILING_DATA(t, tiling);",
-        "GET_TILING_DATA_WITH_STRUCT(Plan, t, tiling);",
-        "const __gm__ Plan& t = *reinterpret_cast<__gm__ Plan*>(tiling);",
-        """Plan t; auto to = reinterpret_cast<uint32_t*>(&t); auto from = (__gm__ uint32_t*)tiling;
-        for (uint32_t i = 0; i < sizeof(Plan) / 4; i++, to++) *to = *(from + i);""",
+        "REGISTER_TILING_DEFAULT(PlanTilingData); GET_TILING_DATA(t, tiling);",
+        "GET_TILING_DATA(t, tiling);",
+        "GET_TILING_DATA_WITH_STRUCT(PlanTilingData, t, tiling);",
+        "const __gm__ PlanTilingData& t = *reinterpret_cast<__gm__ PlanTilingData*>(tiling);",
+        """PlanTilingData t; auto to = reinterpret_cast<uint32_t*>(&t); auto from = (__gm__ uint32_t*)tiling;
+        for (uint32_t i = 0; i < sizeof(PlanTilingData) / 4; i++, to++) *to = *(from + i);""",
     ],
 )
 def test_ways_to_read_declared_tiling(tmp_path, reading):
     kernel = load(
         tmp_path,
-        f"""struct Part {{ uint16_t sizes[3]; }}; struct Plan {{ uint8_t n; Part part; int spare = 6; }};
+        f"""struct Part {{ uint16_t sizes[3]; }}; struct PlanTilingData {{ uint8_t n; Part part; int spare = 6; }};
         __global__ void k(__gm__ int64_t* out, GM_ADDR tiling) {{
             {reading} out[0] = t.n + t.part.sizes[1]; out[1] = t.part.sizes[2] + t.spare;
         }}""",

@@ -39,6 +39,7 @@ def test_all_refusals_come_in_one_list_and_unreached_code_is_ignored(tmp_path):
         ("struct A { virtual int f() { return 1; } };" + ENTRY % "A a; a.f();", "virtual"),
         ("int f(long); int f(float);" + ENTRY % "f(1);", "ambiguous"),
         ("int f();" + ENTRY % "f();", "definition is not in the source"),
+        ("template <typename T> int f(T... x) { return 1; }" + ENTRY % "f(1);", "kernel.cpp:1"),
         (ENTRY % "*out = 1 +;", "';'"),
     ],
 )

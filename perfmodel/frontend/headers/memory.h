@@ -158,6 +158,7 @@ void SetSysWorkspace|SetSysWorkspaceForce(__gm__ uint8_t* workspace) = "None";
 template <int8_t first, int8_t last> int64_t GetCtrlSpr() = "ac.@({first}, {last})";
 template <int8_t first, int8_t last> void SetCtrlSpr(int64_t value) = "ac.@({first}, {last}, {value})";
 template <int8_t first, int8_t last> void ResetCtrlSpr() = "ac.@({first}, {last})";
+void ICachePreLoad(int64_t lines) = "None";
 void InitSocState|SetAtomicNone|DisableDmaAtomic();
 template <typename T> void SetAtomicAdd|SetAtomicMax|SetAtomicMin() = "ac.@({T})";
 }

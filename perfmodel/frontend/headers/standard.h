@@ -172,3 +172,13 @@ constexpr int32_t CeilDivision(int32_t dividend, int32_t divisor) = "ac.ceil_div
 constexpr uint32_t DivCeil(uint32_t dividend, uint32_t divisor) = "ac.ceil_div({*})";
 constexpr uint32_t AlignUp(uint32_t value, uint32_t unit) { return DivCeil(value, unit) * unit; }
 }
+
+// The operator libraries' op_kernel/math_util.h and platform_util.h.
+namespace Ops::Base {
+template <typename T> constexpr T CeilDiv(T value, T unit) { return unit == 0 ? value : (value + unit - 1) / unit; }
+template <typename T> constexpr T FloorDiv(T value, T unit) { return unit == 0 ? value : value / unit; }
+template <typename T> constexpr T CeilAlign(T value, T unit) { return CeilDiv(value, unit) * unit; }
+template <typename T> constexpr T FloorAlign(T value, T unit) { return FloorDiv(value, unit) * unit; }
+constexpr uint32_t GetUbBlockSize() { return 32; }
+constexpr uint32_t GetVRegSize() { return 256; }
+}

@@ -181,7 +181,15 @@ CASE(floats) {
 template <typename F> int apply(F f, int x) { return f(x); }
 struct Scaler { int factor = 3; int run(int x) { auto f = [this](int y) { return y * factor + offset(); }; return f(x); } int offset() { return 1; } };
 
+template <typename T> T smaller_of(T a, T b) { return a < b ? a : b; }
+void increase(int& x) { x++; }
+int square(int x) { return x * x; }
+template <int (*F)(int)> int through(int x) { return F(x); }
+template <auto F, typename... Args> auto forwarded(Args&&... args) { return F(std::forward<Args>(args)...); }
+
 CASE(lambdas) {
+    int ticks = 0;
+    out(through<square>(n)); out(forwarded<smaller_of<int>>(n, 2)); forwarded<increase>(ticks); out(ticks);
     int sum = 0, step = n;
     auto add = [&](int x) { sum += x * step; };
     auto frozen = [=] { return step; };
