@@ -10,13 +10,15 @@ from pathlib import Path
 import numpy as np
 import user_kernels
 from formulas import FORMULAS
-from measuring import Row, command, environment, milliseconds, peak_mib, python, versus
+from measuring import Row, command, environment, in_fresh_process, milliseconds, peak_mib, python, versus
 
 import perfmodel as pm
 from perfmodel.catalog import find_workload
 from perfmodel.inputs import seeded
 
 HERE = Path(__file__).parent
+UPSTREAM = HERE.parents[1] / "shared/upstream"
+"""The vendor's files are not part of the project. Without them, their rows are left out."""
 ELEMENTS = 1 << 24
 IMPORTS = "importing NumPy and pandas", partial(python, "-c", "import numpy, pandas")
 
@@ -92,6 +94,32 @@ def users_kernels() -> Iterator[Row]:
     yield Row("50 distinct vector functions, first run", first, "run again", again)
 
 
+def cpp() -> Iterator[Row]:
+    """Through the C++ front end"""
+    example = HERE.parent / "tests/frontend/kernels/scale"
+    x, y = np.ones(ELEMENTS, np.float32), np.zeros(ELEMENTS, np.float32)
+    kernel = pm.load_source(example / "op_kernel/scale.cpp", defines={"DTYPE_X": "float"})
+    for tile in (8192, 256):
+        tiling = {"perCore": ELEMENTS // 64, "tile": tile, "factor": 2.0}
+        translated = partial(pm.launch, kernel, x, y, None, tiling, cores=64, tiling_key=1)
+        by_hand = partial(pm.launch, user_kernels.streamed, x, y, ELEMENTS, tile, user_kernels.double, cores=64)
+        yield versus(f"Scaling 16 M elements, tiles of {tile:,}", translated, "in Python", by_hand)
+    yield versus("`perfmodel run` of that workload", command(f"run {example}/workload.py"), *IMPORTS, rounds=2)
+    if not (UPSTREAM / "hc_post_bfloat16.h").exists():
+        return
+    load = f"pm.load_source({str(HERE / 'hc_post_entry.cpp')!r}, include_dirs=[{str(UPSTREAM)!r}])"
+    yield Row("Translating hc_post in a fresh process", in_fresh_process("", load), "the limit", 1000, 1)
+    kernel, inputs = pm.load_source(HERE / "hc_post_entry.cpp", include_dirs=[UPSTREAM]), inputs_of("hc_post")
+    tiling = {"usedCoreNum": 64, "frontCore": 64, "batchOneCore": 64, "batchOneCoreTail": 63, "hcParam": 4}
+    tiling |= {"dParam": 4096, "dSplitTime": 1, "dOnceDealing": 4096, "dLastDealing": 0}
+
+    def original():
+        return pm.launch(kernel, *inputs.values(), np.empty_like(inputs["residual"]), tiling, cores=64)
+
+    built = partial(pm.run, "hc_post", inputs=inputs, verify=False)
+    yield versus("The original hc_post at full size", original, "the built-in", built, 2)
+
+
 def command_line() -> Iterator[Row]:
     """Whole processes"""
     yield versus("`perfmodel run hc_post tokens=8`", command("run hc_post tokens=8"), *IMPORTS, 2, 1)
@@ -103,12 +131,9 @@ def command_line() -> Iterator[Row]:
 def sweeps() -> Iterator[Row]:
     """A 100-point timing sweep, each way in a fresh process"""
     points = "tokens = [2 ** n for n in range(4, 14)]; tiles = range(1792, 4097, 256)"
-    timed = (
-        "import time, perfmodel as pm, pandas\n{}\nstart = time.perf_counter()\n{}\nprint(time.perf_counter() - start)"
-    )
     together = "pm.sweep('hc_post', tokens=tokens, tile=list(tiles))"
     apart = "[pm.run('hc_post', tokens=n, tile=t, data=False).bound for n in tokens for t in tiles]"
-    times = [[1e3 * float(python("-c", timed.format(points, way))) for way in (together, apart)] for _ in range(3)]
+    times = [[in_fresh_process(f"import pandas; {points}", way) for way in (together, apart)] for _ in range(3)]
     swept, one_by_one = map(min, zip(*times, strict=True))
     yield Row("`pm.sweep`", swept, "one by one", one_by_one, 0.65, 0.3)
 
@@ -156,4 +181,4 @@ def views() -> Iterator[Row]:
         yield Row("`run.save`: report, trace and tables", milliseconds(partial(simulate().save, folder)), *simulating)
 
 
-SECTIONS = [hc_post, built_in, awkward_shapes, users_kernels, command_line, sweeps, scaling, views]
+SECTIONS = [hc_post, built_in, awkward_shapes, users_kernels, cpp, command_line, sweeps, scaling, views]

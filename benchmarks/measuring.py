@@ -61,6 +61,13 @@ def python(*arguments: str) -> str:
     return subprocess.run([sys.executable, *arguments], check=True, capture_output=True, text=True).stdout
 
 
+def in_fresh_process(setup: str, work: str) -> float:
+    """Milliseconds, with nothing cached."""
+    clock = "time.perf_counter()"
+    code = f"import time, perfmodel as pm\n{setup}\nstart = {clock}\n{work}\nprint({clock} - start)"
+    return 1e3 * float(python("-c", code))
+
+
 def command(words: str) -> Callable[[], str]:
     return lambda: python("-m", "perfmodel", *words.split())
 
