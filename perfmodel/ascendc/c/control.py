@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from operator import index
 from typing import Any
 
 from perfmodel.ascendc.reg.registers import loop
@@ -25,10 +26,8 @@ def steps(first: Any, end: Any, step: Any = 1, highest: int | None = None) -> It
 
     `highest` is the most that the loop's variable can hold.
     """
-    if first < end and (step <= 0 or (end - first) // step > MOST_TRIPS):
-        message = f"a loop from {first:,} to {end:,} in steps of {step:,} takes over {MOST_TRIPS:,} trips"
-        raise fault("runaway", message, here())
-    for trip in range(-((first - end) // step) if first < end else 0):
+    count = 0 if first >= end else index(-((first - end) // step)) if step > 0 else MOST_TRIPS + 1
+    for trip in range(count) if count <= MOST_TRIPS else trips():
         yield first + trip * step
         if highest is not None and first + (trip + 1) * step > highest:
             message = f"a loop never reaches {end:,}, since its variable wraps after {highest:,}; widen the variable"

@@ -154,6 +154,7 @@ int classify(int x) {
 CASE(control) {
     for (int i = 0; i < 10; i++) out(classify(i));
     for (int i = 0; i < 6; ++i) { switch (i % 3) { case 0: continue; case 1: out(-1); default: out(i); } out(99); }
+    for (int i = 0; i < 2000000000; i++) if (i == n) { out(i); break; }
     int limit = n + 3;
     for (int i = 0; i < limit; i++) { if (i == 1) limit--; if (i == 2) i++; out(i); }
     for (int i = 10, j = 0; i > j; i -= 3, j++) { if (j == 1) continue; out(i); }
