@@ -11,7 +11,7 @@ from perfmodel.timeline import Group, Need, Operation, Stretch
 DATA, SLOT = "waiting_for_data", "waiting_for_slot"
 STATES = ("busy", DATA, SLOT, "idle")
 
-_AGAINST_THE_FLOW = {(V, MTE2), (MTE3, V), (MTE3, MTE2), (MTE3, S)}
+SLOT_FLAGS = {(V, MTE2), (MTE3, V), (MTE3, MTE2), (MTE3, S)}
 """Data flows from MTE2 through V to MTE3, so a flag the other way says that a buffer may be used again."""
 
 
@@ -43,7 +43,7 @@ def state_of(program: Program, need: Need) -> str:
         return DATA if isinstance(cause, Barrier | ScalarAccess) else SLOT
     if cause.slot is not None:
         return DATA if cause.name == "deque" else SLOT
-    return SLOT if (cause.source, cause.pipe) in _AGAINST_THE_FLOW else DATA
+    return SLOT if (cause.source, cause.pipe) in SLOT_FLAGS else DATA
 
 
 def reason_of(program: Program, need: Need) -> str:

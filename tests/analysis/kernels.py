@@ -41,6 +41,41 @@ def streamed(cores=1, tiles=32, tile=4096, buffers=2, passes=0, stores=True, byp
     return pm.launch(stream, x, y, *settings, cores=cores, data=False, **options)
 
 
+def by_hand(x, y, tiles, tile, buffers, barriers):
+    """In place in UB, with flags or with a barrier after every step."""
+    first = ac.get_block_idx() * tiles * tile
+    x_gm, y_gm = ac.GlobalTensor(x + first), ac.GlobalTensor(y + first)
+    pipe, work = ac.TPipe(), ac.TBuf()
+    pipe.init_buffer(work, buffers * tile * 4)
+
+    def order(event, half):
+        if barriers:
+            ac.pipe_barrier(ac.PipeID.PIPE_ALL)
+        else:
+            ac.set_flag(event, half)
+            ac.wait_flag(event, half)
+
+    for index in range(tiles):
+        half = index % buffers
+        data = work.get(ac.float32)[half * tile :]
+        if index >= buffers and not barriers:
+            ac.wait_flag(ac.HardEvent.MTE3_MTE2, half)
+        ac.data_copy(data, x_gm[index * tile :], tile)
+        order(ac.HardEvent.MTE2_V, half)
+        ac.exp(data, data, tile)
+        order(ac.HardEvent.V_MTE3, half)
+        ac.data_copy(y_gm[index * tile :], data, tile)
+        if barriers:
+            ac.pipe_barrier(ac.PipeID.PIPE_ALL)
+        elif index + buffers < tiles:
+            ac.set_flag(ac.HardEvent.MTE3_MTE2, half)
+
+
+def ordered_by_hand(cores=1, tile=4096, buffers=1, barriers=False, in_place=False):
+    x, y = (np.empty(cores * 32 * tile, np.float32) for _ in range(2))
+    return pm.launch(by_hand, x, x if in_place else y, 32, tile, buffers, barriers, cores=cores, data=False)
+
+
 def load(x, copies, size, stride):
     pipe, buffer = ac.TPipe(), ac.TBuf()
     pipe.init_buffer(buffer, copies * size * 4)

@@ -1,11 +1,14 @@
 """Each prediction against a kernel that really has the change."""
 
+import json
 import re
+from dataclasses import asdict
 
 import pytest
-from analysis.kernels import empty, streamed
+from analysis.kernels import empty, ordered_by_hand, streamed
 
 import perfmodel as pm
+from perfmodel.cli import main
 
 
 def advice(run, kind):
@@ -29,7 +32,25 @@ def test_a_second_buffer_for_hc_post():
     assert advice(one, "more_buffers").predicted_us == pytest.approx(two.task_us, rel=0.02)
 
 
+@pytest.mark.parametrize("cores", [1, 8])
+@pytest.mark.parametrize(("buffers", "barriers"), [(1, False), (2, False), (1, True)])
+def test_doubling_a_buffer_that_is_ordered_by_hand(cores, buffers, barriers):
+    found = advice(ordered_by_hand(cores, buffers=buffers, barriers=barriers), "more_buffers")
+    assert "'work'" in found.message and ("pipe_barrier" in found.message) == barriers
+    assert found.predicted_us == pytest.approx(ordered_by_hand(cores, buffers=2 * buffers).task_us, rel=0.02)
+
+
+def test_a_flag_that_may_guard_global_memory_is_not_relaxed():
+    assert advice(ordered_by_hand(in_place=True), "more_buffers") is None
+
+
+def test_barriers_go_only_if_nothing_needs_them():
+    assert advice(streamed(barrier="pipes"), "needless_barriers").predicted_us == pytest.approx(streamed().task_us)
+    assert advice(ordered_by_hand(barriers=True), "needless_barriers") is None
+
+
 def test_more_buffers_must_fit():
+    assert advice(ordered_by_hand(tile=32768), "more_buffers") is None
     assert advice(streamed(buffers=1, tile=24576), "more_buffers") is None
     partial = advice(streamed(buffers=1, tile=18432, passes=1), "more_buffers")
     assert ("'inbox'" in partial.message) != ("'outbox'" in partial.message)
@@ -53,7 +74,21 @@ def test_idle_cores_at_decode(d):
 
 
 def test_short_rows_that_are_reduced_are_not_worth_cutting():
-    assert advice(pm.run("softmax", rows=8, cols=4096, data=False), "idle_cores") is None
+    found = advice(pm.run("softmax", rows=8, cols=4096, data=False), "idle_cores")
+    assert found.speedup < 1 and "too small for more cores to pay" in found.message
+
+
+def test_a_small_decode_is_told_of_its_idle_cores_and_that_they_would_not_help():
+    run = streamed(8, tiles=1, tile=1024)
+    found = advice(run, "idle_cores")
+    assert "8 of 64 cores work and memory is far from its limit" in found.message and "too small" in found.message
+    assert all(streamed(8 * parts, tiles=1, tile=1024 // parts).task_us > 0.95 * run.task_us for parts in (2, 4, 8))
+
+
+def test_the_command_line_gives_the_same_findings(capsys):
+    assert main(["run", "hc_post", "tokens=16", "cores=2", "buffers=1", "--json"]) == 0
+    findings = [asdict(finding) for finding in pm.run("hc_post", tokens=16, cores=2, buffers=1).findings]
+    assert len(findings) > 1 and json.loads(capsys.readouterr().out)["findings"] == json.loads(json.dumps(findings))
 
 
 def test_bypassing_l2():

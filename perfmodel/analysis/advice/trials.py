@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from perfmodel.analysis.advice.more_cores import reduces, spread
 from perfmodel.analysis.advice.more_slots import queues_to_grow, with_more_slots
+from perfmodel.analysis.advice.twin_buffers import stops_all_pipes, with_twins
 from perfmodel.analysis.usage import Usage
 from perfmodel.checks.order import order_of
+from perfmodel.checks.races import Precedence, gm_races, ub_races
 from perfmodel.errors import Finding
 from perfmodel.gm_accesses import GmAccesses
-from perfmodel.program import MTE2, Call, Command, Copy, GlobalArray, Order, Program
+from perfmodel.program import MTE2, Call, Command, Copy, GlobalArray, Order, Program, describe_address
 from perfmodel.timeline import Timeline
 from perfmodel.timing.simulation import Conditions, simulate
 
@@ -21,6 +24,8 @@ LEAST_SPEEDUP = 1.05
 """Smaller gains are within the noise of the model, and of a measurement."""
 
 _FAR_FROM_LIMIT = 0.5
+_FEW_CORES = 0.25
+"""Of the chip."""
 _MOST_LOCATIONS = 4
 
 
@@ -61,8 +66,9 @@ class Baseline:
 
 def advice_for(run: Baseline) -> list[Advice]:
     """The largest gain first. Each is for its change alone."""
-    tried = (trial(run) for trial in (_more_slots, _more_cores, _bypass_l2))
-    return sorted((a for a in tried if a and a.speedup >= LEAST_SPEEDUP), key=lambda advice: -advice.speedup)
+    tried = (trial(run) for trial in (_more_slots, _twin_buffers, _no_barriers, _bypass_l2))
+    found = [*(a for a in tried if a and a.speedup >= LEAST_SPEEDUP), _more_cores(run)]
+    return sorted(filter(None, found), key=lambda advice: -advice.speedup)
 
 
 def _more_slots(run: Baseline) -> Advice | None:
@@ -85,7 +91,44 @@ def _more_slots(run: Baseline) -> Advice | None:
     return run.advice("more_buffers", change, cycles, (buffer.site for buffer in grown))
 
 
+def _twin_buffers(run: Baseline) -> Advice | None:
+    if not run.could_gain(*run.usage.floors):
+        return None
+    programs = run.timeline.programs
+    changed, doubled = zip(*(with_twins(p, run.timeline.device.chip.ub_bytes) for p in programs), strict=True)
+    sizes = [sum(end - start for start, end in spans) for spans in doubled]
+    if not max(sizes):
+        return None
+    program, spans = programs[largest := sizes.index(max(sizes))], doubled[largest]
+    buffers = [b for b in program.buffers if any(start < b.end and b.address < end for start, end in spans)]
+    names = _listed(b.name for b in buffers) if buffers else f"the tiles from {describe_address((), spans[0][0])}"
+    has_barriers = any(map(stops_all_pipes, program.commands))
+    change = (
+        f"double {names} and take turns between the halves, each with its own flags"
+        f"{' in place of pipe_barrier(PIPE_ALL)' * has_barriers}, for {max(sizes) / 1024:,.1f} KiB more UB"
+    )
+    return run.advice("more_buffers", change, run.cycles_of(changed), (buffer.site for buffer in buffers))
+
+
+def _no_barriers(run: Baseline) -> Advice | None:
+    """Only if the race checks pass without them."""
+    if not run.could_gain(*run.usage.floors):
+        return None
+    given = run.timeline.programs
+    if not (sites := [command.site for program in given for command in program.commands if stops_all_pipes(command)]):
+        return None
+    programs = [replace(p, commands=[c for c in p.commands if not stops_all_pipes(c)]) for p in given]
+    orders = [order_of(program.commands, auto_sync=False) for program in programs]
+    precedences = [Precedence(*pair, auto_sync=False) for pair in zip(programs, orders, strict=True)]
+    accesses = GmAccesses.of(programs, run.arrays)
+    if any(chain(*map(ub_races, precedences), gm_races(accesses, precedences, run.arrays))):
+        return None
+    change = "remove pipe_barrier(PIPE_ALL), since the queues and flags already order every access"
+    return run.advice("needless_barriers", change, run.cycles_in_order(programs, orders, accesses), sites)
+
+
 def _more_cores(run: Baseline) -> Advice | None:
+    """Work that is split over a few cores gets an answer even if more would not pay, since its author will wonder."""
     timeline, usage = run.timeline, run.usage
     programs, available = timeline.programs, timeline.device.chip.cores
     working = [program for program in programs if any(type(c) in (Copy, Call) for c in program.commands)]
@@ -106,17 +149,22 @@ def _more_cores(run: Baseline) -> Advice | None:
         cycles = run.cycles_of(changed) + (exchange if cuts_tiles and reduces(working) else 0)
         if best and cycles * LEAST_SPEEDUP > best[0] and best[0] * LEAST_SPEEDUP < timeline.cycles:
             break
-        best, cores = (cycles, reached, cuts_tiles), reached // 2
+        if best is None or cycles < best[0]:
+            best = cycles, reached, cuts_tiles
+        cores = reached // 2
     if best is None:
         return None
     cycles, reached, cuts_tiles = best
     load = max(usage.floors["hbm"], usage.floors["l2"]) / timeline.cycles
     memory = f"memory is {'far from' if load < _FAR_FROM_LIMIT else 'below'} its limit ({load:.0%})"
     how = "cutting each tile into narrower ones" if cuts_tiles else "sharing out the tiles"
-    change = (
-        f"{used} of {available} cores {'works' if used == 1 else 'work'} and {memory}. Use {reached} by {how}, "
-        "if the parts do not depend on each other"
-    )
+    change = f"{used} of {available} cores {'works' if used == 1 else 'work'} and {memory}"
+    if cycles * LEAST_SPEEDUP <= timeline.cycles:
+        change += f". Use {reached} by {how}, if the parts do not depend on each other"
+    elif 1 < used <= _FEW_CORES * available and load < _FAR_FROM_LIMIT:
+        change += f". It is too small for more cores to pay, so batch or fuse it rather than split it over {reached}"
+    else:
+        return None
     return run.advice("idle_cores", change, cycles)
 
 
