@@ -1,12 +1,12 @@
 """At which widths is the original hc_post wrong? The search is not told; it runs each width and looks."""
 
 import sys
-from pathlib import Path
 
 import pandas as pd
-from matplotlib.figure import Figure
 
+import perfmodel as pm
 from perfmodel.testing import failures
+from perfmodel.views.folder import Folder
 
 WIDTHS = [*range(1, 145), *range(4080, 4241)]
 
@@ -22,7 +22,7 @@ print(pd.DataFrame({"widths": by_outcome.size(), "smallest": examples}).to_strin
 silent = table.loc[table["outcome"].str.contains("mismatch") & ~table["outcome"].str.contains("_bounds"), "d"]
 print(f"\n{len(found)} of {len(WIDTHS)} widths fail. These run to the end and are simply wrong: {silent.tolist()}")
 
-figure = Figure(figsize=(10, 3), layout="constrained")
+figure = pm.plots.figure(10, 3)
 for axes, part in zip(figure.subplots(1, 2, sharey=True), (table["d"] < 1000, table["d"] >= 1000), strict=True):
     for outcome, widths in table[part].groupby("outcome")["d"]:
         axes.scatter(
@@ -30,6 +30,4 @@ for axes, part in zip(figure.subplots(1, 2, sharey=True), (table["d"] < 1000, ta
         )
     axes.set(xlabel="d")
 figure.suptitle("Outcome of the original hc_post by width")
-folder = Path(sys.argv[1] if len(sys.argv) > 1 else "out")
-folder.mkdir(parents=True, exist_ok=True)
-figure.savefig(folder / "defective_shapes.png")
+Folder(sys.argv[1] if len(sys.argv) > 1 else "out").write({"defective_shapes.png": pm.plots.png(figure)})

@@ -10,7 +10,7 @@ import numpy as np
 
 from perfmodel.analysis.activity import Spans
 from perfmodel.checks.order import ub_footprint
-from perfmodel.program import Buffer, Call, Command, Copy, Slot
+from perfmodel.program import Buffer, Call, Command, Copy, S, SetFlag, Slot
 from perfmodel.timeline import Group, Schedule
 
 
@@ -20,6 +20,8 @@ class Use(NamedTuple):
     pipe: int
     number: int
     fills: bool
+    frees: bool = False
+    """It need not touch the slot: `free_tensor` takes effect when it ends."""
 
 
 class HandOver(NamedTuple):
@@ -39,7 +41,7 @@ def slot_uses(schedule: Schedule) -> dict[Slot, list[Use]]:
     touched: dict[Command, list[Slot]] = {}
     allocated: set[Slot] = set()
     made = 0
-    for command, number in zip(program.commands, schedule.order.numbers, strict=True):
+    for command, number, clock in zip(program.commands, schedule.order.numbers, schedule.order.clocks, strict=True):
         if type(command) is Copy or type(command) is Call:
             if command not in touched:
                 touched[command] = _slots_under(command, live)
@@ -48,6 +50,9 @@ def slot_uses(schedule: Schedule) -> dict[Slot, list[Use]]:
                 allocated.discard(slot)
         elif command.name == "alloc_tensor" and (taken := getattr(command, "slot", None)):
             allocated.add(taken)
+        elif type(command) is SetFlag and command.name == "free_tensor" and command.slot in uses:
+            if command.slot not in allocated and command.pipe != S and clock[command.pipe]:
+                uses[command.slot].append(Use(command.pipe, clock[command.pipe] - 1, False, frees=True))
         elif command.name == "init_buffer" and made < len(program.buffers):
             new = program.buffers[made]
             live = {index: old for index, old in live.items() if old.end <= new.address or new.end <= old.address}
@@ -72,12 +77,12 @@ def _slots_under(command: Command, buffers: dict[int, Buffer]) -> list[Slot]:
 
 def times_of(group: Group, uses: list[Use]) -> Spans:
     tracks = group.tracks
-    starts = [tracks[pipe].start[number] for pipe, number, _ in uses]
-    return np.array(starts, float), np.array([tracks[pipe].end[number] for pipe, number, _ in uses], float)
+    starts = [tracks[use.pipe].start[use.number] for use in uses]
+    return np.array(starts, float), np.array([tracks[use.pipe].end[use.number] for use in uses], float)
 
 
 def held_spans(group: Group, uses: list[Use]) -> Spans:
-    """From the start of each filling to the end of the last operation on that content."""
+    """From the start of each filling until its `free_tensor` takes effect."""
     starts, ends = times_of(group, uses)
     firsts = np.flatnonzero([True, *(use.fills for use in uses[1:])])
     return starts[firsts], np.maximum.reduceat(ends, firsts)
@@ -87,6 +92,6 @@ def hand_overs(group: Group, uses: list[Use]) -> list[HandOver]:
     tracks = group.tracks
     return [
         HandOver(a.pipe, tracks[a.pipe].end[a.number], b.pipe, tracks[b.pipe].start[b.number])
-        for a, b in pairwise(uses)
+        for a, b in pairwise(use for use in uses if not use.frees)
         if a.pipe != b.pipe and not b.fills
     ]

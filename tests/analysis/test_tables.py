@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import perfmodel as pm
+from perfmodel.analysis.slots import held_spans, slot_uses
 
 RUNS = st.builds(
     streamed,
@@ -56,3 +57,12 @@ def test_a_summary_needs_neither_pandas_nor_matplotlib():
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"pandas", "matplotlib"} & set(modules)
     assert not {"usage", "path", "advice"} & vars(pm.run("hc_post", tokens=8, data=False)).keys()
+
+
+def test_a_slot_is_held_until_its_free_tensor_takes_effect():
+    # hc_post last reads x in `accumulate`, but frees it only behind the cast.
+    run = pm.run("hc_post", tokens=3, cores=1, buffers=1, data=False)
+    (group,) = run.timeline.groups
+    names = [buffer.name for buffer in group.schedule.program.buffers]
+    _, ends = held_spans(group, slot_uses(group.schedule)[names.index("x_queue"), 0])
+    assert ends.tolist() == run.events.query("op == 'cast'")["end"].tolist()

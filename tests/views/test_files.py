@@ -9,10 +9,12 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
+from analysis.kernels import streamed
 from ml_dtypes import bfloat16
 
 import perfmodel as pm
 from perfmodel.cli import main
+from perfmodel.views import trace
 from perfmodel.views.folder import Folder
 
 
@@ -68,10 +70,33 @@ def test_the_trace_has_the_simulators_form(run, saved):
     assert set(Counter(event["id"] for event in events if event["name"] == "flow").values()) == {2}
     for lane in {(event["pid"], event["tid"]) for event in events}:
         own = [event for event in events if (event["pid"], event["tid"]) == lane and event["ph"] in "XBE"]
+        own = [event for event in own if event["name"] != "SET_FLAG"]
         assert all(a["ts"] + a.get("dur", 0) <= b["ts"] + 1e-9 for a, b in pairwise(own))
     assert max(event["ts"] + event.get("dur", 0) for event in events) == pytest.approx(
         run.events["end"].max() / 1650, abs=1e-3
     )
+
+
+def test_an_arrow_leads_from_a_set_to_the_end_of_each_wait_for_a_flag(saved):
+    events = json.loads((saved / "trace.json").read_text())["traceEvents"]
+
+    def places(name, phase):
+        return [(e["pid"], e["ts"]) for e in events if (e["name"], e["ph"]) == (name, phase)]
+
+    assert places("SET_FLAG", "E") == places("WAIT_FLAG", "E") != []
+    assert places("SET_FLAG", "B") == places("flow", "s")
+    assert all(begin < end for begin, end in zip(places("SET_FLAG", "B"), places("SET_FLAG", "E"), strict=True))
+    sets = {(e["tid"], e["args"]["detail"]) for e in events if (e["name"], e["ph"]) == ("SET_FLAG", "B")}
+    assert {("MTE2", "enque"), ("VECTOR", "enque")} <= sets
+
+
+def test_a_long_trace_keeps_one_of_the_cores_that_are_alike(monkeypatch):
+    monkeypatch.setattr(trace, "MOST_EVENTS", 10)
+    document = json.loads(trace.trace_json(streamed(3, tiles=2).timeline))
+    assert {event["pid"] for event in document["traceEvents"]} == {"core0.veccore0"}
+    assert document["otherData"] == {
+        "left_out_as_same_as": dict.fromkeys(["core0.veccore1", "core1.veccore0"], "core0.veccore0")
+    }
 
 
 def test_the_csv_files_use_msprofs_units(saved):

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.kernels import empty
+from analysis.kernels import empty, streamed
 
 import perfmodel as pm
 from perfmodel import plots
@@ -50,6 +50,16 @@ def test_two_runs_share_a_time_axis(run):
 def test_the_area_under_the_bandwidth_is_the_bytes_moved(run):
     values, edges, _ = plots.bandwidth(run).axes[0].patches[1].get_data()
     assert (values * np.diff(edges)).sum() * 1e6 == pytest.approx(run.events["bytes"].sum(), rel=0.01)
+
+
+def test_one_core_is_not_shown_to_fill_hbm():
+    values, _, _ = plots.bandwidth(streamed(1, tiles=2)).axes[0].patches[1].get_data()
+    assert 0 < values.max() < 0.2 * 1.6
+
+
+def test_occupancy_agrees_with_the_summary(run):
+    busy = [bar.get_width() for bar in plots.occupancy(run).axes[0].containers[0]]
+    assert busy == pytest.approx(run.usage.occupancy)
 
 
 def test_sweep_plots_show_the_table():

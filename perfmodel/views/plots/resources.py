@@ -36,15 +36,18 @@ def _titled(run: Run, width: float, height: float) -> Figure:
 
 
 def bandwidth(run: Run, start_us: float | None = None, end_us: float | None = None) -> Figure:
-    """What HBM and L2 move over time, against their limits."""
+    """What HBM and L2 move over time, against their limits, as a running mean over one load's latency."""
     picture, device = _titled(run, 10, 4.4), run.device
     edges = np.linspace(*canvas.window_of(run, start_us, end_us), 151)
     times = edges * device.microseconds(1)
+    # The model serves each copy in one burst at the full rate, which is no more than bookkeeping below this scale.
+    blur = max(device.copies.load_miss_latency - (edges[1] - edges[0]), 0) / 2
+    spans = (edges[:-1] - blur, edges[1:] + blur)
     for axes, level in zip(picture.subplots(2, sharex=True), LEVELS, strict=True):
         unit = terabytes_a_second(device, 1)
         peak = peak_rate(device, level) * unit
-        busy = Flow(run.timeline, level, "cycles").rates(edges[:-1], edges[1:])
-        moved = Flow(run.timeline, level, "bytes").rates(edges[:-1], edges[1:])
+        busy = Flow(run.timeline, level, "cycles").rates(*spans)
+        moved = Flow(run.timeline, level, "bytes").rates(*spans)
         axes.stairs(busy * peak, times, fill=True, color="#c6dcec", label="the extra cost of writes")
         axes.stairs(moved * unit, times, fill=True, color=PIPE_COLOURS[MTE2], label="moved")
         axes.axhline(peak, color=CRITICAL, linestyle="--", linewidth=1, label="limit")
@@ -55,11 +58,12 @@ def bandwidth(run: Run, start_us: float | None = None, end_us: float | None = No
 
 
 def occupancy(run: Run) -> Figure:
-    """How the pipes spend their time, over all cores; and how full the queues of the last core to end are."""
+    """How a mean core's pipes spend their time; and how full the queues of the last core to end are."""
     picture = _titled(run, 10, 3.4)
     pipes, queues = picture.subplots(1, 2)
-    cycles = run.stalls.groupby("pipe")[list(STATES)].sum().loc[list(PIPE_NAMES[:4])].to_numpy()
-    shares = cycles / np.maximum(cycles.sum(axis=1, keepdims=True), 1e-9)
+    cycles = run.stalls[list(STATES)]
+    by_core = cycles.div(cycles.sum(axis=1).clip(lower=1e-9), axis=0)
+    shares = by_core.groupby(run.stalls["pipe"]).mean().loc[list(PIPE_NAMES[:4])].to_numpy()
     for state, share, end in zip(STATES, shares.T, shares.cumsum(axis=1).T, strict=True):
         bars = pipes.barh(PIPE_NAMES[:4], share, left=end - share, color=STATE_COLOURS[state])
         labels = [f"{part:.0%}" if part >= 0.08 else "" for part in share]

@@ -35,7 +35,7 @@ _HELD, _LAUNCH = "#dcdcdc", "#f6f1e3"
 _KEY = {
     **dict(zip(PIPE_NAMES, PIPE_COLOURS, strict=False)),
     **{STATE_WORDS[state]: STATE_COLOURS[state] for state in (DATA, SLOT)},
-    "slot holds data": _HELD,
+    "slot is held": _HELD,
     "critical path": CRITICAL,
     "launch": _LAUNCH,
 }
@@ -150,7 +150,8 @@ class _Lanes:
     def _slot(self, group: Group, uses: list[Use], row: float) -> None:
         self._spans(held_spans(group, uses), row, 0.64, _HELD)
         for pipe in sorted({use.pipe for use in uses}):
-            self._spans(times_of(group, [use for use in uses if use.pipe == pipe]), row, 0.64, PIPE_COLOURS[pipe])
+            own = [use for use in uses if use.pipe == pipe and not use.frees]
+            self._spans(times_of(group, own), row, 0.64, PIPE_COLOURS[pipe])
 
     def _hand_overs(self, group: Group, slots: Iterable[list[Use]], top: float) -> None:
         low, high = self._window
