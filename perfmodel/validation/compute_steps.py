@@ -20,6 +20,7 @@ from perfmodel.program import Bookkeeping, Call, Command, S, SetFlag, V, WaitFla
 from perfmodel.timing.vector_unit import ADDRESS_PERIOD
 from perfmodel.validation.fields import Case, given, text, whole
 from perfmodel.validation.vector_cases import build_program
+from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 from perfmodel.vector.trace import Binding, Trace
 
 KINDS = ("vf", "ub_op", "scalar_loop", "scalar_read", "opaque_vf")
@@ -28,9 +29,31 @@ MOST_CALLS = 4096
 
 _SITE = "compute"
 _AWAIT_VECTOR_PIPE = (SetFlag(V, _SITE, "set_flag", S, 0), WaitFlag(S, _SITE, "wait_flag", V, 0))
-_CALL_NAMES = {"and": "bitwise_and", "or": "bitwise_or", "not": "bitwise_not"}
-_TENSOR_PARAMETERS = ("src", "src0", "src1", "dst", "shared_tmp_buffer")
-_CAST_OF = {"f32": "f32>f16", "f16": "f16>i8", "bf16": "bf16>f32", "i32": "i32>f32"}
+_CALL_NAMES = {"and": "bitwise_and", "or": "bitwise_or", "not": "bitwise_not", "data_copy": "copy"}
+_TENSOR_PARAMETERS = (
+    "src",
+    "src0",
+    "src1",
+    "dst",
+    "shared_tmp_buffer",
+    "sel_mask",
+    "src_offset",
+    "dst_offset",
+    "dst0",
+    "dst1",
+)
+_OWN_TYPES = {"sel_mask": "u8", "src_offset": "u32", "dst_offset": "u32"}
+_SETTINGS = {
+    "round_mode": ac.RoundMode.CAST_RINT,
+    "cmp_mode": ac.CMPMODE.LT,
+    "sel_mode": ac.SelMode.VSEL_TENSOR_TENSOR_MODE,
+    "src_rep_stride": REGISTER_BYTES // BLOCK_BYTES,
+    "src_base": 0,
+    "dst_base": 0,
+}
+_MOST_REPEATS = 255
+_CAST_OF = {"f32": "f32>f16", "bf16": "bf16>f32", "i32": "i32>f32", "i16": "i16>f16", "u8": "f16>u8"}
+_CAST_OF |= dict.fromkeys(("f16", "i8"), "f16>i8")
 """What a cast is taken to be when a step names only one type."""
 
 
@@ -90,21 +113,30 @@ def _library_call(step: Case, tile: Tile, device: Device) -> list[Command]:
         raise unknown_name("ub_op", spelled, calls)
     count, types = _shortened(step, "elems", tile), text(given(step, "t", tile.dtype), "t")
     source, _, result = (_CAST_OF.get(types, types) if name == "cast" else types).rpartition(">")
-    dst_type, src_type = as_dtype(result), as_dtype(source or result)
-    pitch = ac.ceil_div(count * 8 + ADDRESS_PERIOD, ADDRESS_PERIOD) * ADDRESS_PERIOD
+    dst_type, src_type = as_dtype("u8" if name.startswith("compare") else result), as_dtype(source or result)
+    lanes = REGISTER_BYTES // src_type.itemsize
+    pitch = ac.ceil_div(max(count, REGISTER_BYTES) * 8 + ADDRESS_PERIOD, ADDRESS_PERIOD) * ADDRESS_PERIOD
     tensors = dict(zip(("src0", "src1"), tile.inputs, strict=False), dst=next(iter(tile.outputs), ""))
 
-    def argument(parameter: str) -> Any:
+    def argument(parameter: str, repeats: int) -> Any:
         if parameter not in _TENSOR_PARAMETERS:
-            return {"count": count, "round_mode": ac.RoundMode.CAST_RINT}.get(parameter, 1)
+            sizes = {"count": count, "mask": min(count, lanes)}
+            return repeats if parameter.startswith("repeat") else (_SETTINGS | sizes).get(parameter, 1)
         known = tile.addresses.get(tensors.get("src0" if parameter == "src" else parameter, ""), 0)
-        dtype: DType = dst_type if parameter == "dst" else src_type
+        dtype: DType = as_dtype(_OWN_TYPES.get(parameter, dst_type if parameter == "dst" else src_type))
         address = _TENSOR_PARAMETERS.index(parameter) * pitch + known % ADDRESS_PERIOD
-        return ac.LocalTensor(dtype, ac.TPosition.VECCALC, address, max(count, 64))
+        return ac.LocalTensor(dtype, ac.TPosition.VECCALC, address, max(count, REGISTER_BYTES))
 
     def kernel() -> None:
         parameters = inspect.signature(calls[name]).parameters.values()
-        calls[name](**{p.name: argument(p.name) for p in parameters if p.default is p.empty or p.name == "count"})
+        required = [p.name for p in parameters if p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD]
+        strides = (1, 1, _SETTINGS["src_rep_stride"]) * any(p.name == "strides" for p in parameters)
+        counted = {p.name: count for p in parameters if p.name == "count" and p.name not in required}
+        # A call with no count takes repeats, of which one instruction holds only so many.
+        repeats = math.ceil(count / lanes) if any(each.startswith("repeat") for each in required) else 1
+        for done in range(0, repeats, _MOST_REPEATS):
+            values = [argument(each, min(repeats - done, _MOST_REPEATS)) for each in required]
+            calls[name](*values, *strides, **counted)
 
     # The operands lie apart here, though the case's own kernel may have shared their space.
     roomy = replace(device, chip=replace(device.chip, ub_bytes=(len(_TENSOR_PARAMETERS) + 1) * pitch))

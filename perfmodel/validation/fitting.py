@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from perfmodel.device import Device
+from perfmodel.device import Device, device_names
 from perfmodel.dtypes import Array
 from perfmodel.errors import InputError, unknown_name
 from perfmodel.validation.case_files import CaseFile
@@ -72,6 +72,8 @@ class Fitter:
             if outcome.grade != "C" and outcome.measured is not None:
                 try:
                     own = file.device_of(case, device)
+                    if device is None and own.name not in device_names():
+                        raise InputError(f"a fit extends a device file, so give one for {own.name} with --device")
                     predictor = file.predictor(case, own)
                     predictor(own)
                     self._cases.append((number, own, predictor))

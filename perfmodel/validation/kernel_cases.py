@@ -33,7 +33,7 @@ class KernelCase:
     """A case as programs, which can be timed again under other figures."""
 
     def __init__(self, case: Case, device: Device) -> None:
-        self._span = choice(case.get("span"), "span", SPANS)
+        self._span = choice(given(case, "span", "task"), "span", SPANS)
         l2_start = choice(given(case, "l2_start", "streaming"), "l2_start", L2_STARTS)
         if not isinstance(first_launch := given(case, "first_launch", False), bool):
             raise InputError(f"first_launch must be true or false, not {first_launch!r:.60}")

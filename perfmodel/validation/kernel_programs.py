@@ -107,8 +107,10 @@ def _streams(case: Case, name: str, pipe: int, numbers: dict[tuple[str, int], in
 
 def _tile_counts(case: Case, streams: Sequence[_Stream], cores: int) -> list[float]:
     """Each core's tiles. If the traffic is less than the busiest core's would make it, the last have one fewer."""
-    tile_bytes = sum(stream.copy.bursts * stream.copy.burst_bytes for stream in streams)
-    traffic = sum(amount(given(case, name, 0), name) for name in ("gm_read_bytes", "gm_write_bytes"))
+    sides = {MTE2: "gm_read_bytes", MTE3: "gm_write_bytes"}
+    known = {pipe: amount(case[name], name) for pipe, name in sides.items() if case.get(name) is not None}
+    tile_bytes = sum(stream.copy.bursts * stream.copy.burst_bytes for stream in streams if stream.copy.pipe in known)
+    traffic = sum(known.values())
     total = traffic / tile_bytes if tile_bytes and traffic else None
     if case.get("tiles_per_core") is None and total is None and streams:
         raise InputError("it gives neither tiles_per_core nor its traffic")
@@ -135,8 +137,8 @@ class _Builder:
     def __init__(self, case: Case, loads: list[_Stream], stores: list[_Stream], device: Device) -> None:
         self._loads, self._stores, self._device = loads, stores, device
         self._sync = choice(given(case, "sync", "queue"), "sync", ("queue", "in_place", "none"))
-        self._slots = max(whole(given(case, "buffers", 2), "buffers", most=MOST_SLOTS), 1)
         self._ahead = whole(given(case, "prefetch", 0), "prefetch", most=MOST_SLOTS)
+        self._slots = max(whole(given(case, "buffers", self._ahead + 2), "buffers", most=MOST_SLOTS), 1)
         if self._sync != "none" and self._ahead >= self._slots:
             raise InputError(f"prefetch is {self._ahead}, which needs more than its {self._slots} buffers")
         self._steps = objects(given(case, "compute", []), "compute")

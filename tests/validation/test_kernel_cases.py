@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -66,9 +68,34 @@ def test_null_fields_take_their_defaults():
     assert predicted(**nulls, gm_read_bytes=8 * MIB, gm_write_bytes=4 * MIB) == predicted()
 
 
-@pytest.mark.parametrize(
-    "name", ["Sub", "Ln", "Adds", "Cast", "Duplicate", "ReduceSum", "ReduceMin", "MulAddDst", "Axpy"]
-)
+def test_the_traffic_of_one_direction_is_enough():
+    assert predicted(gm_read_bytes=8 * MIB) == predicted(tiles=None, gm_write_bytes=4 * MIB) == predicted(span=None)
+
+
+def test_unstated_buffers_leave_room_for_the_prefetch():
+    assert predicted(buffers=None, prefetch=2) == predicted(buffers=4, prefetch=2)
+
+
+def test_a_device_that_the_file_describes(tmp_path, capsys):
+    devices = {"bin": {"vector_cores": 72, "clock_mhz": 1500, "hbm_tb_s": 1.4}}
+    case = add_case(32768, 64, device="bin", cores=72, stores=[], compute=[])
+    (tmp_path / "cases.json").write_text(json.dumps({"devices": devices, "cases": [case]}))
+    (found,) = json_of(capsys, "validate", tmp_path / "cases.json")["cases"]
+    assert found["predicted"] == pytest.approx(72 * 64 * 2 * 32768 / 1.4e6, rel=0.02)
+    assert main(["fit", str(tmp_path / "cases.json")]) == 2
+    assert "--device" in capsys.readouterr().err
+
+
+def test_a_call_that_takes_repeats_covers_all_its_elements():
+    steps = ([{"ub_op": "WholeReduceSum", "elems": n}] for n in (8192, 32768))
+    short, long = (outcome(add_case(compute=step)).pipes["vec_us"].predicted for step in steps)
+    assert 3 < long / short < 4.5
+
+
+_CALLS = "Sub Ln Adds Cast Duplicate ReduceSum ReduceMin MulAddDst Axpy BlockReduceMax Compare Select Gather DataCopy"
+
+
+@pytest.mark.parametrize("name", _CALLS.split())
 @pytest.mark.parametrize("dtype", ["f16", "f32"])
 def test_library_calls_take_longer_on_more_elements(name, dtype):
     short, long = (outcome(add_case(compute=[{"ub_op": name, "elems": n, "t": dtype}])) for n in (64, 4096))
