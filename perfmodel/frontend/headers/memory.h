@@ -6,7 +6,8 @@ constexpr pipe_t PIPE_S = pipe_t::PIPE_S, PIPE_V = pipe_t::PIPE_V, PIPE_ALL = pi
 constexpr pipe_t PIPE_MTE2 = pipe_t::PIPE_MTE2, PIPE_MTE3 = pipe_t::PIPE_MTE3;
 enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
 void pipe_barrier(pipe_t pipe);
-void set_flag|wait_flag(pipe_t source, pipe_t target, int64_t id) = "ac.@(ac.HardEvent(({source}.value, {target}.value)), {id})";
+void set_flag|wait_flag(pipe_t source, pipe_t target, int64_t id)
+    = "ac.@(ac.HardEvent(({source}.value, {target}.value)), {id})";
 int64_t get_block_idx|get_block_num() const;
 
 namespace AscendC {
@@ -100,14 +101,17 @@ struct TPipe = "ac.TPipe()" : AnyPool {
 template <Hardware memory = Hardware::UB> struct LocalMemAllocator = "ac.LocalMemAllocator()" {
     template <typename T, uint32_t size> LocalTensor<T> Alloc() = "{self}.alloc({T}, {size})";
     template <typename T> LocalTensor<T> Alloc(int64_t size) = "{self}.alloc({T}, {size})";
-    template <TPosition position, typename T, uint32_t size> LocalTensor<T> Alloc() = "{self}.alloc({T}, {size}, {position})";
-    template <TPosition position, typename T> LocalTensor<T> Alloc(int64_t size) = "{self}.alloc({T}, {size}, {position})";
+    template <TPosition position, typename T, uint32_t size> LocalTensor<T> Alloc()
+    = "{self}.alloc({T}, {size}, {position})";
+    template <TPosition position, typename T> LocalTensor<T> Alloc(int64_t size)
+    = "{self}.alloc({T}, {size}, {position})";
     uint32_t GetCurAddr() const;
 };
 
 struct DataCopyParams = "ac.DataCopyParams({*})" { int64_t blockCount, blockLen, srcStride, dstStride; };
 struct DataCopyExtParams = "ac.DataCopyExtParams({*})" { int64_t blockCount, blockLen, srcStride, dstStride, rsv; };
-struct DataCopyPadParams = "ac.DataCopyPadParams({*})" { bool isPad; int64_t leftPadding, rightPadding; uint64_t paddingValue; };
+struct DataCopyPadParams
+    = "ac.DataCopyPadParams({*})" { bool isPad; int64_t leftPadding, rightPadding; uint64_t paddingValue; };
 template <typename T = __Number> struct DataCopyPadExtParams = "ac.DataCopyPadExtParams({T}, {*})" {
     bool isPad; int64_t leftPadding, rightPadding; T paddingValue;
 };
@@ -122,11 +126,16 @@ template <typename T = void> void DataCopy(AnyLocal dst, const AnyGlobal& src, c
 template <typename T = void> void DataCopy(const AnyGlobal& dst, AnyLocal src, const DataCopyParams& params);
 template <typename T = void> void DataCopy(AnyLocal dst, AnyLocal src, const DataCopyParams& params);
 template <typename T, PaddingMode mode = PaddingMode::Normal>
-void DataCopyPad(LocalTensor<T> dst, const AnyGlobal& src, const DataCopyExtParams& params, const DataCopyPadExtParams<T>& pad) = "ac.@({*}, mode={mode})";
+void DataCopyPad(LocalTensor<T> dst, const AnyGlobal& src, const DataCopyExtParams& params,
+    const DataCopyPadExtParams<T>& pad)
+    = "ac.@({*}, mode={mode})";
 template <typename T, PaddingMode mode = PaddingMode::Normal>
-void DataCopyPad(LocalTensor<T> dst, const AnyGlobal& src, const DataCopyExtParams& params, const DataCopyPadExtParams<>& pad) = "ac.@({*}, mode={mode})";
+void DataCopyPad(LocalTensor<T> dst, const AnyGlobal& src, const DataCopyExtParams& params,
+    const DataCopyPadExtParams<>& pad)
+    = "ac.@({*}, mode={mode})";
 template <typename T, PaddingMode mode = PaddingMode::Normal>
-void DataCopyPad(LocalTensor<T> dst, const AnyGlobal& src, const DataCopyParams& params, const DataCopyPadParams& pad) = "ac.@({*}, mode={mode})";
+void DataCopyPad(LocalTensor<T> dst, const AnyGlobal& src, const DataCopyParams& params, const DataCopyPadParams& pad)
+    = "ac.@({*}, mode={mode})";
 template <typename T = void, PaddingMode mode = PaddingMode::Normal>
 void DataCopyPad(const AnyGlobal& dst, AnyLocal src, const DataCopyExtParams& params) = "ac.@({*}, mode={mode})";
 template <typename T = void, PaddingMode mode = PaddingMode::Normal>

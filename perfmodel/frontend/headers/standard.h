@@ -20,7 +20,8 @@ constexpr float __builtin_huge_valf() = "c.inf";
 constexpr float __builtin_nanf(__Text tag) = "c.nan";
 bool __tiling_key_is(uint64_t key) const = "ac.tiling_key_is({key})";
 template <typename... Values> void __require(bool condition, Values... message) = "c.require({*})";
-template <typename Format, typename... Values> void printf|PRINTF(Format format, Values... values) = "print(c.printed({*}), end='')";
+template <typename Format, typename... Values>
+void printf|PRINTF(Format format, Values... values) = "print(c.printed({*}), end='')";
 
 namespace std {
 using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::size_t; using ::ptrdiff_t;
@@ -69,8 +70,10 @@ template <typename T> T declval() = "None";
 template <typename A, typename B> struct common_type { using type = decltype(true ? A() : B()); };
 template <typename A, typename B> using common_type_t = typename common_type<A, B>::type;
 
-template <typename T> constexpr bool is_unsigned_v = __is_one_of<remove_cv_t<T>, bool, uint8_t, uint16_t, uint32_t, uint64_t>;
-template <typename T> constexpr bool is_integral_v = is_unsigned_v<T> || __is_one_of<remove_cv_t<T>, int8_t, int16_t, int32_t, int64_t>;
+template <typename T>
+constexpr bool is_unsigned_v = __is_one_of<remove_cv_t<T>, bool, uint8_t, uint16_t, uint32_t, uint64_t>;
+template <typename T>
+constexpr bool is_integral_v = is_unsigned_v<T> || __is_one_of<remove_cv_t<T>, int8_t, int16_t, int32_t, int64_t>;
 template <typename T> constexpr bool is_floating_point_v = __is_one_of<remove_cv_t<T>, half, float, double>;
 template <typename T> constexpr bool is_arithmetic_v = is_integral_v<T> || is_floating_point_v<T>;
 template <typename T> constexpr bool is_signed_v = is_arithmetic_v<T> && !is_unsigned_v<T>;
@@ -89,7 +92,8 @@ template <typename T> struct is_pointer : bool_constant<is_pointer_v<T>> {};
 template <typename T> struct is_void : bool_constant<is_void_v<T>> {};
 
 template <typename T, typename A, typename B, typename C, typename D>
-using __by_size = conditional_t<sizeof(T) == 1, A, conditional_t<sizeof(T) == 2, B, conditional_t<sizeof(T) == 4, C, D>>>;
+using __by_size = conditional_t<sizeof(T) == 1, A, conditional_t<sizeof(T) == 2, B, conditional_t<sizeof(T) == 4, C,
+    D>>>;
 template <typename T> using make_unsigned_t = __by_size<T, uint8_t, uint16_t, uint32_t, uint64_t>;
 template <typename T> using make_signed_t = __by_size<T, int8_t, int16_t, int32_t, int64_t>;
 template <typename T> struct make_unsigned { using type = make_unsigned_t<T>; };
@@ -139,7 +143,8 @@ inline bool isinf(double value) { return abs(value) == __builtin_inff(); }
 
 using std::abs; using std::fabs; using std::fabsf; using std::labs; using std::llabs;
 using std::sqrt; using std::sqrtf; using std::floor; using std::floorf; using std::ceil; using std::ceilf;
-template <typename A, typename B> constexpr decltype(A() + B()) min|max(A a, B b) = "@({decltype(a + b)(a)}, {decltype(a + b)(b)})";
+template <typename A, typename B>
+constexpr decltype(A() + B()) min|max(A a, B b) = "@({decltype(a + b)(a)}, {decltype(a + b)(b)})";
 int __builtin_popcount|__builtin_popcountll(uint64_t word) const = "c.count_bits('ones', {word})";
 int __builtin_ctz|__builtin_ctzll(uint64_t word) const = "c.count_bits('trailing', {word})";
 int __builtin_clzll(uint64_t word) const = "c.count_bits('leading', {word})";
@@ -165,8 +170,10 @@ template <typename From, typename To> To GetScalarBitcodeValue(From value) { ret
 float ToFloat(__Number value) const = "c.f32({value})";
 bfloat16_t ToBfloat16(float value) const = "c.bf16({value})";
 int64_t ScalarCountLeadingZero|CountLeadingZero(uint64_t word) const = "c.count_bits('leading', {word})";
-template <int bit> int64_t ScalarGetCountOfValue|GetBitCount(uint64_t word) const = "c.count_bits('ones', {bit ? word : ~word})";
-template <int bit> int64_t ScalarGetSFFValue|GetSFFValue(uint64_t word) const = "c.count_bits('trailing', {bit ? word : ~word})";
+template <int bit>
+int64_t ScalarGetCountOfValue|GetBitCount(uint64_t word) const = "c.count_bits('ones', {bit ? word : ~word})";
+template <int bit>
+int64_t ScalarGetSFFValue|GetSFFValue(uint64_t word) const = "c.count_bits('trailing', {bit ? word : ~word})";
 constexpr uint32_t Ceil(uint32_t dividend, uint32_t divisor) = "ac.ceil_div({*})";
 constexpr int32_t CeilDivision(int32_t dividend, int32_t divisor) = "ac.ceil_div({*})";
 constexpr uint32_t DivCeil(uint32_t dividend, uint32_t divisor) = "ac.ceil_div({*})";
