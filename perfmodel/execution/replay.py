@@ -54,7 +54,7 @@ def _replay(
 
     def run(scripts: dict[Program, Script], is_last: bool, core: tuple[Program, int]) -> list[Finding]:
         program, row = core
-        memory, taken = suspended.pop(core, None) or (CoreMemory(ub_bytes, tracking=tracking), 0)
+        memory, taken = suspended.pop(core) if core in suspended else (CoreMemory(ub_bytes, tracking=tracking), 0)
         try:
             taken += memory.run(scripts[program], program.operands[row, taken:], program.buffers)
         except KernelError as error:
