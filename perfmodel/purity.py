@@ -130,7 +130,8 @@ class Snapshot:
         defaults = (function.__defaults__, tuple((function.__kwdefaults__ or {}).items()))
         reads = _global_reads(_Identity(function.__code__))
         found = [self._global(function.__globals__, path) for path in reads]
-        return _Identity(function.__code__), self._key(defaults), *cells, *found
+        attributes = [self._looked_up(partial(vars(function).get, name)) for name in vars(function) if name[:2] != "__"]
+        return _Identity(function.__code__), self._key(defaults), *cells, *found, *attributes
 
     def _global(self, namespace: Mapping[str, Any], path: tuple[str, ...]) -> Any:
         """The value of `name.attribute...`, followed for as long as it names a module."""

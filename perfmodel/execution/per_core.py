@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from perfmodel.dtypes import Array
-from perfmodel.symbolic import Symbolic
+from perfmodel.symbolic import Symbolic, concrete
 
 
 class Group:
@@ -72,7 +72,11 @@ class PerCore(Symbolic):
             return self
         count = len(self._group.cores)
         columns = [o.values() if type(o) is PerCore else [o] * count for o in operands]
-        return self._group.spread(list(map(function, *columns)))
+        try:
+            return self._group.spread(list(map(function, *columns)))
+        except Exception:
+            # Perhaps only some cores fail, and the kernel may catch it: go on with those that are like the first.
+            return function(*map(concrete, operands))
 
     def _affine(self, scale: int, offset: int) -> Any:
         cores = self._group.cores

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import perfmodel as pm
 from perfmodel import ascendc as ac
+from perfmodel.ascendc import reg
 from perfmodel.execution import lockstep
 
 OPERATORS = [operator.add, operator.sub, operator.mul, operator.floordiv, operator.mod, operator.and_, min, max]
@@ -162,6 +163,51 @@ def test_reading_an_input_stays_in_lockstep_and_reading_an_output_does_not(kerne
 def test_built_in_kernels_run_once_for_each_kind_of_core(name, kernel_runs):
     pm.run(name, tokens=100, d=128, data=False)
     assert kernel_runs == [64, 28]
+
+
+def shares(y):
+    try:
+        share = 12 // ac.get_block_idx()
+    except ZeroDivisionError:
+        share = -1
+    ac.GlobalTensor(y).set_value(16 * ac.get_block_idx(), share)
+
+
+def test_an_exception_that_the_kernel_catches_is_seen_only_by_the_cores_that_raise_it():
+    y = np.zeros((4, 16), np.int32)
+    pm.launch(shares, y, cores=4)
+    assert y[:, 0].tolist() == [-1, 12, 6, 4]
+
+
+def fills_from_a_closure(x, y, in_tuple):
+    (tile,) = scratch(64)
+    own = ac.GlobalTensor(x).get_value(ac.get_block_idx())
+
+    @ac.vector_function
+    def fill(values):
+        register, mask = reg.RegTensor(ac.float32), reg.create_mask(ac.float32)
+        reg.duplicate(register, values[0] if values else own, mask)
+        reg.store_align(tile, register, mask)
+
+    fill((own,) if in_tuple else ())
+    sync(Event.V_MTE3)
+    ac.data_copy(ac.GlobalTensor(y)[64 * ac.get_block_idx() :], tile, 64)
+
+
+@pytest.mark.parametrize("in_tuple", [False, True])
+def test_a_vector_function_sees_its_own_cores_number_through_a_closure_or_a_tuple(in_tuple):
+    x, y = ramp(4) + 5, np.zeros((4, 64), np.float32)
+    pm.launch(fills_from_a_closure, x, y, in_tuple, cores=4)
+    assert (y == x[:, None]).all()
+
+
+def test_a_list_kept_on_a_function_is_filled_by_every_core():
+    def kernel():
+        kernel.seen.append(ac.get_block_idx())
+
+    kernel.seen = []
+    pm.launch(kernel, cores=3)
+    assert [(type(core), core) for core in kernel.seen] == [(int, 0), (int, 1), (int, 2)]
 
 
 def number_tiles(y, tiles):

@@ -10,6 +10,7 @@ from perfmodel.ascendc.core import FLOATS_OVERFLOW, GLOBAL_SATURATION, INTEGERS_
 from perfmodel.ascendc.reg.registers import MaskReg, Register, RegTensor
 from perfmodel.ascendc.tracing import tracing
 from perfmodel.dtypes import DType, float16
+from perfmodel.symbolic import Symbolic
 from perfmodel.vector.recorder import Cell, Parameter
 from perfmodel.vector.table import TABLE
 from perfmodel.vector.table.row import Settings
@@ -61,6 +62,9 @@ def emit(
 def _scalar_bits(name: str, dtype: DType, scalar: Any) -> Any:
     if isinstance(scalar, Register):
         raise TypeError(f"reg.{name} takes a number here, not a register")
+    if isinstance(scalar, Symbolic):
+        # It came in by a closure or a tuple, and becomes part of the trace. Without data, any value will do.
+        scalar = 0 if scalar.is_data else scalar.concrete()
     # The two zeros are equal as keys, so they stay out of the cache.
     return _known_bits(dtype, scalar) if type(scalar) in (int, float) and scalar else operand_bits(dtype, scalar)
 
