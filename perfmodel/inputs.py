@@ -63,6 +63,19 @@ def matching(tensor: Tensor, array: Array) -> Array:
     return dense.data.reshape(tensor.shape)
 
 
+def check_same_batch(tensors: Mapping[str, Tensor], given: Mapping[str, Array]) -> None:
+    """Leading axes may be flattened in some arrays, but (2, 3) beside (3, 2) is a mistake."""
+    first: dict[tuple[int, bool], tuple[str, list[int]]] = {}
+    for name, array in given.items():
+        tensor = tensors[name]
+        axes = [size for size in leading_axes(tensor, array) if size > 1]
+        if len(axes) > 1:
+            other, other_axes = first.setdefault((tensor.shape[0], len(tensor.shape) > 1), (name, axes))
+            if axes != other_axes:
+                shapes = f"'{other}' has shape {given[other].shape} and '{name}' has {array.shape}"
+                raise InputError(f"{shapes}: their leading axes differ")
+
+
 def check_fits(tensors: Sequence[Tensor], device: Device, given: Mapping[str, Any], *, data: bool) -> None:
     total = sum(tensor.nbytes for tensor in tensors)
     if total > device.chip.gm_bytes:

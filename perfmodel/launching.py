@@ -171,7 +171,7 @@ def execute(
         recording = record(kernel, args, setup, gm)
     except KernelError as error:
         raise KernelError(with_hints(error.findings)) from None
-    programs, findings = recording.programs, recording.findings
+    programs, findings = recording.programs, list[Finding]()
 
     orders = [order_of(program.commands, auto_sync=options.auto_sync) for program in programs]
     accesses = GmAccesses.of(programs, arrays)
@@ -179,6 +179,7 @@ def execute(
     for precedence in precedences:
         findings += [*ub_races(precedence), *hazards(precedence.program)]
     findings += [*gm_races(accesses, precedences, arrays), *shared_cache_lines(accesses, programs, arrays)]
+    findings += recording.findings
     shares_bytes = any(finding.kind == "race" for finding in findings) or any(
         type(command) is Copy and command.atomic for program in programs for command in program.commands
     )

@@ -86,6 +86,8 @@ class Copy(NamedTuple):
     """Asked for but not moved, because the length was rounded down to whole blocks."""
     atomic: tuple[str, str] | None = None
     """For a store that combines with what GM holds: `add`, `max` or `min`, and the name of the elements' type."""
+    stale_bytes: int = 0
+    """For a load: those of the dropped bytes whose place in UB still holds an earlier tile's."""
 
     @property
     def ub_spans(self) -> list[Span]:

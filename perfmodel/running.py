@@ -12,7 +12,7 @@ from perfmodel.catalog import find_workload
 from perfmodel.checks.mismatch import Tolerance, tolerance_for
 from perfmodel.dtypes import Array
 from perfmodel.errors import InputError, unknown_name
-from perfmodel.inputs import array_for, check_fits, leading_axes, matching, seeded
+from perfmodel.inputs import array_for, check_fits, check_same_batch, leading_axes, matching, seeded
 from perfmodel.launching import OPTION_NAMES, Options, execute, whole_number, with_hints
 from perfmodel.results import Run
 from perfmodel.tensor_files import Source, with_files_read
@@ -38,6 +38,8 @@ def run(
     An input or a golden output may be the path of a `.npy` or a raw file. For the other keywords, see `Options`.
     """
     found = find_workload(workload)
+    if verify not in (True, False):
+        raise InputError(f"verify must be true or false, not {verify!r}")
     options = Options.of({name: keywords.pop(name) for name in OPTION_NAMES if name in keywords})
 
     def as_declared() -> list[Tensor]:
@@ -54,6 +56,7 @@ def run(
     sources = {tensor.name: tensor for tensor in tensors if isinstance(tensor, Input)}
     results = {tensor.name: tensor for tensor in tensors if isinstance(tensor, Output | InOut)}
     values = _matched("input", given, sources)
+    check_same_batch(sources, given)
     expected = _matched("output", _arrays("golden", with_files_read("output", golden, lambda: tensors)), results)
     if options.data:
         seed = whole_number("seed", seed, 0)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import dis
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 from types import CodeType, FrameType
 from typing import Any
@@ -14,6 +16,7 @@ from perfmodel.errors import Finding
 LINE_MAP = "__source_lines__"
 """A module global of this name, {Python line: "file:line"}, redirects locations in generated code."""
 
+_RETURNED = "return"
 _MOST_FUNCTIONS = 10_000
 _sites: dict[int, tuple[dict[int, str] | None, CodeType]] = {}
 """By function: the location of each instruction that has made a call, or None for this package's own."""
@@ -21,6 +24,12 @@ _sites: dict[int, tuple[dict[int, str] | None, CodeType]] = {}
 
 def _in_library(frame: FrameType) -> bool:
     return bool(frame.f_globals.get("__name__", "").startswith("perfmodel."))
+
+
+def in_users_code(frame: FrameType) -> bool:
+    """Neither this package, nor the compiler or the standard library working for it."""
+    package = frame.f_globals.get("__name__", "").partition(".")[0]
+    return package not in ("perfmodel", "llvmlite") and package not in sys.stdlib_module_names
 
 
 def here() -> str:
@@ -36,7 +45,9 @@ def here() -> str:
         lines = known[0]
         if lines is not None:
             site = lines.get(frame.f_lasti)
-            return site or lines.setdefault(frame.f_lasti, location(frame, frame.f_lineno))
+            return site or lines.setdefault(
+                frame.f_lasti, location(frame, frame.f_lineno or frame.f_code.co_firstlineno)
+            )
         frame = frame.f_back
     return "<perfmodel>:0"
 
@@ -56,15 +67,42 @@ def _cell_name(filename: str) -> str | None:
 def variable_name(wanted: object) -> str | None:
     """What the kernel calls `wanted`: a variable, an attribute of one, or an item of a container.
 
-    The outermost name wins, since a helper's parameter name says less than its caller's.
+    The outermost name wins, since a helper's parameter name says less than its caller's. If a helper alone knows
+    it, and is returning a tensor of it, that tensor's name wins.
     """
     found = None
     frame: FrameType | None = sys._getframe(1)
     while frame is not None and not frame.f_globals.get("__name__", "").startswith("perfmodel.execution"):
         names = (name for name, value in _reachable(dict(frame.f_locals).items(), 2) if value is wanted)
-        found = found if _in_library(frame) else next(names, found)
+        if not _in_library(frame) and (name := next(names, None)):
+            is_returning = name.isidentifier() and _use_of_result(frame.f_code, frame.f_lasti) == _RETURNED
+            found = (is_returning and assigned_name(frame)) or name
         frame = frame.f_back
     return found and found.removeprefix("self.")
+
+
+def assigned_name(frame: FrameType | None = None) -> str | None:
+    """The variable that the kernel is about to store the current call's result in."""
+    frame = frame or sys._getframe(1)
+    while frame is not None and not frame.f_globals.get("__name__", "").startswith("perfmodel.execution"):
+        if not _in_library(frame) and (use := _use_of_result(frame.f_code, frame.f_lasti)) != _RETURNED:
+            return use
+        frame = frame.f_back
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _use_of_result(code: CodeType, call: int) -> str | None:
+    """The variable or attribute that takes the result of the call at this offset, or `_RETURNED`."""
+    following = (i for i in dis.get_instructions(code) if i.offset > call and i.opname != "EXTENDED_ARG")
+    match [(instruction.opname, instruction.argval) for instruction in islice(following, 2)]:
+        case [("RETURN_VALUE", _), *_]:
+            return _RETURNED
+        case [("STORE_FAST" | "STORE_DEREF", name) | ("STORE_FAST_LOAD_FAST", (name, _)), *_]:
+            return str(name)
+        case [("LOAD_FAST" | "LOAD_FAST_BORROW" | "LOAD_DEREF", _), ("STORE_ATTR", name)]:
+            return str(name)
+    return None
 
 
 def _reachable(variables: Iterable[tuple[str, Any]], depth: int) -> Iterator[tuple[str, Any]]:
@@ -89,6 +127,6 @@ def _parts(name: str, value: Any) -> list[tuple[str, Any]]:
 
 def user_error(error: Exception) -> Finding | None:
     """An exception as a finding at the user's lines, innermost first. None if it never passed through them."""
-    places = [location(frame, line) for frame, line in traceback.walk_tb(error.__traceback__) if not _in_library(frame)]
+    places = [location(frame, line) for frame, line in traceback.walk_tb(error.__traceback__) if in_users_code(frame)]
     message = "; ".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())])
     return Finding("exception", message, tuple(dict.fromkeys(reversed(places)))[:8]) if places else None

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,9 @@ def verify(
     in_blocks = bool(golden or job.by_rows) and all(len(output) == rows for output in outputs.values())
     step = max(_BLOCK_ELEMENTS * rows // max(o.size for o in outputs.values()), 1) if in_blocks else rows
 
+    if not golden and job.reference is not None:
+        _check_signature(job.reference, inputs)
+
     def check(first: int) -> dict[str, Wrong]:
         block = slice(first, first + step) if in_blocks else slice(None)
         expected: Any = {name: values[block] for name, values in golden.items()}
@@ -50,6 +54,13 @@ def verify(
         for name, found in wrong.items()
         if not passes(found, outputs[name], tolerances[name])
     ]
+
+
+def _check_signature(reference: Callable[..., Any], inputs: Mapping[str, Array]) -> None:
+    try:
+        inspect.signature(reference).bind(**inputs)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the reference must take the inputs by name ({', '.join(inputs)}): {error}") from None
 
 
 def _mismatch(run: Run, name: str, wrong: Wrong) -> Finding:

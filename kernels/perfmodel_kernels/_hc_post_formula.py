@@ -35,16 +35,19 @@ def tensors(tokens: int, d: int, hc: int, dtype: ac.DType, coef_dtype: ac.DType)
 
 
 def sizes_of(**arrays: Array) -> dict[str, Any]:
-    """The parameters that the first arrays to show them imply. Leading axes are all tokens."""
+    """The parameters that the arrays imply. Leading axes are all tokens."""
     trailing = {"x": ("d",), "residual": ("hc", "d"), "post": ("hc",), "comb": ("hc", "hc")}
     found: dict[str, Any] = {}
-    for name in reversed([name for name in INPUTS if name in arrays]):
+    for name in (name for name in INPUTS if name in arrays):
         array, axes = arrays[name], trailing[name]
         if array.ndim <= len(axes):
             raise pm.InputError(f"'{name}' has shape {array.shape}, and needs (tokens, {', '.join(axes)})")
-        found |= dict(zip(axes, array.shape[-len(axes) :], strict=True))
-        found["tokens"] = math.prod(array.shape[: -len(axes)])
-        found["dtype" if "d" in axes else "coef_dtype"] = type_of(array)
+        sizes = (math.prod(array.shape[: -len(axes)]), *array.shape[-len(axes) :])
+        for axis, size in zip(("tokens", *axes), sizes, strict=True):
+            if found.setdefault(axis, size) != size:
+                layout = f"(tokens, {', '.join(axes)}) with {axis}={found[axis]}"
+                raise pm.InputError(f"'{name}' has shape {array.shape}, and the other sizes call for {layout}")
+        found.setdefault("dtype" if "d" in axes else "coef_dtype", type_of(array))
     return found
 
 

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from perfmodel.ascendc import pto, reg
+from perfmodel.ascendc.allocation import TBuf, TPipe, get_tpipe_ptr
 from perfmodel.ascendc.copies import (
     DataCopyExtParams,
     DataCopyPadExtParams,
@@ -32,10 +33,11 @@ from perfmodel.ascendc.enums import (
 from perfmodel.ascendc.functions import RunTime, vector_function
 from perfmodel.ascendc.global_tensor import GlobalAddress, GlobalTensor
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
+from perfmodel.ascendc.markers import ConstExpr, jit
 from perfmodel.ascendc.missing import missing_call
 from perfmodel.ascendc.mutex import Mutex, alloc_mutex_id, release_mutex_id
 from perfmodel.ascendc.pools import LocalMemAllocator, TBufPool
-from perfmodel.ascendc.queues import TBuf, TPipe, TQue, TQueBind, get_tpipe_ptr
+from perfmodel.ascendc.queues import TQue, TQueBind
 from perfmodel.ascendc.reg import ReduceType
 from perfmodel.ascendc.sync import (
     data_cache_clean_and_invalid,
@@ -166,6 +168,7 @@ __all__ = [
     "BrcbRepeatParams",
     "CacheLine",
     "CacheMode",
+    "ConstExpr",
     "CopyRepeatParams",
     "DType",
     "DataCopyExtParams",
@@ -268,6 +271,7 @@ __all__ = [
     "int32",
     "int64",
     "interleave",
+    "jit",
     "leaky_relu",
     "ln",
     "log",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from perfmodel.ascendc.core import field_value, scalar_core, unsupported
+from perfmodel.ascendc.core import Core, field_value, scalar_core, unsupported
 from perfmodel.ascendc.enums import DataCopyMVType, PaddingMode, TPosition
 from perfmodel.ascendc.global_tensor import GlobalTensor
 from perfmodel.ascendc.library_state import CopyLoops, copy_loops, library_state
@@ -14,7 +14,7 @@ from perfmodel.ascendc.local_tensor import LocalTensor, whole_blocks
 from perfmodel.ascendc.tensor_ops.ub_copy import copy_within_ub
 from perfmodel.dtypes import DType, uint8
 from perfmodel.errors import Finding, fault
-from perfmodel.program import MTE2, MTE3, Copy, Padding
+from perfmodel.program import MTE2, MTE3, Copy, Padding, SetFlag
 from perfmodel.source import here
 from perfmodel.symbolic import concrete
 from perfmodel.vector.ir import BLOCK_BYTES
@@ -63,6 +63,10 @@ class DataCopyPadExtParams:
     right_padding: int = 0
     padding_value: Any = 0
 
+    def __post_init__(self) -> None:
+        if isinstance(self.dtype, int):
+            raise TypeError("DataCopyPadExtParams takes the element type first, and then is_pad")
+
 
 @dataclass(slots=True)
 class LoopModeParams:
@@ -77,6 +81,7 @@ class LoopModeParams:
 
 
 _NO_PADDING = DataCopyPadParams()
+_RECENT_COMMANDS = 512
 
 
 def set_pad_value(padding_value: Any, pos: TPosition | None = None, *, dtype: DType | None = None) -> None:
@@ -229,11 +234,30 @@ def _transfer(
         raise fault("out_of_bounds", message, here())
     core, shape = scalar_core(), (bursts, size, gm_pitch, ub_pitch, padding, remote.bypass_l2, dropped)
     atomic = core.atomic if pipe == MTE3 else None
+    stale = dropped if dropped and pipe == MTE2 and _held_earlier_tile(core, local, size) else 0
     loops = copy_loops(core, pipe)
     for ub, gm in _trips(loops, local, remote, pipe) if loops else ((local, remote),):
         ub.check_span(name, (bursts - 1) * ub_pitch + width)
         array, offset = gm.locate(name, (bursts - 1) * gm_pitch + size, writes=pipe == MTE3)
-        core.issue(Copy(pipe, here(), name, array.index, ub.address, *shape, atomic), offset)
+        if remote.dtype is not array.dtype and name == "data_copy" and offset % remote.dtype.size:
+            message = f"data_copy starts at byte {offset:,} of '{array.name}', inside an element; use data_copy_pad"
+            raise fault("misaligned", message, here())
+        core.issue(Copy(pipe, here(), name, array.index, ub.address, *shape, atomic, stale), offset)
+
+
+def _held_earlier_tile(core: Core, local: LocalTensor, size: int) -> bool:
+    """Whether the bytes behind the first `size` are in a slot used before, or were last loaded by this very line."""
+    site, slot = here(), local.lease.slot
+    return local.address + size < local.limit and any(
+        (type(earlier) is SetFlag and earlier.name == "free_tensor" and earlier.slot == slot)
+        or (
+            type(earlier) is Copy
+            and earlier.site == site
+            and earlier.address == local.address
+            and earlier.burst_bytes > size
+        )
+        for earlier in core.stream.commands[-_RECENT_COMMANDS:]
+    )
 
 
 def _trips(

@@ -16,7 +16,7 @@ from perfmodel.source import here
 from perfmodel.symbolic import Symbolic
 
 if TYPE_CHECKING:
-    from perfmodel.ascendc.queues import TPipe
+    from perfmodel.ascendc.allocation import TPipe
     from perfmodel.ascendc.tracing import Tracing
 
 MOST_COMMANDS = 2_000_000
@@ -75,10 +75,15 @@ class Core:
             raise self.stream.deadlock()
         if self.pipe is not None:
             self.pipe.report_leftovers()
+        left: dict[str, list[str]] = {}
         for flag, sets in self.stream.raised.items():
-            for left in (command for command in sets if command.name == "set_flag"):
-                message = f"{describe_flag(flag)} is still set when the kernel ends; add its wait_flag"
-                self.stream.findings.append(Finding("queue_misuse", message, (left.site,)))
+            for command in (command for command in sets if command.name == "set_flag"):
+                left.setdefault(command.site, []).append(describe_flag(flag))
+        for site, flags in left.items():
+            first, *others = dict.fromkeys(flags)
+            also = f", and so for {', '.join(others)}" if others else ""
+            message = f"{first} is still set when the kernel ends; add its wait_flag{also}"
+            self.stream.findings.append(Finding("queue_misuse", message, (site,), count=len(flags)))
 
 
 running: ContextVar[Core] = ContextVar("core")
@@ -109,7 +114,8 @@ def field_value(name: str, value: Any, bits: int, lowest: int = 0) -> int:
     if not lowest <= number < 1 << bits:
         message = (
             f"{name} is {number:,}, outside its {bits}-bit field ({lowest:,} to {(1 << bits) - 1:,}): "
-            f"the device would use {number % (1 << bits):,}. Split the call"
+            f"the device would use {number % (1 << bits):,}. "
+            + ("Check how it is computed" if number < 0 or name.endswith("id") else "Split the call")
         )
         raise fault("field_overflow", message, here())
     return number

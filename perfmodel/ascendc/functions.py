@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Hashable, Sequence
 from functools import update_wrapper
 from types import MethodType
@@ -12,6 +11,7 @@ import numpy as np
 
 from perfmodel.ascendc.core import Core, current, unsupported
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer, out_of_tensor
+from perfmodel.ascendc.trace_cache import HashedKey, Traced, traces
 from perfmodel.ascendc.tracing import Tracing, block_start
 from perfmodel.errors import KernelError, fault
 from perfmodel.memory.core_memory import OVERREAD_BYTES
@@ -24,7 +24,6 @@ from perfmodel.vector.trace import Binding, Trace
 
 Arguments = ParamSpec("Arguments")
 
-_CACHED_STEPS = 400_000
 _MOST_BINDINGS = 4096
 _FAR_OUTSIDE = 1 << 32
 
@@ -35,53 +34,6 @@ class RunTime(NamedTuple):
     value: Any
 
 
-class _Traced(NamedTuple):
-    trace: Trace
-    captured: tuple[Pointer, ...]
-    bindings: dict[tuple[int, ...], Binding]
-
-
-class _Cache:
-    """Traces by key, bounded in total size. The oldest go first."""
-
-    def __init__(self) -> None:
-        self.entries: dict[Hashable, _Traced] = {}
-        self._steps = 0
-        self._lock = threading.Lock()
-
-    def add(self, key: Hashable, traced: _Traced) -> _Traced:
-        with self._lock:
-            if key not in self.entries:
-                self.entries[key] = traced
-                self._steps += _weight(traced)
-            kept = self.entries[key]
-            while self._steps > _CACHED_STEPS and len(self.entries) > 1:
-                self._steps -= _weight(self.entries.pop(next(iter(self.entries))))
-            return kept
-
-
-def _weight(traced: _Traced) -> int:
-    return len(traced.trace.steps) + 100
-
-
-_cache = _Cache()
-
-
-class _Environment:
-    """A snapshot's key with its hash worked out once."""
-
-    __slots__ = ("hash", "key")
-
-    def __init__(self, key: Hashable) -> None:
-        self.key, self.hash = key, hash(key)
-
-    def __hash__(self) -> int:
-        return self.hash
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Environment) and self.key == other.key
-
-
 class VectorFunction(Generic[Arguments]):
     """Python runs the function's every loop trip with real integers, so it means just what it says."""
 
@@ -89,7 +41,7 @@ class VectorFunction(Generic[Arguments]):
         self.function: Callable[..., Any] = function
         self.name = getattr(function, "__name__", "vector_function")
         self._in_library = getattr(function, "__module__", "").startswith("perfmodel.")
-        self._seen: tuple[Snapshot, _Environment] | None = None
+        self._seen: tuple[Snapshot, HashedKey] | None = None
         self._reads_vector_mask = False
         self._needs_scalar_values = False
         update_wrapper(self, function)
@@ -115,7 +67,7 @@ class VectorFunction(Generic[Arguments]):
             pointer.check_live()
             places += (pointer.address, pointer.limit)
         key = self._key(core, values, keywords)
-        traced = _cache.entries.get(key) or self._trace(core, key, values, keywords)
+        traced = traces.entries.get(key) or self._trace(core, key, values, keywords)
         binding = traced.bindings.get(tuple(places))
         if binding is None:
             if len(traced.bindings) >= _MOST_BINDINGS:
@@ -128,7 +80,7 @@ class VectorFunction(Generic[Arguments]):
         try:
             if self._seen is None or not self._seen[0].is_current():
                 snapshot = Snapshot(self.function)
-                self._seen = snapshot, _Environment(snapshot.key)
+                self._seen = snapshot, HashedKey(snapshot.key)
             key: list[Hashable] = [self._seen[1], keywords, core.control, core.setup.device.chip.ub_bytes]
             key.append(core.vector_mask if self._reads_vector_mask else None)
             for value in values:
@@ -145,7 +97,7 @@ class VectorFunction(Generic[Arguments]):
             return None
         return tuple(key)
 
-    def _trace(self, core: Core, key: Hashable, values: Sequence[Any], keywords: tuple[str, ...]) -> _Traced:
+    def _trace(self, core: Core, key: Hashable, values: Sequence[Any], keywords: tuple[str, ...]) -> Traced:
         defers = key is not None and not self._needs_scalar_values and any(map(_is_scalar_data, values))
         try:
             tracing = self._record(core, values, keywords, defers)
@@ -157,17 +109,17 @@ class VectorFunction(Generic[Arguments]):
             self._needs_scalar_values = True
             return self._trace(core, self._key(core, values, keywords), values, keywords)
         trace = Trace(self.name, tracing.body(), tracing.scalars)
-        traced = _Traced(trace, tuple(pointer for pointer in tracing.pointers if pointer.argument == -1), {})
+        traced = Traced(trace, tuple(pointer for pointer in tracing.pointers if pointer.argument == -1), {})
         unchanged = key is not None and key == self._key(core, values, keywords)
         if unchanged:
             self._reads_vector_mask |= tracing.reads_vector_mask
-            return _cache.add(self._key(core, values, keywords), traced)
+            return traces.add(self._key(core, values, keywords), traced)
         if trace.scalars:
             return traced
         # It must be traced on every call, but equal traces can still share their checks and timing.
         places = tuple((pointer.address, pointer.limit) for pointer in traced.captured)
         content = (tuple(trace.steps), trace.shape, places, core.setup.device.chip.ub_bytes)
-        return _cache.add(_Environment(content), traced)
+        return traces.add(HashedKey(content), traced)
 
     def _record(self, core: Core, values: Sequence[Any], keywords: tuple[str, ...], defers: bool) -> Tracing:
         tracing = core.tracing = Tracing(core, in_library=self._in_library)

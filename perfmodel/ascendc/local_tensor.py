@@ -11,7 +11,7 @@ from perfmodel.ascendc.enums import TPosition
 from perfmodel.dtypes import DType, as_dtype
 from perfmodel.errors import KernelError, fault
 from perfmodel.program import Buffer, S, ScalarAccess, describe_address
-from perfmodel.source import here
+from perfmodel.source import assigned_name, here
 from perfmodel.vector.ir import BLOCK_BYTES
 
 
@@ -113,7 +113,7 @@ class LocalTensor(Pointer):
             raise fault("misaligned", message, here())
         buffers = current().buffers
         if not any(buffer.address == self.address and buffer.slot_bytes == size for buffer in buffers):
-            buffer = Buffer(f"tensor at {self.address}", pos.name, self.address, size, 1, here())
+            buffer = Buffer(assigned_name() or f"tensor at {self.address}", pos.name, self.address, size, 1, here())
             check_budget([*buffers, buffer])
             buffers.append(buffer)
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import operator
 
+from perfmodel.ascendc.allocation import EVENT_IDS
 from perfmodel.ascendc.core import scalar_core, unsupported
 from perfmodel.ascendc.enums import PipeID
 from perfmodel.ascendc.library_state import library_state
-from perfmodel.ascendc.queues import EVENT_IDS
 from perfmodel.ascendc.stream import Stream
 from perfmodel.errors import fault
 from perfmodel.program import SetFlag, WaitFlag

@@ -5,9 +5,9 @@ from __future__ import annotations
 import operator
 from typing import Any
 
+from perfmodel.ascendc.allocation import Arena
 from perfmodel.ascendc.enums import TPosition
 from perfmodel.ascendc.local_tensor import LocalTensor
-from perfmodel.ascendc.queues import Arena
 from perfmodel.dtypes import DType
 
 

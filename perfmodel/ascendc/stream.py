@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
-from typing import Any
+from typing import Any, NamedTuple
 
 from perfmodel.errors import Finding, KernelError, fault
 from perfmodel.program import ALL_PIPES, PIPE_NAMES, Command, S, SetFlag, WaitFlag
@@ -23,6 +23,13 @@ def describe_flag(flag: Flag) -> str:
     return f"flag {PIPE_NAMES[flag[0]]}_{PIPE_NAMES[flag[1]]} id {flag[2]}"
 
 
+class _Held(NamedTuple):
+    command: Command
+    operands: tuple[Any, ...]
+    number: int
+    """Its place in program order."""
+
+
 class Stream:
     """Program order, except that a pipe whose wait comes before its set is held until that set is issued."""
 
@@ -32,29 +39,35 @@ class Stream:
         self.findings: list[Finding] = []
         self.raised: dict[Flag, list[SetFlag]] = defaultdict(list)
         """Sets that no wait has taken yet."""
-        self._limit = self._room = limit
-        self._held: dict[int, deque[tuple[Command, tuple[Any, ...]]]] = {}
+        self.issued, self._limit = 0, limit
+        self._held: dict[int, deque[_Held]] = {}
 
-    def issue(self, command: Command, *operands: Any) -> None:
-        self._room -= 1
-        if self._room < 0:
+    def count(self, commands: int, site: str) -> None:
+        """Counts work towards the limit, without recording any."""
+        self.issued += commands
+        if self.issued > self._limit:
             message = (
                 f"the kernel has issued {self._limit:,} commands on one core and has not ended. "
                 "If it is meant to be that long, raise max_commands"
             )
-            raise fault("runaway", message, command.site)
+            raise fault("runaway", message, site)
+
+    def issue(self, command: Command, *operands: Any) -> None:
+        self.issued += 1
+        if self.issued > self._limit:
+            self.count(0, command.site)
         if self._held or not self._admit(command, operands):
             self._hold_or_release(command, operands)
 
     def _hold_or_release(self, command: Command, operands: tuple[Any, ...]) -> None:
         if command.pipe == ALL_PIPES:
             raise self.deadlock()
-        self._held.setdefault(command.pipe, deque()).append((command, operands))
+        self._held.setdefault(command.pipe, deque()).append(_Held(command, operands, self.issued))
         moved = True
         while moved:
             moved = False
             for pipe, waiting in list(self._held.items()):
-                while waiting and self._admit(*waiting[0]):
+                while waiting and self._admit(waiting[0].command, waiting[0].operands):
                     waiting.popleft()
                     moved = True
                 if not waiting:
@@ -88,18 +101,24 @@ class Stream:
     def is_stuck(self) -> bool:
         return bool(self._held)
 
+    def held_commands(self) -> list[Command]:
+        return [held.command for waiting in self._held.values() for held in waiting]
+
     def deadlock(self) -> KernelError:
-        issued = [*self.commands, *(command for waiting in self._held.values() for command, _ in waiting)]
+        issued = [*self.commands, *self.held_commands()]
         counts = Counter((type(c), flag_of(c)) for c in issued if isinstance(c, SetFlag | WaitFlag))
-        passed = Counter(flag_of(command) for command in self.commands if type(command) is WaitFlag)
-        waits = [wait for waiting in self._held.values() if isinstance(wait := waiting[0][0], WaitFlag)]
+        heads = sorted((waiting[0] for waiting in self._held.values()), key=lambda held: held.number)
+        waits = [held.command for held in heads if isinstance(held.command, WaitFlag)]
         reasons = []
-        for wait in waits:
+        for wait, head in zip(waits, heads, strict=True):
             flag = flag_of(wait)
-            sets, stuck = counts[SetFlag, flag], counts[SetFlag, flag] > passed[flag]
+            behind = self._held.get(wait.source, ())
+            stuck = next((h for h in behind if type(h.command) is SetFlag and flag_of(h.command) == flag), None)
             cause = f"the set is stuck on {PIPE_NAMES[wait.source]}" if stuck else "add the missing set_flag"
+            if stuck and stuck.number > head.number:
+                cause += " and comes only after this wait; prime the flag with a set_flag before it"
             reasons.append(
                 f"{PIPE_NAMES[wait.pipe]} waits in {wait.name} for {describe_flag(flag)} "
-                f"({sets} set, {counts[WaitFlag, flag]} waited for; {cause})"
+                f"({counts[SetFlag, flag]} set, {counts[WaitFlag, flag]} waited for; {cause})"
             )
         return fault("deadlock", "; ".join(reasons), *(wait.site for wait in waits))

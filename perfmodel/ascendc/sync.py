@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from perfmodel.ascendc.core import field_value, scalar_core, unsupported
+from perfmodel.ascendc.core import current, field_value, scalar_core, unsupported
 from perfmodel.ascendc.enums import HardEvent, MemDsbT, PipeID
 from perfmodel.program import ALL_PIPES, Barrier, SetFlag, WaitFlag
 from perfmodel.source import here
@@ -10,21 +10,31 @@ from perfmodel.source import here
 
 def set_flag(event: HardEvent, event_id: int = 0) -> None:
     """Fires once all earlier work on the event's first pipe has finished."""
-    source, target = event.value
+    source, target = _pipes_of(event)
     scalar_core().issue(SetFlag(source, here(), "set_flag", target, field_value("event_id", event_id, 3)))
 
 
 def wait_flag(event: HardEvent, event_id: int = 0) -> None:
     """Holds all later work on the event's second pipe until the flag is up."""
-    source, target = event.value
+    source, target = _pipes_of(event)
     scalar_core().issue(WaitFlag(target, here(), "wait_flag", source, field_value("event_id", event_id, 3)))
+
+
+def _pipes_of(event: HardEvent) -> tuple[int, int]:
+    if type(event) is not HardEvent:
+        raise TypeError(f"a flag's event is a HardEvent, such as HardEvent.MTE2_V, not {event!r}")
+    return event.value
 
 
 def pipe_barrier(pipe: PipeID) -> None:
     """Later work on the pipe starts after its earlier work has finished. Vector functions always do."""
+    if type(pipe) is not PipeID:
+        raise TypeError(f"pipe_barrier takes a PipeID, such as PipeID.PIPE_ALL, not {pipe!r}")
     if pipe is PipeID.PIPE_S:
         raise unsupported("pipe_barrier(PIPE_S) is a compile error on the device: the scalar pipe is in order")
-    if pipe is not PipeID.PIPE_V:
+    if pipe is PipeID.PIPE_V:
+        current().stream.count(1, here())
+    else:
         scalar_core().issue(Barrier(pipe.value, here(), "pipe_barrier"))
 
 
@@ -41,6 +51,8 @@ def sync_all(
     if used_cores not in (0, core.setup.cores):
         raise unsupported(f"sync_all among {used_cores} of the launch's {core.setup.cores} cores is not modelled")
     core.issue(Barrier(ALL_PIPES, site, "sync_all"))
+    # All cores advance together from here, so a loop that never ends would otherwise fill memory first.
+    core.stream.count(core.setup.cores - 1, site)
     core.meet_other_cores(site)
 
 

@@ -51,6 +51,7 @@ def ub_races(precedence: Precedence) -> Iterator[Finding]:
     owners, numbers = counted(counts[kinds])
     starts, ends, writes = table[(np.cumsum(counts) - counts)[kinds[owners]] + numbers].T
     commands = precedence.operations[owners]
+    on_one_pipe = []
     for earlier, later, addresses in conflicts(starts, ends, writes.astype(bool)):
         racing = np.flatnonzero(~precedence.holds(commands[earlier], commands[later]))
         for pair, count in _by_kind(
@@ -60,7 +61,11 @@ def ub_races(precedence: Precedence) -> Iterator[Finding]:
             sides = [(program.commands[commands[side]], bool(writes[side])) for side in (first, second)]
             inner = [c.binding.site_touching(address, w) for c, w in sides if isinstance(c, Call)]
             finding = _within_core(sides, describe_address(program.buffers, address), count, inner)
-            yield on_cores(finding, program.cores)
+            if sides[0][0].pipe == sides[1][0].pipe:
+                on_one_pipe.append(on_cores(finding, program.cores))
+            else:
+                yield on_cores(finding, program.cores)
+    yield from on_one_pipe  # last, since the flag that is missing between two pipes often cures these too
 
 
 def gm_races(
@@ -76,6 +81,7 @@ def gm_races(
         return
     by_phase = np.argsort(table.phase[rows], kind="stable")
     rows, starts, ends = rows[by_phase], starts[by_phase], ends[by_phase]
+    on_one_core = []
     for earlier, later, addresses in conflicts(starts, ends, table.writes[rows]):
         first, second = rows[earlier], rows[later]
         ordered = table.phase[first] != table.phase[second]
@@ -105,14 +111,15 @@ def gm_races(
             cores = tuple(np.unique(table.core[np.append(first[involved], second[involved])]).tolist())
             if table.core[a] == table.core[b]:
                 finding = _within_core(sides, place, count, ())
-                yield Finding("race", finding.message, finding.locations, cores=cores, count=count)
+                on_one_core.append(Finding("race", finding.message, finding.locations, cores=cores, count=count))
             else:
                 message = (
                     f"core {table.core[a]} {_verb(sides[0][1])}s and core {table.core[b]} {_verb(sides[1][1])}s "
-                    f"{place} with no sync_all between; give each core its own bytes"
+                    f"{place} with no sync_all between; add one, or give each core its own bytes"
                 )
                 locations = tuple(dict.fromkeys(command.site for command, _ in sides))
                 yield Finding("race", message, locations, cores=cores, count=count)
+    yield from on_one_core  # last, since a sync_all between the same two lines cures these too
 
 
 def shared_cache_lines(

@@ -11,8 +11,8 @@ from perfmodel.errors import Finding, Severity
 from perfmodel.gm_accesses import GmAccesses
 from perfmodel.intervals import any_overlap, conflicts, covered_before, union
 from perfmodel.memory.global_memory import GlobalMemory
-from perfmodel.native.context import BUFFER_TAGS, COMPUTED, FILLER_TAGS, UNWRITTEN_REGISTER
-from perfmodel.program import MTE2, Buffer, Call, Command, Copy, GlobalArray, Program
+from perfmodel.native.context import BUFFER_TAGS, COMPUTED, FILLER_TAGS, STALE, UNWRITTEN_REGISTER
+from perfmodel.program import MTE2, Buffer, Call, Command, Copy, GlobalArray, Program, describe_address
 
 
 def scalar_read_finding(
@@ -43,9 +43,10 @@ def stored_undefined(gm: GlobalMemory, accesses: GmAccesses, programs: Sequence[
             program = programs[stores.program[row]]
             origin, sites, severity = _origin(tag, program.buffers, program.commands, gm.filler_sites)
             where = _elements(offsets // array.dtype.size) if gm.has_data else "some elements"
+            verb = "holds" if where.startswith("element ") else "hold"
             yield Finding(
                 "undefined_output",
-                f"{where} of '{array.name}' hold {origin}",
+                f"{where} of '{array.name}' {verb} {origin}",
                 tuple(dict.fromkeys((program.commands[stores.command[row]].site, *sites))),
                 severity,
                 tuple(np.unique(stores.core[rows]).tolist()),
@@ -69,6 +70,13 @@ def _origin(
     if source in FILLER_TAGS:
         text = f"{computed}filler that data_copy_pad added unasked; set is_pad and a padding value, or leave it out"
         return text, (filler_sites[FILLER_TAGS.index(source)],), "fault" if computed else "warning"
+    if source == STALE:
+        loads = [command for command in dict.fromkeys(commands) if type(command) is Copy and command.stale_bytes]
+        if not loads:
+            return f"{computed}bytes that another core's data_copy left out by rounding down", (), "fault"
+        load = loads[0]
+        text = f"{computed}bytes that an earlier tile left in {describe_address(buffers, load.address)}; "
+        return text + _rounded_down(load.burst_bytes, load.stale_bytes), (load.site,), "fault"
     if source == UNWRITTEN_REGISTER:
         reads = (
             step.site or call.site
@@ -162,4 +170,4 @@ def _elements(indices: Array) -> str:
     starts, ends = union(indices, indices + 1)
     runs = [f"{a:,}" if b == a + 1 else f"{a:,}-{b - 1:,}" for a, b in zip(starts[:3], ends[:3], strict=True)]
     more = f" and more ({int((ends - starts).sum()):,} in all)" if len(starts) > 3 else ""
-    return f"elements {', '.join(runs)}{more}"
+    return f"{'element' if indices[0] == indices[-1] else 'elements'} {', '.join(runs)}{more}"

@@ -9,9 +9,11 @@ from perfmodel.ascendc.core import Setup
 from perfmodel.execution.core_by_core import record_core_by_core
 from perfmodel.execution.lockstep import record_in_lockstep
 from perfmodel.execution.recording import Recording
+from perfmodel.execution.watchdog import idle_loops_stopped
 from perfmodel.memory.global_memory import GlobalMemory
 
 
 def record(kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory) -> Recording:
     """Raises `KernelError` for a fault that stops a core."""
-    return record_in_lockstep(kernel, args, setup, gm) or record_core_by_core(kernel, args, setup, gm)
+    with idle_loops_stopped(setup.max_commands):
+        return record_in_lockstep(kernel, args, setup, gm) or record_core_by_core(kernel, args, setup, gm)

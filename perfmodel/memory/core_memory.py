@@ -67,7 +67,14 @@ def _encode(command: Copy | Call | ScalarAccess, gm: GlobalMemory, tracking: boo
         arguments = [
             *(gm.description(command.array, for_writing=stores), stores, command.address),
             *(command.bursts, command.burst_bytes, command.gm_pitch, command.ub_pitch),
-            *(padding.left, padding.right, padding.element_bytes - 1, padding.value or 0, filler),
+            *(
+                padding.left,
+                padding.right,
+                padding.element_bytes - 1,
+                padding.value or 0,
+                filler,
+                command.stale_bytes,
+            ),
         ]
     elif command.array is None and not command.writes:
         return []

@@ -12,7 +12,7 @@ from functools import cache, partial
 from perfmodel.dtypes import as_dtype
 from perfmodel.native.builder import Function, Value
 from perfmodel.native.compiler import MachineCode, compile_function, new_function
-from perfmodel.native.context import Word
+from perfmodel.native.context import STALE, Word
 from perfmodel.native.conversions import narrow, widen
 
 HEADER_WORDS = 3
@@ -47,9 +47,10 @@ def _command_loop(code: Function) -> None:
 
 def _copy(code: Function, atomic: tuple[str, str] | None = None) -> None:
     """Arguments: the array's description, whether it stores, UB address, bursts, burst bytes, GM pitch, UB pitch,
-    padding bytes to the left and right, element size less one, the padding element's bits, and the filler's tag."""
-    array, stores, address, bursts, size, gm_pitch, ub_pitch, left, right, element, value, filler = (
-        code.arguments.word(index) for index in range(12)
+    padding bytes to the left and right, element size less one, the padding element's bits, the filler's tag, and
+    the stale bytes behind a load."""
+    array, stores, address, bursts, size, gm_pitch, ub_pitch, left, right, element, value, filler, stale = (
+        code.arguments.word(index) for index in range(13)
     )
     array, byte = array.to("ptr"), code.constant("u8", 0)
     data, gm_tags = array.word(ArrayWord.DATA), array.word(ArrayWord.TAGS).to("ptr")
@@ -82,6 +83,8 @@ def _copy(code: Function, atomic: tuple[str, str] | None = None) -> None:
                     (tags.to("ptr") + place).store(filler.to("u8"))
             with code.when(tags.differs(0)):
                 tags_in_ub.fill(byte, size)
+                with code.when(stale.differs(0)):
+                    (tags_in_ub + size).fill(code.constant("u8", STALE), stale)
                 with code.when(array.word(ArrayWord.TAINTED).differs(0) & data.differs(0)):
                     tags_in_ub.copy_from(gm_tags + offset, size)
 

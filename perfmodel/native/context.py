@@ -28,8 +28,10 @@ FILLER_TAGS = range(1, 64)
 """Padding that a copy added unasked, numbered by the copy's source line."""
 COMPUTED = 64
 """Set in a tag once arithmetic has used the byte."""
-BUFFER_TAGS = range(128, 190)
+BUFFER_TAGS = range(128, 189)
 """UB that nothing wrote, numbered by buffer."""
+STALE = 189
+"""What an earlier tile left where a load, rounded down, was asked to write."""
 UNALLOCATED = 190
 UNWRITTEN_REGISTER = 191
 

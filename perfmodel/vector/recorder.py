@@ -64,6 +64,10 @@ class Recorder:
         self.scalars: list[Evaluator] = []
         self._events: list[Any] = []
 
+    @property
+    def events_so_far(self) -> int:
+        return len(self._events)
+
     def emit(
         self,
         form: tuple[Any, ...],

@@ -9,7 +9,7 @@ from itertools import count
 
 from perfmodel.analysis.activity import slowest
 from perfmodel.analysis.waits import SLOT, waits_of
-from perfmodel.ascendc.queues import EVENT_IDS, MOST_SLOTS
+from perfmodel.ascendc.allocation import EVENT_IDS, MOST_SLOTS
 from perfmodel.program import WORKING_PIPES, Bookkeeping, Buffer, Command, Program, S, SetFlag, Slot, WaitFlag
 from perfmodel.timeline import Timeline
 

@@ -13,6 +13,7 @@ from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on, either_for
 from perfmodel.ascendc.tensor_ops.params import GatherMaskParams
 from perfmodel.ascendc.tensor_ops.repeats import LANES, Mask, Repeats, counted, lanes_of, reach, repeat_masks
 from perfmodel.dtypes import int32, uint16, uint32
+from perfmodel.vector.ir import BLOCK_BYTES
 
 _PATTERNS = {1: (2, 0), 2: (2, 1), 3: (4, 0), 4: (4, 1), 5: (4, 2), 6: (4, 3), 7: (1, 0)}
 """The built-in patterns of gather_mask: one element in so many, and which."""
@@ -70,11 +71,16 @@ def _indexed(
     table.check_span(name, 0)
     first = field_value("the base", base, 32) // table.dtype.size
     if repeats.times:
-        _move_indexed.issue(name, (name, in_order, table, offsets, first, *strides, *repeats))
+        # The pointer moves to the base's block, since the race check takes an indexed access to be at its pointer.
+        within = first % (BLOCK_BYTES // table.dtype.size)
+        operands = (in_order, table + (first - within), offsets, within if first else None)
+        _move_indexed.issue(name, (name, *operands, *strides, *repeats))
 
 
 @vector_function
-def _move_indexed(name: str, in_order: Pointer, table: Pointer, offsets: Pointer, first: int, *layout: Any) -> None:
+def _move_indexed(
+    name: str, in_order: Pointer, table: Pointer, offsets: Pointer, first: int | None, *layout: Any
+) -> None:
     dtype, strides, full = table.dtype, Strides(*layout[:2]), reg.create_mask(uint16)
     data, words = reg.RegTensor(dtype), [reg.RegTensor(uint32) for _ in range(4 // dtype.size)]
     index = words[0] if dtype.size == 4 else reg.RegTensor(uint16)
@@ -84,7 +90,7 @@ def _move_indexed(name: str, in_order: Pointer, table: Pointer, offsets: Pointer
             reg.shift_rights(word, word, dtype.size // 2, full)
         if dtype.size == 2:
             reg.deinterleave(index, words[1].view(uint16), words[0].view(uint16), words[1].view(uint16))
-        if first:
+        if first is not None:
             reg.adds(index, index, first, mask)
         if name == "gather":
             reg.gather(data, table, index, mask)

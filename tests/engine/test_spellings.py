@@ -1,0 +1,95 @@
+"""Other ways to say a kernel, and the slips that must not pass for one."""
+
+import numpy as np
+import pytest
+from checks.support import ramp
+
+import perfmodel as pm
+from perfmodel import ascendc as ac
+from perfmodel.source import user_error
+
+GM, VECIN, VECOUT = ac.TPosition.GM, ac.TPosition.VECIN, ac.TPosition.VECOUT
+
+
+@ac.jit
+def double_in_place(x: ac.GlobalAddress, tiles: ac.ConstExpr[int], first_step, first_wait):
+    pipe, queue = ac.TPipe(), ac.TQueBind(VECIN, VECOUT, 1)
+    pipe.init_buffer(queue, 2, 256)
+    for offset in range(0, 64 * tiles, 64):
+        tile = queue.alloc_tensor(ac.float32)
+        ac.data_copy(tile, ac.GlobalTensor(x)[offset:], 64)
+        queue.enque(tile, *first_step)
+        tile = queue.deque(ac.float32, *first_wait)
+        ac.muls(tile, tile, 2.0, 64)
+        queue.enque(tile, VECOUT, GM)
+        ac.data_copy(ac.GlobalTensor(x)[offset:], queue.deque(ac.float32, VECOUT, GM), 64)
+        queue.free_tensor(tile)
+
+
+def test_a_bound_queue_computes_in_place_when_each_step_is_named():
+    x = ramp(20 * 64)
+    pm.launch(double_in_place, x, 20, (GM, VECIN), (GM, VECIN))
+    assert (x == 2 * ramp(20 * 64)).all()
+
+
+@pytest.mark.parametrize(("step", "kind"), [((), "race"), ((GM, VECIN), "queue_misuse")])
+def test_a_bound_queue_does_not_order_vector_work_by_itself(step, kind):
+    with pytest.raises(pm.KernelError) as caught:
+        pm.launch(double_in_place, ramp(64), 1, step, ())
+    assert caught.value.findings[0].kind == kind
+
+
+def test_the_kernel_marker_takes_options():
+    assert ac.jit(always_compile=True)(print) is print
+
+
+@pytest.mark.parametrize(
+    ("slip", "words"),
+    [
+        (lambda: ac.set_flag("MTE2_V", 0), "HardEvent"),
+        (lambda: ac.wait_flag(ac.PipeID.PIPE_V, 0), "HardEvent"),
+        (lambda: ac.pipe_barrier(ac.HardEvent.MTE2_V), "PipeID"),
+        (lambda: ac.DataCopyPadExtParams(True, 0, 5, 0), "type first"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named_at_the_kernels_line(slip, words):
+    with pytest.raises(TypeError, match=words) as caught:
+        pm.launch(slip)
+    assert {place.rpartition(":")[0] for place in user_error(caught.value).locations} == {__file__}
+
+
+def hc_post_inputs(**shapes):
+    shapes = {"x": (2, 3, 64), "residual": (2, 3, 4, 64), "post": (2, 3, 4), "comb": (2, 3, 4, 4)} | shapes
+    return {name: np.ones(shape, np.float16) for name, shape in shapes.items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "words"),
+    [
+        ("hc_post", hc_post_inputs(post=(3, 2, 4)), "leading axes differ"),
+        ("hc_post", hc_post_inputs(residual=(2, 3, 64, 4)), r"'residual' has shape \(2, 3, 64, 4\)"),
+        ("binary", {"src0": ramp(2, 3), "src1": ramp(3, 2)}, "leading axes differ"),
+    ],
+)
+def test_transposed_inputs_are_refused(name, inputs, words):
+    with pytest.raises(pm.InputError, match=words):
+        pm.run(name, inputs=inputs)
+
+
+def test_leading_axes_may_be_flat_in_some_inputs():
+    assert pm.run("hc_post", inputs=hc_post_inputs(post=(6, 4))).outputs["y"].shape == (2, 3, 4, 64)
+
+
+def test_verify_is_true_or_false():
+    with pytest.raises(pm.InputError, match="verify"):
+        pm.run("hc_post", tokens=1, verify="no")
+
+
+def test_a_reference_that_cannot_take_the_inputs_is_bad_input():
+    @pm.workload
+    def misnamed(device):
+        tensors = (pm.Input("x", (1,), ac.float32), pm.InOut("y", (1,), ac.float32))
+        return pm.Job(lambda x, y: None, tensors, reference=lambda a, b: b)
+
+    with pytest.raises(pm.InputError, match=r"by name \(x, y\)"):
+        pm.run(misnamed)
