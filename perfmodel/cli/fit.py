@@ -42,7 +42,9 @@ def main(arguments: argparse.Namespace) -> int:
     if out:
         is_file = str(arguments.device).lower().endswith(".toml")
         parent = Path(os.path.relpath(arguments.device, out.parent)).as_posix() if is_file else fitter.device.name
-        accuracy = {f"accuracy.{file.kind}_error": round(fmean(left_out.values() or [fit.scores.score or 0]), 4)}
+        # A fit always flatters its own cases, so only cases left out of it can lower the stated error.
+        untested = max(fit.scores.score or 0, getattr(fitter.device.accuracy, f"{file.kind}_error"))
+        accuracy = {f"accuracy.{file.kind}_error": round(fmean(left_out.values() or [untested]), 4)}
         out.write_text(
             _device_file({**fit.values, **accuracy}, fitter.device, parent, Path(arguments.cases).name), "utf-8"
         )

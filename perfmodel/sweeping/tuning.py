@@ -112,7 +112,9 @@ class Tuning:
         )
 
     def _words(self, row: Row) -> str:
-        return " ".join(f"{name}={row[column_of(name)]}" for name in self.best)
+        """As they would be typed, so without those that the workload is left to choose."""
+        values = {name: row[column_of(name)] for name in self.best}
+        return " ".join(f"{name}={value}" for name, value in values.items() if value is not None) or "the defaults"
 
     def _against_default(self) -> str:
         if self.default_us is None:

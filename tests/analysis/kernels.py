@@ -76,6 +76,20 @@ def ordered_by_hand(cores=1, tile=4096, buffers=1, barriers=False, in_place=Fals
     return pm.launch(by_hand, x, x if in_place else y, 32, tile, buffers, barriers, cores=cores, data=False)
 
 
+def locked(x, y, tiles, tile, buffers):
+    """At fixed UB addresses, with a mutex for each."""
+    x_gm, y_gm = ac.GlobalTensor(x), ac.GlobalTensor(y)
+    halves = [ac.LocalTensor(ac.float32, ac.TPosition.VECCALC, half * tile * 4, tile) for half in range(buffers)]
+    for index in range(tiles):
+        half = index % buffers
+        ac.Mutex.lock(half, ac.PipeID.PIPE_MTE2)
+        ac.data_copy(halves[half], x_gm[index * tile :], tile)
+        ac.Mutex.unlock(half, ac.PipeID.PIPE_MTE2)
+        ac.Mutex.lock(half, ac.PipeID.PIPE_MTE3)
+        ac.data_copy(y_gm[index * tile :], halves[half], tile)
+        ac.Mutex.unlock(half, ac.PipeID.PIPE_MTE3)
+
+
 def load(x, copies, size, stride):
     pipe, buffer = ac.TPipe(), ac.TBuf()
     pipe.init_buffer(buffer, copies * size * 4)

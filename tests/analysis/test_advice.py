@@ -4,8 +4,9 @@ import json
 import re
 from dataclasses import asdict
 
+import numpy as np
 import pytest
-from analysis.kernels import empty, ordered_by_hand, streamed
+from analysis.kernels import empty, locked, ordered_by_hand, streamed
 
 import perfmodel as pm
 from perfmodel.cli import main
@@ -38,6 +39,12 @@ def test_doubling_a_buffer_that_is_ordered_by_hand(cores, buffers, barriers):
     found = advice(ordered_by_hand(cores, buffers=buffers, barriers=barriers), "more_buffers")
     assert "'work'" in found.message and ("pipe_barrier" in found.message) == barriers
     assert found.predicted_us == pytest.approx(ordered_by_hand(cores, buffers=2 * buffers).task_us, rel=0.02)
+
+
+def test_doubling_a_tensor_at_a_fixed_address_under_a_mutex():
+    x, y = (np.zeros(32 * 1024, np.float32) for _ in range(2))
+    one, two = (pm.launch(locked, x, y, 32, 1024, buffers) for buffers in (1, 2))
+    assert advice(one, "more_buffers").predicted_us == pytest.approx(two.task_us, rel=0.02)
 
 
 def test_a_flag_that_may_guard_global_memory_is_not_relaxed():

@@ -80,3 +80,8 @@ def test_a_winner_without_a_reference_is_called_unverified():
 def test_failures_name_their_cause(values, error, message):
     with pytest.raises(error, match=message):
         pm.tune(double, cores=2, **values)
+
+
+def test_a_tiling_is_shown_as_it_would_be_typed():
+    shown = str(pm.tune("hc_post_fused", tokens=8, tile=[None, 1024], buffers=2, cores=32, workers=0))
+    assert "tile=1024" in shown and "None" not in shown

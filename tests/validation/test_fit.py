@@ -45,3 +45,9 @@ def test_a_fit_overwrites_nothing_and_names_an_unknown_figure(cases, tmp_path, c
     assert (tmp_path / "mine.toml").read_text() == "kept"
     assert main(["fit", cases, "--figures", "memory.hbm_rat"]) == 2
     assert "Did you mean 'memory.hbm_rate'" in capsys.readouterr().err
+
+
+def test_a_perfect_fit_of_a_few_cases_does_not_claim_a_perfect_model(cases, tmp_path, capsys):
+    report = json_of(capsys, "fit", cases, "--figures", ",".join(TRUTH), "--out", tmp_path / "mine.toml")
+    assert report["score"] < 0.01
+    assert load_device(tmp_path / "mine.toml").accuracy == load_device().accuracy

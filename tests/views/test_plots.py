@@ -62,6 +62,17 @@ def test_occupancy_agrees_with_the_summary(run):
     assert busy == pytest.approx(run.usage.occupancy)
 
 
+def test_a_curve_with_no_legal_point_says_so():
+    table = pd.DataFrame({"tile": [1, 1], "kind": ["a", "b"], "task_us": [4, np.nan]})
+    lines = plots.sweep_curves(table, "tile", by="kind").axes[0].lines
+    assert [line.get_label().strip() for line in lines] == ["kind=a", "kind=b (no legal point)"]
+
+
+def test_a_parameter_left_to_the_kernel_is_not_in_a_title():
+    first, second = plots.side_by_side(*(pm.run("hc_post", tokens=2, cores=n, data=False) for n in (1, None))).axes
+    assert first.get_title("left").endswith("; cores=1") and "cores=" not in second.get_title("left")
+
+
 def test_sweep_plots_show_the_table():
     table = pd.DataFrame({"tile": [2, 1, 1, 2], "kind": list("aabb"), "task_us": [4, 3, 5, np.nan]})
     assert plots.sweep_curves(table, "tile", by="kind").axes[0].lines[0].get_xydata().tolist() == [[1, 3], [2, 4]]

@@ -162,7 +162,7 @@ def _more_cores(run: Baseline) -> Advice | None:
     if cycles * LEAST_SPEEDUP <= timeline.cycles:
         change += f". Use {reached} by {how}, if the parts do not depend on each other"
     elif 1 < used <= _FEW_CORES * available and load < _FAR_FROM_LIMIT:
-        change += f". It is too small for more cores to pay, so batch or fuse it rather than split it over {reached}"
+        change += f". It is too small for more cores to pay, so batch or fuse it. The best split was over {reached}"
     else:
         return None
     return run.advice("idle_cores", change, cycles)

@@ -38,7 +38,7 @@ def with_twins(program: Program, ub_bytes: int) -> tuple[Program, list[Span]]:
     flags = list(dict.fromkeys((c.source, c.pipe, c.event) for c in waits if (c.source, c.pipe) in SLOT_FLAGS))
     copies = [command for command in commands if type(command) is Copy]
     guarded = {pipe for flag in flags for pipe in flag[:2]}
-    queues = [buffer for buffer in program.buffers if buffer.kind != "TBuf"]
+    queues = {program.buffers[c.slot[0]] for c in commands if type(c) is SetFlag and c.slot}
     reused = Counter((copy.pipe, copy.address) for copy in copies)
     spans = merged(
         span

@@ -32,7 +32,8 @@ def sweep_curves(table: Any, x: str, y: str = "task_us", by: str | Sequence[str]
         curves.setdefault(label, []).append((place if is_numeric else _index(places, place), value))
     for number, (label, points) in enumerate(curves.items()):
         style = ("o-", "s--", "^:")[number // 10 % 3]
-        axes.plot(*np.array(sorted(points)).T, style, markersize=4, label=f" {canvas.plain(label)}")
+        note = "" if any(np.isfinite(value) for _, value in points) else " (no legal point)"
+        axes.plot(*np.array(sorted(points)).T, style, markersize=4, label=f" {canvas.plain(label)}{note}")
     if is_numeric and _is_wide(np.array(places)):
         axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: _text(value)))

@@ -66,8 +66,9 @@ def side_by_side(
     differing = [name for name, value in run_a.parameters.items() if run_b.parameters.get(name, value) != value]
     grid = picture.add_gridspec(2, 1)
     for row, (run, title) in enumerate(zip(runs, titles, strict=True)):
-        if differing and not labels:
-            title += "; " + canvas.plain(" ".join(f"{name}={run.parameters[name]}" for name in differing))
+        settings = [f"{name}={run.parameters[name]}" for name in differing if run.parameters[name] is not None]
+        if settings and not labels:
+            title += "; " + canvas.plain(" ".join(settings))
         window = canvas.window_of(run, start_us, end_us, max(run_a.task_us, run_b.task_us))
         heights.append(_Lanes(picture.add_subplot(grid[row]), run, window).draw(None, title))
     grid.set_height_ratios(heights)
