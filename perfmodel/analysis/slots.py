@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from perfmodel.analysis.activity import Spans
 from perfmodel.checks.order import ub_footprint
-from perfmodel.program import Buffer, Call, Command, Copy, S, SetFlag, Slot
+from perfmodel.program import Buffer, Call, Command, Copy, Program, S, SetFlag, Slot
 from perfmodel.timeline import Group, Schedule
 
 
@@ -33,6 +34,12 @@ class HandOver(NamedTuple):
     taken: float
 
 
+def initialised(program: Program) -> Iterator[int]:
+    """The index of each `init_buffer`'s buffer, in turn. Tensors at fixed addresses are buffers too, but have none."""
+    sites = {command.site for command in program.commands if command.name == "init_buffer"}
+    return (index for index, buffer in enumerate(program.buffers) if buffer.site in sites)
+
+
 def slot_uses(schedule: Schedule) -> dict[Slot, list[Use]]:
     """For every slot of every queue that is used at all, in program order."""
     program = schedule.program
@@ -40,7 +47,7 @@ def slot_uses(schedule: Schedule) -> dict[Slot, list[Use]]:
     live: dict[int, Buffer] = {}
     touched: dict[Command, list[Slot]] = {}
     allocated: set[Slot] = set()
-    made = 0
+    made = initialised(program)
     for command, number, clock in zip(program.commands, schedule.order.numbers, schedule.order.clocks, strict=True):
         if type(command) is Copy or type(command) is Call:
             if command not in touched:
@@ -53,11 +60,11 @@ def slot_uses(schedule: Schedule) -> dict[Slot, list[Use]]:
         elif type(command) is SetFlag and command.name == "free_tensor" and command.slot in uses:
             if command.slot not in allocated and command.pipe != S and clock[command.pipe]:
                 uses[command.slot].append(Use(command.pipe, clock[command.pipe] - 1, False, frees=True))
-        elif command.name == "init_buffer" and made < len(program.buffers):
-            new = program.buffers[made]
+        elif command.name == "init_buffer" and (latest := next(made, None)) is not None:
+            new = program.buffers[latest]
             live = {index: old for index, old in live.items() if old.end <= new.address or new.end <= old.address}
-            live |= {made: new} if new.kind != "TBuf" else {}
-            made, touched = made + 1, {}
+            live |= {latest: new} if new.kind != "TBuf" else {}
+            touched = {}
     return dict(sorted(uses.items()))
 
 

@@ -3,11 +3,12 @@ import sys
 
 import numpy as np
 import pytest
-from analysis.kernels import streamed
+from analysis.kernels import stream, streamed
 from hypothesis import given
 from hypothesis import strategies as st
 
 import perfmodel as pm
+from perfmodel import ascendc as ac
 from perfmodel.analysis.slots import held_spans, slot_uses
 
 RUNS = st.builds(
@@ -66,3 +67,12 @@ def test_a_slot_is_held_until_its_free_tensor_takes_effect():
     names = [buffer.name for buffer in group.schedule.program.buffers]
     _, ends = held_spans(group, slot_uses(group.schedule)[names.index("x_queue"), 0])
     assert ends.tolist() == run.events.query("op == 'cast'")["end"].tolist()
+
+
+def test_queues_keep_their_slots_beside_a_tensor_at_a_fixed_address():
+    def kernel(x, y):
+        ac.LocalTensor(ac.float32, ac.TPosition.VECCALC, 65536, 64)
+        stream(x, y, 2, 64, 1, 0, True, False, None)
+
+    (group,) = pm.launch(kernel, np.zeros(128, np.float32), np.zeros(128, np.float32)).timeline.groups
+    assert [group.schedule.program.buffers[index].name for index, _ in slot_uses(group.schedule)] == ["inbox", "outbox"]

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import count
 
 from perfmodel.analysis.activity import slowest
+from perfmodel.analysis.slots import initialised
 from perfmodel.analysis.waits import SLOT, waits_of
 from perfmodel.ascendc.allocation import EVENT_IDS, MOST_SLOTS
 from perfmodel.program import WORKING_PIPES, Bookkeeping, Buffer, Command, Program, S, SetFlag, Slot, WaitFlag
@@ -73,7 +73,7 @@ def with_more_slots(program: Program, queues: Collection[Queue]) -> Program:
     frees: dict[Slot, int] = {}
     previous: dict[int, int] = {}
     commands: list[Command] = []
-    made = count()
+    made = initialised(program)
     for position, command in enumerate(program.commands):
         if type(command) is SetFlag and command.name == "free_tensor" and command.slot and command.slot[0] in grown:
             frees[command.slot] = -position  # an id that no real flag has
@@ -87,7 +87,7 @@ def with_more_slots(program: Program, queues: Collection[Queue]) -> Program:
                 command = Bookkeeping(S, command.site, command.name, command.slot)
             else:
                 command = command._replace(event=event)
-        elif type(command) is Bookkeeping and command.name == "init_buffer" and next(made) in grown:
+        elif type(command) is Bookkeeping and command.name == "init_buffer" and next(made, None) in grown:
             command = command._replace(repeats=command.repeats + 1)
         commands.append(command)
     return replace(program, commands=commands)
