@@ -78,6 +78,8 @@ class Snapshot:
             return value
         if kind in (float, bool) or isinstance(value, np.generic | np.dtype):
             return kind, repr(value)
+        if kind is slice:
+            return kind, self._key((value.start, value.stop, value.step))
         if isinstance(value, tuple | frozenset):
             return (self._key(kind) if kind is not tuple else kind), *map(self._key, value)
         if isinstance(value, Enum | np.ufunc) or _is_harmless(value):
@@ -110,14 +112,24 @@ class Snapshot:
             return kind, value.dtype, value.shape, value.tobytes()
         slots = [slot for base in kind.__mro__ for slot in getattr(base, "__slots__", ())]
         fields = {slot: getattr(value, slot, None) for slot in slots} | getattr(value, "__dict__", {})
-        return self._key(kind), self._key(tuple(fields.items()))
+        return self._key(kind), self._key(tuple(fields.items())), self._built_in_part(value)
+
+    def _built_in_part(self, value: Any) -> Any:
+        """What an object holds besides its attributes, such as the number in a subclass of `int`."""
+        base = next(base for base in type(value).__mro__ if not _is_written_in_python(base))
+        if base is object:
+            return None
+        if base not in (int, float, str, list, set, dict):
+            raise Opaque
+        return self._key(base(value))
 
     def _class_key(self, kind: type) -> Any:
-        if kind.__module__ == "builtins" or not kind.__flags__ & 1 << 9:  # not defined in Python
+        if kind.__module__ == "builtins" or not _is_written_in_python(kind):
             raise Opaque
         if issubclass(kind, Enum):
             return _Identity(kind)
         generated = hasattr(kind, "__dataclass_fields__") or issubclass(kind, tuple)
+        self._lookups.append((vars(kind).__len__, len(vars(kind))))  # a new member may hide an inherited one
         members = [
             self._looked_up(partial(vars(kind).get, name))
             for name, member in vars(kind).items()
@@ -152,6 +164,11 @@ class Snapshot:
         value = lookup()
         self._lookups.append((lookup, value))
         return self._key(value)
+
+
+def _is_written_in_python(kind: type) -> bool:
+    """A heap type that is not marked immutable, as those of extension modules are."""
+    return kind.__flags__ >> 8 & 3 == 2
 
 
 def _contents(cell: Any) -> Any:

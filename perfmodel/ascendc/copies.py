@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from perfmodel.ascendc.core import Core, field_value, scalar_core, unsupported
@@ -247,17 +248,15 @@ def _transfer(
 
 def _held_earlier_tile(core: Core, local: LocalTensor, size: int) -> bool:
     """Whether the bytes behind the first `size` are in a slot used before, or were last loaded by this very line."""
-    site, slot = here(), local.lease.slot
-    return local.address + size < local.limit and any(
-        (type(earlier) is SetFlag and earlier.name == "free_tensor" and earlier.slot == slot)
-        or (
-            type(earlier) is Copy
-            and earlier.site == site
-            and earlier.address == local.address
-            and earlier.burst_bytes > size
-        )
-        for earlier in core.stream.commands[-_RECENT_COMMANDS:]
-    )
+    if local.address + size >= local.limit:
+        return False
+    site = here()
+    for earlier in islice(reversed(core.stream.commands), _RECENT_COMMANDS):
+        if type(earlier) is SetFlag and earlier.name == "free_tensor" and earlier.slot == local.lease.slot:
+            return True
+        if type(earlier) is Copy and (earlier.site, earlier.address) == (site, local.address):
+            return earlier.burst_bytes > size
+    return False
 
 
 def _trips(

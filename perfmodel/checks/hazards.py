@@ -16,7 +16,7 @@ from perfmodel.intervals import Span
 from perfmodel.program import Call, Program, describe_address
 from perfmodel.vector.footprint import Access
 from perfmodel.vector.ir import BLOCK_BYTES, Instruction, Step
-from perfmodel.vector.trace import Binding
+from perfmodel.vector.trace import Binding, Trace
 
 _FIXES = {
     "store_load": ("load", "store", "VEC_STORE, MemType.VEC_LOAD"),
@@ -96,7 +96,7 @@ class _Seen(NamedTuple):
 def _search(binding: Binding) -> list[_Hazard]:
     """Sets of accesses are integers with a bit for each. Only those in blocks that are stored to take part."""
     steps = binding.trace.steps
-    accesses = {a.position: a for a in binding.trace.accesses if steps[a.position].instruction.mode != "indexed"}
+    accesses = {access.position: access for access in _with_known_places(binding.trace)}
     history: dict[int, list[_Seen]] = {block: [] for span in binding.writes for block in _blocks(*span)}
     own_bit: dict[int, int] = {}
     done_by: dict[int, int] = {}  # by position: the accesses that have finished once that one has
@@ -128,6 +128,17 @@ def _search(binding: Binding) -> list[_Hazard]:
                 done_by = {s.access.position: done_by[s.access.position] for seen in history.values() for s in seen}
         feeds.update(dict.fromkeys(instruction.dst, before))
     return list(found.values())
+
+
+def _with_known_places(trace: Trace) -> Iterator[Access]:
+    """The first gather or scatter from a base is taken to touch it. Later ones have usually moved on."""
+    bases = set()
+    for access in trace.accesses:
+        if trace.steps[access.position].instruction.mode == "indexed":
+            if (base := (access.pointer, access.reach, access.writes)) in bases:
+                continue
+            bases.add(base)
+        yield access
 
 
 def _registers(step: Step, access: Access) -> set[str]:

@@ -8,6 +8,7 @@ from checks.support import Event, finding_of, marks, ramp, scratch, sync
 
 import perfmodel as pm
 from perfmodel import ascendc as ac
+from perfmodel.ascendc import reg
 
 Position = ac.TPosition
 
@@ -204,3 +205,50 @@ def test_cores_that_meet_for_ever_share_one_limit():
 
     assert findings_of(kernel, cores=16, max_commands=1000)[0].kind == "runaway"
     assert len(meetings) <= 1000
+
+
+@ac.vector_function
+def through_scratch(dst, src, spare, scatters, fenced):
+    data, again, index = reg.RegTensor(ac.float32), reg.RegTensor(ac.float32), reg.RegTensor(ac.uint32)
+    mask = reg.create_mask(ac.float32)
+    reg.arange(index.view(ac.int32), 0)
+    reg.load_align(data, src)
+    reg.scatter(spare, data, index, mask) if scatters else reg.store_align(spare, data, mask)  # at: store
+    if fenced:
+        reg.local_mem_bar(reg.MemType.VEC_STORE, reg.MemType.VEC_LOAD)
+    reg.load_align(again, spare) if scatters else reg.gather(again, spare, index, mask)  # at: load
+    reg.store_align(dst, again, mask)
+
+
+@pytest.mark.parametrize("scatters", [False, True])
+def test_a_gather_or_scatter_through_scratch_needs_its_barrier(scatters):
+    def kernel(repaired):
+        dst, src, spare = scratch(64, 64, 64)
+        ac.duplicate(src, 1.0, 64)
+        through_scratch(dst, src, spare, scatters, repaired)
+
+    finding_of("race", kernel, at="store load", says=["local_mem_bar"])
+
+
+@ac.vector_function
+def reverse_rows(rows, scatters):
+    data, index, mask = reg.RegTensor(ac.float32), reg.RegTensor(ac.uint32), reg.create_mask(ac.float32)
+    for row in reg.loop(4):
+        reg.arange(index.view(ac.int32), 64 * row, reg.IndexOrder.DECREASE_ORDER)
+        reg.load_align(data, rows + 64 * row) if scatters else reg.gather(data, rows, index, mask)
+        reg.scatter(rows, data, index, mask) if scatters else reg.store_align(rows + 64 * row, data, mask)
+
+
+@pytest.mark.parametrize("scatters", [False, True])
+def test_indices_that_move_on_from_one_base_are_no_race(scatters):
+    def kernel(x):
+        (rows,) = scratch(256)
+        ac.data_copy(rows, ac.GlobalTensor(x), 256)
+        sync(Event.MTE2_V)
+        reverse_rows(rows, scatters)
+        sync(Event.V_MTE3)
+        ac.data_copy(ac.GlobalTensor(x), rows, 256)
+
+    x = ramp(4, 64)
+    pm.launch(kernel, x)
+    assert (x == ramp(4, 64)[:, ::-1]).all()

@@ -154,3 +154,34 @@ def test_what_a_vector_function_cannot_do(function, kind):
     with pytest.raises(pm.KernelError) as caught:
         result_of(function)
     assert caught.value.findings[0].kind == kind
+
+
+class Factor(int):
+    pass
+
+
+class Factors(dict):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("wrap", "unwrap"),
+    [(Factor, int), (lambda n: Factors(n=n), lambda factors: factors["n"]), (slice, lambda part: part.stop)],
+)
+def test_an_argument_built_on_a_built_in_type_keys_the_trace_by_its_contents(wrap, unwrap):
+    function = ac.vector_function(lambda dst, src, spare, given: scaled(dst, src, unwrap(given)))
+    for factor in (2, 3):
+        assert (result_of(function, wrap(factor))[0] == factor * ramp(64)).all()
+
+
+def test_a_constant_that_comes_to_hide_an_inherited_one_gives_a_new_trace():
+    class Defaults:
+        FACTOR = 2
+
+    class Settings(Defaults):
+        pass
+
+    function = ac.vector_function(lambda dst, src, spare: scaled(dst, src, Settings.FACTOR))
+    assert (result_of(function)[0] == 2 * ramp(64)).all()
+    Settings.FACTOR = 3
+    assert (result_of(function)[0] == 3 * ramp(64)).all()
