@@ -18,6 +18,7 @@ from perfmodel.device.loading import FORMAT
 from perfmodel.errors import InputError
 from perfmodel.validation.case_files import read_cases
 from perfmodel.validation.fitting import Fitter, Values
+from perfmodel.views.folder import write_whole
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,9 +46,8 @@ def main(arguments: argparse.Namespace) -> int:
         # A fit always flatters its own cases, so only cases left out of it can lower the stated error.
         untested = max(fit.scores.score or 0, getattr(fitter.device.accuracy, f"{file.kind}_error"))
         accuracy = {f"accuracy.{file.kind}_error": round(fmean(left_out.values() or [untested]), 4)}
-        out.write_text(
-            _device_file({**fit.values, **accuracy}, fitter.device, parent, Path(arguments.cases).name), "utf-8"
-        )
+        text = _device_file({**fit.values, **accuracy}, fitter.device, parent, Path(arguments.cases).name)
+        write_whole([(out, text.encode())])
 
     before = fitter.scores(fitter.start)
     if arguments.json:

@@ -7,7 +7,7 @@ import hashlib
 import io
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from perfmodel.errors import InputError
@@ -29,26 +29,14 @@ class Folder:
         self._owned(names)
 
     def write(self, files: Mapping[str, str | bytes]) -> list[Path]:
-        """No file is replaced until all the new ones are on disk."""
         contents = {k: v.encode(errors="replace") if isinstance(v, str) else v for k, v in files.items()}
         owned = self._owned(contents)
         new = {name: [hashlib.sha256(content).hexdigest()] for name, content in contents.items()}
         either = {name: [*owned.get(name, ()), *digests] for name, digests in new.items()}
         steps = [(MANIFEST, _manifest(owned | either)), *contents.items(), (MANIFEST, _manifest(owned | new))]
-        drafts = [self.path / f".{name}.{os.urandom(6).hex()}.part" for name, _ in steps]
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            try:
-                for draft, (_, content) in zip(drafts, steps, strict=True):
-                    with draft.open("xb") as file:
-                        file.write(content)
-                        file.flush()
-                        os.fsync(file.fileno())
-                for draft, (name, _) in zip(drafts, steps, strict=True):
-                    os.replace(draft, self.path / name)
-            finally:
-                for draft in drafts:
-                    draft.unlink(missing_ok=True)
+            write_whole([(self.path / name, content) for name, content in steps])
         except OSError as error:
             raise self._unusable(error.strerror) from None
         return [self.path / name for name in contents]
@@ -85,6 +73,22 @@ class Folder:
 
     def _unusable(self, cause: str | None) -> InputError:
         return InputError(f"cannot write to {self.path}: {cause}")
+
+
+def write_whole(files: Sequence[tuple[Path, bytes]]) -> None:
+    """No file appears, or is replaced, until all the new ones are on disk."""
+    drafts = [path.with_name(f".{path.name}.{os.urandom(6).hex()}.part") for path, _ in files]
+    try:
+        for draft, (_, content) in zip(drafts, files, strict=True):
+            with draft.open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        for draft, (path, _) in zip(drafts, files, strict=True):
+            os.replace(draft, path)
+    finally:
+        for draft in drafts:
+            draft.unlink(missing_ok=True)
 
 
 def _manifest(files: Digests) -> bytes:
