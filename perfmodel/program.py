@@ -68,6 +68,14 @@ class Padding(NamedTuple):
     """The element's bits, or None for filler: copies of the burst's first element."""
 
 
+class Filler(NamedTuple):
+    """The line of a copy that added filler."""
+
+    site: str
+    is_broadcast: bool
+    """Its bursts are single elements, so each fills a block with itself. Kernels do that on purpose."""
+
+
 class Copy(NamedTuple):
     """Bursts between GM and UB. Its operand is the byte offset in the array."""
 

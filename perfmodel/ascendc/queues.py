@@ -106,9 +106,7 @@ class TQueBind(Storage):
         tensor, pipes, event = self._enqueued.popleft()
         lease = tensor.lease
         if pipes != (_pipes_between(src_user_pos, dst_user_pos) if src_user_pos or dst_user_pos else self._pipes):
-            message = (
-                f"deque on '{buffer.name}' waits for a flag that enque did not set; give both the same positions"
-            )
+            message = f"deque on '{buffer.name}' waits for a flag that enque did not set; give both the same positions"
             raise misuse(message, lease.enqueued_at)
         lease.enqueued_at = None
         self._issue(WaitFlag(pipes[1], here(), "deque", pipes[0], event, lease.slot))

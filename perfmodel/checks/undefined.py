@@ -12,13 +12,13 @@ from perfmodel.gm_accesses import GmAccesses
 from perfmodel.intervals import any_overlap, conflicts, covered_before, union
 from perfmodel.memory.global_memory import GlobalMemory
 from perfmodel.native.context import BUFFER_TAGS, COMPUTED, FILLER_TAGS, STALE, UNWRITTEN_REGISTER
-from perfmodel.program import MTE2, Buffer, Call, Command, Copy, GlobalArray, Program, describe_address
+from perfmodel.program import MTE2, Buffer, Call, Command, Copy, Filler, GlobalArray, Program, describe_address
 
 
 def scalar_read_finding(
-    tag: int, site: str, buffers: Sequence[Buffer], commands: Sequence[Command], filler_sites: Sequence[str]
+    tag: int, site: str, buffers: Sequence[Buffer], commands: Sequence[Command], fillers: Sequence[Filler]
 ) -> Finding:
-    origin, sites, severity = _origin(tag, buffers, commands, filler_sites)
+    origin, sites, severity = _origin(tag, buffers, commands, fillers)
     return Finding("undefined_output", f"get_value reads {origin}", (site, *sites), severity)
 
 
@@ -41,7 +41,7 @@ def stored_undefined(gm: GlobalMemory, accesses: GmAccesses, programs: Sequence[
             rows = np.unique(stores.rows_at(array.base + offsets))
             row = stores.rows_at(array.base + offsets[:1])[0]
             program = programs[stores.program[row]]
-            origin, sites, severity = _origin(tag, program.buffers, program.commands, gm.filler_sites)
+            origin, sites, severity = _origin(tag, program.buffers, program.commands, gm.fillers)
             where = _elements(offsets // array.dtype.size) if gm.has_data else "some elements"
             verb = "holds" if where.startswith("element ") else "hold"
             yield Finding(
@@ -63,13 +63,14 @@ def _is_read_back(accesses: GmAccesses) -> bool:
 
 
 def _origin(
-    tag: int, buffers: Sequence[Buffer], commands: Sequence[Command], filler_sites: Sequence[str]
+    tag: int, buffers: Sequence[Buffer], commands: Sequence[Command], fillers: Sequence[Filler]
 ) -> tuple[str, tuple[str, ...], Severity]:
     """Words for where an undefined byte came from, the lines concerned, and how bad it is."""
     source, computed = tag & ~COMPUTED, "values computed from " if tag & COMPUTED else ""
     if source in FILLER_TAGS:
         text = f"{computed}filler that data_copy_pad added unasked; set is_pad and a padding value, or leave it out"
-        return text, (filler_sites[FILLER_TAGS.index(source)],), "fault" if computed else "warning"
+        site, is_broadcast = fillers[FILLER_TAGS.index(source)]
+        return text, (site,), "fault" if computed and not is_broadcast else "warning"
     if source == STALE:
         loads = [command for command in dict.fromkeys(commands) if type(command) is Copy and command.stale_bytes]
         if not loads:

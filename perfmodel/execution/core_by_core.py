@@ -96,7 +96,7 @@ class _OneCore(Core):
 
     def _check_defined(self, tags: Array, offset: int, dtype: DType, site: str) -> None:
         if tag := max(tags.data[offset : offset + dtype.size]):
-            finding = scalar_read_finding(tag, site, self.buffers, self.stream.commands, self.gm.filler_sites)
+            finding = scalar_read_finding(tag, site, self.buffers, self.stream.commands, self.gm.fillers)
             if finding.severity == "fault":
                 raise KernelError([finding])
             self.stream.findings.append(finding)

@@ -15,7 +15,7 @@ from perfmodel.errors import Finding, KernelError
 from perfmodel.memory.global_memory import GlobalMemory
 from perfmodel.memory.routines import HEADER_WORDS, routine
 from perfmodel.native.context import BUFFER_TAGS, POISON, UNALLOCATED, Word
-from perfmodel.program import MTE3, Buffer, Call, Command, Copy, Padding, ScalarAccess, describe_address
+from perfmodel.program import MTE3, Buffer, Call, Command, Copy, Filler, Padding, ScalarAccess, describe_address
 
 OVERREAD_BYTES = 512
 """How far a register load may run past the usable UB, into the part that the library reserves."""
@@ -62,7 +62,8 @@ def _encode(command: Copy | Call | ScalarAccess, gm: GlobalMemory, tracking: boo
         arguments = [trace.tape.ctypes.data, *places]
     elif isinstance(command, Copy):
         stores, padding = command.pipe == MTE3, command.padding or _NO_PADDING
-        filler = gm.filler_tag(command.site) if padding.value is None else 0
+        is_broadcast = command.burst_bytes == padding.element_bytes < command.ub_pitch and not padding.left
+        filler = gm.filler_tag(Filler(command.site, is_broadcast)) if padding.value is None else 0
         address, operands = routine("copy", command.atomic).address, 1
         arguments = [
             *(gm.description(command.array, for_writing=stores), stores, command.address),

@@ -10,7 +10,7 @@ import numpy as np
 from perfmodel.dtypes import Array
 from perfmodel.memory.routines import ArrayWord
 from perfmodel.native.context import FILLER_TAGS
-from perfmodel.program import GlobalArray
+from perfmodel.program import Filler, GlobalArray
 
 ALLOCATION_ALIGNMENT = 512
 
@@ -42,7 +42,7 @@ class GlobalMemory:
 
     def __init__(self, arrays: Sequence[GlobalArray], *, has_data: bool) -> None:
         self.arrays, self.has_data = arrays, has_data
-        self.filler_sites: list[str] = []
+        self.fillers: list[Filler] = []
         """The copies that added filler, in the order of their tags."""
         self._words = np.zeros((len(arrays), len(ArrayWord)), np.int64)
         self._address = self._words.ctypes.data
@@ -60,10 +60,10 @@ class GlobalMemory:
             self._words[index, ArrayWord.TAGS] = self._tags[index].ctypes.data
         return int(self._address + index * self._words.strides[0])
 
-    def filler_tag(self, site: str) -> int:
-        if site not in self.filler_sites:
-            self.filler_sites.append(site)
-        return FILLER_TAGS[min(self.filler_sites.index(site), len(FILLER_TAGS) - 1)]
+    def filler_tag(self, filler: Filler) -> int:
+        if filler not in self.fillers:
+            self.fillers.append(filler)
+        return FILLER_TAGS[min(self.fillers.index(filler), len(FILLER_TAGS) - 1)]
 
     def taint(self, array: GlobalArray) -> tuple[int, int]:
         """The highest tag ever stored to an array, zero if none, and the offset of the burst that held it."""

@@ -252,3 +252,18 @@ def test_indices_that_move_on_from_one_base_are_no_race(scatters):
     x = ramp(4, 64)
     pm.launch(kernel, x)
     assert (x == ramp(4, 64)[:, ::-1]).all()
+
+
+def test_filler_behind_single_elements_is_a_broadcast_and_only_a_warning():
+    def kernel(x, y):
+        (tile,) = scratch(32)
+        ac.data_copy_pad(tile, ac.GlobalTensor(x), ac.DataCopyExtParams(4, 4))
+        sync(Event.MTE2_V)
+        ac.muls(tile, tile, 2.0, 32)
+        sync(Event.V_MTE3)
+        ac.data_copy(ac.GlobalTensor(y), tile, 32)
+
+    y = np.zeros((4, 8), np.float32)
+    run = pm.launch(kernel, ramp(4), y)
+    assert (y == 2 * ramp(4, 1)).all()
+    assert [f.severity for f in run.reported if f.kind == "undefined_output"] == ["warning"]
