@@ -17,19 +17,19 @@ if TYPE_CHECKING:
     from perfmodel.launching import checked_cores as checked_cores
     from perfmodel.launching import launch as launch
     from perfmodel.results import Run as Run
-    from perfmodel.running import run as run
     from perfmodel.sweeping import Tuning as Tuning
     from perfmodel.sweeping import sweep as sweep
     from perfmodel.sweeping import tune as tune
-    from perfmodel.tensor_files import read_tensor as read_tensor
     from perfmodel.views import plots as plots
-    from perfmodel.workloads import Count as Count
-    from perfmodel.workloads import InOut as InOut
-    from perfmodel.workloads import Input as Input
-    from perfmodel.workloads import Job as Job
-    from perfmodel.workloads import Output as Output
-    from perfmodel.workloads import Workspace as Workspace
-    from perfmodel.workloads import workload as workload
+    from perfmodel.workloads.definition import Count as Count
+    from perfmodel.workloads.definition import InOut as InOut
+    from perfmodel.workloads.definition import Input as Input
+    from perfmodel.workloads.definition import Job as Job
+    from perfmodel.workloads.definition import Output as Output
+    from perfmodel.workloads.definition import Workspace as Workspace
+    from perfmodel.workloads.definition import workload as workload
+    from perfmodel.workloads.running import run as run
+    from perfmodel.workloads.tensor_files import read_tensor as read_tensor
 
 # Imported on first use, so that the command line pays only for what it needs.
 _HOMES = {
@@ -39,12 +39,12 @@ _HOMES = {
     "frontend": "load_source",
     "launching": "checked_cores launch",
     "results": "Run",
-    "running": "run",
     "sweeping": "Tuning sweep tune",
-    "tensor_files": "read_tensor",
     "testing": "testing",
     "views.plots": "plots",
-    "workloads": "Count InOut Input Job Output Workspace workload",
+    "workloads.definition": "Count InOut Input Job Output Workspace workload",
+    "workloads.running": "run",
+    "workloads.tensor_files": "read_tensor",
 }
 _LAZY = {name: module for module, names in _HOMES.items() for name in names.split()}
 

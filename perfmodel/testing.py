@@ -13,8 +13,8 @@ import numpy as np
 from perfmodel.checks.mismatch import Tolerance, describe, passes, tolerance_for, wrong_elements
 from perfmodel.dtypes import Array
 from perfmodel.errors import Finding, InputError, KernelError
-from perfmodel.running import run
-from perfmodel.workloads import Workload
+from perfmodel.workloads.definition import Workload
+from perfmodel.workloads.running import run
 
 MOST_SHAPES = 1_000_000
 

@@ -12,7 +12,7 @@ from typing import Any
 from perfmodel.cli import FAULT, FINE
 from perfmodel.cli.arguments import add_workload_arguments, assignments, given_options, literal
 from perfmodel.errors import InputError, KernelError
-from perfmodel.running import run
+from perfmodel.workloads.running import run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -49,4 +49,5 @@ def idle_loops_stopped(max_commands: int) -> Iterator[None]:
         yield
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, *timer)
-        signal.signal(signal.SIGVTALRM, handler)
+        # A last tick may still be on its way, and the default action would end the process.
+        signal.signal(signal.SIGVTALRM, handler or signal.SIG_IGN)

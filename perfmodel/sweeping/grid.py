@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from perfmodel.catalog import find_workload
 from perfmodel.checks.mismatch import tolerance_for
 from perfmodel.device import Device, load_device
 from perfmodel.errors import InputError, unknown_name
 from perfmodel.launching import OPTION_NAMES, Options
-from perfmodel.workloads import Workload
+from perfmodel.workloads.catalog import find_workload
+from perfmodel.workloads.definition import Workload
 
 MOST_POINTS = 100_000
 ARRAY_KEYWORDS = ("inputs", "golden")

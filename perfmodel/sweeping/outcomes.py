@@ -8,9 +8,9 @@ from perfmodel.errors import Finding, InputError, KernelError
 from perfmodel.launching import collector_paused
 from perfmodel.program import MTE2, MTE3, S, V
 from perfmodel.results import Run
-from perfmodel.running import run
 from perfmodel.source import user_error
 from perfmodel.sweeping.grid import Grid
+from perfmodel.workloads.running import run
 
 REFUSED = "input"
 """The `error_kind` of a point that the workload would not plan."""

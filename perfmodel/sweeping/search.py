@@ -11,7 +11,7 @@ from typing import Any
 from perfmodel.device import DEFAULT_DEVICE, Device, load_device
 from perfmodel.errors import InputError
 from perfmodel.sweeping.grid import RUN_KEYWORDS, Grid
-from perfmodel.workloads import Workload, Workspace
+from perfmodel.workloads.definition import Workload, Workspace
 
 
 @dataclass(frozen=True)

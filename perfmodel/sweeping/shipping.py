@@ -14,10 +14,10 @@ from types import ModuleType
 from typing import Any, get_type_hints
 
 from perfmodel.ascendc.functions import VectorFunction
-from perfmodel.catalog import BUILT_IN_PACKAGE, built_in_names, find_workload
 from perfmodel.errors import InputError
 from perfmodel.sweeping.grid import Grid
-from perfmodel.workloads import Workload
+from perfmodel.workloads.catalog import BUILT_IN_PACKAGE, built_in_names, find_workload
+from perfmodel.workloads.definition import Workload
 
 _registry_lock = threading.Lock()
 

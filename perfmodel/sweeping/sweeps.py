@@ -15,7 +15,7 @@ from perfmodel.sweeping.grid import Grid
 from perfmodel.sweeping.interrupts import interrupts_deferred
 from perfmodel.sweeping.ledger import Ledger
 from perfmodel.sweeping.local import run_locally
-from perfmodel.workloads import Workload
+from perfmodel.workloads.definition import Workload
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 from perfmodel.errors import Finding, InputError, KernelError
 from perfmodel.results import Run
-from perfmodel.running import run
 from perfmodel.sweeping.grid import Grid, label
 from perfmodel.sweeping.ledger import Row, column_of, columns_of, row_of, table_of
 from perfmodel.sweeping.outcomes import REFUSED, Outcome, failure
 from perfmodel.sweeping.search import Search
 from perfmodel.sweeping.sweeps import measure_all
-from perfmodel.workloads import Workload
+from perfmodel.workloads.definition import Workload
+from perfmodel.workloads.running import run
 
 if TYPE_CHECKING:
     import pandas as pd

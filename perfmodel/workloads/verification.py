@@ -13,7 +13,7 @@ from perfmodel.dtypes import Array
 from perfmodel.errors import Finding, InputError, ranges
 from perfmodel.results import Run
 from perfmodel.threads import map_in_threads
-from perfmodel.workloads import Job
+from perfmodel.workloads.definition import Job
 
 _BLOCK_ELEMENTS = 1 << 17
 """Few enough for a reference's temporaries to stay in the processor's cache."""

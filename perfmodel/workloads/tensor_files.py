@@ -13,7 +13,7 @@ import numpy as np
 
 from perfmodel.dtypes import Array, as_dtype, bfloat16
 from perfmodel.errors import InputError, unknown_name
-from perfmodel.workloads import InOut, Input, Output, Tensor
+from perfmodel.workloads.definition import InOut, Input, Output, Tensor
 
 Source = Array | str | os.PathLike[str]
 

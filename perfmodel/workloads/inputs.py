@@ -16,7 +16,7 @@ from perfmodel.errors import InputError
 from perfmodel.launching import global_array
 from perfmodel.program import GlobalArray
 from perfmodel.threads import map_in_threads
-from perfmodel.workloads import InOut, Input, Output, Tensor, Workspace
+from perfmodel.workloads.definition import InOut, Input, Output, Tensor, Workspace
 
 PERIOD = 131_071
 """Larger seeded inputs repeat after this many elements. It is prime, so no row or tile lines up with it."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 
 from perfmodel.errors import InputError, unknown_name
-from perfmodel.workloads import Workload
+from perfmodel.workloads.definition import Workload
 
 BUILT_IN_PACKAGE = "perfmodel_kernels"
 """Each public module in it holds the workload of its own name."""

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from perfmodel.ascendc.global_tensor import GlobalAddress
-from perfmodel.catalog import find_workload
 from perfmodel.checks.mismatch import Tolerance, tolerance_for
 from perfmodel.dtypes import Array
 from perfmodel.errors import InputError, unknown_name
-from perfmodel.inputs import array_for, check_fits, check_same_batch, leading_axes, matching, seeded
 from perfmodel.launching import OPTION_NAMES, Options, execute, whole_number, with_hints
 from perfmodel.results import Run
-from perfmodel.tensor_files import Source, with_files_read
-from perfmodel.verification import verify as find_mismatches
-from perfmodel.workloads import InOut, Input, Output, Tensor, Workload
+from perfmodel.workloads.catalog import find_workload
+from perfmodel.workloads.definition import InOut, Input, Output, Tensor, Workload
+from perfmodel.workloads.inputs import array_for, check_fits, check_same_batch, leading_axes, matching, seeded
+from perfmodel.workloads.tensor_files import Source, with_files_read
+from perfmodel.workloads.verification import verify as find_mismatches
 
 
 def run(
