@@ -84,21 +84,16 @@ def launch(kernel: Callable[..., Any], *args: Any, cores: int = 1, tiling_key: i
     """
     settings = Options.of(options, "cores", "tiling_key")
     names = _parameter_names(kernel, args)
-    originals = {
-        id(arg): (name, arg)
-        for name, arg in reversed(list(zip(names, args, strict=True)))
-        if isinstance(arg, np.ndarray)
-    }
-    arrays = {key: global_array(*originals[key]) for key in reversed(originals)}
-    passed = [GlobalAddress(arrays[id(arg)]) if isinstance(arg, np.ndarray) else arg for arg in args]
+    arrays: dict[int, GlobalArray] = {}
+    for name, arg in zip(names, args, strict=True):
+        if isinstance(arg, np.ndarray) and id(arg) not in arrays:
+            arrays[id(arg)] = global_array(name, arg)
+    passed = [GlobalAddress(arrays[id(arg)]) if id(arg) in arrays else arg for arg in args]
     run = execute(kernel, passed, list(arrays.values()), cores, tiling_key, settings)
-    for key, array in arrays.items():
-        if (
-            settings.data
-            and array.data is not originals[key][1]
-            and run.accesses.writes[run.accesses.array == array.index].any()
-        ):
-            originals[key][1][...] = array.data
+    for arg in args if settings.data else ():
+        array = arrays.get(id(arg))
+        if array and array.data is not arg and run.accesses.writes[run.accesses.array == array.index].any():
+            arg[...] = array.data
     return run.checked()
 
 

@@ -36,8 +36,8 @@ class MachineCode(NamedTuple):
 def _llvm() -> Any:
     import llvmlite.binding as llvm
 
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
     return llvm
 
 
@@ -63,6 +63,8 @@ def compile_function(function: Function) -> MachineCode:
 def assembly(function: Function, target: Target) -> str:
     """The function compiled for any processor, to read."""
     with _lock:
+        _llvm().initialize_all_targets()
+        _llvm().initialize_all_asmprinters()
         module, machine = _optimised(function, target)
         return str(machine.emit_assembly(module))
 
