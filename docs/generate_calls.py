@@ -6,6 +6,7 @@ import inspect
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
@@ -62,8 +63,12 @@ def register_casts_table() -> str:
     return table(["From", "To", "Rounding"], sorted([a, " ".join(b), modes] for (a, modes), b in results.items()))
 
 
+def _is_function(value: object) -> bool:
+    return inspect.isroutine(value) or isinstance(value, partial)
+
+
 def functions_of(module: ModuleType) -> list[str]:
-    return [name for name in module.__all__ if inspect.isroutine(getattr(module, name))]
+    return [name for name in module.__all__ if _is_function(getattr(module, name))]
 
 
 def classes_of(module: ModuleType) -> list[str]:
