@@ -23,7 +23,8 @@ class Finding:
     def __str__(self) -> str:
         repeats = f" ({self.count:,} times)" if self.count > 1 else ""
         places = "".join(f"\n    at {location}" for location in self.locations)
-        return f"{self.kind}: {self.message}{repeats}{places}"
+        headline, newline, table = self.message.partition("\n")
+        return f"{self.kind}: {headline}{repeats}{newline}{table}{places}"
 
 
 class InputError(ValueError):
