@@ -64,7 +64,7 @@ def _filled(reader: Reader, text: str, scope: Scope, given: list[Value], left_ou
 
 
 def _argument(reader: Reader, value: Value, kind: Type) -> Value:
-    if isinstance(kind, Reference) and not is_const(kind) and not is_object(value.type):
+    if isinstance(kind, Reference) and not is_const(kind):
         return variables.reference_to(reader, value, kind)
     if kind is MASK:
         return (

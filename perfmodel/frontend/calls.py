@@ -81,7 +81,7 @@ def _parameters(reader: Reader, function: Function, scope: Scope) -> Iterator[Pa
             )
 
         inner = reader.apart(start, scope)
-        if "..." in reader.texts[end - 2 : end]:
+        if "..." in reader.texts[end - 2 : end] and reader.texts[end - 1] != ">":
             yield from (replace(parameter, in_pack=True) for parameter in templates.expand(inner, end, read))
         elif reader.texts[start:end] != ["void"]:
             yield read(inner)
@@ -272,8 +272,12 @@ def call(
     reader: Reader, name: names.Overloads, owner: Value | None, arguments: list[Value], *, as_vector: bool = False
 ) -> Value:
     overloads = name.functions
-    if not name.is_qualified and not any(function.scope.owner for function in overloads):
-        overloads = list(dict.fromkeys([*overloads, *_associated(reader, name.name, arguments)]))
+    if not any(function.scope.owner for function in overloads):
+        associated = [] if name.is_qualified else _associated(reader, name.name, arguments)
+        earlier = [function for function in overloads if function.start < reader.position]
+        if len(earlier) < len(overloads) and viable(reader, [*earlier, *associated], name.arguments, arguments):
+            overloads = earlier
+        overloads = list(dict.fromkeys([*overloads, *associated]))
     return invoke(
         reader,
         choose(reader, name.name, overloads, name.arguments, arguments, owner),
@@ -285,10 +289,14 @@ def call(
 
 def call_by_arguments(reader: Reader, name: str, unknown: UnknownName) -> Value:
     """A call to a name that only its arguments' namespaces can supply."""
+    try:
+        written = templates.read_arguments(reader) if reader.text == "<" else None
+    except Refusal:
+        raise unknown from None
     arguments = expressions.read_arguments(reader)
     if not _associated(reader, name, arguments):
         raise unknown
-    return call(reader, names.Overloads(name, []), None, arguments)
+    return call(reader, names.Overloads(name, [], written), None, arguments)
 
 
 def vector_call(reader: Reader) -> Value:
@@ -336,8 +344,13 @@ def invoke(
     reader: Reader, candidate: Candidate, owner: Value | None, arguments: list[Value], *, as_vector: bool = False
 ) -> Value:
     function = candidate.function
+    specifiers = set(function.specifiers)
+    for base in function.scope.owner.lineage()[1:] if function.scope.owner else []:
+        inherited = classes.members(reader, base).names.get(function.name)
+        if isinstance(inherited, list) and any("virtual" in other.specifiers for other in inherited):
+            specifiers.add("virtual")
     for word in ("virtual", "__simt_vf__", "= delete"):
-        if word in function.specifiers:
+        if word in specifiers:
             raise reader.refuse(f"'{function.name}' is declared '{word}', which is not supported")
     if is_method(function) and owner is None:
         raise reader.refuse(f"'{function.name}' needs an object")

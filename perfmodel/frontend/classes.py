@@ -6,7 +6,16 @@ import re
 from dataclasses import replace
 
 from perfmodel.ascendc.c.arguments import attribute_name
-from perfmodel.frontend import arithmetic, declarations, expressions, initialisers, names, templates, vector_scopes
+from perfmodel.frontend import (
+    arithmetic,
+    calls,
+    declarations,
+    expressions,
+    initialisers,
+    names,
+    templates,
+    vector_scopes,
+)
 from perfmodel.frontend import values as v
 from perfmodel.frontend.context import Reader, Refusal
 from perfmodel.frontend.ctype import (
@@ -63,7 +72,7 @@ def members(reader: Reader, kind: Class) -> Scope:
         if kind.definition is None:
             raise reader.refuse(f"'{kind}' is declared and never defined")
         inner = reader.apart(kind.definition.head, kind.definition.scope.child(bound))
-        kind.bases = _bases(inner)
+        _read_bases(inner, kind, bound)
         kind.scope = Scope(inner.scope, owner=kind)
         kind.scope.names[kind.name] = kind
         declarations.index_all(inner.at(inner.position + 1, kind.scope))
@@ -71,31 +80,40 @@ def members(reader: Reader, kind: Class) -> Scope:
     return kind.scope
 
 
-def _bases(reader: Reader) -> list[Class]:
-    bases = []
+def _read_bases(reader: Reader, kind: Class, bound: Bound) -> None:
+    kind.bases = []
     while reader.accept(":") or reader.accept(","):
         while reader.text in ("public", "protected", "private"):
             reader.take()
         if reader.text == "virtual":
             raise reader.refuse("virtual base classes are not supported")
+        start = reader.position
         base = bare(names.read_specifiers(reader)[0])
         if not isinstance(base, Class):
             raise reader.refuse(f"{base} cannot be a base class")
         members(reader, base)
-        bases.append(base)
-    return bases
+        kind.bases.append(base)
+        if bound.keys() & reader.texts[start : reader.position]:
+            kind.dependent_bases.append(base)
 
 
 def _name_fields(reader: Reader, kind: Class) -> None:
     assert kind.definition is not None
     for base in kind.bases:
+        if twice := kind.attributes & base.attributes:
+            raise reader.refuse(f"'{kind}' inherits '{min(twice)}' from two bases, which is not supported")
         kind.attributes |= base.attributes
+    if len(kind.bases) > 1:  # one object holds them all, so the names that each takes later must differ too
+        for relative in kind.lineage():
+            relative.attributes = kind.attributes
     if any(not member.name for member in kind.fields):
         raise reader.refuse(f"'{kind}' has an anonymous struct or union, which is not supported")
     for member in kind.fields:
         wanted = snake_case(member.name) if kind.definition.binding else attribute_name(member.name)
         member.python_name = fresh_name(wanted, kind.attributes) if wanted in kind.attributes else wanted
         kind.attributes.add(member.python_name)
+        if kind.definition.binding and kind.name == "DataCopyParams":  # its strides have two names
+            member.scope.names[member.name.replace("Stride", "Gap")] = member
 
 
 def method_name(kind: Class, wanted: str) -> str:
@@ -117,6 +135,27 @@ def field_type(reader: Reader, member: Field) -> Type:
 
 def all_fields(kind: Class) -> list[Field]:
     return [member for base in kind.bases for member in all_fields(base)] + kind.fields
+
+
+def sliced(value: Value, kind: Type) -> Value:
+    """The part of an object that belongs to its base class `kind`."""
+    if not isinstance(kind, Class) or not kind.definition or kind.definition.is_builtin or value.type is kind:
+        return value
+    fields = "".join(f', "{member.python_name}"' for member in all_fields(kind))
+    return v.called("c.part", kind, value, extra=fields)
+
+
+def check_copied_plainly(reader: Reader, kind: Type, method: str) -> None:
+    """Refuses a copy, field by field, that should call this method of a member or of a base."""
+    parts: list[Type] = [kind.element] if isinstance(kind, Array) else []
+    if isinstance(kind, Class) and kind.definition and not kind.definition.is_builtin:
+        parts = [*kind.bases, *(member.type for member in kind.fields if member.type)]
+    for part in (bare(part) for part in parts if not isinstance(part, Reference)):
+        functions = members(reader, part).names.get(method, []) if isinstance(part, Class) else []
+        written = [function for function in functions if function.body and not function.template]
+        if calls.viable(reader, written, None, [Value("", part, is_lvalue=True)], user_defined=False):
+            raise reader.refuse(f"copying {kind} is not supported, since its part {part} has its own way to be copied")
+        check_copied_plainly(reader, part, method)
 
 
 def _points_at_object(kind: Type) -> bool:
@@ -206,9 +245,18 @@ def layout(reader: Reader, kind: Type) -> tuple[int, int]:
     if not isinstance(kind, Class) or not members(reader, kind) or not kind.definition or kind.definition.binding:
         raise reader.refuse(f"the size of {kind} is not known")
     end, alignment = 0, 1
-    for member in all_fields(kind):
-        size, own = layout(reader, field_type(reader, member))
+    largest = reader.tokens.packing_at(kind.definition.head)
+    parts = [*(base for base in kind.bases if all_fields(base)), *(field_type(reader, field) for field in kind.fields)]
+    for part in parts:
+        size, own = layout(reader, part)
+        own = min(own, largest)
         end, alignment = max(end, size) if kind.definition.is_union else end + -end % own + size, max(alignment, own)
+    closing = reader.tokens.after(reader.tokens.find(kind.definition.head, "{"))
+    for position, text in reader.tokens.alignments.items():
+        if kind.definition.head - 1 <= position <= closing:
+            if not text.isdigit() or kind.definition.head < position < closing:
+                raise reader.refuse(f"the size of {kind} is not known, since its layout is changed by '{text}'")
+            alignment = max(alignment, int(text))
     return max(end + -end % alignment, 1), alignment
 
 

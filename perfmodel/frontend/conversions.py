@@ -86,6 +86,10 @@ def _distance(reader: Reader, derived_kind: Type, base: Type) -> int | None:
     return None
 
 
+def _is_same_array(a: Type, b: Type) -> bool:
+    return isinstance(a, Array) and isinstance(b, Array) and (a.length, bare(a.element)) == (b.length, bare(b.element))
+
+
 def _is_tiling_of(source: Type, kind: Type) -> bool:
     return source is UNDECLARED and isinstance(kind, Class) and not is_builtin(kind, kind.name)
 
@@ -139,7 +143,7 @@ def _pointer_rank(reader: Reader, value: Value, kind: Pointer) -> float | None:
         return None
     if space_of(source.target) != space_of(kind.target) and not is_object(target):
         return None
-    if bare(source.target) == target:
+    if bare(source.target) == target or _is_same_array(source.target, target):
         return EXACT if source == kind else QUALIFIED
     related = target in (VOID, UNDECLARED) or _is_tiling_of(bare(source.target), target)
     return CONVERTED if related or _distance(reader, bare(source.target), target) is not None else None
@@ -219,7 +223,7 @@ def _to_pointer(reader: Reader, value: Value, kind: Pointer) -> Value:
         return replace(called(function, kind, value, extra=f", {dtype_code(reader, target)}"), is_constant=False)
     actual, space = bare(source.target), space_of(source.target)
     kind = Pointer(qualify(kind.target, space=space))
-    if actual == target or (target is VOID and space):
+    if actual == target or (target is VOID and space) or _is_same_array(actual, target):
         return value.as_type(kind)
     if is_object(target) and (_is_tiling_of(actual, target) or (space == "__gm__" and is_memory(source))):
         return as_tiling(reader, value, target, kind)
@@ -272,7 +276,12 @@ def _reference_cast(reader: Reader, value: Value, wanted: Reference) -> Value:
     ):
         if is_builtin(kind, name) and is_builtin(source, name) and isinstance(kind, Class):
             view = derived(f"{value.at(v.ATOM)}.{method}({dtype_code(reader, kind.arguments[0])})", kind, v.ATOM, value)
-            return replace(view, is_lvalue=is_object(kind), storage=value.storage)
+            return replace(
+                view,
+                is_lvalue=is_object(kind),
+                storage=value.storage,
+                variable=value.variable if is_object(kind) else None,
+            )
     if is_memory(source) and is_memory(kind):
         target = dtype_code(reader, kind.target), dtype_code(reader, source.target)  # type: ignore[attr-defined]
         moved = called("c.Recast", Pointer(kind), variables.address_of(reader, value), extra=f", {', '.join(target)}")

@@ -153,6 +153,8 @@ class Class(Type):
     arguments: tuple[Any, ...] = ()
     scope: Scope | None = None
     bases: list[Class] = field(default_factory=list)
+    dependent_bases: list[Class] = field(default_factory=list)
+    """The bases that its template's arguments decide. A plain name is not looked up in them."""
     fields: list[Field] = field(default_factory=list)
     python_name: str = ""
     has_init: bool = False

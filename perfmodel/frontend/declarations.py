@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +25,7 @@ from perfmodel.frontend.entities import (
     TemplateParameter,
 )
 from perfmodel.frontend.tokens import END
-from perfmodel.frontend.values import literal
+from perfmodel.frontend.values import Value, literal
 
 CLASS_KEYS = ("struct", "class", "union")
 
@@ -80,8 +81,8 @@ def template_parameters(reader: Reader) -> Parameters:
         is_type = words[0] == "template" or (words[0] in ("typename", "class") and len(words) <= 2)
         is_named = len(words) > 1 and words[-1].isidentifier() and words[-2] != "::" and words[-1] != "class"
         name = words[-1] if is_named else f"(parameter {start})"
-        if "(" in words and words[words.index("(") + 1] in ("*", "&"):  # a pointer to a function
-            name = words[words.index("(") + 2]
+        if pointer := re.search(r"\( (?:[^()]* :: )?[*&] (\w+) \) \(", " ".join(words)):  # to a function or a method
+            name = pointer[1]
         is_pack = "..." in texts[equals - 2 : equals]
         parameters.append(
             TemplateParameter(
@@ -122,6 +123,8 @@ def _using(reader: Reader, template: Parameters | None) -> None:
         except Refusal:
             pass  # a namespace of the host or of a library; its names are refused where they are used
     elif reader.peek() == "=":
+        if defines_type(defined := reader.at(reader.position + 2)) and "{" in reader.texts[reader.position : end]:
+            define_type(defined)
         scope.names[reader.text] = Alias(reader.text, scope, reader.position + 2, template=template)
     else:
         name = reader.texts[end - 1]
@@ -238,6 +241,8 @@ def _declaration(reader: Reader, heads: list[Parameters]) -> None:
     while texts[stop] == "(" and texts[stop - 1] == "decltype":
         stop = tokens.find(tokens.after(stop), "(", "=", "{", ";", "[", ",", ":", "operator", angles=True)
     is_call = texts[stop] == "(" and (texts[stop + 1][0] in '0123456789"-' or texts[stop + 1] in ("true", "false"))
+    if texts[stop] == "(" and texts[tokens.after(stop)] == ";" and reader.scope.namespace is not None:
+        is_call |= isinstance(reader.scope.lookup(texts[stop + 1]), Global | Value) and stop > start + 1
     if texts[stop] == "operator" or (texts[stop] == "(" and not is_call):
         _function(reader, start, stop, heads)
     else:

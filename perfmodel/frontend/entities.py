@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -43,12 +43,12 @@ class Scope:
                 namespace.opened(position, found)
         return found
 
-    def member(self, name: str) -> Any:
-        """Lookup after `::` or `.`."""
+    def member(self, name: str, hidden: Sequence[Class] = ()) -> Any:
+        """Lookup after `::` or `.`, passing over the `hidden` bases."""
         if self.owner is not None:
             if name in self.names:
                 return self.names[name]
-            inherited = (base.scope.member(name) for base in self.owner.bases if base.scope)
+            inherited = (base.scope.member(name) for base in self.owner.bases if base.scope and base not in hidden)
             return next((entity for entity in inherited if entity is not None), None)
         return _merged([scope.names[name] for scope in (self, *self.opened(ANYWHERE, [])) if name in scope.names])
 
@@ -59,7 +59,8 @@ class Scope:
             if scope.directives:
                 scope.opened(position, opened)
             if scope.namespace is None:
-                found = scope.member(name) if scope.owner else scope.names.get(name)
+                hidden = scope.owner.dependent_bases if scope.owner and position != ANYWHERE else ()
+                found = scope.member(name, hidden) if scope.owner else scope.names.get(name)
             else:
                 # An opened namespace's names count as part of the nearest namespace that encloses it.
                 homes = [scope, *(other for other in opened if name in other.names and scope in other.chain())]
@@ -191,6 +192,8 @@ class Variable:
     """The value that it starts with."""
     is_bare: bool = False
     """It was declared without an initialiser."""
+    is_read_in_loop: bool = False
+    """A loop has read it outside any vector scope, so a later trip would see what such a scope assigns."""
     scope_writes: list[tuple[Any, tuple[Any, ...]]] = field(default_factory=list)
     """The vector scopes that changed their copy of it, each with the branches that lead there."""
 

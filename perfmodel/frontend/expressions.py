@@ -17,6 +17,7 @@ from perfmodel.frontend import (
     names,
     operators,
     templates,
+    traits,
     variables,
 )
 from perfmodel.frontend import values as v
@@ -32,6 +33,7 @@ from perfmodel.frontend.ctype import (
     Pointer,
     Type,
     bare,
+    is_object,
     qualify,
 )
 from perfmodel.frontend.entities import ClassTemplate, Field, Global, Pack, Variable
@@ -54,6 +56,7 @@ def expression(reader: Reader) -> Value:
 
 def _sequence(first: Value, second: Value) -> Value:
     result = derived(f"({first.code}, {second.code})[1]", second.type, v.ATOM, first, second)
+    result.is_lvalue, result.is_readonly = second.is_lvalue and is_object(second.type), second.is_readonly
     result.statement = f"{first.statement or first.code}\n{second.statement or second.code}"
     return result
 
@@ -188,7 +191,7 @@ def _postfix(reader: Reader, value: Value) -> Value:
             value = operators.subscript(reader, value, index)
         elif text == "(":
             value = calls.method_call(reader, value, "operator()", None, read_arguments(reader))
-        elif text in (".", "->"):
+        elif text in (".", "->") and reader.peek() != "*":
             reader.take()
             if text == "->" and isinstance(value.type, Class):
                 value = calls.method_call(reader, value, "operator->", None, [])
@@ -241,6 +244,8 @@ def _primary(reader: Reader) -> Value:
         if templates.is_dependent(kind):
             raise Dependent
         return conversions.cast(reader, _parenthesised(reader), kind)
+    if text in traits.NAMES:
+        return traits.read_trait(reader)
     if text in _REFUSED:
         reader.take()
         raise reader.refuse(f"'{text}' is not supported")
@@ -250,7 +255,8 @@ def _primary(reader: Reader) -> Value:
     try:
         entity = names.read_name(reader)
     except UnknownName as unknown:
-        if reader.position != start + 1 or reader.text != "(":
+        opening = (reader.text == "<" and reader.tokens.angle_end(reader.position)) or reader.position
+        if reader.position != start + 1 or reader.texts[opening] != "(":
             raise
         return calls.call_by_arguments(reader, text, unknown)
     return _entity_value(reader, entity, None)
@@ -264,8 +270,20 @@ def _parenthesised(reader: Reader) -> Value:
     if dots < end and reader.texts[dots - 1] != "sizeof":
         return _fold(inner, dots, end)
     value = expression(inner)
+    if inner.text in (".", "->"):
+        return _call_through_pointer(reader, inner, value)
     inner.expect(")")
     return value
+
+
+def _call_through_pointer(reader: Reader, inner: Reader, owner: Value) -> Value:
+    """`(owner->*method)(...)`, where a template's argument names the method."""
+    owner = variables.dereference(reader, owner, for_member=True) if inner.take() == "->" else owner
+    inner.expect("*")
+    method = names.read_name(inner)
+    if not isinstance(method, names.Overloads):
+        raise inner.refuse("a pointer to a member is supported only as a template's argument that names a method")
+    return calls.call(reader, method, owner, read_arguments(reader))
 
 
 def _fold(reader: Reader, dots: int, end: int) -> Value:

@@ -21,7 +21,7 @@ from perfmodel.frontend import (
 from perfmodel.frontend import values as v
 from perfmodel.frontend.context import Frame, Notes, Reader, Refusal
 from perfmodel.frontend.ctype import VOID, Class, Pointer, Reference, Type, bare, is_const, is_object, is_register
-from perfmodel.frontend.entities import CONSTRUCTOR, Bound, Function, Pack, Scope, Variable
+from perfmodel.frontend.entities import CONSTRUCTOR, Bound, Field, Function, Pack, Scope, Variable
 from perfmodel.frontend.output import Definition, Line, indented, words
 from perfmodel.frontend.values import Value, derived
 
@@ -38,6 +38,8 @@ class Instance:
     needs_self: bool = True
     depends_on_mode: bool = False
     is_refused: bool = False
+    site: str = ""
+    """For a function of the built-in library: the user's line that it was written for."""
 
 
 def returns_reference(result: Type) -> bool:
@@ -109,12 +111,20 @@ def _in_class(reader: Reader, function: Function, owner: Class) -> Function | No
 
 
 def instantiate(
-    reader: Reader, declared: calls.Candidate, *, as_vector: bool = False, is_entry: bool = False
+    reader: Reader,
+    declared: calls.Candidate,
+    *,
+    as_vector: bool = False,
+    is_entry: bool = False,
+    aliased: frozenset[int] = frozenset(),
 ) -> Instance:
+    """`aliased` are the reference parameters whose variables the function also changes under another name."""
     unit, function = reader.unit, declared.function
     as_vector |= "__simd_vf__" in function.specifiers
     in_vector = as_vector or (reader.frame.in_vector and "constexpr" not in function.specifiers)
-    key = (function, tuple(declared.bound.values()), as_vector)
+    is_library = unit.tokens.places[function.start].startswith("<library.h>")
+    site = ((reader.frame.instance and reader.frame.instance.site) or reader.place) if is_library else ""
+    key = (function, tuple(declared.bound.values()), as_vector, aliased, site)
     instance: Instance | None = unit.instances.get((key, in_vector))
     if instance is None:
         defined, owner = _definition(reader, declared), function.scope.owner
@@ -124,6 +134,8 @@ def instantiate(
         else:
             name = classes.method_name(owner, wanted) if owner else unit.module.reserve(wanted)
         instance = unit.instances[key, in_vector] = Instance(name, defined.result, needs_self=calls.is_method(function))
+        instance.site = site
+        instance.notes.known |= {("boxed", ("parameter", index)) for index in aliased}
         unit.module.unfinished.append(name)
         try:
             with unit.instantiating(function.name, reader.place):
@@ -173,6 +185,10 @@ def _write(
     written = ", ".join(["self"] * instance.needs_self + [parameter.name for parameter in parameters])
     comment = f"  # <{', '.join(map(str, defined.bound.values()))}>" if defined.bound else ""
     lines = [*map(Line, decorators), Line(f"def {instance.name}({written}):{comment}", place), *indented(frame.lines)]
+    if instance.site:
+        lines = [line._replace(place=instance.site) for line in lines]
+        for refusal in frame.refusals:
+            refusal.place = instance.site
     if owner:
         members = classes.python_class(caller, owner).members
         assert members is not None
@@ -222,11 +238,29 @@ def passed(reader: Reader, instance: Instance, candidate: calls.Candidate, argum
     return values
 
 
+def _aliased(instance: Instance, candidate: calls.Candidate, arguments: list[Value]) -> frozenset[int]:
+    """A reference that is only read is passed as its value, unless the call may change what it refers to."""
+    pointed_at = {value.type.target for value in arguments if isinstance(value.type, Pointer)}
+    return frozenset(
+        index
+        for index, (value, parameter) in enumerate(zip(arguments, candidate.parameters, strict=False))
+        if isinstance(parameter.type, Reference)
+        and value.type == bare(parameter.type)
+        and not (is_object(value.type) or value.is_constant or ("boxed", ("parameter", index)) in instance.notes.known)
+        and (
+            (isinstance(value.storage, Field) and value.storage in instance.writes)
+            or (value.is_lvalue and value.type in pointed_at and v.MEMORY in instance.writes)
+        )
+    )
+
+
 def call(
     reader: Reader, candidate: calls.Candidate, owner: Value | None, arguments: list[Value], *, as_vector: bool
 ) -> Value:
     function = candidate.function
     instance = instantiate(reader, candidate, as_vector=as_vector)
+    if aliased := _aliased(instance, candidate, arguments):
+        instance = instantiate(reader, candidate, as_vector=as_vector, aliased=aliased)
     if not instance.is_finished:
         instance.notes.learn("recursive")
     values, target = passed(reader, instance, candidate, arguments), instance.name

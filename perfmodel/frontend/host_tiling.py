@@ -11,7 +11,7 @@ from perfmodel.frontend.preprocessor import read_source
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _STRUCT = re.compile(r"BEGIN_TILING_DATA_DEF\s*\(\s*(\w+)\s*\)(.*?)END_TILING_DATA_DEF", re.DOTALL)
 _FIELD = re.compile(r"TILING_DATA_FIELD_DEF\w*\s*\(([^()]*)\)")
-_CONSTANT = r"(?:\b{0}\s*=|#define\s+{0}\b)\s*(\d+)"
+_CONSTANT = r"(?:\b{0}\s*=|#define\s+{0}\b)\s*(\d+)[uUlL]*\s*[;\n]"
 _REGISTERED = re.compile(r"REGISTER_TILING_DATA_CLASS\s*\(\s*(\w+)\s*,\s*(\w+)\s*\)")
 
 
@@ -25,12 +25,14 @@ def host_texts(source: Path) -> list[str]:
 def structs(texts: list[str]) -> Iterator[tuple[str, str]]:
     """Each struct's name and its definition in plain C++."""
     for text in texts:
+        everything = "\n".join([text, *texts])
         for name, body in _STRUCT.findall(text):
             fields = []
             for declaration in _FIELD.findall(body):
                 kind, *lengths, field = (word.strip() for word in declaration.split(","))
                 numbers = [
-                    next(iter(re.findall(_CONSTANT.format(re.escape(length)), text)), length) for length in lengths
+                    next(iter(re.findall(_CONSTANT.format(re.escape(length)), everything)), length)
+                    for length in lengths
                 ]
                 fields.append(f"{kind} {field}{''.join(f'[{number}]' for number in numbers)};")
             yield name, f"struct {name} {{ {' '.join(fields)} }};"

@@ -107,8 +107,9 @@ def initial_value(reader: Reader, kind: Type, value: Value) -> Value:
     """A new object of this type with this value."""
     if isinstance(kind, Class) and value.type == kind and value.is_lvalue and _copy_constructor(reader, kind, value):
         return construct(reader, kind, [value])
-    converted = conversions.convert(reader, value, kind)
+    converted = classes.sliced(conversions.convert(reader, value, kind), kind)
     if is_object(kind) and (converted.is_lvalue or converted.is_readonly):
+        classes.check_copied_plainly(reader, kind, CONSTRUCTOR)
         return called("c.copy", kind, converted)
     return converted
 
@@ -245,9 +246,17 @@ def aggregate(reader: Reader, kind: Type, items: Items) -> Value:
         else:
             value = field_default(reader, member, zeroed=True, earlier=earlier)
         earlier[member.name] = value
+        if value.has_effects and _is_read_by_defaults(reader, kind, member):
+            earlier[member.name] = Value(reader.local_name(member.name), value.type)
+            value = replace(value, code=f"({earlier[member.name].code} := {value.code})")
         parts.append(value)
         codes.append(f"{member.python_name}={value.code}")
     return derived(f"c.record({', '.join([kind.python_name, *codes])})", kind, v.ATOM, *parts)
+
+
+def _is_read_by_defaults(reader: Reader, kind: Class, member: Field) -> bool:
+    starts = [other.initialiser for other in kind.fields if other.initialiser is not None]
+    return any(member.name in reader.texts[start : reader.tokens.find(start, ";")] for start in starts)
 
 
 def field_default(reader: Reader, member: Field, *, zeroed: bool, earlier: dict[str, Value] | None = None) -> Value:

@@ -56,10 +56,11 @@ def read_lambda(reader: Reader) -> Value:
             kind.fields.append(Field(name, kind.scope, start, python_name=python_name, type=captured_type))
         head = tokens.snippet("auto ()", reader.place)
         opening = parameters if reader.texts[parameters] == "(" else head + 1
-        kind.scope.names["operator()"] = [Function("operator()", kind.scope, head, head, opening, body, frozenset())]
+        specifiers = frozenset(["constexpr"] * (not captured and reader.frame.instance is None))
+        kind.scope.names["operator()"] = [Function("operator()", kind.scope, head, head, opening, body, specifiers)]
     reader.position = tokens.after(body)
     items: initialisers.Items = [(None, value) for _, value in captured.values()]
-    return replace(initialisers.aggregate(reader, kept[start], items), is_constant=False)
+    return replace(initialisers.aggregate(reader, kept[start], items), is_constant=not captured)
 
 
 def expose_captures(reader: Reader, owner: Class) -> None:

@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from perfmodel.ascendc.c.arguments import fields_of
 from perfmodel.dtypes import as_dtype
-from perfmodel.errors import InputError
+from perfmodel.errors import InputError, KernelError
 from perfmodel.frontend.translation import Source, Translation, translate_source
+from perfmodel.source import user_error
+
+_IN_C: dict[type, str] = {
+    ZeroDivisionError: "an integer is divided by zero",
+    RecursionError: "a function calls itself without end, or deeper than Python's stack allows",
+}
 
 
 class Kernel:
@@ -33,7 +40,14 @@ class Kernel:
         )
         if forms not in self._retyped:
             self._retyped[forms] = _executed(translate_source(self._source, dict(forms)), self._source.path)
-        self._retyped[forms](*args)
+        try:
+            self._retyped[forms](*args)
+        except (InputError, KernelError):
+            raise
+        except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+            if (finding := user_error(error)) is None:  # the launch gave the wrong number of arguments
+                raise
+            raise KernelError([replace(finding, message=_IN_C.get(type(error), finding.message))]) from error
 
     def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
         """Generated code keeps no state outside a core's run, so only printing can tell how often it runs."""

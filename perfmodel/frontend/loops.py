@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from perfmodel.frontend import arithmetic, conversions, expressions, initialisers, names, operators, statements
+from perfmodel.frontend import arithmetic, classes, conversions, expressions, initialisers, names, operators, statements
 from perfmodel.frontend.context import Reader
 from perfmodel.frontend.ctype import (
     BOOL,
@@ -16,9 +16,11 @@ from perfmodel.frontend.ctype import (
     LONG,
     Arithmetic,
     Array,
+    Class,
     Enumeration,
     Reference,
     bare,
+    is_builtin,
     is_integer,
 )
 from perfmodel.frontend.entities import Variable
@@ -170,7 +172,7 @@ def _counted_head(reader: Reader, loop: _Counting) -> list[str]:
         if is_plain:
             return [f"for {name} in reg.loop({end.code if end.bounds[0] >= 0 else f'max({end.code}, 0)'}):"]
         return [f"for {name} in c.hardware_steps({first.code}, {end.code}, {step.code}):"]
-    may_wrap = end.bounds[1] + step.bounds[1] - 1 > highest and highest < 1 << 16
+    may_wrap = end.bounds[1] + (step.bounds[1] if highest < 1 << 16 else 0) - 1 > highest
     if is_plain and end.bounds[1] < 1 << 16 and not may_wrap:
         return [f"for {name} in range({end.code}):"]
     extra = f", {step.code}, {highest}" if may_wrap else f", {step.code}" if step.number != 1 else ""
@@ -238,6 +240,9 @@ def _over_array(reader: Reader, place: str) -> None:
     reader.expect(":")
     array = expressions.list_element(reader)[0]
     reader.expect(")")
+    if isinstance(array.type, Class) and is_builtin(array.type, "array"):
+        classes.members(reader, array.type)
+        array = classes.field_value(reader, array, array.type.fields[0])
     if array.type is BRACES and array.items:
         array = initialisers.from_braces(reader, Array(array.items[0][1].type, None), array)
     if not isinstance(array.type, Array) or array.type.length is None:

@@ -126,8 +126,8 @@ def read_name(reader: Reader, *, instantiate: bool = True) -> Any:
 
 def _outer_scope(scope: Scope, name: str) -> Any:
     """A name before `::` ignores variables and functions."""
-    found = (outer.names.get(name) for outer in scope.chain())
-    return next((entity for entity in found if isinstance(entity, Scope | Type)), None)
+    found = (outer.lookup(name) for outer in scope.chain())
+    return next((entity for entity in found if isinstance(entity, Scope | Type | Alias)), None)
 
 
 def read_identifier(reader: Reader) -> str:
@@ -238,7 +238,7 @@ def _defined_here(reader: Reader) -> Type | None:
 def _decltype(reader: Reader) -> Any:
     reader.take()
     inner = reader.at(reader.position + 1)
-    is_name = inner.peek() == ")"
+    is_name, is_bracketed = inner.peek() == ")", inner.text == "(" and reader.peek(3) == reader.peek(4) == ")"
     if (
         inner.peek() == "::"
         and inner.peek(3) == ")"
@@ -248,6 +248,8 @@ def _decltype(reader: Reader) -> Any:
         return classes.field_type(reader, member)
     value = expressions.unevaluated(inner)
     reader.skip()
+    if is_bracketed and value.is_lvalue:
+        return Reference(qualify(value.type, value.is_readonly))
     return value.variable.type if value.variable and is_name else qualify(value.type, value.is_readonly and is_name)
 
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import glob
 import io
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby, islice
+from itertools import groupby, islice, product
 from pathlib import Path
 from typing import Any
 
 import pcpp
 
 from perfmodel.errors import InputError
+from perfmodel.frontend.tokens import SPELLINGS
 
 HEADERS = Path(__file__).with_name("headers")
 DEEPEST_INCLUDES, MOST_INCLUDES = 64, 2_000
@@ -53,6 +55,7 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         self.rewrite_paths: list[Any] = []
         self._main, self._place = main, str(main)
         self._includes = self._macro_depth = self._macro_tokens = 0
+        self._needed: InputError | None = None
 
     def text_of(self, path: str | Path) -> str:
         """A file's text, with `__has_include` answered, which pcpp does not know."""
@@ -66,7 +69,7 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         return _HAS_INCLUDE.sub(answer, read_source(path))
 
     def on_error(self, file: str, line: int, msg: str) -> None:
-        raise InputError(f"{file}:{line}: {msg}")
+        raise self._needed or InputError(f"{file}:{line}: {msg}")
 
     def on_file_open(self, is_system_include: bool, includepath: str) -> io.StringIO:
         if not os.path.isfile(includepath):
@@ -85,9 +88,25 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         name = "".join(token.value for token in toks).strip('"<> ')
         if directive.value == "include" and _REPLACED.fullmatch(name):
             raise pcpp.OutputDirective(pcpp.Action.IgnoreAndRemove)
+        if directive.value == "include" and (sibling := _in_sibling_operator(name, Path(directive.source))):
+            toks[0].value = f'"{sibling.as_posix()}"'
         return True
 
-    def on_directive_unknown(self, directive: Any, toks: list[Any], ifpassthru: bool, precedingtoks: Any) -> bool:
+    def evalexpr(self, tokens: list[Any]) -> Any:
+        return super().evalexpr([part for token in tokens for part in self._respelled(token)])
+
+    def _respelled(self, token: Any) -> list[Any]:
+        """`or` as `||`, and the like."""
+        parts = self.tokenize(SPELLINGS[token.value]) if token.value in SPELLINGS else [token]
+        for part in parts:
+            part.source, part.lineno = token.source, token.lineno
+        return parts
+
+    def on_directive_unknown(
+        self, directive: Any, toks: list[Any], ifpassthru: bool, precedingtoks: Any
+    ) -> bool | None:
+        if directive.value == "pragma" and toks[0].value == "pack":
+            return None  # it stays in the text
         if directive.value not in ("pragma", "warning", "line"):
             raise InputError(f"{self._place}: #{directive.value} {''.join(token.value for token in toks).strip()}")
         return True
@@ -104,7 +123,10 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
     def on_unknown_macro_in_expr(self, ident: str) -> Any:
         if ident == "TILING_KEY_VAR" or ident.startswith("ORIG_DTYPE_"):
             name = ident.removeprefix("ORIG_")
-            raise InputError(f"{self._place}: this condition needs {name}; set it with -D {name}=... (defines)")
+            self._needed = InputError(
+                f"{self._place}: this condition needs {name}; set it with -D {name}=... (defines)"
+            )
+            raise self._needed
         return 1 if ident == "true" else 0
 
     def expand_macros(self, tokens: list[Any], expanding_from: Any = ()) -> Any:
@@ -133,6 +155,22 @@ def _statements(tokens: list[Any]) -> list[list[Any]]:
         if token.value == ";" and not depth:
             parts.append([])
     return parts
+
+
+def _in_sibling_operator(include: str, includer: Path) -> Path | None:
+    """The operator libraries' build puts each `op_kernel` folder beside the others, under its operator's name."""
+    if not include.startswith("../") or (includer.parent / include).is_file():
+        return None
+    home = next((folder for folder in includer.parents if folder.name == "op_kernel"), None)
+    if home is None or (home / include).is_file():
+        return None
+    for start in (includer.parent.relative_to(home), ""):
+        operator, *rest = Path(os.path.normpath(Path(home.parent.name, start, include))).parts
+        wanted = glob.escape(str(Path("common/inc" if operator == "inc" else operator, "op_kernel", *rest)))
+        for root, between in product(home.parents[1:3], ("", "*")) if operator != ".." else ():
+            if found := sorted(root.glob(str(Path(between, wanted)))):
+                return found[0]
+    return None
 
 
 def _folders_holding(include: str, main: Path) -> Iterator[str]:

@@ -31,6 +31,7 @@ from perfmodel.frontend.ctype import (
     is_const,
     is_integer,
     is_object,
+    is_register,
     qualify,
 )
 from perfmodel.frontend.entities import Poisoned
@@ -225,7 +226,10 @@ def _structured_binding(reader: Reader, kind: Type, place: str) -> None:
     opening = reader.tokens.find(reader.position, "[")
     reader.position = reader.tokens.after(opening)
     parts = reader.texts[opening + 1 : reader.position - 1 : 2]
-    declare(reader, "(parts)", *initialisers.read_initialiser(reader, kind, "parts"), opening, place)
+    bound, value = initialisers.read_initialiser(reader, Reference(bare(kind)), "parts")
+    if not isinstance(kind, Reference):
+        bound, value = value.type, initialisers.initial_value(reader, value.type, value)
+    declare(reader, "(parts)", bound, value, opening, place)
     entity = reader.scope.names["(parts)"]
     whole = entity if isinstance(entity, Value) else variables.local_value(reader, entity)
     if isinstance(whole.type, Class):
@@ -326,6 +330,7 @@ def _return(reader: Reader) -> None:
         value = initialisers.read_braces(reader) if reader.text == "{" else expressions.expression(reader)
         kind = frame.result = frame.instance.result = initialisers.deduced(reader, frame.result, value)
         is_local = value.variable is not None and not isinstance(value.variable.type, Reference)
+        is_local &= not is_register(value.type)  # a parameter that is only read is still the caller's register
         if kind is VOID:
             discard(reader, value, place)
         elif isinstance(kind, Reference) and functions.returns_reference(kind):

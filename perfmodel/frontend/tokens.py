@@ -15,8 +15,13 @@ _TOKEN = re.compile(
     | \.\.\. | <<= | -> | :: | \+\+ | -- | << | && | \|\| | [-+*/%&|^!=<]= | \S )""",
     re.VERBOSE | re.DOTALL,
 )
+_PACK = re.compile(r"#\s*pragma\s+pack\s*\((.*?)\)")
+_LAYOUT = re.compile(r"__attribute<\|.*?\|>|\[\[[\w:, ]+(\([^()]*\))?\]\]")
+"""Attributes, as `macros.h` and as C++11 write them."""
+_STATED = re.compile(r"\baligned\s*\(\s*(\d+)\s*\)|\b(?:aligned|packed)\b")
+_NATURAL = 1 << 30
 _OPENERS = {")": "(", "]": "[", "}": "{"}
-_SPELLINGS = {"and": "&&", "or": "||", "not": "!", "xor": "^", "bitand": "&", "bitor": "|", "not_eq": "!="}
+SPELLINGS = {"and": "&&", "or": "||", "not": "!", "xor": "^", "bitand": "&", "bitor": "|", "not_eq": "!="}
 
 
 class Tokens:
@@ -27,10 +32,38 @@ class Tokens:
         self.places: list[str] = []
         self.joined: list[bool] = []
         self.partner: dict[int, int] = {}
+        self.alignments: dict[int, str] = {}
+        """What `alignas` or a layout attribute says, by the position of the token behind it."""
+        self._packings = [(0, [_NATURAL])]
         self._open: list[int] = []
         self._snippets: dict[str, int] = {}
 
     def add(self, text: str, place: str) -> None:
+        if packing := _PACK.search(text):
+            self._pack(re.findall(r"\w+", packing[1]))
+            return
+        start = 0
+        for found in _LAYOUT.finditer(text):
+            self._add(text[start : found.start()], place)
+            if stated := _STATED.search(found[0]):
+                self.alignments[len(self.texts)] = stated[1] or stated[0]
+            start = found.end()
+        self._add(text[start:], place)
+
+    def _pack(self, words: list[str]) -> None:
+        stack = list(self._packings[-1][1])
+        if "pop" in words:
+            stack = stack[:-1] or [_NATURAL]
+        else:
+            stack += stack[-1:] * ("push" in words)
+            stack[-1] = next(map(int, filter(str.isdigit, words)), stack[-1] if words else _NATURAL)
+        self._packings.append((len(self.texts), stack))
+
+    def packing_at(self, position: int) -> int:
+        """The largest alignment that `#pragma pack` allows a field."""
+        return next(stack[-1] for since, stack in reversed(self._packings) if since <= position)
+
+    def _add(self, text: str, place: str) -> None:
         for space, token, _ in _TOKEN.findall(text):
             position = len(self.texts)
             if token in ("(", "[", "{"):
@@ -42,7 +75,7 @@ class Tokens:
                     since = f"; the last open bracket is at {self.places[self._open[-1]]}" if self._open else ""
                     raise InputError(f"{place}: '{token}' has no matching '{_OPENERS[token]}'{since}")
                 self.partner[self._open.pop()] = position
-            self.texts.append(_SPELLINGS.get(token, token))
+            self.texts.append(SPELLINGS.get(token, token))
             self.places.append(place)
             self.joined.append(not space)
 

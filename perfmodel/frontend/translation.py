@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,7 @@ from perfmodel.frontend.values import Value
 
 PathLike = str | os.PathLike[str]
 
-_ATTRIBUTE = re.compile(r"\[\[[\w:, ]+(\([^()]*\))?\]\]")
+_ONE_KEY = "To leave out the code of other tiling keys, name yours with -D TILING_KEY_VAR=... (defines)"
 _PYTHON_FRAMES = 20_000
 _SCALARS = {kind.name: kind for kind in (*INTEGERS.values(), *FLOATS.values())}
 
@@ -97,7 +96,7 @@ def _deep_recursion(path: PathLike) -> Iterator[None]:
 
 @cache
 def _builtin_headers() -> tuple[tuple[str, str], ...]:
-    files = ("standard.h", "memory.h", "tensor_calls.h", "register_calls.h")
+    files = ("standard.h", "memory.h", "tensor_calls.h", "register_calls.h", "library.h")
     numbered = ((name, *pair) for name in files for pair in enumerate(read_source(HEADERS / name).splitlines(), 1))
     return tuple((line.partition("//")[0], f"<{name}>:{number}") for name, number, line in numbered)
 
@@ -105,7 +104,7 @@ def _builtin_headers() -> tuple[tuple[str, str], ...]:
 def _index(unit: Unit, lines: Sequence[tuple[str, str]], *, is_builtin: bool = False) -> None:
     start = len(unit.tokens.texts)
     for text, place in lines:
-        unit.tokens.add(_ATTRIBUTE.sub(" ", text), place)
+        unit.tokens.add(text, place)
     unit.tokens.close()
     if is_builtin:
         unit.builtin_end = len(unit.tokens.texts)
@@ -154,7 +153,10 @@ def translate_source(source: Source, field_forms: Mapping[str, str] | None = Non
         except Refusal as refusal:
             unit.refusals.append(refusal)
         if unit.refusals:
-            raise KernelError(_findings(unit.refusals, source.path))
+            findings = _findings(unit.refusals, source.path)
+            if "__tiling_key_is" in unit.tokens.texts[unit.builtin_end :]:
+                findings[-1] = replace(findings[-1], message=f"{findings[-1].message}. {_ONE_KEY}")
+            raise KernelError(findings)
         text = unit.module.text(name, f"Translated from {Path(source.path).name!r} by perfmodel.")
     return Translation(text, name, unit.reads_undeclared_tiling)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from perfmodel.frontend import arithmetic, calls, conversions, initialisers, names, operators, vector_scopes
+from perfmodel.frontend import arithmetic, calls, classes, conversions, initialisers, names, operators, vector_scopes
 from perfmodel.frontend import values as v
 from perfmodel.frontend.context import Reader
 from perfmodel.frontend.ctype import (
@@ -158,6 +158,8 @@ def assign(reader: Reader, target: Value, value: Value) -> Value:
     target = dereference(reader, address_of(reader, target)) if target.arms else target
     _writable(reader, target)
     value = conversions.convert(reader, value, target.type)
+    classes.check_copied_plainly(reader, target.type, "operator=")
+    value = classes.sliced(value, target.type)
     statement = f"{target.code} = {value.code}"
     if is_object(target.type):
         code = f"c.assign({target.code}, {value.code})"
@@ -179,6 +181,12 @@ def update(reader: Reader, target: Value, operator: str, operand: Value, *, give
     """`target op= operand`, or `target++`. The target is evaluated once."""
     target = dereference(reader, address_of(reader, target)) if target.arms else target
     _writable(reader, target)
+    is_private = target.variable and not target.variable.is_boxed and f"({target.code} := " not in operand.code
+    if operand.has_effects and not is_private:  # it runs first, and may change the target
+        name = reader.local_name("operand")
+        inner = update(reader, target, operator, Value(name, operand.type, known_bounds=operand.known_bounds))
+        statement = f"{name} = {operand.code}\n{inner.statement or inner.code}"
+        return replace(inner, code=f"({name} := {operand.code}, {inner.code})[1]", statement=statement)
     if target.has_effects:
         name = reader.local_name("place")
         held = dereference(reader, Value(name, Pointer(target.type)), is_boxed=True)

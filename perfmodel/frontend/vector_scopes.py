@@ -45,8 +45,11 @@ def as_seen_here(reader: Reader, variable: Variable) -> Variable:
         if reader.text != "=" and not _excludes(branches, frame.branches):
             frame.notes.learn("shared", variable.key, scope)
     if not is_outer:
+        if reader.text != "=" and len(frame.jumps) > variable.loop_depth:
+            variable.is_read_in_loop = True
         return variable
-    if reader.text == "=":
+    rest = reader.texts[reader.position : reader.tokens.find(reader.position, ";")]
+    if reader.text == "=" and reader.peek(-1) not in rest and not variable.is_read_in_loop:
         lifted.assigned_first.add(variable)
     own = variable
     if frame.notes.holds("shared", variable.key, lifted.start):

@@ -41,6 +41,11 @@ def test_all_refusals_come_in_one_list_and_unreached_code_is_ignored(tmp_path):
         ("int f();" + ENTRY % "f();", "definition is not in the source"),
         ("template <typename T> int f(T... x) { return 1; }" + ENTRY % "f(1);", "kernel.cpp:1"),
         (ENTRY % "*out = 1 +;", "';'"),
+        ("struct A { virtual void f() {} }; struct B : A { void f() {} };" + ENTRY % "B b; b.f();", "virtual"),
+        ("struct A { int v; }; struct B { int v; }; struct C : A, B {};" + ENTRY % "C c;", "two bases"),
+        ("struct A { A() {} A(const A&) {} }; struct B { A a; };" + ENTRY % "B b; B c = b;", "copying B"),
+        ("struct __attribute__((packed)) A { char a; int b; };" + ENTRY % "*out = sizeof(A);", "'packed'"),
+        (ENTRY % "if (TILING_KEY_IS(1)) Missing();", "-D TILING_KEY_VAR="),
     ],
 )
 def test_refusal_names_its_cause(tmp_path, text, message):
@@ -97,3 +102,29 @@ def test_source_as_editors_save_it(tmp_path, encoding):
 def test_an_endless_loop_is_a_fault(tmp_path):
     with pytest.raises(pm.KernelError, match="wraps after 255"):
         results(load(tmp_path, ENTRY % "for (uint8_t i = 0; i < 300; i++) {}"), 1)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("*out = 1 / (*out + 12345);", "divided by zero"),
+        ("struct S { static int f() { return f() + 1; } }; *out = S::f();", "calls itself"),
+        ("for (uint32_t at = 0; at < *out * -1000000; at += 1 << 30) {}", "wraps"),
+        ("AscendC::Trap();", "Trap"),
+    ],
+)
+def test_scalar_faults_point_at_the_source(tmp_path, body, message):
+    with pytest.raises(pm.KernelError, match=rf"{message}[\s\S]*kernel.cpp:1"):
+        results(load(tmp_path, ENTRY % body), 1)
+
+
+def test_includes_of_sibling_operators_resolve_as_in_a_built_library(tmp_path):
+    files = {
+        "norm/first/op_kernel/arch35/k.cpp": '#include "../../second/two.h"\n' + ENTRY % "*out = TWO + THREE;",
+        "quant/second/op_kernel/two.h": '#include "../inc/three.h"\n#define TWO 2\n',
+        "common/inc/op_kernel/three.h": "#define THREE 3\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    assert results(pm.load_source(tmp_path / next(iter(files))), 1) == [5]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from operator import index
 from typing import Any
 
+from perfmodel.ascendc.core import current
 from perfmodel.ascendc.reg.registers import loop
 from perfmodel.errors import fault
 from perfmodel.source import here
@@ -47,6 +48,11 @@ def printed(template: str, *values: Any) -> str:
 def require(condition: Any, template: str = "", *values: Any) -> None:
     if not condition:
         raise fault("assertion", f"an assertion fails. {_formatted(template, values)}".strip(), here())
+
+
+def assume_timing() -> None:
+    message = "this library call is timed as the model's own register-level code for it, not as the vendor's"
+    current().warn("assumed_timing", message, here())
 
 
 def source_lines(files: dict[str, str]) -> dict[int, str]:

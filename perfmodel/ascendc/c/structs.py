@@ -122,6 +122,14 @@ def copy(value: Any) -> Any:
     return shallow.copy(value) if _is_object(value) else value
 
 
+def part(value: Struct, *fields: str) -> Struct:
+    """A copy of these fields alone: what is left of an object that is copied to its base class."""
+    made: Struct = copy(value)
+    for name in vars(made).keys() - fields:
+        delattr(made, name)
+    return made
+
+
 def assign(target: Object, source: Any) -> Object:
     """Assignment in place, so that whatever refers to `target` or to its parts sees it."""
     if isinstance(target, Register):
@@ -134,6 +142,7 @@ def assign(target: Object, source: Any) -> Object:
             if name != "_constant":
                 fields[name] = _copy_pointers(field) if name in shared else _assigned(fields.get(name), field)
     else:
+        getattr(target, "__dict__", {}).update(getattr(source, "__dict__", {}))
         for name in (slot for kind in type(source).__mro__ for slot in getattr(kind, "__slots__", ())):
             if hasattr(source, name):
                 setattr(target, name, getattr(source, name))

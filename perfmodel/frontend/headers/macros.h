@@ -23,9 +23,9 @@
 #define __noinline__
 #define __restrict
 #define __restrict__
-#define __attribute__(...)
+#define __attribute__(...) __attribute<|__VA_ARGS__|>
 #define _Pragma(...)
-#define alignas(...)
+#define alignas(...) __attribute<|aligned(__VA_ARGS__)|>
 #define __local_mem__ __ubuf__
 #define GM_ADDR __gm__ uint8_t*
 #define __builtin_expect(value, expected) (value)

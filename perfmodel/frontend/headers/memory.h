@@ -45,6 +45,7 @@ template <typename T> struct LocalTensor = "c.NO_TENSOR" : AnyLocal {
     __address __ubuf__ T* GetPhyAddr(int64_t offset = 0) const;
     uint32_t GetSize() const;
     void SetSize(int64_t size);
+    uint32_t GetLength() const = "({self}.get_size() * {sizeof(T)})";
     template <typename U> LocalTensor<U> ReinterpretCast() const = "{self}.@({U})";
 };
 
@@ -66,6 +67,10 @@ struct AnyQueue = "" {
     template <typename T> LocalTensor<T> AllocTensor|DeQue() = "{self}.@({T})";
     template <typename T> void AllocTensor|DeQue(LocalTensor<T>& tensor) = "c.store({tensor}, {self}.@({T}))";
     template <typename T = void> bool EnQue(AnyLocal tensor);
+    template <TPosition source, TPosition target, typename T = void> bool EnQue(AnyLocal tensor)
+    = "{self}.@({tensor}, {source}, {target})";
+    template <TPosition source, TPosition target, typename T> LocalTensor<T> DeQue()
+    = "{self}.@({T}, {source}, {target})";
     template <typename T = void> void FreeTensor(AnyLocal tensor);
     bool HasTensorInQue|VacantInQue|HasIdleBuffer();
     int32_t GetTensorCountInQue();
@@ -167,6 +172,11 @@ void SetSysWorkspace|SetSysWorkspaceForce(__gm__ uint8_t* workspace) = "None";
 template <int8_t first, int8_t last> int64_t GetCtrlSpr() = "ac.@({first}, {last})";
 template <int8_t first, int8_t last> void SetCtrlSpr(int64_t value) = "ac.@({first}, {last}, {value})";
 template <int8_t first, int8_t last> void ResetCtrlSpr() = "ac.@({first}, {last})";
+template <typename... Any> void DumpTensor|DumpAccChkPoint(Any... what) = "None";
+void Trap() = "c.require(False, 'Trap is reached')";
+template <pipe_t source, pipe_t target> struct TQueSync = "None" {
+    void SetFlag|WaitFlag(int64_t id) = "ac.@(ac.HardEvent(({source}.value, {target}.value)), {id})";
+};
 void ICachePreLoad(int64_t lines) = "None";
 void InitSocState|SetAtomicNone|DisableDmaAtomic();
 template <typename T> void SetAtomicAdd|SetAtomicMax|SetAtomicMin() = "ac.@({T})";

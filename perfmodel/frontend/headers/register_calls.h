@@ -183,6 +183,8 @@ template <typename T = void, MaskMergeMode mode = MaskMergeMode::ZEROING>
 void Add|Sub|Mul|Div|Max|Min|And|Or|Xor|Prelu|MulAddDst|MulDstAdd|FusedMulDstAdd|AbsSub|FusedAbsSub(__Out dst,
     __In src0, __In src1, __Mask mask)
     = "reg.@({*}, mode={mode})";
+template <typename T = void, MaskMergeMode mode = MaskMergeMode::ZEROING>
+void Mula(__Out dst, __In src0, __In src1, __Mask mask) = "reg.mul_add_dst({*}, mode={mode})";
 template <typename T, const DivSpecificMode* mode>
 void Div(__Out dst, __In src0, __In src1, __Mask mask) = "reg.div({*}, {mode->mrgMode}, precise={__is_precise(mode)})";
 template <typename T = void, typename U = void, MaskMergeMode mode = MaskMergeMode::ZEROING>
@@ -247,3 +249,18 @@ void ReduceSum|ReduceMax|ReduceMin|ReduceSumWithDataBlock|ReduceMaxWithDataBlock
 }
 namespace MicroAPI = Reg;
 }
+
+// Names from the toolkit's inner headers and from the compiler that operators use all the same.
+namespace AscendC {
+constexpr Reg::CastTrait __from_zero(Reg::SatMode saturation, RoundMode rounding) {
+    return {Reg::RegLayout::ZERO, saturation, Reg::MaskMergeMode::ZEROING, rounding};
+}
+constexpr auto layoutZMrgZ = __from_zero(Reg::SatMode::UNKNOWN, RoundMode::UNKNOWN);
+constexpr auto layoutZMrgZRndR = __from_zero(Reg::SatMode::UNKNOWN, RoundMode::CAST_RINT);
+constexpr auto layoutZSatSMrgZRndR = __from_zero(Reg::SatMode::SAT, RoundMode::CAST_RINT);
+}
+enum __Post { POST_UPDATE };
+enum __Barrier { VST_VLD };
+AscendC::Reg::MaskReg plt_b16(uint32_t& remaining, __Post post) = "reg.update_mask(ac.uint16, {remaining})";
+AscendC::Reg::MaskReg plt_b32(uint32_t& remaining, __Post post) = "reg.update_mask(ac.uint32, {remaining})";
+void mem_bar(__Barrier order) = "reg.local_mem_bar(reg.MemType.VEC_STORE, reg.MemType.VEC_LOAD)";

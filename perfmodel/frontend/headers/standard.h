@@ -90,6 +90,27 @@ template <typename T> struct is_const : bool_constant<is_const_v<T>> {};
 template <typename T> struct is_reference : bool_constant<is_reference_v<T>> {};
 template <typename T> struct is_pointer : bool_constant<is_pointer_v<T>> {};
 template <typename T> struct is_void : bool_constant<is_void_v<T>> {};
+template <typename T> constexpr bool is_class_v = __is_class(T);
+template <typename T> constexpr bool is_enum_v = __is_enum(T);
+template <typename A, typename B> constexpr bool is_base_of_v = __is_base_of(A, B);
+template <typename A, typename B> constexpr bool is_convertible_v = __is_convertible(A, B);
+template <typename... Tests> constexpr bool conjunction_v = (Tests::value && ...);
+template <typename... Tests> constexpr bool disjunction_v = (Tests::value || ...);
+template <typename Test> constexpr bool negation_v = !Test::value;
+template <typename T> struct is_class : bool_constant<is_class_v<T>> {};
+template <typename T> struct is_enum : bool_constant<is_enum_v<T>> {};
+template <typename A, typename B> struct is_base_of : bool_constant<is_base_of_v<A, B>> {};
+template <typename A, typename B> struct is_convertible : bool_constant<is_convertible_v<A, B>> {};
+template <typename... Tests> struct conjunction : bool_constant<conjunction_v<Tests...>> {};
+template <typename... Tests> struct disjunction : bool_constant<disjunction_v<Tests...>> {};
+template <typename Test> struct negation : bool_constant<negation_v<Test>> {};
+template <typename T> using underlying_type_t = decltype(__underlying_zero(T));
+template <typename T> struct underlying_type { using type = underlying_type_t<T>; };
+
+template <size_t... indices> struct index_sequence { static constexpr size_t size() { return sizeof...(indices); } };
+template <size_t left, size_t... indices> struct __counted : __counted<left - 1, left - 1, indices...> {};
+template <size_t... indices> struct __counted<0, indices...> { using type = index_sequence<indices...>; };
+template <size_t count> using make_index_sequence = typename __counted<count>::type;
 
 template <typename T, typename A, typename B, typename C, typename D>
 using __by_size = conditional_t<sizeof(T) == 1, A, conditional_t<sizeof(T) == 2, B, conditional_t<sizeof(T) == 4, C,
@@ -114,6 +135,10 @@ template <> struct numeric_limits<float> {
     static constexpr float infinity() = "c.inf";
     static constexpr float quiet_NaN() = "c.nan";
 };
+template <> struct numeric_limits<double> {
+    static constexpr double max() { return 0x1.fffffffffffffp1023; }
+    static constexpr double lowest() { return -max(); }
+};
 
 template <typename A, typename B> struct pair { A first; B second; };
 template <typename A, typename B> constexpr pair<A, B> make_pair(A first, B second) { return {first, second}; }
@@ -123,13 +148,16 @@ template <typename T, size_t length> struct array {
     T& operator[](int64_t index) { return items[index]; }
     constexpr const T& operator[](int64_t index) const { return items[index]; }
     T* data() { return items; }
+    void fill(T value) { for (T& item : items) item = value; }
 };
 
-template <typename T> constexpr T min|max(T a, T b) = "@({a}, {b})";
+template <typename T, enable_if_t<!is_class_v<T>, int> = 0> constexpr T min|max(T a, T b) = "@({a}, {b})";
+template <typename T, enable_if_t<is_class_v<T>, int> = 0> T min(T a, T b) { return b < a ? b : a; }
+template <typename T, enable_if_t<is_class_v<T>, int> = 0> T max(T a, T b) { return a < b ? b : a; }
 template <typename T> constexpr T clamp(T value, T low, T high) = "min(max({value}, {low}), {high})";
 template <typename T> constexpr decltype(+T()) abs|fabs|fabsf|labs|llabs(T value) = "abs({value})";
 template <typename T> void swap(T& a, T& b) { T first = a; a = b; b = first; }
-template <typename T> constexpr T move(const T& value) = "{value}";
+template <typename T> constexpr T move(const T& value) { return value; }
 template <typename T, typename U> constexpr U& forward(U& value) { return value; }
 template <typename T, size_t length> constexpr size_t size(const T (&array)[length]) = "{length}";
 float sqrt|floor|ceil|trunc|rint|exp|log|log2(float value) const = "c.f32(c.libm('@', {value}))";
@@ -137,12 +165,20 @@ double sqrt|floor|ceil|trunc|rint|exp|log|log2(double value) const = "c.libm('@'
 inline float sqrtf(float value) { return sqrt(value); }
 inline float floorf(float value) { return floor(value); }
 inline float ceilf(float value) { return ceil(value); }
+inline float expf(float value) { return exp(value); }
+inline float logf(float value) { return log(value); }
+double pow(double base, double exponent) const = "c.libm('power', {*})";
+double fmod|fmax|fmin(double a, double b) const = "c.libm('@', {*})";
+inline float powf(float base, float exponent) { return pow(base, exponent); }
+inline float fmaxf(float a, float b) { return fmax(a, b); }
+inline float fminf(float a, float b) { return fmin(a, b); }
 inline bool isnan(double value) { return value != value; }
 inline bool isinf(double value) { return abs(value) == __builtin_inff(); }
 }
 
 using std::abs; using std::fabs; using std::fabsf; using std::labs; using std::llabs;
 using std::sqrt; using std::sqrtf; using std::floor; using std::floorf; using std::ceil; using std::ceilf;
+using std::expf; using std::logf; using std::pow; using std::powf; using std::fmaxf; using std::fminf;
 template <typename A, typename B>
 constexpr decltype(A() + B()) min|max(A a, B b) = "@({decltype(a + b)(a)}, {decltype(a + b)(b)})";
 int __builtin_popcount|__builtin_popcountll(uint64_t word) const = "c.count_bits('ones', {word})";
@@ -165,6 +201,7 @@ template <typename T> struct NumericLimits {
     static constexpr T Infinity() { return T(__builtin_inff()); }
     static constexpr T NegativeInfinity() { return T(-__builtin_inff()); }
     static constexpr T QuietNaN() { return T(__builtin_nanf("")); }
+    template <typename Tensor> static void QuietNaN(Tensor dst, uint32_t count) = "ac.duplicate({dst}, c.nan, {count})";
 };
 template <typename From, typename To> To GetScalarBitcodeValue(From value) { return *(To*)&value; }
 float ToFloat(__Number value) const = "c.f32({value})";

@@ -4,6 +4,8 @@
 #include <type_traits>
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <utility>
 
 struct Out {
     GM int64_t* next;
@@ -276,4 +278,94 @@ CASE(aliasing) {
     int last = 0; for (last = 0; last < 3; last++) {} out(last);
     for (int i = n; i >= 0; --i) for (int j = 0; j < i; j += 2) { if (j > 1) break; out(i * 10 + j); }
     out((x++, y++, x + y)); out(-7 / 2); out(-7 % n); out(-n >> 1); out(1u - 2 > 0); out(-1 < 1u);
+}
+
+struct Tally {
+    int total = 1;
+    int bump() { total += 10; return 2; }
+    int grown(const int& seen) { total += 5; return seen; }
+};
+int overwritten(const int& seen, int* place) { *place = 9; return seen; }
+
+CASE(aliases) {
+    Tally tally;
+    tally.total += tally.bump(); out(tally.total);
+    out(tally.grown(tally.total));
+    int x = n;
+    out(overwritten(x, &x));
+    x += (x = 5); out(x);
+    decltype((x)) same = x;
+    same = 7; out(x);
+}
+
+struct Narrow { int a; };
+struct Wide : Narrow { int b; };
+struct Chained { int first = 1; int second = first + 1; };
+bool operator<(const Narrow& x, const Narrow& y) { return x.a < y.a; }
+
+CASE(copies) {
+    Wide d{{1}, 2}, e{{3}, 4};
+    Narrow& base = d;
+    base = e; out(d.a); out(d.b);
+    Narrow moved = std::move(base), last = (n, base);
+    moved.a = last.a = 0; out(d.a);
+    out(std::max(moved, base).a);
+    int both[] = {1, 2};
+    auto [p, q] = both;
+    p = 7; out(both[0]);
+    Chained chained{++n}; out(chained.second); out(n);
+}
+
+struct Left { int x = 1; int get() { return x; } int left() { return get(); } };
+struct Right { int y = 2; int get() { return y; } int right() { return get(); } };
+struct Both : Left, Right {};
+int pick(long) { return 1; }
+int picked_early() { return pick(1); }
+int pick(int) { return 2; }
+constexpr int DEPTH = 1;
+template <typename T> struct Lower {
+    static constexpr int DEPTH = 2;
+    template <typename C, int (C::*method)(int)> int through(C* object) { return (object->*method)(4); }
+};
+template <typename T> struct Upper : Lower<T> {
+    int twice(int x) { return 2 * x; }
+    int depths() { return 10 * DEPTH + this->DEPTH + this->template through<Upper, &Upper::twice>(this); }
+};
+using Alias = struct Aliased { int v; Aliased(int v) : v(v) {} };
+Alias global_one(DEPTH);
+
+CASE(lookup) {
+    Both both;
+    out(both.left()); out(both.right());
+    out(picked_early()); out(pick(1));
+    out(Upper<int>().depths()); out(global_one.v);
+}
+
+#pragma pack(push, 2)
+struct Packed { char a; int64_t b; };
+#pragma pack(pop)
+struct Loose { int64_t a; char b; };
+struct Looser : Loose { char c; };
+struct alignas(32) Block { int a; };
+struct Word { char a; } __attribute__((aligned(8)));
+enum class Byte : uint8_t { TOP = 255 };
+template <size_t... indices> int added(std::index_sequence<indices...>) { return (indices + ...); }
+template <int mode> struct Chosen {
+    static constexpr int value = [] { if constexpr (mode == 1) return 5; else return 6; }();
+};
+int corner(const int rows[][2]) { return rows[1][1]; }
+#if 1 == 2 or not defined(NOTHING)
+constexpr int SPELLED = 1;
+#endif
+
+CASE(layouts_and_traits) {
+    out(sizeof(Packed)); out(sizeof(Looser)); out(sizeof(Block)); out(sizeof(Word));
+    out(std::is_base_of_v<Narrow, Wide>); out(std::is_base_of_v<Wide, Narrow>); out(std::is_enum_v<Byte>);
+    out(std::is_convertible_v<int, Byte>); out(std::disjunction_v<std::false_type, std::is_class<Wide>>);
+    out(sizeof(std::underlying_type_t<Byte>)); out(added(std::make_index_sequence<4>{}));
+    int rows[Chosen<1>::value][2] = {1, 2, 3, 4};
+    out(corner(rows)); out(SPELLED); out(powf(2, n) + fmaxf(n, 1));
+    std::array<int, 2> filled;
+    filled.fill(n);
+    for (int item : filled) out(item);
 }
