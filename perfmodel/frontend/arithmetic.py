@@ -167,10 +167,13 @@ def unary(reader: Reader, operator: str, value: Value) -> Value:
     value = convert(reader, value, kind)
     if operator == "+":
         return value
-    result = derived(f"{operator}{value.at(v.UNARY)}", kind, v.UNARY, value)
+    if operator == "~" and not kind.is_float:  # a Python bool can stand for any integer, and has no ~
+        result = _infix(literal(-1, kind), "-", value, kind)
+    else:
+        result = derived(f"{operator}{value.at(v.UNARY)}", kind, v.UNARY, value)
     if not kind.is_float:
         low, high = value.bounds
-        result.known_bounds = (-high, -low) if operator == "-" else (~high, ~low)
+        result.known_bounds = (-high, -low) if operator == "-" else (-1 - high, -1 - low)
         result = _wrapped(result, kind)
     elif operator == "~":
         raise reader.refuse("'~' does not apply to floats")

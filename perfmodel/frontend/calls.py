@@ -8,7 +8,7 @@ from typing import Any
 
 from perfmodel.frontend import bindings, classes, conversions, expressions, functions, initialisers, names, templates
 from perfmodel.frontend.context import Dependent, Reader, Refusal, UnknownName
-from perfmodel.frontend.ctype import BRACES, VOID, Array, Class, Enumeration, Pointer, Reference, Type, bare
+from perfmodel.frontend.ctype import BRACES, LONG, VOID, Array, Class, Enumeration, Pointer, Reference, Type, bare
 from perfmodel.frontend.entities import (
     CONSTRUCTOR,
     CONVERSION,
@@ -19,7 +19,7 @@ from perfmodel.frontend.entities import (
     Scope,
     TemplateParameter,
 )
-from perfmodel.frontend.values import Value
+from perfmodel.frontend.values import EFFECTS, MEMORY, Value
 
 
 class VectorCall:
@@ -123,6 +123,11 @@ def _pattern(reader: Reader, function: Function) -> Candidate:
     return signature(reader, function, templates.placeholders(template_of(reader, function)))
 
 
+def _has_guessed_type(value: Value) -> bool:
+    """Whether it comes from tiling data without a definition, so that other arguments know better."""
+    return value.type is LONG and any(type(read) is str and read not in (MEMORY, EFFECTS) for read in value.reads)
+
+
 def _deduced(
     reader: Reader, function: Function, written: Sequence[Any], arguments: Sequence[Value]
 ) -> Candidate | None:
@@ -132,7 +137,9 @@ def _deduced(
     given = templates.assign_written(reader, function.name, template, written)
     holes = templates.placeholders(template)
     bound: Bound = {}
-    for index, parameter in enumerate(signature(reader, function, holes | given).parameters):
+    guessed = {index for index, value in enumerate(arguments) if _has_guessed_type(value)}
+    parameters = enumerate(signature(reader, function, holes | given).parameters)
+    for index, parameter in sorted(parameters, key=lambda pair: pair[0] in guessed):
         if not templates.is_dependent(parameter.type):
             continue
         if parameter.in_pack:
@@ -146,7 +153,8 @@ def _deduced(
             bound[pack] = Pack(tuple(one[pack] for one in each))
             continue
         is_deducible = index < len(arguments) and arguments[index].type is not BRACES
-        if is_deducible and not templates.deduce_from_value(reader, parameter.type, arguments[index], bound):
+        fits = not is_deducible or templates.deduce_from_value(reader, parameter.type, arguments[index], bound)
+        if not fits and index not in guessed:
             return None
     bound = templates.complete(reader, function.name, template, function.scope, bound | given)
     return replace(signature(reader, function, bound), written=len(written))

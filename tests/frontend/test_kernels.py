@@ -232,3 +232,13 @@ def test_queues_that_free_each_others_tensors_are_a_warning_only_in_pairs(tmp_pa
     assert [f.severity for f in findings if f.kind == "queue_misuse"] == ["warning"]
     with pytest.raises(pm.KernelError, match="free_tensor on 'b' is given a tensor of 'a'"):
         pm.launch(load(tmp_path, text, defines={"QUEUE": "b"}))
+
+
+def test_undeclared_tiling_field_takes_the_type_of_the_other_argument(tmp_path):
+    text = """template <typename T> T share(T total, T parts) { return (total + parts - 1) / parts; }
+    __global__ void k(__gm__ int64_t* out, GM_ADDR tiling) {
+        GET_TILING_DATA(data, tiling);
+        uint32_t parts = 4;
+        if TILING_KEY_IS (0) { *out = share(data.total, parts); }
+    }"""
+    assert results(load(tmp_path, text), 1, {"total": 10}) == [3]

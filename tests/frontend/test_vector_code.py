@@ -53,6 +53,11 @@ CASES = {
     ),
     "multiply and add": ("EACH(Mula(x, x, x, all))", lambda x: x * x + x),
     "compiler's spellings": ("EACH(uint32_t n = 64; all = plt_b32(n, POST_UPDATE); mem_bar(VST_VLD))", lambda x: x),
+    "shared enumeration": (
+        "EACH(Reg::Reduce<AscendC::ReduceType::MAX>(x, x, all); Duplicate(x, x, all))",
+        lambda x: np.repeat(x[63::64], 64),
+    ),
+    "limits of a tensor": ("NumericLimits<float>::NegativeInfinity(b, 256)", lambda x: x - np.inf),
     "variable carried between trips": (CARRIED, lambda x: x),
     "assigned buffer": ("Holder h; h.Init(result); Adds(h.buffer.Get<float>(), a, 1, 256)", lambda x: x + 1),
     "gaps": ("DataCopyParams p{2, 16, 1, 1}; p.srcGap = p.dstGap = 0; DataCopy(b, a, p)", lambda x: x),

@@ -149,14 +149,14 @@ template <typename T> void load_row(RegTensor<T>& dst, __ubuf__ T* src, uint32_t
     if (pitch * sizeof(T) % ONE_BLK_SIZE == 0) LoadAlign(dst, src); else Load(dst, src);
 }
 
-template <Reg::ReduceType kind, typename T> void fold(RegTensor<T>& total, RegTensor<T>& x, MaskReg& mask) {
-    if constexpr (kind == Reg::ReduceType::SUM) Add(x, total, x, mask);
-    else if constexpr (kind == Reg::ReduceType::MAX) Max(x, total, x, mask);
+template <ReduceType kind, typename T> void fold(RegTensor<T>& total, RegTensor<T>& x, MaskReg& mask) {
+    if constexpr (kind == ReduceType::SUM) Add(x, total, x, mask);
+    else if constexpr (kind == ReduceType::MAX) Max(x, total, x, mask);
     else Min(x, total, x, mask);
     Select(total, x, total, mask);
 }
 
-template <Reg::ReduceType kind, typename T>
+template <ReduceType kind, typename T>
 __simd_vf__ void reduce_rows(__ubuf__ T* dst, __ubuf__ T* src, uint16_t rows, uint32_t cols, uint32_t pitch) {
     constexpr uint32_t lanes = VECTOR_REG_WIDTH / sizeof(T);
     RegTensor<T> total, x;
@@ -175,7 +175,7 @@ __simd_vf__ void reduce_rows(__ubuf__ T* dst, __ubuf__ T* src, uint16_t rows, ui
     }
 }
 
-template <Reg::ReduceType kind, typename T>
+template <ReduceType kind, typename T>
 __simd_vf__ void reduce_columns(__ubuf__ T* dst, __ubuf__ T* src, uint16_t rows, uint32_t cols, uint32_t pitch) {
     constexpr uint32_t lanes = VECTOR_REG_WIDTH / sizeof(T);
     RegTensor<T> total, x;
@@ -191,7 +191,7 @@ __simd_vf__ void reduce_columns(__ubuf__ T* dst, __ubuf__ T* src, uint16_t rows,
     }
 }
 
-template <Reg::ReduceType kind, typename P, typename T>
+template <ReduceType kind, typename P, typename T>
 void reduce(LocalTensor<T> dst, LocalTensor<T> src, const uint32_t* shape, bool padded) {
     assume_timing();
     uint32_t pitch = padded ? AlignUp(shape[1], ONE_BLK_SIZE / sizeof(T)) : shape[1];
@@ -203,7 +203,7 @@ void reduce(LocalTensor<T> dst, LocalTensor<T> src, const uint32_t* shape, bool 
     }
 }
 
-template <Reg::ReduceType kind, typename P, typename T>
+template <ReduceType kind, typename P, typename T>
 void reduce(LocalTensor<T> dst, LocalTensor<T> src, AnyLocal scratch, const uint32_t* shape, bool padded) {
     reduce<kind, P>(dst, src, shape, padded);
 }
@@ -229,15 +229,15 @@ template <typename T> __simd_vf__ void broadcast(
 }
 
 // The largest of a row, or the sum of exp(x - top), in every lane.
-template <Reg::ReduceType kind, typename T> void across(Floats& total, __ubuf__ T* row, uint32_t left, Floats& top) {
+template <ReduceType kind, typename T> void across(Floats& total, __ubuf__ T* row, uint32_t left, Floats& top) {
     Floats x;
     MaskReg all = CreateMask<float>();
-    Duplicate(total, kind == Reg::ReduceType::MAX ? -__builtin_inff() : 0.0f);
+    Duplicate(total, kind == ReduceType::MAX ? -__builtin_inff() : 0.0f);
     uint16_t trips = DivCeil(left, FLOAT_LANES);
     for (uint16_t trip = 0; trip < trips; trip++) {
         MaskReg mask = UpdateMask<float>(left);
         load_floats(x, row + trip * FLOAT_LANES, mask);
-        if constexpr (kind == Reg::ReduceType::SUM) ExpSub(x, x, top, mask);
+        if constexpr (kind == ReduceType::SUM) ExpSub(x, x, top, mask);
         fold<kind>(total, x, mask);
     }
     Reg::Reduce<kind>(total, total, all);
@@ -250,8 +250,8 @@ template <typename T, typename... Totals> __simd_vf__ void softmax_rows(
     Floats x, top, sum;
     uint16_t trips = DivCeil(pitch, FLOAT_LANES);
     for (uint16_t row = 0; row < rows; row++) {
-        across<Reg::ReduceType::MAX>(top, src + row * pitch, cols, top);
-        across<Reg::ReduceType::SUM>(sum, src + row * pitch, cols, top);
+        across<ReduceType::MAX>(top, src + row * pitch, cols, top);
+        across<ReduceType::SUM>(sum, src + row * pitch, cols, top);
         uint32_t left = cols, room = pitch;
         for (uint16_t trip = 0; trip < trips; trip++) {
             MaskReg mask = UpdateMask<float>(left), whole = UpdateMask<float>(room);
@@ -321,16 +321,16 @@ void ClampMin(AnyLocal dst, AnyLocal src, AnyLocal scratch, __Number limit, int6
     = "ac.maxs({dst}, {src}, {limit}, {count})";
 
 template <typename T, typename P, bool reuse = false, typename... Rest> void ReduceSum(LocalTensor<T> dst,
-    LocalTensor<T> src, Rest... rest) { __library::reduce<Reg::ReduceType::SUM, P>(dst, src, rest...); }
+    LocalTensor<T> src, Rest... rest) { __library::reduce<ReduceType::SUM, P>(dst, src, rest...); }
 template <typename T, typename P, bool reuse = false, typename... Rest> void ReduceMax(LocalTensor<T> dst,
-    LocalTensor<T> src, Rest... rest) { __library::reduce<Reg::ReduceType::MAX, P>(dst, src, rest...); }
+    LocalTensor<T> src, Rest... rest) { __library::reduce<ReduceType::MAX, P>(dst, src, rest...); }
 template <typename T, typename P, bool reuse = false, typename... Rest> void ReduceMin(LocalTensor<T> dst,
-    LocalTensor<T> src, Rest... rest) { __library::reduce<Reg::ReduceType::MIN, P>(dst, src, rest...); }
+    LocalTensor<T> src, Rest... rest) { __library::reduce<ReduceType::MIN, P>(dst, src, rest...); }
 
 template <typename T> void Sum(LocalTensor<T> dst, LocalTensor<T> src, const SumParams& shape) {
     using namespace __library;
     assume_timing();
-    reduce_rows<Reg::ReduceType::SUM>(address(dst), address(src), shape.outter, shape.n, shape.inner);
+    reduce_rows<ReduceType::SUM>(address(dst), address(src), shape.outter, shape.n, shape.inner);
 }
 template <typename T> void Sum(LocalTensor<T> dst, LocalTensor<T> src, AnyLocal scratch, const SumParams& shape) {
     Sum(dst, src, shape);

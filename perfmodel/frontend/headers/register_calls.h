@@ -21,7 +21,7 @@ enum class RegLayout = "reg.RegLayout";
 enum class SatMode = "reg.SatMode";
 enum class HighLowPart = "reg.HighLowPart";
 enum class IndexOrder = "reg.IndexOrder";
-enum class ReduceType = "reg.ReduceType";
+using AscendC::ReduceType;
 enum class PairReduce = "reg.PairReduce";
 enum class MemType = "reg.MemType";
 enum class GatherMaskMode = "reg.GatherMaskMode";

@@ -184,6 +184,8 @@ constexpr decltype(A() + B()) min|max(A a, B b) = "@({decltype(a + b)(a)}, {decl
 int __builtin_popcount|__builtin_popcountll(uint64_t word) const = "c.count_bits('ones', {word})";
 int __builtin_ctz|__builtin_ctzll(uint64_t word) const = "c.count_bits('trailing', {word})";
 int __builtin_clzll(uint64_t word) const = "c.count_bits('leading', {word})";
+int64_t clz(uint64_t word) const = "c.count_bits('leading', {word})";
+int64_t bcnt1(uint64_t word) const = "c.count_bits('ones', {word})";
 inline int __builtin_clz(uint32_t word) { return __builtin_clzll(word) - 32; }
 
 namespace AscendC {
@@ -201,7 +203,18 @@ template <typename T> struct NumericLimits {
     static constexpr T Infinity() { return T(__builtin_inff()); }
     static constexpr T NegativeInfinity() { return T(-__builtin_inff()); }
     static constexpr T QuietNaN() { return T(__builtin_nanf("")); }
-    template <typename Tensor> static void QuietNaN(Tensor dst, uint32_t count) = "ac.duplicate({dst}, c.nan, {count})";
+    template <typename Tensor> static void Max(Tensor dst, uint32_t count)
+    = "ac.duplicate({dst}, {Max()}, {count})";
+    template <typename Tensor> static void Min(Tensor dst, uint32_t count)
+    = "ac.duplicate({dst}, {Min()}, {count})";
+    template <typename Tensor> static void Lowest(Tensor dst, uint32_t count)
+    = "ac.duplicate({dst}, {Lowest()}, {count})";
+    template <typename Tensor> static void Infinity(Tensor dst, uint32_t count)
+    = "ac.duplicate({dst}, {Infinity()}, {count})";
+    template <typename Tensor> static void NegativeInfinity(Tensor dst, uint32_t count)
+    = "ac.duplicate({dst}, {NegativeInfinity()}, {count})";
+    template <typename Tensor> static void QuietNaN(Tensor dst, uint32_t count)
+    = "ac.duplicate({dst}, {QuietNaN()}, {count})";
 };
 template <typename From, typename To> To GetScalarBitcodeValue(From value) { return *(To*)&value; }
 float ToFloat(__Number value) const = "c.f32({value})";
