@@ -171,8 +171,6 @@ def execute(
     orders = [order_of(program.commands, auto_sync=options.auto_sync) for program in programs]
     accesses = GmAccesses.of(programs, arrays)
     precedences = [Precedence(*pair, auto_sync=options.auto_sync) for pair in zip(programs, orders, strict=True)]
-    for precedence in precedences:
-        findings += [*ub_races(precedence), *hazards(precedence.program)]
     findings += [*gm_races(accesses, precedences, arrays), *shared_cache_lines(accesses, programs, arrays)]
     findings += recording.findings
     shares_bytes = any(finding.kind == "race" for finding in findings) or any(
@@ -184,6 +182,7 @@ def execute(
         timeline = simulate(programs, orders, accesses, device, conditions)
     finally:
         findings += finish_replay()
+    findings[:0] = [finding for each in precedences for finding in (*ub_races(each), *hazards(each.program))]
     findings += [*stored_undefined(gm, accesses, programs), *never_written(arrays, accesses, programs)]
     if device.caveat:
         findings.append(Finding("device", device.caveat, severity="warning"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -201,6 +201,8 @@ class Program:
     commands: list[Command]
     operands: Array
     buffers: Sequence[Buffer] = ()
+    reaches: list[Array] = field(default_factory=list)
+    """Where gathers and scatters led, for each core that ran with data: see `native.context.REACH_WORDS`."""
 
     @cached_property
     def phase_ends(self) -> list[int]:

@@ -139,11 +139,16 @@ class Snapshot:
 
     def _function_key(self, function: FunctionType) -> Any:
         cells = [self._looked_up(partial(_contents, cell)) for cell in function.__closure__ or ()]
-        defaults = (function.__defaults__, tuple((function.__kwdefaults__ or {}).items()))
+        # A notebook's autoreload replaces these in place.
+        for part in ("__code__", "__defaults__", "__kwdefaults__"):
+            self._lookups.append((partial(getattr, function, part), getattr(function, part)))
+        self._lookups.append((vars(function).__len__, len(vars(function))))
+        keywords = function.__kwdefaults__ or {}
+        defaults = [self._key(function.__defaults__), *(self._looked_up(partial(keywords.get, k)) for k in keywords)]
         reads = _global_reads(_Identity(function.__code__))
         found = [self._global(function.__globals__, path) for path in reads]
         attributes = [self._looked_up(partial(vars(function).get, name)) for name in vars(function) if name[:2] != "__"]
-        return _Identity(function.__code__), self._key(defaults), *cells, *found, *attributes
+        return _Identity(function.__code__), *defaults, *cells, *found, *attributes
 
     def _global(self, namespace: Mapping[str, Any], path: tuple[str, ...]) -> Any:
         """The value of `name.attribute...`, followed for as long as it names a module."""
@@ -222,6 +227,8 @@ def _reads(code: CodeType, outer_cells: set[str]) -> Iterator[tuple[str, ...]]:
         name = instruction.opname
         if name == "EXTENDED_ARG":
             continue
+        if name in ("LOAD_ATTR", "LOAD_METHOD") and instruction.argval == "__class__":
+            raise Opaque  # it tells a stand-in from a number, and reaches a class without naming it
         if name in ("LOAD_ATTR", "LOAD_METHOD") and outside:
             path += [instruction.argval] if path else []
             continue
@@ -229,11 +236,11 @@ def _reads(code: CodeType, outer_cells: set[str]) -> Iterator[tuple[str, ...]]:
             yield tuple(path)
         is_outer_cell = name.endswith("_DEREF") and instruction.argval in outer_cells
         assigns = outside and (name in ("STORE_ATTR", "DELETE_ATTR") or (name, instruction.arg) == ("COPY", 1))
-        # `cls.count += 1` and `self.__class__` reach a class, which outlives the run, without naming it.
-        is_class = instruction.argval == "cls" if name.startswith("LOAD_FAST") else instruction.argval == "__class__"
+        # `cls.count += 1` reaches a class, which outlives the run, without naming it.
+        is_class = name.startswith("LOAD_FAST") and instruction.argval == "cls"
         if (
             name in _SIDE_EFFECTS
-            or (is_class and name != "LOAD_DEREF" and "STORE_ATTR" in names)
+            or (is_class and "STORE_ATTR" in names)
             or assigns
             or (is_outer_cell and name != "LOAD_DEREF")
         ):

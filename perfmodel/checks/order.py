@@ -102,7 +102,7 @@ class _Unfinished:
         self._latest: dict[Command, tuple[Clock, list[Span], list[Span]]] = {}
 
     def add(self, command: Command, finished: Clock) -> None:
-        reads, writes = ub_footprint(command)
+        reads, writes = command.binding.possible if type(command) is Call else ub_footprint(command)
         self._latest[command] = (finished, writes, reads + writes)
 
     def conflicting(self, access: ScalarAccess, known: Clock) -> list[Clock]:

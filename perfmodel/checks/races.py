@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from perfmodel.dtypes import Array
 from perfmodel.errors import Finding, on_cores
 from perfmodel.gm_accesses import GmAccesses
 from perfmodel.intervals import any_overlap, conflicts, counted
+from perfmodel.native.context import REACH_TOP, REACH_WORDS
 from perfmodel.program import PIPE_NAMES, Call, Command, Copy, GlobalArray, Order, Program, S, V, describe_address
 
 DATA_CACHE_LINE = 64
@@ -38,18 +40,49 @@ class Precedence:
         return ordered
 
 
-def ub_races(precedence: Precedence) -> Iterator[Finding]:
+def ub_races(precedence: Precedence) -> list[Finding]:
+    """Of a gather or scatter, the first and last bytes that it reached are known, and those between are not."""
     program = precedence.program
     distinct: dict[Command, int] = {}
     kinds = np.array(
         [distinct.setdefault(program.commands[index], len(distinct)) for index in precedence.operations.tolist()],
         np.int64,
     )
-    spans = [[(*span, writes) for writes in (0, 1) for span in ub_footprint(command)[writes]] for command in distinct]
+    footprints = [c.binding.certain if program.reaches and type(c) is Call else ub_footprint(c) for c in distinct]
+    spans = [[(*span, writes) for writes in (0, 1) for span in footprint[writes]] for footprint in footprints]
     counts = np.array([len(own) for own in spans], np.int64)
     table = np.array([span for own in spans for span in own], np.int64).reshape(-1, 3)
     owners, numbers = counted(counts[kinds])
-    starts, ends, writes = table[(np.cumsum(counts) - counts)[kinds[owners]] + numbers].T
+    accesses = np.vstack([owners, table[(np.cumsum(counts) - counts)[kinds[owners]] + numbers].T])
+    if not program.reaches:
+        return list(_ub_races(precedence, kinds, accesses))
+
+    def with_indexed(*more: Array) -> list[Finding]:
+        together = np.hstack([accesses, *more])
+        return list(_ub_races(precedence, kinds, together[:, np.argsort(together[0], kind="stable")]))
+
+    owners, starts, ends, writes = reached = _reached(precedence)
+    if not (possible := with_indexed(reached)):
+        return []
+    doubt = ", unless the indices skip those bytes"
+    return with_indexed(np.array([owners, starts, starts + 1, writes]), np.array([owners, ends - 1, ends, writes])) or [
+        replace(finding, message=finding.message + doubt, severity="warning") for finding in possible
+    ]
+
+
+def _reached(precedence: Precedence) -> Array:
+    """For each pointer that indices were used with: its operation, lowest and highest byte, and whether it stores."""
+    program = precedence.program
+    commands = (program.commands[index] for index in precedence.operations.tolist())
+    pointers = [len(c.binding.addresses) if type(c) is Call and c.binding.trace.indexed else 0 for c in commands]
+    below_top, ends = np.max(program.reaches, axis=0).reshape(-1, 2).T
+    owners, numbers = counted(np.array(pointers) * (REACH_WORDS // 2))
+    reached: Array = np.array([owners, REACH_TOP - below_top, ends, numbers % 2])[:, ends > 0]
+    return reached
+
+
+def _ub_races(precedence: Precedence, kinds: Array, accesses: Array) -> Iterator[Finding]:
+    program, (owners, starts, ends, writes) = precedence.program, accesses
     commands = precedence.operations[owners]
     on_one_pipe = []
     for earlier, later, addresses in conflicts(starts, ends, writes.astype(bool)):

@@ -123,7 +123,8 @@ def record_core_by_core(kernel: Callable[..., Any], args: Sequence[Any], setup: 
                 core.catch_up()
                 recording.replayed.add(core.index)
                 core.stream.findings += division_warning(core.memory, core.stream.commands, gm)
-            recording.add(core, [core.index], core.operands()[None])
+            program = recording.add(core, [core.index], core.operands()[None])
+            program.reaches += core.memory.whole_reach() if core.memory and gm.has_data else []
         except KernelError as error:
             recording.stop(core, [core.index], error)
         except Exception as error:

@@ -21,7 +21,7 @@ class Recording:
     findings: list[Finding] = field(default_factory=list)
     stopped: bool = False
 
-    def add(self, core: Core, indices: Sequence[int], operands: Array) -> None:
+    def add(self, core: Core, indices: Sequence[int], operands: Array) -> Program:
         """Cores that issued the same commands share one program, and so their checks."""
         stream = core.stream
         self.findings += [on_cores(finding, indices) for finding in stream.findings]
@@ -30,8 +30,9 @@ class Recording:
                 order = np.argsort([*program.cores, *indices])
                 program.cores = sorted([*program.cores, *indices])
                 program.operands = np.concatenate([program.operands, operands])[order]
-                return
+                return program
         self.programs.append(Program(list(indices), stream.commands, operands, core.buffers))
+        return self.programs[-1]
 
     def stop(self, core: Core, indices: Sequence[int], error: KernelError) -> None:
         """Notes a fault that ended these cores. The others still run, to be counted, unless it was a runaway."""

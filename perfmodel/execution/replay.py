@@ -62,6 +62,7 @@ def _replay(
         if not is_last:
             suspended[core] = memory, taken
             return []
+        program.reaches += memory.whole_reach() if gm.has_data else []
         return [on_cores(finding, [program.cores[row]]) for finding in division_warning(memory, program.commands, gm)]
 
     for phase in range(phases):

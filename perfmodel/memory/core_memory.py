@@ -14,7 +14,7 @@ from perfmodel.dtypes import Array
 from perfmodel.errors import Finding, KernelError
 from perfmodel.memory.global_memory import GlobalMemory
 from perfmodel.memory.routines import HEADER_WORDS, routine
-from perfmodel.native.context import BUFFER_TAGS, POISON, UNALLOCATED, Word
+from perfmodel.native.context import BUFFER_TAGS, POISON, REACH_WORDS, UNALLOCATED, Word
 from perfmodel.program import MTE3, Buffer, Call, Command, Copy, Filler, Padding, ScalarAccess, describe_address
 
 OVERREAD_BYTES = 512
@@ -29,6 +29,7 @@ class Script(NamedTuple):
 
     words: Array
     commands: list[Command]
+    reach_words: int
 
 
 def write_script(commands: Sequence[Command], gm: GlobalMemory, *, tracking: bool) -> Script:
@@ -39,7 +40,7 @@ def write_script(commands: Sequence[Command], gm: GlobalMemory, *, tracking: boo
 
 
 def _write_script(commands: Sequence[Command], gm: GlobalMemory, tracking: bool) -> Script:
-    words = [0]
+    words, reach_words = [0], 0
     listed: list[Command] = []
     known: dict[Command, list[int]] = {}
     for command in commands:
@@ -49,17 +50,20 @@ def _write_script(commands: Sequence[Command], gm: GlobalMemory, tracking: bool)
                 encoded = known[command] = _encode(command, gm, tracking)
             if encoded:
                 words += encoded
+                reach_words += encoded[3]
                 listed.append(command)
     words[0] = len(listed)
-    return Script(np.array(words, np.int64), listed)
+    return Script(np.array(words, np.int64), listed, reach_words)
 
 
 def _encode(command: Copy | Call | ScalarAccess, gm: GlobalMemory, tracking: bool) -> list[int]:
+    reach_words = 0
     if isinstance(command, Call):
         binding, trace = command.binding, command.binding.trace
         places = [word for pair in zip(binding.addresses, binding.limits, strict=True) for word in pair]
         address, operands = trace.machine_code(tracking).address, len(trace.scalars)
         arguments = [trace.tape.ctypes.data, *places]
+        reach_words = REACH_WORDS * len(binding.addresses) * bool(trace.indexed)
     elif isinstance(command, Copy):
         stores, padding = command.pipe == MTE3, command.padding or _NO_PADDING
         is_broadcast = command.burst_bytes == padding.element_bytes < command.ub_pitch and not padding.left
@@ -84,7 +88,7 @@ def _encode(command: Copy | Call | ScalarAccess, gm: GlobalMemory, tracking: boo
         array = 0 if command.array is None else gm.description(command.array, for_writing=command.writes)
         address, operands = routine("write_scalar").address, bool(array) + command.writes
         arguments = [array, command.address, command.size * command.writes]
-    return [address, HEADER_WORDS + len(arguments), operands, *arguments]
+    return [address, HEADER_WORDS + len(arguments), operands, reach_words, *arguments]
 
 
 @cache
@@ -105,6 +109,7 @@ class CoreMemory:
         self._context[Word.UB_END] = ub_bytes + OVERREAD_BYTES
         self._context_address = self._context.ctypes.data
         self._labelled, self._has_run = 0, False
+        self._reaches: list[Array] = []
 
     def label(self, buffers: Sequence[Buffer]) -> None:
         """Marks the unwritten bytes of new buffers with their buffer, so that a finding can name it."""
@@ -120,11 +125,18 @@ class CoreMemory:
         self.label(buffers)
         context, first = self._context, operands.ctypes.data
         context[Word.NEXT_OPERAND], context[Word.CORES] = first, cores
+        if script.reach_words:
+            self._reaches.append(np.zeros(script.reach_words * cores, np.int64))
+            context[Word.NEXT_REACH] = self._reaches[-1].ctypes.data
         _command_loop()(self._context_address, script.words.ctypes.data)
         if context[Word.BAD_POINTER]:
             finding, context[Word.BAD_POINTER] = self._index_fault(script, buffers), 0
             raise KernelError([finding])
         return int(context[Word.NEXT_OPERAND] - first) // 8
+
+    def whole_reach(self) -> list[Array]:
+        """Where indices have led so far, as one array, or none if there were no indices."""
+        return [np.concatenate(self._reaches)] if self._reaches else []
 
     @property
     def divided_by_zero(self) -> bool:

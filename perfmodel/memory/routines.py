@@ -1,6 +1,7 @@
 """Machine code that is the same for every kernel: the command loop, copies and scalar writes.
 
-A command is a run of words: its routine's address, its length, how many operands it takes, then arguments.
+A command is a run of words: its routine's address, its length, how many operands it takes, how many words of
+reach it records, then arguments.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from perfmodel.native.compiler import MachineCode, compile_function, new_functio
 from perfmodel.native.context import STALE, Word
 from perfmodel.native.conversions import narrow, widen
 
-HEADER_WORDS = 3
+HEADER_WORDS = 4
 
 
 class ArrayWord(IntEnum):
@@ -34,7 +35,7 @@ def _command_loop(code: Function) -> None:
     """Arguments: how many commands, then the commands. Stops after one whose index went out of bounds."""
     position = code.variable("ptr")
     position.store(code.arguments)
-    operands = code.context + 8 * Word.NEXT_OPERAND
+    operands, reach = code.context + 8 * Word.NEXT_OPERAND, code.context + 8 * Word.NEXT_REACH
     with code.loop(code.context.word(Word.CORES)), code.loop(code.arguments.word(0)) as done:
         command = done.equals(0).choose(code.arguments + 8, position.load("ptr"))
         code.call(command.word(0).to("ptr"), command + 8 * HEADER_WORDS)
@@ -42,6 +43,7 @@ def _command_loop(code: Function) -> None:
             (code.context + 8 * Word.COMMANDS_DONE).store(done)
             code.leave()
         operands.store(operands.load("i64") + command.word(2) * 8)
+        reach.store(reach.load("i64") + command.word(3) * 8)
         position.store(command + command.word(1) * 8)
 
 

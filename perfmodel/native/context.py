@@ -22,6 +22,14 @@ class Word(IntEnum):
     UB_END = 7
     CORES = 8
     """How many cores run the script, one after another."""
+    NEXT_REACH = 9
+    """Points at the current command's record of where its indices led: see `REACH_WORDS`."""
+
+
+REACH_WORDS = 4
+"""For each pointer of a function that has indices: how far below `REACH_TOP` its loads start, and where they end;
+then the same for its stores. Each only grows, from zero."""
+REACH_TOP = 1 << 30
 
 
 FILLER_TAGS = range(1, 64)

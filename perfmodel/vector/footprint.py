@@ -29,7 +29,7 @@ class Access(NamedTuple):
     pointer: int
     writes: bool
     spans: tuple[Span, ...]
-    """The bytes that matter. A gather or scatter stands for its first element: data decides the rest."""
+    """The bytes that matter. A gather or scatter stands for its first element until data shows the rest."""
     reach: Span
     """The bytes touched, whether or not they matter."""
 

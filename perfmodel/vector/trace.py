@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -43,10 +44,12 @@ class Trace:
     @cached_property
     def footprint(self) -> dict[tuple[int, bool], list[Span]]:
         """The bytes that matter, by pointer and by whether they are written."""
-        spans: dict[tuple[int, bool], list[Span]] = {}
-        for access in self.accesses:
-            spans.setdefault((access.pointer, access.writes), []).extend(access.spans)
-        return {key: merged(found) for key, found in spans.items()}
+        return _footprint(self.accesses)
+
+    @cached_property
+    def indexed(self) -> list[Access]:
+        """The accesses whose addresses come from data."""
+        return [access for access in self.accesses if self.steps[access.position].instruction.mode == "indexed"]
 
     @cached_property
     def extremes(self) -> list[Access]:
@@ -87,6 +90,13 @@ class Trace:
         return self._code[tracking]
 
 
+def _footprint(accesses: Iterable[Access]) -> dict[tuple[int, bool], list[Span]]:
+    spans: dict[tuple[int, bool], list[Span]] = {}
+    for access in accesses:
+        spans.setdefault((access.pointer, access.writes), []).extend(access.spans)
+    return {key: merged(found) for key, found in spans.items()}
+
+
 class Binding:
     """A trace whose pointers have addresses, each with the end of its tensor in `limits`."""
 
@@ -101,21 +111,45 @@ class Binding:
         base, limit = self.addresses[pointer], self.limits[pointer]
         return [(base + start, min(base + end, limit)) for start, end in spans if base + start < limit]
 
-    def _footprint(self, writes: bool) -> list[Span]:
-        footprint = self.trace.footprint
+    def _in_ub(self, footprint: dict[tuple[int, bool], list[Span]], writes: bool) -> list[Span]:
         return merged(span for key in footprint if key[1] == writes for span in self._placed(key[0], footprint[key]))
 
     @cached_property
     def reads(self) -> list[Span]:
-        return self._footprint(False)
+        return self._in_ub(self.trace.footprint, False)
 
     @cached_property
     def writes(self) -> list[Span]:
-        return self._footprint(True)
+        return self._in_ub(self.trace.footprint, True)
+
+    @cached_property
+    def certain(self) -> tuple[list[Span], list[Span]]:
+        """The bytes read and written whatever the indices are."""
+        if not self.trace.indexed:
+            return self.reads, self.writes
+        indexed = set(self.trace.indexed)
+        footprint = _footprint(access for access in self.trace.accesses if access not in indexed)
+        return self._in_ub(footprint, False), self._in_ub(footprint, True)
+
+    @cached_property
+    def possible(self) -> tuple[list[Span], list[Span]]:
+        """The bytes that some indices could make it read and write."""
+        reads, writes = (
+            merged([*spans, *(self._rest_of_tensor(a) for a in self.trace.indexed if a.writes == is_write)])
+            for is_write, spans in enumerate(self.certain)
+        )
+        return reads, writes
+
+    def _rest_of_tensor(self, access: Access) -> Span:
+        return self.addresses[access.pointer] + access.reach[0], self.limits[access.pointer]
 
     def site_touching(self, address: int, writes: bool) -> str:
         """The line of the first load or store of that byte; empty inside a tensor-level call."""
-        for access in self.trace.accesses:
-            if access.writes == writes and any(low <= address < high for low, high in self.spans(access)):
+        placed = chain(
+            ((access, self.spans(access)) for access in self.trace.accesses),
+            ((access, [self._rest_of_tensor(access)]) for access in self.trace.indexed),
+        )
+        for access, spans in placed:
+            if access.writes == writes and any(low <= address < high for low, high in spans):
                 return self.trace.steps[access.position].site
         return ""

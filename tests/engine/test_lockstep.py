@@ -56,6 +56,16 @@ def test_arithmetic_on_the_block_index_is_pythons(expression):
     assert y[:, 0].tolist() == [evaluate(expression, core) for core in range(13)]
 
 
+def test_the_block_index_is_an_int_to_whoever_asks():
+    def kernel(y):
+        core = ac.get_block_idx()
+        ac.GlobalTensor(y).set_value(16 * core, core.__class__ is int)
+
+    y = np.zeros((3, 16), np.int64)
+    pm.launch(kernel, y, cores=3)
+    assert y[:, 0].all()
+
+
 def test_the_property_above_really_runs_in_lockstep(kernel_runs):
     pm.launch(store_expression, np.zeros((13, 16), np.int64), (min, "core", 4), cores=13)
     assert kernel_runs == [13, 8]

@@ -94,6 +94,22 @@ def test_redefinitions_are_never_stale(monkeypatch):
     assert result_of(from_list)[0][0, 1] == 5
 
 
+def test_a_helper_changed_in_place_is_never_stale():
+    def helper(first=2.0, *, second=1.0):
+        return first * second * getattr(helper, "third", 1.0)
+
+    function = ac.vector_function(lambda dst, src, spare: scaled(dst, src, helper()))
+    assert result_of(function)[0][0, 1] == 2
+    helper.__defaults__ = (3.0,)
+    assert result_of(function)[0][0, 1] == 3
+    helper.__kwdefaults__["second"] = 2.0
+    assert result_of(function)[0][0, 1] == 6
+    helper.third = 2.0
+    assert result_of(function)[0][0, 1] == 12
+    helper.__code__ = (lambda first, *, second: helper.third - first).__code__
+    assert result_of(function)[0][0, 1] == -1
+
+
 def test_closures_and_methods_follow_their_variables_within_a_launch():
     def by_closure(dst, src, spare):
         @ac.vector_function

@@ -71,7 +71,7 @@ def _indexed(
     table.check_span(name, 0)
     first = field_value("the base", base, 32) // table.dtype.size
     if repeats.times:
-        # The pointer moves to the base's block, since the race check takes an indexed access to be at its pointer.
+        # The pointer moves to the base's block, since a check without data takes an indexed access to be there.
         within = first % (BLOCK_BYTES // table.dtype.size)
         operands = (in_order, table + (first - within), offsets, within if first else None)
         _move_indexed.issue(name, (name, *operands, *strides, *repeats))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from perfmodel.native.builder import Value
 from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES
-from perfmodel.vector.table.indexed import report_index
+from perfmodel.vector.table.indexed import record_reach, report_index
 from perfmodel.vector.table.row import UP_TO_32_BITS, Operands, Row, active_lanes, overlaid, repeated, spread_tags
 
 _BINS = 128
@@ -57,6 +57,8 @@ def _store_squeezed(x: Operands) -> list[Value]:
     inside = (start >= 0) & (end <= x.limit)
     with x.code.when(inside):
         (x.memory + start).copy_from(stream, written)
+        with x.code.when(written > 0):
+            record_reach(x, start, start + written, writes=True)
     with x.code.when(~inside):
         report_index(x, (ar.lane(0) + added) / x.settings.part - 1)
 

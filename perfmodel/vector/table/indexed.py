@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from perfmodel.native.builder import Value
-from perfmodel.native.context import Word
+from perfmodel.native.context import REACH_TOP, REACH_WORDS, Word
 from perfmodel.vector.ir import BLOCK_BYTES
 from perfmodel.vector.table.row import ANY, Operands, Row, active_lanes, overlaid, repeated, spread_tags, unsigned
 
@@ -18,16 +18,28 @@ def report_index(x: Operands, index: Value) -> None:
     (x.code.context + 8 * Word.BAD_INDEX).store(index.to("u64"))
 
 
+def record_reach(x: Operands, start: Value, end: Value, *, writes: bool) -> None:
+    """For the race check."""
+    first = REACH_WORDS * (x.instruction.pointer or 0) + 2 * writes
+    for word, value in enumerate((REACH_TOP - start, end), first):
+        place = x.code.context.word(Word.NEXT_REACH).to("ptr") + 8 * word
+        place.store(place.load("i64").max(value))
+
+
 def _addresses(x: Operands, indices: Value, active: Value, size: int) -> Value:
     """A pointer to each lane's address, as i32. Indices count `Settings.part` bytes, and each reaches `size`."""
     start, unit = x.base + x.values[0], x.settings.part
     count = (start >= 0).choose((x.limit - start - size + unit) / unit, 0).max(0)
     indices = indices.to("u32") if indices.bits < 32 else indices
     valid = (indices < count.to(indices.kind)) & (indices & size // unit - 1).equals(0)
+    addresses = (active & valid).choose(indices.to("i32") * unit + start.to("i32"), _SKIPPED)
     if not x.on_tags:
+        with x.code.when((active & valid).fold("or")):
+            lowest, highest = (addresses.fold(name).to("i64") for name in ("umin", "smax"))
+            record_reach(x, lowest, highest + size, writes=x.instruction.name == "scatter")
         with x.code.when((active & ~valid).fold("or")):
             report_index(x, (active & ~valid).choose(indices, 0).fold("umax"))
-    return (active & valid).choose(indices.to("i32") * unit + start.to("i32"), _SKIPPED).in_memory()
+    return addresses.in_memory()
 
 
 def _index_lanes(x: Operands, register: Value, count: int) -> Value:
