@@ -17,6 +17,20 @@ Array = NDArray[Any]
 _KNOWN: dict[Any, DType] = {}
 
 
+def _digits(dtype: np.dtype[Any]) -> int:
+    return int(ml_dtypes.finfo(dtype).nmant)  # type: ignore[no-untyped-call]
+
+
+def as_double(value: Any) -> float:
+    """Like `float`, and a NaN keeps all its bits: kernels move integers through float variables."""
+    number = float(value)
+    if number == number or not isinstance(value, np.generic) or value.itemsize not in (2, 4):
+        return number
+    bits, digits = int.from_bytes(value.tobytes(), "little"), _digits(value.dtype)
+    double = bits >> 8 * value.itemsize - 1 << 63 | 0x7FF << 52 | (bits & (1 << digits) - 1) << 52 - digits
+    return float(struct.unpack("<d", double.to_bytes(8, "little"))[0])
+
+
 class DType:
     """An element type. NumPy accepts it as a dtype, and calling it makes a scalar: `half(0.1)`."""
 
@@ -42,10 +56,15 @@ class DType:
         """The bit pattern of a scalar converted to this type as C would: floats round, integers wrap."""
         if not self.is_float:
             return int(value) & ((1 << 8 * self.size) - 1)
-        if self is float32 and abs(value := float(value)) < 3e38:  # by far the commonest, and NumPy is slow at it
-            return int.from_bytes(struct.pack("<f", value), "little")
+        number = as_double(value)
+        if self is float32 and abs(number) < 3e38:  # by far the commonest, and NumPy is slow at it
+            return int.from_bytes(struct.pack("<f", number), "little")
+        if number != number and self.size > 1:
+            double, digits = int.from_bytes(struct.pack("<d", number), "little"), _digits(self.dtype)
+            payload = (double & (1 << 52) - 1) >> 52 - digits or 1 << digits - 1
+            return (double >> 63 << 8 * self.size - 1) | (1 << 8 * self.size - 1) - (1 << digits) | payload
         with np.errstate(over="ignore"):
-            return int.from_bytes(np.array(float(value), self.dtype).tobytes(), "little")
+            return int.from_bytes(np.array(number, self.dtype).tobytes(), "little")
 
     def __call__(self, value: Any) -> Any:
         return apply(self._scalar, value)

@@ -95,7 +95,7 @@ class TBuf(Storage):
         tensor.address += operator.index(buf_offset)
         length = operator.index(size) * tensor.dtype.size
         tensor.check_span("a tensor", length)
-        tensor.limit, tensor.lease.end = tensor.address + whole_blocks(length), tensor.address + length
+        tensor.limit, tensor.end = tensor.address + whole_blocks(length), tensor.address + length
         return tensor
 
 

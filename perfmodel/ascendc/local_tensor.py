@@ -18,14 +18,12 @@ from perfmodel.vector.ir import BLOCK_BYTES
 class Lease:
     """One use of a piece of UB: a slot from `alloc_tensor` to `free_tensor`, or a buffer for good."""
 
-    __slots__ = ("allocated_at", "end", "enqueued_at", "freed_at", "slot", "start")
+    __slots__ = ("allocated_at", "enqueued_at", "freed_at", "slot", "start")
 
     def __init__(self, start: int, slot: tuple[int, int] | None = None, allocated_at: str = "") -> None:
         self.start, self.slot, self.allocated_at = start, slot, allocated_at
         self.enqueued_at: str | None = None
         self.freed_at: str | None = None
-        self.end: int | None = None
-        """Where `get_size` counts to, if a length was stated."""
 
 
 class Pointer:
@@ -34,23 +32,27 @@ class Pointer:
     Inside a vector function, a pointer argument counts from `argument`'s address rounded down to a block.
     """
 
-    __slots__ = ("address", "argument", "dtype", "lease", "limit")
+    __slots__ = ("address", "argument", "dtype", "end", "lease", "limit")
     address: int
     argument: int | None
     dtype: DType
+    end: int | None
+    """Where `get_size` counts to, if a length was stated."""
     lease: Lease
     limit: int
 
     @classmethod
-    def at(cls, dtype: DType, address: int, limit: int, lease: Lease, argument: int | None = None) -> Self:
+    def at(
+        cls, dtype: DType, address: int, limit: int, lease: Lease, argument: int | None = None, end: int | None = None
+    ) -> Self:
         pointer = object.__new__(cls)
         pointer.dtype, pointer.address, pointer.limit = dtype, address, limit
-        pointer.lease, pointer.argument = lease, argument
+        pointer.lease, pointer.argument, pointer.end = lease, argument, end
         return pointer
 
     def __add__(self, elements: int) -> Self:
         address = self.address + operator.index(elements) * self.dtype.size
-        return self.at(self.dtype, address, self.limit, self.lease, self.argument)
+        return self.at(self.dtype, address, self.limit, self.lease, self.argument, self.end)
 
     __radd__ = __add__
 
@@ -72,14 +74,14 @@ class Pointer:
         raise TypeError("a tensor cannot be iterated; read elements with get_value")
 
     def reinterpret_cast(self, dtype: DType) -> Self:
-        return self.at(as_dtype(dtype), self.address, self.limit, self.lease, self.argument)
+        return self.at(as_dtype(dtype), self.address, self.limit, self.lease, self.argument, self.end)
 
     def get_phy_addr(self, offset: int = 0) -> Pointer:
         return Pointer.at(self.dtype, (self + offset).address, self.limit, self.lease, self.argument)
 
     def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
         self.check_live()
-        return (self.dtype, self.address, self.limit, self.argument), False
+        return (self.dtype, self.address, self.limit, self.argument, self.end), False
 
     def describe(self) -> str:
         return describe_address(current().buffers, self.lease.start)
@@ -118,12 +120,12 @@ class LocalTensor(Pointer):
             buffers.append(buffer)
 
     def get_size(self) -> int:
-        end = self.limit if self.lease.end is None else min(self.limit, self.lease.end)
+        end = self.limit if self.end is None else min(self.limit, self.end)
         return max(end - self.address, 0) // self.dtype.size
 
     def set_size(self, size: int) -> None:
-        """The length that `get_size` gives, here and in this tensor's views. Accesses are bounded as before."""
-        self.lease.end = self.address + operator.index(size) * self.dtype.size
+        """The length that `get_size` gives, here and in views made from now on. Accesses are bounded as before."""
+        self.end = self.address + operator.index(size) * self.dtype.size
 
     def get_value(self, index: int) -> Any:
         """An element: a Python int, or a NumPy scalar of a float type."""

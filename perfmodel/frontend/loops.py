@@ -172,7 +172,7 @@ def _counted_head(reader: Reader, loop: _Counting) -> list[str]:
         if is_plain:
             return [f"for {name} in reg.loop({end.code if end.bounds[0] >= 0 else f'max({end.code}, 0)'}):"]
         return [f"for {name} in c.hardware_steps({first.code}, {end.code}, {step.code}):"]
-    may_wrap = end.bounds[1] + (step.bounds[1] if highest < 1 << 16 else 0) - 1 > highest
+    may_wrap = end.bounds[1] + (step.bounds[1] if highest < 1 << 32 else 0) - 1 > highest
     if is_plain and end.bounds[1] < 1 << 16 and not may_wrap:
         return [f"for {name} in range({end.code}):"]
     extra = f", {step.code}, {highest}" if may_wrap else f", {step.code}" if step.number != 1 else ""

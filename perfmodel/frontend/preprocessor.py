@@ -50,12 +50,23 @@ def read_source(path: str | Path) -> str:
 
 
 class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
+    evaluator: Any
+
     def __init__(self, main: Path) -> None:
         super().__init__()
         self.rewrite_paths: list[Any] = []
         self._main, self._place = main, str(main)
         self._includes = self._macro_depth = self._macro_tokens = 0
         self._needed: InputError | None = None
+        self._evaluate = self.evaluator
+        self.evaluator = self._checked_value
+
+    def _checked_value(self, tokens: list[Any], **names: Any) -> Any:
+        """pcpp gives a remainder the sign of the divisor, and C that of the dividend."""
+        if "%" in (texts := {token.value for token in tokens}) and texts & {"-", "~"}:
+            self._needed = InputError(f"{self._place}: '%' beside a negation or subtraction is not supported in #if")
+            raise self._needed
+        return self._evaluate(tokens, **names)
 
     def text_of(self, path: str | Path) -> str:
         """A file's text, with `__has_include` answered, which pcpp does not know."""

@@ -242,3 +242,36 @@ def test_undeclared_tiling_field_takes_the_type_of_the_other_argument(tmp_path):
         if TILING_KEY_IS (0) { *out = share(data.total, parts); }
     }"""
     assert results(load(tmp_path, text), 1, {"total": 10}) == [3]
+
+
+def test_set_size_changes_one_tensor_and_not_its_copies(tmp_path):
+    text = """using namespace AscendC;
+    struct Holder { LocalTensor<float> held; void Cut() { held.SetSize(24); } };
+    void cut_copy(LocalTensor<float> tensor) { tensor.SetSize(1); }
+    void cut(LocalTensor<float>& tensor) { tensor.SetSize(40); }
+    __global__ void k(__gm__ int64_t* out) {
+        LocalTensor<float> a(TPosition::VECCALC, 0, 64), b = a, some[] = {a, a};
+        Holder holder{a};
+        b.SetSize(16); holder.Cut(); some[1].SetSize(8); cut_copy(a);
+        out[0] = a.GetSize(); out[1] = b.GetSize(); out[2] = b[8].GetSize(); out[3] = holder.held.GetSize();
+        out[4] = some[0].GetSize(); out[5] = some[1].GetSize();
+        cut(a); out[6] = a.GetSize();
+    }"""
+    assert results(load(tmp_path, text), 7) == [64, 16, 8, 24, 64, 8, 40]
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "nans"),
+    [
+        ("float", np.float32, np.array([0x7F800001, 0xFF912345, 0x7FC00000, 0xFFFFFFFF], np.uint32)),
+        ("half", np.float16, np.array([0x7C01, 0xFD23, 0x7E00, 0xFFFF], np.uint16)),
+        ("bfloat16_t", ml_dtypes.bfloat16, np.array([0x7F81, 0xFFA3, 0x7FC0, 0xFFFF], np.uint16)),
+    ],
+)
+def test_a_nan_keeps_its_bits_through_variables(name, dtype, nans, tmp_path):
+    text = """__global__ void k(__gm__ T* x, __gm__ T* y) {
+        for (int i = 0; i < 4; i++) { T value = x[i]; U bits = *(U*)&value; y[i] = value; y[4 + i] = *(T*)&bits; }
+    }"""
+    y = np.zeros(8, dtype)
+    pm.launch(load(tmp_path, text, defines={"T": name, "U": nans.dtype}), nans.view(dtype), y)
+    assert y.view(nans.dtype).tolist() == 2 * nans.tolist()

@@ -128,3 +128,17 @@ def test_includes_of_sibling_operators_resolve_as_in_a_built_library(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text(text)
     assert results(pm.load_source(tmp_path / next(iter(files))), 1) == [5]
+
+
+def test_a_32_bit_counter_that_steps_over_its_top_is_a_fault(tmp_path):
+    text = "__global__ void k(__gm__ int64_t* out, uint32_t end) { for (uint32_t i = 0; i < end; i += 1u << 30) {} }"
+    results(load(tmp_path, text), 1, 3 << 30)
+    with pytest.raises(pm.KernelError, match="wraps after 4,294,967,295"):
+        results(load(tmp_path, text), 1, (3 << 30) + 1)
+
+
+def test_a_condition_divides_as_c_does_or_is_refused(tmp_path):
+    text = "#define N -7\n#if %s\n" + ENTRY.replace("%s", "out[0] = 1;") + "#endif\n"
+    assert results(load(tmp_path, text % "N / 2 == -3"), 1) == results(load(tmp_path, text % "7 % 4 == 3"), 1) == [1]
+    with pytest.raises(pm.InputError, match=r"kernel.cpp:2: '%' beside"):
+        load(tmp_path, text % "N % 2 == -1")

@@ -28,11 +28,14 @@ def steps(first: Any, end: Any, step: Any = 1, highest: int | None = None) -> It
     `highest` is the most that the loop's variable can hold.
     """
     count = 0 if first >= end else index(-((first - end) // step)) if step > 0 else MOST_TRIPS + 1
+    wraps = highest is not None and count and first + count * step > highest
+    if wraps:
+        count = index((highest - first) // step) + 1
     for trip in range(count) if count <= MOST_TRIPS else trips():
         yield first + trip * step
-        if highest is not None and first + (trip + 1) * step > highest:
-            message = f"a loop never reaches {end:,}, since its variable wraps after {highest:,}; widen the variable"
-            raise fault("runaway", message, here())
+    if wraps:
+        message = f"a loop does not stop at {end:,}, since its variable wraps after {highest:,}; widen the variable"
+        raise fault("runaway", message, here())
 
 
 def _formatted(template: str, values: tuple[Any, ...]) -> str:

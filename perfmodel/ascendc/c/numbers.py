@@ -86,6 +86,8 @@ def _widened(value: Any) -> float:
 
 
 def _single(value: Any) -> float:
+    if value != value:
+        return dtypes.as_double(dtypes.float32(value))
     try:
         rounded: float = _SINGLE.unpack(_SINGLE.pack(_widened(value)))[0]
     except OverflowError:
@@ -98,10 +100,10 @@ def _floating(rounding: Conversion) -> Conversion:
 
 
 def _narrow(dtype: dtypes.DType) -> Conversion:
-    return _floating(lambda value: float(dtype(_widened(value))))
+    return _floating(lambda value: dtypes.as_double(dtype(_widened(value))))
 
 
-f64, f32 = _floating(float), _floating(_single)
+f64, f32 = _floating(dtypes.as_double), _floating(_single)
 f16, bf16 = _narrow(dtypes.float16), _narrow(dtypes.bfloat16)
 e4m3, e5m2, e8m0 = _narrow(dtypes.float8_e4m3fn), _narrow(dtypes.float8_e5m2), _narrow(dtypes.float8_e8m0)
 
@@ -156,9 +158,10 @@ def libm(name: str, *operands: Any) -> Any:
 
 
 def _reinterpret(value: Any, source: str, target: str) -> Any:
-    bits = np.array(value, _format(source)).tobytes().ljust(8, b"\0")
+    number = np.float64(value) if source == "f64" else dtypes.as_dtype(source)(value)
+    bits = number.tobytes().ljust(8, b"\0")
     result = np.frombuffer(bits, _format(target), 1)[0]
-    return int(result) if target[0] in "iu" else float(result)
+    return int(result) if target[0] in "iu" else dtypes.as_double(result)
 
 
 def _format(name: str) -> np.dtype[Any]:

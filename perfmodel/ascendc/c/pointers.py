@@ -189,6 +189,13 @@ def store(reference: Reference, value: Any) -> Any:
     return value
 
 
+def resized(tensor: LocalTensor, size: int) -> LocalTensor:
+    """For `SetSize`, which leaves the tensor's copies as they were."""
+    copy = tensor + 0
+    copy.set_size(size)
+    return copy
+
+
 def _position(pointer: Any) -> tuple[Any, Any]:
     if isinstance(pointer, GlobalAddress):
         return id(pointer.array), pointer.offset // pointer.dtype.size

@@ -44,7 +44,7 @@ template <typename T> struct LocalTensor = "c.NO_TENSOR" : AnyLocal {
     template <typename U = T> void SetValue(int64_t index, T value);
     __address __ubuf__ T* GetPhyAddr(int64_t offset = 0) const;
     uint32_t GetSize() const;
-    void SetSize(int64_t size);
+    void SetSize(int64_t size) = "c.store({&self}, c.resized({self}, {size}))";
     uint32_t GetLength() const = "({self}.get_size() * {sizeof(T)})";
     template <typename U> LocalTensor<U> ReinterpretCast() const = "{self}.@({U})";
 };
