@@ -30,7 +30,6 @@ def double(dst, src, count):
 
 
 def scale_by_first(dst, src, count):
-    """Reading a value makes every core run on its own."""
     ac.muls(dst, src, src.get_value(0), count)
 
 

@@ -15,6 +15,7 @@ class Symbolic:
     __slots__ = ()
     is_data = False
     """It comes from a tensor's contents, so a vector function should not be specialised on it."""
+    is_float = False
 
     def combine(self, function: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
         """The stand-in for `function(*operands)`, of which this is one."""

@@ -155,7 +155,7 @@ def vector_function(function: Callable[Arguments, None]) -> VectorFunction[Argum
 def _is_scalar_data(value: Any) -> bool:
     if isinstance(value, np.generic):
         return "float" in value.dtype.name
-    return type(value) in (RunTime, float) or (isinstance(value, Symbolic) and value.is_data)
+    return type(value) in (RunTime, float) or (isinstance(value, Symbolic) and (value.is_data or value.is_float))
 
 
 def _plain(value: Any) -> Any:

@@ -14,12 +14,13 @@ from perfmodel.checks.order import ub_footprint
 from perfmodel.checks.undefined import scalar_read_finding
 from perfmodel.dtypes import Array, DType
 from perfmodel.errors import KernelError, fault, ranges
+from perfmodel.execution.backlog import Backlog, known
 from perfmodel.execution.recording import Recording
 from perfmodel.execution.replay import can_track_without_data, division_warning
 from perfmodel.execution.values import Unknown, element
 from perfmodel.memory.core_memory import CoreMemory, write_script
 from perfmodel.memory.global_memory import GlobalMemory
-from perfmodel.program import GlobalArray, ScalarAccess, stored_arrays
+from perfmodel.program import GlobalArray, stored_arrays
 
 
 class _OneCore(Core):
@@ -32,40 +33,19 @@ class _OneCore(Core):
         """The arrays that any core is known to have stored to, shared by them all."""
         self.memory: CoreMemory | None = None
         self.waiting_at: str | None = None
-        self._commands_done = self._operands_done = self._commands_seen = self._stores_seen = 0
-        self._pending_bytes: set[int] = set()
+        self._backlog, self._stores_seen = Backlog(self.stream), 0
         # Without data, undefined bytes are followed on the first core alone.
         self._replays = gm.has_data or index == 0
 
-    def operands(self, first: int = 0) -> Array:
-        return np.array([0 if type(value) is Unknown else value for value in self.stream.operands[first:]], np.int64)
-
     def catch_up(self) -> CoreMemory | None:
-        commands = self.stream.commands
-        pending = commands[self._commands_done :]
-        self._commands_done = len(commands)
-        self._pending_bytes.clear()
-        self._replays = self._replays and (self.gm.has_data or can_track_without_data(pending))
+        commands, operands = self._backlog.take()
+        self._replays = self._replays and (self.gm.has_data or can_track_without_data(commands))
         if not self._replays:
             return None
         if self.memory is None:
             self.memory = CoreMemory(self.setup.device.chip.ub_bytes, tracking=True)
-        first, self._operands_done = self._operands_done, len(self.stream.operands)
-        self.memory.run(write_script(pending, self.gm, tracking=True), self.operands(first), self.buffers)
+        self.memory.run(write_script(commands, self.gm, tracking=True), np.array(operands, np.int64), self.buffers)
         return self.memory
-
-    def _is_up_to_date(self, address: int, size: int) -> bool:
-        """Whether all that is pending is scalar accesses to other bytes, as in a loop over elements."""
-        commands = self.stream.commands
-        for command in commands[max(self._commands_seen, self._commands_done) :]:
-            if type(command) is not ScalarAccess:
-                return False
-            if command.writes:
-                self._pending_bytes.update(range(command.address, command.address + command.size))
-        self._commands_seen = len(commands)
-        return (
-            self.memory is not None and self._replays and self._pending_bytes.isdisjoint(range(address, address + size))
-        )
 
     def read_ub(self, address: int, dtype: DType, site: str) -> Any:
         if self.stream.is_stuck:
@@ -73,10 +53,11 @@ class _OneCore(Core):
             writes = (span for command in self.stream.held_commands() for span in ub_footprint(command)[1])
             if any(start < address + dtype.size and address < end for start, end in writes):
                 raise self.stream.deadlock()
-        memory = self.memory if self._is_up_to_date(address, dtype.size) else self.catch_up()
+        is_up_to_date = self.memory and self._replays and self._backlog.leaves_alone(address, dtype.size)
+        memory = self.memory if is_up_to_date else self.catch_up()
         if memory is not None and memory.tags is not None:
-            self._check_defined(memory.tags, address, dtype, site)
-        return element(memory.ub, address, dtype) if memory and self.gm.has_data else Unknown(site)
+            self._check_defined(memory.tags[0], address, dtype, site)
+        return element(memory.ub[0], address, dtype) if memory and self.gm.has_data else Unknown(site)
 
     def _note_stores(self) -> None:
         commands = self.stream.commands
@@ -123,7 +104,7 @@ def record_core_by_core(kernel: Callable[..., Any], args: Sequence[Any], setup: 
                 core.catch_up()
                 recording.replayed.add(core.index)
                 core.stream.findings += division_warning(core.memory, core.stream.commands, gm)
-            program = recording.add(core, [core.index], core.operands()[None])
+            program = recording.add(core, [core.index], np.array([known(core.stream.operands)], np.int64))
             program.reaches += core.memory.whole_reach() if core.memory and gm.has_data else []
         except KernelError as error:
             recording.stop(core, [core.index], error)

@@ -2,7 +2,7 @@
 
 The block index is a `PerCore` number. When the kernel branches on it, the cores that disagree with the first
 are set aside for another run. This is done only for a kernel that cannot tell: one that sees nothing mutable
-and reads no value that a command wrote. The commands are exactly those of running core by core.
+and reads no value that went through an array that it stores to. The commands are exactly those of running core by core.
 """
 
 from __future__ import annotations
@@ -16,33 +16,33 @@ from perfmodel.ascendc.core import Core, Setup, running
 from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.dtypes import DType
 from perfmodel.errors import KernelError
+from perfmodel.execution.backlog import known
+from perfmodel.execution.lookahead import Lookahead, NeedsOwnRun, Reads
 from perfmodel.execution.per_core import Group, operand_table
 from perfmodel.execution.ranges import with_per_core_range
 from perfmodel.execution.recording import Recording
-from perfmodel.execution.values import element
+from perfmodel.execution.values import Unknown, element
 from perfmodel.memory.global_memory import GlobalMemory
 from perfmodel.program import GlobalArray, stored_arrays
 from perfmodel.purity import Opaque, Snapshot
 from perfmodel.symbolic import apply
 
 
-class _NeedsOwnRun(BaseException):
-    """The kernel did something that only a run on its own core can answer."""
-
-
 class _Cores(Core):
-    def __init__(self, setup: Setup, group: Group, read_arrays: set[GlobalArray]) -> None:
+    def __init__(self, setup: Setup, group: Group, reads: Reads) -> None:
         super().__init__(setup, group.spread(group.cores))
-        self._read_arrays = read_arrays
+        self._group, self._reads = group, reads
+        self.lookahead: Lookahead | None = None
 
     def read_ub(self, address: int, dtype: DType, site: str) -> Any:
-        raise _NeedsOwnRun
+        self.lookahead = self.lookahead or Lookahead(self, self._group, self._reads)
+        return self.lookahead.read(address, dtype, site)
 
     def read_gm(self, array: GlobalArray, offset: Any, dtype: DType, site: str) -> Any:
         data = array.data
         if data is None:
-            raise _NeedsOwnRun
-        self._read_arrays.add(array)
+            return Unknown(site)
+        self._reads.loaded.add(array.index)
         return apply(lambda position: element(data, position, dtype), offset)
 
     def meet_other_cores(self, site: str) -> None:
@@ -60,11 +60,10 @@ def record_in_lockstep(
     except Opaque:
         return None
     recording, kernel = Recording(), with_per_core_range(kernel)
-    read_arrays: set[GlobalArray] = set()
-    waiting = list(range(setup.cores))
+    reads, waiting = Reads(gm), list(range(setup.cores))
     while waiting:
         group = Group(waiting)
-        core = _Cores(setup, group, read_arrays)
+        core = _Cores(setup, group, reads)
         own_args = [a if isinstance(a, GlobalAddress) or not arguments.mutable else deepcopy(a) for a in args]
         token = running.set(core)
         try:
@@ -72,18 +71,20 @@ def record_in_lockstep(
             core.finish()
             if arguments.mutable and Snapshot(tuple(own_args)).key != arguments.key:
                 return None
-            recording.add(core, group.cores, operand_table(core.stream.operands, group.cores))
+            recording.add(core, group.cores, operand_table(known(core.stream.operands), group.cores))
         except KernelError as error:
-            if read_arrays:
+            if reads.loaded or reads.groups:
                 return None
             recording.stop(core, group.cores, error)
-        except (Exception, _NeedsOwnRun):
+        except (Exception, NeedsOwnRun):
             return None  # core by core, the same error comes again with its true values and core
         finally:
             running.reset(token)
+            core.lookahead = None
         waiting = sorted(group.left)
     recording.raise_if_stopped()
     if len({len(program.phase_ends) for program in recording.programs}) > 1:
         return None
-    stored = stored_arrays(c for program in recording.programs for c in program.commands) if read_arrays else ()
-    return None if any(gm.arrays[index].overlaps(array) for index in stored for array in read_arrays) else recording
+    if reads.loaded:
+        reads.stored |= stored_arrays(command for program in recording.programs for command in program.commands)
+    return None if reads.are_stale else recording

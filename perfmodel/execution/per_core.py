@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -38,8 +39,16 @@ class Group:
         return values[0]
 
 
+@cache
+def _is_float(kind: type) -> bool:
+    return kind is float or (issubclass(kind, np.generic) and "float" in np.dtype(kind).name)
+
+
 def _same(a: Any, b: Any) -> bool:
-    return type(a) is type(b) and (a == b if type(a) in (int, bool) else repr(a) == repr(b))
+    kind: type = type(a)
+    if kind is not type(b) or kind is int or kind is bool:
+        return kind is type(b) and a == b
+    return np.array(a).tobytes() == np.array(b).tobytes() if _is_float(kind) else repr(a) == repr(b)
 
 
 class PerCore(Symbolic):
@@ -58,6 +67,10 @@ class PerCore(Symbolic):
         self._group, self._base, self._scale, self._offset = group, base, scale, offset
         self._bounds = bounds
         """The range of `base`, or None if it holds anything but ints."""
+
+    @property
+    def is_float(self) -> bool:  # type: ignore[override]
+        return self._bounds is None and all(map(_is_float, set(map(type, self._base.values()))))
 
     def values(self) -> list[Any]:
         if self._bounds is None:

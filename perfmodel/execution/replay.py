@@ -83,8 +83,8 @@ def _start_untracked(programs: Sequence[Program], gm: GlobalMemory, ub_bytes: in
 
     def run(task: tuple[Program, Sequence[int]]) -> list[Finding]:
         program, share = task
-        memory = CoreMemory(ub_bytes, tracking=False)
-        memory.run(scripts[program], program.operands[share[0] :], program.buffers, cores=len(share))
+        memory = CoreMemory(ub_bytes, tracking=False, cores=len(share), share=True)
+        memory.run(scripts[program], program.operands[share[0] :], program.buffers)
         cores = [program.cores[row] for row in share]
         return [on_cores(finding, cores) for finding in division_warning(memory, program.commands, gm)]
 

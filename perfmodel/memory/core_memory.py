@@ -1,4 +1,4 @@
-"""One core's UB, and the replay of its commands on real bytes."""
+"""The UB of some cores, and the replay of their commands on real bytes."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from perfmodel.dtypes import Array
+from perfmodel.dtypes import Array, DType
 from perfmodel.errors import Finding, KernelError
 from perfmodel.memory.global_memory import GlobalMemory
 from perfmodel.memory.routines import HEADER_WORDS, routine
@@ -42,7 +42,7 @@ def write_script(commands: Sequence[Command], gm: GlobalMemory, *, tracking: boo
 def _write_script(commands: Sequence[Command], gm: GlobalMemory, tracking: bool) -> Script:
     words, reach_words = [0], 0
     listed: list[Command] = []
-    known: dict[Command, list[int]] = {}
+    known = gm.encoded[tracking]
     for command in commands:
         if type(command) is Copy or type(command) is Call or type(command) is ScalarAccess:
             encoded = known.get(command)
@@ -97,36 +97,56 @@ def _command_loop() -> Any:
 
 
 class CoreMemory:
-    """With `tracking`, every byte has a tag that says whether it is defined."""
+    """A row of UB for each core. With `tracking`, every byte has a tag that says whether it is defined.
 
-    def __init__(self, ub_bytes: int, *, tracking: bool) -> None:
-        size = ub_bytes + 2 * OVERREAD_BYTES
-        self.ub = _aligned(size, POISON)
-        self.tags = _aligned(size, UNALLOCATED) if tracking else None
+    Cores that `share` take turns in one UB.
+    """
+
+    def __init__(self, ub_bytes: int, *, tracking: bool, cores: int = 1, share: bool = False) -> None:
+        shape = (1 if share else cores, ub_bytes + 2 * OVERREAD_BYTES)
+        self.ub = _aligned(shape, POISON)
+        self.tags = _aligned(shape, UNALLOCATED) if tracking else None
         self._context = np.zeros(len(Word), np.int64)
-        self._context[Word.UB] = self.ub.ctypes.data
-        self._context[Word.TAGS] = 0 if self.tags is None else self.tags.ctypes.data
         self._context[Word.UB_END] = ub_bytes + OVERREAD_BYTES
         self._context_address = self._context.ctypes.data
+        self._use(np.zeros(cores, np.int64) if share else np.arange(cores))
         self._labelled, self._has_run = 0, False
         self._reaches: list[Array] = []
+
+    def _use(self, rows: Array) -> None:
+        self._rows, offsets = rows, rows * self.ub.strides[0]
+        tags = 0 * offsets if self.tags is None else self.tags.ctypes.data + offsets
+        self._places = np.column_stack([self.ub.ctypes.data + offsets, tags])
+        self._context[Word.CORES], self._context[Word.PLACES] = len(rows), self._places.ctypes.data
+
+    def keep(self, positions: Sequence[int]) -> None:
+        """Goes on with only these of its cores."""
+        self._use(self._rows[positions])
+
+    def elements(self, address: int, dtype: DType) -> list[Any]:
+        """For each core, a Python int or a NumPy scalar of a float type."""
+        values = self.ub[self._rows, address : address + dtype.size].view(dtype.dtype).ravel()
+        return list(values if dtype.is_float else values.tolist())
+
+    def holds_undefined(self, address: int, size: int) -> bool:
+        return self.tags is not None and bool(self.tags[self._rows, address : address + size].any())
 
     def label(self, buffers: Sequence[Buffer]) -> None:
         """Marks the unwritten bytes of new buffers with their buffer, so that a finding can name it."""
         if self.tags is not None:
             for index in range(self._labelled, len(buffers)):
-                tags = self.tags[buffers[index].address : buffers[index].end]
+                tags = self.tags[:, buffers[index].address : buffers[index].end]
                 unwritten = tags == UNALLOCATED if self._has_run else slice(None)
                 tags[unwritten] = BUFFER_TAGS[index] if index < len(BUFFER_TAGS) else UNALLOCATED
         self._labelled, self._has_run = len(buffers), True
 
-    def run(self, script: Script, operands: Array, buffers: Sequence[Buffer], cores: int = 1) -> int:
-        """Replays a script, and says how many operands it took."""
+    def run(self, script: Script, operands: Array, buffers: Sequence[Buffer]) -> int:
+        """Replays a script with a row of operands for each core, and says how many operands it took."""
         self.label(buffers)
         context, first = self._context, operands.ctypes.data
-        context[Word.NEXT_OPERAND], context[Word.CORES] = first, cores
+        context[Word.NEXT_OPERAND] = first
         if script.reach_words:
-            self._reaches.append(np.zeros(script.reach_words * cores, np.int64))
+            self._reaches.append(np.zeros(script.reach_words * len(self._rows), np.int64))
             context[Word.NEXT_REACH] = self._reaches[-1].ctypes.data
         _command_loop()(self._context_address, script.words.ctypes.data)
         if context[Word.BAD_POINTER]:
@@ -163,8 +183,9 @@ class CoreMemory:
         return Finding("out_of_bounds", message, tuple(filter(None, (step.site, call.site))))
 
 
-def _aligned(size: int, byte: int) -> Array:
+def _aligned(shape: tuple[int, int], byte: int) -> Array:
     """Aligned to a host cache line, so that registers never straddle two."""
+    size = shape[0] * shape[1]
     memory = np.full(size + 64, byte, np.uint8)
     skip = -memory.ctypes.data % 64
-    return memory[skip : skip + size]
+    return memory[skip : skip + size].reshape(shape)

@@ -10,7 +10,7 @@ import numpy as np
 from perfmodel.dtypes import Array
 from perfmodel.memory.routines import ArrayWord
 from perfmodel.native.context import FILLER_TAGS
-from perfmodel.program import Filler, GlobalArray
+from perfmodel.program import Command, Filler, GlobalArray
 
 ALLOCATION_ALIGNMENT = 512
 
@@ -40,11 +40,13 @@ def lay_out(arrays: Sequence[GlobalArray]) -> None:
 class GlobalMemory:
     """What machine code needs to know of the arrays, and the tags of undefined bytes stored to them."""
 
-    def __init__(self, arrays: Sequence[GlobalArray], *, has_data: bool) -> None:
-        self.arrays, self.has_data = arrays, has_data
+    def __init__(self, arrays: Sequence[GlobalArray], *, has_data: bool, keeps_stores: bool = True) -> None:
+        self.arrays, self.has_data, self.keeps_stores = arrays, has_data, keeps_stores
+        self.encoded: dict[bool, dict[Command, list[int]]] = {False: {}, True: {}}
+        """Commands as words, without and with tracking. They hold the addresses of this memory's own."""
         self.fillers: list[Filler] = []
         """The copies that added filler, in the order of their tags."""
-        self._words = np.zeros((len(arrays), len(ArrayWord)), np.int64)
+        self._words = np.zeros((len(arrays) + 1, len(ArrayWord)), np.int64)
         self._address = self._words.ctypes.data
         self._tags: dict[int, Array] = {}
         for array in arrays:
@@ -53,7 +55,9 @@ class GlobalMemory:
 
     def description(self, index: int, *, for_writing: bool) -> int:
         """The address of an array's words."""
-        if for_writing and self.has_data and index not in self._tags:
+        if for_writing and not self.keeps_stores:
+            index = len(self.arrays)  # the spare row, which has no data
+        elif for_writing and self.has_data and index not in self._tags:
             # Anonymous pages cost nothing until an undefined byte is really stored.
             pages = mmap.mmap(-1, self.arrays[index].nbytes + 1)
             self._tags[index] = np.frombuffer(pages, np.uint8)

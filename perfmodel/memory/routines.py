@@ -36,7 +36,8 @@ def _command_loop(code: Function) -> None:
     position = code.variable("ptr")
     position.store(code.arguments)
     operands, reach = code.context + 8 * Word.NEXT_OPERAND, code.context + 8 * Word.NEXT_REACH
-    with code.loop(code.context.word(Word.CORES)), code.loop(code.arguments.word(0)) as done:
+    with code.loop(code.context.word(Word.CORES)) as core, code.loop(code.arguments.word(0)) as done:
+        (code.context + 8 * Word.UB).store((code.context.word(Word.PLACES).to("ptr") + core * 16).load("i64", 2))
         command = done.equals(0).choose(code.arguments + 8, position.load("ptr"))
         code.call(command.word(0).to("ptr"), command + 8 * HEADER_WORDS)
         with code.when(code.context.word(Word.BAD_POINTER).differs(0)):

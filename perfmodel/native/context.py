@@ -22,7 +22,9 @@ class Word(IntEnum):
     UB_END = 7
     CORES = 8
     """How many cores run the script, one after another."""
-    NEXT_REACH = 9
+    PLACES = 9
+    """Points at each of those cores' `UB` and `TAGS`."""
+    NEXT_REACH = 10
     """Points at the current command's record of where its indices led: see `REACH_WORDS`."""
 
 
