@@ -97,6 +97,7 @@ int4x2 = DType("i4x2", np.uint8)
 """Two signed 4-bit integers in a byte, the first in the low half."""
 _KNOWN[np.dtype(np.bool_)] = uint8
 
+FLOAT_TYPES = frozenset({float, np.float64, *(known.dtype.type for known in _KNOWN.values() if known.is_float)})
 UNSIGNED = {1: uint8, 2: uint16, 4: uint32, 8: uint64}
 SIGNED = {1: int8, 2: int16, 4: int32, 8: int64}
 

@@ -7,12 +7,11 @@ from functools import update_wrapper
 from types import MethodType
 from typing import Any, Generic, NamedTuple, ParamSpec
 
-import numpy as np
-
 from perfmodel.ascendc.core import Core, current, unsupported
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer, out_of_tensor
 from perfmodel.ascendc.trace_cache import HashedKey, Traced, traces
 from perfmodel.ascendc.tracing import Tracing, block_start
+from perfmodel.dtypes import FLOAT_TYPES
 from perfmodel.errors import KernelError, fault
 from perfmodel.memory.core_memory import OVERREAD_BYTES
 from perfmodel.program import Call, V
@@ -153,9 +152,9 @@ def vector_function(function: Callable[Arguments, None]) -> VectorFunction[Argum
 
 
 def _is_scalar_data(value: Any) -> bool:
-    if isinstance(value, np.generic):
-        return "float" in value.dtype.name
-    return type(value) in (RunTime, float) or (isinstance(value, Symbolic) and (value.is_data or value.is_float))
+    if isinstance(value, Symbolic):
+        return value.is_data or value.is_float
+    return type(value) is RunTime or type(value) in FLOAT_TYPES
 
 
 def _plain(value: Any) -> Any:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from perfmodel.dtypes import Array
+from perfmodel.dtypes import FLOAT_TYPES, Array
 from perfmodel.symbolic import Symbolic, concrete
 
 
@@ -39,16 +38,11 @@ class Group:
         return values[0]
 
 
-@cache
-def _is_float(kind: type) -> bool:
-    return kind is float or (issubclass(kind, np.generic) and "float" in np.dtype(kind).name)
-
-
 def _same(a: Any, b: Any) -> bool:
-    kind: type = type(a)
+    kind = type(a)
     if kind is not type(b) or kind is int or kind is bool:
         return kind is type(b) and a == b
-    return np.array(a).tobytes() == np.array(b).tobytes() if _is_float(kind) else repr(a) == repr(b)
+    return np.array(a).tobytes() == np.array(b).tobytes() if kind in FLOAT_TYPES else repr(a) == repr(b)
 
 
 class PerCore(Symbolic):
@@ -70,7 +64,7 @@ class PerCore(Symbolic):
 
     @property
     def is_float(self) -> bool:  # type: ignore[override]
-        return self._bounds is None and all(map(_is_float, set(map(type, self._base.values()))))
+        return self._bounds is None and FLOAT_TYPES.issuperset(map(type, self._base.values()))
 
     def values(self) -> list[Any]:
         if self._bounds is None:
