@@ -89,7 +89,7 @@ def methods_table() -> str:
 
 
 INTERNAL_METHODS = {
-    *("attach", "detach", "leftovers", "report_leftovers", "take_event", "return_event"),
+    *("attach", "detach", "leftovers", "report_leftovers", "unused", "take_event", "return_event"),
     *("check_live", "check_span", "checked_origin", "describe", "locate"),
 }
 

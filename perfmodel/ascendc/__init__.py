@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from perfmodel.ascendc import pto, reg
-from perfmodel.ascendc.allocation import TBuf, TPipe, get_tpipe_ptr
+from perfmodel.ascendc.allocation import TBuf, TPipe, get_tpipe_ptr, pop_stack_buffer
 from perfmodel.ascendc.copies import (
     DataCopyExtParams,
     DataCopyPadExtParams,
@@ -31,6 +31,7 @@ from perfmodel.ascendc.enums import (
     TPosition,
 )
 from perfmodel.ascendc.functions import RunTime, vector_function
+from perfmodel.ascendc.global_fill import fill, init_global_memory, init_output
 from perfmodel.ascendc.global_tensor import GlobalAddress, GlobalTensor
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.markers import ConstExpr, jit
@@ -118,7 +119,8 @@ from perfmodel.ascendc.tensor_ops.choices import compare, compare_scalar, compar
 from perfmodel.ascendc.tensor_ops.conversions import add_deq_relu, cast, set_deq_scale, truncate
 from perfmodel.ascendc.tensor_ops.fills import arange, arith_progression, create_vec_index, duplicate
 from perfmodel.ascendc.tensor_ops.formulas import gelu, log, log2, log10, sigmoid, silu, tanh
-from perfmodel.ascendc.tensor_ops.gathering import gather, gather_mask, scatter
+from perfmodel.ascendc.tensor_ops.gathering import gather, scatter
+from perfmodel.ascendc.tensor_ops.packing import gather_mask
 from perfmodel.ascendc.tensor_ops.params import (
     BinaryRepeatParams,
     BrcbRepeatParams,
@@ -142,6 +144,7 @@ from perfmodel.ascendc.tensor_ops.partial_reductions import (
 )
 from perfmodel.ascendc.tensor_ops.rearranging import brcb, copy, de_interleave, deinterleave, interleave
 from perfmodel.ascendc.tensor_ops.reductions import reduce_max, reduce_min, reduce_sum
+from perfmodel.ascendc.tensor_ops.sorting import MrgSort4Info, MrgSortSrcList, extract, mrg_sort, sort, sort32
 from perfmodel.dtypes import (
     DType,
     bfloat16,
@@ -186,6 +189,8 @@ __all__ = [
     "LoopModeParams",
     "MaskMode",
     "MemDsbT",
+    "MrgSort4Info",
+    "MrgSortSrcList",
     "Mutex",
     "PaddingMode",
     "PipeID",
@@ -243,6 +248,8 @@ __all__ = [
     "duplicate",
     "exp",
     "exp_sub",
+    "extract",
+    "fill",
     "float8_e4m3fn",
     "float8_e5m2",
     "float8_e8m0",
@@ -264,6 +271,8 @@ __all__ = [
     "get_user_workspace",
     "get_vec_len",
     "half",
+    "init_global_memory",
+    "init_output",
     "init_soc_state",
     "int4x2",
     "int8",
@@ -281,6 +290,7 @@ __all__ = [
     "maxs",
     "min",
     "mins",
+    "mrg_sort",
     "mul",
     "mul_add_dst",
     "muls",
@@ -288,6 +298,7 @@ __all__ = [
     "ors",
     "pair_reduce_sum",
     "pipe_barrier",
+    "pop_stack_buffer",
     "prelu",
     "pto",
     "reciprocal",
@@ -322,6 +333,8 @@ __all__ = [
     "shift_right",
     "sigmoid",
     "silu",
+    "sort",
+    "sort32",
     "sqrt",
     "sub",
     "sub_relu",

@@ -243,9 +243,21 @@ class TPipe(Arena):
 
     destroy = reset
 
+    def unused(self, dtype: DType) -> LocalTensor:
+        end = self.core.setup.device.chip.ub_bytes
+        check_budget(self.buffers)
+        if self._top >= end:
+            raise fault("ub_overflow", "the buffers leave no UB for a stack buffer", here())
+        return LocalTensor.at(as_dtype(dtype), self._top, end, Lease(self._top))
+
 
 def get_tpipe_ptr() -> TPipe:
     pipe = scalar_core().pipe
     if pipe is None:
         raise misuse("get_tpipe_ptr is called before any TPipe exists")
     return pipe
+
+
+def pop_stack_buffer(dtype: DType) -> LocalTensor:
+    """All the UB behind the buffers. It is not reserved, so the next `init_buffer` takes the same bytes."""
+    return get_tpipe_ptr().unused(dtype)

@@ -10,6 +10,7 @@ class TPosition(Enum):
     VECIN = auto()
     VECOUT = auto()
     VECCALC = auto()
+    LCM = VECCALC
 
 
 class PipeID(Enum):

@@ -115,14 +115,15 @@ class GlobalTensor:
         return (getattr(self, "dtype", None),), True
 
     def locate(self, call: str, span: int, *, writes: bool) -> tuple[GlobalArray, Any]:
-        """The array and byte offset of an access of `span` bytes, once it is known to be in bounds."""
+        """The array and byte offset of an access of `span` bytes, once it is known to be in the array."""
         origin = self.checked_origin()
         array, offset = origin.array, origin.offset + self.position
         if offset < 0 or offset + span > array.nbytes:
             raise self._out_of_bounds(call, f"'{array.name}'", concrete(offset), span, array.nbytes)
         if self.size is not None and (self.position < 0 or self.position + span > self.size):
             window = f"the part of '{array.name}' given to set_global_buffer"
-            raise self._out_of_bounds(call, window, concrete(self.position), span, concrete(self.size))
+            error = self._out_of_bounds(call, window, concrete(self.position), span, concrete(self.size))
+            scalar_core().stream.findings += error.findings  # the device ignores that size, so the run can go on
         if writes and not array.writable:
             raise fault("read_only", f"{call} writes to '{array.name}', which is a read-only input", here())
         return array, offset

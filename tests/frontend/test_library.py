@@ -112,3 +112,21 @@ def test_findings_point_at_each_call(tmp_path):
     assert error.value.findings[0].locations[0].endswith("kernel.cpp:11")
     with pytest.raises(pm.KernelError, match=r"float types only[\s\S]*kernel.cpp:10"):
         compiled(tmp_path, "Sign(b, a, 64)", np.int32)
+
+
+def test_a_top_k_through_the_sorting_calls(tmp_path):
+    call = """LocalTensor<T> free, scores;
+    PopStackBuffer<T, TPosition::LCM>(free);
+    auto indices = scratch.ReinterpretCast<uint32_t>();
+    CreateVecIndex(scratch.ReinterpretCast<int32_t>(), 0, 256);
+    Concat(scores, a, free, 16);
+    Sort<T, true>(b, scores, indices, free, 3);
+    Sort32(b[GetSortOffset<T>(96)], scores[96], indices[96], 1);
+    uint16_t lengths[MRG_SORT_ELEMENT_LEN] = {96, 32};
+    MrgSortSrcList<T> lists;
+    lists.src1 = b; lists.src2 = b[GetSortLen<T>(96)];
+    MrgSort(free, lists, MrgSort4Info{lengths, false, 0b11, 1});
+    Extract(b, indices, free, 4)"""
+    for dtype in np.float32, np.float16:
+        run = check(compiled(tmp_path, call, dtype), dtype, -np.sort(-X[:128])[:20])
+        assert {source.rpartition("/")[2].partition(":")[0] for source in run.events.source} == {"kernel.cpp"}

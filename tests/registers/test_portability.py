@@ -83,6 +83,9 @@ SIGNATURES = {
     "gather gather_b": "v=v#",
     "scatter": "=vv#",
     "barrier": "=",
+    "sort32": "v=vv",
+    "load_window": "v=u###",
+    "merge_windows": "vu=uvvv###",
 }
 """Results, then sources and scalar operands. Other rows take one register and give one."""
 _SIGNATURE = {name: signature for names, signature in SIGNATURES.items() for name in names.split()}

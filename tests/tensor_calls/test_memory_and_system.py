@@ -105,3 +105,26 @@ def test_a_reduced_value_can_scale_a_tensor_on_every_core(data):
     x = np.repeat(np.float32([1, 2, 4]), 512)
     assert pm.launch(kernel, x, cores=3, data=data).task_us > 0
     assert (x == 1 / 512).all() == data
+
+
+@pytest.mark.parametrize("call", [ac.fill, ac.init_output])
+@pytest.mark.parametrize("count", [0, 5, 40_001])
+def test_filling_global_memory(call, count):
+    def kernel(y):
+        ac.TPipe()
+        call(ac.GlobalTensor(y + 1 + count * ac.get_block_idx()), count, 2.5)
+
+    y = np.zeros(3 * count + 2, np.float16)
+    pm.launch(kernel, y, cores=3)
+    assert y.tolist() == [0, *[2.5] * 3 * count, 0]
+
+
+def test_a_buffer_made_after_a_fill_takes_its_bytes_and_needs_a_flag():
+    def kernel(x, y):
+        pipe, buffer = ac.TPipe(), ac.TBuf()
+        ac.fill(ac.GlobalTensor(y), 64, 0)
+        pipe.init_buffer(buffer, 256)
+        ac.data_copy(buffer.get(ac.float32), ac.GlobalTensor(x), 64)
+
+    with pytest.raises(pm.KernelError, match="race.* MTE2 write of .buffer. in data_copy"):
+        pm.launch(kernel, np.ones(64, np.float32), np.ones(64, np.float32))

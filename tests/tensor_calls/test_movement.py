@@ -159,3 +159,17 @@ def test_gather_mask(dtype, pattern, picked, count):
     on_ub(lambda dst, src: kept.append(ac.gather_mask(dst, src, pattern, bool(count), count or 0, params)), dst, src)
     assert kept == [expected.size]
     assert dst.tolist() == expected.tolist() + [0] * (768 - expected.size)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.int32])
+@pytest.mark.parametrize("pitch", [0, 1])
+@pytest.mark.parametrize("count", [None, 203])
+def test_gather_mask_by_the_bits_of_a_tensor(dtype, pitch, count):
+    src, dst, kept = np.arange(1, 769).astype(dtype).reshape(3, 256), np.zeros(768, dtype), []
+    chosen, width = np.random.default_rng(0).random((3, 256)) < 0.4, count or 256 // src.itemsize
+    bits = np.packbits(chosen, bitorder="little").view(f"u{src.itemsize}")
+    expected = src[:, :width][chosen[[0, pitch, 2 * pitch], :width]]
+    params = ac.GatherMaskParams(1, 3, 8 * src.itemsize, pitch)
+    on_ub(lambda *tensors: kept.append(ac.gather_mask(*tensors, bool(count), count or 0, params)), dst, src, bits)
+    assert kept == [expected.size]
+    assert dst.tolist() == expected.tolist() + [0] * (768 - expected.size)

@@ -1,4 +1,4 @@
-"""Calls that move elements within UB to and from places that a tensor or a pattern names."""
+"""Calls that move elements within UB to and from places that a tensor names."""
 
 from __future__ import annotations
 
@@ -10,13 +10,9 @@ from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
 from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on, either_form, form_of
-from perfmodel.ascendc.tensor_ops.params import GatherMaskParams
-from perfmodel.ascendc.tensor_ops.repeats import LANES, Mask, Repeats, counted, lanes_of, reach, repeat_masks
+from perfmodel.ascendc.tensor_ops.repeats import Mask, Repeats, lanes_of, reach, repeat_masks
 from perfmodel.dtypes import int32, uint16, uint32
 from perfmodel.vector.ir import BLOCK_BYTES
-
-_PATTERNS = {1: (2, 0), 2: (2, 1), 3: (4, 0), 4: (4, 1), 5: (4, 2), 6: (4, 3), 7: (1, 0)}
-"""The built-in patterns of gather_mask: one element in so many, and which."""
 
 
 def gather(
@@ -98,42 +94,3 @@ def _move_indexed(
         else:
             strides.load(data, in_order, repeat, mask)
             reg.scatter(table, data, index, mask)
-
-
-def gather_mask(
-    dst: LocalTensor, src0: LocalTensor, src1_pattern: int, reduce_mode: bool, mask: int, params: GatherMaskParams
-) -> int:
-    """Packs the elements that a built-in pattern picks, and returns how many there were.
-
-    Each repeat looks at one register, or with `reduce_mode`, at `mask` elements.
-    """
-    name, core = "gather_mask", scalar_core()
-    check_types(core, name, "level0", dst, src0)
-    if isinstance(src1_pattern, LocalTensor) or src1_pattern not in _PATTERNS:
-        raise unsupported("gather_mask is modelled with the built-in patterns 1 to 7 only")
-    (period, phase), lanes = _PATTERNS[src1_pattern], lanes_of(dst.dtype)
-    row = counted(field_value("mask", mask, 32), lanes) if reduce_mode else Repeats(1, LANES, lanes)
-    rows = field_value("repeat_times", params.repeat_times, 16)
-    stride = field_value("src0_block_stride", params.src0_block_stride, 8)
-    pitch = field_value("src0_repeat_stride", params.src0_repeat_stride, 16)
-    kept = rows * len(range(phase, row.value, period))
-    if kept:
-        Strides(stride, 8 * stride).check(name, src0 + (rows - 1) * pitch * lanes // 8, row)
-        dst.check_span(name, kept * dst.dtype.size)
-        _pack_pattern.issue(name, (dst, src0, period, phase, rows, stride, pitch, *row))
-    return kept
-
-
-@vector_function
-def _pack_pattern(
-    dst: Pointer, src: Pointer, period: int, phase: int, rows: int, stride: int, pitch: int, *layout: Any
-) -> None:
-    dtype, row, lanes = src.dtype, Repeats(*layout), lanes_of(src.dtype)
-    pattern = reg.move_mask(dtype, sum(1 << lane for lane in range(phase, lanes, period)))
-    data, packed, cursor, carry = reg.RegTensor(dtype), reg.RegTensor(dtype), reg.Cursor(dst), reg.UnalignReg()
-    for index in reg.loop(rows):
-        for part, (mask,) in repeat_masks(row, dtype.size):
-            Strides(stride, 8 * stride).load(data, blocks_on(src, index * pitch), part, mask)
-            reg.squeeze(packed, data, pattern)
-            reg.store_unalign(cursor, packed, carry, len(range(phase, min(lanes, row.value - part * lanes), period)))
-    reg.store_unalign_post(cursor, carry)

@@ -355,4 +355,32 @@ void SoftMax(LocalTensor<T> dst, LocalTensor<U> sums, LocalTensor<U> tops, Local
 template <typename T, bool reuse = false, bool whole = false, typename U>
 void SoftMax(LocalTensor<T> dst, LocalTensor<U> sums, LocalTensor<U> tops, LocalTensor<T> src, AnyLocal scratch,
     const SoftMaxTiling& tiling, SoftMaxShapeInfo shape) { __library::softmax(shape, dst, src, sums, tops); }
+
+template <typename T> T ReadGmByPassDCache(__gm__ T* address) { return *address; }
+template <typename T> void WriteGmByPassDCache(__gm__ T* address, T value) { *address = value; }
+
+constexpr uint8_t MRG_SORT_ELEMENT_LEN = 4;
+template <typename T> struct MrgSortSrcList { LocalTensor<T> src1, src2, src3, src4;
+    MrgSortSrcList() {}
+    MrgSortSrcList(LocalTensor<T> a, LocalTensor<T> b, LocalTensor<T> c, LocalTensor<T> d)
+        : src1(a), src2(b), src3(c), src4(d) {}
+};
+struct MrgSort4Info {
+    uint16_t elementLengths[4] = {}; bool ifExhaustedSuspension = false; uint16_t validBit = 0; int64_t repeatTimes = 1;
+    MrgSort4Info() {}
+    MrgSort4Info(const uint16_t* lengths, bool stops, uint16_t lists, int64_t repeats)
+        : elementLengths{lengths[0], lengths[1], lengths[2], lengths[3]}, ifExhaustedSuspension(stops), validBit(lists),
+          repeatTimes(repeats) {}
+};
+struct __Lists = "ac.MrgSortSrcList({*})" { AnyLocal src1, src2, src3, src4; };
+void __merge(AnyLocal dst, const __Lists& lists, const uint16_t (&lengths)[4], bool stops, int bits, int64_t repeats)
+    = "ac.mrg_sort({dst}, {lists}, ac.MrgSort4Info({lengths}, {stops}, {bits}, {repeats}))";
+template <typename T> void MrgSort(LocalTensor<T> dst, const MrgSortSrcList<T>& src, const MrgSort4Info& info) {
+    __merge(dst, __Lists{src.src1, src.src2, src.src3, src.src4}, info.elementLengths, info.ifExhaustedSuspension,
+        info.validBit, info.repeatTimes);
+}
+template <typename T, bool stops = false> void MrgSort(LocalTensor<T> dst, const MrgSortSrcList<T>& src,
+    const uint16_t* lengths, uint32_t* taken, uint16_t lists, int64_t repeats) {
+    MrgSort(dst, src, MrgSort4Info(lengths, stops, lists, repeats));
+}
 }

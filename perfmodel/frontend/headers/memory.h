@@ -148,8 +148,10 @@ void DataCopyPad(const AnyGlobal& dst, AnyLocal src, const DataCopyParams& param
 template <typename T, TPosition position = TPosition::VECIN> void SetPadValue(T value) = "ac.@({value}, dtype={T})";
 void SetLoopModePara(const LoopModeParams& params, DataCopyMVType direction);
 void ResetLoopModePara(DataCopyMVType direction);
-template <typename T> T ReadGmByPassDCache(__gm__ T* address) { return *address; }
-template <typename T> void WriteGmByPassDCache(__gm__ T* address, T value) { *address = value; }
+template <typename T, TPosition position> bool PopStackBuffer(LocalTensor<T>& tensor)
+    = "bool(c.store({tensor}, ac.@({T})))";
+template <typename T> void Fill|InitGlobalMemory(const GlobalTensor<T>& dst, int64_t size, __Number value);
+template <typename T> void InitOutput(const GlobalTensor<T>& dst, int64_t size, __Number value = 0);
 template <typename T, CacheLine line, DcciDst target = DcciDst::CACHELINE_OUT>
 void DataCacheCleanAndInvalid(const AnyGlobal& tensor);
 template <MemDsbT memory> void DataSyncBarrier() = "ac.@({memory})";

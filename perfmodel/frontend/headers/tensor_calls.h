@@ -113,10 +113,17 @@ void Gather|Scatter(AnyLocal dst, AnyLocal src, AnyLocal offsets, int64_t base, 
 template <typename T = void>
 void Gather|Scatter(AnyLocal dst, AnyLocal src, AnyLocal offsets, int64_t base, __Mask mask, int64_t repeats,
     int64_t stride);
-template <typename T = void>
-void GatherMask(AnyLocal dst, AnyLocal src, int64_t pattern, bool counts, int64_t mask,
+template <typename T = void, typename U = void, typename Pattern>
+void GatherMask(AnyLocal dst, AnyLocal src, Pattern pattern, bool counts, int64_t mask,
     const GatherMaskParams& params, uint64_t& kept)
     = "c.store({kept}, ac.@({dst}, {src}, {pattern}, {counts}, {mask}, {params}))";
+
+template <typename T = void> void Sort32|Extract(AnyLocal dst, AnyLocal second, AnyLocal third, int64_t repeats);
+template <typename T, bool whole> void Sort(AnyLocal dst, AnyLocal scores, AnyLocal indices, AnyLocal work,
+    int64_t repeats) = "ac.@({*}, {whole})";
+template <typename T> void Concat(LocalTensor<T>& dst, LocalTensor<T> src, AnyLocal work, int64_t repeats)
+    = "c.store({dst}, {src})";
+template <typename T> uint32_t GetSortOffset|GetSortLen(uint32_t records) { return records * 8 / sizeof(T); }
 
 template <typename T = void, bool setMask = true>
 void ReduceSum(AnyLocal dst, AnyLocal src, AnyLocal work, int64_t count);

@@ -1,0 +1,42 @@
+"""Setting a stretch of GM to one value, through the UB that no buffer holds."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+from perfmodel.ascendc.allocation import get_tpipe_ptr, pop_stack_buffer
+from perfmodel.ascendc.copies import DataCopyExtParams, data_copy_pad
+from perfmodel.ascendc.enums import HardEvent, PipeID
+from perfmodel.ascendc.global_tensor import GlobalTensor
+from perfmodel.ascendc.sync import pipe_barrier, set_flag, wait_flag
+from perfmodel.ascendc.tensor_ops.fills import duplicate
+from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES
+
+_MOST_REPEATS = 255
+
+
+def fill(dst: GlobalTensor, size: int, value: Any) -> None:
+    """Later users of that UB must wait for MTE3 themselves."""
+    _fill(dst, size, value, _MOST_REPEATS * REGISTER_BYTES)
+    pipe_barrier(PipeID.PIPE_MTE3)
+
+
+def init_output(dst: GlobalTensor, size: int, value: Any = 0) -> None:
+    """Like `fill`, in smaller pieces and with no barrier behind them."""
+    _fill(dst, size, value, _MOST_REPEATS * BLOCK_BYTES)
+
+
+init_global_memory = fill
+
+
+def _fill(dst: GlobalTensor, size: int, value: Any, most_bytes: int) -> None:
+    dst.checked_origin()
+    source, size = pop_stack_buffer(dst.dtype), operator.index(size)
+    piece = min(source.get_size(), most_bytes // dst.dtype.size)
+    duplicate(source, value, piece)
+    event = get_tpipe_ptr().fetch_event_id(HardEvent.V_MTE3)
+    set_flag(HardEvent.V_MTE3, event)
+    wait_flag(HardEvent.V_MTE3, event)
+    for first in range(0, size, piece):
+        data_copy_pad(dst[first:], source, DataCopyExtParams(1, min(piece, size - first) * dst.dtype.size))
