@@ -126,5 +126,5 @@ def test_a_buffer_made_after_a_fill_takes_its_bytes_and_needs_a_flag():
         pipe.init_buffer(buffer, 256)
         ac.data_copy(buffer.get(ac.float32), ac.GlobalTensor(x), 64)
 
-    with pytest.raises(pm.KernelError, match="race.* MTE2 write of .buffer. in data_copy"):
+    with pytest.raises(pm.KernelError, match=r"race.* MTE2 write of .buffer. in data_copy"):
         pm.launch(kernel, np.ones(64, np.float32), np.ones(64, np.float32))
