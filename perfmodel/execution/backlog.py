@@ -6,13 +6,13 @@ from typing import Any
 
 from perfmodel.ascendc.stream import Stream
 from perfmodel.execution.values import Unknown
-from perfmodel.program import Command, ScalarAccess
+from perfmodel.program import Command, ScalarAccess, stored_arrays
 
 
 class Backlog:
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
-        self._commands_taken = self._operands_taken = self._commands_seen = 0
+        self._commands_taken = self._operands_taken = self._commands_seen = self._stores_seen = 0
         self._written: set[int] = set()
 
     def take(self) -> tuple[list[Command], list[Any]]:
@@ -23,6 +23,11 @@ class Backlog:
         self._operands_taken = len(stream.operands)
         self._written.clear()
         return commands, known(operands)
+
+    def newly_stored(self) -> set[int]:
+        """The arrays that commands have stored to since this was last asked."""
+        first, self._stores_seen = self._stores_seen, len(self._stream.commands)
+        return stored_arrays(self._stream.commands[first:])
 
     def leaves_alone(self, address: int, size: int) -> bool:
         """Whether all that is pending is scalar accesses to other bytes, as in a loop over elements."""

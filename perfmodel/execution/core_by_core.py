@@ -20,7 +20,7 @@ from perfmodel.execution.replay import can_track_without_data, division_warning
 from perfmodel.execution.values import Unknown, element
 from perfmodel.memory.core_memory import CoreMemory, write_script
 from perfmodel.memory.global_memory import GlobalMemory
-from perfmodel.program import GlobalArray, stored_arrays
+from perfmodel.program import GlobalArray
 
 
 class _OneCore(Core):
@@ -33,7 +33,7 @@ class _OneCore(Core):
         """The arrays that any core is known to have stored to, shared by them all."""
         self.memory: CoreMemory | None = None
         self.waiting_at: str | None = None
-        self._backlog, self._stores_seen = Backlog(self.stream), 0
+        self._backlog = Backlog(self.stream)
         # Without data, undefined bytes are followed on the first core alone.
         self._replays = gm.has_data or index == 0
 
@@ -59,13 +59,8 @@ class _OneCore(Core):
             self._check_defined(memory.tags[0], address, dtype, site)
         return element(memory.ub[0], address, dtype) if memory and self.gm.has_data else Unknown(site)
 
-    def _note_stores(self) -> None:
-        commands = self.stream.commands
-        self._stored |= stored_arrays(commands[self._stores_seen :])
-        self._stores_seen = len(commands)
-
     def read_gm(self, array: GlobalArray, offset: int, dtype: DType, site: str) -> Any:
-        self._note_stores()
+        self._stored |= self._backlog.newly_stored()
         may_have_changed = any(self.gm.arrays[index].overlaps(array) for index in self._stored)
         if array.data is None or (may_have_changed and not self.gm.has_data):
             return Unknown(site)
@@ -83,7 +78,7 @@ class _OneCore(Core):
             self.stream.findings.append(finding)
 
     def meet_other_cores(self, site: str) -> None:
-        self._note_stores()
+        self._stored |= self._backlog.newly_stored()
         self.catch_up()
         self.waiting_at = site
         scheduler = getcurrent().parent

@@ -16,14 +16,14 @@ from perfmodel.ascendc.core import Core, Setup, running
 from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.dtypes import DType
 from perfmodel.errors import KernelError
-from perfmodel.execution.backlog import known
+from perfmodel.execution.backlog import Backlog, known
 from perfmodel.execution.lookahead import Lookahead, NeedsOwnRun, Reads
 from perfmodel.execution.per_core import Group, operand_table
 from perfmodel.execution.ranges import with_per_core_range
 from perfmodel.execution.recording import Recording
 from perfmodel.execution.values import Unknown, element
 from perfmodel.memory.global_memory import GlobalMemory
-from perfmodel.program import GlobalArray, stored_arrays
+from perfmodel.program import GlobalArray
 from perfmodel.purity import Opaque, Snapshot
 from perfmodel.symbolic import apply
 
@@ -31,22 +31,26 @@ from perfmodel.symbolic import apply
 class _Cores(Core):
     def __init__(self, setup: Setup, group: Group, reads: Reads) -> None:
         super().__init__(setup, group.spread(group.cores))
-        self._group, self._reads = group, reads
+        self._group, self._reads, self._backlog = group, reads, Backlog(self.stream)
         self.lookahead: Lookahead | None = None
 
     def read_ub(self, address: int, dtype: DType, site: str) -> Any:
-        self.lookahead = self.lookahead or Lookahead(self, self._group, self._reads)
+        self.lookahead = self.lookahead or Lookahead(self, self._group, self._reads, self._backlog)
         return self.lookahead.read(address, dtype, site)
 
     def read_gm(self, array: GlobalArray, offset: Any, dtype: DType, site: str) -> Any:
         data = array.data
         if data is None:
             return Unknown(site)
-        self._reads.loaded.add(array.index)
+        self._reads.add({array.index}, self._backlog.newly_stored())
         return apply(lambda position: element(data, position, dtype), offset)
 
     def meet_other_cores(self, site: str) -> None:
         pass
+
+    def finish(self) -> None:
+        super().finish()
+        self._reads.add(set(), self._backlog.newly_stored())
 
 
 def record_in_lockstep(
@@ -83,8 +87,4 @@ def record_in_lockstep(
             core.lookahead = None
         waiting = sorted(group.left)
     recording.raise_if_stopped()
-    if len({len(program.phase_ends) for program in recording.programs}) > 1:
-        return None
-    if reads.loaded:
-        reads.stored |= stored_arrays(command for program in recording.programs for command in program.commands)
-    return None if reads.are_stale else recording
+    return recording if len({len(program.phase_ends) for program in recording.programs}) == 1 else None

@@ -17,7 +17,7 @@ from perfmodel.execution.replay import can_track_without_data
 from perfmodel.execution.values import Unknown
 from perfmodel.memory.core_memory import CoreMemory, write_script
 from perfmodel.memory.global_memory import GlobalMemory
-from perfmodel.program import MTE2, Copy, stored_arrays
+from perfmodel.program import MTE2, Copy
 
 _MOST_GROUPS = 4
 """Tilings have a few kinds of core. More means that the values themselves part the cores."""
@@ -33,21 +33,24 @@ class Reads:
     def __init__(self, gm: GlobalMemory) -> None:
         self.gm = GlobalMemory(gm.arrays, has_data=gm.has_data, keeps_stores=False)
         self.loaded: set[int] = set()
-        self.stored: set[int] = set()
+        self._stored: set[int] = set()
         self.groups = 0
 
-    @property
-    def are_stale(self) -> bool:
-        arrays = self.gm.arrays
-        return any(arrays[a].overlaps(arrays[b]) for a in self.loaded for b in self.stored)
+    def add(self, loaded: set[int], stored: set[int]) -> None:
+        """Gives up as soon as a value may be stale: a kernel that polls a flag would otherwise never see it."""
+        if not (loaded <= self.loaded and stored <= self._stored):
+            self.loaded |= loaded
+            self._stored |= stored
+            if any(self.gm.arrays[a].overlaps(self.gm.arrays[b]) for a in self.loaded for b in self._stored):
+                raise NeedsOwnRun
 
 
 class Lookahead:
-    def __init__(self, core: Core, group: Group, reads: Reads) -> None:
+    def __init__(self, core: Core, group: Group, reads: Reads, backlog: Backlog) -> None:
         reads.groups += 1
         if reads.groups > _MOST_GROUPS:
             raise NeedsOwnRun
-        self._core, self._group, self._reads, self._backlog = core, group, reads, Backlog(core.stream)
+        self._core, self._group, self._reads, self._backlog = core, group, reads, backlog
         # Without data, undefined bytes are followed on one core alone.
         self._cores = group.cores if reads.gm.has_data else group.cores[:1]
         self._memory = CoreMemory(core.setup.device.chip.ub_bytes, tracking=True, cores=len(self._cores))
@@ -65,11 +68,8 @@ class Lookahead:
 
     def _catch_up(self) -> None:
         reads, (commands, operands) = self._reads, self._backlog.take()
-        before = len(reads.loaded), len(reads.stored)
-        reads.loaded |= {command.array for command in commands if type(command) is Copy and command.pipe == MTE2}
-        reads.stored |= stored_arrays(commands)
-        if (len(reads.loaded), len(reads.stored)) != before and reads.are_stale:
-            raise NeedsOwnRun
+        loaded = {command.array for command in commands if type(command) is Copy and command.pipe == MTE2}
+        reads.add(loaded, self._backlog.newly_stored())
         if not (reads.gm.has_data or can_track_without_data(commands)):
             raise NeedsOwnRun
         script = write_script(commands, reads.gm, tracking=True)

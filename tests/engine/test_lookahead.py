@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import perfmodel as pm
 from perfmodel import ascendc as ac
 from perfmodel import execution
+from perfmodel.ascendc.stream import Stream
 
 USES = (
     "scale",
@@ -105,3 +106,21 @@ def test_nans_that_differ_only_in_their_bits_stay_apart():
     x, y = -1 - ramp(4, 16, dtype=np.int32), np.zeros((4, 16), np.int32)
     pm.launch(kernel, x.view(np.float32), y.view(np.float32), cores=4)
     assert (y[:, 0] == x[:, 0]).all()
+
+
+@pytest.mark.parametrize("through_ub", [True, False])
+def test_polling_a_flag_that_another_core_stored_ends_lockstep_at_once(through_ub, monkeypatch):
+    def kernel(flags):
+        (tile,), gm = scratch(8), ac.GlobalTensor(flags)
+        if ac.get_block_idx() == 0:
+            gm.set_value(0, 1.0)
+        ac.sync_all()
+        while ac.get_block_idx():
+            ac.data_copy(tile, gm, 8)
+            if (tile if through_ub else gm).get_value(0):
+                break
+
+    issued, issue = [], Stream.issue
+    monkeypatch.setattr(Stream, "issue", lambda *args: issued.append(args[1]) or issue(*args))
+    pm.launch(kernel, np.zeros(8, np.float32), cores=4, max_commands=1000)
+    assert 0 < len(issued) < 50
