@@ -132,9 +132,9 @@ def _search(binding: Binding) -> list[_Hazard]:
 
 def _with_known_places(trace: Trace) -> Iterator[Access]:
     """The first gather or scatter from a base is taken to touch it. Later ones have usually moved on."""
-    bases = set()
+    bases, indexed = set(), {access.position for access in trace.indexed}
     for access in trace.accesses:
-        if trace.steps[access.position].instruction.mode == "indexed":
+        if access.position in indexed:
             if (base := (access.pointer, access.reach, access.writes)) in bases:
                 continue
             bases.add(base)

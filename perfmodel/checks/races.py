@@ -12,7 +12,7 @@ from perfmodel.dtypes import Array
 from perfmodel.errors import Finding, on_cores
 from perfmodel.gm_accesses import GmAccesses
 from perfmodel.intervals import any_overlap, conflicts, counted
-from perfmodel.native.context import REACH_TOP, REACH_WORDS
+from perfmodel.native.context import REACH_TOP
 from perfmodel.program import PIPE_NAMES, Call, Command, Copy, GlobalArray, Order, Program, S, V, describe_address
 
 DATA_CACHE_LINE = 64
@@ -74,9 +74,9 @@ def _reached(precedence: Precedence) -> Array:
     """For each pointer that indices were used with: its operation, lowest and highest byte, and whether it stores."""
     program = precedence.program
     commands = (program.commands[index] for index in precedence.operations.tolist())
-    pointers = [len(c.binding.addresses) if type(c) is Call and c.binding.trace.indexed else 0 for c in commands]
+    words = [command.binding.reach_words if type(command) is Call else 0 for command in commands]
     below_top, ends = np.max(program.reaches, axis=0).reshape(-1, 2).T
-    owners, numbers = counted(np.array(pointers) * (REACH_WORDS // 2))
+    owners, numbers = counted(np.array(words) // 2)
     reached: Array = np.array([owners, REACH_TOP - below_top, ends, numbers % 2])[:, ends > 0]
     return reached
 

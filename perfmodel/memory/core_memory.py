@@ -14,7 +14,7 @@ from perfmodel.dtypes import Array, DType
 from perfmodel.errors import Finding, KernelError
 from perfmodel.memory.global_memory import GlobalMemory
 from perfmodel.memory.routines import HEADER_WORDS, routine
-from perfmodel.native.context import BUFFER_TAGS, POISON, REACH_WORDS, UNALLOCATED, Word
+from perfmodel.native.context import BUFFER_TAGS, POISON, UNALLOCATED, Word
 from perfmodel.program import MTE3, Buffer, Call, Command, Copy, Filler, Padding, ScalarAccess, describe_address
 
 OVERREAD_BYTES = 512
@@ -63,7 +63,7 @@ def _encode(command: Copy | Call | ScalarAccess, gm: GlobalMemory, tracking: boo
         places = [word for pair in zip(binding.addresses, binding.limits, strict=True) for word in pair]
         address, operands = trace.machine_code(tracking).address, len(trace.scalars)
         arguments = [trace.tape.ctypes.data, *places]
-        reach_words = REACH_WORDS * len(binding.addresses) * bool(trace.indexed)
+        reach_words = binding.reach_words
     elif isinstance(command, Copy):
         stores, padding = command.pipe == MTE3, command.padding or _NO_PADDING
         is_broadcast = command.burst_bytes == padding.element_bytes < command.ub_pitch and not padding.left
@@ -166,9 +166,8 @@ class CoreMemory:
         call = script.commands[self._context[Word.COMMANDS_DONE]]
         assert isinstance(call, Call)
         pointer = int(self._context[Word.BAD_POINTER]) - 1
-        step = next(
-            s for s in call.binding.trace.steps if (s.instruction.mode, s.instruction.pointer) == ("indexed", pointer)
-        )
+        trace = call.binding.trace
+        step = next(trace.steps[access.position] for access in trace.indexed if access.pointer == pointer)
         start = call.binding.addresses[pointer] + step.values[0]
         elements = (call.binding.limits[pointer] - start) // step.instruction.options[-1]
         name, index = step.instruction.name, int(self._context[Word.BAD_INDEX]) % (1 << 64)

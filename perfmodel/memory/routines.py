@@ -34,18 +34,19 @@ class ArrayWord(IntEnum):
 def _command_loop(code: Function) -> None:
     """Arguments: how many commands, then the commands. Stops after one whose index went out of bounds."""
     position = code.variable("ptr")
-    position.store(code.arguments)
     operands, reach = code.context + 8 * Word.NEXT_OPERAND, code.context + 8 * Word.NEXT_REACH
-    with code.loop(code.context.word(Word.CORES)) as core, code.loop(code.arguments.word(0)) as done:
+    with code.loop(code.context.word(Word.CORES)) as core:
         (code.context + 8 * Word.UB).store((code.context.word(Word.PLACES).to("ptr") + core * 16).load("i64", 2))
-        command = done.equals(0).choose(code.arguments + 8, position.load("ptr"))
-        code.call(command.word(0).to("ptr"), command + 8 * HEADER_WORDS)
-        with code.when(code.context.word(Word.BAD_POINTER).differs(0)):
-            (code.context + 8 * Word.COMMANDS_DONE).store(done)
-            code.leave()
-        operands.store(operands.load("i64") + command.word(2) * 8)
-        reach.store(reach.load("i64") + command.word(3) * 8)
-        position.store(command + command.word(1) * 8)
+        position.store(code.arguments + 8)
+        with code.loop(code.arguments.word(0)) as done:
+            command = position.load("ptr")
+            code.call(command.word(0).to("ptr"), command + 8 * HEADER_WORDS)
+            with code.when(code.context.word(Word.BAD_POINTER).differs(0)):
+                (code.context + 8 * Word.COMMANDS_DONE).store(done)
+                code.leave()
+            operands.store(operands.load("i64") + command.word(2) * 8)
+            reach.store(reach.load("i64") + command.word(3) * 8)
+            position.store(command + command.word(1) * 8)
 
 
 def _copy(code: Function, atomic: tuple[str, str] | None = None) -> None:

@@ -13,6 +13,7 @@ from perfmodel.dtypes import Array
 from perfmodel.errors import fault
 from perfmodel.intervals import Span, merged
 from perfmodel.native.compiler import MachineCode
+from perfmodel.native.context import REACH_WORDS
 from perfmodel.vector.codegen import machine_code
 from perfmodel.vector.footprint import Access, accesses_of
 from perfmodel.vector.ir import Body, Step, steps_of
@@ -139,6 +140,11 @@ class Binding:
             for is_write, spans in enumerate(self.certain)
         )
         return reads, writes
+
+    @property
+    def reach_words(self) -> int:
+        """How many words a call takes to record where its indices led."""
+        return REACH_WORDS * len(self.addresses) if self.trace.indexed else 0
 
     def _rest_of_tensor(self, access: Access) -> Span:
         return self.addresses[access.pointer] + access.reach[0], self.limits[access.pointer]
