@@ -34,6 +34,11 @@ def ub_footprint(command: Command) -> tuple[list[Span], list[Span]]:
     return [], []
 
 
+def possible_footprint(command: Command) -> tuple[list[Span], list[Span]]:
+    """The same for any indices, which is what the scalar unit waits for."""
+    return command.binding.possible if type(command) is Call else ub_footprint(command)
+
+
 def _later(a: Clock, b: Clock) -> Clock:
     return (
         a[0] if a[0] > b[0] else b[0],
@@ -102,7 +107,7 @@ class _Unfinished:
         self._latest: dict[Command, tuple[Clock, list[Span], list[Span]]] = {}
 
     def add(self, command: Command, finished: Clock) -> None:
-        reads, writes = command.binding.possible if type(command) is Call else ub_footprint(command)
+        reads, writes = possible_footprint(command)
         self._latest[command] = (finished, writes, reads + writes)
 
     def conflicting(self, access: ScalarAccess, known: Clock) -> list[Clock]:

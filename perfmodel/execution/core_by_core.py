@@ -10,7 +10,7 @@ import numpy as np
 from greenlet import getcurrent, greenlet
 
 from perfmodel.ascendc.core import Core, Setup, running
-from perfmodel.checks.order import ub_footprint
+from perfmodel.checks.order import possible_footprint
 from perfmodel.checks.undefined import scalar_read_finding
 from perfmodel.dtypes import Array, DType
 from perfmodel.errors import KernelError, fault, ranges
@@ -50,7 +50,7 @@ class _OneCore(Core):
     def read_ub(self, address: int, dtype: DType, site: str) -> Any:
         if self.stream.is_stuck:
             # The scalar unit waits for a write that a flag holds back, so it never gets to set that flag.
-            writes = (span for command in self.stream.held_commands() for span in ub_footprint(command)[1])
+            writes = (span for command in self.stream.held_commands() for span in possible_footprint(command)[1])
             if any(start < address + dtype.size and address < end for start, end in writes):
                 raise self.stream.deadlock()
         is_up_to_date = self.memory and self._replays and self._backlog.leaves_alone(address, dtype.size)

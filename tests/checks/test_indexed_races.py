@@ -88,3 +88,18 @@ def test_the_scalar_unit_waits_for_a_scatter_wherever_it_lands(auto_sync):
     else:
         with pytest.raises(pm.KernelError, match="V→S flag"):
             pm.launch(kernel, y, auto_sync=False)
+
+
+def test_reading_what_a_held_scatter_may_write_is_a_deadlock():
+    def kernel():
+        table, offsets, lanes = scratch(128, 8, 8)
+        ac.duplicate(table, 0.0, 128)
+        ac.duplicate(offsets.reinterpret_cast(ac.uint32), 400, 8)
+        ac.duplicate(lanes, 7.0, 8)
+        ac.wait_flag(Event.S_V, 0)
+        ac.scatter(table, lanes, offsets.reinterpret_cast(ac.uint32), 0, 8)
+        table.get_value(100)
+        ac.set_flag(Event.S_V, 0)
+
+    with pytest.raises(pm.KernelError, match="deadlock"):
+        pm.launch(kernel)
