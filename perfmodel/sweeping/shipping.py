@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import marshal
 import pickle
 import sys
 import threading
@@ -10,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, get_type_hints
 
 from perfmodel.ascendc.functions import VectorFunction
@@ -59,6 +60,9 @@ def is_built_in(workload: Workload) -> bool:
 
 
 def _reduced(value: Any) -> tuple[Any, ...] | None:
+    if type(value) is CodeType:
+        # cloudpickle drops its file name, which findings need.
+        return marshal.loads, (marshal.dumps(value),)
     if type(value) is VectorFunction:
         # What it remembers of its last call holds identities that mean nothing elsewhere.
         return VectorFunction, (value.function,)

@@ -123,3 +123,9 @@ def test_a_script_without_a_main_guard_runs_once(method, own_file, expected, tmp
     )
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, cwd=tmp_path, timeout=120)
     assert (done.stdout, done.stderr) == (f"started\n{[float(expected.task_us[0])] * 2}\n", "")
+
+
+def test_a_fault_in_a_worker_names_the_users_file(own, own_file):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        table = pm.sweep(own, tile=32768, cores=[1, 2], executor=pool)
+    assert all(f"(at {own_file}:" in error for error in table.error)
