@@ -13,8 +13,8 @@ from formulas import FORMULAS
 from measuring import Row, command, environment, in_fresh_process, milliseconds, peak_mib, python, versus
 
 import perfmodel as pm
-from perfmodel.workloads.catalog import find_workload
-from perfmodel.workloads.inputs import seeded
+from perfmodel.api.workloads.catalog import find_workload
+from perfmodel.api.workloads.inputs import seeded
 
 HERE = Path(__file__).parent
 UPSTREAM = HERE.parents[1] / "shared/upstream"

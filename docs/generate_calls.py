@@ -12,9 +12,9 @@ from types import ModuleType
 
 from perfmodel import ascendc as ac
 from perfmodel.ascendc.tensor_ops.accepted import FORMS, accepted_types
-from perfmodel.device import Device, device_names, load_device
-from perfmodel.vector.table import TABLE
-from perfmodel.vector.table.casts import CASTS
+from perfmodel.engine.vector.table import TABLE
+from perfmodel.engine.vector.table.casts import CASTS
+from perfmodel.model.device import Device, device_names, load_device
 
 PAGE = Path(__file__).with_name("calls.md")
 

@@ -5,46 +5,46 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from perfmodel.errors import Finding, InputError, KernelError
+from perfmodel.model.errors import Finding, InputError, KernelError
 
 if TYPE_CHECKING:
-    from perfmodel.checks.mismatch import Expected as Expected
-    from perfmodel.checks.mismatch import Tolerance as Tolerance
-    from perfmodel.comparison import compare as compare
-    from perfmodel.device import Device as Device
-    from perfmodel.device import load_device as load_device
+    from perfmodel.api.launching import checked_cores as checked_cores
+    from perfmodel.api.launching import launch as launch
+    from perfmodel.api.results import Run as Run
+    from perfmodel.api.workloads.definition import Count as Count
+    from perfmodel.api.workloads.definition import InOut as InOut
+    from perfmodel.api.workloads.definition import Input as Input
+    from perfmodel.api.workloads.definition import Job as Job
+    from perfmodel.api.workloads.definition import Output as Output
+    from perfmodel.api.workloads.definition import Workspace as Workspace
+    from perfmodel.api.workloads.definition import workload as workload
+    from perfmodel.api.workloads.running import run as run
+    from perfmodel.api.workloads.tensor_files import read_tensor as read_tensor
+    from perfmodel.engine.checks.mismatch import Expected as Expected
+    from perfmodel.engine.checks.mismatch import Tolerance as Tolerance
     from perfmodel.frontend import load_source as load_source
-    from perfmodel.launching import checked_cores as checked_cores
-    from perfmodel.launching import launch as launch
-    from perfmodel.results import Run as Run
-    from perfmodel.sweeping import Tuning as Tuning
-    from perfmodel.sweeping import sweep as sweep
-    from perfmodel.sweeping import tune as tune
-    from perfmodel.views import plots as plots
-    from perfmodel.workloads.definition import Count as Count
-    from perfmodel.workloads.definition import InOut as InOut
-    from perfmodel.workloads.definition import Input as Input
-    from perfmodel.workloads.definition import Job as Job
-    from perfmodel.workloads.definition import Output as Output
-    from perfmodel.workloads.definition import Workspace as Workspace
-    from perfmodel.workloads.definition import workload as workload
-    from perfmodel.workloads.running import run as run
-    from perfmodel.workloads.tensor_files import read_tensor as read_tensor
+    from perfmodel.model.device import Device as Device
+    from perfmodel.model.device import load_device as load_device
+    from perfmodel.report.views import plots as plots
+    from perfmodel.studies.comparison import compare as compare
+    from perfmodel.studies.sweeping import Tuning as Tuning
+    from perfmodel.studies.sweeping import sweep as sweep
+    from perfmodel.studies.sweeping import tune as tune
 
 # Imported on first use, so that the command line pays only for what it needs.
 _HOMES = {
-    "checks.mismatch": "Expected Tolerance",
-    "comparison": "compare",
-    "device": "Device load_device",
+    "engine.checks.mismatch": "Expected Tolerance",
+    "studies.comparison": "compare",
+    "model.device": "Device load_device",
     "frontend": "load_source",
-    "launching": "checked_cores launch",
-    "results": "Run",
-    "sweeping": "Tuning sweep tune",
+    "api.launching": "checked_cores launch",
+    "api.results": "Run",
+    "studies.sweeping": "Tuning sweep tune",
     "testing": "testing",
-    "views.plots": "plots",
-    "workloads.definition": "Count InOut Input Job Output Workspace workload",
-    "workloads.running": "run",
-    "workloads.tensor_files": "read_tensor",
+    "report.views.plots": "plots",
+    "api.workloads.definition": "Count InOut Input Job Output Workspace workload",
+    "api.workloads.running": "run",
+    "api.workloads.tensor_files": "read_tensor",
 }
 _LAZY = {name: module for module, names in _HOMES.items() for name in names.split()}
 

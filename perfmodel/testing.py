@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from perfmodel.checks.mismatch import Tolerance, describe, passes, tolerance_for, wrong_elements
-from perfmodel.dtypes import Array
-from perfmodel.errors import Finding, InputError, KernelError
-from perfmodel.workloads.definition import Workload
-from perfmodel.workloads.running import run
+from perfmodel.api.workloads.definition import Workload
+from perfmodel.api.workloads.running import run
+from perfmodel.engine.checks.mismatch import Tolerance, describe, passes, tolerance_for, wrong_elements
+from perfmodel.model.dtypes import Array
+from perfmodel.model.errors import Finding, InputError, KernelError
 
 MOST_SHAPES = 1_000_000
 

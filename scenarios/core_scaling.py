@@ -3,7 +3,7 @@
 import sys
 
 import perfmodel as pm
-from perfmodel.views.folder import Folder
+from perfmodel.report.views.folder import Folder
 
 CORES = [1, 2, 4, 6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 36, 40, 48, 56, 64]
 

@@ -5,8 +5,8 @@ import sys
 import pandas as pd
 
 import perfmodel as pm
+from perfmodel.report.views.folder import Folder
 from perfmodel.testing import failures
-from perfmodel.views.folder import Folder
 
 WIDTHS = [*range(1, 145), *range(4080, 4241)]
 

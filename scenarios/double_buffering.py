@@ -3,7 +3,7 @@
 import sys
 
 import perfmodel as pm
-from perfmodel.views.folder import Folder
+from perfmodel.report.views.folder import Folder
 
 ADD = {"count": 1 << 21, "tile": 4096}
 

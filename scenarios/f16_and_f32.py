@@ -5,7 +5,7 @@ import sys
 import pandas as pd
 
 import perfmodel as pm
-from perfmodel.views.folder import Folder
+from perfmodel.report.views.folder import Folder
 
 KERNELS = {
     "log": ("log", {"base": "e"}),

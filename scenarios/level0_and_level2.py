@@ -5,7 +5,7 @@ import sys
 import pandas as pd
 
 import perfmodel as pm
-from perfmodel.views.folder import Folder
+from perfmodel.report.views.folder import Folder
 
 FORMS = ["level2", "level0", "bit_mask", "counter"]
 COUNTS = [64, 256, 1024, 4096, 8192]

@@ -5,7 +5,7 @@ import sys
 import pandas as pd
 
 import perfmodel as pm
-from perfmodel.views.folder import Folder
+from perfmodel.report.views.folder import Folder
 
 SHAPES = {"tokens": [1, 2, 4, 8, 16, 32, 64, 128, 256, 1024, 4096], "device": ["950pr", "950dt"], "d": 7168}
 

@@ -3,7 +3,7 @@
 import sys
 
 import perfmodel as pm
-from perfmodel.views.folder import Folder
+from perfmodel.report.views.folder import Folder
 
 TILES = [128 << power for power in range(8)]
 

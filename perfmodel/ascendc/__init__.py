@@ -16,6 +16,7 @@ from perfmodel.ascendc.copies import (
     set_loop_mode_para,
     set_pad_value,
 )
+from perfmodel.ascendc.data_cache import data_cache_clean_and_invalid
 from perfmodel.ascendc.enums import (
     CMPMODE,
     CacheLine,
@@ -40,14 +41,7 @@ from perfmodel.ascendc.mutex import Mutex, alloc_mutex_id, release_mutex_id
 from perfmodel.ascendc.pools import LocalMemAllocator, TBufPool
 from perfmodel.ascendc.queues import TQue, TQueBind
 from perfmodel.ascendc.reg import ReduceType
-from perfmodel.ascendc.sync import (
-    data_cache_clean_and_invalid,
-    data_sync_barrier,
-    pipe_barrier,
-    set_flag,
-    sync_all,
-    wait_flag,
-)
+from perfmodel.ascendc.sync import data_sync_barrier, pipe_barrier, set_flag, sync_all, wait_flag
 from perfmodel.ascendc.system import (
     ceil,
     ceil_div,
@@ -145,7 +139,7 @@ from perfmodel.ascendc.tensor_ops.partial_reductions import (
 from perfmodel.ascendc.tensor_ops.rearranging import brcb, copy, de_interleave, deinterleave, interleave
 from perfmodel.ascendc.tensor_ops.reductions import reduce_max, reduce_min, reduce_sum
 from perfmodel.ascendc.tensor_ops.sorting import MrgSort4Info, MrgSortSrcList, extract, mrg_sort, sort, sort32
-from perfmodel.dtypes import (
+from perfmodel.model.dtypes import (
     DType,
     bfloat16,
     float8_e4m3fn,

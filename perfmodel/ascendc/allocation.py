@@ -5,12 +5,13 @@ from __future__ import annotations
 import operator
 from typing import TYPE_CHECKING, Any
 
-from perfmodel.ascendc.core import Core, current, scalar_core
 from perfmodel.ascendc.enums import HardEvent, TPosition
 from perfmodel.ascendc.local_tensor import Lease, LocalTensor, check_budget, whole_blocks
-from perfmodel.dtypes import DType, as_dtype
-from perfmodel.errors import Finding, KernelError, fault
-from perfmodel.program import (
+from perfmodel.engine.record.core import Core, current, scalar_core
+from perfmodel.engine.source import here, variable_name
+from perfmodel.model.dtypes import DType, as_dtype
+from perfmodel.model.errors import Finding, KernelError, fault
+from perfmodel.model.program import (
     ALL_PIPES,
     PIPE_NAMES,
     Barrier,
@@ -18,7 +19,6 @@ from perfmodel.program import (
     Buffer,
     S,
 )
-from perfmodel.source import here, variable_name
 
 if TYPE_CHECKING:
     from perfmodel.ascendc.queues import TQueBind
@@ -204,7 +204,7 @@ class TPipe(Arena):
         if core.pipe is not None:
             core.pipe.reset()
         core.pipe = self._owner = self
-        core.reset_modes()
+        core.modes.reset()
         self.queues: dict[TQueBind, None] = {}
         self.strays: dict[tuple[TQueBind, TQueBind], Finding] = {}
         """For a queue that freed another's tensor: the finding, until the other does the same in return."""
@@ -253,7 +253,7 @@ class TPipe(Arena):
 
 def get_tpipe_ptr() -> TPipe:
     pipe = scalar_core().pipe
-    if pipe is None:
+    if not isinstance(pipe, TPipe):
         raise misuse("get_tpipe_ptr is called before any TPipe exists")
     return pipe
 

@@ -7,18 +7,19 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from perfmodel.ascendc.core import Core, field_value, scalar_core, unsupported
+from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.enums import DataCopyMVType, PaddingMode, TPosition
 from perfmodel.ascendc.global_tensor import GlobalTensor
-from perfmodel.ascendc.library_state import CopyLoops, copy_loops, library_state
 from perfmodel.ascendc.local_tensor import LocalTensor, whole_blocks
 from perfmodel.ascendc.tensor_ops.ub_copy import copy_within_ub
-from perfmodel.dtypes import DType, uint8
-from perfmodel.errors import Finding, fault
-from perfmodel.program import MTE2, MTE3, Copy, Padding, SetFlag
-from perfmodel.source import here
-from perfmodel.symbolic import concrete
-from perfmodel.vector.ir import BLOCK_BYTES
+from perfmodel.engine.record.core import Core, scalar_core
+from perfmodel.engine.record.modes import CopyLoops
+from perfmodel.engine.source import here
+from perfmodel.model.dtypes import DType, uint8
+from perfmodel.model.errors import Finding, fault
+from perfmodel.model.program import MTE2, MTE3, Copy, Padding, SetFlag
+from perfmodel.model.symbolic import concrete
+from perfmodel.model.vector.ir import BLOCK_BYTES
 
 Tensor = LocalTensor | GlobalTensor
 
@@ -90,13 +91,13 @@ def set_pad_value(padding_value: Any, pos: TPosition | None = None, *, dtype: DT
 
     Without a `dtype`, the value takes each copy's.
     """
-    library_state().pad_value = (dtype, padding_value)
+    scalar_core().modes.pad_value = (dtype, padding_value)
 
 
 def set_loop_mode_para(loop_params: LoopModeParams, type: DataCopyMVType) -> None:
     """Until `reset_loop_mode_para`, two loops repeat every copy in one direction."""
     src_bits, dst_bits = (40, 21) if type is DataCopyMVType.OUT_TO_UB else (21, 40)
-    library_state().copy_loops[type.value] = tuple(
+    scalar_core().modes.copy_loops[type.value] = tuple(
         (
             field_value(f"{loop}_size", getattr(loop_params, f"{loop}_size"), 21),
             field_value(f"{loop}_dst_stride", getattr(loop_params, f"{loop}_dst_stride"), dst_bits),
@@ -107,7 +108,7 @@ def set_loop_mode_para(loop_params: LoopModeParams, type: DataCopyMVType) -> Non
 
 
 def reset_loop_mode_para(type: DataCopyMVType) -> None:
-    library_state().copy_loops.pop(type.value, None)
+    scalar_core().modes.copy_loops.pop(type.value, None)
 
 
 def data_copy(
@@ -185,7 +186,7 @@ def _padding(
     fill = whole_blocks(filled) - filled
     if not left + right + fill:
         return None
-    preset = library_state().pad_value if left + right else None
+    preset = scalar_core().modes.pad_value if left + right else None
     if params.is_pad:
         value: int | None = dtype.bits_of(concrete(params.padding_value))
     else:
@@ -234,9 +235,9 @@ def _transfer(
         )
         raise fault("out_of_bounds", message, here())
     core, shape = scalar_core(), (bursts, size, gm_pitch, ub_pitch, padding, remote.bypass_l2, dropped)
-    atomic = core.atomic if pipe == MTE3 else None
+    atomic = core.modes.atomic if pipe == MTE3 else None
     stale = dropped if dropped and pipe == MTE2 and _held_earlier_tile(core, local, size) else 0
-    loops = copy_loops(core, pipe)
+    loops = core.modes.copy_loops.get(pipe)
     for ub, gm in _trips(loops, local, remote, pipe) if loops else ((local, remote),):
         ub.check_span(name, (bursts - 1) * ub_pitch + width)
         array, offset = gm.locate(name, (bursts - 1) * gm_pitch + size, writes=pipe == MTE3)

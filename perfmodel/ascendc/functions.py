@@ -7,19 +7,23 @@ from functools import update_wrapper
 from types import MethodType
 from typing import Any, Generic, NamedTuple, ParamSpec
 
-from perfmodel.ascendc.core import Core, current, unsupported
+from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer, out_of_tensor
-from perfmodel.ascendc.trace_cache import HashedKey, Traced, traces
 from perfmodel.ascendc.tracing import Tracing, block_start
-from perfmodel.dtypes import FLOAT_TYPES
-from perfmodel.errors import KernelError, fault
-from perfmodel.memory.core_memory import OVERREAD_BYTES
-from perfmodel.program import Call, V
-from perfmodel.purity import Opaque, Snapshot
-from perfmodel.source import here
-from perfmodel.symbolic import Symbolic, concrete
-from perfmodel.vector.recorder import Parameter, ValueNeeded
-from perfmodel.vector.trace import Binding, Trace
+from perfmodel.engine.authorship import is_own_module
+from perfmodel.engine.record.core import Core, current
+from perfmodel.engine.record.purity import Opaque, Snapshot
+from perfmodel.engine.record.trace_cache import HashedKey, Traced, traces
+from perfmodel.engine.record.vector_recorder import Parameter, ValueNeeded
+from perfmodel.engine.replay.core_memory import OVERREAD_BYTES
+from perfmodel.engine.source import here
+from perfmodel.engine.vector.compiled import rolled
+from perfmodel.engine.vector.footprint import trace_of
+from perfmodel.model.dtypes import FLOAT_TYPES
+from perfmodel.model.errors import KernelError, fault
+from perfmodel.model.program import Call, V
+from perfmodel.model.symbolic import Symbolic, concrete
+from perfmodel.model.vector.trace import Binding, Trace
 
 Arguments = ParamSpec("Arguments")
 
@@ -39,7 +43,7 @@ class VectorFunction(Generic[Arguments]):
     def __init__(self, function: Callable[Arguments, None]) -> None:
         self.function: Callable[..., Any] = function
         self.name = getattr(function, "__name__", "vector_function")
-        self._in_library = getattr(function, "__module__", "").startswith("perfmodel.")
+        self._in_library = is_own_module(getattr(function, "__module__", ""))
         self._seen: tuple[Snapshot, HashedKey] | None = None
         self._reads_vector_mask = False
         self._needs_scalar_values = False
@@ -80,8 +84,8 @@ class VectorFunction(Generic[Arguments]):
             if self._seen is None or not self._seen[0].is_current():
                 snapshot = Snapshot(self.function)
                 self._seen = snapshot, HashedKey(snapshot.key)
-            key: list[Hashable] = [self._seen[1], keywords, core.control, core.setup.device.chip.ub_bytes]
-            key.append(core.vector_mask if self._reads_vector_mask else None)
+            key: list[Hashable] = [self._seen[1], keywords, core.modes.control, core.setup.device.chip.ub_bytes]
+            key.append(core.modes.vector_mask if self._reads_vector_mask else None)
             for value in values:
                 kind = type(value)
                 if kind is LocalTensor or kind is Pointer:
@@ -107,7 +111,7 @@ class VectorFunction(Generic[Arguments]):
                 raise
             self._needs_scalar_values = True
             return self._trace(core, self._key(core, values, keywords), values, keywords)
-        trace = Trace(self.name, tracing.body(), tracing.scalars)
+        trace = trace_of(self.name, tracing.body(), tracing.scalars)
         traced = Traced(trace, tuple(pointer for pointer in tracing.pointers if pointer.argument == -1), {})
         unchanged = key is not None and key == self._key(core, values, keywords)
         if unchanged:
@@ -117,7 +121,7 @@ class VectorFunction(Generic[Arguments]):
             return traced
         # It must be traced on every call, but equal traces can still share their checks and timing.
         places = tuple((pointer.address, pointer.limit) for pointer in traced.captured)
-        content = (tuple(trace.steps), trace.shape, places, core.setup.device.chip.ub_bytes)
+        content = (tuple(trace.steps), rolled(trace).shape, places, core.setup.device.chip.ub_bytes)
         return traces.add(HashedKey(content), traced)
 
     def _record(self, core: Core, values: Sequence[Any], keywords: tuple[str, ...], defers: bool) -> Tracing:

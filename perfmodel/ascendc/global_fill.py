@@ -11,7 +11,7 @@ from perfmodel.ascendc.enums import HardEvent, PipeID
 from perfmodel.ascendc.global_tensor import GlobalTensor
 from perfmodel.ascendc.sync import pipe_barrier, set_flag, wait_flag
 from perfmodel.ascendc.tensor_ops.fills import duplicate
-from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES
+from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
 _MOST_REPEATS = 255
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from perfmodel.ascendc.core import offset_value, operand_bits, scalar_core, unsupported
+from perfmodel.ascendc.arguments import offset_value, operand_bits, unsupported
 from perfmodel.ascendc.enums import CacheMode
-from perfmodel.dtypes import DType, as_dtype
-from perfmodel.errors import KernelError, fault
-from perfmodel.program import GlobalArray, S, ScalarAccess
-from perfmodel.source import here
-from perfmodel.symbolic import concrete
+from perfmodel.engine.record.core import scalar_core
+from perfmodel.engine.source import here
+from perfmodel.model.dtypes import DType, as_dtype
+from perfmodel.model.errors import KernelError, fault
+from perfmodel.model.program import GlobalArray, S, ScalarAccess
+from perfmodel.model.symbolic import concrete
 
 
 class GlobalAddress:
@@ -34,6 +35,9 @@ class GlobalAddress:
 
     def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
         return (self.dtype,), False
+
+    def __deepcopy__(self, memo: object) -> GlobalAddress:
+        return self
 
     def __repr__(self) -> str:
         return f"GlobalAddress({self.array.name} + {self.offset} B, {self.dtype})"

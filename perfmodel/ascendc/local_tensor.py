@@ -6,13 +6,14 @@ import operator
 from collections.abc import Sequence
 from typing import Any, Self
 
-from perfmodel.ascendc.core import current, operand_bits, scalar_core, unsupported
+from perfmodel.ascendc.arguments import operand_bits, unsupported
 from perfmodel.ascendc.enums import TPosition
-from perfmodel.dtypes import DType, as_dtype
-from perfmodel.errors import KernelError, fault
-from perfmodel.program import Buffer, S, ScalarAccess, describe_address
-from perfmodel.source import assigned_name, here
-from perfmodel.vector.ir import BLOCK_BYTES
+from perfmodel.engine.record.core import current, scalar_core
+from perfmodel.engine.source import assigned_name, here
+from perfmodel.model.dtypes import DType, as_dtype
+from perfmodel.model.errors import KernelError, fault
+from perfmodel.model.program import Buffer, S, ScalarAccess, describe_address
+from perfmodel.model.vector.ir import BLOCK_BYTES
 
 
 class Lease:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from perfmodel.errors import Finding, KernelError
-from perfmodel.source import here
+from perfmodel.engine.source import here
+from perfmodel.model.errors import Finding, KernelError
 
 
 class MissingCall(KernelError, AttributeError):

@@ -5,13 +5,14 @@ from __future__ import annotations
 import operator
 
 from perfmodel.ascendc.allocation import EVENT_IDS
-from perfmodel.ascendc.core import scalar_core, unsupported
+from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.enums import PipeID
 from perfmodel.ascendc.library_state import library_state
-from perfmodel.ascendc.stream import Stream
-from perfmodel.errors import fault
-from perfmodel.program import SetFlag, WaitFlag
-from perfmodel.source import here
+from perfmodel.engine.record.core import scalar_core
+from perfmodel.engine.record.stream import Stream
+from perfmodel.engine.source import here
+from perfmodel.model.errors import fault
+from perfmodel.model.program import SetFlag, WaitFlag
 
 MUTEX_IDS = 28
 

@@ -8,7 +8,7 @@ from typing import Any
 from perfmodel.ascendc.allocation import Arena
 from perfmodel.ascendc.enums import TPosition
 from perfmodel.ascendc.local_tensor import LocalTensor
-from perfmodel.dtypes import DType
+from perfmodel.model.dtypes import DType
 
 
 class TBufPool(Arena):

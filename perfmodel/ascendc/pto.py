@@ -7,16 +7,17 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from perfmodel.ascendc import reg
-from perfmodel.ascendc.core import scalar_core, unsupported
+from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.functions import VectorFunction
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.missing import missing_call
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
 from perfmodel.ascendc.tensor_ops.repeats import lanes_of
-from perfmodel.dtypes import float16
-from perfmodel.errors import fault
-from perfmodel.source import here
-from perfmodel.vector.ir import BLOCK_BYTES
+from perfmodel.engine.record.core import scalar_core
+from perfmodel.engine.source import here
+from perfmodel.model.dtypes import float16
+from perfmodel.model.errors import fault
+from perfmodel.model.vector.ir import BLOCK_BYTES
 
 __all__ = [
     "Tile",

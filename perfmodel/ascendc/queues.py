@@ -6,12 +6,14 @@ import operator
 from collections import deque
 
 from perfmodel.ascendc.allocation import MOST_SLOTS, Storage, TPipe, misuse
-from perfmodel.ascendc.core import scalar_core, unsupported
+from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.enums import TPosition
 from perfmodel.ascendc.local_tensor import Lease, LocalTensor
-from perfmodel.dtypes import DType, as_dtype
-from perfmodel.errors import Finding
-from perfmodel.program import (
+from perfmodel.engine.record.core import scalar_core
+from perfmodel.engine.source import here
+from perfmodel.model.dtypes import DType, as_dtype
+from perfmodel.model.errors import Finding
+from perfmodel.model.program import (
     MTE2,
     MTE3,
     Bookkeeping,
@@ -21,7 +23,6 @@ from perfmodel.program import (
     V,
     WaitFlag,
 )
-from perfmodel.source import here
 
 _PIPES = {
     (TPosition.GM, TPosition.VECIN): (MTE2, V),

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from perfmodel.ascendc.core import current, field_value, scalar_core, unsupported
+from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.enums import HardEvent, MemDsbT, PipeID
-from perfmodel.program import ALL_PIPES, Barrier, SetFlag, WaitFlag
-from perfmodel.source import here
+from perfmodel.engine.record.core import current, scalar_core
+from perfmodel.engine.source import here
+from perfmodel.model.program import ALL_PIPES, Barrier, SetFlag, WaitFlag
 
 
 def set_flag(event: HardEvent, event_id: int = 0) -> None:
@@ -58,9 +59,4 @@ def sync_all(
 
 def data_sync_barrier(arg0: MemDsbT = MemDsbT.ALL) -> None:
     """Does nothing: the model's scalar accesses finish in order."""
-    scalar_core()
-
-
-def data_cache_clean_and_invalid(*args: object, **options: object) -> None:
-    """Does nothing: the model's `get_value` and `set_value` reach GM at once."""
     scalar_core()

@@ -5,24 +5,22 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from perfmodel.ascendc.core import (
+from perfmodel.ascendc.arguments import field_value, unsupported
+from perfmodel.ascendc.enums import MaskMode
+from perfmodel.ascendc.global_tensor import GlobalAddress
+from perfmodel.ascendc.local_tensor import Pointer
+from perfmodel.ascendc.tensor_ops.repeats import mask_word
+from perfmodel.engine.record.core import current, scalar_core
+from perfmodel.engine.record.modes import (
     CAST_WRAPS,
     FLOATS_OVERFLOW,
     FP8_KEEPS_NAN,
     GLOBAL_SATURATION,
     INTEGERS_SATURATE,
-    current,
-    field_value,
-    scalar_core,
-    unsupported,
 )
-from perfmodel.ascendc.enums import MaskMode
-from perfmodel.ascendc.global_tensor import GlobalAddress
-from perfmodel.ascendc.local_tensor import Pointer
-from perfmodel.ascendc.tensor_ops.repeats import mask_word
-from perfmodel.dtypes import DType, as_dtype
-from perfmodel.source import here
-from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES
+from perfmodel.engine.source import here
+from perfmodel.model.dtypes import DType, as_dtype
+from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
 _ATOMIC_TYPES = ("f32", "f16", "bf16", "i32", "i16", "i8")
 _MODELLED_BITS = sum(
@@ -87,7 +85,7 @@ def _control_field(start_bit: int, end_bit: int) -> int:
 
 
 def get_ctrl_spr(start_bit: int, end_bit: int) -> int:
-    return (current().control & _control_field(start_bit, end_bit)) >> start_bit
+    return (current().modes.control & _control_field(start_bit, end_bit)) >> start_bit
 
 
 def set_ctrl_spr(start_bit: int, end_bit: int, value: int) -> None:
@@ -96,7 +94,7 @@ def set_ctrl_spr(start_bit: int, end_bit: int, value: int) -> None:
     bits = operator.index(value) << start_bit & field
     if bits & ~_MODELLED_BITS:
         raise unsupported(f"control bits {start_bit} to {end_bit}: only 48, 50, 53, 59 and 60 are modelled")
-    core.control = core.control & ~field | bits
+    core.modes.control = core.modes.control & ~field | bits
 
 
 def reset_ctrl_spr(start_bit: int, end_bit: int) -> None:
@@ -106,11 +104,11 @@ def reset_ctrl_spr(start_bit: int, end_bit: int) -> None:
 
 def set_mask_count() -> None:
     """Level-0 calls take their mask as a total element count, and ignore their repeat count."""
-    scalar_core().counter_mode_site = here()
+    scalar_core().modes.counter_mode_site = here()
 
 
 def set_mask_norm() -> None:
-    scalar_core().counter_mode_site = None
+    scalar_core().modes.counter_mode_site = None
 
 
 def set_vector_mask(*mask: Any, dtype: DType | None = None, mode: MaskMode = MaskMode.NORMAL) -> None:
@@ -118,34 +116,34 @@ def set_vector_mask(*mask: Any, dtype: DType | None = None, mode: MaskMode = Mas
     core, counts = scalar_core(), mode is MaskMode.COUNTER or any(item is MaskMode.COUNTER for item in mask)
     words = [item for item in mask if not isinstance(item, DType | MaskMode)]
     if len(words) == 2:
-        core.vector_mask = mask_word(words[0]) << 64 | mask_word(words[1])
+        core.modes.vector_mask = mask_word(words[0]) << 64 | mask_word(words[1])
     elif len(words) != 1:
         raise TypeError("call set_vector_mask(length) or set_vector_mask(mask_high, mask_low)")
-    elif counts or core.counter_mode_site is not None:
-        core.vector_mask = field_value("mask", words[0], 32)
+    elif counts or core.modes.counter_mode_site is not None:
+        core.modes.vector_mask = field_value("mask", words[0], 32)
     else:
-        core.vector_mask = (1 << min(field_value("mask", words[0], 32), 128)) - 1
+        core.modes.vector_mask = (1 << min(field_value("mask", words[0], 32), 128)) - 1
 
 
 def reset_mask() -> None:
-    scalar_core().vector_mask = (1 << 128) - 1
+    scalar_core().modes.vector_mask = (1 << 128) - 1
 
 
 def init_soc_state() -> None:
     """Restores the mask, its mode and the control register, as making a `TPipe` does."""
-    scalar_core().reset_modes()
+    scalar_core().modes.reset()
 
 
 def set_atomic_none() -> None:
     """Copies to GM overwrite again."""
-    scalar_core().atomic = None
+    scalar_core().modes.atomic = None
 
 
 def _set_atomic(operation: str, dtype: DType) -> None:
     name = as_dtype(dtype).name
     if name not in _ATOMIC_TYPES:
         raise unsupported(f"set_atomic_{operation} takes {', '.join(_ATOMIC_TYPES)}, not {name}")
-    scalar_core().atomic = (operation, name)
+    scalar_core().modes.atomic = (operation, name)
 
 
 def set_atomic_add(dtype: DType) -> None:

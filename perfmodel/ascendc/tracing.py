@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from perfmodel.ascendc.core import Core, current, operand_bits, unsupported
+from perfmodel.ascendc.arguments import operand_bits, unsupported
 from perfmodel.ascendc.local_tensor import Pointer, misaligned
-from perfmodel.dtypes import DType
-from perfmodel.source import here
-from perfmodel.vector.ir import BLOCK_BYTES
-from perfmodel.vector.recorder import Cell, Parameter, Recorder
+from perfmodel.engine.record.core import Core, current
+from perfmodel.engine.record.vector_recorder import Cell, Parameter, Recorder
+from perfmodel.engine.source import here
+from perfmodel.model.dtypes import DType
+from perfmodel.model.vector.ir import BLOCK_BYTES
 
 
 class Tracing(Recorder):
@@ -74,6 +75,6 @@ def block_start(pointer: Pointer) -> int:
 
 def tracing() -> Tracing:
     found = current().tracing
-    if found is None:
+    if not isinstance(found, Tracing):
         raise unsupported("register-level calls belong in a function marked @vector_function")
     return found

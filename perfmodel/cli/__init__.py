@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from perfmodel.errors import InputError, KernelError, unknown_name
+from perfmodel.model.errors import InputError, KernelError, unknown_name
 
 FINE, FAULT, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -51,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         return _fail(str(error), BAD_INPUT, words)
     except Exception as error:
-        from perfmodel.source import user_error
+        from perfmodel.engine.source import user_error
 
         if (finding := user_error(error)) is None:
             raise

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from perfmodel.errors import InputError
+from perfmodel.model.errors import InputError
 
 _WORDS = {"true": True, "false": False, "none": None}
 

@@ -6,7 +6,7 @@ import argparse
 import json
 
 from perfmodel.cli import FINE
-from perfmodel.comparison import comparison_of
+from perfmodel.studies.comparison import comparison_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

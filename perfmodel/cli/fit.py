@@ -13,12 +13,12 @@ from tqdm import tqdm
 
 from perfmodel.cli import FINE
 from perfmodel.cli.validate import add_case_arguments
-from perfmodel.device import Device, load_device
-from perfmodel.device.loading import FORMAT
-from perfmodel.errors import InputError
-from perfmodel.validation.case_files import read_cases
-from perfmodel.validation.fitting import Fitter, Values
-from perfmodel.views.folder import write_whole
+from perfmodel.model.device import Device, load_device
+from perfmodel.model.device.loading import FORMAT
+from perfmodel.model.errors import InputError
+from perfmodel.report.views.folder import write_whole
+from perfmodel.studies.validation.case_files import read_cases
+from perfmodel.studies.validation.fitting import Fitter, Values
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,9 +7,9 @@ import inspect
 import json
 import textwrap
 
+from perfmodel.api.workloads.catalog import built_in_names, find_workload
 from perfmodel.cli import FINE
-from perfmodel.device import device_names, load_device
-from perfmodel.workloads.catalog import built_in_names, find_workload
+from perfmodel.model.device import device_names, load_device
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,8 +11,8 @@ from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from perfmodel.cli.arguments import add_workload_arguments, assignments, given_options, literal
-from perfmodel.errors import InputError
-from perfmodel.sweeping.ledger import Row
+from perfmodel.model.errors import InputError
+from perfmodel.studies.sweeping.ledger import Row
 
 _RANGE = re.compile(r"(-?\d{1,18})\.\.(-?\d{1,18})(?::(\d{1,18}))?")
 _CONNECT_SECONDS = 5

@@ -9,10 +9,10 @@ from contextlib import redirect_stdout
 from dataclasses import asdict
 from typing import Any
 
+from perfmodel.api.workloads.running import run
 from perfmodel.cli import FAULT, FINE
 from perfmodel.cli.arguments import add_workload_arguments, assignments, given_options, literal
-from perfmodel.errors import InputError, KernelError
-from perfmodel.workloads.running import run
+from perfmodel.model.errors import InputError, KernelError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,8 +35,8 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.golden and (arguments.timing_only or arguments.no_verify):
         raise InputError("--golden would not be checked with --timing-only or --no-verify")
     if arguments.out is not None:
-        from perfmodel.views.folder import Folder
-        from perfmodel.views.saving import FILES
+        from perfmodel.report.views.folder import Folder
+        from perfmodel.report.views.saving import FILES
 
         Folder(arguments.out, FILES)  # refuses an unusable destination before the work is done
     try:

@@ -8,11 +8,11 @@ import sys
 
 from perfmodel.cli import BAD_INPUT, FAULT, FINE, INTERRUPTED
 from perfmodel.cli.points import add_point_arguments, as_json, as_text, executor_for, given_values
-from perfmodel.sweeping.grid import Grid
-from perfmodel.sweeping.ledger import Ledger
-from perfmodel.sweeping.outcomes import REFUSED
-from perfmodel.sweeping.saving import Destination
-from perfmodel.sweeping.sweeps import interruption, measure_all
+from perfmodel.studies.sweeping.grid import Grid
+from perfmodel.studies.sweeping.ledger import Ledger
+from perfmodel.studies.sweeping.outcomes import REFUSED
+from perfmodel.studies.sweeping.saving import Destination
+from perfmodel.studies.sweeping.sweeps import interruption, measure_all
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

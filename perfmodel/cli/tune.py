@@ -7,9 +7,9 @@ import json
 
 from perfmodel.cli import FINE, INTERRUPTED
 from perfmodel.cli.points import add_point_arguments, as_json, executor_for, given_values
-from perfmodel.sweeping.saving import Destination
-from perfmodel.sweeping.search import Search
-from perfmodel.sweeping.tuning import best_of
+from perfmodel.studies.sweeping.saving import Destination
+from perfmodel.studies.sweeping.search import Search
+from perfmodel.studies.sweeping.tuning import best_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,11 +8,11 @@ from io import BytesIO
 from pathlib import Path
 
 from perfmodel.cli import FINE
-from perfmodel.device import load_device
-from perfmodel.validation.case_files import read_cases
-from perfmodel.validation.report import as_text, parity_plot
-from perfmodel.validation.scoring import validate
-from perfmodel.views.folder import Folder
+from perfmodel.model.device import load_device
+from perfmodel.report.views.folder import Folder
+from perfmodel.studies.validation.case_files import read_cases
+from perfmodel.studies.validation.report import as_text, parity_plot
+from perfmodel.studies.validation.scoring import validate
 
 
 def add_case_arguments(parser: argparse.ArgumentParser) -> None:

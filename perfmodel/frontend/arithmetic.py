@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from perfmodel.ascendc import c
-from perfmodel.errors import KernelError
 from perfmodel.frontend import values as v
 from perfmodel.frontend.context import Reader
 from perfmodel.frontend.ctype import BOOL, FLOAT, INT, LONG, Arithmetic, Enumeration, Type
 from perfmodel.frontend.values import Value, called, derived, literal
+from perfmodel.model.errors import KernelError
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _PRECEDENCE = {"+": v.SUM, "-": v.SUM, "<<": v.SHIFT, ">>": v.SHIFT, "&": v.BIT_AND, "|": v.BIT_OR, "^": v.BIT_XOR}

@@ -12,12 +12,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from perfmodel.errors import InputError
 from perfmodel.frontend.ctype import Type
 from perfmodel.frontend.entities import Scope, Variable
 from perfmodel.frontend.output import Line, Module, fresh_name
 from perfmodel.frontend.tokens import END, Tokens
 from perfmodel.frontend.values import Value
+from perfmodel.model.errors import InputError
 
 DEEPEST_INSTANCES, MOST_INSTANCES = 200, 10_000
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from perfmodel import ascendc, dtypes
-from perfmodel.errors import InputError
+from perfmodel import ascendc
 from perfmodel.frontend import arithmetic, calls, classes, initialisers, variables
 from perfmodel.frontend import values as v
 from perfmodel.frontend.context import Reader
@@ -38,6 +37,8 @@ from perfmodel.frontend.ctype import (
 )
 from perfmodel.frontend.entities import CONSTRUCTOR, CONVERSION
 from perfmodel.frontend.values import Value, called, derived, literal
+from perfmodel.model import dtypes
+from perfmodel.model.errors import InputError
 
 EXACT, QUALIFIED, PROMOTION, CONVERTED, USER_DEFINED = 0.0, 0.1, 1.0, 2.0, 3.0
 _BYTE = INTEGERS[8, False]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from perfmodel.errors import InputError, unknown_name
 from perfmodel.frontend import calls, classes, conversions, declarations, templates
 from perfmodel.frontend.context import Reader, Refusal, Unit
 from perfmodel.frontend.ctype import Pointer, bare
 from perfmodel.frontend.entities import Function, Scope, Variable
+from perfmodel.model.errors import InputError, unknown_name
 
 
 def find(unit: Unit, wanted: str | None, path: str) -> calls.Candidate:

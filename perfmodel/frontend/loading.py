@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from perfmodel.ascendc.c.arguments import fields_of
-from perfmodel.dtypes import as_dtype
-from perfmodel.errors import InputError, KernelError
+from perfmodel.engine.source import user_error
 from perfmodel.frontend.translation import Source, Translation, translate_source
-from perfmodel.source import user_error
+from perfmodel.model.dtypes import as_dtype
+from perfmodel.model.errors import InputError, KernelError
 
 _IN_C: dict[type, str] = {
     ZeroDivisionError: "an integer is divided by zero",

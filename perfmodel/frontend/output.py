@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any, NamedTuple
 
-from perfmodel.errors import InputError
-from perfmodel.source import LINE_MAP
+from perfmodel.engine.source import LINE_MAP
+from perfmodel.model.errors import InputError
 
 MOST_CONSTANT_STEPS = 2_000_000
 IMPORTS = "from perfmodel import ascendc as ac\nfrom perfmodel.ascendc import c, reg\n"

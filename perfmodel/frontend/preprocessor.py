@@ -13,8 +13,8 @@ from typing import Any
 
 import pcpp
 
-from perfmodel.errors import InputError
 from perfmodel.frontend.tokens import SPELLINGS
+from perfmodel.model.errors import InputError
 
 HEADERS = Path(__file__).with_name("headers")
 DEEPEST_INCLUDES, MOST_INCLUDES = 64, 2_000

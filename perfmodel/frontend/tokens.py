@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from perfmodel.errors import InputError
+from perfmodel.model.errors import InputError
 
 END = "<end of file>"
 DEEPEST_BRACKETS = 256

@@ -11,13 +11,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from perfmodel.dtypes import as_dtype
-from perfmodel.errors import Finding, InputError, KernelError
 from perfmodel.frontend import calls, declarations, entry, functions, host_tiling
 from perfmodel.frontend.context import Reader, Refusal, Unit
 from perfmodel.frontend.ctype import FLOATS, INTEGERS, LONG, MASK, NUMBER, STRING
 from perfmodel.frontend.preprocessor import HEADERS, preprocess, read_source
 from perfmodel.frontend.values import Value
+from perfmodel.model.dtypes import as_dtype
+from perfmodel.model.errors import Finding, InputError, KernelError
 
 PathLike = str | os.PathLike[str]
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import perfmodel as pm
 from perfmodel import ascendc as ac
-from perfmodel.analysis.slots import held_spans, slot_uses
+from perfmodel.report.analysis.slots import held_spans, slot_uses
 
 RUNS = st.builds(
     streamed,

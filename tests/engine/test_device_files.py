@@ -1,7 +1,7 @@
 import pytest
 
 import perfmodel as pm
-from perfmodel.device import device_names
+from perfmodel.model.device import device_names
 
 
 def write(tmp_path, text, **options):

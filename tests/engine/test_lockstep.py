@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import perfmodel as pm
 from perfmodel import ascendc as ac
 from perfmodel.ascendc import reg
-from perfmodel.execution import lockstep
+from perfmodel.engine.record import lockstep
 
 OPERATORS = [operator.add, operator.sub, operator.mul, operator.floordiv, operator.mod, operator.and_, min, max]
 OPERATORS += [operator.lt, operator.ge, operator.eq, operator.truediv]

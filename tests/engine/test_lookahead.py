@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import perfmodel as pm
 from perfmodel import ascendc as ac
-from perfmodel import execution
-from perfmodel.ascendc.stream import Stream
+from perfmodel.engine.record import kernels as execution
+from perfmodel.engine.record.stream import Stream
 
 USES = (
     "scale",

@@ -6,7 +6,7 @@ from checks.support import ramp
 
 import perfmodel as pm
 from perfmodel import ascendc as ac
-from perfmodel.source import user_error
+from perfmodel.engine.source import user_error
 
 GM, VECIN, VECOUT = ac.TPosition.GM, ac.TPosition.VECIN, ac.TPosition.VECOUT
 

@@ -8,7 +8,8 @@ from checks.test_common_faults import through
 import perfmodel as pm
 from perfmodel import ascendc as ac
 from perfmodel.ascendc import reg
-from perfmodel.vector.rolling import size_of
+from perfmodel.engine.vector.compiled import rolled
+from perfmodel.engine.vector.rolling import size_of
 
 F32 = ac.float32
 
@@ -58,7 +59,7 @@ def test_swapped_and_carried_registers(trips, fresh):
         numbers.append(numbers[-1] + numbers[-2])
     y, (trace,) = result_of(fibonacci, rows=101)
     assert (y == np.array(numbers[2:])[:, None]).all()
-    assert size_of(trace.shape) < 25
+    assert size_of(rolled(trace).shape) < 25
 
 
 def test_one_trace_serves_every_value_of_a_float():

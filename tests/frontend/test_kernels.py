@@ -14,7 +14,7 @@ from frontend.support import KERNELS, load, results
 
 import perfmodel as pm
 from perfmodel.cli import main
-from perfmodel.purity import Snapshot
+from perfmodel.engine.record.purity import Snapshot
 
 SCALE = KERNELS / "scale/op_kernel/scale.cpp"
 TILING = {"perCore": 1000, "tile": 384, "factor": 0.3}

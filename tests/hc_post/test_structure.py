@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import perfmodel as pm
-from perfmodel.program import Call
+from perfmodel.model.program import Call
 from perfmodel.testing import Mismatch, assert_close, smallest_failure
 
 

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import perfmodel as pm
+from perfmodel.api.workloads.catalog import built_in_names, find_workload
 from perfmodel.cli import main
-from perfmodel.execution import lockstep
-from perfmodel.workloads.catalog import built_in_names, find_workload
+from perfmodel.engine.record import lockstep
 
 FLOATS = ("f32", "f16", "bf16")
 

@@ -4,8 +4,8 @@ import ctypes
 
 import numpy as np
 
-from perfmodel.native import elementary
-from perfmodel.native.compiler import compile_function, new_function
+from perfmodel.engine.native import elementary
+from perfmodel.engine.native.compiler import compile_function, new_function
 
 _BATCH = 1 << 16
 

@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from perfmodel.vector.table.casts import CASTS
+from perfmodel.engine.vector.table.casts import CASTS
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "vector-functions.md").read_text(encoding="utf-8")
 

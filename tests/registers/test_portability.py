@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from perfmodel.native.compiler import Target, assembly
-from perfmodel.vector.codegen import write_function
-from perfmodel.vector.ir import Instruction
-from perfmodel.vector.table import TABLE
-from perfmodel.vector.table.accesses import LOADS, STORES
-from perfmodel.vector.table.casts import CASTS
-from perfmodel.vector.table.row import Settings
+from perfmodel.engine.native.compiler import Target, assembly
+from perfmodel.engine.vector.codegen import write_function
+from perfmodel.engine.vector.table import TABLE
+from perfmodel.engine.vector.table.accesses import LOADS, STORES
+from perfmodel.engine.vector.table.casts import CASTS
+from perfmodel.engine.vector.table.row import Settings
+from perfmodel.model.vector.ir import Instruction
 
 _FOLDER = Path(__file__).parent
 _SAMPLE = [

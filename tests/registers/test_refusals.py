@@ -10,8 +10,8 @@ from registers.harness import launch, loaded, refusal, result_of
 from perfmodel import ascendc as ac
 from perfmodel.ascendc import reg
 from perfmodel.ascendc.reg import RegTensor
-from perfmodel.device import load_device
-from perfmodel.vector.table import TABLE
+from perfmodel.engine.vector.table import TABLE
+from perfmodel.model.device import load_device
 
 INTEGERS = " ".join(oracle.INTEGERS)
 WIDE = "i16 u16 i32 u32 i64 u64"

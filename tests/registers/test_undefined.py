@@ -10,7 +10,7 @@ from registers import oracle
 from registers.harness import launch, loaded, loaded_mask, packed, random_bytes, result_of, store_whole
 
 from perfmodel import ascendc as ac
-from perfmodel import launching
+from perfmodel.api import launching
 from perfmodel.ascendc import reg
 
 _TRIALS = 64

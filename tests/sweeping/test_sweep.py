@@ -12,8 +12,8 @@ from sweeping.own_kernel import double
 
 import perfmodel as pm
 from perfmodel import ascendc as ac
-from perfmodel.sweeping.grid import Grid
-from perfmodel.sweeping.worker import Board
+from perfmodel.studies.sweeping.grid import Grid
+from perfmodel.studies.sweeping.worker import Board
 
 
 @pytest.mark.parametrize("workers", [None, 0, 3])
@@ -116,7 +116,7 @@ def test_spawned_workers_get_a_users_file_and_survive_a_death(own, spawning, tmp
 
 def test_a_small_sweep_of_a_built_in_spawns_nothing(spawning, monkeypatch):
     pm.run("hc_post", tokens=1, d=64, tile=64, data=False)
-    monkeypatch.setattr("perfmodel.sweeping.local._Pool", None)
+    monkeypatch.setattr("perfmodel.studies.sweeping.local._Pool", None)
     assert pm.sweep("hc_post", tokens=[1, 2], d=64, tile=64).task_us.notna().all()
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import perfmodel as pm
 from perfmodel import ascendc as ac
-from perfmodel.dtypes import as_dtype
+from perfmodel.model.dtypes import as_dtype
 
 ALL = ac.PipeID.PIPE_ALL
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from perfmodel import ascendc as ac
 from perfmodel.ascendc.tensor_ops.accepted import accepted_types
-from perfmodel.device import load_device
+from perfmodel.model.device import load_device
 
 LEVEL0_FORMS = ("lanes", "bits", "stored", "counter", "stored_counter")
 

@@ -9,7 +9,7 @@ from tensor_calls.harness import numpy_type, on_ub, refused
 from tensor_calls.layouts import signatures
 
 from perfmodel import ascendc as ac
-from perfmodel.device import load_device
+from perfmodel.model.device import load_device
 
 FLOATS, INTS, BYTES, LONGS = {"f16", "f32"}, {"i16", "u16", "i32", "u32"}, {"i8", "u8"}, {"i64", "u64"}
 BF16 = {"bf16"}

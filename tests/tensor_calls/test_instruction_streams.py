@@ -5,7 +5,7 @@ import pytest
 from tensor_calls.harness import on_ub
 
 from perfmodel import ascendc as ac
-from perfmodel.program import Call
+from perfmodel.model.program import Call
 
 
 def instructions(body, *dtypes):

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perfmodel.device import load_device
-from perfmodel.dtypes import as_dtype
-from perfmodel.gm_accesses import GmAccesses
-from perfmodel.program import MTE2, MTE3, Barrier, Copy, GlobalArray, Program
-from perfmodel.timing.l2 import traffic_of
+from perfmodel.engine.timing.l2 import traffic_of
+from perfmodel.model.device import load_device
+from perfmodel.model.dtypes import as_dtype
+from perfmodel.model.gm_accesses import GmAccesses
+from perfmodel.model.program import MTE2, MTE3, Barrier, Copy, GlobalArray, Program
 
 LINE, LINES = 128, 100
 MEMORY = replace(load_device().memory, l2_bytes=LINES * LINE, l2_usable=1.0)

@@ -8,10 +8,10 @@ from hypothesis import given
 from timing.streaming import kernels, run, run_stream, streams
 
 import perfmodel as pm
-from perfmodel.checks.order import order_of
-from perfmodel.gm_accesses import GmAccesses
-from perfmodel.program import MTE2, MTE3, Program
-from perfmodel.timing.simulation import simulate
+from perfmodel.engine.checks.order import order_of
+from perfmodel.engine.timing.simulation import simulate
+from perfmodel.model.gm_accesses import GmAccesses
+from perfmodel.model.program import MTE2, MTE3, Program
 
 SLACK = 1e-6
 

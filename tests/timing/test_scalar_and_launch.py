@@ -4,7 +4,7 @@ from timing.streaming import run_stream
 
 import perfmodel as pm
 from perfmodel import ascendc as ac
-from perfmodel.device import load_device
+from perfmodel.model.device import load_device
 
 DEVICE = load_device()
 

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from perfmodel.device.loading import load_device
-from perfmodel.device.vector_unit import Accesses, Barriers, FrontEnd
-from perfmodel.errors import InputError
-from perfmodel.timing.vector_unit import ADDRESS_PERIOD, explain_function, time_function
-from perfmodel.validation.vector_cases import build_program, predict
-from perfmodel.vector.ir import Instruction, Loop, Step, steps_of
+from perfmodel.engine.timing.vector_unit import ADDRESS_PERIOD, explain_function, time_function
+from perfmodel.model.device.loading import load_device
+from perfmodel.model.device.vector_unit import Accesses, Barriers, FrontEnd
+from perfmodel.model.errors import InputError
+from perfmodel.model.vector.ir import Instruction, Loop, Step, steps_of
+from perfmodel.studies.validation.vector_cases import build_program, predict
 
 DEVICE = load_device("950pr")
 # Fitted figures are pinned, so that a refit moves no expectation here. With no start or drain, a function's

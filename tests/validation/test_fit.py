@@ -2,10 +2,10 @@ import pytest
 from validation.cases import add_case, json_of, written
 
 from perfmodel.cli import main
-from perfmodel.device import load_device
-from perfmodel.validation.case_files import CaseFile
-from perfmodel.validation.fitting import with_figures
-from perfmodel.validation.scoring import validate
+from perfmodel.model.device import load_device
+from perfmodel.studies.validation.case_files import CaseFile
+from perfmodel.studies.validation.fitting import with_figures
+from perfmodel.studies.validation.scoring import validate
 
 TRUTH = {"memory.hbm_rate": 800.0, "copies.load_miss_latency": 600.0}
 

@@ -7,8 +7,8 @@ from timing.streaming import run_stream
 from validation.cases import add_case, json_of, written
 
 from perfmodel.cli import main
-from perfmodel.validation.case_files import CaseFile
-from perfmodel.validation.scoring import validate
+from perfmodel.studies.validation.case_files import CaseFile
+from perfmodel.studies.validation.scoring import validate
 
 MIB = 1 << 20
 

@@ -5,8 +5,8 @@ from statistics import fmean
 import pytest
 
 import perfmodel as pm
-from perfmodel.validation.case_files import CaseFile, read_cases
-from perfmodel.validation.scoring import validate
+from perfmodel.studies.validation.case_files import CaseFile, read_cases
+from perfmodel.studies.validation.scoring import validate
 
 NOT_SET_UP = {"id", "family", "source", "provenance", "grade", "notes", "work", "l2", "measured", "roofline_us"}
 

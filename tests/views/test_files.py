@@ -14,8 +14,8 @@ from ml_dtypes import bfloat16
 
 import perfmodel as pm
 from perfmodel.cli import main
-from perfmodel.views import trace
-from perfmodel.views.folder import Folder
+from perfmodel.report.views import trace
+from perfmodel.report.views.folder import Folder
 
 
 def test_only_our_own_unchanged_files_are_replaced(tmp_path):

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.c import numbers
 from perfmodel.ascendc.c.pointers import Absent, Reference
 from perfmodel.ascendc.c.structs import Struct, Tiling
-from perfmodel.ascendc.core import unsupported
 from perfmodel.ascendc.global_tensor import GlobalAddress
-from perfmodel.dtypes import DType, uint8
-from perfmodel.errors import InputError, unknown_name
+from perfmodel.model.dtypes import DType, uint8
+from perfmodel.model.errors import InputError, unknown_name
 
 
 class HostData:

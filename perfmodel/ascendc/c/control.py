@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from operator import index
 from typing import Any
 
-from perfmodel.ascendc.core import current
 from perfmodel.ascendc.reg.registers import loop
-from perfmodel.errors import fault
-from perfmodel.source import here
-from perfmodel.symbolic import concrete
+from perfmodel.engine.record.core import current
+from perfmodel.engine.source import here
+from perfmodel.model.errors import fault
+from perfmodel.model.symbolic import concrete
 
 MOST_TRIPS = 5_000_000
 

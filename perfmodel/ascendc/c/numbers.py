@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from perfmodel import dtypes
-from perfmodel.ascendc.core import current
 from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.ascendc.local_tensor import Pointer
-from perfmodel.errors import fault
-from perfmodel.source import here
-from perfmodel.symbolic import Symbolic, apply
-from perfmodel.vector.recorder import Parameter
+from perfmodel.engine.record.core import current
+from perfmodel.engine.record.vector_recorder import Parameter
+from perfmodel.engine.source import here
+from perfmodel.model import dtypes
+from perfmodel.model.errors import fault
+from perfmodel.model.symbolic import Symbolic, apply
 
 Conversion = Callable[[Any], Any]
 

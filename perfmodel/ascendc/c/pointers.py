@@ -5,14 +5,15 @@ from __future__ import annotations
 import operator
 from typing import Any
 
+from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.c.numbers import bit_cast, f64
-from perfmodel.ascendc.core import current, unsupported
 from perfmodel.ascendc.global_tensor import GlobalAddress, GlobalTensor
 from perfmodel.ascendc.local_tensor import Lease, LocalTensor, Pointer
-from perfmodel.dtypes import DType, uint8
-from perfmodel.errors import fault
-from perfmodel.program import GlobalArray
-from perfmodel.source import here
+from perfmodel.engine.record.core import current
+from perfmodel.engine.source import here
+from perfmodel.model.dtypes import DType, uint8
+from perfmodel.model.errors import fault
+from perfmodel.model.program import GlobalArray
 
 
 class Reference:

@@ -10,12 +10,12 @@ from weakref import WeakKeyDictionary
 
 from perfmodel.ascendc.c.numbers import bit_cast
 from perfmodel.ascendc.c.pointers import Reference
-from perfmodel.ascendc.core import Core, current, running
 from perfmodel.ascendc.local_tensor import Pointer
 from perfmodel.ascendc.reg.registers import Register, RegTensor
-from perfmodel.dtypes import as_dtype
-from perfmodel.errors import InputError
-from perfmodel.source import here
+from perfmodel.engine.record.core import Core, current, running
+from perfmodel.engine.source import here
+from perfmodel.model.dtypes import as_dtype
+from perfmodel.model.errors import InputError
 
 Object = TypeVar("Object")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum
 from typing import Any
 
-from perfmodel.ascendc.core import field_value, unsupported
+from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.local_tensor import Pointer
 from perfmodel.ascendc.reg.addressing import Address, Place, emit_access, moved, pointer_of, take
 from perfmodel.ascendc.reg.emit import common_type, emit, of_class
@@ -13,9 +13,9 @@ from perfmodel.ascendc.reg.enums import LoadDist, MaskDist, MemType, StoreDist
 from perfmodel.ascendc.reg.lanes import interleave, permute
 from perfmodel.ascendc.reg.masks import mask_interleave
 from perfmodel.ascendc.reg.registers import AddrReg, MaskReg, RegTensor
-from perfmodel.dtypes import UNSIGNED, uint8, uint32
-from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES
-from perfmodel.vector.table.accesses import LOADS, STORES
+from perfmodel.engine.vector.table.accesses import LOADS, STORES
+from perfmodel.model.dtypes import UNSIGNED, uint8, uint32
+from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
 _INDEX_SIZES = {1: (2,), 2: (2, 4), 4: (4,), 8: (4, 8)}
 """By the size of the elements in UB."""

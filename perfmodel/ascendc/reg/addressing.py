@@ -9,9 +9,9 @@ from perfmodel.ascendc.local_tensor import Pointer
 from perfmodel.ascendc.reg.emit import emit
 from perfmodel.ascendc.reg.registers import AddrReg, Cursor, MaskReg, Register, RegTensor
 from perfmodel.ascendc.tracing import tracing
-from perfmodel.dtypes import DType, uint8
-from perfmodel.errors import fault
-from perfmodel.source import here
+from perfmodel.engine.source import here
+from perfmodel.model.dtypes import DType, uint8
+from perfmodel.model.errors import fault
 
 Address = Pointer | Cursor
 _FARTHEST = 1 << 40

@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from typing import Any, Protocol
 
-from perfmodel.ascendc.core import unsupported
+from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.enums import RoundMode
 from perfmodel.ascendc.reg.casts import cast
 from perfmodel.ascendc.reg.emit import NO_SCALAR, arithmetic_saturates, common_type, emit, of_class
 from perfmodel.ascendc.reg.enums import CastTrait, IndexOrder, MaskMergeMode, RegLayout
 from perfmodel.ascendc.reg.masks import create_mask
 from perfmodel.ascendc.reg.registers import MaskReg, RegTensor
-from perfmodel.dtypes import UNSIGNED, float16, float32
-from perfmodel.symbolic import apply
-from perfmodel.vector.table import TABLE
-from perfmodel.vector.table.casts import FIVE_ROUNDINGS
+from perfmodel.engine.vector.table import TABLE
+from perfmodel.engine.vector.table.casts import FIVE_ROUNDINGS
+from perfmodel.model.dtypes import UNSIGNED, float16, float32
+from perfmodel.model.symbolic import apply
 
 _ZEROING = MaskMergeMode.ZEROING
 _CAN_MERGE = ("add", "max", "min")

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from perfmodel.ascendc.core import CAST_WRAPS, FLOATS_OVERFLOW, FP8_KEEPS_NAN, GLOBAL_SATURATION, unsupported
+from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.enums import RoundMode
 from perfmodel.ascendc.reg.emit import arithmetic_saturates, common_type, control_bit, emit
 from perfmodel.ascendc.reg.enums import CastTrait, MaskMergeMode, RegLayout, SatMode
 from perfmodel.ascendc.reg.registers import MaskReg, RegTensor
-from perfmodel.dtypes import DType, bfloat16, float16, float32
-from perfmodel.vector.table.casts import CASTS, lane_sizes
+from perfmodel.engine.record.modes import CAST_WRAPS, FLOATS_OVERFLOW, FP8_KEEPS_NAN, GLOBAL_SATURATION
+from perfmodel.engine.vector.table.casts import CASTS, lane_sizes
+from perfmodel.model.dtypes import DType, bfloat16, float16, float32
 
 _DEFAULT_TRAIT = CastTrait()
 

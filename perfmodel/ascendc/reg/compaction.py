@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from perfmodel.ascendc.core import unsupported
+from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.reg.addressing import Address, Place, emit_access, take
 from perfmodel.ascendc.reg.emit import common_type, emit
 from perfmodel.ascendc.reg.enums import GatherMaskMode, HistogramsBinType, HistogramsType, SpecialPurposeReg
 from perfmodel.ascendc.reg.registers import MaskReg, RegTensor, UnalignReg
 from perfmodel.ascendc.tracing import Tracing, tracing
-from perfmodel.dtypes import uint8
-from perfmodel.vector.recorder import Cell
+from perfmodel.engine.record.vector_recorder import Cell
+from perfmodel.model.dtypes import uint8
 
 
 @dataclass

@@ -6,14 +6,15 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
-from perfmodel.ascendc.core import FLOATS_OVERFLOW, GLOBAL_SATURATION, INTEGERS_SATURATE, operand_bits, unsupported
+from perfmodel.ascendc.arguments import operand_bits, unsupported
 from perfmodel.ascendc.reg.registers import MaskReg, Register, RegTensor
 from perfmodel.ascendc.tracing import tracing
-from perfmodel.dtypes import DType, float16
-from perfmodel.symbolic import Symbolic
-from perfmodel.vector.recorder import Cell, Parameter
-from perfmodel.vector.table import TABLE
-from perfmodel.vector.table.row import Settings
+from perfmodel.engine.record.modes import FLOATS_OVERFLOW, GLOBAL_SATURATION, INTEGERS_SATURATE
+from perfmodel.engine.record.vector_recorder import Cell, Parameter
+from perfmodel.engine.vector.table import TABLE
+from perfmodel.engine.vector.table.row import Settings
+from perfmodel.model.dtypes import DType, float16
+from perfmodel.model.symbolic import Symbolic
 
 NO_SCALAR: Any = object()
 
@@ -104,7 +105,7 @@ def of_class(kind: type[Register], *registers: Register) -> tuple[Register, ...]
 
 
 def control_bit(bit: int) -> bool:
-    return bool(tracing().core.control >> bit & 1)
+    return bool(tracing().core.modes.control >> bit & 1)
 
 
 def arithmetic_saturates(dtype: DType) -> bool:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from perfmodel.ascendc.core import unsupported
+from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.reg.emit import arithmetic_saturates, common_type, emit
 from perfmodel.ascendc.reg.enums import HighLowPart, MaskMergeMode, PairReduce, ReduceType
 from perfmodel.ascendc.reg.registers import MaskReg, RegTensor
-from perfmodel.dtypes import SIGNED, UNSIGNED, DType
+from perfmodel.model.dtypes import SIGNED, UNSIGNED, DType
 
 
 def duplicate(

@@ -5,15 +5,15 @@ from __future__ import annotations
 from functools import cache, partial
 from typing import Protocol
 
-from perfmodel.ascendc.core import field_value, unsupported
+from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.enums import CMPMODE
 from perfmodel.ascendc.reg.emit import common_type, emit, of_class
 from perfmodel.ascendc.reg.enums import HighLowPart, MaskPattern, RegTrait
 from perfmodel.ascendc.reg.registers import Counter, MaskReg, RegTensor, declared, mask_lane_size
 from perfmodel.ascendc.tracing import tracing
-from perfmodel.dtypes import UNSIGNED, DType, as_dtype, uint8
-from perfmodel.vector.ir import REGISTER_BYTES
-from perfmodel.vector.table.masks import first_lanes
+from perfmodel.engine.vector.table.masks import first_lanes
+from perfmodel.model.dtypes import UNSIGNED, DType, as_dtype, uint8
+from perfmodel.model.vector.ir import REGISTER_BYTES
 
 _masks = partial(of_class, MaskReg)
 
@@ -68,7 +68,7 @@ def move_mask(dtype: DType, bits: int | None = None) -> MaskReg:
     if dtype.size not in (2, 4):
         raise unsupported(f"reg.move_mask takes 16-bit and 32-bit types, not {dtype}")
     if bits is None:
-        bits, recorder.reads_vector_mask = recorder.core.vector_mask, True
+        bits, recorder.reads_vector_mask = recorder.core.modes.vector_mask, True
     lane = (1 << dtype.size) - 1
     spread = sum(lane << index * dtype.size for index in range(REGISTER_BYTES // dtype.size) if bits >> index & 1)
     words = [spread >> shift & (1 << 64) - 1 for shift in range(0, 256, 64)]

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from perfmodel.ascendc.core import field_value, unsupported
+from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.local_tensor import Pointer
 from perfmodel.ascendc.reg.enums import RegTrait
 from perfmodel.ascendc.tracing import tracing
-from perfmodel.dtypes import DType, as_dtype, uint8, uint32
-from perfmodel.vector.recorder import Cell
-from perfmodel.vector.table.row import Settings
+from perfmodel.engine.record.vector_recorder import Cell
+from perfmodel.engine.vector.table.row import Settings
+from perfmodel.model.dtypes import DType, as_dtype, uint8, uint32
 
 DEEPEST_LOOPS = 4
 _RENAME = ("rename", "u8", None, "", None, False, Settings())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 
-from perfmodel.ascendc.core import field_value, unsupported
+from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.local_tensor import Pointer
 from perfmodel.ascendc.reg import compaction
 from perfmodel.ascendc.reg.addressing import Address, Place, emit_access, pointer_of, take
@@ -12,10 +12,10 @@ from perfmodel.ascendc.reg.emit import common_type, of_class
 from perfmodel.ascendc.reg.lanes import deinterleave, interleave
 from perfmodel.ascendc.reg.registers import AddrReg, Cursor, MaskReg, Register, RegTensor, UnalignReg
 from perfmodel.ascendc.tracing import tracing
-from perfmodel.dtypes import uint32
-from perfmodel.errors import fault
-from perfmodel.source import here
-from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES
+from perfmodel.engine.source import here
+from perfmodel.model.dtypes import uint32
+from perfmodel.model.errors import fault
+from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
 
 def load_unalign_pre(carry: UnalignReg, address: Address, offset: AddrReg | None = None) -> None:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from perfmodel.ascendc.core import Core, unsupported
+from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.functions import RunTime
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
-from perfmodel.device import Device
-from perfmodel.dtypes import DType
+from perfmodel.engine.record.core import Core
+from perfmodel.model.device import Device
+from perfmodel.model.dtypes import DType
 
 FORMS = {"level0": "Level 0", "level2": "Level 2", "tile": "tiles"}
 

@@ -11,7 +11,7 @@ from perfmodel.ascendc.reg import MaskReg, RegTensor
 from perfmodel.ascendc.reg.emit import arithmetic_saturates
 from perfmodel.ascendc.tensor_ops.conversions import widened
 from perfmodel.ascendc.tensor_ops.signatures import binary, unary, with_scalar
-from perfmodel.dtypes import SIGNED, UNSIGNED, bfloat16, float16, uint8, uint16
+from perfmodel.model.dtypes import SIGNED, UNSIGNED, bfloat16, float16, uint8, uint16
 
 Compute = Callable[..., None]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from perfmodel.ascendc import reg
-from perfmodel.ascendc.core import scalar_core, unsupported
+from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.enums import CMPMODE
 from perfmodel.ascendc.functions import RunTime, vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
@@ -13,7 +13,8 @@ from perfmodel.ascendc.tensor_ops.accepted import as_scalar, check_local, check_
 from perfmodel.ascendc.tensor_ops.operands import Strides, check_dst_stride, either_form, form_of, register_for
 from perfmodel.ascendc.tensor_ops.params import BinaryRepeatParams, SelMode, UnaryRepeatParams, strides_of
 from perfmodel.ascendc.tensor_ops.repeats import TOTAL, Mask, Repeats, lanes_of, mask_bytes, repeat_masks
-from perfmodel.dtypes import UNSIGNED, uint8
+from perfmodel.engine.record.core import scalar_core
+from perfmodel.model.dtypes import UNSIGNED, uint8
 
 _SPREAD = {1: reg.MaskDist.DIST_NORM, 2: reg.MaskDist.DIST_US, 4: reg.MaskDist.DIST_B32}
 

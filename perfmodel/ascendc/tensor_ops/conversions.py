@@ -5,10 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from perfmodel.ascendc import reg
-from perfmodel.ascendc.core import scalar_core, unsupported
+from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.enums import RoundMode
 from perfmodel.ascendc.functions import RunTime
-from perfmodel.ascendc.library_state import library_state
 from perfmodel.ascendc.local_tensor import LocalTensor
 from perfmodel.ascendc.reg import MaskReg, RegTensor
 from perfmodel.ascendc.tensor_ops.accepted import check_local
@@ -16,9 +15,10 @@ from perfmodel.ascendc.tensor_ops.forms import Elementwise
 from perfmodel.ascendc.tensor_ops.params import UnaryRepeatParams
 from perfmodel.ascendc.tensor_ops.repeats import Mask
 from perfmodel.ascendc.tensor_ops.signatures import binary
-from perfmodel.dtypes import DType, float16, float32, int32
-from perfmodel.source import here
-from perfmodel.vector.table.casts import CASTS
+from perfmodel.engine.record.core import scalar_core
+from perfmodel.engine.source import here
+from perfmodel.engine.vector.table.casts import CASTS
+from perfmodel.model.dtypes import DType, float16, float32, int32
 
 _DEQ_SHIFT = 2.0**17
 _ROUND_UNASKED = {("f32", "f16"), ("f16", "i8"), ("f16", "u8"), ("f16", "i4x2"), ("i16", "f16"), ("i32", "f32")}
@@ -62,11 +62,11 @@ def _add_deq_relu(dst: RegTensor, src0: RegTensor, src1: RegTensor, scale: Any, 
 
 def set_deq_scale(scale: float) -> None:
     """The factor of `add_deq_relu` and of `cast` from i32 to f16. It is rounded to f16."""
-    library_state().deq_scale = float16(scale)
+    scalar_core().modes.deq_scale = float16(scale)
 
 
 def _deq_scale() -> tuple[RunTime]:
-    scale = library_state().deq_scale
+    scale = scalar_core().modes.deq_scale
     if scale is None:
         raise unsupported("i32 becomes f16 by way of a scale, which is undefined until set_deq_scale is called")
     return (RunTime(scale),)

@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from perfmodel.ascendc import reg
-from perfmodel.ascendc.core import field_value, scalar_core
+from perfmodel.ascendc.arguments import field_value
 from perfmodel.ascendc.functions import RunTime, vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import as_scalar, check_types
 from perfmodel.ascendc.tensor_ops.operands import Strides, check_dst_stride, either_form, form_of, register_for
 from perfmodel.ascendc.tensor_ops.repeats import Mask, Repeats, lanes_of, mask_bytes, repeat_masks
-from perfmodel.dtypes import uint8
+from perfmodel.engine.record.core import scalar_core
+from perfmodel.model.dtypes import uint8
 
 
 def duplicate(

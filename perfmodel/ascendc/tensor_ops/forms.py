@@ -6,15 +6,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from perfmodel.ascendc import reg
-from perfmodel.ascendc.core import field_value, scalar_core, unsupported
+from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.functions import VectorFunction
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_types
 from perfmodel.ascendc.tensor_ops.operands import blocks_on, check_dst_stride, register_for
 from perfmodel.ascendc.tensor_ops.params import BinaryRepeatParams, UnaryRepeatParams, strides_of
 from perfmodel.ascendc.tensor_ops.repeats import Mask, Repeats, element_bits, reach, repeat_masks, resolve_repeats
-from perfmodel.dtypes import UNSIGNED, DType, int4x2
-from perfmodel.vector.ir import REGISTER_BYTES
+from perfmodel.engine.record.core import scalar_core
+from perfmodel.model.dtypes import UNSIGNED, DType, int4x2
+from perfmodel.model.vector.ir import REGISTER_BYTES
 
 _WIDENING = {
     (8, 2): reg.LoadDist.DIST_UNPACK_B8,

@@ -12,7 +12,7 @@ from perfmodel.ascendc.reg import MaskReg, RegTensor
 from perfmodel.ascendc.tensor_ops.accepted import check_local
 from perfmodel.ascendc.tensor_ops.conversions import convert, widened
 from perfmodel.ascendc.tensor_ops.forms import Elementwise
-from perfmodel.dtypes import DType, float32
+from perfmodel.model.dtypes import DType, float32
 
 _TANH_FLATTENS = 8.8
 

@@ -5,14 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 from perfmodel.ascendc import reg
-from perfmodel.ascendc.core import field_value, scalar_core, unsupported
+from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
 from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on, either_form, form_of
 from perfmodel.ascendc.tensor_ops.repeats import Mask, Repeats, lanes_of, reach, repeat_masks
-from perfmodel.dtypes import int32, uint16, uint32
-from perfmodel.vector.ir import BLOCK_BYTES
+from perfmodel.engine.record.core import scalar_core
+from perfmodel.model.dtypes import int32, uint16, uint32
+from perfmodel.model.vector.ir import BLOCK_BYTES
 
 
 def gather(

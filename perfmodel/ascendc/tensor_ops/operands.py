@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from perfmodel.ascendc import reg
-from perfmodel.ascendc.core import Core, field_value, unsupported
+from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.repeats import Repeats, counted, lanes_of, reach, resolve_repeats
-from perfmodel.dtypes import DType
-from perfmodel.vector.ir import BLOCK_BYTES
+from perfmodel.engine.record.core import Core
+from perfmodel.model.dtypes import DType
+from perfmodel.model.vector.ir import BLOCK_BYTES
 
 DENSE = -1
 """In place of a block stride: Level 2's plain loads and stores of whole registers."""

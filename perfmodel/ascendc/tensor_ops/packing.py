@@ -6,18 +6,19 @@ from typing import Any
 
 from perfmodel.ascendc import reg
 from perfmodel.ascendc.allocation import EVENT_IDS
-from perfmodel.ascendc.core import field_value, scalar_core, unsupported
+from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_types
 from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on
 from perfmodel.ascendc.tensor_ops.params import GatherMaskParams
 from perfmodel.ascendc.tensor_ops.repeats import LANES, Repeats, counted, lanes_of, repeat_masks
-from perfmodel.dtypes import UNSIGNED, uint8
-from perfmodel.program import S, SetFlag, V, WaitFlag
-from perfmodel.source import here
-from perfmodel.symbolic import apply
-from perfmodel.vector.ir import BLOCK_BYTES
+from perfmodel.engine.record.core import scalar_core
+from perfmodel.engine.source import here
+from perfmodel.model.dtypes import UNSIGNED, uint8
+from perfmodel.model.program import S, SetFlag, V, WaitFlag
+from perfmodel.model.symbolic import apply
+from perfmodel.model.vector.ir import BLOCK_BYTES
 
 _PATTERNS = {1: (2, 0), 2: (2, 1), 3: (4, 0), 4: (4, 1), 5: (4, 2), 6: (4, 3), 7: (1, 0)}
 """The built-in patterns of gather_mask: one element in so many, and which."""

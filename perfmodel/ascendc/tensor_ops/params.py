@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 
-from perfmodel.ascendc.core import field_value
+from perfmodel.ascendc.arguments import field_value
 
 
 @dataclass(slots=True)

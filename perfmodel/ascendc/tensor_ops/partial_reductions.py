@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from perfmodel.ascendc import reg
-from perfmodel.ascendc.core import field_value, scalar_core, unsupported
+from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.reg import ReduceType
@@ -14,6 +14,7 @@ from perfmodel.ascendc.tensor_ops.accepted import check_types
 from perfmodel.ascendc.tensor_ops.operands import Strides, either_form
 from perfmodel.ascendc.tensor_ops.params import ReduceOrder
 from perfmodel.ascendc.tensor_ops.repeats import Mask, Repeats, lanes_of, repeat_masks
+from perfmodel.engine.record.core import scalar_core
 
 _BLOCKS = 8
 _INDEX_FIRST = (ReduceOrder.ORDER_INDEX_VALUE, ReduceOrder.ORDER_ONLY_INDEX)

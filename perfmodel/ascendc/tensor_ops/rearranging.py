@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from perfmodel.ascendc import reg
-from perfmodel.ascendc.core import field_value, scalar_core, unsupported
+from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_types
@@ -13,7 +13,8 @@ from perfmodel.ascendc.tensor_ops.forms import Elementwise
 from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on
 from perfmodel.ascendc.tensor_ops.params import BrcbRepeatParams, CopyRepeatParams
 from perfmodel.ascendc.tensor_ops.repeats import LANES, Mask, Repeats, counted, mask_value, repeat_masks
-from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES
+from perfmodel.engine.record.core import scalar_core
+from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
 _BLOCKS = REGISTER_BYTES // BLOCK_BYTES
 _copy = Elementwise("copy", lambda dst, src, mask: dst.assign(src), 1)
@@ -40,7 +41,7 @@ def copy(
         field_value("src_stride", params.src_stride, 16),
         field_value("src_repeat_size", params.src_repeat_size, 12),
     )
-    if core.counter_mode_site is None:
+    if core.modes.counter_mode_site is None:
         _copy.by_repeats((dst, src), (), amount, repeat_time, strides, is_set_mask)
         return
     check_types(core, "copy", "level0", dst, src)

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from perfmodel.ascendc import reg
-from perfmodel.ascendc.core import Core, field_value, scalar_core
+from perfmodel.ascendc.arguments import field_value
 from perfmodel.ascendc.enums import CMPMODE
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
@@ -24,10 +24,11 @@ from perfmodel.ascendc.tensor_ops.repeats import (
     mask_bytes,
     repeat_masks,
 )
-from perfmodel.dtypes import SIGNED, UNSIGNED, uint8
-from perfmodel.program import S, SetFlag, V, WaitFlag
-from perfmodel.source import here
-from perfmodel.vector.ir import BLOCK_BYTES
+from perfmodel.engine.record.core import Core, scalar_core
+from perfmodel.engine.source import here
+from perfmodel.model.dtypes import SIGNED, UNSIGNED, uint8
+from perfmodel.model.program import S, SetFlag, V, WaitFlag
+from perfmodel.model.vector.ir import BLOCK_BYTES
 
 _DENSE = 8
 _MOST_ADDED_BY_LANE = 4

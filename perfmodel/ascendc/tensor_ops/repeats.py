@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from perfmodel.ascendc import reg
-from perfmodel.ascendc.core import Core, field_value
-from perfmodel.dtypes import UNSIGNED, DType, int4x2
-from perfmodel.source import here
-from perfmodel.vector.ir import BLOCK_BYTES, REGISTER_BYTES
+from perfmodel.ascendc.arguments import field_value
+from perfmodel.engine.record.core import Core
+from perfmodel.engine.source import here
+from perfmodel.model.dtypes import UNSIGNED, DType, int4x2
+from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
 Mask = int | Sequence[int]
 """A lane count, or a bit for each lane in 64-bit words, the low word first."""
@@ -36,7 +37,7 @@ def counted(total: int, lanes: int) -> Repeats:
 
 def mask_value(core: Core, name: str, mask: Mask, is_set_mask: bool) -> int:
     if not is_set_mask:
-        return core.vector_mask
+        return core.modes.vector_mask
     if not isinstance(mask, _WORDS):
         return field_value("mask", mask, 32)
     if len(mask) not in (1, 2):
@@ -55,18 +56,18 @@ def resolve_repeats(
     """Applies the core's mask mode and stored mask to a Level-0 call's arguments."""
     times, is_bit_mask = field_value("repeat_times", repeat_times, repeat_bits), isinstance(mask, _WORDS)
     value = mask_value(core, name, mask, is_set_mask)
-    if core.counter_mode_site is not None:
+    if core.modes.counter_mode_site is not None:
         repeats = counted(value & 0xFFFFFFFF, lanes)
         if times > max(repeats.times, 1) or repeats.times >= 1 << 16:
             message = (
                 f"{name} runs in counter mode, so its mask means {repeats.value:,} elements in all and its {times} "
                 "repeats are ignored; call set_mask_norm first"
             )
-            core.warn("mask_mode", message, here(), core.counter_mode_site)
+            core.warn("mask_mode", message, here(), core.modes.counter_mode_site)
         return repeats
     if is_set_mask and not is_bit_mask:
         return Repeats(times, LANES, min(value, lanes))
-    core.vector_mask = value
+    core.modes.vector_mask = value
     return Repeats(times, BITS, value & (1 << lanes) - 1)
 
 

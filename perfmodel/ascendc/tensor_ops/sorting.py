@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from perfmodel.ascendc import reg
-from perfmodel.ascendc.core import field_value, scalar_core, unsupported
+from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer, misaligned
 from perfmodel.ascendc.reg.addressing import emit_access, take
 from perfmodel.ascendc.reg.emit import emit
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
 from perfmodel.ascendc.tensor_ops.ub_copy import copy_within_ub
-from perfmodel.dtypes import DType, uint8, uint32
-from perfmodel.vector.ir import REGISTER_BYTES
-from perfmodel.vector.table.sorting import RECORD_BYTES, RECORDS
+from perfmodel.engine.record.core import scalar_core
+from perfmodel.engine.vector.table.sorting import RECORD_BYTES, RECORDS
+from perfmodel.model.dtypes import DType, uint8, uint32
+from perfmodel.model.vector.ir import REGISTER_BYTES
 
 _LISTS = 4
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from perfmodel.ascendc import reg
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
-from perfmodel.dtypes import uint8
-from perfmodel.vector.ir import REGISTER_BYTES
+from perfmodel.model.dtypes import uint8
+from perfmodel.model.vector.ir import REGISTER_BYTES
 
 
 def copy_within_ub(dst: LocalTensor, src: LocalTensor, bursts: int, size: int, dst_pitch: int, src_pitch: int) -> None:

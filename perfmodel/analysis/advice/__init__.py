@@ -1,5 +1,0 @@
-"""Changes worth making. Each gain comes from changing the recorded programs and timing them again."""
-
-from perfmodel.analysis.advice.trials import Advice, Baseline, advice_for
-
-__all__ = ["Advice", "Baseline", "advice_for"]

@@ -1,0 +1,1 @@
+"""What users call to make one run: `launch`, `run` and the `Run` that they return."""

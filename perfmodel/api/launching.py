@@ -1,0 +1,210 @@
+"""The four stages wired together: execute, check, time, explain."""
+
+from __future__ import annotations
+
+import gc
+import inspect
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from perfmodel.api.results import Run
+from perfmodel.ascendc.global_tensor import GlobalAddress
+from perfmodel.engine.checks.hazards import hazards
+from perfmodel.engine.checks.order import order_of
+from perfmodel.engine.checks.races import Precedence, gm_races, shared_cache_lines, ub_races
+from perfmodel.engine.checks.undefined import never_written, stored_undefined
+from perfmodel.engine.record.core import MOST_COMMANDS, Setup
+from perfmodel.engine.record.kernels import record
+from perfmodel.engine.replay.global_memory import GlobalMemory, lay_out
+from perfmodel.engine.replay.programs import start_replay
+from perfmodel.engine.timing.memory_system import L2_STARTS, L2Start
+from perfmodel.engine.timing.simulation import Conditions, simulate
+from perfmodel.model.device import DEFAULT_DEVICE, Device, load_device
+from perfmodel.model.dtypes import Array, as_dtype
+from perfmodel.model.errors import Finding, InputError, KernelError, merge_findings, unknown_name
+from perfmodel.model.gm_accesses import GmAccesses
+from perfmodel.model.program import Copy, GlobalArray
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The keywords that `launch`, `run` and `sweep` share."""
+
+    device: Any = DEFAULT_DEVICE
+    data: bool = True
+    """False gives checks and timing without moving any tensor."""
+    l2_start: L2Start = "streaming"
+    first_launch: bool = False
+    auto_sync: bool = True
+    """The compiler's automatic synchronisation of scalar accesses to UB."""
+    saturate: bool = False
+    """Whether the kernel starts with float saturation on (control bit 48 clear)."""
+    max_commands: int = MOST_COMMANDS
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "device", load_device(self.device))
+        if self.l2_start not in L2_STARTS:
+            raise unknown_name("l2_start", self.l2_start, L2_STARTS)
+        for name in ("data", "first_launch", "auto_sync", "saturate"):
+            if getattr(self, name) not in (True, False):
+                raise InputError(f"{name} must be true or false, not {getattr(self, name)!r}")
+        whole_number("max_commands", self.max_commands)
+
+    @classmethod
+    def of(cls, given: dict[str, Any], *others: str) -> Options:
+        for name in given.keys() - OPTION_NAMES:
+            raise unknown_name("option", name, [*OPTION_NAMES, *others])
+        return cls(**given)
+
+
+OPTION_NAMES = tuple(field.name for field in fields(Options))
+
+
+def whole_number(name: str, value: Any, lowest: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < lowest:
+        raise InputError(f"{name} must be a whole number, {lowest} or more, not {value!r}")
+    return operator.index(value)
+
+
+def checked_cores(cores: Any, device: Device) -> int:
+    if whole_number("cores", cores) > device.chip.cores:
+        raise InputError(f"cores is {cores}, and device {device.name} has {device.chip.cores}")
+    return int(cores)
+
+
+def launch(kernel: Callable[..., Any], *args: Any, cores: int = 1, tiling_key: int = 0, **options: Any) -> Run:
+    """Runs `kernel(*args)` on each of `cores` cores. NumPy arrays are global memory, written in place.
+
+    Raises `KernelError` if the kernel has a fault. For the other keywords, see `Options`.
+    """
+    settings = Options.of(options, "cores", "tiling_key")
+    names = _parameter_names(kernel, args)
+    arrays: dict[int, GlobalArray] = {}
+    for name, arg in zip(names, args, strict=True):
+        if isinstance(arg, np.ndarray) and id(arg) not in arrays:
+            arrays[id(arg)] = global_array(name, arg)
+    passed = [GlobalAddress(arrays[id(arg)]) if id(arg) in arrays else arg for arg in args]
+    run = execute(kernel, passed, list(arrays.values()), cores, tiling_key, settings)
+    for arg in args if settings.data else ():
+        array = arrays.get(id(arg))
+        if array and array.data is not arg and run.accesses.writes[run.accesses.array == array.index].any():
+            arg[...] = array.data
+    return run.checked()
+
+
+def global_array(name: str, array: Array) -> GlobalArray:
+    """A host array as global memory. One that is not dense and in native byte order is copied."""
+    try:
+        dtype = as_dtype(array.dtype.newbyteorder("=") if not array.dtype.isnative else array.dtype)
+    except InputError as error:
+        raise InputError(f"'{name}': {error}") from None
+    dense = array if array.flags.c_contiguous and array.dtype.isnative else np.array(array, dtype.dtype, order="C")
+    is_workspace = "workspace" in name.lower().replace("_", "")
+    return GlobalArray(name, dtype, array.shape, array.nbytes, dense, array.flags.writeable, is_workspace=is_workspace)
+
+
+def _parameter_names(kernel: Callable[..., Any], args: Sequence[Any]) -> list[str]:
+    if not callable(kernel):
+        raise InputError(f"launch takes a kernel function, not {kernel!r}; run a built-in one with pm.run")
+    if inspect.isgeneratorfunction(kernel) or inspect.iscoroutinefunction(kernel):
+        raise InputError("a kernel is a plain function: it has no yield and is not async")
+    try:
+        bound = inspect.signature(kernel).bind(*args)
+    except TypeError as error:
+        raise InputError(
+            f"the arguments do not fit {kernel_name(kernel)}{inspect.signature(kernel)}: {error}"
+        ) from None
+    names = []
+    for name, value in bound.arguments.items():
+        is_many = bound.signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL
+        names += [f"{name}[{index}]" for index in range(len(value))] if is_many else [name]
+    return names
+
+
+def kernel_name(kernel: Callable[..., Any]) -> str:
+    return getattr(kernel, "__name__", type(kernel).__name__)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A run makes up to millions of small records and no cycles among them, so collecting only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@collector_paused()
+def execute(
+    kernel: Callable[..., Any],
+    args: Sequence[Any],
+    arrays: list[GlobalArray],
+    cores: int,
+    tiling_key: int,
+    options: Options,
+) -> Run:
+    """A run with all its findings, faults included. Raises `KernelError` only if a fault stopped a core."""
+    device: Device = options.device
+    setup = Setup(
+        device=device,
+        cores=checked_cores(cores, device),
+        saturate=options.saturate,
+        tiling_key=whole_number("tiling_key", tiling_key, 0),
+        max_commands=options.max_commands,
+    )
+    lay_out(arrays)
+    gm = GlobalMemory(arrays, has_data=options.data)
+    try:
+        recording = record(kernel, args, setup, gm)
+    except KernelError as error:
+        raise KernelError(with_hints(error.findings)) from None
+    programs, findings = recording.programs, list[Finding]()
+
+    orders = [order_of(program.commands, auto_sync=options.auto_sync) for program in programs]
+    accesses = GmAccesses.of(programs, arrays)
+    precedences = [Precedence(*pair, auto_sync=options.auto_sync) for pair in zip(programs, orders, strict=True)]
+    findings += [*gm_races(accesses, precedences, arrays), *shared_cache_lines(accesses, programs, arrays)]
+    findings += recording.findings
+    shares_bytes = any(finding.kind == "race" for finding in findings) or any(
+        type(command) is Copy and command.atomic for program in programs for command in program.commands
+    )
+    conditions = Conditions(l2_start=options.l2_start, first_launch=options.first_launch)
+    finish_replay = start_replay(programs, recording.replayed, gm, device.chip.ub_bytes, in_order=shares_bytes)
+    try:
+        timeline = simulate(programs, orders, accesses, device, conditions)
+    finally:
+        findings += finish_replay()
+    findings[:0] = [finding for each in precedences for finding in (*ub_races(each), *hazards(each.program))]
+    findings += [*stored_undefined(gm, accesses, programs), *never_written(arrays, accesses, programs)]
+    if device.caveat:
+        findings.append(Finding("device", device.caveat, severity="warning"))
+    if timeline.assumed_opcodes:
+        message = f"the time rests on assumed figures for {', '.join(sorted(timeline.assumed_opcodes))}"
+        findings.append(Finding("assumed_timing", message, severity="warning"))
+    described = [replace(array, data=None) for array in arrays]
+    return Run(kernel_name(kernel), timeline, conditions, accesses, described, with_hints(merge_findings(findings)))
+
+
+def with_hints(findings: Sequence[Finding]) -> list[Finding]:
+    """Faults that a mask mode left set can cause also name the line that set it."""
+    hint = next((finding for finding in findings if finding.kind == "mask_mode"), None)
+    if hint is None:
+        return list(findings)
+    return [
+        replace(
+            finding,
+            message=f"{finding.message}. Likely cause: {hint.message.partition(': ')[2]}",
+            locations=tuple(dict.fromkeys(finding.locations + hint.locations)),
+        )
+        if finding.kind in ("undefined_output", "out_of_bounds", "mismatch") and "Likely cause" not in finding.message
+        else finding
+        for finding in findings
+    ]

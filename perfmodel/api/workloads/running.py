@@ -1,0 +1,114 @@
+"""Runs a workload: makes its inputs, launches its kernel and verifies its outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from perfmodel.api.launching import OPTION_NAMES, Options, execute, whole_number, with_hints
+from perfmodel.api.results import Run
+from perfmodel.api.workloads.catalog import find_workload
+from perfmodel.api.workloads.definition import InOut, Input, Output, Tensor, Workload
+from perfmodel.api.workloads.inputs import array_for, check_fits, check_same_batch, leading_axes, matching, seeded
+from perfmodel.api.workloads.tensor_files import Source, with_files_read
+from perfmodel.api.workloads.verification import verify as find_mismatches
+from perfmodel.ascendc.global_tensor import GlobalAddress
+from perfmodel.engine.checks.mismatch import Tolerance, tolerance_for
+from perfmodel.model.dtypes import Array
+from perfmodel.model.errors import InputError, unknown_name
+
+
+def run(
+    workload: str | Workload,
+    /,
+    *,
+    inputs: Mapping[str, Source] | None = None,
+    golden: Mapping[str, Source] | None = None,
+    verify: bool = True,
+    rule: Tolerance | str | None = None,
+    seed: int = 0,
+    **keywords: Any,
+) -> Run:
+    """Runs a built-in kernel, `FILE.py:NAME` or a `@workload`, with its parameters as keywords.
+
+    Inputs that are not given are seeded. The outputs are checked against `golden`, or else the workload's
+    reference, under its own tolerance or `rule`. Raises `KernelError` for a fault or a wrong result.
+    An input or a golden output may be the path of a `.npy` or a raw file. For the other keywords, see `Options`.
+    """
+    found = find_workload(workload)
+    if verify not in (True, False):
+        raise InputError(f"verify must be true or false, not {verify!r}")
+    options = Options.of({name: keywords.pop(name) for name in OPTION_NAMES if name in keywords})
+
+    def as_declared() -> list[Tensor]:
+        return found.job(options.device, found.parameters(keywords, OPTION_NAMES)).tensors
+
+    given = _arrays("inputs", with_files_read("input", inputs, as_declared))
+    parameters = _parameters(found, keywords, given)
+    job = found.job(options.device, parameters)
+    tensors = job.tensors
+    check_fits(tensors, options.device, given, data=options.data)
+    rule = job.tolerance if rule is None else rule
+    tolerance_for(rule, "f32")
+
+    sources = {tensor.name: tensor for tensor in tensors if isinstance(tensor, Input)}
+    results = {tensor.name: tensor for tensor in tensors if isinstance(tensor, Output | InOut)}
+    values = _matched("input", given, sources)
+    check_same_batch(sources, given)
+    expected = _matched("output", _arrays("golden", with_files_read("output", golden, lambda: tensors)), results)
+    if options.data:
+        seed = whole_number("seed", seed, 0)
+        values = {name: values[name] if name in values else seeded(tensor, seed) for name, tensor in sources.items()}
+    arrays = {tensor: array_for(tensor, values.get(tensor.name), data=options.data) for tensor in tensors}
+    args = [GlobalAddress(arrays[arg]) if isinstance(arg, Tensor) else arg for arg in job.args]
+
+    result = execute(job.kernel, args, list(arrays.values()), job.cores, job.tiling_key, options)
+    result.name, result.parameters = found.name, parameters
+    result.outputs = {name: data for name, tensor in results.items() if (data := arrays[tensor].data) is not None}
+    if verify and result.outputs and (expected or job.reference):
+        mismatches = find_mismatches(result, job, values, expected, rule)
+        result.verified = not mismatches
+        result.reported = with_hints(
+            [*result.faults, *mismatches, *(f for f in result.reported if f.severity != "fault")]
+        )
+    _restore_leading_axes(result.outputs, given, sources)
+    return result.checked()
+
+
+def _arrays(what: str, given: Mapping[str, Array] | None) -> dict[str, Array]:
+    if given is not None and not isinstance(given, Mapping):
+        raise InputError(f"{what} must be a dict from names to NumPy arrays")
+    for name, array in (given or {}).items():
+        if not isinstance(array, np.ndarray):
+            raise InputError(f"'{name}' must be a NumPy array, not {type(array).__name__}")
+        if array.size == 0:
+            raise InputError(f"'{name}' has shape {array.shape}, with no elements")
+    return dict(given or {})
+
+
+def _parameters(workload: Workload, keywords: dict[str, Any], given: dict[str, Array]) -> dict[str, Any]:
+    parameters = workload.parameters(keywords, OPTION_NAMES)
+    if given and workload.from_inputs is not None:
+        implied = workload.parameters(workload.from_inputs(**given))
+        for name in workload.from_inputs(**given):
+            if name in keywords and parameters[name] != implied[name]:
+                raise InputError(f"{name} is {parameters[name]}, and the input arrays imply {implied[name]}")
+            parameters[name] = implied[name]
+    return parameters
+
+
+def _matched(what: str, given: dict[str, Array], tensors: Mapping[str, Tensor]) -> dict[str, Array]:
+    for name in given.keys() - tensors.keys():
+        raise unknown_name(what, name, tensors)
+    return {name: matching(tensors[name], array) for name, array in given.items()}
+
+
+def _restore_leading_axes(outputs: dict[str, Array], given: dict[str, Array], sources: Mapping[str, Tensor]) -> None:
+    """Outputs get back the batch axes that the caller's inputs came with."""
+    for output, values in outputs.items():
+        for name, tensor in sources.items():
+            if name in given and tensor.shape[0] == len(values) and min(len(tensor.shape), 2) == min(values.ndim, 2):
+                outputs[output] = values.reshape((*leading_axes(tensor, given[name]), *values.shape[1:]))
+                break

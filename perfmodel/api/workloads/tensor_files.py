@@ -1,0 +1,73 @@
+"""Tensors from `.npy` files, and from raw files such as those that `gen_data.py` scripts write."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+
+from perfmodel.api.workloads.definition import InOut, Input, Output, Tensor
+from perfmodel.model.dtypes import Array, as_dtype, bfloat16
+from perfmodel.model.errors import InputError, unknown_name
+
+Source = Array | str | os.PathLike[str]
+
+
+def read_tensor(path: str | os.PathLike[str], dtype: Any = None, shape: Sequence[int] | None = None) -> Array:
+    """A `.npy` file says what it holds. Any other is raw and little-endian: it needs `dtype`, and may take `shape`."""
+    file = Path(os.path.expanduser(path))
+    if not os.path.isfile(file):
+        raise InputError(f"there is no file {file}")
+    try:
+        return _read_npy(file) if _is_npy(file) else _read_raw(file, dtype, shape)
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from None
+
+
+def _is_npy(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() == ".npy"
+
+
+def _read_npy(file: Path) -> Array:
+    try:
+        # Mapping it first refuses pickles, and a header that promises more than the file holds.
+        array = np.array(np.lib.format.open_memmap(file, "r"))
+    except (ValueError, OverflowError, TokenError) as error:
+        raise InputError(f"{file} is not a whole .npy file of numbers: {error}") from None
+    # NumPy saves bf16 as two bytes of no type.
+    return array.view(bfloat16.dtype) if array.dtype == np.dtype("V2") else array
+
+
+def _read_raw(file: Path, dtype: Any, shape: Sequence[int] | None) -> Array:
+    if dtype is None:
+        raise InputError(f"{file} is a raw file, so its dtype must be given")
+    element, size = as_dtype(dtype), file.stat().st_size
+    sizes = (size // element.size,) if shape is None else tuple(shape)
+    if size != (needed := math.prod(sizes) * element.size):
+        raise InputError(
+            f"{file} has {size:,} bytes, and {element} of shape {sizes} takes {needed:,}. "
+            "A raw file has no header, so the parameters must give its sizes and type"
+        )
+    return np.fromfile(file, element.dtype).reshape(sizes)
+
+
+def with_files_read(role: str, given: Mapping[str, Source] | None, tensors: Callable[[], Sequence[Tensor]]) -> Any:
+    """`given` with an array for each path. `tensors` are asked for only to shape a raw `input` or `output` file."""
+    if not isinstance(given, Mapping):
+        return given
+    arrays = dict(given)
+    for name, path in given.items():
+        if isinstance(path, str | os.PathLike) and _is_npy(path):
+            arrays[name] = read_tensor(path)
+        elif isinstance(path, str | os.PathLike):
+            kinds = Input if role == "input" else (Output, InOut)
+            known = {tensor.name: tensor for tensor in tensors() if isinstance(tensor, kinds)}
+            if name not in known:
+                raise unknown_name(role, name, known)
+            arrays[name] = read_tensor(path, known[name].dtype, known[name].shape)
+    return arrays

@@ -1,5 +1,0 @@
-"""A run beside another, or beside what msprof measured."""
-
-from perfmodel.comparison.figures import Comparison, compare, comparison_of
-
-__all__ = ["Comparison", "compare", "comparison_of"]

@@ -1,6 +1,0 @@
-"""Chips as data: one TOML file per device, each figure with its unit, basis and source."""
-
-from perfmodel.device.chip import Device
-from perfmodel.device.loading import DEFAULT_DEVICE, device_names, load_device
-
-__all__ = ["DEFAULT_DEVICE", "Device", "device_names", "load_device"]

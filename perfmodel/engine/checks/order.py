@@ -1,0 +1,121 @@
+"""The happens-before order of one program, as vector clocks over its four pipes."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+
+from perfmodel.model.intervals import Span
+from perfmodel.model.program import (
+    ALL_PIPES,
+    MTE2,
+    Barrier,
+    Call,
+    Clock,
+    Command,
+    Copy,
+    Order,
+    S,
+    ScalarAccess,
+    SetFlag,
+    WaitFlag,
+)
+
+
+def ub_footprint(command: Command) -> tuple[list[Span], list[Span]]:
+    """The UB bytes that an operation reads, and those it writes."""
+    if type(command) is Call:
+        return command.binding.reads, command.binding.writes
+    if type(command) is Copy:
+        return ([], command.ub_spans) if command.pipe == MTE2 else (command.ub_spans, [])
+    if type(command) is ScalarAccess and command.array is None:
+        spans = [(command.address, command.address + command.size)]
+        return ([], spans) if command.writes else (spans, [])
+    return [], []
+
+
+def possible_footprint(command: Command) -> tuple[list[Span], list[Span]]:
+    """The same for any indices, which is what the scalar unit waits for."""
+    return command.binding.possible if type(command) is Call else ub_footprint(command)
+
+
+def _later(a: Clock, b: Clock) -> Clock:
+    return (
+        a[0] if a[0] > b[0] else b[0],
+        a[1] if a[1] > b[1] else b[1],
+        a[2] if a[2] > b[2] else b[2],
+        a[3] if a[3] > b[3] else b[3],
+    )
+
+
+def _with(clock: Clock, pipe: int, count: int) -> Clock:
+    changed = list(clock)
+    changed[pipe] = count
+    return (changed[0], changed[1], changed[2], changed[3])
+
+
+def order_of(commands: Sequence[Command], *, auto_sync: bool) -> Order:
+    """With `auto_sync`, a scalar access to UB waits for earlier operations that it conflicts with."""
+    order = Order([], [])
+    known: list[Clock] = [(0, 0, 0, 0)] * 4
+    issued = [0, 0, 0, 0]
+    flags: dict[tuple[int, int, int], deque[Clock]] = {}
+    watches = auto_sync and any(type(command) is ScalarAccess for command in commands)
+    unfinished = _Unfinished()
+
+    def stall_scalar(until: Clock) -> None:
+        # Whatever the scalar unit issues from now on comes after what it waited for.
+        known[S] = _later(known[S], until)
+        for pipe in range(1, 4):
+            known[pipe] = _later(known[pipe], _with(known[S], S, 0))
+
+    for command in commands:
+        pipe, number = command.pipe, -1
+        if type(command) is SetFlag:
+            clock = _with(known[pipe], pipe, issued[pipe])
+            flags.setdefault((pipe, command.target, command.event), deque()).append(clock)
+        elif type(command) is WaitFlag:
+            clock = known[pipe] = _later(known[pipe], flags[command.source, pipe, command.event].popleft())
+            if pipe == S:
+                stall_scalar(clock)
+        elif type(command) is Barrier:
+            if pipe == ALL_PIPES:
+                known[:] = [(issued[0], issued[1], issued[2], issued[3])] * 4
+            else:
+                known[pipe] = _with(known[pipe], pipe, issued[pipe])
+            clock = known[pipe % 4]
+        elif isinstance(command, Copy | Call | ScalarAccess):
+            number = issued[pipe]
+            issued[pipe] += 1
+            if watches and isinstance(command, ScalarAccess):
+                for conflict in unfinished.conflicting(command, known[S]):
+                    stall_scalar(conflict)
+            elif watches:
+                unfinished.add(command, _with(known[pipe], pipe, number + 1))
+            clock = known[pipe]
+        else:
+            clock = known[S]
+        order.clocks.append(clock)
+        order.numbers.append(number)
+    return order
+
+
+class _Unfinished:
+    """The latest run of each distinct operation that the scalar unit has not yet waited for."""
+
+    def __init__(self) -> None:
+        self._latest: dict[Command, tuple[Clock, list[Span], list[Span]]] = {}
+
+    def add(self, command: Command, finished: Clock) -> None:
+        reads, writes = possible_footprint(command)
+        self._latest[command] = (finished, writes, reads + writes)
+
+    def conflicting(self, access: ScalarAccess, known: Clock) -> list[Clock]:
+        found = []
+        low, high = access.address, access.address + access.size
+        for command, (finished, writes, touches) in list(self._latest.items()) if access.array is None else ():
+            if finished[command.pipe] <= known[command.pipe]:
+                del self._latest[command]
+            elif any(start < high and low < end for start, end in (touches if access.writes else writes)):
+                found.append(finished)
+        return found

@@ -1,0 +1,174 @@
+"""Undefined bytes that reach GM or the scalar code, and output bytes that nothing wrote."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from perfmodel.engine.native.context import BUFFER_TAGS, COMPUTED, FILLER_TAGS, STALE, UNWRITTEN_REGISTER
+from perfmodel.engine.replay.global_memory import GlobalMemory
+from perfmodel.model.dtypes import Array
+from perfmodel.model.errors import Finding, Severity
+from perfmodel.model.gm_accesses import GmAccesses
+from perfmodel.model.intervals import any_overlap, conflicts, covered_before, union
+from perfmodel.model.program import MTE2, Buffer, Call, Command, Copy, Filler, GlobalArray, Program, describe_address
+
+
+def scalar_read_finding(
+    tag: int, site: str, buffers: Sequence[Buffer], commands: Sequence[Command], fillers: Sequence[Filler]
+) -> Finding:
+    origin, sites, severity = _origin(tag, buffers, commands, fillers)
+    return Finding("undefined_output", f"get_value reads {origin}", (site, *sites), severity)
+
+
+def stored_undefined(gm: GlobalMemory, accesses: GmAccesses, programs: Sequence[Program]) -> Iterator[Finding]:
+    for array in gm.arrays:
+        tag, offset = gm.taint(array)
+        if not tag or array.is_workspace:
+            continue
+        own = accesses.where(np.flatnonzero(accesses.array == array.index))
+        if not array.is_output and _is_read_back(own):
+            continue
+        stores = own.where(np.flatnonzero(own.writes))
+        if gm.has_data:
+            tags = gm.tags(array)
+            places = [(found, np.flatnonzero(tags == found)) for found in np.unique(tags[tags > 0]).tolist()]
+        else:
+            # Without data only the worst store is known, and a later one might replace its bytes.
+            places = [] if any_overlap(*stores.spans[1:]) else [(tag, np.array([offset]))]
+        for tag, offsets in places:
+            rows = np.unique(stores.rows_at(array.base + offsets))
+            row = stores.rows_at(array.base + offsets[:1])[0]
+            program = programs[stores.program[row]]
+            origin, sites, severity = _origin(tag, program.buffers, program.commands, gm.fillers)
+            where = _elements(offsets // array.dtype.size) if gm.has_data else "some elements"
+            verb = "holds" if where.startswith("element ") else "hold"
+            yield Finding(
+                "undefined_output",
+                f"{where} of '{array.name}' {verb} {origin}",
+                tuple(dict.fromkeys((program.commands[stores.command[row]].site, *sites))),
+                severity,
+                tuple(np.unique(stores.core[rows]).tolist()),
+                len(rows),
+            )
+
+
+def _is_read_back(accesses: GmAccesses) -> bool:
+    """An array that the kernel loads after storing to it serves as a workspace."""
+    rows, starts, ends = accesses.spans
+    order = np.argsort(accesses.phase[rows], kind="stable")
+    writes = accesses.writes[rows[order]]
+    return any((writes[a] & ~writes[b]).any() for a, b, _ in conflicts(starts[order], ends[order], writes))
+
+
+def _origin(
+    tag: int, buffers: Sequence[Buffer], commands: Sequence[Command], fillers: Sequence[Filler]
+) -> tuple[str, tuple[str, ...], Severity]:
+    """Words for where an undefined byte came from, the lines concerned, and how bad it is."""
+    source, computed = tag & ~COMPUTED, "values computed from " if tag & COMPUTED else ""
+    if source in FILLER_TAGS:
+        text = f"{computed}filler that data_copy_pad added unasked; set is_pad and a padding value, or leave it out"
+        site, is_broadcast = fillers[FILLER_TAGS.index(source)]
+        return text, (site,), "fault" if computed and not is_broadcast else "warning"
+    if source == STALE:
+        loads = [command for command in dict.fromkeys(commands) if type(command) is Copy and command.stale_bytes]
+        if not loads:
+            return f"{computed}bytes that another core's data_copy left out by rounding down", (), "fault"
+        load = loads[0]
+        text = f"{computed}bytes that an earlier tile left in {describe_address(buffers, load.address)}; "
+        return text + _rounded_down(load.burst_bytes, load.stale_bytes), (load.site,), "fault"
+    if source == UNWRITTEN_REGISTER:
+        reads = (
+            step.site or call.site
+            for call in dict.fromkeys(commands)
+            if type(call) is Call
+            for step in call.binding.trace.steps
+            if step.instruction.name == "unwritten" and step.instruction.dst[0][0] != "u"
+        )
+        return (
+            f"{computed}a register that was read before it was written",
+            tuple(dict.fromkeys(reads)),
+            "fault",
+        )
+    if source not in BUFFER_TAGS or BUFFER_TAGS.index(source) >= len(buffers):
+        return f"{computed}UB outside every buffer", (), "fault"
+    buffer = buffers[BUFFER_TAGS.index(source)]
+    hint, sites = _why_unwritten(buffer, commands)
+    return (
+        f"{computed}bytes of '{buffer.name}' that were left unwritten; {hint}",
+        (*sites, buffer.site),
+        "fault",
+    )
+
+
+def _why_unwritten(buffer: Buffer, commands: Sequence[Command]) -> tuple[str, tuple[str, ...]]:
+    writers = []
+    for command in dict.fromkeys(commands):
+        if type(command) is Copy and command.pipe == MTE2 and buffer.address <= command.address < buffer.end:
+            if command.dropped_bytes:
+                return _rounded_down(command.burst_bytes, command.dropped_bytes), (command.site,)
+            writers.append(command.site)
+        elif type(command) is Call:
+            binding = command.binding
+            stores = [
+                a
+                for a in binding.trace.accesses
+                if a.writes and buffer.address <= binding.addresses[a.pointer] < buffer.end
+            ]
+            steps = [binding.trace.steps[store.position] for store in stores if not store.spans]
+            if empty := next((step for step in steps if step.instruction.mask), None):
+                hint = f"a store to it in {command.name} has an empty mask (update_mask lowers its counter itself)"
+                return hint, tuple(filter(None, (empty.site, command.site)))
+            writers += [command.site] if stores else []
+    if not writers:
+        return "nothing writes to that buffer", ()
+    return "check the counts and masks of what writes it", tuple(dict.fromkeys(writers))[:3]
+
+
+def _rounded_down(moved: int, dropped: int) -> str:
+    return f"data_copy was asked for {moved + dropped:,} B and moved {moved:,} B, whole blocks only; use data_copy_pad"
+
+
+def never_written(
+    arrays: Sequence[GlobalArray], accesses: GmAccesses, programs: Sequence[Program]
+) -> Iterator[Finding]:
+    """Gaps in declared outputs, and in any array, what a rounded-down copy was asked to write."""
+    stores = accesses.where(np.flatnonzero(accesses.writes))
+    starts, ends = union(*stores.spans[1:])
+    explained = set()
+    rounded = np.flatnonzero(stores.dropped_bytes)
+    first = stores.start[rounded] + stores.burst_bytes[rounded]
+    last = first + stores.dropped_bytes[rounded]
+    missed = rounded[covered_before(starts, ends, last) - covered_before(starts, ends, first) < last - first]
+    for row in missed.tolist():
+        array, dropped = arrays[stores.array[row]], int(stores.dropped_bytes[row])
+        if not array.is_workspace:
+            explained.add(array)
+            message = (
+                f"{dropped // array.dtype.size} elements of '{array.name}' are never written each time: "
+                + _rounded_down(int(stores.burst_bytes[row]), dropped)
+            )
+            site = programs[stores.program[row]].commands[stores.command[row]].site
+            yield Finding("undefined_output", message, (site,), cores=(int(stores.core[row]),))
+    for array in arrays:
+        bounds = np.array([array.base, array.base + array.nbytes])
+        missing = array.nbytes - int(np.diff(covered_before(starts, ends, bounds))[0])
+        if array.is_output and missing and array not in explained:
+            leading = ends[(starts <= array.base) & (array.base < ends)]
+            first_gap = (int(leading[0]) - array.base if len(leading) else 0) // array.dtype.size
+            index = [int(number) for number in np.unravel_index(first_gap, array.shape)]
+            own = np.flatnonzero(stores.array == array.index)[:4096]
+            sites = {programs[stores.program[row]].commands[stores.command[row]].site for row in own}
+            message = (
+                f"{-(-missing // array.dtype.size):,} of {array.nbytes // array.dtype.size:,} elements of output "
+                f"'{array.name}' are never written, the first at {index}; check the tiling and the last tile"
+            )
+            yield Finding("undefined_output", message, tuple(sorted(sites)))
+
+
+def _elements(indices: Array) -> str:
+    starts, ends = union(indices, indices + 1)
+    runs = [f"{a:,}" if b == a + 1 else f"{a:,}-{b - 1:,}" for a, b in zip(starts[:3], ends[:3], strict=True)]
+    more = f" and more ({int((ends - starts).sum()):,} in all)" if len(starts) > 3 else ""
+    return f"{'element' if indices[0] == indices[-1] else 'elements'} {', '.join(runs)}{more}"

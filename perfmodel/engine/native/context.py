@@ -1,0 +1,43 @@
+"""The words that every compiled command shares with Python, and the tags on undefined bytes.
+
+Each byte of UB and of a register has a tag. Zero means defined; otherwise it says where the byte came from.
+"""
+
+from enum import IntEnum
+
+
+class Word(IntEnum):
+    """Positions in a core's context array."""
+
+    UB = 0
+    TAGS = 1
+    """Null while undefined bytes are not being tracked."""
+    NEXT_OPERAND = 2
+    """Points at the current command's share of the core's own numbers: GM offsets and run-time scalars."""
+    COMMANDS_DONE = 3
+    BAD_POINTER = 4
+    """One more than the pointer argument whose gather or scatter index left its tensor."""
+    BAD_INDEX = 5
+    DIVIDED_BY_ZERO = 6
+    UB_END = 7
+    CORES = 8
+    """How many cores run the script, one after another."""
+    PLACES = 9
+    """Points at each of those cores' `UB` and `TAGS`."""
+    NEXT_REACH = 10
+    """Points at the current command's record of where its indices led: see `REACH_WORDS`."""
+
+
+FILLER_TAGS = range(1, 64)
+"""Padding that a copy added unasked, numbered by the copy's source line."""
+COMPUTED = 64
+"""Set in a tag once arithmetic has used the byte."""
+BUFFER_TAGS = range(128, 189)
+"""UB that nothing wrote, numbered by buffer."""
+STALE = 189
+"""What an earlier tile left where a load, rounded down, was asked to write."""
+UNALLOCATED = 190
+UNWRITTEN_REGISTER = 191
+
+POISON = 0xFF
+"""What undefined bytes hold: NaN in every float format."""

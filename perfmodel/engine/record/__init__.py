@@ -1,0 +1,1 @@
+"""Stage 1: runs a kernel for every core and records the commands that each issues."""

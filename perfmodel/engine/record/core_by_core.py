@@ -1,0 +1,130 @@
+"""Runs a kernel for one core after another. A core that reaches `sync_all` is suspended until all have."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextvars import copy_context
+from typing import Any
+
+import numpy as np
+from greenlet import getcurrent, greenlet
+
+from perfmodel.engine.checks.order import possible_footprint
+from perfmodel.engine.checks.undefined import scalar_read_finding
+from perfmodel.engine.record.backlog import Backlog, known
+from perfmodel.engine.record.core import Core, Setup, running
+from perfmodel.engine.record.recording import Recording
+from perfmodel.engine.record.values import Unknown, element
+from perfmodel.engine.replay.core_memory import CoreMemory, write_script
+from perfmodel.engine.replay.global_memory import GlobalMemory
+from perfmodel.engine.replay.programs import can_track_without_data, division_warning
+from perfmodel.model.dtypes import Array, DType
+from perfmodel.model.errors import KernelError, fault, ranges
+from perfmodel.model.program import GlobalArray
+
+
+class _OneCore(Core):
+    """Its commands wait for the replay, unless the kernel reads a value or meets the other cores first."""
+
+    def __init__(self, setup: Setup, index: int, gm: GlobalMemory, stored: set[int]) -> None:
+        super().__init__(setup, index)
+        self.gm = gm
+        self._stored = stored
+        """The arrays that any core is known to have stored to, shared by them all."""
+        self.memory: CoreMemory | None = None
+        self.waiting_at: str | None = None
+        self._backlog = Backlog(self.stream)
+        # Without data, undefined bytes are followed on the first core alone.
+        self._replays = gm.has_data or index == 0
+
+    def catch_up(self) -> CoreMemory | None:
+        commands, operands = self._backlog.take()
+        self._replays = self._replays and (self.gm.has_data or can_track_without_data(commands))
+        if not self._replays:
+            return None
+        if self.memory is None:
+            self.memory = CoreMemory(self.setup.device.chip.ub_bytes, tracking=True)
+        self.memory.run(write_script(commands, self.gm, tracking=True), np.array(operands, np.int64), self.buffers)
+        return self.memory
+
+    def read_ub(self, address: int, dtype: DType, site: str) -> Any:
+        if self.stream.is_stuck:
+            # The scalar unit waits for a write that a flag holds back, so it never gets to set that flag.
+            writes = (span for command in self.stream.held_commands() for span in possible_footprint(command)[1])
+            if any(start < address + dtype.size and address < end for start, end in writes):
+                raise self.stream.deadlock()
+        is_up_to_date = self.memory and self._replays and self._backlog.leaves_alone(address, dtype.size)
+        memory = self.memory if is_up_to_date else self.catch_up()
+        if memory is not None and memory.tags is not None:
+            self._check_defined(memory.tags[0], address, dtype, site)
+        return element(memory.ub[0], address, dtype) if memory and self.gm.has_data else Unknown(site)
+
+    def read_gm(self, array: GlobalArray, offset: int, dtype: DType, site: str) -> Any:
+        self._stored |= self._backlog.newly_stored()
+        may_have_changed = any(self.gm.arrays[index].overlaps(array) for index in self._stored)
+        if array.data is None or (may_have_changed and not self.gm.has_data):
+            return Unknown(site)
+        if may_have_changed:
+            self.catch_up()
+            if self.gm.taint(array)[0]:
+                self._check_defined(self.gm.tags(array), offset, dtype, site)
+        return element(array.data, offset, dtype)
+
+    def _check_defined(self, tags: Array, offset: int, dtype: DType, site: str) -> None:
+        if tag := max(tags.data[offset : offset + dtype.size]):
+            finding = scalar_read_finding(tag, site, self.buffers, self.stream.commands, self.gm.fillers)
+            if finding.severity == "fault":
+                raise KernelError([finding])
+            self.stream.findings.append(finding)
+
+    def meet_other_cores(self, site: str) -> None:
+        self._stored |= self._backlog.newly_stored()
+        self.catch_up()
+        self.waiting_at = site
+        scheduler = getcurrent().parent
+        assert scheduler is not None
+        scheduler.switch()
+        self.waiting_at = None
+
+
+def record_core_by_core(kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory) -> Recording:
+    recording = Recording()
+
+    def run(core: _OneCore) -> None:
+        running.set(core)
+        try:
+            kernel(*args)
+            core.finish()
+            if core.memory is not None:
+                core.catch_up()
+                recording.replayed.add(core.index)
+                core.stream.findings += division_warning(core.memory, core.stream.commands, gm)
+            program = recording.add(core, [core.index], np.array([known(core.stream.operands)], np.int64))
+            program.reaches += core.memory.whole_reach() if core.memory and gm.has_data else []
+        except KernelError as error:
+            recording.stop(core, [core.index], error)
+        except Exception as error:
+            error.add_note(f"raised by the kernel on core {core.index}")
+            raise
+        finally:
+            core.memory = None
+
+    suspended: list[tuple[_OneCore, greenlet]] = []
+    stored: set[int] = set()
+    for index in range(setup.cores):
+        core, task = _OneCore(setup, index, gm, stored), greenlet(run)
+        task.gr_context = copy_context()
+        task.switch(core)
+        suspended += [] if task.dead else [(core, task)]
+    while len(suspended) == setup.cores:
+        for _, task in suspended:
+            task.switch()
+        suspended = [(core, task) for core, task in suspended if not task.dead]
+    recording.raise_if_stopped()
+    absent = sorted(set(range(setup.cores)) - {core.index for core, _ in suspended})
+    for core, task in suspended:
+        message = f"waits in sync_all for core(s) {ranges(absent)}, which end without it; every core must reach it"
+        recording.stop(core, [core.index], fault("deadlock", message, core.waiting_at))
+        task.throw()
+    recording.raise_if_stopped()
+    return recording

@@ -1,0 +1,175 @@
+"""Numbers that differ from core to core, so that one run of a kernel can stand for many cores."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from perfmodel.model.dtypes import FLOAT_TYPES, Array
+from perfmodel.model.symbolic import Symbolic, concrete
+
+
+class Group:
+    """The cores that have taken the same path so far. Those that leave it are run later."""
+
+    def __init__(self, cores: Sequence[int]) -> None:
+        self.cores = list(cores)
+        self.left: list[int] = []
+
+    def spread(self, values: Sequence[Any]) -> Any:
+        """A value for each of `cores`, as one plain value if they are all the same."""
+        first = values[0]
+        if all(type(value) is int for value in values):
+            lowest, highest = min(values), max(values)
+            if lowest != highest:
+                return PerCore(self, dict(zip(self.cores, values, strict=True)), (lowest, highest))
+        elif not all(_same(value, first) for value in values):
+            return PerCore(self, dict(zip(self.cores, values, strict=True)), None)
+        return first
+
+    def settle(self, values: Sequence[Any]) -> Any:
+        """The first core's value. Cores with another one leave the group."""
+        stays = [_same(value, values[0]) for value in values]
+        self.left += [core for core, same in zip(self.cores, stays, strict=True) if not same]
+        self.cores = [core for core, same in zip(self.cores, stays, strict=True) if same]
+        return values[0]
+
+
+def _same(a: Any, b: Any) -> bool:
+    kind = type(a)
+    if kind is not type(b) or kind is int or kind is bool:
+        return kind is type(b) and a == b
+    return np.array(a).tobytes() == np.array(b).tobytes() if kind in FLOAT_TYPES else repr(a) == repr(b)
+
+
+class PerCore(Symbolic):
+    """`base[core] * scale + offset`. Address arithmetic and bounds tests need no pass over the cores."""
+
+    __slots__ = ("_base", "_bounds", "_group", "_offset", "_scale")
+
+    def __init__(
+        self,
+        group: Group,
+        base: dict[int, Any],
+        bounds: tuple[int, int] | None,
+        scale: int = 1,
+        offset: int = 0,
+    ) -> None:
+        self._group, self._base, self._scale, self._offset = group, base, scale, offset
+        self._bounds = bounds
+        """The range of `base`, or None if it holds anything but ints."""
+
+    @property
+    def is_float(self) -> bool:  # type: ignore[override]
+        return self._bounds is None and FLOAT_TYPES.issuperset(map(type, self._base.values()))
+
+    def values(self) -> list[Any]:
+        if self._bounds is None:
+            return [self._base[core] for core in self._group.cores]
+        return [self._base[core] * self._scale + self._offset for core in self._group.cores]
+
+    def concrete(self) -> Any:
+        return self._group.settle(self.values())
+
+    def combine(self, function: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
+        if function is operator.index and self._bounds:
+            return self
+        count = len(self._group.cores)
+        columns = [o.values() if type(o) is PerCore else [o] * count for o in operands]
+        try:
+            return self._group.spread(list(map(function, *columns)))
+        except Exception:
+            # Perhaps only some cores fail, and the kernel may catch it: go on with those that are like the first.
+            return function(*map(concrete, operands))
+
+    def _affine(self, scale: int, offset: int) -> Any:
+        cores = self._group.cores
+        if scale == 0 or len(cores) == 1:
+            return self._base[cores[0]] * scale + offset
+        return PerCore(self._group, self._base, self._bounds, scale, offset)
+
+    def _plus(self, other: Any, sign: int) -> Any:
+        if self._bounds and type(other) is int:
+            return self._affine(self._scale, self._offset + sign * other)
+        if self._bounds and type(other) is PerCore and other._base is self._base:
+            return self._affine(self._scale + sign * other._scale, self._offset + sign * other._offset)
+        return self.combine(operator.add if sign > 0 else operator.sub, (self, other))
+
+    def __add__(self, other: Any) -> Any:
+        return self._plus(other, 1)
+
+    def __sub__(self, other: Any) -> Any:
+        return self._plus(other, -1)
+
+    def __mul__(self, other: Any) -> Any:
+        if self._bounds and type(other) is int:
+            return self._affine(self._scale * other, self._offset * other)
+        return self.combine(operator.mul, (self, other))
+
+    def __radd__(self, other: Any) -> Any:
+        return self + other if type(other) is int else self.combine(operator.add, (other, self))
+
+    def __rmul__(self, other: Any) -> Any:
+        return self * other if type(other) is int else self.combine(operator.mul, (other, self))
+
+    def _compare(self, relation: Callable[[Any, Any], Any], other: Any) -> Any:
+        if self._bounds and type(other) is PerCore and other._base is self._base:
+            return relation(self - other, 0)
+        if self._bounds and type(other) is int:
+            low, high = self._bounds
+            answer = relation(low * self._scale + self._offset, other)
+            if answer == relation(high * self._scale + self._offset, other):
+                return answer
+        return self._decide(relation, other)
+
+    def _decide(self, relation: Callable[[Any, Any], Any], other: Any) -> Any:
+        answers = self.combine(relation, (self, other))
+        return answers.concrete() if type(answers) is PerCore else answers
+
+    def __lt__(self, other: Any) -> Any:
+        return self._compare(operator.lt, other)
+
+    def __le__(self, other: Any) -> Any:
+        return self._compare(operator.le, other)
+
+    def __gt__(self, other: Any) -> Any:
+        return self._compare(operator.gt, other)
+
+    def __ge__(self, other: Any) -> Any:
+        return self._compare(operator.ge, other)
+
+    def __eq__(self, other: object) -> Any:
+        return self._decide(operator.eq, other)
+
+    def __ne__(self, other: object) -> Any:
+        return self._decide(operator.ne, other)
+
+    def __bool__(self) -> bool:
+        return bool(self != 0)
+
+    def __hash__(self) -> int:
+        return hash(self.concrete())
+
+    def __repr__(self) -> str:
+        return repr(self.concrete())
+
+
+def operand_table(operands: Sequence[Any], cores: Sequence[int]) -> Array:
+    """Integers, some of them `PerCore`, as a row for each core."""
+    bases: dict[int, tuple[int, list[int]]] = {0: (0, [0] * len(cores))}
+    terms = []
+    for operand in operands:
+        if type(operand) is PerCore:
+            base = operand._base
+            if id(base) not in bases:
+                bases[id(base)] = len(bases), [base[core] for core in cores]
+            terms.append((bases[id(base)][0], operand._scale, operand._offset))
+        else:
+            terms.append((0, 0, operand))
+    which, scales, offsets = np.array(terms, np.int64).reshape(-1, 3).T
+    columns = np.array([values for _, values in bases.values()], np.int64).T
+    table: Array = np.ascontiguousarray(columns[:, which] * scales + offsets)
+    return table

@@ -1,0 +1,79 @@
+"""The arrays of one launch, laid out in the model's global memory."""
+
+from __future__ import annotations
+
+import mmap
+from collections.abc import Sequence
+
+import numpy as np
+
+from perfmodel.engine.native.context import FILLER_TAGS
+from perfmodel.engine.replay.routines import ArrayWord
+from perfmodel.model.dtypes import Array
+from perfmodel.model.program import Command, Filler, GlobalArray
+
+ALLOCATION_ALIGNMENT = 512
+
+
+def lay_out(arrays: Sequence[GlobalArray]) -> None:
+    """Numbers the arrays and gives them addresses. Views of the same host memory overlap here too."""
+    host = {id(a): a.data.ctypes.data for a in arrays if a.data is not None}
+    by_host_address = sorted((a for a in arrays if a.data is not None), key=lambda a: host[id(a)])
+    leaders: dict[int, GlobalArray] = {}
+    sizes = {id(array): array.nbytes for array in arrays}
+    leader = None
+    for array in by_host_address:
+        if leader is None or host[id(array)] >= host[id(leader)] + sizes[id(leader)]:
+            leader = array
+        leaders[id(array)] = leader
+        sizes[id(leader)] = max(sizes[id(leader)], host[id(array)] + array.nbytes - host[id(leader)])
+    bases: dict[int, int] = {}
+    free = 0
+    for index, array in enumerate(arrays):
+        key = id(leaders.get(id(array), array))
+        if key not in bases:
+            bases[key] = free
+            free += (sizes[key] // ALLOCATION_ALIGNMENT + 1) * ALLOCATION_ALIGNMENT
+        array.index, array.base = index, bases[key] + host.get(id(array), 0) - host.get(key, 0)
+
+
+class GlobalMemory:
+    """What machine code needs to know of the arrays, and the tags of undefined bytes stored to them."""
+
+    def __init__(self, arrays: Sequence[GlobalArray], *, has_data: bool, keeps_stores: bool = True) -> None:
+        self.arrays, self.has_data, self.keeps_stores = arrays, has_data, keeps_stores
+        self.encoded: dict[bool, dict[Command, list[int]]] = {False: {}, True: {}}
+        """Commands as words, without and with tracking. They point into this memory, so they live with it."""
+        self.fillers: list[Filler] = []
+        """The copies that added filler, in the order of their tags."""
+        self._words = np.zeros((len(arrays) + 1, len(ArrayWord)), np.int64)
+        self._address = self._words.ctypes.data
+        self._tags: dict[int, Array] = {}
+        for array in arrays:
+            if has_data and array.data is not None:
+                self._words[array.index, ArrayWord.DATA] = array.data.ctypes.data
+
+    def description(self, index: int, *, for_writing: bool) -> int:
+        """The address of an array's words."""
+        if for_writing and not self.keeps_stores:
+            index = len(self.arrays)  # the spare row, which has no data
+        elif for_writing and self.has_data and index not in self._tags:
+            # Anonymous pages cost nothing until an undefined byte is really stored.
+            pages = mmap.mmap(-1, self.arrays[index].nbytes + 1)
+            self._tags[index] = np.frombuffer(pages, np.uint8)
+            self._words[index, ArrayWord.TAGS] = self._tags[index].ctypes.data
+        return int(self._address + index * self._words.strides[0])
+
+    def filler_tag(self, filler: Filler) -> int:
+        if filler not in self.fillers:
+            self.fillers.append(filler)
+        return FILLER_TAGS[min(self.fillers.index(filler), len(FILLER_TAGS) - 1)]
+
+    def taint(self, array: GlobalArray) -> tuple[int, int]:
+        """The highest tag ever stored to an array, zero if none, and the offset of the burst that held it."""
+        tag, offset = self._words[array.index, ArrayWord.TAINTED :].tolist()
+        return tag, offset
+
+    def tags(self, array: GlobalArray) -> Array:
+        """The tag of every byte of a tainted array, in a run with data."""
+        return self._tags[array.index][: array.nbytes]

@@ -1,0 +1,105 @@
+"""Runs recorded programs on real bytes, in machine code."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
+
+from perfmodel.engine.replay.core_memory import CoreMemory, Script, write_script
+from perfmodel.engine.replay.global_memory import GlobalMemory
+from perfmodel.engine.threads import map_in_threads, shares_of, start_threads
+from perfmodel.model.errors import Finding, KernelError, on_cores
+from perfmodel.model.program import Call, Command, Copy, Program
+
+_LARGE_JOB_BYTES = 8 << 20
+"""Copied by all cores. Above it, threads pay for themselves, and so does compiling code without tracking."""
+
+
+def start_replay(
+    programs: Sequence[Program], replayed: Collection[int], gm: GlobalMemory, ub_bytes: int, *, in_order: bool
+) -> Callable[[], list[Finding]]:
+    """Returns a function that waits for the end. A large, clean job runs meanwhile; any other has already run.
+
+    With `in_order`, cores never run at once, so that even a kernel with races gives one result.
+    """
+    rows = {p: [row for row, core in enumerate(p.cores) if core not in replayed] for p in programs}
+    rows = {program: own for program, own in rows.items() if own}
+    predictable = {program: own[:1] for program, own in rows.items() if can_track_without_data(program.commands)}
+    if not gm.has_data:
+        return _replay(predictable, gm, ub_bytes, tracking=True, threaded=False).copy
+    copied = sum(
+        len(own) * sum(c.bursts * c.burst_bytes for c in program.commands if type(c) is Copy)
+        for program, own in rows.items()
+    )
+    is_large = copied > _LARGE_JOB_BYTES
+    tracking = True
+    if is_large and len(predictable) == len(rows) < sum(map(len, rows.values())) / 2 and not replayed:
+        # Undefined bytes take the same path on every core of a program. If a dry run stores none, none will.
+        dry = GlobalMemory(gm.arrays, has_data=False)
+        _replay(predictable, dry, ub_bytes, tracking=True, threaded=False)
+        tracking = any(dry.taint(array)[0] for array in gm.arrays)
+    if tracking or in_order or any(len(program.phase_ends) > 1 for program in rows):
+        return _replay(rows, gm, ub_bytes, tracking=tracking, threaded=is_large and not in_order).copy
+    return _start_untracked(list(rows), gm, ub_bytes)
+
+
+def _replay(
+    rows: dict[Program, list[int]], gm: GlobalMemory, ub_bytes: int, *, tracking: bool, threaded: bool
+) -> list[Finding]:
+    """Every core's commands up to the first `sync_all`, then up to the next, and so on."""
+    cores = [(program, row) for program, own in rows.items() for row in own]
+    phases = max((len(program.phase_ends) for program in rows), default=0)
+    suspended: dict[tuple[Program, int], tuple[CoreMemory, int]] = {}
+
+    def run(scripts: dict[Program, Script], is_last: bool, core: tuple[Program, int]) -> list[Finding]:
+        program, row = core
+        memory, taken = suspended.pop(core) if core in suspended else (CoreMemory(ub_bytes, tracking=tracking), 0)
+        try:
+            taken += memory.run(scripts[program], program.operands[row, taken:], program.buffers)
+        except KernelError as error:
+            return [on_cores(finding, [program.cores[row]]) for finding in error.findings]
+        if not is_last:
+            suspended[core] = memory, taken
+            return []
+        program.reaches += memory.whole_reach() if gm.has_data else []
+        return [on_cores(finding, [program.cores[row]]) for finding in division_warning(memory, program.commands, gm)]
+
+    for phase in range(phases):
+        scripts = {program: write_script(program.phase(phase), gm, tracking=tracking) for program in rows}
+        results = (map_in_threads if threaded else map)(partial(run, scripts, phase == phases - 1), cores)
+        if findings := [finding for found in results for finding in found]:
+            return findings
+    return []
+
+
+def _start_untracked(programs: Sequence[Program], gm: GlobalMemory, ub_bytes: int) -> Callable[[], list[Finding]]:
+    """Each thread runs a share of the cores in one call, so that it needs no turn at the interpreter lock.
+
+    They can use one UB after another, since nothing that an earlier core left there reaches GM.
+    """
+    scripts = {program: write_script(program.commands, gm, tracking=False) for program in programs}
+    tasks = [(program, share) for program in programs for share in shares_of(range(len(program.cores)))]
+
+    def run(task: tuple[Program, Sequence[int]]) -> list[Finding]:
+        program, share = task
+        memory = CoreMemory(ub_bytes, tracking=False, cores=len(share), share=True)
+        memory.run(scripts[program], program.operands[share[0] :], program.buffers)
+        cores = [program.cores[row] for row in share]
+        return [on_cores(finding, cores) for finding in division_warning(memory, program.commands, gm)]
+
+    finish = start_threads(run, tasks)
+    return lambda: [finding for found in finish() for finding in found]
+
+
+def can_track_without_data(commands: Iterable[Command]) -> bool:
+    """Whether undefined bytes go the same way whatever the data."""
+    return not any(type(command) is Call and command.binding.trace.steered_by_data for command in commands)
+
+
+def division_warning(memory: CoreMemory, commands: Sequence[Command], gm: GlobalMemory) -> list[Finding]:
+    if not (gm.has_data and memory.divided_by_zero):
+        return []
+    calls = dict.fromkeys(command for command in commands if type(command) is Call)
+    sites = [call.site for call in calls if any(s.instruction.name == "div" for s in call.binding.trace.steps)]
+    message = "an integer is divided by zero; the device's result is unpublished, and the model gives all ones"
+    return [Finding("division_by_zero", message, tuple(dict.fromkeys(sites)), "warning")]

@@ -1,0 +1,68 @@
+"""When cores start, which of them keep step, and what each of their copies costs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from perfmodel.engine.timing.l2 import Traffic
+from perfmodel.model.device import Device
+from perfmodel.model.dtypes import Array
+from perfmodel.model.program import MTE2, MTE3
+from perfmodel.model.timeline import Demand, Group, Schedule
+
+
+class CopyCosts(NamedTuple):
+    """For each copy of a pipe: how long it holds that pipe, and its latency after that."""
+
+    own: list[float]
+    latency: list[float]
+
+
+def groups_of(
+    schedule: Schedule, pipes: Array, traffic: Traffic, wave_starts: list[float], device: Device
+) -> Iterator[tuple[Group, dict[int, CopyCosts]]]:
+    """Divides a program's cores. `traffic` has a row for each core and a column for each entry of `pipes`."""
+    cores = schedule.program.cores
+    table = np.stack(traffic, axis=1)
+    members: dict[tuple[float, bytes], list[int]] = {}
+    for row, core in enumerate(cores):
+        members.setdefault((wave_starts[core // device.launch.cores_per_wave], table[row].tobytes()), []).append(row)
+    priced: dict[tuple[int, bytes], dict[int, tuple[Demand, CopyCosts]]] = {}
+    for (start, content), rows in members.items():
+        if (key := (len(rows), content)) not in priced:
+            priced[key] = {
+                pipe: _price(pipe, Traffic(*table[rows[0]][:, pipes == pipe]), len(rows), device)
+                for pipe in (MTE2, MTE3)
+            }
+        group = Group([cores[row] for row in rows], schedule, start)
+        for pipe, (demand, costs) in priced[key].items():
+            group.tracks[pipe].demand, group.tracks[pipe].own = demand, costs.own
+        yield group, {pipe: costs for pipe, (_, costs) in priced[key].items()}
+
+
+def wave_starts(cores: int, device: Device, first_launch: bool) -> list[float]:
+    """Cores are prepared one after another, and a wave starts when its last core is."""
+    launch = device.launch
+    first = launch.start_cycles + launch.first_launch_cycles * first_launch
+    ends = range(launch.cores_per_wave, cores + launch.cores_per_wave, launch.cores_per_wave)
+    return [first + (min(end, cores) - 1) * launch.cycles_per_core for end in ends]
+
+
+def _price(pipe: int, traffic: Traffic, cores: int, device: Device) -> tuple[Demand, CopyCosts]:
+    copies, memory, (l2, fetched, written) = device.copies, device.memory, traffic
+    if pipe == MTE2:
+        moving = fetched / copies.load_miss_rate + (l2 - fetched) / copies.load_hit_rate
+        latency = np.where(fetched > 0, copies.load_miss_latency, copies.load_hit_latency)
+    else:
+        moving, latency = l2 / copies.store_rate, np.full(len(l2), copies.store_latency)
+    demand = Demand(
+        hbm_bytes=(fetched + written) * cores,
+        l2_bytes=l2 * cores,
+        hbm_cycles=(fetched + written * memory.hbm_write_cost) * (cores / memory.hbm_rate),
+        l2_cycles=l2 * (cores / memory.l2_rate),
+        hbm_written=written * cores,
+    )
+    return demand, CopyCosts(np.maximum(moving, copies.issue_cycles).tolist(), latency.tolist())

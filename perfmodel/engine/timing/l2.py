@@ -1,0 +1,163 @@
+"""What each copy finds in L2, from the addresses of every core's copies.
+
+The cache is one pool of lines that evicts the least recently used, allocates on reads and writes, and writes back.
+It is worked out before any time is known, as if all cores moved their bytes at the same pace: the copies that
+cores begin after moving equally many bytes form one step, and happen at once.
+"""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from perfmodel.model.device.system import Memory
+from perfmodel.model.dtypes import Array
+from perfmodel.model.gm_accesses import GmAccesses
+from perfmodel.model.intervals import counted, pieces
+from perfmodel.model.program import S
+
+L2Start = Literal["streaming", "empty", "inputs"]
+L2_STARTS = ("streaming", "empty", "inputs")
+
+
+class Traffic(NamedTuple):
+    """Bytes that each GM access moves, in whole lines, by row of the access table. Scalar accesses move none."""
+
+    l2: Array
+    fetched: Array
+    """From HBM."""
+    written: Array
+    """To HBM: the dirty lines that it evicts, or its own if it is a store that bypasses L2."""
+
+
+class _Reuse(NamedTuple):
+    """Runs of lines that an earlier step touched too."""
+
+    row: Array
+    size: Array
+    """Its bytes, divided among the copies of its step that touch it."""
+    last_touch: Array
+    last_write: Array
+    """Steps; -1 if it was never written."""
+
+
+def traffic_of(accesses: GmAccesses, memory: Memory, start: L2Start) -> Traffic:
+    count, capacity = len(accesses), memory.l2_bytes * memory.l2_usable
+    rows, starts, ends = _lines(accesses, memory.line_bytes)
+    spanned = _sum_by(rows, ends - starts, count)
+    # Bursts that do not follow on from each other are separate requests, even for the same line.
+    requests = accesses.bursts * -(-accesses.burst_bytes // memory.line_bytes)
+    is_separate = (accesses.pitch != accesses.burst_bytes) & (accesses.pipe != S)
+    moved = np.maximum(spanned, requests * is_separate * memory.line_bytes)
+    direct = spanned * accesses.bypass_l2
+    if accesses.bypass_l2.any():
+        cached = ~accesses.bypass_l2[rows]
+        rows, starts, ends = rows[cached], starts[cached], ends[cached]
+    if not len(rows):
+        return Traffic(moved, direct * ~accesses.writes, direct * accesses.writes)
+    steps = _steps(accesses)
+    fresh, reuse = _first_and_later_touches(accesses, steps, rows, starts, ends)
+
+    def running_total(by_row: Array) -> Array:
+        return np.cumsum(np.bincount(steps, by_row))
+
+    def beyond_capacity(total: Array, since: Array) -> Array:
+        beyond: Array = total[steps[reuse.row]] - total[since] > capacity
+        return beyond
+
+    # Counting distinct lines between two touches is not linear. Bytes touched bound that count from above, and
+    # leaving out the touches that this bound shows to be hits comes close to it.
+    touched = running_total(fresh + _sum_by(reuse.row, reuse.size, count))
+    distant = reuse.size * beyond_capacity(touched, reuse.last_touch)
+    distinct = running_total(fresh + _sum_by(reuse.row, distant, count))
+    evicted = beyond_capacity(distinct, reuse.last_touch)
+    allocated = fresh + _sum_by(reuse.row, reuse.size * evicted, count)
+    was_clean = (reuse.last_write < 0) | beyond_capacity(distinct, reuse.last_write)
+    dirtied = (fresh + _sum_by(reuse.row, reuse.size * was_clean, count)) * accesses.writes
+
+    missed = allocated
+    if start == "inputs":
+        by_step = np.bincount(steps, fresh)
+        resident = np.clip((capacity - np.cumsum(by_step) + by_step) / np.maximum(by_step, 1), 0, 1)
+        missed = allocated - fresh * resident[steps]
+    if start == "streaming":  # What is evicted is as dirty as what an identical launch would have left.
+        written = allocated * (dirtied.sum() / allocated.sum())
+    else:
+        written = allocated * _dirty_share_evicted(running_total(allocated), running_total(dirtied), capacity)[steps]
+    return Traffic(moved, (missed + direct) * ~accesses.writes, written + direct * accesses.writes)
+
+
+def _steps(accesses: GmAccesses) -> Array:
+    """Each access's step, from 0: by phase, and then by the bytes that its core moved earlier in that phase."""
+    size = accesses.bursts * accesses.burst_bytes
+    before = np.cumsum(size) - size
+    opens = np.append(True, (np.diff(accesses.core) != 0) | (np.diff(accesses.phase) != 0))
+    moved = before - np.maximum.accumulate(before * opens)
+    progress = accesses.phase * (moved.max() + 1) + moved
+    # The cores of a program all move the same sizes, so its first core has every value.
+    firsts = accesses.core[np.append(True, np.diff(accesses.program) != 0)]
+    leads = np.zeros(accesses.core.max() + 1, bool)
+    leads[firsts] = True
+    steps: Array = np.searchsorted(np.unique(progress[leads[accesses.core]]), progress)
+    return steps
+
+
+def _sum_by(rows: Array, values: Array, count: int) -> Array:
+    return np.bincount(rows, values, count).astype(float, copy=False)
+
+
+def _lines(accesses: GmAccesses, line: int) -> tuple[Array, Array, Array]:
+    """Every run of lines that a copy touches: `(row, start, end)`."""
+    unbroken = accesses.pitch - accesses.burst_bytes < line
+    lengths = (accesses.bursts - 1) * accesses.pitch * unbroken + accesses.burst_bytes
+    runs = np.where(unbroken, 1, accesses.bursts) * (accesses.pipe != S)
+    if (runs == 1).all():
+        rows, starts = np.arange(len(runs)), accesses.start
+    else:
+        rows, numbers = counted(runs)
+        starts, lengths = accesses.start[rows] + numbers * accesses.pitch[rows], lengths[rows]
+    return rows, starts // line * line, (starts + lengths + (line - 1)) // line * line
+
+
+def _first_and_later_touches(
+    accesses: GmAccesses, steps: Array, rows: Array, starts: Array, ends: Array
+) -> tuple[Array, _Reuse]:
+    """For each row, the bytes that no earlier step touched; and all the other touches."""
+    count = len(accesses)
+    shared = _overlapping(starts, ends)
+    fresh = _sum_by(rows, (ends - starts) * ~shared, count)
+    found = [_Reuse(rows[:0], fresh[:0], rows[:0], rows[:0])]
+    chosen = np.flatnonzero(shared)
+    chosen = chosen[np.argsort(steps[rows[chosen]], kind="stable")]
+    for owners, low, high in pieces(starts[chosen], ends[chosen]) if len(chosen) else ():
+        row = rows[chosen[owners]]
+        step = steps[row]
+        # A visit is all the touches of one piece in one step. They share the cost of a miss.
+        opens = np.append(True, (low[1:] != low[:-1]) | (step[1:] != step[:-1]))[: len(row)]
+        visit, first = np.cumsum(opens) - 1, np.flatnonzero(opens)
+        size = (high - low) / np.bincount(visit)[visit]
+        before = first[visit] - 1
+        is_later = (before >= 0) & (low[before] == low)
+        fresh += _sum_by(row, size * ~is_later, count)
+        writer = np.maximum.accumulate(np.where(accesses.writes[row], np.arange(len(row)), -1))[before]
+        last_write = np.where((writer >= 0) & (low[writer] == low), step[writer], -1)
+        found.append(_Reuse(*(column[is_later] for column in (row, size, step[before], last_write))))
+    return fresh, _Reuse(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _overlapping(starts: Array, ends: Array) -> Array:
+    """Which runs share a line with another. Most are streamed once, and need no closer look."""
+    order = np.argsort(starts, kind="stable")
+    lows, highs = starts[order], ends[order]
+    overlaps = np.zeros(len(starts), bool)
+    overlaps[order[1:]] = lows[1:] < np.maximum.accumulate(highs)[:-1]
+    overlaps[order[:-1]] |= highs[:-1] > lows[1:]
+    return overlaps
+
+
+def _dirty_share_evicted(allocated: Array, dirtied: Array, capacity: float) -> Array:
+    """By step, from running totals. A dirty line leaves once a cacheful has been allocated after it."""
+    gone = np.interp(allocated - capacity, np.append(0, allocated), np.append(0, dirtied), left=0)
+    share: Array = np.diff(gone, prepend=0) / np.maximum(np.diff(allocated, prepend=0), 1)
+    return share

@@ -1,0 +1,112 @@
+"""Turns a program's flags and barriers into what each operation waits for, and costs its scalar work."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from perfmodel.model.device.system import Scalar
+from perfmodel.model.gm_accesses import GmAccesses
+from perfmodel.model.program import (
+    ALL_PIPES,
+    WORKING_PIPES,
+    Bookkeeping,
+    Call,
+    Clock,
+    Command,
+    Copy,
+    Order,
+    Program,
+    S,
+    ScalarAccess,
+    SetFlag,
+)
+from perfmodel.model.timeline import Need, Operation, Schedule, Stretch
+
+_ROOM_TO_RESUME = 4
+"""The scalar unit stops at a full queue until one part in this many has drained."""
+
+
+def scalar_cycles(command: Command, scalar: Scalar) -> float:
+    """What it costs the scalar unit to issue a command or to carry it out, without waits and misses."""
+    if type(command) is ScalarAccess:
+        return scalar.access_cycles
+    if type(command) is Bookkeeping:
+        costs = {"init_buffer": scalar.buffer_cycles, "ub_access": scalar.access_cycles}
+        return costs.get(command.name, scalar.flag_cycles) * command.repeats
+    return scalar.operation_cycles if isinstance(command, Copy | Call) else scalar.flag_cycles
+
+
+def cache_misses(accesses: GmAccesses, rows: slice, cores: int, scalar: Scalar) -> dict[int, float]:
+    """For a program's scalar accesses to GM, by command: the share of its cores that have not touched that line."""
+    commands, pipes, starts = (c[rows].reshape(cores, -1) for c in (accesses.command, accesses.pipe, accesses.start))
+    columns = np.flatnonzero(pipes[0] == S)
+    if not len(columns):
+        return {}
+    misses = np.zeros(len(columns))
+    for lines in starts[:, columns] // scalar.cache_line_bytes:
+        misses[np.unique(lines, return_index=True)[1]] += 1 / cores
+    return dict(zip(commands[0, columns].tolist(), misses.tolist(), strict=True))
+
+
+def schedule_of(
+    program: Program, order: Order, scalar: Scalar, misses: Mapping[int, float], first_cycles: float = 0.0
+) -> Schedule:
+    """`first_cycles` is scalar work that comes before the first command."""
+    schedule = Schedule(program, order, [], {pipe: [] for pipe in WORKING_PIPES})
+    clocks, stretches, issued = order.clocks, schedule.stretches, schedule.operations
+    awaited = [[0] * 4 for _ in range(4)]
+    pending: list[dict[int, Need]] = [{} for _ in range(4)]
+    stretch, cycles = Stretch(0, 0, (), False), first_cycles if program.commands else 0.0
+    seen: Clock | None = None
+    depth, batch = scalar.queue_depth, max(scalar.queue_depth // _ROOM_TO_RESUME, 1)
+
+    def stall(index: int, needs: tuple[Need, ...], after_sync_all: bool = False) -> None:
+        nonlocal stretch, cycles
+        stretches.append(Stretch(stretch.command, cycles, stretch.needs, stretch.after_sync_all))
+        stretch, cycles = Stretch(index, 0, needs, after_sync_all), 0.0
+
+    def await_clock(waiter: int, clock: Clock, index: int) -> None:
+        known, waits = awaited[waiter], pending[waiter]
+        for pipe in WORKING_PIPES:
+            count = clock[pipe]
+            if count > known[pipe] and count > awaited[S][pipe]:
+                known[pipe] = count
+                waits[pipe] = Need(pipe, count, index)
+
+    def take_needs(waiter: int) -> tuple[Need, ...]:
+        """Those that no other of them implies."""
+        waits = pending[waiter]
+        if len(waits) > 1:
+            for pipe, count, _ in list(waits.values()):
+                implied = clocks[issued[pipe][count - 1].command]
+                for other in [other for other, need in waits.items() if need.operations <= implied[other]]:
+                    del waits[other]
+        needs = tuple(waits.values())
+        waits.clear()
+        return needs
+
+    for index, command in enumerate(program.commands):
+        pipe = command.pipe
+        if type(command) is SetFlag:
+            cycles += scalar.flag_cycles
+        elif type(command) is Copy or type(command) is Call:
+            operations = issued[pipe]
+            if len(operations) >= depth and (len(operations) - depth) % batch == 0:
+                stall(index, (Need(pipe, len(operations) - depth + batch, index),))
+            cycles += scalar.operation_cycles
+            operations.append(Operation(index, len(stretches), cycles, take_needs(pipe)))
+        elif pipe != S and pipe != ALL_PIPES:
+            await_clock(pipe, clocks[index], index)
+            cycles += scalar.flag_cycles
+        else:
+            if clocks[index] is not seen:
+                seen = clocks[index]
+                await_clock(S, clocks[index], index)
+            if pending[S] or command.name == "sync_all":
+                stall(index, take_needs(S), command.name == "sync_all")
+                cycles += scalar.resume_cycles
+            cycles += scalar_cycles(command, scalar) + scalar.cache_miss_cycles * misses.get(index, 0)
+    stall(len(program.commands), ())
+    return schedule

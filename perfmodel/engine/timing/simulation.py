@@ -1,0 +1,76 @@
+"""Stage 3: from programs to a timeline. `docs/timing.md` describes the model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from perfmodel.engine.timing.groups import groups_of, wave_starts
+from perfmodel.engine.timing.l2 import L2Start, Traffic, traffic_of
+from perfmodel.engine.timing.pipes import Chip, Pipes
+from perfmodel.engine.timing.schedule import cache_misses, schedule_of
+from perfmodel.engine.timing.vector_unit import ADDRESS_PERIOD, FunctionTime, time_function
+from perfmodel.model.device import Device
+from perfmodel.model.device.vector_unit import VectorUnit
+from perfmodel.model.gm_accesses import GmAccesses
+from perfmodel.model.program import Call, Order, Program, S, V
+from perfmodel.model.timeline import Schedule, Timeline
+from perfmodel.model.vector.trace import Binding
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conditions:
+    """The state of the chip when the task starts."""
+
+    l2_start: L2Start = "streaming"
+    first_launch: bool = False
+
+
+def simulate(
+    programs: Sequence[Program],
+    orders: Sequence[Order],
+    accesses: GmAccesses,
+    device: Device,
+    conditions: Conditions,
+) -> Timeline:
+    launch, is_cold = device.launch, conditions.first_launch
+    traffic = traffic_of(accesses, device.memory, conditions.l2_start)
+    starts = wave_starts(max(max(program.cores) for program in programs) + 1, device, is_cold)
+    edges = accesses.program.searchsorted(range(len(programs) + 1))
+    planned, assumed = [], set[str]()
+    for number, (program, order) in enumerate(zip(programs, orders, strict=True)):
+        rows, cores = slice(edges[number], edges[number + 1]), len(program.cores)
+        misses = cache_misses(accesses, rows, cores, device.scalar)
+        schedule = schedule_of(program, order, device.scalar, misses, launch.cold_code_cycles * is_cold)
+        functions = _function_times(schedule, device.vector)
+        assumed.update(*{function.assumed for function in functions})
+        pipes, *own_traffic = (column[rows].reshape(cores, -1) for column in (accesses.pipe, *traffic))
+        groups = groups_of(schedule, pipes[0], Traffic(*own_traffic), starts, device)
+        planned += [(group, functions, costs) for group, costs in groups]
+    planned.sort(key=lambda plan: plan[0].cores[0])
+
+    chip = Chip(device, len(planned))
+    for group, functions, costs in planned:
+        Pipes(chip, group).start(functions, costs, launch.cold_load_cycles * is_cold)
+    chip.env.run()
+    timed = [group for group, _, _ in planned]
+    # SimPy also returns when every process is blocked. The recorded order rules that out.
+    assert all(len(group.tracks[S].end) == len(group.schedule.stretches) for group in timed)
+    cycles = max(group.end for group in timed) + launch.finish_cycles
+    return Timeline(device, programs, timed, cycles, frozenset(assumed))
+
+
+def function_time(binding: Binding, unit: VectorUnit) -> FunctionTime:
+    memo = binding.trace.memo
+    key = (unit, *(address % ADDRESS_PERIOD for address in binding.addresses))
+    if key not in memo:
+        memo[key] = time_function(binding.trace.body, binding.addresses, unit)
+    found: FunctionTime = memo[key]
+    return found
+
+
+def _function_times(schedule: Schedule, unit: VectorUnit) -> list[FunctionTime]:
+    calls = (schedule.program.commands[operation.command] for operation in schedule.operations[V])
+    bindings = [call.binding for call in calls if type(call) is Call]
+    times = {binding: function_time(binding, unit) for binding in set(bindings)}
+    return [times[binding] for binding in bindings]

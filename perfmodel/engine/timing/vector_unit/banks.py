@@ -1,0 +1,112 @@
+"""Which of the UB's banks and ports an access takes, cycle by cycle.
+
+A claim is an integer with `CLAIM_BITS` bits for each cycle: one per bank, then one per port. Two accesses
+can run together if their claims share no bit. One port only reads and the other reads or writes. Stores claim
+no banks, because moving a loop's output changes its published time by 2% at most.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from perfmodel.model.device.vector_unit import Accesses
+from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
+
+GROUPS = 8
+BANKS = 16
+SUB_BANK_BYTES = 8
+ADDRESS_PERIOD = BANKS * BLOCK_BYTES
+"""Addresses that are equal modulo this give the same timing."""
+
+_READ_PORT, _SHARED_PORT, _STRIDED_READER, _WRITER, MOVABLE = (1 << BANKS + bit for bit in range(5))
+CLAIM_BITS = BANKS + 5
+BANK_BITS = (1 << BANKS) - 1
+
+ACCESS_BYTES = {
+    "broadcast": 1,
+    "first": 1,
+    "block": BLOCK_BYTES,
+    "spread": BLOCK_BYTES,
+    "mask": BLOCK_BYTES,
+    "unpack4": REGISTER_BYTES // 4,
+    "pack4": REGISTER_BYTES // 4,
+    "unpack": REGISTER_BYTES // 2,
+    "upsample": REGISTER_BYTES // 2,
+    "pack": REGISTER_BYTES // 2,
+    "downsample": REGISTER_BYTES * 2,
+    "deinterleave": REGISTER_BYTES * 2,
+    "interleave": REGISTER_BYTES * 2,
+}
+"""Bytes touched, by mode, where that is not one register's worth."""
+
+
+class Claim(NamedTuple):
+    first_choice: int
+    second_choice: int
+    """The same on the other port, or `first_choice` again if only one port will do."""
+    extra_cycles: int
+    """Cycles after the first in which it still moves data."""
+    conflict_cycles: int
+    """Those of them that are due to its own addresses colliding."""
+
+    @property
+    def port_cycles(self) -> int:
+        """How long it holds a port, counting twice where it holds both."""
+        ports = _held(_READ_PORT | _SHARED_PORT, self.extra_cycles + 1)
+        return (self.first_choice & ports).bit_count()
+
+
+PLAIN_STORE = Claim(_SHARED_PORT | _WRITER | MOVABLE, _SHARED_PORT | _WRITER | MOVABLE, 0, 0)
+PLAIN_LOAD = Claim(_READ_PORT, _SHARED_PORT, 0, 0)
+"""A load of unknown address, taken to meet no other in its banks."""
+
+
+@lru_cache(maxsize=4096)
+def claim_of(is_store: bool, mode: str, address: int, details: tuple[int, ...], rules: Accesses) -> Claim:
+    """`details` is the stride in blocks of a `strided` access, or the lane offsets of an `indexed` one."""
+    first_block = address // BLOCK_BYTES
+    if mode == "strided":
+        blocks = {first_block + index * (details[0] if details else 1) for index in range(GROUPS)}
+        passes = _most_common(block % GROUPS for block in blocks)
+        return _scattered(is_store, _banks(blocks), passes, max(passes, rules.strided_interval))
+    if mode == "indexed":
+        words = {(address + offset) // SUB_BANK_BYTES for offset in details}
+        per_row = REGISTER_BYTES // SUB_BANK_BYTES
+        passes = _most_common(word % per_row for word in words) or rules.unknown_index_passes
+        banks = _banks(word * SUB_BANK_BYTES // BLOCK_BYTES for word in words)
+        return _scattered(is_store, banks, passes, passes * rules.strided_interval)
+    size = ACCESS_BYTES.get(mode, REGISTER_BYTES)
+    if is_store:
+        if size <= REGISTER_BYTES:
+            return PLAIN_STORE
+        both_halves = _held(_SHARED_PORT | _WRITER, 2)
+        return Claim(both_halves, both_halves, 1, 0)
+    banks = _banks(range(first_block, first_block + -(-size // BLOCK_BYTES)))
+    if size <= REGISTER_BYTES:
+        return Claim(banks | _READ_PORT, banks | _SHARED_PORT, 0, 0)
+    both_ports = banks | _READ_PORT | _SHARED_PORT
+    return Claim(both_ports, both_ports, 0, 0)
+
+
+def _scattered(is_store: bool, banks: int, passes: int, cycles: int) -> Claim:
+    """An access that collides with itself is replayed, and holds both ports until it is through."""
+    if passes > 1:
+        bits = _held(_READ_PORT | _SHARED_PORT, cycles)
+        return Claim(bits, bits, cycles - 1, cycles - cycles // passes)
+    bits = _SHARED_PORT | _held(_WRITER, cycles) if is_store else banks | _READ_PORT | _held(_STRIDED_READER, cycles)
+    return Claim(bits, bits, 0, 0)
+
+
+def _held(bits: int, cycles: int) -> int:
+    return sum(bits << cycle * CLAIM_BITS for cycle in range(cycles))
+
+
+def _banks(blocks: Iterable[int]) -> int:
+    return sum({1 << block % BANKS for block in blocks})
+
+
+def _most_common(places: Iterable[int]) -> int:
+    return max(Counter(places).values(), default=0)

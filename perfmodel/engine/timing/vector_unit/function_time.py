@@ -1,0 +1,34 @@
+"""The time of one call of a vector function."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from perfmodel.engine.timing.vector_unit.lowering import Function, lower
+from perfmodel.engine.timing.vector_unit.scheduler import Scheduler
+from perfmodel.model.device.vector_unit import VectorUnit
+from perfmodel.model.vector.ir import Body
+
+
+@dataclass(frozen=True)
+class FunctionTime:
+    cycles: float
+    """From hand-over to completion, alone on the unit."""
+    overlap: float
+    """How many of those cycles are hidden when it directly follows another function."""
+    assumed: frozenset[str]
+    """Opcodes in it whose timing is assumed, not published."""
+    spills: int = 0
+    """How many values did not fit in the registers where most were live."""
+
+
+def time_function(body: Body, addresses: Sequence[int], unit: VectorUnit) -> FunctionTime:
+    """Times `body` with its pointers at the UB byte `addresses`."""
+    function = lower(body, addresses, unit)
+    return summarise(function, Scheduler(function, unit).run(), unit)
+
+
+def summarise(function: Function, cycles: float, unit: VectorUnit) -> FunctionTime:
+    overlap = min(unit.overlap_cycles, unit.start_cycles + unit.drain_cycles)
+    return FunctionTime(cycles, overlap, function.assumed, function.pressure.spills)

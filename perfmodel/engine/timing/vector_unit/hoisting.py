@@ -1,0 +1,52 @@
+"""What the vendor's compiler moves out of a loop: masks and arithmetic that are the same in every trip."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+
+from perfmodel.model.vector.ir import Instruction, Loop, Step
+
+
+def hoist_invariants(loop: Loop) -> tuple[list[Step], Loop]:
+    """The steps to run once before an innermost loop, and the loop without them."""
+    first = _steps(loop.trips[0]) if len(loop.trips) > 1 else []
+    instructions = _instructions(first)
+    if not _invariant_positions(instructions, frozenset()):
+        return [], loop
+    trips = list(map(_steps, loop.trips))
+    if any(_instructions(trip) != instructions for trip in trips):
+        return [], loop
+    varying = {at for at, step in enumerate(first) if any(trip[at].values != step.values for trip in trips)}
+    hoisted = _invariant_positions(instructions, frozenset(varying))
+    remaining = [[step for at, step in enumerate(trip) if at not in hoisted] for trip in trips]
+    return [first[at] for at in hoisted], Loop(remaining)
+
+
+def _steps(trip: Sequence[Step | Loop]) -> list[Step]:
+    """A trip's steps, or none if it holds a loop."""
+    steps = [node for node in trip if isinstance(node, Step)]
+    return steps if len(steps) == len(trip) else []
+
+
+def _instructions(trip: Sequence[Step]) -> tuple[Instruction, ...]:
+    return tuple([step.instruction for step in trip])
+
+
+@lru_cache(maxsize=256)
+def _invariant_positions(trip: tuple[Instruction, ...], varying: frozenset[int]) -> tuple[int, ...]:
+    writers = Counter(name for instruction in trip for name in instruction.dst)
+    read: set[str] = set()
+    positions = []
+    for at, instruction in enumerate(trip):
+        sources = (*instruction.src, instruction.mask or "")
+        read.update(sources)
+        # PLT counts down as it runs, so it changes even while its mask stays full.
+        if instruction.pointer is not None or instruction.opcode in ("", "PLT", "MEMBAR") or at in varying:
+            continue
+        sole_writer = all(writers[name] == 1 and name not in read for name in instruction.dst)
+        if sole_writer and not any(writers[name] for name in sources):
+            positions.append(at)
+            writers.subtract(instruction.dst)
+    return tuple(positions)

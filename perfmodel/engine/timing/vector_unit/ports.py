@@ -1,0 +1,135 @@
+"""Calendars of the execution ports and of the UB's ports.
+
+A calendar is an integer whose lowest bits stand for the cycle `_origin`. Operations book in program order,
+and a younger one may take any gap that older ones have left.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from perfmodel.engine.timing.vector_unit.banks import BANK_BITS, CLAIM_BITS, MOVABLE, PLAIN_STORE, Claim
+from perfmodel.model.device.vector_unit import VectorUnit
+
+
+class ExecutionPorts:
+    """Each port starts one operation and finishes one result a cycle."""
+
+    def __init__(self, unit: VectorUnit) -> None:
+        count = unit.execution_ports
+        self._origin = 0
+        self._starts = [0] * count
+        self._results = [0] * count
+        self._pipelines = [[0] * count for _ in unit.pipelines]
+        self._orders = [tuple((last + 1 + step) % count for step in range(count)) for last in range(count)]
+        self._order = self._orders[-1]  # The ports, starting with the one whose turn it is.
+
+    def book(self, earliest: int, pipeline: int, ports: int, interval: int, latency: int) -> int:
+        """Returns the start. Ports that are equally early take turns."""
+        starts, results = self._starts, self._results
+        offset = earliest - self._origin
+        least = chosen = -1
+        for port in self._order:
+            if port >= ports:
+                continue
+            taken = starts[port] | results[port] >> latency
+            if interval > 1:
+                held = self._pipelines[pipeline][port]
+                for cycle in range(interval):
+                    taken |= held >> cycle
+            taken >>= offset
+            if not taken & 1:
+                least, chosen = 0, port
+                break
+            wait = (taken ^ (taken + 1)).bit_length() - 1  # The lowest zero bit.
+            if least < 0 or wait < least:
+                least, chosen = wait, port
+        cycle_bit = 1 << offset + least
+        starts[chosen] |= cycle_bit
+        results[chosen] |= cycle_bit << latency
+        if interval > 1:
+            self._pipelines[pipeline][chosen] |= (cycle_bit << interval) - cycle_bit
+        if ports > 1:
+            self._order = self._orders[chosen]
+        return earliest + least
+
+    def forget_before(self, now: int) -> None:
+        shift, self._origin = now - self._origin, now
+        for calendars in self._starts, self._results, *self._pipelines:
+            if any(calendars):
+                calendars[:] = [calendar >> shift for calendar in calendars]
+
+    def state(self, now: int) -> Hashable:
+        self.forget_before(now)
+        return self._order, *self._starts, *self._results, *map(tuple, self._pipelines)
+
+
+class AccessPorts:
+    """Loads start in order among themselves, and so do stores."""
+
+    def __init__(self) -> None:
+        self.quiet = 0
+        """The cycle after the last access or barrier so far."""
+        self.bank_waits = 0
+        """Cycles in which a load found its banks taken by another."""
+        self._origin = 0
+        self._calendar = 0
+        self._next_load = 0
+        self._next_store = 0
+
+    def load(self, earliest: int, claim: Claim, holds_others: bool) -> int:
+        """Returns the cycle in which the load starts. Younger loads may pass it unless it `holds_others`."""
+        first, second, extra_cycles, _ = claim
+        start = earliest if earliest > self._next_load else self._next_load
+        taken = self._calendar >> (start - self._origin) * CLAIM_BITS
+        while taken & first and taken & second:
+            if taken & MOVABLE and not extra_cycles and not (taken ^ PLAIN_STORE.first_choice) & second:
+                self._displace_store(start)
+                break
+            if taken & first & BANK_BITS:
+                self.bank_waits += 1
+            taken >>= CLAIM_BITS
+            start += 1
+        self._calendar |= (second if taken & first else first) << (start - self._origin) * CLAIM_BITS
+        if holds_others:
+            self._next_load = start
+        if start + extra_cycles >= self.quiet:
+            self.quiet = start + extra_cycles + 1
+        return start
+
+    def store(self, earliest: int, claim: Claim, latency: int = 0) -> int:
+        """Returns the cycle in which the store starts."""
+        bits, _, extra_cycles, _ = claim
+        start = earliest if earliest > self._next_store else self._next_store
+        taken = self._calendar >> (start - self._origin) * CLAIM_BITS
+        while taken & bits:
+            taken >>= CLAIM_BITS
+            start += 1
+        self._calendar |= bits << (start - self._origin) * CLAIM_BITS
+        self._next_store = start
+        if start + extra_cycles + latency >= self.quiet:
+            self.quiet = start + extra_cycles + latency + 1
+        return start
+
+    def _displace_store(self, cycle: int) -> None:
+        """A load wins the shared port. The stores slip by one, as if this one had gone to the back."""
+        self._calendar ^= PLAIN_STORE.first_choice << (cycle - self._origin) * CLAIM_BITS
+        self.store(cycle + 1, PLAIN_STORE)
+
+    def barrier(self, earliest: int, kind: str, cycles: int) -> int:
+        """Returns the cycle in which the barrier starts, which is after every earlier access."""
+        start = max(earliest, self.quiet)
+        self.quiet = start + cycles
+        if not kind.endswith("_store"):
+            self._next_load = self.quiet
+        if not kind.endswith("_load"):
+            self._next_store = self.quiet
+        return start
+
+    def forget_before(self, now: int) -> None:
+        self._calendar >>= (now - self._origin) * CLAIM_BITS
+        self._origin = now
+
+    def state(self, now: int) -> Hashable:
+        self.forget_before(now)
+        return self._calendar, *(max(time - now, 0) for time in (self._next_load, self._next_store, self.quiet))

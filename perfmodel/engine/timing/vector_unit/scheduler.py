@@ -1,0 +1,207 @@
+"""Out-of-order execution, worked out in one pass in program order.
+
+The oldest operation wins a contested port, so an operation's start depends only on older ones and can be
+fixed at once, without stepping through cycles. Queues and the free registers are heaps of the times at which
+their entries come free. Once a loop returns to an earlier state, its whole periods are skipped, exactly.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from heapq import heappop, heappush, heapreplace
+from typing import NamedTuple
+
+from perfmodel.engine.timing.vector_unit.banks import PLAIN_LOAD, PLAIN_STORE
+from perfmodel.engine.timing.vector_unit.blocks import Operation, Piece, Repeat
+from perfmodel.engine.timing.vector_unit.lowering import Function
+from perfmodel.engine.timing.vector_unit.opcodes import BARRIER, COMPUTE, KINDS, LOAD, RENAME, STORE
+from perfmodel.engine.timing.vector_unit.ports import AccessPorts, ExecutionPorts
+from perfmodel.model.device.vector_unit import VectorUnit
+
+_CALENDAR_SPAN = 48
+"""Calendars drop their past this often, in cycles, to stay small integers."""
+_RECORD_INTERVAL = 4
+"""The fewest short trips between two recorded states."""
+_LONG_TRIP = 48
+
+
+class Event(NamedTuple):
+    """What happened to one operation. Times count from the first dispatch."""
+
+    operation: Operation
+    piece: Piece
+    dispatch: int
+    stall: str
+    """What last held dispatch up: `dispatch`, `loop`, `queue` or `registers`."""
+    ready: int
+    start: int
+
+
+class Scheduler:
+    """Runs one function. With `events`, it skips nothing and appends an event for every operation."""
+
+    def __init__(self, function: Function, unit: VectorUnit, events: list[Event] | None = None) -> None:
+        self.access_ports = AccessPorts()
+        self._execution_ports = ExecutionPorts(unit)
+        self._function = function
+        self._unit = unit
+        self._events = events
+        self._now = 0  # The cycle in which dispatch stands. It leaves out `_skipped`, as all times here do.
+        self._slots = 0  # Dispatched in that cycle.
+        self._skipped = 0
+        self._sequencer = 0  # When the loop sequencer can supply the next instruction.
+        self._last_result = 0
+        self._next_trim = _CALENDAR_SPAN
+        # When each register's value is on each bypass. What was never written has been there all along.
+        self._fast = [-unit.forwarding.to_store] * function.register_names
+        self._slow = self._fast.copy()
+        window = unit.window
+        sizes = {COMPUTE: window.compute_queue, LOAD: window.load_queue, STORE: window.store_queue}
+        self._queues = [[0] * sizes.get(kind, 0) for kind in KINDS]
+        self._free_registers = [0] * max(window.physical_registers - function.pressure.resident, 1)
+
+    def run(self) -> float:
+        """Cycles from hand-over to completion."""
+        self._run_nodes(self._function.body)
+        end = max(self._now, self._last_result, self.access_ports.quiet - 1)
+        return self._unit.start_cycles + self._skipped + end + self._unit.drain_cycles
+
+    def _run_nodes(self, nodes: Sequence[Piece | Repeat]) -> None:
+        for node in nodes:
+            if isinstance(node, Piece):
+                self._run_piece(node)
+            else:
+                self._run_loop(node.trips)
+
+    def _run_loop(self, trips: Sequence[Sequence[Piece | Repeat]]) -> None:
+        self._sequence(1)
+        glimpses: set[Hashable] = set()
+        states: dict[Hashable, tuple[int, int]] = {}
+        may_skip = self._events is None and len(trips) > 2
+        index = next_record = 0
+        while index < len(trips):
+            trip, now = trips[index], self._now
+            glimpse = (trip, self._slots, max(self._last_result - now, 0), self.access_ports.quiet - now)
+            # The whole state costs as much as a short trip, so it is recorded now and then, and compared
+            # only when a glimpse of it looks familiar.
+            if may_skip and (index >= next_record or glimpse in glimpses):
+                clock = self._skipped + now
+                earlier, then = states.setdefault((trip, self._state()), (index, clock))
+                if periods := _whole_periods(trips, earlier, index):
+                    self._skipped += periods * (clock - then)
+                    index += periods * (index - earlier)
+                    states.clear()
+                    glimpses.clear()
+                    continue
+                if index >= next_record:
+                    glimpses.add(glimpse)
+                    next_record = index + (1 if _is_long(trip) else _RECORD_INTERVAL + index // 8)
+            self._run_nodes(trip)
+            self._sequence(1)
+            index += 1
+        self._sequence(self._unit.front_end.loop_cycles)
+
+    def _sequence(self, cycles: int) -> None:
+        self._sequencer = max(self._sequencer, self._now - self._unit.front_end.loop_lookahead) + cycles
+
+    def _state(self) -> Hashable:
+        """All that bears on the future, relative to the present."""
+        now = self._now
+        past = now - self._unit.forwarding.to_store
+        heaps = (*self._queues, self._free_registers)
+        return (
+            self._slots,
+            self._sequencer - now,
+            max(self._last_result - now, 0),
+            len(self._free_registers),
+            self._execution_ports.state(now),
+            self.access_ports.state(now),
+            *[time - past if time > past else 0 for time in self._fast + self._slow],
+            *[tuple(sorted([time - now for time in heap if time > now])) for heap in heaps if heap],
+        )
+
+    def _run_piece(self, piece: Piece) -> None:
+        # This loop is where all the time goes, hence the local names and the plain comparisons.
+        width, release = self._unit.front_end.dispatch_width, self._unit.window.register_release
+        to_store = self._unit.forwarding.to_store
+        fast, slow, queues, free = self._fast, self._slow, self._queues, self._free_registers
+        book, access_ports, claims, events = (
+            self._execution_ports.book,
+            self.access_ports,
+            piece.claims,
+            self._events,
+        )
+        now, slots, last_result, stall = self._now, self._slots, self._last_result, "loop"
+        if self._sequencer > now:
+            now, slots = self._sequencer, 0
+        for operation in piece.block.operations:
+            (
+                kind, pipeline, ports, interval, latency, slow_bypass, result_delay, slow_result_delay,
+                reads, writes, access, mode, _, _, takes, frees,
+            ) = operation  # fmt: skip
+
+            if kind != RENAME:
+                if slots == width:
+                    now, slots, stall = now + 1, 0, "dispatch"
+                slots += 1
+            queue = queues[kind]
+            if queue and queue[0] > now:
+                now, slots, stall = queue[0], 1, "queue"
+            while takes and free:
+                takes -= 1
+                if (time := heappop(free)) > now:
+                    now, slots, stall = time, 1, "registers"
+            if now > self._next_trim:
+                self._trim_calendars(now)
+
+            ready = now - to_store if kind == STORE else now
+            bypass = slow if slow_bypass else fast
+            for register in reads:
+                if bypass[register] > ready:
+                    ready = bypass[register]
+
+            if kind == COMPUTE:
+                start = done = book(ready, pipeline, ports, interval, latency)
+                heapreplace(queue, start + 1)
+                if start + result_delay > last_result:
+                    last_result = start + result_delay
+            elif kind == LOAD:
+                claim = claims[access] if access >= 0 else PLAIN_LOAD
+                start = access_ports.load(ready, claim, mode != "indexed")
+                done = start + claim.extra_cycles
+                heapreplace(queue, start + 1)
+            elif kind == STORE:
+                ready += to_store
+                start = done = access_ports.store(ready, claims[access] if access >= 0 else PLAIN_STORE, latency)
+                heapreplace(queue, start + 1)
+            elif kind == BARRIER:
+                start = done = access_ports.barrier(ready, mode, latency)
+            else:
+                start = done = ready
+
+            for register in writes:
+                fast[register] = done + result_delay
+                slow[register] = done + slow_result_delay
+            while frees:
+                frees -= 1
+                heappush(free, start + release)
+            if events is not None:
+                events.append(Event(operation, piece, now, stall, ready, start))
+        self._now, self._slots, self._last_result = now, slots, last_result
+
+    def _trim_calendars(self, now: int) -> None:
+        self._execution_ports.forget_before(now)
+        self.access_ports.forget_before(now)
+        self._next_trim = now + _CALENDAR_SPAN
+
+
+def _is_long(trip: Sequence[Piece | Repeat]) -> bool:
+    return any(isinstance(node, Repeat) or len(node.block.operations) >= _LONG_TRIP for node in trip)
+
+
+def _whole_periods(trips: Sequence[object], earlier: int, index: int) -> int:
+    """How many times the trips from `earlier` up to `index` come again from `index` on."""
+    period, end = index - earlier, index
+    while period and end < len(trips) and trips[end] == trips[end - period]:
+        end += 1
+    return (end - index) // period if period else 0

@@ -1,0 +1,109 @@
+"""Machine code for a rolled-up vector function.
+
+Its arguments are 64-bit words: the tape's address, then each pointer's address and its tensor's end.
+Run-time scalars are the core's next operands. Footprints are checked before it runs, and indices as it runs.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from perfmodel.engine.native.builder import Function, Value
+from perfmodel.engine.native.compiler import MachineCode, Target, compile_function, new_function
+from perfmodel.engine.native.context import Word
+from perfmodel.engine.vector.rolling import Repeat, Shape
+from perfmodel.engine.vector.table import TABLE, pairs
+from perfmodel.engine.vector.table.row import Meaning, Operands
+from perfmodel.model.vector.ir import Instruction
+
+
+@lru_cache(maxsize=1024)
+def machine_code(shape: Shape, tracking: bool) -> MachineCode:
+    """Keyed by content alone, so that redefining a function can never bring back stale code."""
+    return compile_function(write_function(shape, tracking))
+
+
+def write_function(shape: Shape, tracking: bool, target: Target | None = None) -> Function:
+    writer = _Writer(new_function("vector_function", target), tracking)
+    writer.write(shape)
+    return writer.code
+
+
+class _Writer:
+    def __init__(self, code: Function, tracking: bool) -> None:
+        self.code, self.tracking = code, tracking
+        self.ub = code.context.word(Word.UB).to("ptr")
+        self.tags = code.context.word(Word.TAGS).to("ptr")
+        self.tape = code.variable("ptr")
+        self.tape.store(code.arguments.word(0).to("ptr"))
+        self.homes: dict[tuple[str, bool], Value] = {}
+        self.spread_over: dict[str, int] = {}
+        """By register, for `Operands.spread_over`."""
+
+    def write(self, shape: Shape) -> None:
+        for node in shape:
+            if isinstance(node, Repeat):
+                self._forget(node.body)
+                with self.code.loop(self._next_on_tape()):
+                    self.write(node.body)
+                self._forget(node.body)
+            else:
+                self._instruction(node)
+
+    def _forget(self, body: Shape) -> None:
+        """What a loop writes may come from before it or from any trip."""
+        for node in body:
+            if isinstance(node, Repeat):
+                self._forget(node.body)
+            else:
+                self.spread_over.update(dict.fromkeys(node.dst, 0))
+
+    def _next_on_tape(self) -> Value:
+        position = self.tape.load("ptr")
+        self.tape.store(position + 8)
+        return position.load("i64")
+
+    def _home(self, register: str, of_tags: bool) -> Value:
+        if (register, of_tags) not in self.homes:
+            self.homes[register, of_tags] = self.code.variable("u32", 64)
+        return self.homes[register, of_tags]
+
+    def _read(self, register: str, of_tags: bool = False) -> Value:
+        return self._home(register, of_tags).load("u32", 64).view("u8")
+
+    def _instruction(self, instruction: Instruction) -> None:
+        row, arguments = TABLE[instruction.name], self.code.arguments
+        mask = self._read(instruction.mask) if instruction.mask else None
+        x = Operands(self.code, instruction, [self._read(register) for register in instruction.src], mask)
+        x.values = [self._next_on_tape() for _ in range(x.settings.operands)]
+        if x.settings.argument >= 0:
+            x.scalar = self.code.context.word(Word.NEXT_OPERAND).to("ptr").word(x.settings.argument)
+        elif x.values:
+            x.scalar = x.values[0]
+        if instruction.pointer is not None:
+            x.base, x.limit = (arguments.word(2 * instruction.pointer + word) for word in (1, 2))
+        x.memory = self.ub
+        results = {False: _run(row.values, x)}
+        if self.tracking:
+            results[True] = self._tags(x)
+        for of_tags, values in results.items():
+            for register, value in zip(instruction.dst, values, strict=True):
+                self._home(register, of_tags).store(value.view("u32"))
+
+    def _tags(self, x: Operands) -> list[Value]:
+        instruction = x.instruction
+        row = TABLE[instruction.name]
+        x.on_tags, x.memory = True, self.tags
+        x.sources = [self._read(register, of_tags=True) for register in instruction.src]
+        x.mask_tags = self._read(instruction.mask, of_tags=True) if instruction.mask else None
+        x.spread_over = [self.spread_over.get(register, 0) for register in instruction.src]
+        keeps_spread = row.lanewise and row.tags is None and min(x.spread_over) >= x.dtype.size
+        is_spread = (row.spreads_tags or keeps_spread) and not x.settings.pairs
+        self.spread_over.update(dict.fromkeys(instruction.dst, x.dtype.size if is_spread else 0))
+        return _run(row.tags or row.values, x)
+
+
+def _run(meaning: Meaning, x: Operands) -> list[Value]:
+    results = meaning(pairs.doubled(x) if x.settings.pairs else x)
+    listed = [results] if isinstance(results, Value) else list(results)
+    return pairs.split(listed, x.instruction) if x.settings.pairs else listed

@@ -1,0 +1,20 @@
+"""The instruction table: one row per instruction, giving its values, its opcode and where its bytes go."""
+
+from perfmodel.engine.vector.table import (
+    accesses,
+    arithmetic,
+    casts,
+    compaction,
+    indexed,
+    masks,
+    movement,
+    reductions,
+    sorting,
+)
+from perfmodel.engine.vector.table.row import Row
+
+TABLE: dict[str, Row] = {
+    name: row
+    for module in (accesses, arithmetic, casts, compaction, indexed, masks, movement, reductions, sorting)
+    for name, row in module.ROWS.items()
+}

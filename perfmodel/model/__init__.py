@@ -1,0 +1,1 @@
+"""Plain records that every stage shares. Nothing here imports LLVM or SimPy."""

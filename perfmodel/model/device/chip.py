@@ -1,0 +1,50 @@
+"""The figures that describe a device. Each class is one table of a device file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from perfmodel.model.device.figures import positive
+from perfmodel.model.device.system import Accuracy, Copies, Launch, Memory, Scalar
+from perfmodel.model.device.vector_unit import VectorUnit
+
+
+class Figure(NamedTuple):
+    """A number from a device file, with where it came from."""
+
+    value: float
+    unit: str
+    basis: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Chip:
+    cores: int = positive()
+    clock_mhz: float = positive()
+    ub_bytes: int = positive()
+    gm_bytes: int = positive()
+
+
+@dataclass(frozen=True, eq=False)
+class Device:
+    name: str
+    description: str
+    chip: Chip
+    memory: Memory
+    copies: Copies
+    scalar: Scalar
+    launch: Launch
+    vector: VectorUnit
+    accuracy: Accuracy
+    calls: Mapping[str, Mapping[str, str]]
+    """The types that each tensor-level call accepts, separated by spaces: `calls["add"]["level2"]`."""
+    caveat: str = ""
+    """Repeated as a warning in every result."""
+    figures: Mapping[str, Figure] = field(default_factory=dict, repr=False)
+    """Provenance by dotted key: `figures["memory.hbm_rate"]`."""
+
+    def microseconds(self, cycles: float) -> float:
+        return cycles / self.chip.clock_mhz

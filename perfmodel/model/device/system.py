@@ -1,0 +1,91 @@
+"""Figures for everything around the vector unit. Times are cycles; rates are bytes a cycle.
+
+`docs/timing.md` says how each is used.
+"""
+
+from dataclasses import dataclass
+
+from perfmodel.model.device.figures import positive
+from perfmodel.model.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Memory:
+    hbm_rate: float = positive()
+    hbm_write_cost: float = positive()
+    """How many times as long as a read a write holds HBM."""
+    queueing_cycles: float
+    """What a miss waits among other requests when HBM has been fully busy."""
+    queueing_window: float = positive()
+    """The time over which HBM's busy share is averaged."""
+    l2_rate: float = positive()
+    l2_bytes: int = positive()
+    l2_usable: float = positive()
+    """The share of L2 that fills before lines are evicted."""
+    line_bytes: int = positive()
+
+    def __post_init__(self) -> None:
+        if self.hbm_write_cost < 1:
+            raise InputError(f"memory.hbm_write_cost must be 1 or more, not {self.hbm_write_cost}")
+        if self.l2_usable > 1:
+            raise InputError(f"memory.l2_usable is a share, so at most 1, not {self.l2_usable}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Copies:
+    """One core's MTE2 and MTE3."""
+
+    issue_cycles: float = positive()
+    """The least time for which a copy holds its pipe."""
+    load_hit_rate: float = positive()
+    load_miss_rate: float = positive()
+    store_rate: float = positive()
+    load_hit_latency: float
+    load_miss_latency: float
+    store_latency: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scalar:
+    operation_cycles: float
+    """Issuing a copy or a vector function."""
+    flag_cycles: float
+    buffer_cycles: float
+    """Setting up one slot."""
+    access_cycles: float
+    """`get_value` or `set_value`, with its share of the arithmetic around it."""
+    cache_miss_cycles: float
+    """The first access to a line of GM, on top of that."""
+    cache_line_bytes: int = positive()
+    resume_cycles: float
+    """Carrying on after a wait for another pipe."""
+    queue_depth: int = positive()
+    """How many unfinished operations a pipe can hold."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    cores_per_wave: int = positive()
+    """Cores that start at the same instant."""
+    start_cycles: float
+    cycles_per_core: float
+    finish_cycles: float
+    sync_all_cycles: float
+    first_launch_cycles: float
+    """A first launch starts this much later."""
+    cold_code_cycles: float
+    """In a first launch, the scalar unit's misses on code and arguments."""
+    cold_load_cycles: float
+    """In a first launch, the extra latency of each core's first load."""
+    gap_cycles: float
+    """From the end of a task to the start of one that is already queued."""
+    host_cycles: float
+    """The host's time to issue one launch."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Accuracy:
+    """The model's mean relative error: where it could be, on cases that were left out of the fit."""
+
+    kernel_error: float
+    vector_error: float

@@ -1,0 +1,94 @@
+"""Byte ranges in bulk. A range is `[start, end)`; everything works on whole arrays of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from perfmodel.model.dtypes import Array
+
+Span = tuple[int, int]
+
+_PIECES_AT_ONCE = 2_000_000
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """A few ranges as sorted, separate ones."""
+    result: list[Span] = []
+    for start, end in sorted(spans):
+        if result and start <= result[-1][1]:
+            if end > result[-1][1]:
+                result[-1] = (result[-1][0], end)
+        elif start < end:
+            result.append((start, end))
+    return result
+
+
+def union(starts: Array, ends: Array) -> tuple[Array, Array]:
+    """Many ranges as sorted, separate ones."""
+    if not len(starts):
+        return starts, ends
+    order = np.argsort(starts, kind="stable")
+    starts, reach = starts[order], np.maximum.accumulate(ends[order])
+    gaps = np.flatnonzero(starts[1:] > reach[:-1])
+    return starts[np.append(0, gaps + 1)], reach[np.append(gaps, -1)]
+
+
+def covered_before(starts: Array, ends: Array, points: Array) -> Array:
+    """How much of some sorted, separate ranges lies below each point."""
+    if not len(starts):
+        return np.zeros_like(points)
+    last = np.maximum(np.searchsorted(starts, points, side="right") - 1, 0)
+    before = np.cumsum(ends - starts) - (ends - starts)
+    covered: Array = before[last] + np.clip(points - starts[last], 0, ends[last] - starts[last])
+    return covered
+
+
+def counted(counts: Array) -> tuple[Array, Array]:
+    """For `counts[i]` items of each owner i: every item's owner, and its number within that owner."""
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+
+
+def any_overlap(starts: Array, ends: Array) -> bool:
+    return bool((np.sort(starts)[1:] < np.sort(ends)[:-1]).any())
+
+
+def pieces(starts: Array, ends: Array) -> Iterator[tuple[Array, Array, Array]]:
+    """Ranges cut wherever any starts or ends: `(range index, start, end)`, by address and then by index.
+
+    They come in batches of bounded size; the pieces of one address are never split between batches.
+    """
+    edges = np.sort(np.concatenate([starts, ends]))
+    edges = edges[np.append(True, edges[1:] != edges[:-1])] if len(edges) else edges
+    first, last = np.searchsorted(edges, starts), np.searchsorted(edges, ends)
+    cuts = [0, len(edges)]
+    if (last - first).sum() > _PIECES_AT_ONCE:
+        depth = np.cumsum(np.bincount(first, minlength=len(edges)) - np.bincount(last, minlength=len(edges)))
+        cuts[1:1] = (np.flatnonzero(np.diff(np.cumsum(depth) // _PIECES_AT_ONCE)) + 1).tolist()
+    for low, high in pairwise(cuts):
+        begin = np.clip(first, low, high)
+        owners, numbers = counted(np.clip(last, low, high) - begin)
+        cells = begin[owners] + numbers
+        order = np.argsort(cells, kind="stable")
+        yield owners[order], edges[cells[order]], edges[cells[order] + 1]
+
+
+def conflicts(starts: Array, ends: Array, writes: Array) -> Iterator[tuple[Array, Array, Array]]:
+    """Among accesses in program order, `(earlier, later, address)` for neighbours that share a byte.
+
+    Each access is paired with the write before it, and each read with the write after it. If all these
+    pairs are ordered, then so is every pair that shares a byte and has a write.
+    """
+    for owners, addresses, _ in pieces(starts, ends):
+        count, is_write = len(owners), writes[owners]
+        position = np.arange(count)
+        before = np.append(-1, np.maximum.accumulate(np.where(is_write, position, -1))[:-1])[:count]
+        after = np.minimum.accumulate(np.where(is_write, position, count)[::-1])[::-1]
+        follows = (before >= 0) & (addresses[before] == addresses)
+        precedes = ~is_write & (after < count) & (addresses[np.minimum(after, count - 1)] == addresses)
+        earlier = np.concatenate([before[follows], position[precedes]])
+        later = np.concatenate([position[follows], after[precedes]])
+        yield owners[earlier], owners[later], addresses[later]

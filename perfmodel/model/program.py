@@ -1,0 +1,241 @@
+"""What each core issued: plain records, made by running the kernel and read by every later stage."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from perfmodel.model.dtypes import Array, DType
+from perfmodel.model.intervals import Span
+from perfmodel.model.vector.trace import Binding
+
+S, MTE2, V, MTE3, ALL_PIPES = range(5)
+PIPE_NAMES = ("S", "MTE2", "V", "MTE3", "ALL")
+WORKING_PIPES = (MTE2, V, MTE3)
+
+
+@dataclass(eq=False)
+class GlobalArray:
+    """One tensor in global memory. `data` is None in a run without data."""
+
+    name: str
+    dtype: DType
+    shape: tuple[int, ...]
+    nbytes: int
+    data: Array | None = None
+    writable: bool = True
+    is_output: bool = False
+    """The kernel must write every byte."""
+    is_workspace: bool = False
+    """It may be left holding anything."""
+    index: int = 0
+    base: int = 0
+    """Its address in the model's global memory."""
+
+    def overlaps(self, other: GlobalArray) -> bool:
+        return self.base < other.base + other.nbytes and other.base < self.base + self.nbytes
+
+
+class Buffer(NamedTuple):
+    """The UB of one `init_buffer` call."""
+
+    name: str
+    kind: str
+    """`VECIN`, `VECOUT` or another position for a queue; `TBuf` otherwise."""
+    address: int
+    slot_bytes: int
+    slots: int
+    site: str
+
+    @property
+    def end(self) -> int:
+        return self.address + self.slots * self.slot_bytes
+
+
+Slot = tuple[int, int]
+"""A buffer's index in its program, and a slot's number in that buffer."""
+
+
+class Padding(NamedTuple):
+    """What a copy into UB adds around each burst, in bytes."""
+
+    left: int
+    right: int
+    element_bytes: int
+    value: int | None
+    """The element's bits, or None for filler: copies of the burst's first element."""
+
+
+class Filler(NamedTuple):
+    """The line of a copy that added filler."""
+
+    site: str
+    is_broadcast: bool
+    """Its bursts are single elements, so each fills a block with itself. Kernels do that on purpose."""
+
+
+class Copy(NamedTuple):
+    """Bursts between GM and UB. Its operand is the byte offset in the array."""
+
+    pipe: int
+    site: str
+    name: str
+    array: int
+    address: int
+    bursts: int
+    burst_bytes: int
+    gm_pitch: int
+    ub_pitch: int
+    padding: Padding | None = None
+    bypass_l2: bool = False
+    dropped_bytes: int = 0
+    """Asked for but not moved, because the length was rounded down to whole blocks."""
+    atomic: tuple[str, str] | None = None
+    """For a store that combines with what GM holds: `add`, `max` or `min`, and the name of the elements' type."""
+    stale_bytes: int = 0
+    """For a load: those of the dropped bytes whose place in UB still holds an earlier tile's."""
+
+    @property
+    def ub_spans(self) -> list[Span]:
+        padding = self.padding
+        width = self.burst_bytes + (padding.left + padding.right if padding else 0)
+        if self.ub_pitch <= width:
+            return [(self.address, self.address + (self.bursts - 1) * self.ub_pitch + width)]
+        end = self.address + self.bursts * self.ub_pitch
+        return [(start, start + width) for start in range(self.address, end, self.ub_pitch)]
+
+
+class Call(NamedTuple):
+    """One vector function. Its operands are the bits of its run-time scalars."""
+
+    pipe: int
+    site: str
+    name: str
+    binding: Binding
+
+
+class ScalarAccess(NamedTuple):
+    """`get_value` or `set_value`. Its operands are the byte offset, for GM, and then the bits to write."""
+
+    pipe: int
+    site: str
+    name: str
+    array: int | None
+    """None for UB."""
+    address: int
+    size: int
+    writes: bool
+
+
+class SetFlag(NamedTuple):
+    pipe: int
+    site: str
+    name: str
+    """The call that placed it: `set_flag`, `enque` or `free_tensor`."""
+    target: int
+    event: int
+    slot: Slot | None = None
+
+
+class WaitFlag(NamedTuple):
+    pipe: int
+    site: str
+    name: str
+    """The call that placed it: `wait_flag`, `deque` or `alloc_tensor`."""
+    source: int
+    event: int
+    slot: Slot | None = None
+
+
+class Barrier(NamedTuple):
+    """`pipe_barrier` on one pipe or on all, or `sync_all`, which also waits for the other cores."""
+
+    pipe: int
+    site: str
+    name: str
+
+
+class Bookkeeping(NamedTuple):
+    """Scalar work that orders nothing: `init_buffer`, a slot's first `alloc_tensor`, or `ub_access`."""
+
+    pipe: int
+    site: str
+    name: str
+    slot: Slot | None = None
+    repeats: int = 1
+
+
+Command = Copy | Call | ScalarAccess | SetFlag | WaitFlag | Barrier | Bookkeeping
+
+
+def operand_count(command: Command) -> int:
+    if type(command) is Copy:
+        return 1
+    if type(command) is Call:
+        return len(command.binding.trace.scalars)
+    if type(command) is ScalarAccess:
+        return (command.array is not None) + command.writes
+    return 0
+
+
+def stored_arrays(commands: Iterable[Command]) -> set[int]:
+    """The indices of the arrays that these commands write to."""
+    return {
+        command.array
+        for command in commands
+        if (type(command) is Copy and command.pipe == MTE3) or (type(command) is ScalarAccess and command.writes)
+        if command.array is not None
+    }
+
+
+@dataclass(eq=False)
+class Program:
+    """The commands that some cores issued alike. Every wait comes after its set.
+
+    The numbers that may differ between those cores, such as GM offsets, are `operands`: a row per core.
+    """
+
+    cores: list[int]
+    commands: list[Command]
+    operands: Array
+    buffers: Sequence[Buffer] = ()
+    reaches: list[Array] = field(default_factory=list)
+    """Where gathers and scatters led, for each core that ran with data: see `native.context.REACH_WORDS`."""
+
+    @cached_property
+    def phase_ends(self) -> list[int]:
+        """The command after each `sync_all`, and the end."""
+        syncs = [index + 1 for index, command in enumerate(self.commands) if command.name == "sync_all"]
+        return [*syncs, len(self.commands)]
+
+    def phase(self, number: int) -> list[Command]:
+        return self.commands[self.phase_ends[number - 1] if number else 0 : self.phase_ends[number]]
+
+    @property
+    def ub_bytes(self) -> int:
+        return max((buffer.end for buffer in self.buffers), default=0)
+
+
+def describe_address(buffers: Sequence[Buffer], address: int) -> str:
+    """`'loaded' (slot 1)`, or the bare address if no buffer holds it."""
+    for buffer in reversed(buffers):
+        if buffer.address <= address < buffer.end:
+            slot = f" (slot {(address - buffer.address) // buffer.slot_bytes})" if buffer.slots > 1 else ""
+            return f"'{buffer.name}'{slot}"
+    return f"UB byte {address:,}"
+
+
+Clock = tuple[int, int, int, int]
+"""For each pipe, how many of its operations are certain to have finished."""
+
+
+@dataclass(eq=False)
+class Order:
+    """The happens-before order of one program, by command index. It does not depend on any timing."""
+
+    clocks: list[Clock]
+    """What has finished before the command starts; for a set, before it fires; for a wait, once it is over."""
+    numbers: list[int]
+    """An operation's number on its pipe, from 0; -1 for the other commands."""

@@ -1,0 +1,1 @@
+"""A traced vector function, as plain records."""

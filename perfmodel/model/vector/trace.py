@@ -1,0 +1,141 @@
+"""A traced vector function, and that function at particular UB addresses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple
+
+from perfmodel.model.intervals import Span, merged
+from perfmodel.model.vector.ir import Body, Step
+
+REACH_WORDS = 4
+"""For each pointer of a function that has indices: how far below `REACH_TOP` its loads start, and where they end;
+then the same for its stores. Each only grows, from zero."""
+REACH_TOP = 1 << 30
+
+Evaluator = Callable[[Sequence[Any]], Any]
+"""Works out one run-time scalar from the arguments of a call."""
+
+
+class Access(NamedTuple):
+    """One load or store. Offsets are from its pointer's address."""
+
+    position: int
+    pointer: int
+    writes: bool
+    spans: tuple[Span, ...]
+    """The bytes that matter. A gather or scatter stands for its first element until data shows the rest."""
+    reach: Span
+    """The bytes touched, whether or not they matter."""
+
+
+@dataclass(eq=False)
+class Trace:
+    """What a vector function does for one set of integer arguments, wherever its tensors lie."""
+
+    name: str
+    body: Body
+    scalars: Sequence[Evaluator] = ()
+    steps: list[Step] = field(default_factory=list)
+    """The body with its loops written out."""
+    accesses: list[Access] = field(default_factory=list)
+    steered_by_data: bool = False
+    """The tensors' values decide some of its masks or addresses."""
+    memo: dict[Any, Any] = field(default_factory=dict)
+    """Results that later stages derived from this trace. They live as long as it does."""
+
+    @cached_property
+    def footprint(self) -> dict[tuple[int, bool], list[Span]]:
+        """The bytes that matter, by pointer and by whether they are written."""
+        return _footprint(self.accesses)
+
+    @cached_property
+    def indexed(self) -> list[Access]:
+        """The accesses whose addresses come from data."""
+        return [access for access in self.accesses if self.steps[access.position].instruction.mode == "indexed"]
+
+    @cached_property
+    def extremes(self) -> list[Access]:
+        """The accesses that reach lowest and highest, for each pointer's loads and stores."""
+        groups: dict[tuple[int, bool], list[Access]] = {}
+        for access in self.accesses:
+            if access.reach[0] < access.reach[1]:
+                groups.setdefault((access.pointer, access.writes), []).append(access)
+        return [
+            access
+            for group in groups.values()
+            for access in (min(group, key=lambda a: a.reach[0]), max(group, key=lambda a: a.reach[1]))
+        ]
+
+
+def _footprint(accesses: Iterable[Access]) -> dict[tuple[int, bool], list[Span]]:
+    spans: dict[tuple[int, bool], list[Span]] = {}
+    for access in accesses:
+        spans.setdefault((access.pointer, access.writes), []).extend(access.spans)
+    return {key: merged(found) for key, found in spans.items()}
+
+
+class Binding:
+    """A trace whose pointers have addresses, each with the end of its tensor in `limits`."""
+
+    def __init__(self, trace: Trace, addresses: tuple[int, ...], limits: tuple[int, ...]) -> None:
+        self.trace, self.addresses, self.limits = trace, addresses, limits
+
+    def spans(self, access: Access) -> list[Span]:
+        """Where an access lands. What a load takes from beyond its tensor is of no account."""
+        return self._placed(access.pointer, access.spans)
+
+    def _placed(self, pointer: int, spans: Sequence[Span]) -> list[Span]:
+        base, limit = self.addresses[pointer], self.limits[pointer]
+        return [(base + start, min(base + end, limit)) for start, end in spans if base + start < limit]
+
+    def _in_ub(self, footprint: dict[tuple[int, bool], list[Span]], writes: bool) -> list[Span]:
+        return merged(span for key in footprint if key[1] == writes for span in self._placed(key[0], footprint[key]))
+
+    @cached_property
+    def reads(self) -> list[Span]:
+        return self._in_ub(self.trace.footprint, False)
+
+    @cached_property
+    def writes(self) -> list[Span]:
+        return self._in_ub(self.trace.footprint, True)
+
+    @cached_property
+    def certain(self) -> tuple[list[Span], list[Span]]:
+        """The bytes read and written whatever the indices are."""
+        if not self.trace.indexed:
+            return self.reads, self.writes
+        indexed = set(self.trace.indexed)
+        footprint = _footprint(access for access in self.trace.accesses if access not in indexed)
+        return self._in_ub(footprint, False), self._in_ub(footprint, True)
+
+    @cached_property
+    def possible(self) -> tuple[list[Span], list[Span]]:
+        """The bytes that some indices could make it read and write."""
+        reads, writes = (
+            merged([*spans, *(self._rest_of_tensor(a) for a in self.trace.indexed if a.writes == is_write)])
+            for is_write, spans in enumerate(self.certain)
+        )
+        return reads, writes
+
+    @property
+    def reach_words(self) -> int:
+        """How many words a call takes to record where its indices led."""
+        return REACH_WORDS * len(self.addresses) if self.trace.indexed else 0
+
+    def _rest_of_tensor(self, access: Access) -> Span:
+        return self.addresses[access.pointer] + access.reach[0], self.limits[access.pointer]
+
+    def site_touching(self, address: int, writes: bool) -> str:
+        """The line of the first load or store of that byte; empty inside a tensor-level call."""
+        placed = chain(
+            ((access, self.spans(access)) for access in self.trace.accesses),
+            ((access, [self._rest_of_tensor(access)]) for access in self.trace.indexed),
+        )
+        for access, spans in placed:
+            if access.writes == writes and any(low <= address < high for low, high in spans):
+                return self.trace.steps[access.position].site
+        return ""

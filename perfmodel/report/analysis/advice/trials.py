@@ -1,0 +1,198 @@
+"""Tries each change, and words those that pay."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+
+from perfmodel.engine.checks.order import order_of
+from perfmodel.engine.checks.races import Precedence, gm_races, ub_races
+from perfmodel.engine.timing.simulation import Conditions, simulate
+from perfmodel.model.errors import Finding
+from perfmodel.model.gm_accesses import GmAccesses
+from perfmodel.model.program import MTE2, Call, Command, Copy, GlobalArray, Order, Program, describe_address
+from perfmodel.model.timeline import Timeline
+from perfmodel.report.analysis.advice.more_cores import reduces, spread
+from perfmodel.report.analysis.advice.more_slots import queues_to_grow, with_more_slots
+from perfmodel.report.analysis.advice.twin_buffers import stops_all_pipes, with_twins
+from perfmodel.report.analysis.usage import Usage
+
+LEAST_SPEEDUP = 1.05
+"""Smaller gains are within the noise of the model, and of a measurement."""
+
+_FAR_FROM_LIMIT = 0.5
+_FEW_CORES = 0.25
+"""Of the chip."""
+_MOST_LOCATIONS = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Advice(Finding):
+    predicted_us: float
+    speedup: float
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The run as it is."""
+
+    timeline: Timeline
+    usage: Usage
+    conditions: Conditions
+    accesses: GmAccesses
+    arrays: Sequence[GlobalArray]
+
+    def cycles_of(self, programs: Sequence[Program]) -> float:
+        orders = [order_of(program.commands, auto_sync=True) for program in programs]
+        return self.cycles_in_order(programs, orders, GmAccesses.of(programs, self.arrays))
+
+    def cycles_in_order(self, programs: Sequence[Program], orders: Sequence[Order], accesses: GmAccesses) -> float:
+        return simulate(programs, orders, accesses, self.timeline.device, self.conditions).cycles
+
+    def could_gain(self, *unchanged: str) -> bool:
+        """False if resources whose work a change leaves as it is already rule out a gain."""
+        return max(self.usage.floors[name] for name in unchanged) * LEAST_SPEEDUP < self.timeline.cycles
+
+    def advice(self, kind: str, change: str, cycles: float, sites: Iterable[str] = ()) -> Advice:
+        microseconds, speedup = self.timeline.device.microseconds, self.timeline.cycles / cycles
+        predicted = microseconds(cycles)
+        message = f"{change}. Predicted: {predicted:,.2f} us, {speedup:.2f} times as fast"
+        locations = tuple(dict.fromkeys(sites))[:_MOST_LOCATIONS]
+        return Advice(kind, message, locations, "advice", predicted_us=predicted, speedup=speedup)
+
+
+def advice_for(run: Baseline) -> list[Advice]:
+    """The largest gain first. Each is for its change alone."""
+    tried = (trial(run) for trial in (_more_slots, _twin_buffers, _no_barriers, _bypass_l2))
+    found = [*(a for a in tried if a and a.speedup >= LEAST_SPEEDUP), _more_cores(run)]
+    return sorted(filter(None, found), key=lambda advice: -advice.speedup)
+
+
+def _more_slots(run: Baseline) -> Advice | None:
+    timeline = run.timeline
+    if not run.could_gain(*run.usage.floors) or not (queues := queues_to_grow(timeline)):
+        return None
+    cycles = run.cycles_of([with_more_slots(program, queues) for program in timeline.programs])
+    grown = [
+        buffer for program in timeline.programs for i, buffer in enumerate(program.buffers) if (i, buffer) in queues
+    ]
+    extra = max(
+        sum(buffer.slot_bytes for i, buffer in enumerate(program.buffers) if (i, buffer) in queues)
+        for program in timeline.programs
+    )
+    slots = grown[0].slots
+    change = (
+        f"give {_listed(buffer.name for buffer in grown)} {slots + 1} buffers in place of {slots}, "
+        f"for {extra / 1024:,.1f} KiB more UB"
+    )
+    return run.advice("more_buffers", change, cycles, (buffer.site for buffer in grown))
+
+
+def _twin_buffers(run: Baseline) -> Advice | None:
+    if not run.could_gain(*run.usage.floors):
+        return None
+    programs = run.timeline.programs
+    changed, doubled = zip(*(with_twins(p, run.timeline.device.chip.ub_bytes) for p in programs), strict=True)
+    sizes = [sum(end - start for start, end in spans) for spans in doubled]
+    if not max(sizes):
+        return None
+    program, spans = programs[largest := sizes.index(max(sizes))], doubled[largest]
+    buffers = [b for b in program.buffers if any(start < b.end and b.address < end for start, end in spans)]
+    names = _listed(b.name for b in buffers) if buffers else f"the tiles from {describe_address((), spans[0][0])}"
+    has_barriers = any(map(stops_all_pipes, program.commands))
+    change = (
+        f"double {names} and take turns between the halves, each with its own flags"
+        f"{' in place of pipe_barrier(PIPE_ALL)' * has_barriers}, for {max(sizes) / 1024:,.1f} KiB more UB"
+    )
+    return run.advice("more_buffers", change, run.cycles_of(changed), (buffer.site for buffer in buffers))
+
+
+def _no_barriers(run: Baseline) -> Advice | None:
+    """Only if the race checks pass without them."""
+    if not run.could_gain(*run.usage.floors):
+        return None
+    given = run.timeline.programs
+    if not (sites := [command.site for program in given for command in program.commands if stops_all_pipes(command)]):
+        return None
+    programs = [replace(p, commands=[c for c in p.commands if not stops_all_pipes(c)]) for p in given]
+    orders = [order_of(program.commands, auto_sync=False) for program in programs]
+    precedences = [Precedence(*pair, auto_sync=False) for pair in zip(programs, orders, strict=True)]
+    accesses = GmAccesses.of(programs, run.arrays)
+    if any(chain(*map(ub_races, precedences), gm_races(accesses, precedences, run.arrays))):
+        return None
+    change = "remove pipe_barrier(PIPE_ALL), since the queues and flags already order every access"
+    return run.advice("needless_barriers", change, run.cycles_in_order(programs, orders, accesses), sites)
+
+
+def _more_cores(run: Baseline) -> Advice | None:
+    """Work that is split over a few cores gets an answer even if more would not pay, since its author will wonder."""
+    timeline, usage = run.timeline, run.usage
+    programs, available = timeline.programs, timeline.device.chip.cores
+    working = [program for program in programs if any(type(c) in (Copy, Call) for c in program.commands)]
+    used = sum(len(program.cores) for program in working)
+    if not working or not run.could_gain("hbm", "l2"):
+        return None
+    # Parts of a tile that is reduced must exchange their results through GM.
+    copies = timeline.device.copies
+    exchange = copies.store_latency + timeline.device.launch.sync_all_cycles + copies.load_hit_latency
+    # Every core adds to the launch, so a small job may do best on fewer than all.
+    best: tuple[float, int, bool] | None = None
+    cores = available
+    while cores > used:
+        changed, cuts_tiles = spread(working, cores)
+        reached = sum(len(program.cores) for program in changed)
+        if reached <= used:
+            break
+        cycles = run.cycles_of(changed) + (exchange if cuts_tiles and reduces(working) else 0)
+        if best and cycles * LEAST_SPEEDUP > best[0] and best[0] * LEAST_SPEEDUP < timeline.cycles:
+            break
+        if best is None or cycles < best[0]:
+            best = cycles, reached, cuts_tiles
+        cores = reached // 2
+    if best is None:
+        return None
+    cycles, reached, cuts_tiles = best
+    load = max(usage.floors["hbm"], usage.floors["l2"]) / timeline.cycles
+    memory = f"memory is {'far from' if load < _FAR_FROM_LIMIT else 'below'} its limit ({load:.0%})"
+    how = "cutting each tile into narrower ones" if cuts_tiles else "sharing out the tiles"
+    change = f"{used} of {available} cores {'works' if used == 1 else 'work'} and {memory}"
+    if cycles * LEAST_SPEEDUP <= timeline.cycles:
+        change += f". Use {reached} by {how}, if the parts do not depend on each other"
+    elif 1 < used <= _FEW_CORES * available and load < _FAR_FROM_LIMIT:
+        change += f". It is too small for more cores to pay, so batch or fuse it. The best split was over {reached}"
+    else:
+        return None
+    return run.advice("idle_cores", change, cycles)
+
+
+def _bypass_l2(run: Baseline) -> Advice | None:
+    """For the arrays that are read once and never written: keeping them in L2 only pushes other lines out."""
+    accesses, timeline = run.accesses, run.timeline
+    if run.usage.floors["hbm"] < _FAR_FROM_LIMIT * timeline.cycles:
+        return None
+    cached = (accesses.pipe == MTE2) & ~accesses.bypass_l2
+    read = np.bincount(accesses.array, accesses.bursts * accesses.burst_bytes * cached, len(run.arrays))
+    written = set(np.flatnonzero(np.bincount(accesses.array, accesses.writes)).tolist())
+    least = read.sum() / 100
+    chosen = {a.index: a.name for a in run.arrays if least < read[a.index] <= a.nbytes and a.index not in written}
+    if not chosen:
+        return None
+    programs, sites = [], []
+    for program in timeline.programs:
+        loads = [c for c in dict.fromkeys(program.commands) if type(c) is Copy and c.array in chosen]
+        bypassing: dict[Command, Command] = {load: load._replace(bypass_l2=True) for load in loads}
+        programs.append(replace(program, commands=[bypassing.get(command, command) for command in program.commands]))
+        sites += [load.site for load in loads]
+    orders = {group.schedule.program: group.schedule.order for group in timeline.groups}
+    changed = replace(accesses, bypass_l2=accesses.bypass_l2 | np.isin(accesses.array, list(chosen)))
+    cycles = run.cycles_in_order(programs, [orders[program] for program in timeline.programs], changed)
+    change = f"read {_listed(chosen.values())} past L2, with set_l2_cache_hint(CacheMode.CACHE_MODE_DISABLE)"
+    return run.advice("bypass_l2", change, cycles, sites)
+
+
+def _listed(names: Iterable[str]) -> str:
+    *others, last = (f"'{name}'" for name in dict.fromkeys(names))
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,0 +1,84 @@
+"""A program that orders its pipes by hand, as it would be if each buffer that it copies to or from had a twin.
+
+A flag against the flow of data says that a buffer may be used again. Setting each such flag once more at the start
+makes every wait pair with the set before, which is what taking turns between twins allows.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+from itertools import groupby
+
+from perfmodel.ascendc.allocation import EVENT_IDS
+from perfmodel.model.intervals import Span, merged
+from perfmodel.model.program import (
+    ALL_PIPES,
+    MTE2,
+    Call,
+    Command,
+    Copy,
+    Program,
+    S,
+    ScalarAccess,
+    SetFlag,
+    WaitFlag,
+    stored_arrays,
+)
+from perfmodel.report.analysis.waits import SLOT_FLAGS
+
+_FROM_BARRIER = -1
+"""An event id that no real flag has."""
+
+
+def with_twins(program: Program, ub_bytes: int) -> tuple[Program, list[Span]]:
+    """The changed program and the UB that gets a twin: none if there is nothing to double, or no room."""
+    commands = _barriers_as_flags(program.commands)
+    waits = (c for c in commands if type(c) is WaitFlag and c.slot is None and c.pipe != S)
+    flags = list(dict.fromkeys((c.source, c.pipe, c.event) for c in waits if (c.source, c.pipe) in SLOT_FLAGS))
+    copies = [command for command in commands if type(command) is Copy]
+    guarded = {pipe for flag in flags for pipe in flag[:2]}
+    queues = {program.buffers[c.slot[0]] for c in commands if type(c) is SetFlag and c.slot}
+    reused = Counter((copy.pipe, copy.address) for copy in copies)
+    spans = merged(
+        span
+        for copy in set(copies)
+        if copy.pipe in guarded and reused[copy.pipe, copy.address] > 1
+        if not any(queue.address <= copy.address < queue.end for queue in queues)
+        for span in copy.ub_spans
+    )
+    if not spans:
+        return program, []
+    ids = Counter(flag[:2] for flag in flags if flag[2] < EVENT_IDS)
+    fits = max(program.ub_bytes, spans[-1][1]) + sum(end - start for start, end in spans) <= ub_bytes
+    if not fits or 2 * max(ids.values(), default=0) > EVENT_IDS or _may_read_its_stores(copies):
+        return program, []
+    primed = [SetFlag(source, commands[0].site, "set_flag", target, event) for source, target, event in flags]
+    return replace(program, commands=[*primed, *commands]), spans
+
+
+def _may_read_its_stores(copies: list[Copy]) -> bool:
+    """Then a flag from MTE3 may be there for the data in GM, and a twin would not relax it."""
+    return bool(stored_arrays(copies) & {copy.array for copy in copies if copy.pipe == MTE2})
+
+
+def stops_all_pipes(command: Command) -> bool:
+    return command.pipe == ALL_PIPES and command.name != "sync_all"
+
+
+def _barriers_as_flags(commands: list[Command]) -> list[Command]:
+    """Each barrier on all pipes becomes flags from the pipes that worked before it to those that work after it."""
+    if any(type(command) is ScalarAccess for command in commands):
+        return commands
+    changed: list[Command] = []
+    before: list[int] = []
+    for is_barrier, group in groupby(commands, stops_all_pipes):
+        if not is_barrier:
+            part = list(group)
+            after = sorted({command.pipe for command in part if isinstance(command, Copy | Call)})
+            for source, target in ((a, b) for a in before for b in after if a != b):
+                changed.append(SetFlag(source, part[0].site, "set_flag", target, _FROM_BARRIER))
+                changed.append(WaitFlag(target, part[0].site, "wait_flag", source, _FROM_BARRIER))
+            changed += part
+            before = after or before
+    return changed

@@ -1,0 +1,53 @@
+"""Each core's figures under the names that msprof gives them. As there, KB is 2^10 bytes and GB is 2^30."""
+
+from __future__ import annotations
+
+from perfmodel.model.device import Device
+from perfmodel.model.program import MTE2, MTE3, S, V
+from perfmodel.model.timeline import Group, Timeline
+from perfmodel.report.analysis.activity import busy_spans, copied_bytes, length_of
+
+Counters = dict[str, float | None]
+
+PIPE_KEYS = {V: "vec", S: "scalar", MTE2: "mte2", MTE3: "mte3"}
+
+
+def counters_of(timeline: Timeline) -> list[Counters]:
+    """A row per core. None is a figure that has no value, such as the rate of a pipe that never worked."""
+    rows: dict[int, Counters] = {}
+    for group in timeline.groups:
+        counters = _counters(group, timeline.device)
+        rows |= {core: {"block_id": core, **counters} for core in group.cores}
+    return [rows[core] for core in sorted(rows)]
+
+
+def _counters(group: Group, device: Device) -> Counters:
+    cycles = group.end - group.start
+    busy = [length_of(busy_spans(track)) for track in group.tracks]
+
+    def rate(size: float, during: float) -> float | None:
+        return size / 2**30 / (device.microseconds(during) * 1e-6) if during else None
+
+    row: Counters = {"aiv_time(us)": device.microseconds(cycles), "aiv_total_cycles": round(cycles)}
+    for pipe, key in PIPE_KEYS.items():
+        row[f"aiv_{key}_time(us)"] = device.microseconds(busy[pipe])
+        row[f"aiv_{key}_ratio"] = min(busy[pipe] / cycles, 1) if cycles else 0.0
+    demands = [track.demand for track in group.tracks if track.demand]
+    moved, written = (sum(float(getattr(d, name).sum()) for d in demands) for name in ("hbm_bytes", "hbm_written"))
+    paths = {
+        MTE2: ("GM_to_UB", "read", device.copies.load_hit_rate),
+        MTE3: ("UB_to_GM", "write", device.copies.store_rate),
+    }
+    for pipe, (path, verb, peak) in paths.items():
+        key, sizes = PIPE_KEYS[pipe], copied_bytes(group.schedule, pipe)
+        main_memory = (written if pipe == MTE3 else moved - written) / len(group.cores)
+        row |= {
+            f"aiv_{key}_active_bw(GB/s)": rate(sum(sizes), busy[pipe]),
+            f"aiv_{key}_instructions": len(sizes),
+            f"aiv_{path.lower()}_bw(GB/s)": rate(sum(sizes), cycles),
+            f"aiv_main_mem_{verb}_bw(GB/s)": rate(main_memory, cycles),
+            f"{verb}_main_memory_datas(KB)": main_memory / 1024,
+            f"{path}_datas(KB)": sum(sizes) / 1024,
+            f"{path}_bw_usage_rate(%)": min(100 * sum(sizes) / cycles / peak, 100) if cycles else None,
+        }
+    return row

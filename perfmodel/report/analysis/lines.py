@@ -1,0 +1,61 @@
+"""Time by line of the kernel's source."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from perfmodel.engine.timing.schedule import scalar_cycles
+from perfmodel.model.program import WORKING_PIPES, S
+from perfmodel.model.timeline import Stretch, Timeline
+from perfmodel.report.analysis.activity import commands_on, exclusive_cycles
+from perfmodel.report.analysis.critical_path import CriticalPath, command_of
+from perfmodel.report.analysis.waits import waits_of
+
+
+@dataclass
+class Line:
+    """`calls` counts all cores. The others are cycles: of a mean core, or for `critical` of the critical path."""
+
+    calls: int = 0
+    busy: float = 0
+    scalar: float = 0
+    waiting: float = 0
+    critical: float = 0
+
+
+def lines_of(timeline: Timeline, path: CriticalPath) -> dict[tuple[str, str], Line]:
+    """By location and name of the call."""
+    scalar, cores = timeline.device.scalar, sum(len(group.cores) for group in timeline.groups)
+    lines: dict[tuple[str, str], Line] = defaultdict(Line)
+    for program in timeline.programs:
+        for command, count in Counter(program.commands).items():
+            line = lines[command.site, command.name]
+            line.calls += count * len(program.cores)
+            line.scalar += count * len(program.cores) / cores * scalar_cycles(command, scalar)
+    for group in timeline.groups:
+        commands, weight = group.schedule.program.commands, len(group.cores) / cores
+        for pipe in WORKING_PIPES:
+            times = exclusive_cycles(group.tracks[pipe]).tolist()
+            for command, cycles in zip(commands_on(group.schedule, pipe), times, strict=True):
+                lines[command.site, command.name].busy += cycles * weight
+        for pipe in range(4):
+            for wait in waits_of(group, pipe):
+                cause = commands[wait.need.cause]
+                lines[cause.site, cause.name].waiting += (wait.end - wait.start) * weight
+    for link in path.links:
+        commands, index, left = link.group.schedule.program.commands, command_of(link), link.end - link.start
+        stretches = link.group.schedule.stretches
+        last = index if link.pipe != S else _last_of_stretch(stretches, link.number, len(commands))
+        for command in commands[index:last]:
+            spent = min(scalar_cycles(command, scalar), left)
+            lines[command.site, command.name].critical += spent
+            left -= spent
+        for command in commands[last : last + 1]:
+            lines[command.site, command.name].critical += left
+    return lines
+
+
+def _last_of_stretch(stretches: list[Stretch], number: int, commands: int) -> int:
+    following = stretches[number + 1].command if number + 1 < len(stretches) else commands
+    return max(following - 1, stretches[number].command)

@@ -1,0 +1,104 @@
+"""Which operations use each queue slot, and when the slots hold data."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from perfmodel.engine.checks.order import ub_footprint
+from perfmodel.model.program import Buffer, Call, Command, Copy, Program, S, SetFlag, Slot
+from perfmodel.model.timeline import Group, Schedule
+from perfmodel.report.analysis.activity import Spans
+
+
+class Use(NamedTuple):
+    """Operation `number` of a pipe touches a slot. It `fills` one whose earlier content is finished with."""
+
+    pipe: int
+    number: int
+    fills: bool
+    frees: bool = False
+    """It need not touch the slot: `free_tensor` takes effect when it ends."""
+
+
+class HandOver(NamedTuple):
+    """A filled slot passes from one pipe to another."""
+
+    source: int
+    given: float
+    target: int
+    taken: float
+
+
+def initialised(program: Program) -> Iterator[int]:
+    """The index of each `init_buffer`'s buffer, in turn. Tensors at fixed addresses are buffers too, but have none."""
+    sites = {command.site for command in program.commands if command.name == "init_buffer"}
+    return (index for index, buffer in enumerate(program.buffers) if buffer.site in sites)
+
+
+def slot_uses(schedule: Schedule) -> dict[Slot, list[Use]]:
+    """For every slot of every queue that is used at all, in program order."""
+    program = schedule.program
+    uses: dict[Slot, list[Use]] = defaultdict(list)
+    live: dict[int, Buffer] = {}
+    touched: dict[Command, list[Slot]] = {}
+    allocated: set[Slot] = set()
+    made = initialised(program)
+    for command, number, clock in zip(program.commands, schedule.order.numbers, schedule.order.clocks, strict=True):
+        if type(command) is Copy or type(command) is Call:
+            if command not in touched:
+                touched[command] = _slots_under(command, live)
+            for slot in touched[command]:
+                uses[slot].append(Use(command.pipe, number, slot in allocated))
+                allocated.discard(slot)
+        elif command.name == "alloc_tensor" and (taken := getattr(command, "slot", None)):
+            allocated.add(taken)
+        elif type(command) is SetFlag and command.name == "free_tensor" and command.slot in uses:
+            if command.slot not in allocated and command.pipe != S and clock[command.pipe]:
+                uses[command.slot].append(Use(command.pipe, clock[command.pipe] - 1, False, frees=True))
+        elif command.name == "init_buffer" and (latest := next(made, None)) is not None:
+            new = program.buffers[latest]
+            live = {index: old for index, old in live.items() if old.end <= new.address or new.end <= old.address}
+            live |= {latest: new} if new.kind != "TBuf" else {}
+            touched = {}
+    return dict(sorted(uses.items()))
+
+
+def _slots_under(command: Command, buffers: dict[int, Buffer]) -> list[Slot]:
+    reads, writes = ub_footprint(command)
+    slots = {
+        (index, number)
+        for start, end in (*reads, *writes)
+        for index, buffer in buffers.items()
+        for number in range(
+            max((start - buffer.address) // buffer.slot_bytes, 0),
+            min((end - 1 - buffer.address) // buffer.slot_bytes + 1, buffer.slots),
+        )
+    }
+    return sorted(slots)
+
+
+def times_of(group: Group, uses: list[Use]) -> Spans:
+    tracks = group.tracks
+    starts = [tracks[use.pipe].start[use.number] for use in uses]
+    return np.array(starts, float), np.array([tracks[use.pipe].end[use.number] for use in uses], float)
+
+
+def held_spans(group: Group, uses: list[Use]) -> Spans:
+    """From the start of each filling until its `free_tensor` takes effect."""
+    starts, ends = times_of(group, uses)
+    firsts = np.flatnonzero([True, *(use.fills for use in uses[1:])])
+    return starts[firsts], np.maximum.reduceat(ends, firsts)
+
+
+def hand_overs(group: Group, uses: list[Use]) -> list[HandOver]:
+    tracks = group.tracks
+    return [
+        HandOver(a.pipe, tracks[a.pipe].end[a.number], b.pipe, tracks[b.pipe].start[b.number])
+        for a, b in pairwise(use for use in uses if not use.frees)
+        if a.pipe != b.pipe and not b.fills
+    ]

@@ -1,0 +1,45 @@
+"""How much each resource was used."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from perfmodel.model.program import MTE2, MTE3, S, V
+from perfmodel.model.timeline import Timeline
+from perfmodel.report.analysis.activity import LEVELS, asked_of, copied_bytes, exclusive_cycles, slowest
+
+
+class Usage(NamedTuple):
+    occupancy: list[float]
+    """By pipe: its busy share of its core's time, averaged over the cores."""
+    loaded_bytes: int
+    stored_bytes: int
+    hbm_bytes: float
+    l2_bytes: float
+    launch_cycles: float
+    """Before the slowest core starts, and after it ends."""
+    floors: dict[str, float]
+    """The cycles that `hbm`, `l2`, `copy`, `vector` and `scalar` would each need if they never had to wait."""
+
+
+def usage_of(timeline: Timeline) -> Usage:
+    groups, last = timeline.groups, slowest(timeline)
+    weights = [len(group.cores) for group in groups]
+    busy = np.array([[exclusive_cycles(track).sum() for track in group.tracks] for group in groups])
+    spans = np.array([max(group.end - group.start, 1e-9) for group in groups])
+    occupancy = np.average(busy / spans[:, None], axis=0, weights=weights).tolist()
+    schedules = {group.schedule for group in groups}
+    loaded, stored = (
+        sum(len(schedule.program.cores) * sum(copied_bytes(schedule, pipe)) for schedule in schedules)
+        for pipe in (MTE2, MTE3)
+    )
+    hbm, l2 = (sum(float(asked_of(group, level, "bytes").sum()) for group in groups) for level in LEVELS)
+    floors: dict[str, float] = {
+        **{level: sum(float(asked_of(group, level, "cycles").sum()) for group in groups) for level in LEVELS},
+        "copy": max(sum(track.own) for group in groups for track in group.tracks),
+        "vector": float(busy[:, V].max()),
+        "scalar": float(busy[:, S].max()),
+    }
+    return Usage(occupancy, loaded, stored, hbm, l2, timeline.cycles - (last.end - last.start), floors)

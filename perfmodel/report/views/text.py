@@ -1,0 +1,85 @@
+"""A run as a few lines of text."""
+
+from __future__ import annotations
+
+import os
+import textwrap
+from typing import TYPE_CHECKING
+
+from perfmodel.model.errors import Finding
+from perfmodel.model.program import PIPE_NAMES
+from perfmodel.report.analysis.activity import LEVELS, peak_rate
+from perfmodel.report.analysis.bound import MEANINGS
+
+if TYPE_CHECKING:
+    from perfmodel.api.results import Run
+    from perfmodel.model.device import Device
+
+_WIDTH, _MARGIN = 110, 11
+
+
+def summary(run: Run) -> str:
+    lines = [title(run), *(_labelled(label, text) for label, text in facts(run).items())]
+    return "\n".join([*lines, *map(finding_text, run.findings)])
+
+
+def title(run: Run) -> str:
+    shown = {name: str(v).lower() if isinstance(v, bool) else v for name, v in run.parameters.items() if v is not None}
+    return " ".join([run.name, *(f"{name}={value}" for name, value in shown.items())])
+
+
+def facts(run: Run) -> dict[str, str]:
+    usage, device, cycles = run.usage, run.device, run.timeline.cycles
+    ub = max(program.ub_bytes for program in run.programs)
+    bandwidths = (
+        f"{level.upper()} {terabytes_a_second(device, size / cycles):.2f} of "
+        f"{terabytes_a_second(device, peak_rate(device, level)):.2f} TB/s ({usage.floors[level] / cycles:.0%} busy)"
+        for level, size in zip(LEVELS, (usage.hbm_bytes, usage.l2_bytes), strict=True)
+    )
+    return {
+        "result": _verdict(run),
+        "time": f"{run.task_us:,.2f} us on {run.cores} of {device.chip.cores} cores of {device.name}, "
+        f"with {device.microseconds(usage.launch_cycles):.2f} us of launch",
+        "bound": f"{run.bound} ({MEANINGS[run.bound]})",
+        "pipes busy": ", ".join(f"{PIPE_NAMES[pipe]} {share:.0%}" for pipe, share in enumerate(usage.occupancy)),
+        "bandwidth": ", ".join(bandwidths),
+        "copied": f"{size_text(usage.loaded_bytes)} in, {size_text(usage.stored_bytes)} out",
+        "UB": f"{ub / 1024:.1f} of {device.chip.ub_bytes / 1024:g} KiB",
+    }
+
+
+def _verdict(run: Run) -> str:
+    faults = len(run.faults)
+    if run.verified is False:
+        return "WRONG: the outputs differ from what is expected"
+    if faults:
+        return f"FAULTY: {faults} {'fault' if faults == 1 else 'faults'}, listed below"
+    return "verified, and no fault found" if run.verified else "no fault found; values not checked"
+
+
+def finding_text(finding: Finding) -> str:
+    first, *rest = str(finding).split("\n")
+    return "\n".join(
+        [_labelled(finding.severity, first), *(" " * _MARGIN + line.removeprefix("    ") for line in rest)]
+    )
+
+
+def _labelled(label: str, text: str) -> str:
+    lines = textwrap.wrap(text, _WIDTH - _MARGIN, break_long_words=False, break_on_hyphens=False)
+    return label.ljust(_MARGIN) + ("\n" + " " * _MARGIN).join(lines)
+
+
+def terabytes_a_second(device: Device, bytes_a_cycle: float) -> float:
+    return bytes_a_cycle * device.chip.clock_mhz / 1e6
+
+
+def size_text(size: float) -> str:
+    for unit, power in (("GiB", 30), ("MiB", 20), ("KiB", 10)):
+        if size >= 2**power:
+            return f"{size / 2**power:,.1f} {unit}"
+    return f"{size:,.0f} B"
+
+
+def short_source(site: str) -> str:
+    """`file:line` without the file's folders."""
+    return os.path.basename(site)

@@ -1,0 +1,84 @@
+"""msprof's CSV files, also after a spreadsheet has saved them again."""
+
+from __future__ import annotations
+
+import csv
+import io
+import math
+import re
+import unicodedata
+from pathlib import Path
+from typing import NamedTuple
+
+from perfmodel.model.errors import InputError
+
+MOST_BYTES = 1 << 29
+_MOST_TITLE_LINES = 50
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "-", "–", "—", "null", "none"}
+_GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ",."}
+
+
+def key_of(name: str) -> str:
+    """A column's or an operator's name without case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold().replace("μ", "u"))
+
+
+class Row(NamedTuple):
+    file: Path
+    line: int
+    cells: dict[str, str]
+
+    def text(self, column: str) -> str:
+        return self.cells.get(key_of(column), "").strip()
+
+    def number(self, column: str) -> float | None:
+        text = self.text(column)
+        if text.lower() in _MISSING:
+            return None
+        place = f"{self.file}, line {self.line}: {column} is '{text[:40]}'"
+        digits = re.sub(r"[\s'\u2019]", "", text).removesuffix("%")
+        if _GROUPED[","].fullmatch(digits) and digits.count(",") == 1 and not self._is_count(column):
+            raise InputError(f"{place}, where the comma could mark decimals or thousands. Save it with a decimal point")
+        if _GROUPED[","].fullmatch(digits) or "," in digits and digits.rfind(".") > digits.rfind(","):
+            digits = digits.replace(",", "")
+        elif "," in digits or _GROUPED["."].fullmatch(digits) and self._is_count(column):
+            digits = digits.replace(".", "").replace(",", ".")
+        try:
+            value = float(digits)
+        except ValueError:
+            value = math.nan
+        if not 0 <= value < math.inf:
+            raise InputError(f"{place}, which is not a number of zero or more")
+        return value / 100 if text.endswith("%") else value
+
+    @staticmethod
+    def _is_count(column: str) -> bool:
+        return column.endswith(("_cycles", "Dim", "Num"))
+
+
+def rows_of(file: Path, *needed: str) -> list[Row]:
+    """The rows below the first line that names all the `needed` columns."""
+    if file.stat().st_size > MOST_BYTES:
+        raise InputError(f"{file} is larger than {MOST_BYTES >> 20} MiB; keep only the rows of your operator")
+    lines = list(io.StringIO(file.read_text("utf-8-sig", errors="replace")))
+    try:
+        for first, line in enumerate(lines[:_MOST_TITLE_LINES]):
+            for separator in ",;\t|":
+                header = [key_of(name) for name in next(csv.reader([line], delimiter=separator), [])]
+                if set(map(key_of, needed)) <= set(header):
+                    return _below(file, header, lines[first + 1 :], first + 1, separator)
+    except csv.Error as error:
+        raise InputError(f"{file} is not CSV: {error}") from None
+    raise InputError(f"{file} has no header with {' and '.join(needed)}. It must be msprof's CSV, saved as UTF-8")
+
+
+def _below(file: Path, header: list[str], lines: list[str], skipped: int, separator: str) -> list[Row]:
+    reader, rows = csv.reader(lines, delimiter=separator, skipinitialspace=True), []
+    for cells in reader:
+        line = skipped + reader.line_num
+        if any(cell.strip() for cell in cells[len(header) :]):
+            raise InputError(f"{file}, line {line}: it has {len(cells)} cells, and the header has {len(header)}")
+        is_note = sum(bool(cell.strip()) for cell in cells) < 2
+        if not is_note and [key_of(cell) for cell in cells[:2]] != header[:2]:
+            rows.append(Row(file, line, dict(zip(header, cells, strict=False))))
+    return rows

@@ -1,0 +1,83 @@
+"""Which tilings `tune` tries."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from perfmodel.api.workloads.definition import Workload, Workspace
+from perfmodel.model.device import DEFAULT_DEVICE, Device, load_device
+from perfmodel.model.errors import InputError
+from perfmodel.studies.sweeping.grid import RUN_KEYWORDS, Grid
+
+
+@dataclass(frozen=True)
+class Search:
+    grid: Grid
+    """The points that are always tried."""
+    fewer_cores: Grid | None
+    """Tried only if the fewest cores in `grid` do as well as any. A run on few cores is slow to model."""
+    default: Grid | None
+    """The one point that leaves every searched parameter at its default."""
+    default_competes: bool
+    """False if the caller's own lists rule it out."""
+    device: Device
+
+    @classmethod
+    def of(cls, spec: str | Workload, given: Mapping[str, Any]) -> Search:
+        asked = Grid.of(spec, given)
+        workload, defaults = asked.workload, asked.workload.defaults
+        device = next(iter(asked.devices.values()), None) or load_device(DEFAULT_DEVICE)
+        varied = [name for name in asked.swept if name not in RUN_KEYWORDS or len(asked.values[name]) > 1]
+        fixed = {name: values[0] for name, values in asked.values.items() if name not in varied}
+        searched = {
+            name: values if name == "cores" else _with_default(values, defaults.get(name))
+            for name, values in workload.tuning.items()
+        }
+        fewer: list[int] = []
+        if "cores" in defaults and "cores" not in searched and "cores" not in given:
+            searched["cores"], fewer = _core_counts(device.chip.cores)
+        searched = {name: values for name, values in searched.items() if name not in fixed}
+        searched |= {name: asked.values[name] for name in varied}
+        if not searched:
+            raise InputError(
+                f"nothing to tune in {workload.name}: give a parameter several values, or list them in "
+                "@pm.workload(tuning=...)"
+            )
+        grid = Grid.of(workload, fixed | searched)
+        for name in varied:
+            _check_is_tiling(grid, name, device)
+        unchanged = {name: [defaults[name]] for name in searched}
+        has_default = all(defaults[name] is not inspect.Parameter.empty for name in searched)
+        return cls(
+            grid,
+            replace(grid, values=grid.values | {"cores": fewer}) if fewer else None,
+            replace(grid, values=grid.values | unchanged) if has_default else None,
+            has_default and all(defaults[name] in asked.values[name] for name in varied),
+            device,
+        )
+
+
+def _with_default(values: Any, default: Any) -> list[Any]:
+    return list(values) if default is inspect.Parameter.empty or default in values else [*values, default]
+
+
+def _core_counts(cores: int) -> tuple[list[int], list[int]]:
+    """Each quarter of the chip, and the powers of two below."""
+    many = sorted({max(cores * quarters // 4, 1) for quarters in (1, 2, 3, 4)})
+    return many, [1 << power for power in range((many[0] - 1).bit_length())]
+
+
+def _check_is_tiling(grid: Grid, name: str, device: Device) -> None:
+    """A search over sizes would only find that the smallest problem is the fastest."""
+    workload, problems = grid.workload, set()
+    start = {key: values[0] for key, values in grid.values.items() if key not in RUN_KEYWORDS}
+    for value in grid.values[name] if name not in (*RUN_KEYWORDS, *workload.tuning, "cores") else ():
+        with suppress(Exception):  # the search will report it
+            tensors = workload.job(device, workload.parameters(start | {name: value})).tensors
+            problems.add(tuple((t.name, t.shape, t.dtype) for t in tensors if not isinstance(t, Workspace)))
+    if len(problems) > 1 or name in RUN_KEYWORDS:
+        raise InputError(f"{name} changes the problem and not its tiling; tune takes one value of it, sweep several")

@@ -1,0 +1,111 @@
+"""Sends a grid to a process that may have none of the user's code."""
+
+from __future__ import annotations
+
+import io
+import marshal
+import pickle
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any, get_type_hints
+
+from perfmodel.api.workloads.catalog import BUILT_IN_PACKAGE, built_in_names, find_workload
+from perfmodel.api.workloads.definition import Workload
+from perfmodel.ascendc.functions import VectorFunction
+from perfmodel.model.errors import InputError
+from perfmodel.studies.sweeping.grid import Grid
+
+_registry_lock = threading.Lock()
+
+
+class Parcel:
+    """A grid that the standard pickler can carry. Nothing is packed unless it leaves the process."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+
+    @cached_property
+    def packed(self) -> bytes:
+        import cloudpickle
+
+        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+            def reducer_override(self, value: Any) -> Any:
+                return _reduced(value) or super().reducer_override(value)
+
+        stream = io.BytesIO()
+        try:
+            with _by_value(_users_modules(self.grid.workload)):
+                Pickler(stream).dump(self.grid)
+        except Exception as error:
+            raise InputError(f"{self.grid.workload.name} cannot be sent to another process: {error}") from None
+        return stream.getvalue()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return unpacked, (self.packed,)
+
+
+@lru_cache(maxsize=1)
+def unpacked(packed: bytes) -> Parcel:
+    """Remembered, so that a worker's next batch meets the same functions and finds their traces."""
+    return Parcel(pickle.loads(packed))
+
+
+def is_built_in(workload: Workload) -> bool:
+    return workload.name in built_in_names() and find_workload(workload.name) is workload
+
+
+def _reduced(value: Any) -> tuple[Any, ...] | None:
+    if type(value) is CodeType:
+        # cloudpickle drops its file name, which findings need.
+        return marshal.loads, (marshal.dumps(value),)
+    if type(value) is VectorFunction:
+        # What it remembers of its last call holds identities that mean nothing elsewhere.
+        return VectorFunction, (value.function,)
+    if type(value) is not Workload:
+        return None
+    if is_built_in(value):
+        return find_workload, (value.name,)
+    return _annotated, (vars(value), get_type_hints(value.plan, include_extras=True))
+
+
+def _annotated(fields: dict[str, Any], hints: dict[str, Any]) -> Workload:
+    """A function travels with only the globals that its code reads, so its annotations come ready evaluated."""
+    workload = Workload(**fields)
+    workload.plan.__annotations__ = hints
+    return workload
+
+
+def _users_modules(workload: Workload) -> list[ModuleType]:
+    """The workload's module and those imported from its folder. A worker may lack them, or hold older ones."""
+    home = sys.modules.get(workload.plan.__module__)
+    folder = Path(getattr(home, "__file__", None) or "notebook").resolve().parent
+    if home is None or is_built_in(workload) or {"site-packages", "dist-packages"} & set(folder.parts):
+        return []
+    found = [home]
+    for name, module in list(sys.modules.items()):
+        if "." in name or name in ("perfmodel", BUILT_IN_PACKAGE) or not isinstance(module, ModuleType):
+            continue
+        file = Path(vars(module).get("__file__") or "")
+        if file.suffix == ".py" and file.resolve() in (folder / f"{name}.py", folder / name / "__init__.py"):
+            found.append(module)
+    return found
+
+
+@contextmanager
+def _by_value(modules: list[ModuleType]) -> Iterator[None]:
+    import cloudpickle
+
+    with _registry_lock:
+        added = {module for module in modules if module.__name__ not in cloudpickle.list_registry_pickle_by_value()}
+        for module in added:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            yield
+        finally:
+            for module in added:
+                cloudpickle.unregister_pickle_by_value(module)

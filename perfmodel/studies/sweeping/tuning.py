@@ -1,0 +1,221 @@
+"""`pm.tune`: the fastest tiling that is legal and right."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from perfmodel.api.results import Run
+from perfmodel.api.workloads.definition import Workload
+from perfmodel.api.workloads.running import run
+from perfmodel.model.errors import Finding, InputError, KernelError
+from perfmodel.studies.sweeping.grid import Grid, label
+from perfmodel.studies.sweeping.ledger import Row, column_of, columns_of, row_of, table_of
+from perfmodel.studies.sweeping.outcomes import REFUSED, Outcome, failure
+from perfmodel.studies.sweeping.search import Search
+from perfmodel.studies.sweeping.sweeps import measure_all
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_TIES_SHOWN = 5
+
+
+@dataclass
+class _Trial:
+    grid: Grid
+    index: int
+    outcome: Outcome
+
+    @property
+    def tiling(self) -> dict[str, Any]:
+        point = self.grid.point(self.index)
+        return {name: point[name] for name in self.grid.swept}
+
+    @property
+    def time(self) -> float:
+        return math.inf if self.outcome.task_us is None else self.outcome.task_us
+
+
+@dataclass(eq=False, repr=False)
+class Tuning:
+    """What `tune` found."""
+
+    kernel: str
+    best: dict[str, Any]
+    """The searched parameters of the winner, ready to pass to `run`."""
+    task_us: float
+    bound: str
+    run: Run | None
+    """The winner's run with data, if it could be made."""
+    default_us: float | None
+    """None if the default tiling is illegal."""
+    margin: float
+    """The model's relative error. Times within it of the best are ties."""
+    rows: list[Row]
+    """Every point tried, fastest first."""
+    interrupted: bool = False
+    unverified: str | None = None
+    """Why the winner's results were not checked."""
+    _parameters: list[str] = field(default_factory=list)
+
+    @property
+    def verified(self) -> bool | None:
+        return self.run.verified if self.run else None
+
+    @property
+    def ties(self) -> list[Row]:
+        """The other tilings that the model cannot tell from the winner. They were not run with data."""
+        # Tilings with the very same figures are one launch, such as any number of cores above those it can use.
+        distinct: dict[tuple[Any, ...], Row] = {}
+        for row in self.rows:
+            distinct.setdefault((row["task_us"], row["cores_used"], row["ub_kib"]), row)
+        return [row for row in distinct.values() if row["tie"]][1:]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """As `sweep` gives, but fastest first and with a column `tie`."""
+        table = table_of(self.rows, self._parameters).assign(tie=[row["tie"] for row in self.rows])
+        table.attrs.update(kernel=self.kernel, swept=columns_of(self.best), interrupted=self.interrupted)
+        return table
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `perfmodel tune --json` prints."""
+        names = ("task_us", "bound", "verified", "unverified", "default_us", "margin", "interrupted", "ties")
+        best = {name: label(value) for name, value in self.best.items()}
+        return {
+            "kernel": self.kernel,
+            "best": best,
+            **{name: getattr(self, name) for name in names},
+            "points": self.rows,
+        }
+
+    def __repr__(self) -> str:
+        illegal = sum(row["error"] is not None for row in self.rows)
+        wrong = sum(row["verified"] is False for row in self.rows)
+        ties = [f"{self._words(row)}  {row['task_us']:,.2f} us" for row in self.ties[:_MOST_TIES_SHOWN]]
+        more = [f"and {len(self.ties) - len(ties):,} more"] if len(self.ties) > len(ties) else []
+        return "\n".join(
+            [
+                f"best       {self.kernel} {self._words(self.rows[0])}",
+                f"time       {self.task_us:,.2f} us on {self.rows[0]['cores_used']} cores, bound by {self.bound}",
+                f"result     {'verified' if self.verified else f'not verified: {self.unverified}'}",
+                f"default    {self._against_default()}",
+                f"tried      {len(self.rows):,} tilings, of which {illegal - wrong:,} illegal and {wrong:,} wrong"
+                + (", before the interruption" if self.interrupted else ""),
+                f"ties       {len(self.ties) or 'none'} within the model's error of {self.margin:.1%}",
+                *(" " * 11 + line for line in (*ties, *more)),
+            ]
+        )
+
+    def _words(self, row: Row) -> str:
+        """As they would be typed, so without those that the workload is left to choose."""
+        values = {name: row[column_of(name)] for name in self.best}
+        return " ".join(f"{name}={value}" for name, value in values.items() if value is not None) or "the defaults"
+
+    def _against_default(self) -> str:
+        if self.default_us is None:
+            return "not timed" if self.interrupted else "is illegal or wrong here"
+        ratio = self.default_us / self.task_us
+        is_tie = max(ratio, 1 / ratio) <= 1 + self.margin
+        verdict = (
+            "a tie" if is_tie else f"the best is {max(ratio, 1 / ratio):.2f}× {'faster' if ratio > 1 else 'slower'}"
+        )
+        return f"{self.default_us:,.2f} us: {verdict}"
+
+
+def tune(workload: str | Workload, /, executor: Any = None, *, workers: int | None = None, **values: Any) -> Tuning:
+    """Searches the workload's `tuning` values, and its `cores`. A list replaces a parameter's values; one fixes it.
+
+    The fastest tiling is run with data, and gives way to the next if it is wrong. Raises `KernelError` if every
+    tiling has a fault, and `InputError` if the workload refuses them all. `executor` and `workers` are as in `sweep`.
+    """
+    return best_of(Search.of(workload, values), executor, workers)
+
+
+def best_of(search: Search, executor: Any, workers: int | None) -> Tuning:
+    margin = search.device.accuracy.kernel_error
+    trials: list[_Trial] = []
+    default: list[_Trial] = []
+
+    def measured(grid: Grid | None, into: list[_Trial]) -> bool:
+        if grid is None:
+            return True
+        ledger = measure_all(grid, executor, workers)
+        into += [_Trial(grid, index, outcome) for index, outcome in sorted(ledger.outcomes.items())]
+        return ledger.is_complete
+
+    finished = (
+        measured(search.grid, trials)
+        and measured(search.fewer_cores if _fewer_cores_may_do(search, trials, margin) else None, trials)
+        and measured(search.default, default)
+    )
+    if default and (twins := [trial for trial in trials if trial.tiling == default[0].tiling]):
+        default = twins
+    elif search.default_competes:
+        trials += default
+    result, unverified = None, "interrupted"
+    try:
+        if finished:
+            result, unverified = _verify_fastest(sorted(trials, key=_merit))
+    except KeyboardInterrupt:
+        finished = False
+    trials.sort(key=_merit)
+    if not trials or trials[0].outcome.error:
+        raise _no_tiling(search.grid.workload, trials) if finished else KeyboardInterrupt
+    winner = trials[0]
+    return Tuning(
+        kernel=search.grid.workload.name,
+        best=winner.tiling,
+        task_us=winner.time,
+        bound=str(winner.outcome.bound),
+        run=result,
+        default_us=default[0].outcome.task_us if default else None,
+        margin=margin,
+        rows=[row_of(t.grid.point(t.index), t.outcome) | {"tie": t.time <= winner.time * (1 + margin)} for t in trials],
+        interrupted=not finished,
+        unverified=unverified or None,
+        _parameters=columns_of(search.grid.values),
+    )
+
+
+def _merit(trial: _Trial) -> tuple[float, ...]:
+    """Of equally fast tilings, the one that takes the least of the chip, then one with no value left open."""
+    outcome, left_open = trial.outcome, sum(value is None for value in trial.tiling.values())
+    return trial.time, outcome.cores_used or 0, outcome.ub_kib or 0, left_open, trial.tiling.get("cores") or 0
+
+
+def _fewer_cores_may_do(search: Search, trials: Sequence[_Trial], margin: float) -> bool:
+    if search.fewer_cores is None:
+        return False
+    fewest = search.grid.values["cores"][0]
+    on_fewest = min(trial.time for trial in trials if trial.tiling["cores"] == fewest)
+    return on_fewest <= min(trial.time for trial in trials) * (1 + margin)
+
+
+def _verify_fastest(ranked: Sequence[_Trial]) -> tuple[Run | None, str]:
+    """The run of the first trial that is right, and why it is unchecked if it is. Wrong ones become errors."""
+    for trial in (trial for trial in ranked if not trial.outcome.error):
+        keywords: dict[str, Any] = trial.grid.keywords(trial.index) | {"data": True}
+        try:
+            result = run(trial.grid.workload, **keywords)
+        except (InputError, MemoryError) as error:
+            return None, str(error)
+        except Exception as error:
+            trial.outcome = failure(error)._replace(verified=False)
+            continue
+        trial.outcome = trial.outcome._replace(verified=result.verified)
+        cause = "the workload has no reference" if keywords.get("verify", True) else "verify is off"
+        return result, "" if result.verified else cause
+    return None, ""
+
+
+def _no_tiling(workload: Workload, trials: Sequence[_Trial]) -> Exception:
+    telling = min(trials, key=lambda trial: (trial.outcome.verified is not False, trial.outcome.error_kind == REFUSED))
+    tiling = " ".join(f"{name}={value}" for name, value in telling.tiling.items())
+    message = f"none of {len(trials):,} tilings of {workload.name} works. At {tiling}: {telling.outcome.error}"
+    kind = str(telling.outcome.error_kind)
+    return InputError(message) if kind == REFUSED else KernelError([Finding(kind, message)])

@@ -1,0 +1,205 @@
+"""Published kernels, rebuilt from their descriptions as the programs that running a kernel gives."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from perfmodel.engine.replay.global_memory import lay_out
+from perfmodel.model.device import Device
+from perfmodel.model.dtypes import Array, as_dtype
+from perfmodel.model.errors import InputError
+from perfmodel.model.program import (
+    MTE2,
+    MTE3,
+    Bookkeeping,
+    Command,
+    Copy,
+    GlobalArray,
+    Program,
+    S,
+    SetFlag,
+    V,
+    WaitFlag,
+    operand_count,
+)
+from perfmodel.studies.validation.compute_steps import Tile, commands_of
+from perfmodel.studies.validation.fields import Case, amount, choice, given, objects, text, whole
+
+MOST_COMMANDS = 2_000_000
+"""On one core."""
+MOST_BURSTS = 20_000_000
+MOST_COPIES = 5_000_000
+"""Both over all cores."""
+MOST_SLOTS = 64
+
+
+class _Stream(NamedTuple):
+    """One copy of every tile. Tiles are numbered through their tensor, column first."""
+
+    tensor: str
+    copy: Copy
+
+    def offsets(self, tiles: Array) -> Array:
+        bursts, size, pitch = self.copy.bursts, self.copy.burst_bytes, self.copy.gm_pitch
+        columns = max(int(pitch / size + 0.01), 1) if bursts > 1 else 1  # The last column may be a little short.
+        band = bursts * max(pitch, size) if bursts > 1 else size
+        offsets: Array = tiles // columns * band + tiles % columns * size
+        return offsets
+
+    def shortened(self, share: float) -> Copy:
+        return self.copy._replace(burst_bytes=math.ceil(self.copy.burst_bytes * share))
+
+
+def programs_of(case: Case, device: Device) -> tuple[list[Program], list[GlobalArray]]:
+    cores = whole(given(case, "cores", device.chip.cores), "cores", 1, device.chip.cores)
+    numbers: dict[tuple[str, int], int] = {}
+    loads, stores = _streams(case, "loads", MTE2, numbers), _streams(case, "stores", MTE3, numbers)
+    streams = [*loads, *stores]
+    counts = _tile_counts(case, streams, cores)
+    most = math.ceil(max(counts))
+    whole(most, "tiles_per_core", most=MOST_COMMANDS)
+    whole(most * cores * len(streams), "the number of copies", most=MOST_COPIES)
+    whole(most * cores * sum(stream.copy.bursts for stream in streams), "the number of bursts", most=MOST_BURSTS)
+    tiles = _tile_numbers(case, cores, most)
+
+    builder, programs = _Builder(case, loads, stores, device), []
+    for count in dict.fromkeys(counts):
+        members = [core for core in range(cores) if counts[core] == count]
+        commands, copies = builder.build(count)
+        operands = np.zeros((len(members), sum(map(operand_count, commands))), np.int64)
+        sizes = np.array([*map(operand_count, commands)], np.int64)
+        columns = np.cumsum(sizes) - sizes
+        for stream, indices in zip(streams, copies, strict=True):
+            operands[:, columns[indices]] = stream.offsets(tiles[members, : len(indices)])
+        programs.append(Program(members, commands, operands))
+
+    ends = [0] * len(numbers)
+    for stream in streams:
+        span = stream.copy.bursts * max(stream.copy.gm_pitch, stream.copy.burst_bytes)
+        ends[stream.copy.array] = max(ends[stream.copy.array], int(stream.offsets(tiles.max(initial=0))) + span)
+    arrays = [GlobalArray(name, as_dtype("u8"), (end,), end) for (name, _), end in zip(numbers, ends, strict=True)]
+    lay_out(arrays)
+    return programs, arrays
+
+
+def _streams(case: Case, name: str, pipe: int, numbers: dict[tuple[str, int], int]) -> list[_Stream]:
+    """A tensor that is both loaded and stored is worked on in place."""
+    streams, seen = [], Counter[str]()
+    for index, entry in enumerate(objects(given(case, name, []), name)):
+        what = f"{name}[{index}]"
+        tensor = text(given(entry, "tensor", what), f"{what}.tensor")
+        bursts = whole(given(entry, "bursts", 1), f"{what}.bursts", 1, 1 << 16)
+        size = whole(entry.get("burst_bytes"), f"{what}.burst_bytes", 1, 1 << 21)
+        pitch = whole(given(entry, "gm_pitch_bytes", size), f"{what}.gm_pitch_bytes", 0, 1 << 36)
+        bypass = choice(given(entry, "l2", "normal"), f"{what}.l2", ("normal", "bypass")) == "bypass"
+        array = numbers.setdefault((tensor, seen[tensor]), len(numbers))
+        seen[tensor] += 1
+        streams.append(
+            _Stream(tensor, Copy(pipe, what, "data_copy", array, 0, bursts, size, pitch, size, None, bypass))
+        )
+    return streams
+
+
+def _tile_counts(case: Case, streams: Sequence[_Stream], cores: int) -> list[float]:
+    """Each core's tiles. If the traffic is less than the busiest core's would make it, the last have one fewer."""
+    sides = {MTE2: "gm_read_bytes", MTE3: "gm_write_bytes"}
+    known = {pipe: amount(case[name], name) for pipe, name in sides.items() if case.get(name) is not None}
+    tile_bytes = sum(stream.copy.bursts * stream.copy.burst_bytes for stream in streams if stream.copy.pipe in known)
+    traffic = sum(known.values())
+    total = traffic / tile_bytes if tile_bytes and traffic else None
+    if case.get("tiles_per_core") is None and total is None and streams:
+        raise InputError("it gives neither tiles_per_core nor its traffic")
+    busiest = amount(given(case, "tiles_per_core", (total or 0) / cores), "tiles_per_core")
+    lighter = 0 if total is None or busiest < 1 else min(max(round(busiest * cores - total), 0), cores - 1)
+    return [busiest] * (cores - lighter) + [busiest - 1] * lighter
+
+
+def _tile_numbers(case: Case, cores: int, count: int) -> Array:
+    """Which tile of the data each core takes at each turn."""
+    passes, segments = (whole(given(case, name, 1), name, 1, MOST_COMMANDS) for name in ("passes", "segments"))
+    sharing = choice(given(case, "sharing", "none"), "sharing", ("none", "same_order", "rotated"))
+    part = max(math.ceil(count / passes / segments), 1)
+    core, turn = np.arange(cores)[:, None], np.arange(count)
+    first = core * part // cores if sharing == "rotated" else 0
+    own = core * (part * segments if sharing == "none" else 0)
+    numbers: Array = own + turn // (part * passes) * part + (first + turn) % part
+    return numbers
+
+
+class _Builder:
+    """Writes out one core's commands, with a pair of flags for each hand-over of a slot."""
+
+    def __init__(self, case: Case, loads: list[_Stream], stores: list[_Stream], device: Device) -> None:
+        self._loads, self._stores, self._device = loads, stores, device
+        self._sync = choice(given(case, "sync", "queue"), "sync", ("queue", "in_place", "none"))
+        self._ahead = whole(given(case, "prefetch", 0), "prefetch", most=MOST_SLOTS)
+        self._slots = max(whole(given(case, "buffers", self._ahead + 2), "buffers", most=MOST_SLOTS), 1)
+        if self._sync != "none" and self._ahead >= self._slots:
+            raise InputError(f"prefetch is {self._ahead}, which needs more than its {self._slots} buffers")
+        self._steps = objects(given(case, "compute", []), "compute")
+        self._dtype = text(given(case, "dtype", "f32"), "dtype")
+        self._addresses = _slot_addresses(given(case, "ub_addr", {}))
+        self._computes: dict[tuple[Any, ...], list[Command]] = {}
+
+    def build(self, count: float) -> tuple[list[Command], list[list[int]]]:
+        """The commands, and for each stream the indices of its copies."""
+        tiles, streams = math.ceil(count), [*self._loads, *self._stores]
+        commands: list[Command] = []
+        copies: list[list[int]] = [[] for _ in streams]
+        buffers = len(self._loads) if self._sync == "in_place" else len(streams)
+        if buffers:
+            commands.append(Bookkeeping(S, "buffers", "init_buffer", None, buffers * self._slots))
+        if tiles:
+            whole(tiles * (8 + len(streams) + len(self._compute(0, 1))), "the number of commands", most=MOST_COMMANDS)
+
+        def flag(kind: type[SetFlag | WaitFlag], pipe: int, other: int, tile: int) -> None:
+            if self._sync != "none" and (kind is SetFlag or tile >= 0):
+                name = "set_flag" if kind is SetFlag else "wait_flag"
+                commands.append(kind(pipe, "sync", name, other, tile % self._slots))
+
+        def copy(pipe: int, tile: int) -> None:
+            for stream, indices in zip(streams, copies, strict=True):
+                if stream.copy.pipe == pipe:
+                    indices.append(len(commands))
+                    commands.append(stream.copy if count - tile >= 1 else stream.shortened(count - tile))
+
+        # The pipe that frees an input slot, and the one that waits for an output slot.
+        frees, fills = (MTE3, MTE2) if self._sync == "in_place" else (V, V)
+        for turn in range(tiles + self._ahead):
+            if turn < tiles:
+                flag(WaitFlag, MTE2, frees, turn - self._slots)
+                copy(MTE2, turn)
+                flag(SetFlag, MTE2, V, turn)
+            if (tile := turn - self._ahead) >= 0:
+                flag(WaitFlag, V, MTE2, tile)
+                if fills == V:
+                    flag(WaitFlag, V, MTE3, tile - self._slots)
+                commands += self._compute(tile % self._slots, min(count - tile, 1))
+                if frees == V:
+                    flag(SetFlag, V, MTE2, tile)
+                flag(SetFlag, V, MTE3, tile)
+                flag(WaitFlag, MTE3, V, tile)
+                copy(MTE3, tile)
+                flag(SetFlag, MTE3, fills, tile)
+        return commands, copies
+
+    def _compute(self, slot: int, share: float) -> list[Command]:
+        addresses = {name: slots[slot % len(slots)] for name, slots in self._addresses.items()}
+        if (key := (share, *addresses.values())) not in self._computes:
+            inputs, outputs = ([stream.tensor for stream in side] for side in (self._loads, self._stores))
+            tile = Tile(self._dtype, inputs, outputs, addresses, share)
+            self._computes[key] = [command for step in self._steps for command in commands_of(step, tile, self._device)]
+        return self._computes[key]
+
+
+def _slot_addresses(table: Any) -> dict[str, list[int]]:
+    if not isinstance(table, Mapping) or not all(isinstance(slots, list | None) for slots in table.values()):
+        raise InputError(f"ub_addr must give a list of addresses for each tensor, not {table!r:.60}")
+    return {
+        name: [whole(at, f"ub_addr.{name}", most=1 << 32) for at in slots] for name, slots in table.items() if slots
+    }

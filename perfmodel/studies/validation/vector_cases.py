@@ -1,0 +1,250 @@
+"""Published vector functions, rebuilt from their JSON programs as the IR that tracing gives."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from perfmodel.engine.timing.vector_unit import time_function
+from perfmodel.engine.timing.vector_unit.banks import ACCESS_BYTES
+from perfmodel.model.device.chip import Device
+from perfmodel.model.errors import InputError, unknown_name
+from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES, Body, Instruction, Loop, Step
+from perfmodel.studies.validation.fields import text, whole
+
+SPANS = ("vf_execute", "tile_op", "back_to_back", "vec_pipe_busy")
+MOST_STEPS = 2_000_000
+"""The most instructions and loop trips that a program may execute."""
+DEEPEST_NESTING = 16
+
+_BARRIERS = ("store_load", "load_store", "store_store", "all")
+_MODES = ("norm", "strided", "unaligned", "indexed", *ACCESS_BYTES)
+_MODE_OF_OPCODE = {
+    **dict.fromkeys(["VSLDB", "VSSTB"], "strided"),
+    **dict.fromkeys(["VGATHER2", "VGATHERB", "VSCATTER"], "indexed"),
+    **dict.fromkeys(["VLDAS", "VLDUS", "VSTUS", "VSTAS"], "unaligned"),
+    **dict.fromkeys(["PLDS", "PSTS", "PSTU"], "mask"),
+}
+_ACCESS_OPCODES = ("VLDS", "VSTS", *_MODE_OF_OPCODE)
+_DTYPE = re.compile(r"[a-z]+\d\w*|mask|any")
+_BUFFER_PITCH = 16384
+"""Buffers of unknown address are placed as an allocator would place equal, round sizes: in the same bank."""
+
+
+def predict(case: Mapping[str, Any], device: Device) -> float:
+    """The cycles of a case, from its program, span and buffer addresses alone."""
+    if not isinstance(case, Mapping):
+        raise InputError(f"a case must be an object, not {case!r:.60}")
+    span = case.get("span")
+    if span not in SPANS:
+        raise unknown_name("span", span, SPANS)
+    builder = _Builder(case.get("buffers"), constant_trips=span == "tile_op")
+    time = time_function(*builder.build(case.get("program")), device.vector)
+    return time.cycles - time.overlap if span == "back_to_back" else time.cycles
+
+
+def build_program(
+    nodes: Sequence[Mapping[str, Any]], buffers: Mapping[str, int] | None = None
+) -> tuple[Body, tuple[int, ...]]:
+    """A program's IR and the UB addresses of its pointers. `buffers` gives addresses by name, where known."""
+    return _Builder(buffers, constant_trips=False).build(nodes)
+
+
+class _Statement(NamedTuple):
+    step: Step
+    """For an access, its values still lack the offset."""
+    address: tuple[int, int] | None = None
+    """Offset and step per trip; None for an access that streams."""
+    advance: int = 0
+
+
+class _Repetition(NamedTuple):
+    times: int
+    unroll: int | None
+    """None if the body is written out, with no loop."""
+    body: list[_Statement | _Repetition]
+
+
+class _Builder:
+    def __init__(self, buffers: Any, constant_trips: bool) -> None:
+        if not isinstance(buffers, Mapping | None):
+            raise InputError(f"buffers must give an address for each name, not {buffers!r:.60}")
+        self._buffers = {name: whole(at, f"the address of {name}") for name, at in (buffers or {}).items()}
+        self._constant_trips = constant_trips
+        self._pointers: dict[str, int] = {}
+        self._registers: dict[str, str] = {}
+        self._cursors: Counter[tuple[int | None, bool]] = Counter()
+
+    def build(self, nodes: Any) -> tuple[Body, tuple[int, ...]]:
+        parsed = self._parse(nodes, "program", 0)
+        if (size := _size(parsed)) > MOST_STEPS:
+            raise InputError(f"the program executes more than the limit of {MOST_STEPS:,} steps: {size:,}")
+        addresses = (self._buffers.get(name, index * _BUFFER_PITCH) for name, index in self._pointers.items())
+        return self._execute(parsed, 0), tuple(addresses)
+
+    def _parse(self, nodes: Any, path: str, depth: int) -> list[_Statement | _Repetition]:
+        if not isinstance(nodes, list | tuple):
+            raise InputError(f"{path} must be a list of nodes, not {nodes!r:.60}")
+        if depth > DEEPEST_NESTING:
+            raise InputError(f"the program nests deeper than the limit of {DEEPEST_NESTING}")
+        parsed: list[_Statement | _Repetition] = []
+        for index, node in enumerate(nodes):
+            site = f"{path}[{index}]"
+            if not isinstance(node, Mapping) or not node.keys() & {"loop", "repeat", "barrier", "op"}:
+                raise InputError(f"{site} must have one of loop, repeat, barrier and op: {node!r:.60}")
+            if "op" in node:
+                parsed += self._instruction(node, site)
+            elif "barrier" in node:
+                if node["barrier"] not in _BARRIERS:
+                    raise unknown_name(f"barrier at {site}", node["barrier"], _BARRIERS)
+                barrier = Instruction("barrier", "MEMBAR", "", mode=node["barrier"])
+                parsed.append(_Statement(Step(barrier, (), site)))
+            else:
+                key = "loop" if "loop" in node else "repeat"
+                count = whole(node[key], f"{site}.{key}")
+                unroll = whole(node.get("unroll", 1), f"{site}.unroll", least=1)
+                is_loop = key == "loop" and not (self._constant_trips and count == 1)
+                body = self._parse(node.get("body"), f"{site}.body", depth + 1)
+                parsed.append(_Repetition(count, unroll if is_loop else None, body))
+        return parsed
+
+    def _instruction(self, node: Mapping[str, Any], site: str) -> list[_Statement]:
+        opcode = text(node["op"], f"{site}.op").upper()
+        source_dtype, _, dtype = text(node.get("t", "f32"), f"{site}.t").rpartition(">")
+        if not all(map(_DTYPE.fullmatch, (source_dtype or dtype, dtype))):
+            raise InputError(f"{site}.t must be a type such as f32, or a cast such as f32>f16, not {node['t']!r:.60}")
+        makes_mask = opcode.startswith(("P", "VCMP")) or opcode == "MOVVP"
+        carries = _MODE_OF_OPCODE.get(opcode) == "unaligned"
+        src = self._names(node.get("src", []), f"{site}.src", "v", carries)
+        dst = self._names(node.get("dst", []), f"{site}.dst", "p" if makes_mask else "v", carries)
+        mask = self._names([node["mask"]], f"{site}.mask", "p")[0] if node.get("mask") else None
+        instruction = Instruction(opcode.lower(), opcode, dtype, dst, src, mask, source_dtype or None)
+        if "buf" in node or opcode in _ACCESS_OPCODES:
+            return [self._access(instruction, node, site)]
+        if not (node.get("merge") and dst):
+            return [_Statement(Step(instruction, (_lanes(dtype),) if opcode == "PLT" else (), site))]
+        if opcode in ("VMOV", "VDUP"):  # These merge natively.
+            return [_Statement(Step(instruction._replace(src=src + dst), (), site))]
+        result = self._names([site], site, "v")
+        move = Instruction("vmov", "VMOV", dtype, dst, result + dst, mask)
+        return [_Statement(Step(part, (), site)) for part in (instruction._replace(dst=result), move)]
+
+    def _access(self, instruction: Instruction, node: Mapping[str, Any], site: str) -> _Statement:
+        pointer = self._pointers.setdefault(text(node.get("buf"), f"{site}.buf"), len(self._pointers))
+        implied = "strided" if "block_stride" in node else "indexed" if "index" in node else "norm"
+        mode = _MODE_OF_OPCODE.get(instruction.opcode) or node.get("mode", implied)
+        if mode not in _MODES:
+            raise unknown_name(f"mode at {site}", mode, _MODES)
+        element = REGISTER_BYTES // _lanes(instruction.dtype)
+        advance = max(ACCESS_BYTES.get(mode, REGISTER_BYTES), element)
+        details: tuple[int, ...] = ()
+        if mode == "strided":
+            details = (whole(node.get("block_stride", 1), f"{site}.block_stride"),)
+            advance = BLOCK_BYTES if details[0] > 1 else advance  # The next access fills the gaps.
+        elif mode == "indexed":
+            elements = _index_pattern(node.get("index"), _lanes(instruction.dtype), site)
+            details, advance = tuple(index * element for index in elements), 0
+        address = None
+        if "addr" in node:
+            if not isinstance(node["addr"], list | tuple) or len(node["addr"]) not in (1, 2):
+                raise InputError(f"{site}.addr must be [offset] or [offset, step], not {node['addr']!r:.60}")
+            offset, step = [*node["addr"], 0][:2]
+            address = whole(offset, f"{site}.addr"), whole(step, f"{site}.addr", least=None)
+        access = instruction._replace(mode=mode, pointer=pointer, post_update=bool(node.get("post")))
+        return _Statement(Step(access, details, site), address, advance)
+
+    def _names(self, names: Any, what: str, register_class: str, carries: bool = False) -> tuple[str, ...]:
+        """The IR's names, which start with the register's class. A register's first use decides that."""
+        if not isinstance(names, list | tuple):
+            raise InputError(f"{what} must be a list of register names, not {names!r:.60}")
+        for name in names:
+            prefix = "u" if text(name, what).startswith("u") and carries else register_class
+            self._registers.setdefault(name, f"{prefix}{len(self._registers)}")
+        return tuple(self._registers[name] for name in names)
+
+    def _execute(self, nodes: list[_Statement | _Repetition], trip: int) -> list[Step | Loop]:
+        executed: list[Step | Loop] = []
+        for node in nodes:
+            if isinstance(node, _Statement):
+                executed.append(self._step(node, trip))
+            elif node.unroll is None:
+                for _ in range(node.times):
+                    executed += self._execute(node.body, trip)
+            else:
+                trips = [self._execute(node.body, index) for index in range(node.times)]
+                executed += [Loop(trips)] if node.unroll == 1 else _unrolled(trips, node.unroll)
+        return executed
+
+    def _step(self, statement: _Statement, trip: int) -> Step:
+        instruction, details, site = statement.step
+        if instruction.pointer is None:
+            return statement.step
+        if statement.address:
+            offset = statement.address[0] + trip * statement.address[1]
+        else:
+            stream = instruction.pointer, bool(instruction.dst)
+            offset = self._cursors[stream]
+            self._cursors[stream] += statement.advance
+        return Step(instruction, (offset, *details), site)
+
+
+def _unrolled(trips: list[list[Step | Loop]], factor: int) -> Sequence[Step | Loop]:
+    """A loop over groups of `factor` trips, then a loop over those left; no loop if one group is all."""
+    if len(trips) == factor:
+        return _merged(trips)
+    grouped = len(trips) - len(trips) % factor
+    groups = [_merged(trips[first : first + factor]) for first in range(0, grouped, factor)]
+    return [Loop(part) for part in (groups, trips[grouped:]) if part]
+
+
+def _merged(trips: list[list[Step | Loop]]) -> list[Step | Loop]:
+    """The compiler interleaves unrolled trips, each in its own registers, where dependences allow that."""
+    copies = [[node for node in trip if isinstance(node, Step)] for trip in trips]
+    written: set[str] = set()
+    inputs: set[str | None] = set()
+    users: Counter[str | None] = Counter()
+    for instruction, _, _ in copies[0]:
+        inputs |= {*instruction.src, instruction.mask} - written
+        written.update(instruction.dst)
+        users.update({*instruction.src, instruction.mask, *instruction.dst})
+    has_barrier = any(step.instruction.opcode == "MEMBAR" for step in copies[0])
+    if has_barrier or len(copies[0]) < len(trips[0]) or any(users[name] > 1 for name in written & inputs):
+        return [node for trip in trips for node in trip]
+    for index, copy in enumerate(copies[:-1]):  # The last copy keeps the names that later code reads.
+        names = {name: f"{name}.{index}" for name in written - inputs}
+        copy[:] = [step._replace(instruction=_renamed(step.instruction, names)) for step in copy]
+    return [step for same_steps in zip(*copies, strict=True) for step in same_steps]
+
+
+def _renamed(instruction: Instruction, names: Mapping[str, str]) -> Instruction:
+    return instruction._replace(
+        dst=tuple(names.get(name, name) for name in instruction.dst),
+        src=tuple(names.get(name, name) for name in instruction.src),
+        mask=instruction.mask and names.get(instruction.mask, instruction.mask),
+    )
+
+
+def _index_pattern(pattern: Any, lanes: int, site: str) -> Sequence[int]:
+    """The elements that a gather or scatter touches; none if the words do not say."""
+    if isinstance(pattern, list | tuple):
+        return [whole(index, f"{site}.index") for index in pattern[:lanes]]
+    words = "" if pattern is None else text(pattern, f"{site}.index").lower()
+    numbers = [int(number) for number in re.findall(r"\d{1,9}", words)]
+    if numbers and re.search(r"stride|every|step|apart", words):
+        return [lane * numbers[0] for lane in range(lanes)]
+    if re.search(r"contiguous|consecutive|sequential|revers", words):
+        return range(lanes)
+    if re.search(r"same|broadcast|constant", words):
+        return numbers[:1] or [0]
+    return numbers if re.search(r"alternat|element", words) else []
+
+
+def _lanes(dtype: str) -> int:
+    bits = re.fullmatch(r"[a-z]+(16|32|64)", dtype)
+    return REGISTER_BYTES * 8 // (int(bits[1]) if bits else 8)
+
+
+def _size(nodes: list[_Statement | _Repetition]) -> int:
+    return sum(1 if isinstance(node, _Statement) else node.times * (1 + _size(node.body)) for node in nodes)

@@ -1,6 +1,0 @@
-"""Many runs: every combination of some parameter values, and the best tiling among them."""
-
-from perfmodel.sweeping.sweeps import sweep
-from perfmodel.sweeping.tuning import Tuning, tune
-
-__all__ = ["Tuning", "sweep", "tune"]

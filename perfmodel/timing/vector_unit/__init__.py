@@ -1,8 +1,0 @@
-"""Cycles of one vector function on the out-of-order vector unit; see `docs/vector-unit.md`."""
-
-from perfmodel.timing.vector_unit.banks import ADDRESS_PERIOD
-from perfmodel.timing.vector_unit.critical_path import Link
-from perfmodel.timing.vector_unit.explanation import Explanation, explain_function
-from perfmodel.timing.vector_unit.function_time import FunctionTime, time_function
-
-__all__ = ["ADDRESS_PERIOD", "Explanation", "FunctionTime", "Link", "explain_function", "time_function"]
