@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -16,3 +17,13 @@ def shared():
     if not (folder / "reference").is_dir():
         pytest.skip("needs the reference data in a folder named shared beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled_code_cache(tmp_path_factory):
+    """Keeps compiled code out of the user's cache. The workers of one parallel run share a folder."""
+    run_folder = tmp_path_factory.getbasetemp()
+    with pytest.MonkeyPatch.context() as patch:
+        is_worker = "PYTEST_XDIST_WORKER" in os.environ
+        patch.setenv("PERFMODEL_CACHE", str((run_folder.parent if is_worker else run_folder) / "compiled-code"))
+        yield

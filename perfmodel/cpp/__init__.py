@@ -1,0 +1,1 @@
+"""Compiles and runs C++: kernels, and the host code that launches them."""
