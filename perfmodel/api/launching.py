@@ -168,7 +168,7 @@ def execute(
         raise KernelError(with_hints(error.findings)) from None
     programs, findings = recording.programs, list[Finding]()
 
-    orders = [order_of(program.commands, auto_sync=options.auto_sync) for program in programs]
+    orders = [order_of(program, auto_sync=options.auto_sync) for program in programs]
     accesses = GmAccesses.of(programs, arrays)
     precedences = [Precedence(*pair, auto_sync=options.auto_sync) for pair in zip(programs, orders, strict=True)]
     findings += [*gm_races(accesses, precedences, arrays), *shared_cache_lines(accesses, programs, arrays)]

@@ -11,14 +11,8 @@ from perfmodel.engine.record.core import Core, current, scalar_core
 from perfmodel.engine.source import here, variable_name
 from perfmodel.model.dtypes import DType, as_dtype
 from perfmodel.model.errors import Finding, KernelError, fault
-from perfmodel.model.program import (
-    ALL_PIPES,
-    PIPE_NAMES,
-    Barrier,
-    Bookkeeping,
-    Buffer,
-    S,
-)
+from perfmodel.model.pipes import ALL_PIPES, S
+from perfmodel.model.program import Barrier, Buffer, InitBuffer
 
 if TYPE_CHECKING:
     from perfmodel.ascendc.queues import TQueBind
@@ -144,7 +138,7 @@ class Arena:
         core.buffers.append(buffer)
         storage.attach(pipe, buffer, len(core.buffers) - 1)
         self._storages.append(storage)
-        core.issue(Bookkeeping(S, site, "init_buffer", None, slots))
+        core.issue(InitBuffer(S, site, "init_buffer", len(core.buffers) - 1, slots))
 
     def init_buf_pool(self, buf_pool: Arena, len: int, share_buf: Arena | None = None) -> None:
         """Gives a `TBufPool` `len` bytes: new ones, or the first of those that `share_buf` has."""
@@ -208,7 +202,7 @@ class TPipe(Arena):
         self.queues: dict[TQueBind, None] = {}
         self.strays: dict[tuple[TQueBind, TQueBind], Finding] = {}
         """For a queue that freed another's tensor: the finding, until the other does the same in return."""
-        self._events_in_use = [[0] * 4 for _ in range(4)]
+        self._events_in_use = [[0] * len(core.pipes) for _ in core.pipes]
 
     def fetch_event_id(self, event: HardEvent) -> int:
         """The lowest unused id, without reserving it."""
@@ -226,8 +220,9 @@ class TPipe(Arena):
         used = self._events_in_use[source][target]
         event = (~used & used + 1).bit_length() - 1
         if event >= EVENT_IDS:
+            kind = f"{self.core.pipes[source].name}_{self.core.pipes[target].name}"
             raise misuse(
-                f"all {EVENT_IDS} ids of flag {PIPE_NAMES[source]}_{PIPE_NAMES[target]} are in use. Every slot that "
+                f"all {EVENT_IDS} ids of flag {kind} are in use. Every slot that "
                 f"is freed or enqueued holds one, so keep to {EVENT_IDS} slots over all queues of one position"
             )
         self._events_in_use[source][target] = used | 1 << event

@@ -17,7 +17,8 @@ from perfmodel.engine.record.modes import CopyLoops
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import DType, uint8
 from perfmodel.model.errors import Finding, fault
-from perfmodel.model.program import MTE2, MTE3, Copy, Padding, SetFlag
+from perfmodel.model.pipes import MTE2, MTE3
+from perfmodel.model.program import Copy, Padding, SetFlag
 from perfmodel.model.symbolic import concrete
 from perfmodel.model.vector.ir import BLOCK_BYTES
 
@@ -244,7 +245,7 @@ def _transfer(
         if remote.dtype is not array.dtype and name == "data_copy" and offset % remote.dtype.size:
             message = f"data_copy starts at byte {offset:,} of '{array.name}', inside an element; use data_copy_pad"
             raise fault("misaligned", message, here())
-        core.issue(Copy(pipe, here(), name, array.index, ub.address, *shape, atomic, stale), offset)
+        core.issue(Copy(pipe, here(), name, remote is dst, array.index, ub.address, *shape, atomic, stale), offset)
 
 
 def _held_earlier_tile(core: Core, local: LocalTensor, size: int) -> bool:

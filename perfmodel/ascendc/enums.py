@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from perfmodel.model.program import ALL_PIPES, MTE2, MTE3, S, V
+from perfmodel.model.pipes import ALL_PIPES, MTE2, MTE3, S, V
 
 
 class TPosition(Enum):

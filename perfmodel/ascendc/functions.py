@@ -21,7 +21,8 @@ from perfmodel.engine.vector.compiled import rolled
 from perfmodel.engine.vector.footprint import trace_of
 from perfmodel.model.dtypes import FLOAT_TYPES
 from perfmodel.model.errors import KernelError, fault
-from perfmodel.model.program import Call, V
+from perfmodel.model.pipes import V
+from perfmodel.model.program import Call
 from perfmodel.model.symbolic import Symbolic, concrete
 from perfmodel.model.vector.trace import Binding, Trace
 

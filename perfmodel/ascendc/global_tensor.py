@@ -10,7 +10,8 @@ from perfmodel.engine.record.core import scalar_core
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import DType, as_dtype
 from perfmodel.model.errors import KernelError, fault
-from perfmodel.model.program import GlobalArray, S, ScalarAccess
+from perfmodel.model.pipes import S
+from perfmodel.model.program import GlobalArray, ScalarAccess
 from perfmodel.model.symbolic import concrete
 
 

@@ -12,7 +12,8 @@ from perfmodel.engine.record.core import current, scalar_core
 from perfmodel.engine.source import assigned_name, here
 from perfmodel.model.dtypes import DType, as_dtype
 from perfmodel.model.errors import KernelError, fault
-from perfmodel.model.program import Buffer, S, ScalarAccess, describe_address
+from perfmodel.model.pipes import S
+from perfmodel.model.program import Buffer, ScalarAccess, describe_address
 from perfmodel.model.vector.ir import BLOCK_BYTES
 
 

@@ -13,16 +13,8 @@ from perfmodel.engine.record.core import scalar_core
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import DType, as_dtype
 from perfmodel.model.errors import Finding
-from perfmodel.model.program import (
-    MTE2,
-    MTE3,
-    Bookkeeping,
-    Buffer,
-    S,
-    SetFlag,
-    V,
-    WaitFlag,
-)
+from perfmodel.model.pipes import MTE2, MTE3, S, V
+from perfmodel.model.program import Buffer, SetFlag, TakeSlot, WaitFlag
 
 _PIPES = {
     (TPosition.GM, TPosition.VECIN): (MTE2, V),
@@ -76,7 +68,7 @@ class TQueBind(Storage):
             number = (number + 1) % buffer.slots
         self._cursor = (number + 1) % buffer.slots
         if self._freed_event[number] is None:
-            self._issue(Bookkeeping(S, site, "alloc_tensor", (self._index, number)))
+            self._issue(TakeSlot(S, site, "alloc_tensor", (self._index, number)))
         else:
             self._await_free(number, site, "alloc_tensor")
         address = buffer.address + number * buffer.slot_bytes

@@ -6,7 +6,8 @@ from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.enums import HardEvent, MemDsbT, PipeID
 from perfmodel.engine.record.core import current, scalar_core
 from perfmodel.engine.source import here
-from perfmodel.model.program import ALL_PIPES, Barrier, SetFlag, WaitFlag
+from perfmodel.model.pipes import ALL_PIPES
+from perfmodel.model.program import Barrier, SetFlag, SyncAll, WaitFlag
 
 
 def set_flag(event: HardEvent, event_id: int = 0) -> None:
@@ -33,7 +34,7 @@ def pipe_barrier(pipe: PipeID) -> None:
         raise TypeError(f"pipe_barrier takes a PipeID, such as PipeID.PIPE_ALL, not {pipe!r}")
     if pipe is PipeID.PIPE_S:
         raise unsupported("pipe_barrier(PIPE_S) is a compile error on the device: the scalar pipe is in order")
-    if pipe is PipeID.PIPE_V:
+    if pipe is not PipeID.PIPE_ALL and current().pipes[pipe.value].in_order:
         current().stream.count(1, here())
     else:
         scalar_core().issue(Barrier(pipe.value, here(), "pipe_barrier"))
@@ -51,7 +52,7 @@ def sync_all(
         raise unsupported("sync_all with cube cores is not modelled")
     if used_cores not in (0, core.setup.cores):
         raise unsupported(f"sync_all among {used_cores} of the launch's {core.setup.cores} cores is not modelled")
-    core.issue(Barrier(ALL_PIPES, site, "sync_all"))
+    core.issue(SyncAll(ALL_PIPES, site, "sync_all"))
     # All cores advance together from here, so a loop that never ends would otherwise fill memory first.
     core.stream.count(core.setup.cores - 1, site)
     core.meet_other_cores(site)

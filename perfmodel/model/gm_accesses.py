@@ -10,7 +10,7 @@ import numpy as np
 
 from perfmodel.model.dtypes import Array
 from perfmodel.model.intervals import counted
-from perfmodel.model.program import MTE3, Copy, GlobalArray, Program, ScalarAccess, operand_count
+from perfmodel.model.program import Copy, GlobalArray, Program, ScalarAccess, SyncAll, operand_count
 
 
 @dataclass(eq=False)
@@ -76,10 +76,10 @@ def _columns(number: int, program: Program, bases: Array) -> Array:
         if type(command) is Copy:
             shape = (command.bursts, command.burst_bytes, command.gm_pitch)
             extras = (command.bypass_l2, command.dropped_bytes)
-            rows.append((operand, index, phase, command.pipe, command.array, command.pipe == MTE3, *shape, *extras))
+            rows.append((operand, index, phase, command.pipe, command.array, command.writes_gm, *shape, *extras))
         elif type(command) is ScalarAccess and command.array is not None:
             rows.append((operand, index, phase, command.pipe, command.array, command.writes, 1, command.size, 0, 0, 0))
-        elif command.name == "sync_all":
+        elif type(command) is SyncAll:
             phase += 1
         operand += operand_count(command)
     shared = np.array(rows, np.int64).reshape(-1, 11).T

@@ -1,4 +1,8 @@
-"""What each core issued: plain records, made by running the kernel and read by every later stage."""
+"""What each core issued: plain records, made by running the kernel and read by every later stage.
+
+Every command has a `pipe`, the `site` (`file:line`) that issued it, and the `name` of the call. The name is only for
+people to read: a command's meaning lies in its type and its other fields.
+"""
 
 from __future__ import annotations
 
@@ -9,11 +13,8 @@ from typing import NamedTuple
 
 from perfmodel.model.dtypes import Array, DType
 from perfmodel.model.intervals import Span
+from perfmodel.model.pipes import Pipe
 from perfmodel.model.vector.trace import Binding
-
-S, MTE2, V, MTE3, ALL_PIPES = range(5)
-PIPE_NAMES = ("S", "MTE2", "V", "MTE3", "ALL")
-WORKING_PIPES = (MTE2, V, MTE3)
 
 
 @dataclass(eq=False)
@@ -82,6 +83,7 @@ class Copy(NamedTuple):
     pipe: int
     site: str
     name: str
+    writes_gm: bool
     array: int
     address: int
     bursts: int
@@ -127,6 +129,8 @@ class ScalarAccess(NamedTuple):
     address: int
     size: int
     writes: bool
+    repeats: int = 1
+    """How many accesses to elements of these bytes it stands for."""
 
 
 class SetFlag(NamedTuple):
@@ -150,24 +154,51 @@ class WaitFlag(NamedTuple):
 
 
 class Barrier(NamedTuple):
-    """`pipe_barrier` on one pipe or on all, or `sync_all`, which also waits for the other cores."""
+    """Later work on one pipe, or on all, starts after the earlier work there has finished."""
 
     pipe: int
     site: str
     name: str
 
 
-class Bookkeeping(NamedTuple):
-    """Scalar work that orders nothing: `init_buffer`, a slot's first `alloc_tensor`, or `ub_access`."""
+class SyncAll(NamedTuple):
+    """A barrier on all pipes, after which the core waits until every other core has reached its own."""
 
     pipe: int
     site: str
     name: str
-    slot: Slot | None = None
-    repeats: int = 1
 
 
-Command = Copy | Call | ScalarAccess | SetFlag | WaitFlag | Barrier | Bookkeeping
+class CacheFlush(NamedTuple):
+    """The scalar unit writes back and forgets what it has cached of GM. Its operand is a byte offset in the array."""
+
+    pipe: int
+    site: str
+    name: str
+    array: int | None
+    """The array of the one line to flush, or None for the whole cache."""
+
+
+class InitBuffer(NamedTuple):
+    """The scalar work of setting up a buffer's slots."""
+
+    pipe: int
+    site: str
+    name: str
+    buffer: int
+    slots: int
+
+
+class TakeSlot(NamedTuple):
+    """An `alloc_tensor` that has nothing to wait for."""
+
+    pipe: int
+    site: str
+    name: str
+    slot: Slot
+
+
+Command = Copy | Call | ScalarAccess | CacheFlush | SetFlag | WaitFlag | Barrier | SyncAll | InitBuffer | TakeSlot
 
 
 def operand_count(command: Command) -> int:
@@ -175,6 +206,8 @@ def operand_count(command: Command) -> int:
         return 1
     if type(command) is Call:
         return len(command.binding.trace.scalars)
+    if type(command) is CacheFlush:
+        return int(command.array is not None)
     if type(command) is ScalarAccess:
         return (command.array is not None) + command.writes
     return 0
@@ -185,7 +218,7 @@ def stored_arrays(commands: Iterable[Command]) -> set[int]:
     return {
         command.array
         for command in commands
-        if (type(command) is Copy and command.pipe == MTE3) or (type(command) is ScalarAccess and command.writes)
+        if (type(command) is Copy and command.writes_gm) or (type(command) is ScalarAccess and command.writes)
         if command.array is not None
     }
 
@@ -200,6 +233,7 @@ class Program:
     cores: list[int]
     commands: list[Command]
     operands: Array
+    pipes: Sequence[Pipe]
     buffers: Sequence[Buffer] = ()
     reaches: list[Array] = field(default_factory=list)
     """Where gathers and scatters led, for each core that ran with data: see `native.context.REACH_WORDS`."""
@@ -207,7 +241,7 @@ class Program:
     @cached_property
     def phase_ends(self) -> list[int]:
         """The command after each `sync_all`, and the end."""
-        syncs = [index + 1 for index, command in enumerate(self.commands) if command.name == "sync_all"]
+        syncs = [index + 1 for index, command in enumerate(self.commands) if type(command) is SyncAll]
         return [*syncs, len(self.commands)]
 
     def phase(self, number: int) -> list[Command]:
@@ -227,7 +261,7 @@ def describe_address(buffers: Sequence[Buffer], address: int) -> str:
     return f"UB byte {address:,}"
 
 
-Clock = tuple[int, int, int, int]
+Clock = tuple[int, ...]
 """For each pipe, how many of its operations are certain to have finished."""
 
 

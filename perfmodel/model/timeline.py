@@ -74,7 +74,7 @@ class Track:
     start: list[float] = field(default_factory=list)
     end: list[float] = field(default_factory=list)
     demand: Demand | None = None
-    """Only MTE2 and MTE3 have one."""
+    """Only a pipe that copies has one."""
     own: list[float] = field(default_factory=list)
     """How long each copy would hold its pipe if memory were idle. Its latency comes after that."""
     hbm_start: list[float] = field(default_factory=list)
@@ -100,7 +100,10 @@ class Group:
     cores: list[int]
     schedule: Schedule
     start: float
-    tracks: list[Track] = field(default_factory=lambda: [Track() for _ in range(4)])
+    tracks: list[Track] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.tracks = [Track() for _ in self.schedule.program.pipes]
 
     @property
     def end(self) -> float:

@@ -47,3 +47,20 @@ def test_an_edit_counts_at_once(tmp_path):
 def test_broken_files_name_the_cause(tmp_path, text, cause):
     with pytest.raises(pm.InputError, match=cause):
         pm.load_device(write(tmp_path, text))
+
+
+def test_a_further_pipe_is_one_more_row(tmp_path):
+    path = tmp_path / "more.toml"
+    row = 'work = "copy", source = "GM", target = "L1", in_order = false, counter = "mte1", lane = "MTE1"'
+    path.write_text(f'extends = "950pr"\nspaces.L1 = {{ is_shared = false }}\npipes.MTE1 = {{ {row} }}\n')
+    plain, more = (pm.run("hc_post", tokens=2, device=device) for device in ("950pr", path))
+    assert more.task_us == plain.task_us
+    assert more.stalls["pipe"].unique().tolist() == ["S", "MTE2", "V", "MTE3", "MTE1"]
+    assert more.pipes["aiv_mte1_ratio"].tolist() == [0, 0]
+
+
+def test_a_pipe_works_on_spaces_that_exist(tmp_path):
+    path = tmp_path / "odd.toml"
+    path.write_text('extends = "950pr"\npipes.MTE2.target = "L1"\n')
+    with pytest.raises(pm.InputError, match=r"space of pipes\.MTE2 'L1'"):
+        pm.load_device(path)

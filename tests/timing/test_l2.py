@@ -12,15 +12,16 @@ from perfmodel.engine.timing.l2 import traffic_of
 from perfmodel.model.device import load_device
 from perfmodel.model.dtypes import as_dtype
 from perfmodel.model.gm_accesses import GmAccesses
-from perfmodel.model.program import MTE2, MTE3, Barrier, Copy, GlobalArray, Program
+from perfmodel.model.pipes import MTE2, MTE3
+from perfmodel.model.program import Copy, GlobalArray, Program, SyncAll
 
 LINE, LINES = 128, 100
 MEMORY = replace(load_device().memory, l2_bytes=LINES * LINE, l2_usable=1.0)
-SYNC = (Barrier(4, "", "sync_all"), None)
+SYNC = (SyncAll(-1, "", "sync_all"), None)
 
 
 def copy(pipe, offset, size=LINE, bursts=1, pitch=0, bypass=False):
-    return Copy(pipe, "", "data_copy", 0, 0, bursts, size, pitch or size, size, None, bypass), offset
+    return Copy(pipe, "", "data_copy", pipe == MTE3, 0, 0, bursts, size, pitch or size, size, None, bypass), offset
 
 
 def sweep(pipe, first, count, **options):
@@ -30,7 +31,12 @@ def sweep(pipe, first, count, **options):
 def traffic(*cores, start="empty"):
     """Lines read from HBM, written to HBM, and moved through L2."""
     programs = [
-        Program([core], [c for c, _ in steps], np.array([[at for _, at in steps if at is not None]], np.int64))
+        Program(
+            [core],
+            [c for c, _ in steps],
+            np.array([[at for _, at in steps if at is not None]], np.int64),
+            load_device().pipes,
+        )
         for core, steps in enumerate(cores)
     ]
     accesses = GmAccesses.of(programs, [GlobalArray("x", as_dtype("u8"), (1 << 30,), 1 << 30)])

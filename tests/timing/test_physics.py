@@ -11,7 +11,8 @@ import perfmodel as pm
 from perfmodel.engine.checks.order import order_of
 from perfmodel.engine.timing.simulation import simulate
 from perfmodel.model.gm_accesses import GmAccesses
-from perfmodel.model.program import MTE2, MTE3, Program
+from perfmodel.model.pipes import MTE2, MTE3
+from perfmodel.model.program import Program
 
 SLACK = 1e-6
 
@@ -94,11 +95,11 @@ def test_times_are_the_same_every_run_and_with_or_without_data(settings):
 
 def assert_grouping_is_exact(result):
     alone = [
-        Program([core], program.commands, program.operands[[row]], program.buffers)
+        Program([core], program.commands, program.operands[[row]], program.pipes, program.buffers)
         for program in result.programs
         for row, core in enumerate(program.cores)
     ]
-    orders = [order_of(program.commands, auto_sync=True) for program in alone]
+    orders = [order_of(program, auto_sync=True) for program in alone]
     timeline = simulate(alone, orders, GmAccesses.of(alone, result.arrays), result.device, result.conditions)
     assert len(timeline.groups) == result.cores
     separate = times(timeline)

@@ -16,7 +16,8 @@ from perfmodel.ascendc.tensor_ops.repeats import LANES, Repeats, counted, lanes_
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import UNSIGNED, uint8
-from perfmodel.model.program import S, SetFlag, V, WaitFlag
+from perfmodel.model.pipes import S, V
+from perfmodel.model.program import SetFlag, WaitFlag
 from perfmodel.model.symbolic import apply
 from perfmodel.model.vector.ir import BLOCK_BYTES
 

@@ -27,7 +27,8 @@ from perfmodel.ascendc.tensor_ops.repeats import (
 from perfmodel.engine.record.core import Core, scalar_core
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import SIGNED, UNSIGNED, uint8
-from perfmodel.model.program import S, SetFlag, V, WaitFlag
+from perfmodel.model.pipes import S, V
+from perfmodel.model.program import SetFlag, WaitFlag
 from perfmodel.model.vector.ir import BLOCK_BYTES
 
 _DENSE = 8

@@ -1,23 +1,22 @@
-"""The happens-before order of one program, as vector clocks over its four pipes."""
+"""The happens-before order of one program, as vector clocks over its pipes."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
 
 from perfmodel.model.intervals import Span
+from perfmodel.model.pipes import ALL_PIPES, S, working_pipes
 from perfmodel.model.program import (
-    ALL_PIPES,
-    MTE2,
     Barrier,
     Call,
     Clock,
     Command,
     Copy,
     Order,
-    S,
+    Program,
     ScalarAccess,
     SetFlag,
+    SyncAll,
     WaitFlag,
 )
 
@@ -27,7 +26,7 @@ def ub_footprint(command: Command) -> tuple[list[Span], list[Span]]:
     if type(command) is Call:
         return command.binding.reads, command.binding.writes
     if type(command) is Copy:
-        return ([], command.ub_spans) if command.pipe == MTE2 else (command.ub_spans, [])
+        return (command.ub_spans, []) if command.writes_gm else ([], command.ub_spans)
     if type(command) is ScalarAccess and command.array is None:
         spans = [(command.address, command.address + command.size)]
         return ([], spans) if command.writes else (spans, [])
@@ -40,25 +39,19 @@ def possible_footprint(command: Command) -> tuple[list[Span], list[Span]]:
 
 
 def _later(a: Clock, b: Clock) -> Clock:
-    return (
-        a[0] if a[0] > b[0] else b[0],
-        a[1] if a[1] > b[1] else b[1],
-        a[2] if a[2] > b[2] else b[2],
-        a[3] if a[3] > b[3] else b[3],
-    )
+    return tuple([x if x > y else y for x, y in zip(a, b, strict=True)])
 
 
 def _with(clock: Clock, pipe: int, count: int) -> Clock:
     changed = list(clock)
     changed[pipe] = count
-    return (changed[0], changed[1], changed[2], changed[3])
+    return tuple(changed)
 
 
-def order_of(commands: Sequence[Command], *, auto_sync: bool) -> Order:
+def order_of(program: Program, *, auto_sync: bool) -> Order:
     """With `auto_sync`, a scalar access to UB waits for earlier operations that it conflicts with."""
-    order = Order([], [])
-    known: list[Clock] = [(0, 0, 0, 0)] * 4
-    issued = [0, 0, 0, 0]
+    order, commands, issued = Order([], []), program.commands, [0] * len(program.pipes)
+    known: list[Clock] = [tuple(issued)] * len(issued)
     flags: dict[tuple[int, int, int], deque[Clock]] = {}
     watches = auto_sync and any(type(command) is ScalarAccess for command in commands)
     unfinished = _Unfinished()
@@ -66,7 +59,7 @@ def order_of(commands: Sequence[Command], *, auto_sync: bool) -> Order:
     def stall_scalar(until: Clock) -> None:
         # Whatever the scalar unit issues from now on comes after what it waited for.
         known[S] = _later(known[S], until)
-        for pipe in range(1, 4):
+        for pipe in working_pipes(program.pipes):
             known[pipe] = _later(known[pipe], _with(known[S], S, 0))
 
     for command in commands:
@@ -78,12 +71,12 @@ def order_of(commands: Sequence[Command], *, auto_sync: bool) -> Order:
             clock = known[pipe] = _later(known[pipe], flags[command.source, pipe, command.event].popleft())
             if pipe == S:
                 stall_scalar(clock)
-        elif type(command) is Barrier:
+        elif type(command) is Barrier or type(command) is SyncAll:
             if pipe == ALL_PIPES:
-                known[:] = [(issued[0], issued[1], issued[2], issued[3])] * 4
+                known[:] = [tuple(issued)] * len(issued)
             else:
                 known[pipe] = _with(known[pipe], pipe, issued[pipe])
-            clock = known[pipe % 4]
+            clock = known[pipe]
         elif isinstance(command, Copy | Call | ScalarAccess):
             number = issued[pipe]
             issued[pipe] += 1

@@ -12,11 +12,11 @@ from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import Finding, on_cores
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.intervals import any_overlap, conflicts, counted
-from perfmodel.model.program import PIPE_NAMES, Call, Command, Copy, GlobalArray, Order, Program, S, V, describe_address
+from perfmodel.model.pipes import Pipe, S, Work
+from perfmodel.model.program import Call, Command, Copy, GlobalArray, Order, Program, describe_address
 from perfmodel.model.vector.trace import REACH_TOP
 
 DATA_CACHE_LINE = 64
-_PIPE_WORDS = {S: "scalar", V: "vector"}
 
 
 class Precedence:
@@ -29,13 +29,14 @@ class Precedence:
         chosen = self.operations.tolist()
         self._row = np.cumsum(numbers >= 0) - 1
         self._numbers = numbers[self.operations]
-        self._clocks = np.array([order.clocks[index] for index in chosen], np.int64).reshape(-1, 4)
+        self._clocks = np.array([order.clocks[index] for index in chosen], np.int64).reshape(-1, len(program.pipes))
+        self._in_order = np.array([pipe.in_order for pipe in program.pipes])
         self._pipes = np.array([program.commands[index].pipe for index in chosen], np.int64)
 
     def holds(self, earlier: Array, later: Array) -> Array:
         first, second = self._row[earlier], self._row[later]
         pipe, other = self._pipes[first], self._pipes[second]
-        in_order = (pipe == other) & ((pipe == S) | (pipe == V)) | (pipe == S) & self._auto_sync
+        in_order = (pipe == other) & self._in_order[pipe] | (pipe == S) & self._auto_sync
         ordered: Array = in_order | (self._clocks[second, pipe] > self._numbers[first]) | (first == second)
         return ordered
 
@@ -93,7 +94,7 @@ def _ub_races(precedence: Precedence, kinds: Array, accesses: Array) -> Iterator
             first, second, address = earlier[racing[pair]], later[racing[pair]], int(addresses[racing[pair]])
             sides = [(program.commands[commands[side]], bool(writes[side])) for side in (first, second)]
             inner = [c.binding.site_touching(address, w) for c, w in sides if isinstance(c, Call)]
-            finding = _within_core(sides, describe_address(program.buffers, address), count, inner)
+            finding = _within_core(program.pipes, sides, describe_address(program.buffers, address), count, inner)
             if sides[0][0].pipe == sides[1][0].pipe:
                 on_one_pipe.append(on_cores(finding, program.cores))
             else:
@@ -143,7 +144,7 @@ def gm_races(
             involved = (kinds == kinds[pair]) & (sites[second] == sites[b])
             cores = tuple(np.unique(table.core[np.append(first[involved], second[involved])]).tolist())
             if table.core[a] == table.core[b]:
-                finding = _within_core(sides, place, count, ())
+                finding = _within_core(precedences[0].program.pipes, sides, place, count, ())
                 on_one_core.append(Finding("race", finding.message, finding.locations, cores=cores, count=count))
             else:
                 message = (
@@ -207,20 +208,25 @@ def _verb(writes: bool) -> str:
     return "write" if writes else "read"
 
 
+def _word_for(pipe: Pipe) -> str:
+    return pipe.name if pipe.work is Work.COPY else pipe.work.value
+
+
 def _within_core(
+    pipes: Sequence[Pipe],
     sides: Sequence[tuple[Command, bool]],
     place: str,
     count: int,
     inner_sites: Sequence[str],
 ) -> Finding:
     (a, a_writes), (b, b_writes) = sides
-    source, target = PIPE_NAMES[a.pipe], PIPE_NAMES[b.pipe]
+    source, target = pipes[a.pipe].name, pipes[b.pipe].name
     if a.pipe == b.pipe:
         fix = f"copies on one pipe overlap in time; add pipe_barrier(PipeID.PIPE_{source}) between them"
     else:
         fix = f"add an {source}→{target} flag between them: set_flag and wait_flag with HardEvent.{source}_{target}"
     message = (
-        f"the {_PIPE_WORDS.get(b.pipe, target)} {_verb(b_writes)} of {place} in {b.name} is not ordered after the "
-        f"{_PIPE_WORDS.get(a.pipe, source)} {_verb(a_writes)} in {a.name}; {fix.replace('an V', 'a V')}"
+        f"the {_word_for(pipes[b.pipe])} {_verb(b_writes)} of {place} in {b.name} is not ordered after the "
+        f"{_word_for(pipes[a.pipe])} {_verb(a_writes)} in {a.name}; {fix.replace('an V', 'a V')}"
     )
     return Finding("race", message, tuple(dict.fromkeys(filter(None, (a.site, b.site, *inner_sites)))), count=count)

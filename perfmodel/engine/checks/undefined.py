@@ -12,7 +12,7 @@ from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import Finding, Severity
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.intervals import any_overlap, conflicts, covered_before, union
-from perfmodel.model.program import MTE2, Buffer, Call, Command, Copy, Filler, GlobalArray, Program, describe_address
+from perfmodel.model.program import Buffer, Call, Command, Copy, Filler, GlobalArray, Program, describe_address
 
 
 def scalar_read_finding(
@@ -105,7 +105,7 @@ def _origin(
 def _why_unwritten(buffer: Buffer, commands: Sequence[Command]) -> tuple[str, tuple[str, ...]]:
     writers = []
     for command in dict.fromkeys(commands):
-        if type(command) is Copy and command.pipe == MTE2 and buffer.address <= command.address < buffer.end:
+        if type(command) is Copy and not command.writes_gm and buffer.address <= command.address < buffer.end:
             if command.dropped_bytes:
                 return _rounded_down(command.burst_bytes, command.dropped_bytes), (command.site,)
             writers.append(command.site)

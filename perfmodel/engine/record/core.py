@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from perfmodel.engine.record.modes import Modes
-from perfmodel.engine.record.stream import Stream, describe_flag
+from perfmodel.engine.record.stream import Stream
 from perfmodel.engine.record.vector_recorder import Recorder
 from perfmodel.engine.source import here
 from perfmodel.model.device import Device
@@ -48,7 +48,8 @@ class Core:
 
     def __init__(self, setup: Setup, index: Any) -> None:
         self.setup, self.index = setup, index
-        self.stream = Stream(setup.max_commands)
+        self.pipes = setup.device.pipes
+        self.stream = Stream(setup.max_commands, self.pipes)
         self.issue = self.stream.issue
         self.buffers: list[Buffer] = []
         self.pipe: PipeState | None = None
@@ -76,7 +77,7 @@ class Core:
         left: dict[str, list[str]] = {}
         for flag, sets in self.stream.raised.items():
             for command in (command for command in sets if command.name == "set_flag"):
-                left.setdefault(command.site, []).append(describe_flag(flag))
+                left.setdefault(command.site, []).append(self.stream.describe_flag(flag))
         for site, flags in left.items():
             first, *others = dict.fromkeys(flags)
             also = f", and so for {', '.join(others)}" if others else ""

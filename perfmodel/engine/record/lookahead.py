@@ -17,7 +17,7 @@ from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.engine.replay.programs import can_track_without_data
 from perfmodel.model.dtypes import DType
 from perfmodel.model.errors import KernelError
-from perfmodel.model.program import MTE2, Copy
+from perfmodel.model.program import Copy
 
 _MOST_GROUPS = 4
 """Tilings have a few kinds of core. More means that the values themselves part the cores."""
@@ -68,7 +68,7 @@ class Lookahead:
 
     def _catch_up(self) -> None:
         reads, (commands, operands) = self._reads, self._backlog.take()
-        loaded = {command.array for command in commands if type(command) is Copy and command.pipe == MTE2}
+        loaded = {command.array for command in commands if type(command) is Copy and not command.writes_gm}
         reads.add(loaded, self._backlog.newly_stored())
         if not (reads.gm.has_data or can_track_without_data(commands)):
             raise NeedsOwnRun

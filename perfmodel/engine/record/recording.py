@@ -31,7 +31,7 @@ class Recording:
                 program.cores = sorted([*program.cores, *indices])
                 program.operands = np.concatenate([program.operands, operands])[order]
                 return program
-        self.programs.append(Program(list(indices), stream.commands, operands, core.buffers))
+        self.programs.append(Program(list(indices), stream.commands, operands, core.pipes, core.buffers))
         return self.programs[-1]
 
     def stop(self, core: Core, indices: Sequence[int], error: KernelError) -> None:

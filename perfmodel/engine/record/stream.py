@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from perfmodel.model.errors import Finding, KernelError, fault
-from perfmodel.model.program import ALL_PIPES, PIPE_NAMES, Command, S, SetFlag, WaitFlag
+from perfmodel.model.pipes import ALL_PIPES, Pipe, S
+from perfmodel.model.program import Command, SetFlag, WaitFlag
 
 Flag = tuple[int, int, int]
 """Setting pipe, waiting pipe and event id."""
@@ -19,10 +21,6 @@ def flag_of(command: SetFlag | WaitFlag) -> Flag:
     return command.source, command.pipe, command.event
 
 
-def describe_flag(flag: Flag) -> str:
-    return f"flag {PIPE_NAMES[flag[0]]}_{PIPE_NAMES[flag[1]]} id {flag[2]}"
-
-
 class _Held(NamedTuple):
     command: Command
     operands: tuple[Any, ...]
@@ -33,7 +31,8 @@ class _Held(NamedTuple):
 class Stream:
     """Program order, except that a pipe whose wait comes before its set is held until that set is issued."""
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, pipes: Sequence[Pipe]) -> None:
+        self._names = [pipe.name for pipe in pipes]
         self.commands: list[Command] = []
         self.operands: list[Any] = []
         self.findings: list[Finding] = []
@@ -41,6 +40,9 @@ class Stream:
         """Sets that no wait has taken yet."""
         self.issued, self._limit = 0, limit
         self._held: dict[int, deque[_Held]] = {}
+
+    def describe_flag(self, flag: Flag) -> str:
+        return f"flag {self._names[flag[0]]}_{self._names[flag[1]]} id {flag[2]}"
 
     def count(self, commands: int, site: str) -> None:
         """Counts work towards the limit, without recording any."""
@@ -94,7 +96,7 @@ class Stream:
     def _report_second_set(self, first: SetFlag, second: SetFlag) -> None:
         queued = first.slot is not None or second.slot is not None
         fix = "a queue uses this id: take one from alloc_event_id" if queued else "wait for it, or use another id"
-        message = f"{describe_flag(flag_of(second))} is set again before any wait, which is undefined; {fix}"
+        message = f"{self.describe_flag(flag_of(second))} is set again before any wait, which is undefined; {fix}"
         self.findings.append(Finding("queue_misuse", message, tuple(dict.fromkeys((first.site, second.site)))))
 
     @property
@@ -114,11 +116,11 @@ class Stream:
             flag = flag_of(wait)
             behind = self._held.get(wait.source, ())
             stuck = next((h for h in behind if type(h.command) is SetFlag and flag_of(h.command) == flag), None)
-            cause = f"the set is stuck on {PIPE_NAMES[wait.source]}" if stuck else "add the missing set_flag"
+            cause = f"the set is stuck on {self._names[wait.source]}" if stuck else "add the missing set_flag"
             if stuck and stuck.number > head.number:
                 cause += " and comes only after this wait; prime the flag with a set_flag before it"
             reasons.append(
-                f"{PIPE_NAMES[wait.pipe]} waits in {wait.name} for {describe_flag(flag)} "
+                f"{self._names[wait.pipe]} waits in {wait.name} for {self.describe_flag(flag)} "
                 f"({counts[SetFlag, flag]} set, {counts[WaitFlag, flag]} waited for; {cause})"
             )
         return fault("deadlock", "; ".join(reasons), *(wait.site for wait in waits))

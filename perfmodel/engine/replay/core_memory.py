@@ -16,7 +16,7 @@ from perfmodel.engine.replay.routines import HEADER_WORDS, routine
 from perfmodel.engine.vector.compiled import compiled, rolled
 from perfmodel.model.dtypes import Array, DType
 from perfmodel.model.errors import Finding, KernelError
-from perfmodel.model.program import MTE3, Buffer, Call, Command, Copy, Filler, Padding, ScalarAccess, describe_address
+from perfmodel.model.program import Buffer, Call, Command, Copy, Filler, Padding, ScalarAccess, describe_address
 
 OVERREAD_BYTES = 512
 """How far a register load may run past the usable UB, into the part that the library reserves."""
@@ -66,7 +66,7 @@ def _encode(command: Copy | Call | ScalarAccess, gm: GlobalMemory, tracking: boo
         arguments = [rolled(trace).tape.ctypes.data, *places]
         reach_words = binding.reach_words
     elif isinstance(command, Copy):
-        stores, padding = command.pipe == MTE3, command.padding or _NO_PADDING
+        stores, padding = command.writes_gm, command.padding or _NO_PADDING
         is_broadcast = command.burst_bytes == padding.element_bytes < command.ub_pitch and not padding.left
         filler = gm.filler_tag(Filler(command.site, is_broadcast)) if padding.value is None else 0
         address, operands = routine("copy", command.atomic).address, 1

@@ -10,7 +10,7 @@ import numpy as np
 from perfmodel.engine.timing.l2 import Traffic
 from perfmodel.model.device import Device
 from perfmodel.model.dtypes import Array
-from perfmodel.model.program import MTE2, MTE3
+from perfmodel.model.pipes import Work, pipes_doing
 from perfmodel.model.timeline import Demand, Group, Schedule
 
 
@@ -34,8 +34,8 @@ def groups_of(
     for (start, content), rows in members.items():
         if (key := (len(rows), content)) not in priced:
             priced[key] = {
-                pipe: _price(pipe, Traffic(*table[rows[0]][:, pipes == pipe]), len(rows), device)
-                for pipe in (MTE2, MTE3)
+                pipe: _price(device.stores_to_gm(pipe), Traffic(*table[rows[0]][:, pipes == pipe]), len(rows), device)
+                for pipe in pipes_doing(device.pipes, Work.COPY)
             }
         group = Group([cores[row] for row in rows], schedule, start)
         for pipe, (demand, costs) in priced[key].items():
@@ -51,9 +51,9 @@ def wave_starts(cores: int, device: Device, first_launch: bool) -> list[float]:
     return [first + (min(end, cores) - 1) * launch.cycles_per_core for end in ends]
 
 
-def _price(pipe: int, traffic: Traffic, cores: int, device: Device) -> tuple[Demand, CopyCosts]:
+def _price(stores: bool, traffic: Traffic, cores: int, device: Device) -> tuple[Demand, CopyCosts]:
     copies, memory, (l2, fetched, written) = device.copies, device.memory, traffic
-    if pipe == MTE2:
+    if not stores:
         moving = fetched / copies.load_miss_rate + (l2 - fetched) / copies.load_hit_rate
         latency = np.where(fetched > 0, copies.load_miss_latency, copies.load_hit_latency)
     else:

@@ -15,7 +15,7 @@ from perfmodel.model.device.system import Memory
 from perfmodel.model.dtypes import Array
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.intervals import counted, pieces
-from perfmodel.model.program import S
+from perfmodel.model.pipes import S
 
 L2Start = Literal["streaming", "empty", "inputs"]
 L2_STARTS = ("streaming", "empty", "inputs")

@@ -1,4 +1,4 @@
-"""The SimPy processes: the four pipes of a group of cores, and what all groups share.
+"""The SimPy processes: the pipes of a group of cores, and what all groups share.
 
 Pipes hand queue slots and flags to each other through `Progress`. A process works out its own times as far ahead
 as it can, and yields to the clock only to meet another pipe or to take its turn at the shared memory.
@@ -15,7 +15,7 @@ from perfmodel.engine.timing.groups import CopyCosts
 from perfmodel.engine.timing.memory_system import MemorySystem
 from perfmodel.engine.timing.vector_unit import FunctionTime
 from perfmodel.model.device import Device
-from perfmodel.model.program import MTE2, MTE3, S, V
+from perfmodel.model.pipes import S
 from perfmodel.model.timeline import Group, Need, Operation
 
 Process = Generator[simpy.Event, float, None]
@@ -41,7 +41,7 @@ class Progress:
 
 class Chip:
     def __init__(self, device: Device, groups: int) -> None:
-        self.env = simpy.Environment()
+        self.device, self.env = device, simpy.Environment()
         self.memory = MemorySystem(self.env, device.memory)
         self._groups, self._sync_cycles = groups, device.launch.sync_all_cycles
         self._arrivals: list[float] = []
@@ -65,10 +65,18 @@ class Pipes:
         self._finished = [Progress(chip.env, track.end) for track in group.tracks]
         self._issuing = Progress(chip.env, group.tracks[S].start)
 
-    def start(self, functions: Sequence[FunctionTime], costs: Mapping[int, CopyCosts], cold_cycles: float) -> None:
-        loads, stores = self._copies(MTE2, costs[MTE2], cold_cycles), self._copies(MTE3, costs[MTE3], 0.0)
-        for process in (self._scalar(), loads, self._vector(functions), stores):
-            self._chip.env.process(process)
+    def start(
+        self, functions: Mapping[int, Sequence[FunctionTime]], costs: Mapping[int, CopyCosts], cold_cycles: float
+    ) -> None:
+        """`functions` has the vector pipes' work and `costs` that of the pipes that copy."""
+        self._chip.env.process(self._scalar())
+        for pipe in self._group.schedule.operations:
+            is_load = not self._chip.device.stores_to_gm(pipe)
+            self._chip.env.process(
+                self._copies(pipe, costs[pipe], is_load, cold_cycles * is_load)
+                if pipe in costs
+                else self._vector(pipe, functions[pipe])
+            )
 
     def _met(self, needs: Sequence[Need], time: float) -> float | simpy.Event:
         """When `needs` are met, from `time` on; or, if that is not yet known, an event after which to ask again."""
@@ -98,9 +106,9 @@ class Pipes:
             self._issuing.advance(start)
             self._finished[S].advance(free)
 
-    def _vector(self, functions: Sequence[FunctionTime]) -> Process:
-        starts, finish, free = self._group.tracks[V].start, self._finished[V].advance, 0.0
-        for operation, function in zip(self._group.schedule.operations[V], functions, strict=True):
+    def _vector(self, pipe: int, functions: Sequence[FunctionTime]) -> Process:
+        starts, finish, free = self._group.tracks[pipe].start, self._finished[pipe].advance, 0.0
+        for operation, function in zip(self._group.schedule.operations[pipe], functions, strict=True):
             while isinstance(ready := self._ready(operation), simpy.Event):
                 yield ready
             starts.append(ready if ready > free else free)
@@ -108,11 +116,11 @@ class Pipes:
             free = (ready if ready > free else free) + function.cycles
             finish(free)
 
-    def _copies(self, pipe: int, costs: CopyCosts, cold_cycles: float) -> Process:
+    def _copies(self, pipe: int, costs: CopyCosts, is_load: bool, cold_cycles: float) -> Process:
         memory, track, finish = self._chip.memory, self._group.tracks[pipe], self._finished[pipe].advance
         assert track.demand is not None
         columns = (*costs, track.demand.hbm_cycles.tolist(), track.demand.l2_cycles.tolist())
-        is_load, free, end = pipe == MTE2, 0.0, 0.0
+        free = end = 0.0
         for operation, own, latency, hbm, l2 in zip(self._group.schedule.operations[pipe], *columns, strict=True):
             while isinstance(start := self._ready(operation), simpy.Event):
                 yield start

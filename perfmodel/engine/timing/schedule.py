@@ -8,19 +8,18 @@ import numpy as np
 
 from perfmodel.model.device.system import Scalar
 from perfmodel.model.gm_accesses import GmAccesses
+from perfmodel.model.pipes import ALL_PIPES, S, working_pipes
 from perfmodel.model.program import (
-    ALL_PIPES,
-    WORKING_PIPES,
-    Bookkeeping,
     Call,
     Clock,
     Command,
     Copy,
+    InitBuffer,
     Order,
     Program,
-    S,
     ScalarAccess,
     SetFlag,
+    SyncAll,
 )
 from perfmodel.model.timeline import Need, Operation, Schedule, Stretch
 
@@ -31,10 +30,9 @@ _ROOM_TO_RESUME = 4
 def scalar_cycles(command: Command, scalar: Scalar) -> float:
     """What it costs the scalar unit to issue a command or to carry it out, without waits and misses."""
     if type(command) is ScalarAccess:
-        return scalar.access_cycles
-    if type(command) is Bookkeeping:
-        costs = {"init_buffer": scalar.buffer_cycles, "ub_access": scalar.access_cycles}
-        return costs.get(command.name, scalar.flag_cycles) * command.repeats
+        return scalar.access_cycles * command.repeats
+    if type(command) is InitBuffer:
+        return scalar.buffer_cycles * command.slots
     return scalar.operation_cycles if isinstance(command, Copy | Call) else scalar.flag_cycles
 
 
@@ -54,10 +52,11 @@ def schedule_of(
     program: Program, order: Order, scalar: Scalar, misses: Mapping[int, float], first_cycles: float = 0.0
 ) -> Schedule:
     """`first_cycles` is scalar work that comes before the first command."""
-    schedule = Schedule(program, order, [], {pipe: [] for pipe in WORKING_PIPES})
+    working = working_pipes(program.pipes)
+    schedule = Schedule(program, order, [], {pipe: [] for pipe in working})
     clocks, stretches, issued = order.clocks, schedule.stretches, schedule.operations
-    awaited = [[0] * 4 for _ in range(4)]
-    pending: list[dict[int, Need]] = [{} for _ in range(4)]
+    awaited = [[0] * len(program.pipes) for _ in program.pipes]
+    pending: list[dict[int, Need]] = [{} for _ in program.pipes]
     stretch, cycles = Stretch(0, 0, (), False), first_cycles if program.commands else 0.0
     seen: Clock | None = None
     depth, batch = scalar.queue_depth, max(scalar.queue_depth // _ROOM_TO_RESUME, 1)
@@ -69,7 +68,7 @@ def schedule_of(
 
     def await_clock(waiter: int, clock: Clock, index: int) -> None:
         known, waits = awaited[waiter], pending[waiter]
-        for pipe in WORKING_PIPES:
+        for pipe in working:
             count = clock[pipe]
             if count > known[pipe] and count > awaited[S][pipe]:
                 known[pipe] = count
@@ -104,8 +103,8 @@ def schedule_of(
             if clocks[index] is not seen:
                 seen = clocks[index]
                 await_clock(S, clocks[index], index)
-            if pending[S] or command.name == "sync_all":
-                stall(index, take_needs(S), command.name == "sync_all")
+            if pending[S] or type(command) is SyncAll:
+                stall(index, take_needs(S), type(command) is SyncAll)
                 cycles += scalar.resume_cycles
             cycles += scalar_cycles(command, scalar) + scalar.cache_miss_cycles * misses.get(index, 0)
     stall(len(program.commands), ())

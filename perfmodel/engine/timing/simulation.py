@@ -13,7 +13,8 @@ from perfmodel.engine.timing.vector_unit import ADDRESS_PERIOD, FunctionTime, ti
 from perfmodel.model.device import Device
 from perfmodel.model.device.vector_unit import VectorUnit
 from perfmodel.model.gm_accesses import GmAccesses
-from perfmodel.model.program import Call, Order, Program, S, V
+from perfmodel.model.pipes import S, Work, pipes_doing
+from perfmodel.model.program import Call, Order, Program
 from perfmodel.model.timeline import Schedule, Timeline
 from perfmodel.model.vector.trace import Binding
 
@@ -42,8 +43,10 @@ def simulate(
         rows, cores = slice(edges[number], edges[number + 1]), len(program.cores)
         misses = cache_misses(accesses, rows, cores, device.scalar)
         schedule = schedule_of(program, order, device.scalar, misses, launch.cold_code_cycles * is_cold)
-        functions = _function_times(schedule, device.vector)
-        assumed.update(*{function.assumed for function in functions})
+        functions = {
+            pipe: _function_times(schedule, pipe, device.vector) for pipe in pipes_doing(device.pipes, Work.VECTOR)
+        }
+        assumed.update(*{function.assumed for times in functions.values() for function in times})
         pipes, *own_traffic = (column[rows].reshape(cores, -1) for column in (accesses.pipe, *traffic))
         groups = groups_of(schedule, pipes[0], Traffic(*own_traffic), starts, device)
         planned += [(group, functions, costs) for group, costs in groups]
@@ -69,8 +72,8 @@ def function_time(binding: Binding, unit: VectorUnit) -> FunctionTime:
     return found
 
 
-def _function_times(schedule: Schedule, unit: VectorUnit) -> list[FunctionTime]:
-    calls = (schedule.program.commands[operation.command] for operation in schedule.operations[V])
+def _function_times(schedule: Schedule, pipe: int, unit: VectorUnit) -> list[FunctionTime]:
+    calls = (schedule.program.commands[operation.command] for operation in schedule.operations[pipe])
     bindings = [call.binding for call in calls if type(call) is Call]
     times = {binding: function_time(binding, unit) for binding in set(bindings)}
     return [times[binding] for binding in bindings]

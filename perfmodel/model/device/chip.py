@@ -9,6 +9,8 @@ from typing import NamedTuple
 from perfmodel.model.device.figures import positive
 from perfmodel.model.device.system import Accuracy, Copies, Launch, Memory, Scalar
 from perfmodel.model.device.vector_unit import VectorUnit
+from perfmodel.model.errors import InputError, unknown_name
+from perfmodel.model.pipes import LANGUAGE_PIPES, Pipe, Space
 
 
 class Figure(NamedTuple):
@@ -33,6 +35,8 @@ class Device:
     name: str
     description: str
     chip: Chip
+    spaces: Mapping[str, Space]
+    pipes: tuple[Pipe, ...]
     memory: Memory
     copies: Copies
     scalar: Scalar
@@ -45,6 +49,16 @@ class Device:
     """Repeated as a warning in every result."""
     figures: Mapping[str, Figure] = field(default_factory=dict, repr=False)
     """Provenance by dotted key: `figures["memory.hbm_rate"]`."""
+
+    def __post_init__(self) -> None:
+        if tuple(pipe.name for pipe in self.pipes[: len(LANGUAGE_PIPES)]) != LANGUAGE_PIPES:
+            raise InputError(f"pipes must start with {', '.join(LANGUAGE_PIPES)}")
+        for pipe in self.pipes:
+            for space in {pipe.source, pipe.target} - self.spaces.keys():
+                raise unknown_name(f"space of pipes.{pipe.name}", space, self.spaces)
+
+    def stores_to_gm(self, pipe: int) -> bool:
+        return self.spaces[self.pipes[pipe].target].is_shared
 
     def microseconds(self, cycles: float) -> float:
         return cycles / self.chip.clock_mhz

@@ -6,11 +6,12 @@ import json
 import math
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, fields, is_dataclass
+from enum import Enum, EnumType
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, cast, get_args, get_origin, get_type_hints
 
 from perfmodel.model.device.chip import Device, Figure
 from perfmodel.model.errors import InputError, unknown_name
@@ -47,9 +48,15 @@ def _built_in_path(name: str) -> Path:
 
 def _load(path: Path) -> Device:
     try:
-        return _device_of(json.dumps(read_table(path) | {"name": path.stem}, default=str))
+        table = _overlay(_common_part(), read_table(path))
+        return _device_of(json.dumps(table | {"name": path.stem}, default=str))
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError, InputError) as error:
         raise InputError(f"device file {path}: {error}") from None
+
+
+@cache
+def _common_part() -> dict[str, Any]:
+    return read_table(FILES / "parts" / "vector-core.toml")
 
 
 @lru_cache(maxsize=32)
@@ -89,10 +96,18 @@ def _build(kind: Any, entry: Any, key: str, figures: dict[str, Figure]) -> Any:
     if kind in (int, float):
         figures[key] = _figure(kind, entry, key)
         return figures[key].value
-    container = dict if is_dataclass(kind) or get_origin(kind) is Mapping else get_origin(kind) or kind
+    if isinstance(kind, EnumType):
+        choices = [str(member.value) for member in cast(Iterable[Enum], kind)]
+        if entry not in choices:
+            raise unknown_name(key, entry, choices)
+        return kind(entry)
+    container = dict if is_dataclass(kind) or get_origin(kind) in (Mapping, tuple) else get_origin(kind) or kind
     if not isinstance(entry, container):
         raise InputError(f"{key} must be a {'table' if container is dict else container.__name__}")
     prefix = f"{key}." if key else ""
+    if get_origin(kind) is tuple:  # rows in order, each under its name
+        rows = {name: {**row, "name": name} if isinstance(row, dict) else row for name, row in entry.items()}
+        return tuple(_build(get_args(kind)[0], row, prefix + name, figures) for name, row in rows.items())
     if get_origin(kind) is Mapping:
         return {name: _build(get_args(kind)[1], item, prefix + name, figures) for name, item in entry.items()}
     if not (is_dataclass(kind) and isinstance(kind, type)):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from perfmodel.model.device import Device
-from perfmodel.model.program import MTE2, MTE3, S, V
+from perfmodel.model.pipes import Work, pipes_doing
 from perfmodel.model.timeline import Group, Timeline
 from perfmodel.report.analysis.activity import busy_spans, copied_bytes, length_of
 
 Counters = dict[str, float | None]
 
-PIPE_KEYS = {V: "vec", S: "scalar", MTE2: "mte2", MTE3: "mte3"}
+_PROFILER_ORDER = (Work.VECTOR, Work.SCALAR, Work.COPY)
 
 
 def counters_of(timeline: Timeline) -> list[Counters]:
@@ -29,18 +29,17 @@ def _counters(group: Group, device: Device) -> Counters:
         return size / 2**30 / (device.microseconds(during) * 1e-6) if during else None
 
     row: Counters = {"aiv_time(us)": device.microseconds(cycles), "aiv_total_cycles": round(cycles)}
-    for pipe, key in PIPE_KEYS.items():
+    for pipe in (pipe for work in _PROFILER_ORDER for pipe in pipes_doing(device.pipes, work)):
+        key = device.pipes[pipe].counter
         row[f"aiv_{key}_time(us)"] = device.microseconds(busy[pipe])
         row[f"aiv_{key}_ratio"] = min(busy[pipe] / cycles, 1) if cycles else 0.0
     demands = [track.demand for track in group.tracks if track.demand]
     moved, written = (sum(float(getattr(d, name).sum()) for d in demands) for name in ("hbm_bytes", "hbm_written"))
-    paths = {
-        MTE2: ("GM_to_UB", "read", device.copies.load_hit_rate),
-        MTE3: ("UB_to_GM", "write", device.copies.store_rate),
-    }
-    for pipe, (path, verb, peak) in paths.items():
-        key, sizes = PIPE_KEYS[pipe], copied_bytes(group.schedule, pipe)
-        main_memory = (written if pipe == MTE3 else moved - written) / len(group.cores)
+    for pipe in pipes_doing(device.pipes, Work.COPY):
+        described, sizes, stores = device.pipes[pipe], copied_bytes(group.schedule, pipe), device.stores_to_gm(pipe)
+        key, path = described.counter, f"{described.source}_to_{described.target}"
+        verb, peak = ("write", device.copies.store_rate) if stores else ("read", device.copies.load_hit_rate)
+        main_memory = (written if stores else moved - written) / len(group.cores)
         row |= {
             f"aiv_{key}_active_bw(GB/s)": rate(sum(sizes), busy[pipe]),
             f"aiv_{key}_instructions": len(sizes),

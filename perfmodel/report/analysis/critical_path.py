@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perfmodel.model.dtypes import Array
-from perfmodel.model.program import MTE2, MTE3, S, V
+from perfmodel.model.pipes import S, Work, pipes_doing
 from perfmodel.model.timeline import Group, Need, Timeline
 from perfmodel.report.analysis.activity import LEVELS, Flow, slowest
 from perfmodel.report.analysis.waits import issued_at, met_at, work_of
@@ -49,7 +49,7 @@ def critical_path_of(timeline: Timeline) -> CriticalPath:
 
 def _links(timeline: Timeline) -> list[Link]:
     group = slowest(timeline)
-    pipe = max(range(4), key=lambda pipe: group.tracks[pipe].end[-1:])
+    pipe = max(range(len(group.tracks)), key=lambda pipe: group.tracks[pipe].end[-1:])
     number, end = len(group.tracks[pipe].end) - 1, group.end
     meetings, links = _Meetings(timeline), []
     while number >= 0:
@@ -106,18 +106,24 @@ class _Meetings:
 
 
 def _split_by_cause(timeline: Timeline, links: list[Link]) -> dict[str, Array]:
+    copying, vector = (pipes_doing(timeline.device.pipes, work) for work in (Work.COPY, Work.VECTOR))
     rows = [
-        (pipe, start, end, group.tracks[pipe].end[number] - start if pipe in (S, V) else group.tracks[pipe].own[number])
+        (
+            pipe,
+            start,
+            end,
+            group.tracks[pipe].own[number] if pipe in copying else group.tracks[pipe].end[number] - start,
+        )
         for group, pipe, number, start, end, _ in links
     ]
     pipes, starts, ends, own = np.array(rows, float).reshape(-1, 4).T
-    whole, is_copy = ends - starts, (pipes == MTE2) | (pipes == MTE3)
+    whole, is_copy = ends - starts, np.isin(pipes, copying)
     cycles: dict[str, Array] = {}
     for level in LEVELS:
         full = is_copy & (Flow(timeline, level, "cycles").rates(starts, ends) >= SATURATED)
         cycles[level], is_copy = whole * full, is_copy & ~full
     working = np.minimum(own, whole)
-    cycles |= {"copy": working * is_copy, "vector": working * (pipes == V), "scalar": working * (pipes == S)}
+    cycles |= {"copy": working * is_copy, "vector": working * np.isin(pipes, vector), "scalar": working * (pipes == S)}
     return cycles | {"latency": whole - sum(cycles.values())}
 
 

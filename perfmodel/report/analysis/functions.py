@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from perfmodel.engine.timing.vector_unit import Explanation, explain_function
 from perfmodel.model.device import Device
-from perfmodel.model.program import Call, V
+from perfmodel.model.pipes import Work, pipes_doing
+from perfmodel.model.program import Call
 from perfmodel.model.timeline import Timeline
 from perfmodel.model.vector.trace import Binding, Trace
 from perfmodel.report.analysis.activity import commands_on, exclusive_cycles
@@ -35,8 +36,10 @@ def functions_of(timeline: Timeline) -> list[Function]:
     """The costliest first."""
     found: dict[tuple[Trace, str], Function] = {}
     for group in timeline.groups:
-        cores, times = len(group.cores), exclusive_cycles(group.tracks[V]).tolist()
-        for call, cycles in zip(commands_on(group.schedule, V), times, strict=True):
+        cores, pipes = len(group.cores), pipes_doing(timeline.device.pipes, Work.VECTOR)
+        times = [cycles for pipe in pipes for cycles in exclusive_cycles(group.tracks[pipe]).tolist()]
+        calls = [call for pipe in pipes for call in commands_on(group.schedule, pipe)]
+        for call, cycles in zip(calls, times, strict=True):
             assert type(call) is Call
             key = call.binding.trace, call.site
             function = found.get(key) or found.setdefault(key, Function(call))

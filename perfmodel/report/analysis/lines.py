@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from perfmodel.engine.timing.schedule import scalar_cycles
-from perfmodel.model.program import WORKING_PIPES, S
+from perfmodel.model.pipes import S
 from perfmodel.model.timeline import Stretch, Timeline
 from perfmodel.report.analysis.activity import commands_on, exclusive_cycles
 from perfmodel.report.analysis.critical_path import CriticalPath, command_of
@@ -35,11 +35,11 @@ def lines_of(timeline: Timeline, path: CriticalPath) -> dict[tuple[str, str], Li
             line.scalar += count * len(program.cores) / cores * scalar_cycles(command, scalar)
     for group in timeline.groups:
         commands, weight = group.schedule.program.commands, len(group.cores) / cores
-        for pipe in WORKING_PIPES:
+        for pipe in group.schedule.operations:
             times = exclusive_cycles(group.tracks[pipe]).tolist()
             for command, cycles in zip(commands_on(group.schedule, pipe), times, strict=True):
                 lines[command.site, command.name].busy += cycles * weight
-        for pipe in range(4):
+        for pipe in range(len(group.tracks)):
             for wait in waits_of(group, pipe):
                 cause = commands[wait.need.cause]
                 lines[cause.site, cause.name].waiting += (wait.end - wait.start) * weight

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from perfmodel.engine.checks.order import ub_footprint
-from perfmodel.model.program import Buffer, Call, Command, Copy, Program, S, SetFlag, Slot
+from perfmodel.model.pipes import S
+from perfmodel.model.program import Buffer, Call, Command, Copy, InitBuffer, SetFlag, Slot
 from perfmodel.model.timeline import Group, Schedule
 from perfmodel.report.analysis.activity import Spans
 
@@ -34,12 +34,6 @@ class HandOver(NamedTuple):
     taken: float
 
 
-def initialised(program: Program) -> Iterator[int]:
-    """The index of each `init_buffer`'s buffer, in turn. Tensors at fixed addresses are buffers too, but have none."""
-    sites = {command.site for command in program.commands if command.name == "init_buffer"}
-    return (index for index, buffer in enumerate(program.buffers) if buffer.site in sites)
-
-
 def slot_uses(schedule: Schedule) -> dict[Slot, list[Use]]:
     """For every slot of every queue that is used at all, in program order."""
     program = schedule.program
@@ -47,7 +41,6 @@ def slot_uses(schedule: Schedule) -> dict[Slot, list[Use]]:
     live: dict[int, Buffer] = {}
     touched: dict[Command, list[Slot]] = {}
     allocated: set[Slot] = set()
-    made = initialised(program)
     for command, number, clock in zip(program.commands, schedule.order.numbers, schedule.order.clocks, strict=True):
         if type(command) is Copy or type(command) is Call:
             if command not in touched:
@@ -60,10 +53,10 @@ def slot_uses(schedule: Schedule) -> dict[Slot, list[Use]]:
         elif type(command) is SetFlag and command.name == "free_tensor" and command.slot in uses:
             if command.slot not in allocated and command.pipe != S and clock[command.pipe]:
                 uses[command.slot].append(Use(command.pipe, clock[command.pipe] - 1, False, frees=True))
-        elif command.name == "init_buffer" and (latest := next(made, None)) is not None:
-            new = program.buffers[latest]
+        elif type(command) is InitBuffer:
+            new = program.buffers[command.buffer]
             live = {index: old for index, old in live.items() if old.end <= new.address or new.end <= old.address}
-            live |= {latest: new} if new.kind != "TBuf" else {}
+            live |= {command.buffer: new} if new.kind != "TBuf" else {}
             touched = {}
     return dict(sorted(uses.items()))
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from perfmodel.engine.timing.vector_unit import Explanation
-from perfmodel.model.program import PIPE_NAMES, WORKING_PIPES, S
+from perfmodel.model.pipes import S
 from perfmodel.model.timeline import Schedule, Timeline
 from perfmodel.report.analysis.activity import busy_spans, commands_on, copied_bytes, length_of
 from perfmodel.report.analysis.counters import counters_of
@@ -50,9 +50,9 @@ def events_table(timeline: Timeline) -> pd.DataFrame:
 def _labels(schedule: Schedule) -> list[tuple[str, str, int, str]]:
     commands = schedule.program.commands
     labels = [("S", "issue", 0, commands[stretch.command].site if commands else "") for stretch in schedule.stretches]
-    for pipe in WORKING_PIPES:
+    for pipe in schedule.operations:
         sized = zip(commands_on(schedule, pipe), copied_bytes(schedule, pipe), strict=True)
-        labels += [(PIPE_NAMES[pipe], command.name, size, command.site) for command, size in sized]
+        labels += [(schedule.program.pipes[pipe].name, command.name, size, command.site) for command, size in sized]
     return labels
 
 
@@ -69,7 +69,7 @@ def stalls_table(timeline: Timeline) -> pd.DataFrame:
             for wait in waits_of(group, pipe):
                 cycles[wait.state] += wait.end - wait.start
             idle = max(group.end - group.start - sum(cycles.values()), 0)
-            rows += [(core, PIPE_NAMES[pipe], *cycles.values(), idle) for core in group.cores]
+            rows += [(core, timeline.device.pipes[pipe].name, *cycles.values(), idle) for core in group.cores]
     return pd.DataFrame(rows, columns=["core", "pipe", *STATES]).sort_values("core", kind="stable", ignore_index=True)
 
 
@@ -96,7 +96,7 @@ def critical_path_table(timeline: Timeline, path: CriticalPath) -> pd.DataFrame:
         program, waited_for = link.group.schedule.program, link.waited_for
         reason = waited_for if isinstance(waited_for, str) else reason_of(program, waited_for)
         operation, site = _operation_of(link)
-        where = (link.group.cores[0], PIPE_NAMES[link.pipe], operation)
+        where = (link.group.cores[0], timeline.device.pipes[link.pipe].name, operation)
         rows.append((*where, link.start, link.end, names[cause], reason, site))
     rows.append((links[-1].group.cores[0], "", "completion", links[-1].end, timeline.cycles, "launch", "", ""))
     table = pd.DataFrame(rows, columns=["core", "pipe", "op", "start", "end", "cause", "waited_for", "source"])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfmodel.model.program import MTE2, MTE3, S, V
+from perfmodel.model.pipes import S, Work, pipes_doing
 from perfmodel.model.timeline import Timeline
 from perfmodel.report.analysis.activity import LEVELS, asked_of, copied_bytes, exclusive_cycles, slowest
 
@@ -31,15 +31,16 @@ def usage_of(timeline: Timeline) -> Usage:
     spans = np.array([max(group.end - group.start, 1e-9) for group in groups])
     occupancy = np.average(busy / spans[:, None], axis=0, weights=weights).tolist()
     schedules = {group.schedule for group in groups}
-    loaded, stored = (
-        sum(len(schedule.program.cores) * sum(copied_bytes(schedule, pipe)) for schedule in schedules)
-        for pipe in (MTE2, MTE3)
-    )
+    device, copied = timeline.device, [0, 0]
+    for schedule in schedules:
+        for pipe in pipes_doing(device.pipes, Work.COPY):
+            copied[device.stores_to_gm(pipe)] += len(schedule.program.cores) * sum(copied_bytes(schedule, pipe))
+    loaded, stored = copied
     hbm, l2 = (sum(float(asked_of(group, level, "bytes").sum()) for group in groups) for level in LEVELS)
     floors: dict[str, float] = {
         **{level: sum(float(asked_of(group, level, "cycles").sum()) for group in groups) for level in LEVELS},
         "copy": max(sum(track.own) for group in groups for track in group.tracks),
-        "vector": float(busy[:, V].max()),
+        "vector": float(busy[:, pipes_doing(device.pipes, Work.VECTOR)].max()),
         "scalar": float(busy[:, S].max()),
     }
     return Usage(occupancy, loaded, stored, hbm, l2, timeline.cycles - (last.end - last.start), floors)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from perfmodel.model.program import MTE2, MTE3, PIPE_NAMES, Barrier, Program, S, ScalarAccess, V, WaitFlag
+from perfmodel.model.pipes import MTE2, MTE3, S, V
+from perfmodel.model.program import Barrier, Program, ScalarAccess, SyncAll, WaitFlag
 from perfmodel.model.timeline import Group, Need, Operation, Stretch
 
 DATA, SLOT = "waiting_for_data", "waiting_for_slot"
@@ -40,7 +41,7 @@ def issued_at(group: Group, operation: Operation) -> float:
 def state_of(program: Program, need: Need) -> str:
     cause = program.commands[need.cause]
     if type(cause) is not WaitFlag:
-        return DATA if isinstance(cause, Barrier | ScalarAccess) else SLOT
+        return DATA if isinstance(cause, Barrier | SyncAll | ScalarAccess) else SLOT
     if cause.slot is not None:
         return DATA if cause.name == "deque" else SLOT
     return SLOT if (cause.source, cause.pipe) in SLOT_FLAGS else DATA
@@ -48,13 +49,13 @@ def state_of(program: Program, need: Need) -> str:
 
 def reason_of(program: Program, need: Need) -> str:
     """What was waited for, in words."""
-    cause, pipe = program.commands[need.cause], PIPE_NAMES[need.pipe]
+    cause, pipe = program.commands[need.cause], program.pipes[need.pipe].name
     if type(cause) is WaitFlag and cause.slot is not None:
         name = program.buffers[cause.slot[0]].name
         return f"data in '{name}'" if cause.name == "deque" else f"a free slot of '{name}'"
     if type(cause) is WaitFlag:
-        return f"flag {PIPE_NAMES[cause.source]}_{PIPE_NAMES[cause.pipe]}"
-    if isinstance(cause, Barrier | ScalarAccess):
+        return f"flag {program.pipes[cause.source].name}_{program.pipes[cause.pipe].name}"
+    if isinstance(cause, Barrier | SyncAll | ScalarAccess):
         return f"{pipe}, at {cause.name}"
     return f"room in the instruction queue of {pipe}"
 

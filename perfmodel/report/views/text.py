@@ -7,7 +7,6 @@ import textwrap
 from typing import TYPE_CHECKING
 
 from perfmodel.model.errors import Finding
-from perfmodel.model.program import PIPE_NAMES
 from perfmodel.report.analysis.activity import LEVELS, peak_rate
 from perfmodel.report.analysis.bound import MEANINGS
 
@@ -41,7 +40,9 @@ def facts(run: Run) -> dict[str, str]:
         "time": f"{run.task_us:,.2f} us on {run.cores} of {device.chip.cores} cores of {device.name}, "
         f"with {device.microseconds(usage.launch_cycles):.2f} us of launch",
         "bound": f"{run.bound} ({MEANINGS[run.bound]})",
-        "pipes busy": ", ".join(f"{PIPE_NAMES[pipe]} {share:.0%}" for pipe, share in enumerate(usage.occupancy)),
+        "pipes busy": ", ".join(
+            f"{pipe.name} {share:.0%}" for pipe, share in zip(run.device.pipes, usage.occupancy, strict=True)
+        ),
         "bandwidth": ", ".join(bandwidths),
         "copied": f"{size_text(usage.loaded_bytes)} in, {size_text(usage.stored_bytes)} out",
         "UB": f"{ub / 1024:.1f} of {device.chip.ub_bytes / 1024:g} KiB",

@@ -7,13 +7,13 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import Any
 
-from perfmodel.model.program import Program, S, SetFlag, WaitFlag
+from perfmodel.model.pipes import S
+from perfmodel.model.program import Program, SetFlag, WaitFlag
 from perfmodel.model.timeline import Group, Timeline
 from perfmodel.report.analysis.activity import copied_bytes
 from perfmodel.report.analysis.waits import Wait, reason_of, waits_of, work_of
 from perfmodel.report.views.text import short_source
 
-LANES = ("SCALAR", "MTE2", "VECTOR", "MTE3")
 _COLOURS = ("startup", "thread_state_runnable", "rail_load", "rail_response")
 _HEAD = '{"displayTimeUnit": "ns", "profilingType": "op", "schemaVersion": 1, "traceEvents": [\n'
 MOST_EVENTS = 250_000
@@ -63,6 +63,7 @@ class _Lanes:
     def __init__(self, group: Group, microseconds_a_cycle: float) -> None:
         self._group, self._scale, self._arrows = group, microseconds_a_cycle, 0
         self._program = group.schedule.program
+        self._lanes = [pipe.lane for pipe in self._program.pipes]
         self._sets = _sets_of(self._program)
 
     def _time(self, cycles: float) -> float:
@@ -71,7 +72,7 @@ class _Lanes:
     def events(self) -> list[Event]:
         """By time, then by `rank`: sets end, waits end, slices begin, and sets and arrows begin inside them."""
         events: list[Event] = []
-        for pipe in range(4) if self._program.commands else ():
+        for pipe in range(len(self._lanes)) if self._program.commands else ():
             events += self._operations(pipe)
             events += (event for wait in waits_of(self._group, pipe) for event in self._wait(pipe, wait))
         return sorted(events, key=lambda event: (event["ts"], event.pop("rank", 2)))
@@ -89,7 +90,7 @@ class _Lanes:
                 yield {
                     "ph": "X",
                     "name": "issue" if pipe == S else command.name,
-                    "tid": LANES[pipe],
+                    "tid": self._lanes[pipe],
                     "ts": time,
                     "dur": round(self._time(min(end, limit)) - time, 3),
                     "cname": _COLOURS[pipe],
@@ -103,25 +104,29 @@ class _Lanes:
         cause = self._program.commands[need.cause]
         args = {"code": short_source(cause.site), "detail": f"waits for {reason_of(self._program, need)}"}
         flag = self._sets.get(need.cause)
-        waiting = {"name": "WAIT_FLAG" if flag else "WAIT", "tid": LANES[pipe]}
+        waiting = {"name": "WAIT_FLAG" if flag else "WAIT", "tid": self._lanes[pipe]}
         yield {"ph": "B", **waiting, "ts": start, "cname": "grey", "args": args}
         yield {"ph": "E", **waiting, "ts": end, "rank": 1}
-        arrow = {"name": "flow", "cat": f"{LANES[flag.pipe if flag else need.pipe]}To{LANES[pipe]}", "id": self._arrows}
+        arrow = {
+            "name": "flow",
+            "cat": f"{self._lanes[flag.pipe if flag else need.pipe]}To{self._lanes[pipe]}",
+            "id": self._arrows,
+        }
         self._arrows += 1
         if flag:
             # One tick long, since viewers cannot pair the two ends of an empty slice.
-            setting = {"tid": LANES[flag.pipe], "ts": round(end - 0.001, 3), "rank": 3}
+            setting = {"tid": self._lanes[flag.pipe], "ts": round(end - 0.001, 3), "rank": 3}
             args = {"code": short_source(flag.site), "detail": flag.name}
             yield {"ph": "B", "name": "SET_FLAG", **setting, "args": args}
             yield {"ph": "s", **arrow, **setting}
             yield {"ph": "E", "name": "SET_FLAG", **setting, "ts": end, "rank": 0}
         else:
             source = self._group.tracks[need.pipe].start[need.operations - 1]
-            yield {"ph": "s", **arrow, "tid": LANES[need.pipe], "ts": self._time(source), "rank": 3}
+            yield {"ph": "s", **arrow, "tid": self._lanes[need.pipe], "ts": self._time(source), "rank": 3}
         yield {
             "ph": "t",
             **arrow,
-            "tid": LANES[pipe],
+            "tid": self._lanes[pipe],
             "ts": self._time(self._group.tracks[pipe].start[wait.number]),
             "rank": 3,
         }

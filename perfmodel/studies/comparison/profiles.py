@@ -10,7 +10,7 @@ from statistics import fmean, median
 from typing import TYPE_CHECKING, NamedTuple
 
 from perfmodel.model.errors import InputError
-from perfmodel.report.analysis.counters import PIPE_KEYS, counters_of
+from perfmodel.report.analysis.counters import counters_of
 from perfmodel.report.views.saving import FORMAT, RECORD
 from perfmodel.studies.comparison.sheets import Row, key_of, rows_of
 
@@ -21,7 +21,7 @@ DURATION, CORES, _NAME = "Task Duration(us)", "Block Dim", "Op Name"
 PIPE_FIGURES = (
     "aiv_time(us)",
     "aiv_total_cycles",
-    *(f"aiv_{key}_{measure}" for key in PIPE_KEYS.values() for measure in ("time(us)", "ratio")),
+    *(f"aiv_{key}_{measure}" for key in ("vec", "scalar", "mte2", "mte3") for measure in ("time(us)", "ratio")),
     "aiv_mte2_active_bw(GB/s)",
     "aiv_mte3_active_bw(GB/s)",
 )

@@ -9,7 +9,7 @@ from perfmodel.api.results import Run
 from perfmodel.api.workloads.running import run
 from perfmodel.engine.source import user_error
 from perfmodel.model.errors import Finding, InputError, KernelError
-from perfmodel.model.program import MTE2, MTE3, S, V
+from perfmodel.model.pipes import MTE2, MTE3, S, V
 from perfmodel.studies.sweeping.grid import Grid
 
 REFUSED = "input"

@@ -12,7 +12,7 @@ from perfmodel.model.device import DEFAULT_DEVICE, Device, device_names, load_de
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.studies.validation import vector_cases
 from perfmodel.studies.validation.fields import Case, amount, choice, given, is_amount, objects, text, whole
-from perfmodel.studies.validation.kernel_cases import PIPES, KernelCase, Prediction
+from perfmodel.studies.validation.kernel_cases import KernelCase, Prediction
 
 SCHEMAS = {"vf_cases/1": "vector", "kernel_cases/1": "kernel"}
 MOST_BYTES = 64 << 20
@@ -55,7 +55,7 @@ class CaseFile:
         return float(value) if value and is_amount(value) else None
 
     def measured_pipes(self, case: Case) -> dict[str, float]:
-        names = [f"{pipe}_{form}" for pipe in PIPES for form in ("us", "ratio")]
+        names = [f"{pipe.counter}_{form}" for pipe in load_device().pipes for form in ("us", "ratio")]
         return {name: value for name, value in _figures(case).items() if name in names and value and is_amount(value)}
 
 

@@ -17,7 +17,8 @@ from perfmodel.engine.timing.vector_unit import ADDRESS_PERIOD
 from perfmodel.model.device import Device
 from perfmodel.model.dtypes import DType, as_dtype
 from perfmodel.model.errors import InputError, KernelError, unknown_name
-from perfmodel.model.program import Bookkeeping, Call, Command, S, SetFlag, V, WaitFlag
+from perfmodel.model.pipes import S, V
+from perfmodel.model.program import Call, Command, ScalarAccess, SetFlag, WaitFlag
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES, steps_of
 from perfmodel.model.vector.trace import Binding, Trace
 from perfmodel.studies.validation.fields import Case, given, text, whole
@@ -29,6 +30,7 @@ MOST_CALLS = 4096
 
 _SITE = "compute"
 _AWAIT_VECTOR_PIPE = (SetFlag(V, _SITE, "set_flag", S, 0), WaitFlag(S, _SITE, "wait_flag", V, 0))
+_UB_ACCESS = ScalarAccess(S, _SITE, "get_value", None, 0, 0, False)
 _CALL_NAMES = {"and": "bitwise_and", "or": "bitwise_or", "not": "bitwise_not", "data_copy": "copy"}
 _TENSOR_PARAMETERS = (
     "src",
@@ -79,10 +81,10 @@ def commands_of(step: Case, tile: Tile, device: Device) -> list[Command]:
     elif kind == "ub_op":
         commands = _library_call(step, tile, device)
     elif kind == "scalar_read":
-        commands = [*_AWAIT_VECTOR_PIPE, Bookkeeping(S, _SITE, "ub_access")]
+        commands = [*_AWAIT_VECTOR_PIPE, _UB_ACCESS]
     elif kind == "scalar_loop":
         accesses = _shortened(step, "elems", tile) * max(len(tile.inputs) + len(tile.outputs), 1)
-        commands = [*_AWAIT_VECTOR_PIPE, Bookkeeping(S, _SITE, "ub_access", None, accesses)]
+        commands = [*_AWAIT_VECTOR_PIPE, _UB_ACCESS._replace(repeats=accesses)]
     else:
         raise InputError(f"a compute step must have one of {', '.join(KINDS)}: {step!r:.60}")
     return commands * whole(given(step, "calls", 1), "calls", most=MOST_CALLS)

@@ -12,7 +12,6 @@ from perfmodel.engine.timing.simulation import Conditions, simulate
 from perfmodel.model.device import Device
 from perfmodel.model.errors import InputError
 from perfmodel.model.gm_accesses import GmAccesses
-from perfmodel.model.program import MTE2, MTE3, WORKING_PIPES, S, V
 from perfmodel.model.timeline import Timeline
 from perfmodel.report.analysis.activity import busy_spans, length_of
 from perfmodel.studies.validation.fields import Case, choice, given
@@ -20,7 +19,6 @@ from perfmodel.studies.validation.kernel_programs import programs_of
 
 SPANS = {"task": "task_us", "back_to_back": "launch_period_us", "host_timed": "call_us", "section": "section_us"}
 """The measurement that each span is scored on."""
-PIPES = {"vec": V, "scalar": S, "mte2": MTE2, "mte3": MTE3}
 
 
 class Prediction(NamedTuple):
@@ -39,7 +37,7 @@ class KernelCase:
             raise InputError(f"first_launch must be true or false, not {first_launch!r:.60}")
         self._conditions = Conditions(l2_start=cast(L2Start, l2_start), first_launch=first_launch)
         self._programs, arrays = programs_of(case, device)
-        self._orders = [order_of(program.commands, auto_sync=False) for program in self._programs]
+        self._orders = [order_of(program, auto_sync=False) for program in self._programs]
         self._accesses = GmAccesses.of(self._programs, arrays)
 
     def predict(self, device: Device) -> Prediction:
@@ -47,7 +45,7 @@ class KernelCase:
         groups, pipes = timeline.groups, dict[str, float]()
         weights = [len(group.cores) for group in groups]
         core_cycles = float(np.average([group.end - group.start for group in groups], weights=weights))
-        for name, pipe in PIPES.items():
+        for pipe, name in enumerate(pipe.counter for pipe in device.pipes):
             busy = float(np.average([length_of(busy_spans(group.tracks[pipe])) for group in groups], weights=weights))
             pipes |= {f"{name}_us": device.microseconds(busy), f"{name}_ratio": busy and busy / core_cycles}
         return Prediction(device.microseconds(self._cycles(timeline)), pipes)
@@ -61,7 +59,9 @@ class KernelCase:
         if self._span == "section":
             return max(
                 group.end
-                - min((t for pipe in WORKING_PIPES for t in group.tracks[pipe].start[:1]), default=group.start)
+                - min(
+                    (t for pipe in group.schedule.operations for t in group.tracks[pipe].start[:1]), default=group.start
+                )
                 for group in timeline.groups
             )
         return timeline.cycles

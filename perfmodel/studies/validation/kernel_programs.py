@@ -13,17 +13,14 @@ from perfmodel.engine.replay.global_memory import lay_out
 from perfmodel.model.device import Device
 from perfmodel.model.dtypes import Array, as_dtype
 from perfmodel.model.errors import InputError
+from perfmodel.model.pipes import MTE2, MTE3, S, V
 from perfmodel.model.program import (
-    MTE2,
-    MTE3,
-    Bookkeeping,
     Command,
     Copy,
     GlobalArray,
+    InitBuffer,
     Program,
-    S,
     SetFlag,
-    V,
     WaitFlag,
     operand_count,
 )
@@ -76,7 +73,7 @@ def programs_of(case: Case, device: Device) -> tuple[list[Program], list[GlobalA
         columns = np.cumsum(sizes) - sizes
         for stream, indices in zip(streams, copies, strict=True):
             operands[:, columns[indices]] = stream.offsets(tiles[members, : len(indices)])
-        programs.append(Program(members, commands, operands))
+        programs.append(Program(members, commands, operands, device.pipes))
 
     ends = [0] * len(numbers)
     for stream in streams:
@@ -100,7 +97,9 @@ def _streams(case: Case, name: str, pipe: int, numbers: dict[tuple[str, int], in
         array = numbers.setdefault((tensor, seen[tensor]), len(numbers))
         seen[tensor] += 1
         streams.append(
-            _Stream(tensor, Copy(pipe, what, "data_copy", array, 0, bursts, size, pitch, size, None, bypass))
+            _Stream(
+                tensor, Copy(pipe, what, "data_copy", pipe == MTE3, array, 0, bursts, size, pitch, size, None, bypass)
+            )
         )
     return streams
 
@@ -153,7 +152,7 @@ class _Builder:
         copies: list[list[int]] = [[] for _ in streams]
         buffers = len(self._loads) if self._sync == "in_place" else len(streams)
         if buffers:
-            commands.append(Bookkeeping(S, "buffers", "init_buffer", None, buffers * self._slots))
+            commands.append(InitBuffer(S, "buffers", "init_buffer", 0, buffers * self._slots))
         if tiles:
             whole(tiles * (8 + len(streams) + len(self._compute(0, 1))), "the number of commands", most=MOST_COMMANDS)
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from perfmodel.engine.vector.table import reductions
 from perfmodel.model.dtypes import Array
-from perfmodel.model.program import MTE3, Call, Command, Copy, Program, ScalarAccess, operand_count
+from perfmodel.model.program import Call, Command, Copy, Program, ScalarAccess, operand_count
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES, Body, Loop
 from perfmodel.model.vector.trace import Binding, Trace
 
@@ -50,7 +50,7 @@ def _tile_ends(program: Program) -> list[int]:
         (index + 1, command.array)
         for index, command in enumerate(commands)
         if type(command) is Copy
-        and command.pipe == MTE3
+        and command.writes_gm
         or type(command) is ScalarAccess
         and command.writes
         and command.array is not None

@@ -7,10 +7,19 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from perfmodel.ascendc.allocation import EVENT_IDS, MOST_SLOTS
-from perfmodel.model.program import WORKING_PIPES, Bookkeeping, Buffer, Command, Program, S, SetFlag, Slot, WaitFlag
+from perfmodel.model.pipes import S
+from perfmodel.model.program import (
+    Buffer,
+    Command,
+    InitBuffer,
+    Program,
+    SetFlag,
+    Slot,
+    TakeSlot,
+    WaitFlag,
+)
 from perfmodel.model.timeline import Timeline
 from perfmodel.report.analysis.activity import slowest
-from perfmodel.report.analysis.slots import initialised
 from perfmodel.report.analysis.waits import SLOT, waits_of
 
 Queue = tuple[int, Buffer]
@@ -25,7 +34,7 @@ def queues_to_grow(timeline: Timeline) -> set[Queue]:
         waited |= {(index, program.buffers[index]): 0.0 for index in dict.fromkeys(refills)}
     group = slowest(timeline)
     program = group.schedule.program
-    for wait in (wait for pipe in WORKING_PIPES for wait in waits_of(group, pipe) if wait.state == SLOT):
+    for wait in (wait for pipe in group.schedule.operations for wait in waits_of(group, pipe) if wait.state == SLOT):
         cause = program.commands[wait.need.cause]
         if (
             type(cause) is WaitFlag
@@ -73,7 +82,6 @@ def with_more_slots(program: Program, queues: Collection[Queue]) -> Program:
     frees: dict[Slot, int] = {}
     previous: dict[int, int] = {}
     commands: list[Command] = []
-    made = initialised(program)
     for position, command in enumerate(program.commands):
         if type(command) is SetFlag and command.name == "free_tensor" and command.slot and command.slot[0] in grown:
             frees[command.slot] = -position  # an id that no real flag has
@@ -84,10 +92,10 @@ def with_more_slots(program: Program, queues: Collection[Queue]) -> Program:
             if command.name == "alloc_tensor":
                 event, previous[queue] = previous.get(queue), frees[command.slot]
             if event is None:
-                command = Bookkeeping(S, command.site, command.name, command.slot)
+                command = TakeSlot(S, command.site, command.name, command.slot)
             else:
                 command = command._replace(event=event)
-        elif type(command) is Bookkeeping and command.name == "init_buffer" and next(made, None) in grown:
-            command = command._replace(repeats=command.repeats + 1)
+        elif type(command) is InitBuffer and command.buffer in grown:
+            command = command._replace(slots=command.slots + 1)
         commands.append(command)
     return replace(program, commands=commands)

@@ -13,7 +13,8 @@ from perfmodel.engine.checks.races import Precedence, gm_races, ub_races
 from perfmodel.engine.timing.simulation import Conditions, simulate
 from perfmodel.model.errors import Finding
 from perfmodel.model.gm_accesses import GmAccesses
-from perfmodel.model.program import MTE2, Call, Command, Copy, GlobalArray, Order, Program, describe_address
+from perfmodel.model.pipes import S
+from perfmodel.model.program import Call, Command, Copy, GlobalArray, Order, Program, describe_address
 from perfmodel.model.timeline import Timeline
 from perfmodel.report.analysis.advice.more_cores import reduces, spread
 from perfmodel.report.analysis.advice.more_slots import queues_to_grow, with_more_slots
@@ -46,7 +47,7 @@ class Baseline:
     arrays: Sequence[GlobalArray]
 
     def cycles_of(self, programs: Sequence[Program]) -> float:
-        orders = [order_of(program.commands, auto_sync=True) for program in programs]
+        orders = [order_of(program, auto_sync=True) for program in programs]
         return self.cycles_in_order(programs, orders, GmAccesses.of(programs, self.arrays))
 
     def cycles_in_order(self, programs: Sequence[Program], orders: Sequence[Order], accesses: GmAccesses) -> float:
@@ -118,7 +119,7 @@ def _no_barriers(run: Baseline) -> Advice | None:
     if not (sites := [command.site for program in given for command in program.commands if stops_all_pipes(command)]):
         return None
     programs = [replace(p, commands=[c for c in p.commands if not stops_all_pipes(c)]) for p in given]
-    orders = [order_of(program.commands, auto_sync=False) for program in programs]
+    orders = [order_of(program, auto_sync=False) for program in programs]
     precedences = [Precedence(*pair, auto_sync=False) for pair in zip(programs, orders, strict=True)]
     accesses = GmAccesses.of(programs, run.arrays)
     if any(chain(*map(ub_races, precedences), gm_races(accesses, precedences, run.arrays))):
@@ -173,7 +174,7 @@ def _bypass_l2(run: Baseline) -> Advice | None:
     accesses, timeline = run.accesses, run.timeline
     if run.usage.floors["hbm"] < _FAR_FROM_LIMIT * timeline.cycles:
         return None
-    cached = (accesses.pipe == MTE2) & ~accesses.bypass_l2
+    cached = (accesses.pipe != S) & ~accesses.writes & ~accesses.bypass_l2
     read = np.bincount(accesses.array, accesses.bursts * accesses.burst_bytes * cached, len(run.arrays))
     written = set(np.flatnonzero(np.bincount(accesses.array, accesses.writes)).tolist())
     least = read.sum() / 100

@@ -12,14 +12,13 @@ from itertools import groupby
 
 from perfmodel.ascendc.allocation import EVENT_IDS
 from perfmodel.model.intervals import Span, merged
+from perfmodel.model.pipes import ALL_PIPES, S
 from perfmodel.model.program import (
-    ALL_PIPES,
-    MTE2,
+    Barrier,
     Call,
     Command,
     Copy,
     Program,
-    S,
     ScalarAccess,
     SetFlag,
     WaitFlag,
@@ -59,11 +58,11 @@ def with_twins(program: Program, ub_bytes: int) -> tuple[Program, list[Span]]:
 
 def _may_read_its_stores(copies: list[Copy]) -> bool:
     """Then a flag from MTE3 may be there for the data in GM, and a twin would not relax it."""
-    return bool(stored_arrays(copies) & {copy.array for copy in copies if copy.pipe == MTE2})
+    return bool(stored_arrays(copies) & {copy.array for copy in copies if not copy.writes_gm})
 
 
 def stops_all_pipes(command: Command) -> bool:
-    return command.pipe == ALL_PIPES and command.name != "sync_all"
+    return type(command) is Barrier and command.pipe == ALL_PIPES
 
 
 def _barriers_as_flags(commands: list[Command]) -> list[Command]:

@@ -21,7 +21,7 @@ from perfmodel.report.analysis.waits import DATA, SLOT
 if TYPE_CHECKING:
     from perfmodel.api.results import Run
 
-PIPE_COLOURS = ("#7f7f7f", "#0072b2", "#e69f00", "#009e73")
+PIPE_COLOURS = ("#7f7f7f", "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#8c564b", "#bcbd22")
 STATE_COLOURS = {"busy": "#34506b", DATA: "#a6d8f5", SLOT: "#d9a5c8", "idle": "#ececec"}
 STATE_WORDS = {"busy": "busy", DATA: "waiting for data", SLOT: "waiting for a slot", "idle": "idle"}
 CRITICAL = "#d62728"

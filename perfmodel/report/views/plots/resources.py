@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from perfmodel.model.errors import InputError
 from perfmodel.model.intervals import union
-from perfmodel.model.program import MTE2, MTE3, PIPE_NAMES, V
+from perfmodel.model.pipes import MTE2, MTE3, V
 from perfmodel.report.analysis.activity import LEVELS, Flow, busy_spans, peak_rate, slowest
 from perfmodel.report.analysis.functions import compute_instructions
 from perfmodel.report.analysis.slots import held_spans, slot_uses
@@ -63,9 +63,10 @@ def occupancy(run: Run) -> Figure:
     pipes, queues = picture.subplots(1, 2)
     cycles = run.stalls[list(STATES)]
     by_core = cycles.div(cycles.sum(axis=1).clip(lower=1e-9), axis=0)
-    shares = by_core.groupby(run.stalls["pipe"]).mean().loc[list(PIPE_NAMES[:4])].to_numpy()
+    names = [pipe.name for pipe in run.device.pipes]
+    shares = by_core.groupby(run.stalls["pipe"]).mean().loc[names].to_numpy()
     for state, share, end in zip(STATES, shares.T, shares.cumsum(axis=1).T, strict=True):
-        bars = pipes.barh(PIPE_NAMES[:4], share, left=end - share, color=STATE_COLOURS[state])
+        bars = pipes.barh(names, share, left=end - share, color=STATE_COLOURS[state])
         labels = [f"{part:.0%}" if part >= 0.08 else "" for part in share]
         pipes.bar_label(bars, labels, label_type="center", fontsize=8, color="white" if state == "busy" else "black")
     group = slowest(run.timeline)
@@ -91,14 +92,14 @@ def cores(run: Run, start_us: float | None = None, end_us: float | None = None) 
     picture, count = _titled(run, 11, 4), run.device.chip.cores
     edges = np.linspace(*canvas.window_of(run, start_us, end_us), 241)
     extent = (run.device.microseconds(edges[0]), run.device.microseconds(edges[-1]), count - 0.5, -0.5)
-    for pipe, axes in enumerate(picture.subplots(1, 4, sharey=True)):
+    for pipe, axes in enumerate(picture.subplots(1, len(run.device.pipes), sharey=True)):
         shares = np.full((count, len(edges) - 1), np.nan)
         for group in run.timeline.groups:
             shares[group.cores] = canvas.covered_shares(busy_spans(group.tracks[pipe]), edges)
         shades = LinearSegmentedColormap.from_list("busy", ["white", PIPE_COLOURS[pipe]])
         axes.imshow(shares, shades, vmin=0, vmax=1, extent=extent, aspect="auto", interpolation="nearest")
         axes.set(xlabel="µs", facecolor="#e4e4e4")
-        axes.set_title(f"{PIPE_NAMES[pipe]}, {run.usage.occupancy[pipe]:.0%} busy", fontsize=9)
+        axes.set_title(f"{run.device.pipes[pipe].name}, {run.usage.occupancy[pipe]:.0%} busy", fontsize=9)
     picture.axes[0].set_ylabel("core")
     picture.axes[0].yaxis.set_major_locator(MaxNLocator(integer=True))
     return picture

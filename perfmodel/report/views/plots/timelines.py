@@ -14,7 +14,6 @@ from matplotlib.figure import Figure
 
 from perfmodel.model.errors import InputError
 from perfmodel.model.intervals import union
-from perfmodel.model.program import PIPE_NAMES
 from perfmodel.model.timeline import Group
 from perfmodel.report.analysis.activity import Spans, slowest
 from perfmodel.report.analysis.slots import Use, hand_overs, held_spans, slot_uses, times_of
@@ -33,12 +32,15 @@ _MOST_BARS = 250
 _BINS = 900
 _HELD, _LAUNCH = "#dcdcdc", "#f6f1e3"
 _KEY = {
-    **dict(zip(PIPE_NAMES, PIPE_COLOURS, strict=False)),
     **{STATE_WORDS[state]: STATE_COLOURS[state] for state in (DATA, SLOT)},
     "slot is held": _HELD,
     "critical path": CRITICAL,
     "launch": _LAUNCH,
 }
+
+
+def _key(run: Run) -> dict[str, str]:
+    return {pipe.name: colour for pipe, colour in zip(run.device.pipes, PIPE_COLOURS, strict=False)} | _KEY
 
 
 def timeline(run: Run, cores: Cores = None, start_us: float | None = None, end_us: float | None = None) -> Figure:
@@ -47,7 +49,7 @@ def timeline(run: Run, cores: Cores = None, start_us: float | None = None, end_u
     height = _Lanes(picture.subplots(), run, canvas.window_of(run, start_us, end_us)).draw(cores, title)
     picture.set_figheight(height + 1.3)
     picture.axes[0].set_xlabel("µs")
-    canvas.legend(picture, _KEY)
+    canvas.legend(picture, _key(run))
     return picture
 
 
@@ -74,7 +76,7 @@ def side_by_side(
     grid.set_height_ratios(heights)
     picture.set_figheight(sum(heights) + 2)
     picture.axes[1].set_xlabel("µs")
-    canvas.legend(picture, _KEY)
+    canvas.legend(picture, _key(run_a))
     return picture
 
 
@@ -129,7 +131,7 @@ class _Lanes:
         timeline = self._run.timeline
         for pipe, track in enumerate(group.tracks):
             row, waits = top + pipe, list(waits_of(group, pipe))
-            self._labels[row] = f"core {core} {PIPE_NAMES[pipe]}"
+            self._labels[row] = f"core {core} {group.schedule.program.pipes[pipe].name}"
             self._bars([(0, group.start), (slowest(timeline).end, timeline.cycles)], row, 1, _LAUNCH)
             for state in (DATA, SLOT):
                 self._bars([(w.start, w.end) for w in waits if w.state == state], row, 0.3, STATE_COLOURS[state])
@@ -138,7 +140,7 @@ class _Lanes:
             self._spans(union(*np.array(links, float).reshape(-1, 2).T), row + 0.41, 0.13, CRITICAL)
         slots, buffers = slot_uses(group.schedule), group.schedule.program.buffers
         largest = sorted(slots, key=lambda slot: -buffers[slot[0]].slot_bytes)[:_MOST_SLOT_LANES]
-        row = top + 4.4
+        row = top + len(group.tracks) + 0.4
         for index, number in sorted(largest):
             self._labels[row] = f"{canvas.plain(buffers[index].name, 24)} [{number}]"
             self._slot(group, slots[index, number], row)
