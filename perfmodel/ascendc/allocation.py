@@ -6,7 +6,7 @@ import operator
 from typing import TYPE_CHECKING, Any
 
 from perfmodel.ascendc.enums import HardEvent, TPosition
-from perfmodel.ascendc.local_tensor import Lease, LocalTensor, check_budget, whole_blocks
+from perfmodel.ascendc.local_tensor import Allocation, LocalTensor, check_budget, whole_blocks
 from perfmodel.engine.record.core import Core, current, scalar_core
 from perfmodel.engine.source import here, variable_name
 from perfmodel.model.dtypes import DType, as_dtype
@@ -81,7 +81,7 @@ class TBuf(Storage):
         if len is not None:
             return self.get_with_offset(len, 0, dtype)
         buffer = self._in_use()
-        return LocalTensor.at(as_dtype(dtype), buffer.address, buffer.end, Lease(buffer.address))
+        return LocalTensor.at(as_dtype(dtype), buffer.address, buffer.end, Allocation(buffer.address))
 
     def get_with_offset(self, size: int, buf_offset: int, dtype: DType) -> LocalTensor:
         """`size` elements from byte `buf_offset`."""
@@ -243,7 +243,7 @@ class TPipe(Arena):
         check_budget(self.buffers)
         if self._top >= end:
             raise fault("ub_overflow", "the buffers leave no UB for a stack buffer", here())
-        return LocalTensor.at(as_dtype(dtype), self._top, end, Lease(self._top))
+        return LocalTensor.at(as_dtype(dtype), self._top, end, Allocation(self._top))
 
 
 def get_tpipe_ptr() -> TPipe:

@@ -254,7 +254,7 @@ def _held_earlier_tile(core: Core, local: LocalTensor, size: int) -> bool:
         return False
     site = here()
     for earlier in islice(reversed(core.stream.commands), _RECENT_COMMANDS):
-        if type(earlier) is SetFlag and earlier.name == "free_tensor" and earlier.slot == local.lease.slot:
+        if type(earlier) is SetFlag and earlier.name == "free_tensor" and earlier.slot == local.allocation.slot:
             return True
         if type(earlier) is Copy and (earlier.site, earlier.address) == (site, local.address):
             return earlier.burst_bytes > size

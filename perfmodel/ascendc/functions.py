@@ -180,12 +180,12 @@ def _bind(core: Core, name: str, trace: Trace, pointers: Sequence[Pointer]) -> B
     for access in trace.extremes:
         pointer = pointers[access.pointer]
         low, high = (block_start(pointer) + offset for offset in access.reach)
-        start, limit = (pointer.lease.start, pointer.limit) if access.writes else (0, ub_end)
+        start, limit = (pointer.allocation.start, pointer.limit) if access.writes else (0, ub_end)
         if low < start or high > limit:
             what = f"a {'store' if access.writes else 'load'} in {name}"
             site = trace.steps[access.position].site or None
-            raise out_of_tensor(what, low, high, pointer.lease.start, pointer.limit, site, here())
+            raise out_of_tensor(what, low, high, pointer.allocation.start, pointer.limit, site, here())
     if farthest := next((pointer for pointer in pointers if abs(pointer.address) >= _FAR_OUTSIDE), None):
-        place = (farthest.address, farthest.address, farthest.lease.start, farthest.limit)
+        place = (farthest.address, farthest.address, farthest.allocation.start, farthest.limit)
         raise out_of_tensor(f"a pointer given to {name}", *place, here())
     return Binding(trace, tuple(map(block_start, pointers)), tuple(pointer.limit for pointer in pointers))

@@ -17,8 +17,8 @@ from perfmodel.model.program import Buffer, ScalarAccess, describe_address
 from perfmodel.model.vector.ir import BLOCK_BYTES
 
 
-class Lease:
-    """One use of a piece of UB: a slot from `alloc_tensor` to `free_tensor`, or a buffer for good."""
+class Allocation:
+    """The UB behind a tensor: a queue's slot from `alloc_tensor` to `free_tensor`, or a buffer that is never freed."""
 
     __slots__ = ("allocated_at", "enqueued_at", "freed_at", "slot", "start")
 
@@ -34,27 +34,33 @@ class Pointer:
     Inside a vector function, a pointer argument counts from `argument`'s address rounded down to a block.
     """
 
-    __slots__ = ("address", "argument", "dtype", "end", "lease", "limit")
+    __slots__ = ("address", "allocation", "argument", "dtype", "end", "limit")
     address: int
     argument: int | None
     dtype: DType
     end: int | None
     """Where `get_size` counts to, if a length was stated."""
-    lease: Lease
+    allocation: Allocation
     limit: int
 
     @classmethod
     def at(
-        cls, dtype: DType, address: int, limit: int, lease: Lease, argument: int | None = None, end: int | None = None
+        cls,
+        dtype: DType,
+        address: int,
+        limit: int,
+        allocation: Allocation,
+        argument: int | None = None,
+        end: int | None = None,
     ) -> Self:
         pointer = object.__new__(cls)
         pointer.dtype, pointer.address, pointer.limit = dtype, address, limit
-        pointer.lease, pointer.argument, pointer.end = lease, argument, end
+        pointer.allocation, pointer.argument, pointer.end = allocation, argument, end
         return pointer
 
     def __add__(self, elements: int) -> Self:
         address = self.address + operator.index(elements) * self.dtype.size
-        return self.at(self.dtype, address, self.limit, self.lease, self.argument, self.end)
+        return self.at(self.dtype, address, self.limit, self.allocation, self.argument, self.end)
 
     __radd__ = __add__
 
@@ -76,30 +82,30 @@ class Pointer:
         raise TypeError("a tensor cannot be iterated; read elements with get_value")
 
     def reinterpret_cast(self, dtype: DType) -> Self:
-        return self.at(as_dtype(dtype), self.address, self.limit, self.lease, self.argument, self.end)
+        return self.at(as_dtype(dtype), self.address, self.limit, self.allocation, self.argument, self.end)
 
     def get_phy_addr(self, offset: int = 0) -> Pointer:
-        return Pointer.at(self.dtype, (self + offset).address, self.limit, self.lease, self.argument)
+        return Pointer.at(self.dtype, (self + offset).address, self.limit, self.allocation, self.argument)
 
     def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
         self.check_live()
         return (self.dtype, self.address, self.limit, self.argument, self.end), False
 
     def describe(self) -> str:
-        return describe_address(current().buffers, self.lease.start)
+        return describe_address(current().buffers, self.allocation.start)
 
     def check_live(self) -> None:
-        if self.lease.freed_at is not None:
+        if self.allocation.freed_at is not None:
             message = f"a tensor of {self.describe()} is used after free_tensor; free it after its last use"
-            raise fault("queue_misuse", message, here(), self.lease.freed_at)
+            raise fault("queue_misuse", message, here(), self.allocation.freed_at)
 
     def check_span(self, call: str, size: int, *, aligned: bool = True) -> None:
         """That `size` bytes from here lie in the tensor."""
         self.check_live()
         if aligned and self.address % BLOCK_BYTES:
-            raise misaligned(call, self.address, self.lease.start, BLOCK_BYTES)
-        if self.address + size > self.limit or self.address < self.lease.start:
-            raise out_of_tensor(call, self.address, self.address + size, self.lease.start, self.limit, here())
+            raise misaligned(call, self.address, self.allocation.start, BLOCK_BYTES)
+        if self.address + size > self.limit or self.address < self.allocation.start:
+            raise out_of_tensor(call, self.address, self.address + size, self.allocation.start, self.limit, here())
 
 
 class LocalTensor(Pointer):
@@ -110,7 +116,7 @@ class LocalTensor(Pointer):
     def __init__(self, dtype: DType, pos: TPosition, addr: int, tile_size: int) -> None:
         self.dtype, self.address, self.argument = as_dtype(dtype), operator.index(addr), None
         size = whole_blocks(operator.index(tile_size) * self.dtype.size)
-        self.limit, self.lease = self.address + size, Lease(self.address)
+        self.limit, self.allocation = self.address + size, Allocation(self.address)
         self.set_size(tile_size)
         if self.address % BLOCK_BYTES or self.address < 0:
             message = f"a tensor starts at UB byte {self.address:,} and needs a multiple of {BLOCK_BYTES}"
@@ -140,8 +146,8 @@ class LocalTensor(Pointer):
         scalar_core().issue(access, operand_bits(self.dtype, value))
 
     def _element(self, call: str, index: int) -> int:
-        address, lease = self.address + operator.index(index) * self.dtype.size, self.lease
-        if lease.freed_at is not None or not lease.start <= address <= self.limit - self.dtype.size:
+        address, allocation = self.address + operator.index(index) * self.dtype.size, self.allocation
+        if allocation.freed_at is not None or not allocation.start <= address <= self.limit - self.dtype.size:
             (self + index).check_span(call, self.dtype.size, aligned=False)
         return address
 

@@ -35,7 +35,7 @@ class Tracing(Recorder):
     def parameter(self, pointer: Pointer) -> Pointer:
         """The stand-in for a pointer. It keeps only the address's place within its block."""
         self.pointers.append(pointer)
-        return Pointer.at(pointer.dtype, pointer.address % BLOCK_BYTES, 0, pointer.lease, len(self.pointers) - 1)
+        return Pointer.at(pointer.dtype, pointer.address % BLOCK_BYTES, 0, pointer.allocation, len(self.pointers) - 1)
 
     def scalar_slot(self, scalar: Parameter, dtype: DType) -> int:
         """Which of the call's operands holds a run-time scalar. Equal expressions share one."""
@@ -54,19 +54,19 @@ class Tracing(Recorder):
         assert pointer.argument is not None
         if pointer.address % alignment:
             real = self.pointers[pointer.argument]
-            raise misaligned(call, block_start(real) + pointer.address, real.lease.start, alignment)
+            raise misaligned(call, block_start(real) + pointer.address, real.allocation.start, alignment)
         return pointer.argument, pointer.address
 
     def _captured(self, pointer: Pointer) -> Pointer:
         """A pointer that came from outside the function's arguments, as an offset from its tensor's start."""
-        start = Pointer.at(pointer.dtype, pointer.lease.start, pointer.limit, pointer.lease)
+        start = Pointer.at(pointer.dtype, pointer.allocation.start, pointer.limit, pointer.allocation)
         places = [(known.address, known.limit, known.argument) for known in self.pointers]
         if (start.address, start.limit, -1) not in places:
             start.argument = -1
             places.append((start.address, start.limit, -1))
             self.pointers.append(start)
         index = places.index((start.address, start.limit, -1))
-        return Pointer.at(pointer.dtype, pointer.address - start.address, 0, pointer.lease, index)
+        return Pointer.at(pointer.dtype, pointer.address - start.address, 0, pointer.allocation, index)
 
 
 def block_start(pointer: Pointer) -> int:

@@ -12,29 +12,29 @@ from perfmodel.model.dtypes import Array
 from perfmodel.model.program import Order, Program
 
 
-class Need(NamedTuple):
-    """The first `operations` of `pipe` must have finished, because of the command at index `cause`."""
+class Dependency(NamedTuple):
+    """Work may start only after the first `operations` of `pipe` have finished, because of command number `cause`."""
 
     pipe: int
     operations: int
     cause: int
 
 
-class Operation(NamedTuple):
-    """A copy or a vector function. The scalar unit hands it over `offset` cycles into one of its stretches."""
+class PipeOperation(NamedTuple):
+    """A copy or a vector function. The scalar unit issues it `offset` cycles after the start of `segment`."""
 
     command: int
-    stretch: int
+    segment: int
     offset: float
-    needs: tuple[Need, ...]
+    dependencies: tuple[Dependency, ...]
 
 
-class Stretch(NamedTuple):
-    """Scalar work without a stall: the commands from index `command` up to the next stretch."""
+class ScalarSegment(NamedTuple):
+    """The scalar unit's work between two stalls: the commands from index `command` up to the next segment."""
 
     command: int
     cycles: float
-    needs: tuple[Need, ...]
+    dependencies: tuple[Dependency, ...]
     after_sync_all: bool
 
 
@@ -44,19 +44,19 @@ class Schedule:
 
     program: Program
     order: Order
-    stretches: list[Stretch]
-    operations: dict[int, list[Operation]]
+    segments: list[ScalarSegment]
+    operations: dict[int, list[PipeOperation]]
 
 
-class Service(NamedTuple):
-    """A spell in which HBM or L2 works for one copy of every core in a group. `bytes` is their sum."""
+class BusyPeriod(NamedTuple):
+    """A time in which HBM or L2 serves one copy, for all the cores of a group. `bytes` counts them all."""
 
     start: float
     end: float
     bytes: float
 
 
-class Demand(NamedTuple):
+class MemoryDemand(NamedTuple):
     """What each copy of a pipe asks of HBM and L2, for all the cores of a group together."""
 
     hbm_bytes: Array
@@ -69,11 +69,11 @@ class Demand(NamedTuple):
 
 @dataclass(eq=False)
 class Track:
-    """One pipe's times, parallel to its operations or, for the scalar pipe, its stretches."""
+    """One pipe's times. Each list has an entry for every operation or, on the scalar pipe, for every segment."""
 
     start: list[float] = field(default_factory=list)
     end: list[float] = field(default_factory=list)
-    demand: Demand | None = None
+    demand: MemoryDemand | None = None
     """Only a pipe that copies has one."""
     own: list[float] = field(default_factory=list)
     """How long each copy would hold its pipe if memory were idle. Its latency comes after that."""
@@ -81,20 +81,20 @@ class Track:
     l2_start: list[float] = field(default_factory=list)
 
     @cached_property
-    def hbm(self) -> list[Service]:
-        return _services(self.hbm_start, self.demand.hbm_cycles, self.demand.hbm_bytes) if self.demand else []
+    def hbm(self) -> list[BusyPeriod]:
+        return _busy_periods(self.hbm_start, self.demand.hbm_cycles, self.demand.hbm_bytes) if self.demand else []
 
     @cached_property
-    def l2(self) -> list[Service]:
-        return _services(self.l2_start, self.demand.l2_cycles, self.demand.l2_bytes) if self.demand else []
+    def l2(self) -> list[BusyPeriod]:
+        return _busy_periods(self.l2_start, self.demand.l2_cycles, self.demand.l2_bytes) if self.demand else []
 
 
-def _services(starts: list[float], cycles: Array, sizes: Array) -> list[Service]:
-    return list(map(Service, starts, (cycles + starts).tolist(), sizes.tolist()))
+def _busy_periods(starts: list[float], cycles: Array, sizes: Array) -> list[BusyPeriod]:
+    return list(map(BusyPeriod, starts, (cycles + starts).tolist(), sizes.tolist()))
 
 
 @dataclass(eq=False)
-class Group:
+class CoreGroup:
     """Cores that start together, run the same program and find the same in L2, and so have the same times."""
 
     cores: list[int]
@@ -114,7 +114,7 @@ class Group:
 class Timeline:
     device: Device
     programs: Sequence[Program]
-    groups: Sequence[Group]
+    groups: Sequence[CoreGroup]
     cycles: float
     """The whole task, from launch to completion."""
     assumed_opcodes: frozenset[str] = frozenset()

@@ -8,7 +8,7 @@ from typing import Any
 from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.c.numbers import bit_cast, f64
 from perfmodel.ascendc.global_tensor import GlobalAddress, GlobalTensor
-from perfmodel.ascendc.local_tensor import Lease, LocalTensor, Pointer
+from perfmodel.ascendc.local_tensor import Allocation, LocalTensor, Pointer
 from perfmodel.engine.record.core import current
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import DType, uint8
@@ -260,14 +260,14 @@ NULL, NO_TENSOR = Absent("a null pointer"), _NoTensor()
 
 
 def as_tensor(pointer: Pointer) -> LocalTensor:
-    return LocalTensor.at(pointer.dtype, pointer.address, pointer.limit, pointer.lease, pointer.argument)
+    return LocalTensor.at(pointer.dtype, pointer.address, pointer.limit, pointer.allocation, pointer.argument)
 
 
 def ub_pointer(address: Any, dtype: DType) -> Any:
     """An integer as a pointer to UB."""
     if isinstance(address, Pointer | _NoTensor):
         return address.reinterpret_cast(dtype)
-    return Pointer.at(dtype, operator.index(address), current().setup.device.chip.ub_bytes, Lease(0))
+    return Pointer.at(dtype, operator.index(address), current().setup.device.chip.ub_bytes, Allocation(0))
 
 
 def gm_pointer(address: Any, dtype: DType) -> GlobalAddress:

@@ -30,7 +30,9 @@ class Struct:
 
     def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
         fields = vars(self)
-        live = tuple(item for item in fields.items() if not (isinstance(item[1], Pointer) and item[1].lease.freed_at))
+        live = tuple(
+            item for item in fields.items() if not (isinstance(item[1], Pointer) and item[1].allocation.freed_at)
+        )
         return live, "_constant" not in fields
 
 

@@ -34,7 +34,7 @@ def pointer_of(call: str, address: Address) -> Pointer:
 
 def moved(pointer: Pointer, size: int) -> Pointer:
     """`size` bytes further."""
-    return pointer.at(pointer.dtype, pointer.address + size, pointer.limit, pointer.lease, pointer.argument)
+    return pointer.at(pointer.dtype, pointer.address + size, pointer.limit, pointer.allocation, pointer.argument)
 
 
 def take(

@@ -109,7 +109,7 @@ def _merge_lists(name: str, dst: LocalTensor, lists: Sequence[LocalTensor], size
     used = [(each, size) for each, size in zip(lists, sizes, strict=True) if size]
     for each, size in used:
         if each.address % RECORD_BYTES:
-            raise misaligned(name, each.address, each.lease.start, RECORD_BYTES)
+            raise misaligned(name, each.address, each.allocation.start, RECORD_BYTES)
         each.check_span(name, (times - 1) * sum(sizes) + size, aligned=False)
     in_bytes = [item for each, size in used for item in (each.reinterpret_cast(uint8), size)]
     _merge.issue(name, (dst.dtype, dst.reinterpret_cast(uint8), times, *in_bytes))

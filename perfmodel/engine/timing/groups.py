@@ -1,4 +1,4 @@
-"""When cores start, which of them keep step, and what each of their copies costs."""
+"""When cores start, which of them have the same times, and what each of their copies costs."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from perfmodel.engine.timing.l2 import Traffic
 from perfmodel.model.device import Device
 from perfmodel.model.dtypes import Array
 from perfmodel.model.pipes import Work, pipes_doing
-from perfmodel.model.timeline import Demand, Group, Schedule
+from perfmodel.model.timeline import CoreGroup, MemoryDemand, Schedule
 
 
 class CopyCosts(NamedTuple):
@@ -23,21 +23,21 @@ class CopyCosts(NamedTuple):
 
 def groups_of(
     schedule: Schedule, pipes: Array, traffic: Traffic, wave_starts: list[float], device: Device
-) -> Iterator[tuple[Group, dict[int, CopyCosts]]]:
+) -> Iterator[tuple[CoreGroup, dict[int, CopyCosts]]]:
     """Divides a program's cores. `traffic` has a row for each core and a column for each entry of `pipes`."""
     cores = schedule.program.cores
     table = np.stack(traffic, axis=1)
     members: dict[tuple[float, bytes], list[int]] = {}
     for row, core in enumerate(cores):
         members.setdefault((wave_starts[core // device.launch.cores_per_wave], table[row].tobytes()), []).append(row)
-    priced: dict[tuple[int, bytes], dict[int, tuple[Demand, CopyCosts]]] = {}
+    priced: dict[tuple[int, bytes], dict[int, tuple[MemoryDemand, CopyCosts]]] = {}
     for (start, content), rows in members.items():
         if (key := (len(rows), content)) not in priced:
             priced[key] = {
                 pipe: _price(device.stores_to_gm(pipe), Traffic(*table[rows[0]][:, pipes == pipe]), len(rows), device)
                 for pipe in pipes_doing(device.pipes, Work.COPY)
             }
-        group = Group([cores[row] for row in rows], schedule, start)
+        group = CoreGroup([cores[row] for row in rows], schedule, start)
         for pipe, (demand, costs) in priced[key].items():
             group.tracks[pipe].demand, group.tracks[pipe].own = demand, costs.own
         yield group, {pipe: costs for pipe, (_, costs) in priced[key].items()}
@@ -51,14 +51,14 @@ def wave_starts(cores: int, device: Device, first_launch: bool) -> list[float]:
     return [first + (min(end, cores) - 1) * launch.cycles_per_core for end in ends]
 
 
-def _price(stores: bool, traffic: Traffic, cores: int, device: Device) -> tuple[Demand, CopyCosts]:
+def _price(stores: bool, traffic: Traffic, cores: int, device: Device) -> tuple[MemoryDemand, CopyCosts]:
     copies, memory, (l2, fetched, written) = device.copies, device.memory, traffic
     if not stores:
         moving = fetched / copies.load_miss_rate + (l2 - fetched) / copies.load_hit_rate
         latency = np.where(fetched > 0, copies.load_miss_latency, copies.load_hit_latency)
     else:
         moving, latency = l2 / copies.store_rate, np.full(len(l2), copies.store_latency)
-    demand = Demand(
+    demand = MemoryDemand(
         hbm_bytes=(fetched + written) * cores,
         l2_bytes=l2 * cores,
         hbm_cycles=(fetched + written * memory.hbm_write_cost) * (cores / memory.hbm_rate),

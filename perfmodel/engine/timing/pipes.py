@@ -1,7 +1,7 @@
 """The SimPy processes: the pipes of a group of cores, and what all groups share.
 
-Pipes hand queue slots and flags to each other through `Progress`. A process works out its own times as far ahead
-as it can, and yields to the clock only to meet another pipe or to take its turn at the shared memory.
+A pipe learns when another pipe's operation ends through `Progress`. A process works out its own times as far ahead
+as it can. It yields to the clock only when it needs a time that is not yet known, or uses the shared memory.
 The loops compare with `if`, because calls of `max` would take a fifth of their time.
 """
 
@@ -16,7 +16,7 @@ from perfmodel.engine.timing.memory_system import MemorySystem
 from perfmodel.engine.timing.vector_unit import FunctionTime
 from perfmodel.model.device import Device
 from perfmodel.model.pipes import S
-from perfmodel.model.timeline import Group, Need, Operation
+from perfmodel.model.timeline import CoreGroup, Dependency, PipeOperation
 
 Process = Generator[simpy.Event, float, None]
 
@@ -39,7 +39,9 @@ class Progress:
             self.awaited.pop(len(self.times)).succeed()
 
 
-class Chip:
+class SharedResources:
+    """What all cores share: the clock, HBM and L2, and the barrier behind `sync_all`."""
+
     def __init__(self, device: Device, groups: int) -> None:
         self.device, self.env = device, simpy.Environment()
         self.memory = MemorySystem(self.env, device.memory)
@@ -47,7 +49,7 @@ class Chip:
         self._arrivals: list[float] = []
         self._all_arrived = self.env.event()
 
-    def meet(self, arrival: float) -> simpy.Event:
+    def arrive_at_sync_all(self, arrival: float) -> simpy.Event:
         """An event whose value is the time at which `sync_all` lets the cores go."""
         event = self._all_arrived
         self._arrivals.append(arrival)
@@ -57,30 +59,30 @@ class Chip:
         return event
 
 
-class Pipes:
+class PipeProcesses:
     """Fills in a group's tracks as the chip's clock runs."""
 
-    def __init__(self, chip: Chip, group: Group) -> None:
-        self._chip, self._group = chip, group
-        self._finished = [Progress(chip.env, track.end) for track in group.tracks]
-        self._issuing = Progress(chip.env, group.tracks[S].start)
+    def __init__(self, shared: SharedResources, group: CoreGroup) -> None:
+        self._shared, self._group = shared, group
+        self._finished = [Progress(shared.env, track.end) for track in group.tracks]
+        self._issuing = Progress(shared.env, group.tracks[S].start)
 
     def start(
         self, functions: Mapping[int, Sequence[FunctionTime]], costs: Mapping[int, CopyCosts], cold_cycles: float
     ) -> None:
         """`functions` has the vector pipes' work and `costs` that of the pipes that copy."""
-        self._chip.env.process(self._scalar())
+        self._shared.env.process(self._scalar())
         for pipe in self._group.schedule.operations:
-            is_load = not self._chip.device.stores_to_gm(pipe)
-            self._chip.env.process(
+            is_load = not self._shared.device.stores_to_gm(pipe)
+            self._shared.env.process(
                 self._copies(pipe, costs[pipe], is_load, cold_cycles * is_load)
                 if pipe in costs
                 else self._vector(pipe, functions[pipe])
             )
 
-    def _met(self, needs: Sequence[Need], time: float) -> float | simpy.Event:
-        """When `needs` are met, from `time` on; or, if that is not yet known, an event after which to ask again."""
-        for pipe, count, _ in needs:
+    def _met(self, dependencies: Sequence[Dependency], time: float) -> float | simpy.Event:
+        """When all are met, and at least `time`. If that is not yet known, an event after which to ask again."""
+        for pipe, count, _ in dependencies:
             times = self._finished[pipe].times
             if len(times) < count:
                 return self._finished[pipe].until(count)
@@ -88,21 +90,21 @@ class Pipes:
                 time = times[count - 1]
         return time
 
-    def _ready(self, operation: Operation) -> float | simpy.Event:
-        _, stretch, offset, needs = operation
+    def _ready(self, operation: PipeOperation) -> float | simpy.Event:
+        _, segment, offset, dependencies = operation
         starts = self._issuing.times
-        if len(starts) <= stretch:
-            return self._issuing.until(stretch + 1)
-        return self._met(needs, starts[stretch] + offset) if needs else starts[stretch] + offset
+        if len(starts) <= segment:
+            return self._issuing.until(segment + 1)
+        return self._met(dependencies, starts[segment] + offset) if dependencies else starts[segment] + offset
 
     def _scalar(self) -> Process:
         free = self._group.start
-        for stretch in self._group.schedule.stretches:
-            while isinstance(start := self._met(stretch.needs, free), simpy.Event):
+        for segment in self._group.schedule.segments:
+            while isinstance(start := self._met(segment.dependencies, free), simpy.Event):
                 yield start
-            if stretch.after_sync_all:
-                start = yield self._chip.meet(start)
-            free = start + stretch.cycles
+            if segment.after_sync_all:
+                start = yield self._shared.arrive_at_sync_all(start)
+            free = start + segment.cycles
             self._issuing.advance(start)
             self._finished[S].advance(free)
 
@@ -117,7 +119,7 @@ class Pipes:
             finish(free)
 
     def _copies(self, pipe: int, costs: CopyCosts, is_load: bool, cold_cycles: float) -> Process:
-        memory, track, finish = self._chip.memory, self._group.tracks[pipe], self._finished[pipe].advance
+        memory, track, finish = self._shared.memory, self._group.tracks[pipe], self._finished[pipe].advance
         assert track.demand is not None
         columns = (*costs, track.demand.hbm_cycles.tolist(), track.demand.l2_cycles.tolist())
         free = end = 0.0
@@ -126,20 +128,20 @@ class Pipes:
                 yield start
             if free > start:
                 start = free
-            turn = memory.turn_at(start)
-            hbm_ahead, l2_ahead = turn.hbm_cycles, turn.l2_cycles
-            turn.hbm_cycles, turn.l2_cycles = hbm_ahead + hbm, l2_ahead + l2
-            yield turn
-            if not turn.is_served:
-                memory.serve(turn, start)
+            batch = memory.batch_at(start)
+            hbm_ahead, l2_ahead = batch.hbm_cycles, batch.l2_cycles
+            batch.hbm_cycles, batch.l2_cycles = hbm_ahead + hbm, l2_ahead + l2
+            yield batch
+            if not batch.is_served:
+                memory.serve(batch, start)
 
             sent = free = start + own
-            served = turn.l2_start + turn.l2_cycles
+            served = batch.l2_start + batch.l2_cycles
             # Hits queue behind the misses ahead of them. Only a store that L2 absorbs does not.
-            if (hbm or is_load) and turn.hbm_start + turn.hbm_cycles > served:
-                served = turn.hbm_start + turn.hbm_cycles
+            if (hbm or is_load) and batch.hbm_start + batch.hbm_cycles > served:
+                served = batch.hbm_start + batch.hbm_cycles
             if hbm and is_load:
-                sent += turn.queueing
+                sent += batch.queueing
             # A backlog holds the pipe, except for the one latency's worth that it can keep in flight.
             if served - latency > free:
                 free = served - latency
@@ -148,6 +150,6 @@ class Pipes:
                 end = arrival
             cold_cycles = 0.0
             track.start.append(start)
-            track.hbm_start.append(turn.hbm_start + hbm_ahead if hbm else start)
-            track.l2_start.append(turn.l2_start + l2_ahead)
+            track.hbm_start.append(batch.hbm_start + hbm_ahead if hbm else start)
+            track.l2_start.append(batch.l2_start + l2_ahead)
             finish(end)

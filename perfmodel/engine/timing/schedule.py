@@ -1,4 +1,4 @@
-"""Turns a program's flags and barriers into what each operation waits for, and costs its scalar work."""
+"""Turns a program's flags and barriers into what each operation waits for, and works out the scalar unit's time."""
 
 from __future__ import annotations
 
@@ -21,10 +21,10 @@ from perfmodel.model.program import (
     SetFlag,
     SyncAll,
 )
-from perfmodel.model.timeline import Need, Operation, Schedule, Stretch
+from perfmodel.model.timeline import Dependency, PipeOperation, ScalarSegment, Schedule
 
 _ROOM_TO_RESUME = 4
-"""The scalar unit stops at a full queue until one part in this many has drained."""
+"""When a pipe's instruction queue is full, the scalar unit stalls until a quarter of it has drained."""
 
 
 def scalar_cycles(command: Command, scalar: Scalar) -> float:
@@ -37,7 +37,7 @@ def scalar_cycles(command: Command, scalar: Scalar) -> float:
 
 
 def cache_misses(accesses: GmAccesses, rows: slice, cores: int, scalar: Scalar) -> dict[int, float]:
-    """For a program's scalar accesses to GM, by command: the share of its cores that have not touched that line."""
+    """For each scalar access to GM, by command index: the share of the program's cores on which it misses the cache."""
     commands, pipes, starts = (c[rows].reshape(cores, -1) for c in (accesses.command, accesses.pipe, accesses.start))
     columns = np.flatnonzero(pipes[0] == S)
     if not len(columns):
@@ -54,17 +54,17 @@ def schedule_of(
     """`first_cycles` is scalar work that comes before the first command."""
     working = working_pipes(program.pipes)
     schedule = Schedule(program, order, [], {pipe: [] for pipe in working})
-    clocks, stretches, issued = order.clocks, schedule.stretches, schedule.operations
+    clocks, segments, issued = order.clocks, schedule.segments, schedule.operations
     awaited = [[0] * len(program.pipes) for _ in program.pipes]
-    pending: list[dict[int, Need]] = [{} for _ in program.pipes]
-    stretch, cycles = Stretch(0, 0, (), False), first_cycles if program.commands else 0.0
+    pending: list[dict[int, Dependency]] = [{} for _ in program.pipes]
+    segment, cycles = ScalarSegment(0, 0, (), False), first_cycles if program.commands else 0.0
     seen: Clock | None = None
     depth, batch = scalar.queue_depth, max(scalar.queue_depth // _ROOM_TO_RESUME, 1)
 
-    def stall(index: int, needs: tuple[Need, ...], after_sync_all: bool = False) -> None:
-        nonlocal stretch, cycles
-        stretches.append(Stretch(stretch.command, cycles, stretch.needs, stretch.after_sync_all))
-        stretch, cycles = Stretch(index, 0, needs, after_sync_all), 0.0
+    def stall(index: int, dependencies: tuple[Dependency, ...], after_sync_all: bool = False) -> None:
+        nonlocal segment, cycles
+        segments.append(ScalarSegment(segment.command, cycles, segment.dependencies, segment.after_sync_all))
+        segment, cycles = ScalarSegment(index, 0, dependencies, after_sync_all), 0.0
 
     def await_clock(waiter: int, clock: Clock, index: int) -> None:
         known, waits = awaited[waiter], pending[waiter]
@@ -72,19 +72,19 @@ def schedule_of(
             count = clock[pipe]
             if count > known[pipe] and count > awaited[S][pipe]:
                 known[pipe] = count
-                waits[pipe] = Need(pipe, count, index)
+                waits[pipe] = Dependency(pipe, count, index)
 
-    def take_needs(waiter: int) -> tuple[Need, ...]:
-        """Those that no other of them implies."""
+    def take_dependencies(waiter: int) -> tuple[Dependency, ...]:
+        """Takes what a pipe has to wait for, leaving out any dependency that another of them implies."""
         waits = pending[waiter]
         if len(waits) > 1:
             for pipe, count, _ in list(waits.values()):
                 implied = clocks[issued[pipe][count - 1].command]
-                for other in [other for other, need in waits.items() if need.operations <= implied[other]]:
+                for other in [other for other, dependency in waits.items() if dependency.operations <= implied[other]]:
                     del waits[other]
-        needs = tuple(waits.values())
+        dependencies = tuple(waits.values())
         waits.clear()
-        return needs
+        return dependencies
 
     for index, command in enumerate(program.commands):
         pipe = command.pipe
@@ -93,9 +93,9 @@ def schedule_of(
         elif type(command) is Copy or type(command) is Call:
             operations = issued[pipe]
             if len(operations) >= depth and (len(operations) - depth) % batch == 0:
-                stall(index, (Need(pipe, len(operations) - depth + batch, index),))
+                stall(index, (Dependency(pipe, len(operations) - depth + batch, index),))
             cycles += scalar.operation_cycles
-            operations.append(Operation(index, len(stretches), cycles, take_needs(pipe)))
+            operations.append(PipeOperation(index, len(segments), cycles, take_dependencies(pipe)))
         elif pipe != S and pipe != ALL_PIPES:
             await_clock(pipe, clocks[index], index)
             cycles += scalar.flag_cycles
@@ -104,7 +104,7 @@ def schedule_of(
                 seen = clocks[index]
                 await_clock(S, clocks[index], index)
             if pending[S] or type(command) is SyncAll:
-                stall(index, take_needs(S), type(command) is SyncAll)
+                stall(index, take_dependencies(S), type(command) is SyncAll)
                 cycles += scalar.resume_cycles
             cycles += scalar_cycles(command, scalar) + scalar.cache_miss_cycles * misses.get(index, 0)
     stall(len(program.commands), ())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from perfmodel.engine.timing.groups import groups_of, wave_starts
 from perfmodel.engine.timing.l2 import L2Start, Traffic, traffic_of
-from perfmodel.engine.timing.pipes import Chip, Pipes
+from perfmodel.engine.timing.pipes import PipeProcesses, SharedResources
 from perfmodel.engine.timing.schedule import cache_misses, schedule_of
 from perfmodel.engine.timing.vector_unit import ADDRESS_PERIOD, FunctionTime, time_function
 from perfmodel.model.device import Device
@@ -52,13 +52,13 @@ def simulate(
         planned += [(group, functions, costs) for group, costs in groups]
     planned.sort(key=lambda plan: plan[0].cores[0])
 
-    chip = Chip(device, len(planned))
+    shared = SharedResources(device, len(planned))
     for group, functions, costs in planned:
-        Pipes(chip, group).start(functions, costs, launch.cold_load_cycles * is_cold)
-    chip.env.run()
+        PipeProcesses(shared, group).start(functions, costs, launch.cold_load_cycles * is_cold)
+    shared.env.run()
     timed = [group for group, _, _ in planned]
     # SimPy also returns when every process is blocked. The recorded order rules that out.
-    assert all(len(group.tracks[S].end) == len(group.schedule.stretches) for group in timed)
+    assert all(len(group.tracks[S].end) == len(group.schedule.segments) for group in timed)
     cycles = max(group.end for group in timed) + launch.finish_cycles
     return Timeline(device, programs, timed, cycles, frozenset(assumed))
 

@@ -10,7 +10,7 @@ from perfmodel.model.device import Device
 from perfmodel.model.dtypes import Array
 from perfmodel.model.intervals import union
 from perfmodel.model.program import Command, Copy
-from perfmodel.model.timeline import Group, Schedule, Timeline, Track
+from perfmodel.model.timeline import CoreGroup, Schedule, Timeline, Track
 
 Level = Literal["hbm", "l2"]
 LEVELS: tuple[Level, ...] = ("hbm", "l2")
@@ -18,7 +18,7 @@ Spans = tuple[Array, Array]
 
 
 def busy_spans(track: Track) -> Spans:
-    """Copies in flight together count once."""
+    """When the pipe was busy. Time in which several copies were in flight counts once."""
     return union(np.array(track.start, float), np.array(track.end, float))
 
 
@@ -27,7 +27,7 @@ def length_of(spans: Spans) -> float:
 
 
 def exclusive_cycles(track: Track) -> Array:
-    """What each operation adds to its pipe's busy time. They end in order."""
+    """What each operation adds to its pipe's busy time, beyond the end of the operation before it."""
     starts, ends = np.array(track.start, float), np.array(track.end, float)
     np.maximum(starts[1:], ends[:-1], out=starts[1:])
     added: Array = ends - starts
@@ -44,7 +44,7 @@ def copied_bytes(schedule: Schedule, pipe: int) -> list[int]:
     return [c.bursts * c.burst_bytes if type(c) is Copy else 0 for c in commands_on(schedule, pipe)]
 
 
-def slowest(timeline: Timeline) -> Group:
+def slowest(timeline: Timeline) -> CoreGroup:
     return max(timeline.groups, key=lambda group: group.end)
 
 
@@ -52,19 +52,19 @@ def peak_rate(device: Device, level: Level) -> float:
     return device.memory.hbm_rate if level == "hbm" else device.memory.l2_rate
 
 
-def asked_of(group: Group, level: Level, measure: str) -> Array:
+def asked_of(group: CoreGroup, level: Level, measure: str) -> Array:
     """The `bytes` or `cycles` that each load, and then each store, asks of HBM or L2."""
     return np.concatenate([getattr(track.demand, f"{level}_{measure}") for track in group.tracks if track.demand])
 
 
-class Flow:
+class TrafficCurve:
     """The `bytes` that HBM or L2 has moved, or the `cycles` it has worked, as a function of time."""
 
     def __init__(self, timeline: Timeline, level: Level, measure: Literal["bytes", "cycles"]) -> None:
         groups = timeline.groups
         starts = np.concatenate([getattr(track, f"{level}_start") for group in groups for track in group.tracks])
         cycles, amounts = (np.concatenate([asked_of(g, level, name) for g in groups]) for name in ("cycles", measure))
-        # It serves one copy at a time, so the spells do not overlap.
+        # It serves one copy at a time, so its busy periods do not overlap.
         order = np.flatnonzero(cycles)[np.argsort(starts[cycles > 0], kind="stable")]
         self._times = np.maximum.accumulate(np.append(0, np.column_stack([starts, starts + cycles])[order]))
         self._totals = np.cumsum(np.append(0, np.column_stack([np.zeros_like(cycles), amounts])[order]))

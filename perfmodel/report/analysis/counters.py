@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from perfmodel.model.device import Device
 from perfmodel.model.pipes import Work, pipes_doing
-from perfmodel.model.timeline import Group, Timeline
+from perfmodel.model.timeline import CoreGroup, Timeline
 from perfmodel.report.analysis.activity import busy_spans, copied_bytes, length_of
 
 Counters = dict[str, float | None]
@@ -21,7 +21,7 @@ def counters_of(timeline: Timeline) -> list[Counters]:
     return [rows[core] for core in sorted(rows)]
 
 
-def _counters(group: Group, device: Device) -> Counters:
+def _counters(group: CoreGroup, device: Device) -> Counters:
     cycles = group.end - group.start
     busy = [length_of(busy_spans(track)) for track in group.tracks]
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from perfmodel.model.dtypes import Array
 from perfmodel.model.pipes import S, Work, pipes_doing
-from perfmodel.model.timeline import Group, Need, Timeline
-from perfmodel.report.analysis.activity import LEVELS, Flow, slowest
+from perfmodel.model.timeline import CoreGroup, Dependency, Timeline
+from perfmodel.report.analysis.activity import LEVELS, TrafficCurve, slowest
 from perfmodel.report.analysis.waits import issued_at, met_at, work_of
 
 CAUSES = ("hbm", "l2", "copy", "vector", "scalar", "latency", "launch")
@@ -21,91 +21,93 @@ _SAME_TIME = 1e-6
 _LAUNCH, _OWN_PIPE, _ISSUE, _OTHER_CORES = "the launch", "its pipe", "the scalar unit", "the other cores, at sync_all"
 
 
-class Link(NamedTuple):
-    """Operation `number` of a pipe, from its start until the next link starts."""
+class PathStep(NamedTuple):
+    """One operation on the critical path: operation `number` of a pipe, from its start until the next step starts."""
 
-    group: Group
+    group: CoreGroup
     pipe: int
     number: int
     start: float
     end: float
-    waited_for: Need | str
+    waited_for: Dependency | str
 
 
 class CriticalPath(NamedTuple):
-    links: list[Link]
+    steps: list[PathStep]
     cycles: dict[str, Array]
-    """For each cause but `launch`, its part of every link."""
+    """For each cause but `launch`, the cycles of every step that are put down to it."""
     totals: dict[str, float]
     """The task's cycles by cause."""
 
 
 def critical_path_of(timeline: Timeline) -> CriticalPath:
-    links = _links(timeline)
-    cycles = _split_by_cause(timeline, links)
+    steps = _steps(timeline)
+    cycles = _split_by_cause(timeline, steps)
     totals = {cause: float(parts.sum()) for cause, parts in cycles.items()}
-    return CriticalPath(links, cycles, totals | {"launch": timeline.cycles - sum(totals.values())})
+    return CriticalPath(steps, cycles, totals | {"launch": timeline.cycles - sum(totals.values())})
 
 
-def _links(timeline: Timeline) -> list[Link]:
+def _steps(timeline: Timeline) -> list[PathStep]:
     group = slowest(timeline)
     pipe = max(range(len(group.tracks)), key=lambda pipe: group.tracks[pipe].end[-1:])
     number, end = len(group.tracks[pipe].end) - 1, group.end
-    meetings, links = _Meetings(timeline), []
+    arrivals, steps = _SyncAllArrivals(timeline), []
     while number >= 0:
         here, start = (group, pipe, number), group.tracks[pipe].start[number]
-        waited_for: Need | str
+        waited_for: Dependency | str
         if pipe != S:
             pipe, number, waited_for = _before_operation(group, pipe, number)
-        elif group.schedule.stretches[number].after_sync_all:
-            group, number = meetings.last_to_arrive(group, number)
-            (pipe, number, _), waited_for = _before_stretch(group, number), _OTHER_CORES
+        elif group.schedule.segments[number].after_sync_all:
+            group, number = arrivals.last_to_arrive(group, number)
+            (pipe, number, _), waited_for = _before_segment(group, number), _OTHER_CORES
         else:
-            pipe, number, waited_for = _before_stretch(group, number)
-        links.append(Link(*here, start, end, waited_for))
+            pipe, number, waited_for = _before_segment(group, number)
+        steps.append(PathStep(*here, start, end, waited_for))
         end = start
-    return links[::-1]
+    return steps[::-1]
 
 
-def _before_operation(group: Group, pipe: int, number: int) -> tuple[int, int, Need | str]:
+def _before_operation(group: CoreGroup, pipe: int, number: int) -> tuple[int, int, Dependency | str]:
     operation, track = group.schedule.operations[pipe][number], group.tracks[pipe]
     ready = issued_at(group, operation)
-    found: tuple[int, int, Need | str] = (S, operation.stretch, _ISSUE)
-    for need in operation.needs:
-        if (time := met_at(group, need)) > ready:
-            ready, found = time, (need.pipe, need.operations - 1, need)
+    found: tuple[int, int, Dependency | str] = (S, operation.segment, _ISSUE)
+    for dependency in operation.dependencies:
+        if (time := met_at(group, dependency)) > ready:
+            ready, found = time, (dependency.pipe, dependency.operations - 1, dependency)
     if number and min(track.start[number], track.end[number - 1]) > ready + _SAME_TIME:
         return pipe, number - 1, _OWN_PIPE
     return found
 
 
-def _before_stretch(group: Group, number: int) -> tuple[int, int, Need | str]:
-    need = max(group.schedule.stretches[number].needs, key=lambda need: met_at(group, need), default=None)
-    if need and number and met_at(group, need) > group.tracks[S].end[number - 1]:
-        return need.pipe, need.operations - 1, need
+def _before_segment(group: CoreGroup, number: int) -> tuple[int, int, Dependency | str]:
+    dependency = max(
+        group.schedule.segments[number].dependencies, key=lambda dependency: met_at(group, dependency), default=None
+    )
+    if dependency and number and met_at(group, dependency) > group.tracks[S].end[number - 1]:
+        return dependency.pipe, dependency.operations - 1, dependency
     return S, number - 1, _OWN_PIPE if number else _LAUNCH
 
 
-class _Meetings:
+class _SyncAllArrivals:
     def __init__(self, timeline: Timeline) -> None:
         self._groups = timeline.groups
-        self._stretches = {
-            schedule: [number for number, stretch in enumerate(schedule.stretches) if stretch.after_sync_all]
+        self._segments = {
+            schedule: [number for number, segment in enumerate(schedule.segments) if segment.after_sync_all]
             for schedule in {group.schedule for group in timeline.groups}
         }
 
-    def last_to_arrive(self, group: Group, stretch: int) -> tuple[Group, int]:
-        """At the `sync_all` that this stretch follows: the group, and its own stretch that follows it."""
-        meeting = bisect_left(self._stretches[group.schedule], stretch)
+    def last_to_arrive(self, group: CoreGroup, segment: int) -> tuple[CoreGroup, int]:
+        """The group that was last to reach the `sync_all` before `segment`, and its segment after that `sync_all`."""
+        sync_number = bisect_left(self._segments[group.schedule], segment)
 
-        def arrival(candidate: tuple[Group, int]) -> float:
-            pipe, number, _ = _before_stretch(*candidate)
+        def arrival(candidate: tuple[CoreGroup, int]) -> float:
+            pipe, number, _ = _before_segment(*candidate)
             return candidate[0].tracks[pipe].end[number]
 
-        return max(((other, self._stretches[other.schedule][meeting]) for other in self._groups), key=arrival)
+        return max(((other, self._segments[other.schedule][sync_number]) for other in self._groups), key=arrival)
 
 
-def _split_by_cause(timeline: Timeline, links: list[Link]) -> dict[str, Array]:
+def _split_by_cause(timeline: Timeline, steps: list[PathStep]) -> dict[str, Array]:
     copying, vector = (pipes_doing(timeline.device.pipes, work) for work in (Work.COPY, Work.VECTOR))
     rows = [
         (
@@ -114,18 +116,18 @@ def _split_by_cause(timeline: Timeline, links: list[Link]) -> dict[str, Array]:
             end,
             group.tracks[pipe].own[number] if pipe in copying else group.tracks[pipe].end[number] - start,
         )
-        for group, pipe, number, start, end, _ in links
+        for group, pipe, number, start, end, _ in steps
     ]
     pipes, starts, ends, own = np.array(rows, float).reshape(-1, 4).T
     whole, is_copy = ends - starts, np.isin(pipes, copying)
     cycles: dict[str, Array] = {}
     for level in LEVELS:
-        full = is_copy & (Flow(timeline, level, "cycles").rates(starts, ends) >= SATURATED)
+        full = is_copy & (TrafficCurve(timeline, level, "cycles").rates(starts, ends) >= SATURATED)
         cycles[level], is_copy = whole * full, is_copy & ~full
     working = np.minimum(own, whole)
     cycles |= {"copy": working * is_copy, "vector": working * np.isin(pipes, vector), "scalar": working * (pipes == S)}
     return cycles | {"latency": whole - sum(cycles.values())}
 
 
-def command_of(link: Link) -> int:
-    return work_of(link.group, link.pipe)[link.number].command
+def command_of(step: PathStep) -> int:
+    return work_of(step.group, step.pipe)[step.number].command

@@ -18,7 +18,7 @@ MOST_FUNCTIONS = 50
 
 
 @dataclass
-class Function:
+class CalledFunction:
     """The calls of one trace from one line. `calls` and `cycles` are sums over all cores."""
 
     first: Call
@@ -32,9 +32,9 @@ class Function:
         return explain_function(binding.trace.body, binding.addresses, device.vector)
 
 
-def functions_of(timeline: Timeline) -> list[Function]:
+def functions_of(timeline: Timeline) -> list[CalledFunction]:
     """The costliest first."""
-    found: dict[tuple[Trace, str], Function] = {}
+    found: dict[tuple[Trace, str], CalledFunction] = {}
     for group in timeline.groups:
         cores, pipes = len(group.cores), pipes_doing(timeline.device.pipes, Work.VECTOR)
         times = [cycles for pipe in pipes for cycles in exclusive_cycles(group.tracks[pipe]).tolist()]
@@ -42,7 +42,7 @@ def functions_of(timeline: Timeline) -> list[Function]:
         for call, cycles in zip(calls, times, strict=True):
             assert type(call) is Call
             key = call.binding.trace, call.site
-            function = found.get(key) or found.setdefault(key, Function(call))
+            function = found.get(key) or found.setdefault(key, CalledFunction(call))
             function.calls += cores
             function.cycles += cores * cycles
             function.bindings[call.binding] += 1

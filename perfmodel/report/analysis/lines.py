@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from perfmodel.engine.timing.schedule import scalar_cycles
 from perfmodel.model.pipes import S
-from perfmodel.model.timeline import Stretch, Timeline
+from perfmodel.model.timeline import ScalarSegment, Timeline
 from perfmodel.report.analysis.activity import commands_on, exclusive_cycles
 from perfmodel.report.analysis.critical_path import CriticalPath, command_of
 from perfmodel.report.analysis.waits import waits_of
@@ -41,12 +41,12 @@ def lines_of(timeline: Timeline, path: CriticalPath) -> dict[tuple[str, str], Li
                 lines[command.site, command.name].busy += cycles * weight
         for pipe in range(len(group.tracks)):
             for wait in waits_of(group, pipe):
-                cause = commands[wait.need.cause]
+                cause = commands[wait.dependency.cause]
                 lines[cause.site, cause.name].waiting += (wait.end - wait.start) * weight
-    for link in path.links:
-        commands, index, left = link.group.schedule.program.commands, command_of(link), link.end - link.start
-        stretches = link.group.schedule.stretches
-        last = index if link.pipe != S else _last_of_stretch(stretches, link.number, len(commands))
+    for step in path.steps:
+        commands, index, left = step.group.schedule.program.commands, command_of(step), step.end - step.start
+        segments = step.group.schedule.segments
+        last = index if step.pipe != S else _last_of_segment(segments, step.number, len(commands))
         for command in commands[index:last]:
             spent = min(scalar_cycles(command, scalar), left)
             lines[command.site, command.name].critical += spent
@@ -56,6 +56,6 @@ def lines_of(timeline: Timeline, path: CriticalPath) -> dict[tuple[str, str], Li
     return lines
 
 
-def _last_of_stretch(stretches: list[Stretch], number: int, commands: int) -> int:
-    following = stretches[number + 1].command if number + 1 < len(stretches) else commands
-    return max(following - 1, stretches[number].command)
+def _last_of_segment(segments: list[ScalarSegment], number: int, commands: int) -> int:
+    following = segments[number + 1].command if number + 1 < len(segments) else commands
+    return max(following - 1, segments[number].command)

@@ -11,11 +11,11 @@ import numpy as np
 from perfmodel.engine.checks.order import ub_footprint
 from perfmodel.model.pipes import S
 from perfmodel.model.program import Buffer, Call, Command, Copy, InitBuffer, SetFlag, Slot
-from perfmodel.model.timeline import Group, Schedule
+from perfmodel.model.timeline import CoreGroup, Schedule
 from perfmodel.report.analysis.activity import Spans
 
 
-class Use(NamedTuple):
+class SlotUse(NamedTuple):
     """Operation `number` of a pipe touches a slot. It `fills` one whose earlier content is finished with."""
 
     pipe: int
@@ -34,10 +34,10 @@ class HandOver(NamedTuple):
     taken: float
 
 
-def slot_uses(schedule: Schedule) -> dict[Slot, list[Use]]:
+def slot_uses(schedule: Schedule) -> dict[Slot, list[SlotUse]]:
     """For every slot of every queue that is used at all, in program order."""
     program = schedule.program
-    uses: dict[Slot, list[Use]] = defaultdict(list)
+    uses: dict[Slot, list[SlotUse]] = defaultdict(list)
     live: dict[int, Buffer] = {}
     touched: dict[Command, list[Slot]] = {}
     allocated: set[Slot] = set()
@@ -46,13 +46,13 @@ def slot_uses(schedule: Schedule) -> dict[Slot, list[Use]]:
             if command not in touched:
                 touched[command] = _slots_under(command, live)
             for slot in touched[command]:
-                uses[slot].append(Use(command.pipe, number, slot in allocated))
+                uses[slot].append(SlotUse(command.pipe, number, slot in allocated))
                 allocated.discard(slot)
         elif command.name == "alloc_tensor" and (taken := getattr(command, "slot", None)):
             allocated.add(taken)
         elif type(command) is SetFlag and command.name == "free_tensor" and command.slot in uses:
             if command.slot not in allocated and command.pipe != S and clock[command.pipe]:
-                uses[command.slot].append(Use(command.pipe, clock[command.pipe] - 1, False, frees=True))
+                uses[command.slot].append(SlotUse(command.pipe, clock[command.pipe] - 1, False, frees=True))
         elif type(command) is InitBuffer:
             new = program.buffers[command.buffer]
             live = {index: old for index, old in live.items() if old.end <= new.address or new.end <= old.address}
@@ -75,20 +75,20 @@ def _slots_under(command: Command, buffers: dict[int, Buffer]) -> list[Slot]:
     return sorted(slots)
 
 
-def times_of(group: Group, uses: list[Use]) -> Spans:
+def times_of(group: CoreGroup, uses: list[SlotUse]) -> Spans:
     tracks = group.tracks
     starts = [tracks[use.pipe].start[use.number] for use in uses]
     return np.array(starts, float), np.array([tracks[use.pipe].end[use.number] for use in uses], float)
 
 
-def held_spans(group: Group, uses: list[Use]) -> Spans:
+def held_spans(group: CoreGroup, uses: list[SlotUse]) -> Spans:
     """From the start of each filling until its `free_tensor` takes effect."""
     starts, ends = times_of(group, uses)
     firsts = np.flatnonzero([True, *(use.fills for use in uses[1:])])
     return starts[firsts], np.maximum.reduceat(ends, firsts)
 
 
-def hand_overs(group: Group, uses: list[Use]) -> list[HandOver]:
+def hand_overs(group: CoreGroup, uses: list[SlotUse]) -> list[HandOver]:
     tracks = group.tracks
     return [
         HandOver(a.pipe, tracks[a.pipe].end[a.number], b.pipe, tracks[b.pipe].start[b.number])

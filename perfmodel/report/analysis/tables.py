@@ -14,7 +14,7 @@ from perfmodel.model.pipes import S
 from perfmodel.model.timeline import Schedule, Timeline
 from perfmodel.report.analysis.activity import busy_spans, commands_on, copied_bytes, length_of
 from perfmodel.report.analysis.counters import counters_of
-from perfmodel.report.analysis.critical_path import CAUSES, CriticalPath, Link, command_of
+from perfmodel.report.analysis.critical_path import CAUSES, CriticalPath, PathStep, command_of
 from perfmodel.report.analysis.functions import MOST_FUNCTIONS, functions_of
 from perfmodel.report.analysis.lines import lines_of
 from perfmodel.report.analysis.usage import Usage
@@ -27,7 +27,7 @@ _CHAIN_LINKS = 4
 
 
 def events_table(timeline: Timeline) -> pd.DataFrame:
-    """A row per timed operation of every core. The scalar pipe has a row per stretch of work between stalls."""
+    """A row per timed operation of every core. The scalar pipe has a row per segment of work between stalls."""
     firsts: dict[Schedule, int] = {}
     labels: list[tuple[str, str, int, str]] = []
     parts: dict[int, tuple[np.ndarray, ...]] = {}
@@ -49,7 +49,7 @@ def events_table(timeline: Timeline) -> pd.DataFrame:
 
 def _labels(schedule: Schedule) -> list[tuple[str, str, int, str]]:
     commands = schedule.program.commands
-    labels = [("S", "issue", 0, commands[stretch.command].site if commands else "") for stretch in schedule.stretches]
+    labels = [("S", "issue", 0, commands[segment.command].site if commands else "") for segment in schedule.segments]
     for pipe in schedule.operations:
         sized = zip(commands_on(schedule, pipe), copied_bytes(schedule, pipe), strict=True)
         labels += [(schedule.program.pipes[pipe].name, command.name, size, command.site) for command, size in sized]
@@ -89,27 +89,27 @@ def bounds_table(timeline: Timeline, usage: Usage, path: CriticalPath) -> pd.Dat
 
 
 def critical_path_table(timeline: Timeline, path: CriticalPath) -> pd.DataFrame:
-    links, names = path.links, list(path.cycles)
+    steps, names = path.steps, list(path.cycles)
     causes = np.argmax(np.array(list(path.cycles.values())), axis=0)
-    rows: list[tuple[Any, ...]] = [(links[0].group.cores[0], "", "launch", 0.0, links[0].start, "launch", "", "")]
-    for link, cause in zip(links, causes.tolist(), strict=True):
-        program, waited_for = link.group.schedule.program, link.waited_for
+    rows: list[tuple[Any, ...]] = [(steps[0].group.cores[0], "", "launch", 0.0, steps[0].start, "launch", "", "")]
+    for step, cause in zip(steps, causes.tolist(), strict=True):
+        program, waited_for = step.group.schedule.program, step.waited_for
         reason = waited_for if isinstance(waited_for, str) else reason_of(program, waited_for)
-        operation, site = _operation_of(link)
-        where = (link.group.cores[0], timeline.device.pipes[link.pipe].name, operation)
-        rows.append((*where, link.start, link.end, names[cause], reason, site))
-    rows.append((links[-1].group.cores[0], "", "completion", links[-1].end, timeline.cycles, "launch", "", ""))
+        operation, site = _operation_of(step)
+        where = (step.group.cores[0], timeline.device.pipes[step.pipe].name, operation)
+        rows.append((*where, step.start, step.end, names[cause], reason, site))
+    rows.append((steps[-1].group.cores[0], "", "completion", steps[-1].end, timeline.cycles, "launch", "", ""))
     table = pd.DataFrame(rows, columns=["core", "pipe", "op", "start", "end", "cause", "waited_for", "source"])
     table.insert(5, "cycles", table["end"] - table["start"])
     return table
 
 
-def _operation_of(link: Link) -> tuple[str, str]:
-    commands = link.group.schedule.program.commands
+def _operation_of(step: PathStep) -> tuple[str, str]:
+    commands = step.group.schedule.program.commands
     if not commands:
         return "issue", ""
-    command = commands[command_of(link)]
-    return "issue" if link.pipe == S else command.name, command.site
+    command = commands[command_of(step)]
+    return "issue" if step.pipe == S else command.name, command.site
 
 
 def lines_table(timeline: Timeline, path: CriticalPath) -> pd.DataFrame:

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from perfmodel.report.analysis.counters import counters_of
+from perfmodel.report.run_report import RunReport
 from perfmodel.report.views.folder import csv_text
-
-if TYPE_CHECKING:
-    from perfmodel.api.results import Run
 
 _CORE = "block_id sub_block_id aic_time(us) aic_total_cycles "
 _PIPE_UTILIZATION = _CORE + (
@@ -32,7 +28,7 @@ BASIC_INFO = "OpBasicInfo.csv"
 BY_CORE = {"PipeUtilization.csv": _PIPE_UTILIZATION, "Memory.csv": _MEMORY}
 
 
-def msprof_files(run: Run) -> dict[str, str]:
+def msprof_files(run: RunReport) -> dict[str, str]:
     clock = round(run.device.chip.clock_mhz)
     basics = {
         "Op Name": run.name,

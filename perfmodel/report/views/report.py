@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from base64 import b64encode
 from html import escape
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from perfmodel.report.run_report import RunReport
 from perfmodel.report.views import plots
 from perfmodel.report.views.text import facts, short_source, title
-
-if TYPE_CHECKING:
-    from perfmodel.api.results import Run
 
 _MOST_ROWS = 20
 _SEVERITY_COLOURS = {"fault": "#d62728", "warning": "#e69f00", "advice": "#0072b2"}
@@ -27,11 +24,11 @@ th, td { padding: 2px 10px; text-align: left; vertical-align: top }
 """
 
 
-def notebook_html(run: Run) -> str:
+def notebook_html(run: RunReport) -> str:
     return f"<div>{_summary(run, 'h4')}{_image('timeline', plots.png(plots.timeline(run)))}</div>"
 
 
-def report_html(run: Run, timeline_png: bytes) -> str:
+def report_html(run: RunReport, timeline_png: bytes) -> str:
     path = run.critical_path.groupby(["pipe", "op", "cause", "waited_for", "source"])
     steps = path.agg(times=("cycles", "size"), cycles=("cycles", "sum")).reset_index()
     longest = steps.sort_values("cycles", ascending=False)
@@ -61,7 +58,7 @@ def report_html(run: Run, timeline_png: bytes) -> str:
     )
 
 
-def _summary(run: Run, heading: str) -> str:
+def _summary(run: RunReport, heading: str) -> str:
     left = 'style="text-align:left"'
     rows = "".join(
         f"<tr><th {left}>{name}</th><td {left}>{escape(text)}</td></tr>" for name, text in facts(run).items()

@@ -5,20 +5,17 @@ from __future__ import annotations
 import json
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from perfmodel.report.run_report import RunReport
 from perfmodel.report.views.folder import Folder
 from perfmodel.report.views.msprof import BASIC_INFO, BY_CORE, msprof_files
 from perfmodel.report.views.trace import trace_json
-
-if TYPE_CHECKING:
-    from perfmodel.api.results import Run
 
 RECORD, FORMAT = "run.json", 1
 FILES = ("report.html", "timeline.png", "trace.json", BASIC_INFO, *BY_CORE, RECORD)
 
 
-def save(run: Run, path: str | os.PathLike[str]) -> list[Path]:
+def save(run: RunReport, path: str | os.PathLike[str]) -> list[Path]:
     folder = Folder(path, FILES)
     from perfmodel.report.views import plots
     from perfmodel.report.views.report import report_html

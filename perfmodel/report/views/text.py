@@ -4,30 +4,27 @@ from __future__ import annotations
 
 import os
 import textwrap
-from typing import TYPE_CHECKING
 
+from perfmodel.model.device import Device
 from perfmodel.model.errors import Finding
 from perfmodel.report.analysis.activity import LEVELS, peak_rate
 from perfmodel.report.analysis.bound import MEANINGS
-
-if TYPE_CHECKING:
-    from perfmodel.api.results import Run
-    from perfmodel.model.device import Device
+from perfmodel.report.run_report import RunReport
 
 _WIDTH, _MARGIN = 110, 11
 
 
-def summary(run: Run) -> str:
+def summary(run: RunReport) -> str:
     lines = [title(run), *(_labelled(label, text) for label, text in facts(run).items())]
     return "\n".join([*lines, *map(finding_text, run.findings)])
 
 
-def title(run: Run) -> str:
+def title(run: RunReport) -> str:
     shown = {name: str(v).lower() if isinstance(v, bool) else v for name, v in run.parameters.items() if v is not None}
     return " ".join([run.name, *(f"{name}={value}" for name, value in shown.items())])
 
 
-def facts(run: Run) -> dict[str, str]:
+def facts(run: RunReport) -> dict[str, str]:
     usage, device, cycles = run.usage, run.device, run.timeline.cycles
     ub = max(program.ub_bytes for program in run.programs)
     bandwidths = (
@@ -49,7 +46,7 @@ def facts(run: Run) -> dict[str, str]:
     }
 
 
-def _verdict(run: Run) -> str:
+def _verdict(run: RunReport) -> str:
     faults = len(run.faults)
     if run.verified is False:
         return "WRONG: the outputs differ from what is expected"

@@ -9,7 +9,7 @@ from typing import Any
 
 from perfmodel.model.pipes import S
 from perfmodel.model.program import Program, SetFlag, WaitFlag
-from perfmodel.model.timeline import Group, Timeline
+from perfmodel.model.timeline import CoreGroup, Timeline
 from perfmodel.report.analysis.activity import copied_bytes
 from perfmodel.report.analysis.waits import Wait, reason_of, waits_of, work_of
 from perfmodel.report.views.text import short_source
@@ -26,7 +26,7 @@ def trace_json(timeline: Timeline) -> str:
     """The cores of a group differ only in `pid` and in the ids of their arrows, so the rest is encoded once."""
     encode, scale = json.JSONEncoder(separators=(",", ":")).encode, timeline.device.microseconds(1)
     encoded = {
-        group: [(event.pop("id", None), encode(event)[1:]) for event in _Lanes(group, scale).events()]
+        group: [(event.pop("id", None), encode(event)[1:]) for event in _TraceEvents(group, scale).events()]
         for group in timeline.groups
     }
     is_long = sum(len(group.cores) * len(events) for group, events in encoded.items()) > MOST_EVENTS
@@ -57,10 +57,10 @@ def _sets_of(program: Program) -> dict[int, SetFlag]:
     return sets
 
 
-class _Lanes:
+class _TraceEvents:
     """Viewers drop slices that partly overlap, so a copy's slice ends where the next one of its pipe starts."""
 
-    def __init__(self, group: Group, microseconds_a_cycle: float) -> None:
+    def __init__(self, group: CoreGroup, microseconds_a_cycle: float) -> None:
         self._group, self._scale, self._arrows = group, microseconds_a_cycle, 0
         self._program = group.schedule.program
         self._lanes = [pipe.lane for pipe in self._program.pipes]
@@ -98,18 +98,18 @@ class _Lanes:
                 }
 
     def _wait(self, pipe: int, wait: Wait) -> Iterator[Event]:
-        need, start, end = wait.need, self._time(wait.start), self._time(wait.end)
+        dependency, start, end = wait.dependency, self._time(wait.start), self._time(wait.end)
         if end == start:
             return
-        cause = self._program.commands[need.cause]
-        args = {"code": short_source(cause.site), "detail": f"waits for {reason_of(self._program, need)}"}
-        flag = self._sets.get(need.cause)
+        cause = self._program.commands[dependency.cause]
+        args = {"code": short_source(cause.site), "detail": f"waits for {reason_of(self._program, dependency)}"}
+        flag = self._sets.get(dependency.cause)
         waiting = {"name": "WAIT_FLAG" if flag else "WAIT", "tid": self._lanes[pipe]}
         yield {"ph": "B", **waiting, "ts": start, "cname": "grey", "args": args}
         yield {"ph": "E", **waiting, "ts": end, "rank": 1}
         arrow = {
             "name": "flow",
-            "cat": f"{self._lanes[flag.pipe if flag else need.pipe]}To{self._lanes[pipe]}",
+            "cat": f"{self._lanes[flag.pipe if flag else dependency.pipe]}To{self._lanes[pipe]}",
             "id": self._arrows,
         }
         self._arrows += 1
@@ -121,8 +121,8 @@ class _Lanes:
             yield {"ph": "s", **arrow, **setting}
             yield {"ph": "E", "name": "SET_FLAG", **setting, "ts": end, "rank": 0}
         else:
-            source = self._group.tracks[need.pipe].start[need.operations - 1]
-            yield {"ph": "s", **arrow, "tid": self._lanes[need.pipe], "ts": self._time(source), "rank": 3}
+            source = self._group.tracks[dependency.pipe].start[dependency.operations - 1]
+            yield {"ph": "s", **arrow, "tid": self._lanes[dependency.pipe], "ts": self._time(source), "rank": 3}
         yield {
             "ph": "t",
             **arrow,

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from perfmodel.model.errors import InputError
 from perfmodel.report.analysis.counters import counters_of
 from perfmodel.report.views.saving import FORMAT, RECORD
-from perfmodel.studies.comparison.sheets import Row, key_of, rows_of
+from perfmodel.studies.comparison.sheets import SheetRow, key_of, rows_of
 
 if TYPE_CHECKING:
     from perfmodel.api.results import Run
@@ -96,7 +96,7 @@ def _task_files(folder: Path) -> list[Path]:
     raise InputError(f"{folder} holds no OpBasicInfo.csv and no op_summary.csv; a run's folder comes from run --out")
 
 
-def _chosen(path: Path, tasks: list[Row], op: str | None, hint: str) -> list[Row]:
+def _chosen(path: Path, tasks: list[SheetRow], op: str | None, hint: str) -> list[SheetRow]:
     kinds = list({key_of(kind): kind for kind in map(_kind, tasks)}.values())
     if not tasks:
         raise InputError(f"{path} lists no task")
@@ -111,12 +111,12 @@ def _chosen(path: Path, tasks: list[Row], op: str | None, hint: str) -> list[Row
     return found
 
 
-def _kind(task: Row) -> str:
+def _kind(task: SheetRow) -> str:
     """In op_summary.csv, names may differ from launch to launch. In OpBasicInfo.csv, the type is that of the core."""
     return task.text("Task Type") and task.text("OP Type") or task.text(_NAME)
 
 
-def _figures(task: Row) -> Figures:
+def _figures(task: SheetRow) -> Figures:
     figures = {name: task.number(name) for name in FIGURES}
     cores = figures[CORES] = figures[CORES] or task.number("Block Num")
     # op_summary.csv sums the cycles over the blocks.
@@ -129,7 +129,7 @@ def _figures(task: Row) -> Figures:
     return figures
 
 
-def _means(rows: list[Row], names: Sequence[str]) -> Figures:
+def _means(rows: list[SheetRow], names: Sequence[str]) -> Figures:
     vector_cores = [row for row in rows if row.text("sub_block_id").lower().startswith("vector")]
     return {name: _mean(row.number(name) for row in vector_cores) for name in names}
 

@@ -23,7 +23,7 @@ def key_of(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold().replace("μ", "u"))
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     file: Path
     line: int
     cells: dict[str, str]
@@ -56,7 +56,7 @@ class Row(NamedTuple):
         return column.endswith(("_cycles", "Dim", "Num"))
 
 
-def rows_of(file: Path, *needed: str) -> list[Row]:
+def rows_of(file: Path, *needed: str) -> list[SheetRow]:
     """The rows below the first line that names all the `needed` columns."""
     if file.stat().st_size > MOST_BYTES:
         raise InputError(f"{file} is larger than {MOST_BYTES >> 20} MiB; keep only the rows of your operator")
@@ -72,7 +72,7 @@ def rows_of(file: Path, *needed: str) -> list[Row]:
     raise InputError(f"{file} has no header with {' and '.join(needed)}. It must be msprof's CSV, saved as UTF-8")
 
 
-def _below(file: Path, header: list[str], lines: list[str], skipped: int, separator: str) -> list[Row]:
+def _below(file: Path, header: list[str], lines: list[str], skipped: int, separator: str) -> list[SheetRow]:
     reader, rows = csv.reader(lines, delimiter=separator, skipinitialspace=True), []
     for cells in reader:
         line = skipped + reader.line_num
@@ -80,5 +80,5 @@ def _below(file: Path, header: list[str], lines: list[str], skipped: int, separa
             raise InputError(f"{file}, line {line}: it has {len(cells)} cells, and the header has {len(header)}")
         is_note = sum(bool(cell.strip()) for cell in cells) < 2
         if not is_note and [key_of(cell) for cell in cells[:2]] != header[:2]:
-            rows.append(Row(file, line, dict(zip(header, cells, strict=False))))
+            rows.append(SheetRow(file, line, dict(zip(header, cells, strict=False))))
     return rows

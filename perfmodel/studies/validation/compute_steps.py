@@ -59,7 +59,7 @@ _CAST_OF |= dict.fromkeys(("f16", "i8"), "f16>i8")
 """What a cast is taken to be when a step names only one type."""
 
 
-class Tile(NamedTuple):
+class TileOperands(NamedTuple):
     """What the steps work on."""
 
     dtype: str
@@ -71,7 +71,7 @@ class Tile(NamedTuple):
     """Below 1 for a short last tile."""
 
 
-def commands_of(step: Case, tile: Tile, device: Device) -> list[Command]:
+def commands_of(step: Case, tile: TileOperands, device: Device) -> list[Command]:
     kind = next((kind for kind in KINDS if kind in step), None)
     commands: list[Command]
     if kind == "vf":
@@ -90,23 +90,23 @@ def commands_of(step: Case, tile: Tile, device: Device) -> list[Command]:
     return commands * whole(given(step, "calls", 1), "calls", most=MOST_CALLS)
 
 
-def _shortened(step: Case, name: str, tile: Tile) -> int:
+def _shortened(step: Case, name: str, tile: TileOperands) -> int:
     return math.ceil(whole(step.get(name), name, most=MOST_ELEMENTS) * tile.share)
 
 
-def _call(nodes: Any, tile: Tile) -> Call:
+def _call(nodes: Any, tile: TileOperands) -> Call:
     body, addresses = build_program(nodes, tile.addresses)
     return Call(V, _SITE, "vf", Binding(Trace("vf", body, steps=list(steps_of(body))), addresses, addresses))
 
 
-def _least_function(trips: int, tile: Tile) -> list[dict[str, Any]]:
+def _least_function(trips: int, tile: TileOperands) -> list[dict[str, Any]]:
     """Stands in for a function that is described only in words: it loads each input and stores each output."""
     loads = [{"op": "VLDS", "dst": ["v"], "buf": name} for name in tile.inputs]
     stores = [{"op": "VSTS", "src": ["v"], "buf": name} for name in tile.outputs]
     return [{"loop": trips, "body": [*loads, *stores]}]
 
 
-def _library_call(step: Case, tile: Tile, device: Device) -> list[Command]:
+def _library_call(step: Case, tile: TileOperands, device: Device) -> list[Command]:
     """Records the real tensor-level call."""
     spelled = text(step["ub_op"], "ub_op")
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", spelled).lower()

@@ -24,7 +24,7 @@ from perfmodel.model.program import (
     WaitFlag,
     operand_count,
 )
-from perfmodel.studies.validation.compute_steps import Tile, commands_of
+from perfmodel.studies.validation.compute_steps import TileOperands, commands_of
 from perfmodel.studies.validation.fields import Case, amount, choice, given, objects, text, whole
 
 MOST_COMMANDS = 2_000_000
@@ -35,7 +35,7 @@ MOST_COPIES = 5_000_000
 MOST_SLOTS = 64
 
 
-class _Stream(NamedTuple):
+class _TileCopy(NamedTuple):
     """One copy of every tile. Tiles are numbered through their tensor, column first."""
 
     tensor: str
@@ -64,7 +64,7 @@ def programs_of(case: Case, device: Device) -> tuple[list[Program], list[GlobalA
     whole(most * cores * sum(stream.copy.bursts for stream in streams), "the number of bursts", most=MOST_BURSTS)
     tiles = _tile_numbers(case, cores, most)
 
-    builder, programs = _Builder(case, loads, stores, device), []
+    builder, programs = _ProgramWriter(case, loads, stores, device), []
     for count in dict.fromkeys(counts):
         members = [core for core in range(cores) if counts[core] == count]
         commands, copies = builder.build(count)
@@ -84,7 +84,7 @@ def programs_of(case: Case, device: Device) -> tuple[list[Program], list[GlobalA
     return programs, arrays
 
 
-def _streams(case: Case, name: str, pipe: int, numbers: dict[tuple[str, int], int]) -> list[_Stream]:
+def _streams(case: Case, name: str, pipe: int, numbers: dict[tuple[str, int], int]) -> list[_TileCopy]:
     """A tensor that is both loaded and stored is worked on in place."""
     streams, seen = [], Counter[str]()
     for index, entry in enumerate(objects(given(case, name, []), name)):
@@ -97,14 +97,14 @@ def _streams(case: Case, name: str, pipe: int, numbers: dict[tuple[str, int], in
         array = numbers.setdefault((tensor, seen[tensor]), len(numbers))
         seen[tensor] += 1
         streams.append(
-            _Stream(
+            _TileCopy(
                 tensor, Copy(pipe, what, "data_copy", pipe == MTE3, array, 0, bursts, size, pitch, size, None, bypass)
             )
         )
     return streams
 
 
-def _tile_counts(case: Case, streams: Sequence[_Stream], cores: int) -> list[float]:
+def _tile_counts(case: Case, streams: Sequence[_TileCopy], cores: int) -> list[float]:
     """Each core's tiles. If the traffic is less than the busiest core's would make it, the last have one fewer."""
     sides = {MTE2: "gm_read_bytes", MTE3: "gm_write_bytes"}
     known = {pipe: amount(case[name], name) for pipe, name in sides.items() if case.get(name) is not None}
@@ -130,10 +130,10 @@ def _tile_numbers(case: Case, cores: int, count: int) -> Array:
     return numbers
 
 
-class _Builder:
+class _ProgramWriter:
     """Writes out one core's commands, with a pair of flags for each hand-over of a slot."""
 
-    def __init__(self, case: Case, loads: list[_Stream], stores: list[_Stream], device: Device) -> None:
+    def __init__(self, case: Case, loads: list[_TileCopy], stores: list[_TileCopy], device: Device) -> None:
         self._loads, self._stores, self._device = loads, stores, device
         self._sync = choice(given(case, "sync", "queue"), "sync", ("queue", "in_place", "none"))
         self._ahead = whole(given(case, "prefetch", 0), "prefetch", most=MOST_SLOTS)
@@ -191,7 +191,7 @@ class _Builder:
         addresses = {name: slots[slot % len(slots)] for name, slots in self._addresses.items()}
         if (key := (share, *addresses.values())) not in self._computes:
             inputs, outputs = ([stream.tensor for stream in side] for side in (self._loads, self._stores))
-            tile = Tile(self._dtype, inputs, outputs, addresses, share)
+            tile = TileOperands(self._dtype, inputs, outputs, addresses, share)
             self._computes[key] = [command for step in self._steps for command in commands_of(step, tile, self._device)]
         return self._computes[key]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from perfmodel.studies.validation.scoring import Outcome, Scores
+from perfmodel.studies.validation.scoring import CaseScore, Scores
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,7 +30,7 @@ def as_text(scores: Scores) -> str:
     return "\n".join(lines)
 
 
-def _figures(outcome: Outcome) -> str:
+def _figures(outcome: CaseScore) -> str:
     predicted, measured = ("-" if x is None else f"{x:,.3f}" if x < 100 else f"{x:,.0f}" for x in _values(outcome))
     error = "-" if outcome.error is None else f"{outcome.error:+.1%}"
     remarks = [f"{name} {pair.error:+.0%}" for name, pair in outcome.pipes.items()]
@@ -38,7 +38,7 @@ def _figures(outcome: Outcome) -> str:
     return f"{predicted:>12} {measured:>12} {error:>8}  {'; '.join(remarks)}"
 
 
-def _values(outcome: Outcome) -> tuple[float | None, float | None]:
+def _values(outcome: CaseScore) -> tuple[float | None, float | None]:
     return outcome.predicted, outcome.measured
 
 
@@ -50,7 +50,7 @@ def parity_plot(scores: Scores) -> Figure:
     figure = Figure(figsize=(11, 4.8), layout="constrained")
     parity, errors = figure.subplots(1, 2)
     shown = [outcome for outcome in scores.outcomes if outcome.error is not None and outcome.predicted]
-    groups: dict[str, list[Outcome]] = {family: [] for family in scores.families}
+    groups: dict[str, list[CaseScore]] = {family: [] for family in scores.families}
     for outcome in shown:
         groups.setdefault(outcome.family if outcome.is_scored else "", []).append(outcome)
     for number, (family, members) in enumerate(groups.items()):

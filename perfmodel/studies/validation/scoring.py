@@ -24,7 +24,7 @@ class Pair(NamedTuple):
 
 
 @dataclass
-class Outcome:
+class CaseScore:
     id: str
     family: str
     grade: str
@@ -48,7 +48,7 @@ class Outcome:
 @dataclass
 class Scores:
     unit: str
-    outcomes: list[Outcome]
+    outcomes: list[CaseScore]
 
     @property
     def families(self) -> dict[str, list[float]]:
@@ -95,10 +95,10 @@ def validate(file: CaseFile, device: Device | None = None) -> Scores:
     return Scores(file.unit, outcomes)
 
 
-def outcome_of(file: CaseFile, number: int, prediction: Prediction | None) -> Outcome:
+def outcome_of(file: CaseFile, number: int, prediction: Prediction | None) -> CaseScore:
     case = file.cases[number]
     labels = (given(case, "id", f"case {number}"), given(case, "family", "all"), given(case, "grade", "A"))
-    outcome = Outcome(str(labels[0]), str(labels[1]), str(labels[2]).upper(), file.measured(case))
+    outcome = CaseScore(str(labels[0]), str(labels[1]), str(labels[2]).upper(), file.measured(case))
     if prediction is not None:
         outcome.predicted = prediction.value
         measured = file.measured_pipes(case)

@@ -35,7 +35,7 @@ def queues_to_grow(timeline: Timeline) -> set[Queue]:
     group = slowest(timeline)
     program = group.schedule.program
     for wait in (wait for pipe in group.schedule.operations for wait in waits_of(group, pipe) if wait.state == SLOT):
-        cause = program.commands[wait.need.cause]
+        cause = program.commands[wait.dependency.cause]
         if (
             type(cause) is WaitFlag
             and cause.slot

@@ -6,7 +6,6 @@ import io
 import math
 from collections.abc import Mapping
 from numbers import Real
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -17,9 +16,7 @@ from perfmodel.model.errors import InputError
 from perfmodel.model.intervals import covered_before
 from perfmodel.report.analysis.activity import Spans
 from perfmodel.report.analysis.waits import DATA, SLOT
-
-if TYPE_CHECKING:
-    from perfmodel.api.results import Run
+from perfmodel.report.run_report import RunReport
 
 PIPE_COLOURS = ("#7f7f7f", "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#8c564b", "#bcbd22")
 STATE_COLOURS = {"busy": "#34506b", DATA: "#a6d8f5", SLOT: "#d9a5c8", "idle": "#ececec"}
@@ -54,7 +51,7 @@ def plain(text: object, most: int = 60) -> str:
     return (whole if len(whole) <= most else whole[: most - 1] + "…").replace("$", r"\$")
 
 
-def headline(run: Run, label: str | None = None) -> str:
+def headline(run: RunReport, label: str | None = None) -> str:
     if not hasattr(run, "timeline"):
         raise InputError(f"this plot takes a Run, not {type(run).__name__}")
     noun = "core" if run.cores == 1 else "cores"
@@ -67,7 +64,7 @@ def legend(picture: Figure, colours: Mapping[str, str]) -> None:
     picture.legend(handles=handles, loc="outside lower center", ncols=len(handles), frameon=False, fontsize=8)
 
 
-def window_of(run: Run, start_us: float | None, end_us: float | None, whole_us: float | None = None) -> Window:
+def window_of(run: RunReport, start_us: float | None, end_us: float | None, whole_us: float | None = None) -> Window:
     whole = whole_us or run.task_us
     start, end = 0 if start_us is None else start_us, whole if end_us is None else end_us
     if not all(isinstance(time, Real) and math.isfinite(time) for time in (start, end)):

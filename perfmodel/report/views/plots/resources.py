@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,28 +13,26 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from perfmodel.model.errors import InputError
 from perfmodel.model.intervals import union
 from perfmodel.model.pipes import MTE2, MTE3, V
-from perfmodel.report.analysis.activity import LEVELS, Flow, busy_spans, peak_rate, slowest
+from perfmodel.report.analysis.activity import LEVELS, TrafficCurve, busy_spans, peak_rate, slowest
 from perfmodel.report.analysis.functions import compute_instructions
 from perfmodel.report.analysis.slots import held_spans, slot_uses
 from perfmodel.report.analysis.waits import STATES
+from perfmodel.report.run_report import RunReport
 from perfmodel.report.views.plots import canvas
 from perfmodel.report.views.plots.canvas import CRITICAL, PIPE_COLOURS, STATE_COLOURS, STATE_WORDS
 from perfmodel.report.views.text import size_text, terabytes_a_second
-
-if TYPE_CHECKING:
-    from perfmodel.api.results import Run
 
 _KIND_COLOURS = {"VECIN": PIPE_COLOURS[MTE2], "VECOUT": PIPE_COLOURS[MTE3]}
 _MOST_BUFFERS = 64
 
 
-def _titled(run: Run, width: float, height: float) -> Figure:
+def _titled(run: RunReport, width: float, height: float) -> Figure:
     picture = canvas.figure(width, height)
     picture.suptitle(canvas.headline(run), x=0.01, ha="left", fontsize=10)
     return picture
 
 
-def bandwidth(run: Run, start_us: float | None = None, end_us: float | None = None) -> Figure:
+def bandwidth(run: RunReport, start_us: float | None = None, end_us: float | None = None) -> Figure:
     """What HBM and L2 move over time, against their limits, as a running mean over one load's latency."""
     picture, device = _titled(run, 10, 4.4), run.device
     edges = np.linspace(*canvas.window_of(run, start_us, end_us), 151)
@@ -46,8 +43,8 @@ def bandwidth(run: Run, start_us: float | None = None, end_us: float | None = No
     for axes, level in zip(picture.subplots(2, sharex=True), LEVELS, strict=True):
         unit = terabytes_a_second(device, 1)
         peak = peak_rate(device, level) * unit
-        busy = Flow(run.timeline, level, "cycles").rates(*spans)
-        moved = Flow(run.timeline, level, "bytes").rates(*spans)
+        busy = TrafficCurve(run.timeline, level, "cycles").rates(*spans)
+        moved = TrafficCurve(run.timeline, level, "bytes").rates(*spans)
         axes.stairs(busy * peak, times, fill=True, color="#c6dcec", label="the extra cost of writes")
         axes.stairs(moved * unit, times, fill=True, color=PIPE_COLOURS[MTE2], label="moved")
         axes.axhline(peak, color=CRITICAL, linestyle="--", linewidth=1, label="limit")
@@ -57,7 +54,7 @@ def bandwidth(run: Run, start_us: float | None = None, end_us: float | None = No
     return picture
 
 
-def occupancy(run: Run) -> Figure:
+def occupancy(run: RunReport) -> Figure:
     """How a mean core's pipes spend their time; and how full the queues of the last core to end are."""
     picture = _titled(run, 10, 3.4)
     pipes, queues = picture.subplots(1, 2)
@@ -87,7 +84,7 @@ def occupancy(run: Run) -> Figure:
     return picture
 
 
-def cores(run: Run, start_us: float | None = None, end_us: float | None = None) -> Figure:
+def cores(run: RunReport, start_us: float | None = None, end_us: float | None = None) -> Figure:
     """Every core of the chip at a glance: the darker, the busier. Cores that were not launched are grey."""
     picture, count = _titled(run, 11, 4), run.device.chip.cores
     edges = np.linspace(*canvas.window_of(run, start_us, end_us), 241)
@@ -105,7 +102,7 @@ def cores(run: Run, start_us: float | None = None, end_us: float | None = None) 
     return picture
 
 
-def ub_map(run: Run) -> Figure:
+def ub_map(run: RunReport) -> Figure:
     """Where each buffer and its slots lie, on the core that uses most UB."""
     picture = _titled(run, 10, 4)
     program, total = max(run.programs, key=lambda program: program.ub_bytes), run.device.chip.ub_bytes
@@ -126,7 +123,7 @@ def ub_map(run: Run) -> Figure:
     return picture
 
 
-def roofline(runs: Run | Iterable[Run] | Mapping[str, Run]) -> Figure:
+def roofline(runs: RunReport | Iterable[RunReport] | Mapping[str, RunReport]) -> Figure:
     """Compute instructions against bytes copied, under the roofs of the whole chip. A dict's keys label its runs."""
     listed = list(runs.values() if isinstance(runs, Mapping) else runs if isinstance(runs, Iterable) else [runs])
     if not listed:
@@ -152,7 +149,7 @@ def roofline(runs: Run | Iterable[Run] | Mapping[str, Run]) -> Figure:
     return picture
 
 
-def _roofs(axes: Axes, run: Run, span: np.ndarray, style: int) -> None:
+def _roofs(axes: Axes, run: RunReport, span: np.ndarray, style: int) -> None:
     device = run.device
     gigahertz = device.chip.clock_mhz / 1e3
     top = device.chip.cores * device.vector.execution_ports * gigahertz

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,15 +13,13 @@ from matplotlib.figure import Figure
 
 from perfmodel.model.errors import InputError
 from perfmodel.model.intervals import union
-from perfmodel.model.timeline import Group
+from perfmodel.model.timeline import CoreGroup
 from perfmodel.report.analysis.activity import Spans, slowest
-from perfmodel.report.analysis.slots import Use, hand_overs, held_spans, slot_uses, times_of
+from perfmodel.report.analysis.slots import SlotUse, hand_overs, held_spans, slot_uses, times_of
 from perfmodel.report.analysis.waits import DATA, SLOT, waits_of
+from perfmodel.report.run_report import RunReport
 from perfmodel.report.views.plots import canvas
 from perfmodel.report.views.plots.canvas import CRITICAL, PIPE_COLOURS, STATE_COLOURS, STATE_WORDS, Window
-
-if TYPE_CHECKING:
-    from perfmodel.api.results import Run
 
 Cores = int | Iterable[int] | None
 
@@ -39,11 +36,11 @@ _KEY = {
 }
 
 
-def _key(run: Run) -> dict[str, str]:
+def _key(run: RunReport) -> dict[str, str]:
     return {pipe.name: colour for pipe, colour in zip(run.device.pipes, PIPE_COLOURS, strict=False)} | _KEY
 
 
-def timeline(run: Run, cores: Cores = None, start_us: float | None = None, end_us: float | None = None) -> Figure:
+def timeline(run: RunReport, cores: Cores = None, start_us: float | None = None, end_us: float | None = None) -> Figure:
     """The pipes and queue slots of `cores`: by default, of the one that ends last. Over four get their pipes only."""
     title, picture = canvas.headline(run), canvas.figure(11)
     height = _Lanes(picture.subplots(), run, canvas.window_of(run, start_us, end_us)).draw(cores, title)
@@ -54,8 +51,8 @@ def timeline(run: Run, cores: Cores = None, start_us: float | None = None, end_u
 
 
 def side_by_side(
-    run_a: Run,
-    run_b: Run,
+    run_a: RunReport,
+    run_b: RunReport,
     labels: Sequence[str] | None = None,
     start_us: float | None = None,
     end_us: float | None = None,
@@ -80,10 +77,10 @@ def side_by_side(
     return picture
 
 
-def _chosen(run: Run, cores: Cores) -> dict[int, Group]:
+def _chosen(run: RunReport, cores: Cores) -> dict[int, CoreGroup]:
     groups = {core: group for group in run.timeline.groups for core in group.cores}
     wanted = slowest(run.timeline).cores[0] if cores is None else cores
-    chosen: dict[int, Group] = {}
+    chosen: dict[int, CoreGroup] = {}
     for core in wanted if isinstance(wanted, Iterable) else [wanted]:
         if not isinstance(core, Integral) or core not in groups:
             raise InputError(f"the run has cores 0 to {run.cores - 1}, and no core {core!r}")
@@ -96,7 +93,7 @@ def _chosen(run: Run, cores: Cores) -> dict[int, Group]:
 class _Lanes:
     """Draws lane after lane, from the top."""
 
-    def __init__(self, axes: Axes, run: Run, window: Window) -> None:
+    def __init__(self, axes: Axes, run: RunReport, window: Window) -> None:
         self._axes, self._run, self._window = axes, run, window
         self._us = run.device.microseconds(1)
         self._edges = np.linspace(*window, _BINS + 1)
@@ -117,7 +114,7 @@ class _Lanes:
         axes.tick_params(axis="y", length=0)
         return inches
 
-    def _overview(self, chosen: dict[int, Group]) -> float:
+    def _overview(self, chosen: dict[int, CoreGroup]) -> float:
         blocks = {}
         for group in set(chosen.values()):
             spans = (union(np.array(track.start), np.array(track.end)) for track in group.tracks)
@@ -127,7 +124,7 @@ class _Lanes:
         self._labels = {row - 0.1: f"core {core}" for row, core in enumerate(chosen) if row % step == 0}
         return len(chosen)
 
-    def _core(self, core: int, group: Group, top: float) -> float:
+    def _core(self, core: int, group: CoreGroup, top: float) -> float:
         timeline = self._run.timeline
         for pipe, track in enumerate(group.tracks):
             row, waits = top + pipe, list(waits_of(group, pipe))
@@ -136,8 +133,8 @@ class _Lanes:
             for state in (DATA, SLOT):
                 self._bars([(w.start, w.end) for w in waits if w.state == state], row, 0.3, STATE_COLOURS[state])
             self._spans((np.array(track.start), np.array(track.end)), row, 0.64, PIPE_COLOURS[pipe])
-            links = [(k.start, k.end) for k in self._run.path.links if k.group is group and k.pipe == pipe]
-            self._spans(union(*np.array(links, float).reshape(-1, 2).T), row + 0.41, 0.13, CRITICAL)
+            steps = [(k.start, k.end) for k in self._run.path.steps if k.group is group and k.pipe == pipe]
+            self._spans(union(*np.array(steps, float).reshape(-1, 2).T), row + 0.41, 0.13, CRITICAL)
         slots, buffers = slot_uses(group.schedule), group.schedule.program.buffers
         largest = sorted(slots, key=lambda slot: -buffers[slot[0]].slot_bytes)[:_MOST_SLOT_LANES]
         row = top + len(group.tracks) + 0.4
@@ -150,13 +147,13 @@ class _Lanes:
         self._hand_overs(group, slots.values(), top)
         return row + 0.3
 
-    def _slot(self, group: Group, uses: list[Use], row: float) -> None:
+    def _slot(self, group: CoreGroup, uses: list[SlotUse], row: float) -> None:
         self._spans(held_spans(group, uses), row, 0.64, _HELD)
         for pipe in sorted({use.pipe for use in uses}):
             own = [use for use in uses if use.pipe == pipe and not use.frees]
             self._spans(times_of(group, own), row, 0.64, PIPE_COLOURS[pipe])
 
-    def _hand_overs(self, group: Group, slots: Iterable[list[Use]], top: float) -> None:
+    def _hand_overs(self, group: CoreGroup, slots: Iterable[list[SlotUse]], top: float) -> None:
         low, high = self._window
         seen = sorted({h for uses in slots for h in hand_overs(group, uses) if h.taken > low and h.given < high})
         # Of the slots that one operation takes from a pipe, only the last to arrive gets a line.
