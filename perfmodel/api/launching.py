@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import inspect
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
@@ -29,6 +28,7 @@ from perfmodel.model.dtypes import Array, as_dtype
 from perfmodel.model.errors import Finding, InputError, KernelError, merge_findings, unknown_name
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.program import Copy, GlobalArray
+from perfmodel.model.whole_numbers import whole_number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,12 +63,6 @@ class Options:
 
 
 OPTION_NAMES = tuple(field.name for field in fields(Options))
-
-
-def whole_number(name: str, value: Any, lowest: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < lowest:
-        raise InputError(f"{name} must be a whole number, {lowest} or more, not {value!r}")
-    return operator.index(value)
 
 
 def checked_cores(cores: Any, device: Device) -> int:

@@ -11,11 +11,11 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 
 import numpy as np
 
-from perfmodel.api.launching import whole_number
 from perfmodel.engine.checks.mismatch import Expected, Tolerance
 from perfmodel.model.device import Device
 from perfmodel.model.dtypes import Array, DType, as_dtype
 from perfmodel.model.errors import InputError, unknown_name
+from perfmodel.model.whole_numbers import whole_number
 
 Count = Annotated[int, "one or more"]
 """Annotates a parameter that must be a whole number above zero."""
@@ -153,6 +153,8 @@ def _checked(name: str, value: Any, hint: Any) -> Any:
         return None if value is None else _checked(name, value, next(h for h in get_args(hint) if h is not type(None)))
     if hint == Count:
         return whole_number(name, value)
+    if hint is int:
+        return whole_number(name, value, least=None)
     if hint is DType:
         return as_dtype(value)
     if get_origin(hint) is Literal:
@@ -161,8 +163,8 @@ def _checked(name: str, value: Any, hint: Any) -> Any:
             raise unknown_name(name, value, choices)
         return choices[str(value).lower()]
     value = value.item() if isinstance(value, np.generic) else value
-    accepted = {int: (int,), float: (int, float), bool: (bool,), str: (str,)}.get(hint)
+    accepted = {float: (int, float), bool: (bool,), str: (str,)}.get(hint)
     if accepted and type(value) not in accepted and not (hint is bool and value in (0, 1)):
-        wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}[hint]
+        wanted = {float: "a number", bool: "true or false", str: "text"}[hint]
         raise InputError(f"{name} must be {wanted}, not {value!r}")
     return hint(value) if accepted else value

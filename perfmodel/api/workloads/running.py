@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from perfmodel.api.launching import OPTION_NAMES, Options, execute, whole_number, with_hints
+from perfmodel.api.launching import OPTION_NAMES, Options, execute, with_hints
 from perfmodel.api.results import Run
 from perfmodel.api.workloads.catalog import find_workload
 from perfmodel.api.workloads.definition import InOut, Input, Output, Tensor, Workload
@@ -18,6 +18,7 @@ from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.engine.checks.mismatch import Tolerance, tolerance_for
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import InputError, unknown_name
+from perfmodel.model.whole_numbers import whole_number
 
 
 def run(

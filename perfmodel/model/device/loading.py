@@ -15,6 +15,7 @@ from typing import Any, cast, get_args, get_origin, get_type_hints
 
 from perfmodel.model.device.chip import Device, Figure
 from perfmodel.model.errors import InputError, unknown_name
+from perfmodel.model.whole_numbers import whole_number
 
 DEFAULT_DEVICE = "950pr"
 FORMAT = 1
@@ -132,8 +133,8 @@ def _figure(kind: type, entry: Any, key: str) -> Figure:
     value, basis = notes.get("value"), notes.get("basis", "assumed")
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
         raise InputError(f"{key} must be a finite number, zero or more, not {value!r}")
-    if kind is int and value != int(value):
-        raise InputError(f"{key} must be a whole number, not {value!r}")
+    if kind is int:
+        whole_number(key, int(value) if value == int(value) else value, least=None)
     if basis not in BASES:
         raise unknown_name(f"basis of {key}", basis, BASES)
     return Figure(kind(value), str(notes.get("unit", "")), basis, str(notes.get("source", "")))

@@ -8,9 +8,9 @@ from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from perfmodel.api.launching import whole_number
 from perfmodel.api.workloads.definition import Workload
 from perfmodel.model.errors import InputError
+from perfmodel.model.whole_numbers import whole_number
 from perfmodel.studies.sweeping.executors import as_executor, run_on
 from perfmodel.studies.sweeping.grid import Grid
 from perfmodel.studies.sweeping.interrupts import interrupts_deferred
