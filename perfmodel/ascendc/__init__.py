@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from perfmodel.ascendc import library as adv
 from perfmodel.ascendc import pto, reg
 from perfmodel.ascendc.allocation import TBuf, TPipe, get_tpipe_ptr, pop_stack_buffer
 from perfmodel.ascendc.copies import (
@@ -34,16 +35,46 @@ from perfmodel.ascendc.enums import (
 from perfmodel.ascendc.functions import RunTime, vector_function
 from perfmodel.ascendc.global_fill import fill, init_global_memory, init_output
 from perfmodel.ascendc.global_tensor import GlobalAddress, GlobalTensor
+from perfmodel.ascendc.library import (
+    ErfAlgo,
+    ReducePattern,
+    SoftMaxShapeInfo,
+    SoftmaxTiling,
+    SumParams,
+    TanhAlgo,
+    broadcast,
+    clamp_max,
+    clamp_min,
+    erf,
+    floor,
+    frac,
+    geglu,
+    gelu,
+    log,
+    log2,
+    log10,
+    rint,
+    round,
+    sigmoid,
+    sign,
+    silu,
+    softmax,
+    sum,
+    swiglu,
+    swish,
+    tanh,
+    trunc,
+)
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.markers import ConstExpr, jit
 from perfmodel.ascendc.missing import missing_call
 from perfmodel.ascendc.mutex import Mutex, alloc_mutex_id, release_mutex_id
+from perfmodel.ascendc.overloads import ceil
 from perfmodel.ascendc.pools import LocalMemAllocator, TBufPool
 from perfmodel.ascendc.queues import TQue, TQueBind
 from perfmodel.ascendc.reg import ReduceType
 from perfmodel.ascendc.sync import data_sync_barrier, pipe_barrier, set_flag, sync_all, wait_flag
 from perfmodel.ascendc.system import (
-    ceil,
     ceil_div,
     ceil_division,
     disable_dma_atomic,
@@ -112,7 +143,6 @@ from perfmodel.ascendc.tensor_ops.arithmetic import (
 from perfmodel.ascendc.tensor_ops.choices import compare, compare_scalar, compares, select
 from perfmodel.ascendc.tensor_ops.conversions import add_deq_relu, cast, set_deq_scale, truncate
 from perfmodel.ascendc.tensor_ops.fills import arange, arith_progression, create_vec_index, duplicate
-from perfmodel.ascendc.tensor_ops.formulas import gelu, log, log2, log10, sigmoid, silu, tanh
 from perfmodel.ascendc.tensor_ops.gathering import gather, scatter
 from perfmodel.ascendc.tensor_ops.packing import gather_mask
 from perfmodel.ascendc.tensor_ops.params import (
@@ -174,6 +204,7 @@ __all__ = [
     "DataCopyPadParams",
     "DataCopyParams",
     "DcciDst",
+    "ErfAlgo",
     "GatherMaskParams",
     "GlobalAddress",
     "GlobalTensor",
@@ -190,16 +221,21 @@ __all__ = [
     "PipeID",
     "Pointer",
     "ReduceOrder",
+    "ReducePattern",
     "ReduceType",
     "RoundMode",
     "RunTime",
     "SelMode",
+    "SoftMaxShapeInfo",
+    "SoftmaxTiling",
+    "SumParams",
     "TBuf",
     "TBufPool",
     "TPipe",
     "TPosition",
     "TQue",
     "TQueBind",
+    "TanhAlgo",
     "UnaryRepeatParams",
     "abs",
     "abs_sub",
@@ -207,6 +243,7 @@ __all__ = [
     "add_deq_relu",
     "add_relu",
     "adds",
+    "adv",
     "alloc_mutex_id",
     "ands",
     "arange",
@@ -220,10 +257,13 @@ __all__ = [
     "block_reduce_min",
     "block_reduce_sum",
     "brcb",
+    "broadcast",
     "cast",
     "ceil",
     "ceil_div",
     "ceil_division",
+    "clamp_max",
+    "clamp_min",
     "compare",
     "compare_scalar",
     "compares",
@@ -240,6 +280,7 @@ __all__ = [
     "div_ceil",
     "divs",
     "duplicate",
+    "erf",
     "exp",
     "exp_sub",
     "extract",
@@ -249,10 +290,13 @@ __all__ = [
     "float8_e8m0",
     "float16",
     "float32",
+    "floor",
+    "frac",
     "fused_mul_add",
     "fused_mul_add_relu",
     "gather",
     "gather_mask",
+    "geglu",
     "gelu",
     "get_block_idx",
     "get_block_num",
@@ -308,6 +352,8 @@ __all__ = [
     "reset_ctrl_spr",
     "reset_loop_mode_para",
     "reset_mask",
+    "rint",
+    "round",
     "rsqrt",
     "scatter",
     "select",
@@ -326,16 +372,22 @@ __all__ = [
     "shift_left",
     "shift_right",
     "sigmoid",
+    "sign",
     "silu",
+    "softmax",
     "sort",
     "sort32",
     "sqrt",
     "sub",
     "sub_relu",
     "subs",
+    "sum",
+    "swiglu",
+    "swish",
     "sync_all",
     "tanh",
     "tiling_key_is",
+    "trunc",
     "truncate",
     "uint8",
     "uint16",

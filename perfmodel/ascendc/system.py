@@ -8,7 +8,6 @@ from typing import Any
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.enums import MaskMode
 from perfmodel.ascendc.global_tensor import GlobalAddress
-from perfmodel.ascendc.local_tensor import Pointer
 from perfmodel.ascendc.tensor_ops.repeats import mask_word
 from perfmodel.engine.record.core import current, scalar_core
 from perfmodel.engine.record.modes import (
@@ -70,12 +69,10 @@ def get_user_workspace(workspace: GlobalAddress) -> GlobalAddress:
 
 def ceil_div(dividend: int, divisor: int) -> int:
     """Zero if the divisor is, as the vendor's `Ceil` and `CeilDivision` give."""
-    if isinstance(dividend, Pointer):
-        raise unsupported("ceil on tensors is not modelled; use truncate with CAST_CEIL")
     return (dividend + divisor - 1) // divisor if divisor else 0
 
 
-ceil = ceil_division = div_ceil = ceil_div
+ceil_division = div_ceil = ceil_div
 
 
 def _control_field(start_bit: int, end_bit: int) -> int:

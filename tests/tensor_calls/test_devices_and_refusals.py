@@ -70,7 +70,7 @@ def test_a_device_file_can_change_one_call(tmp_path):
 
 @pytest.mark.parametrize("device", ["950pr", "l300"])
 def test_every_listed_call_exists(device):
-    assert [name for name in load_device(device).calls if not hasattr(ac, name) and not hasattr(ac.pto, name)] == []
+    assert set(load_device(device).calls) <= {*ac.__all__, *ac.pto.__all__, *(f"adv.{name}" for name in ac.adv.__all__)}
 
 
 Binary = ac.BinaryRepeatParams

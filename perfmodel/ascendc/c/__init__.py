@@ -3,7 +3,7 @@
 from math import inf, nan
 
 from perfmodel.ascendc.c.arguments import Words, argument, gm_argument, tiling
-from perfmodel.ascendc.c.control import assume_timing, hardware_steps, printed, require, source_lines, steps, trips
+from perfmodel.ascendc.c.control import hardware_steps, printed, require, source_lines, steps, trips
 from perfmodel.ascendc.c.numbers import (
     Unset,
     bf16,
@@ -84,7 +84,6 @@ __all__ = [
     "argument",
     "as_tensor",
     "assign",
-    "assume_timing",
     "bf16",
     "bit_cast",
     "boolean",

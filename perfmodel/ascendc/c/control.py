@@ -8,7 +8,6 @@ from operator import index
 from typing import Any
 
 from perfmodel.ascendc.reg.registers import loop
-from perfmodel.engine.record.core import current
 from perfmodel.engine.source import here
 from perfmodel.model.errors import fault
 from perfmodel.model.symbolic import concrete
@@ -51,11 +50,6 @@ def printed(template: str, *values: Any) -> str:
 def require(condition: Any, template: str = "", *values: Any) -> None:
     if not condition:
         raise fault("assertion", f"an assertion fails. {_formatted(template, values)}".strip(), here())
-
-
-def assume_timing() -> None:
-    message = "this library call is timed as the model's own register-level code for it, not as the vendor's"
-    current().warn("assumed_timing", message, here())
 
 
 def source_lines(files: dict[str, str]) -> dict[int, str]:

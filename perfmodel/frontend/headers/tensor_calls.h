@@ -149,10 +149,4 @@ void ReduceRepeat|ReduceDataBlock|ReducePairElem(AnyLocal dst, AnyLocal src, __M
     int64_t dstStride,
     int64_t blockStride, int64_t srcStride, ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX)
     = "ac.@({*}, reduce_type={kind}, is_set_mask={setMask})";
-
-template <typename T = void, bool reuse = false>
-void Log|Log2|Log10|Sigmoid|Silu|Tanh|Gelu(AnyLocal dst, AnyLocal src, int64_t count = 0);
-template <typename T = void, bool reuse = false>
-void Log|Log2|Log10|Sigmoid|Silu|Tanh|Gelu(AnyLocal dst, AnyLocal src, AnyLocal work, int64_t count = 0)
-    = "ac.@({dst}, {src}, count={count})";
 }
