@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from perfmodel.api.workloads.running import run as run
     from perfmodel.api.workloads.tensor_files import read_tensor as read_tensor
     from perfmodel.engine.checks.mismatch import Expected as Expected
-    from perfmodel.engine.checks.mismatch import Tolerance as Tolerance
+    from perfmodel.engine.checks.tolerances import Tolerance as Tolerance
     from perfmodel.frontend import load_source as load_source
     from perfmodel.model.device import Device as Device
     from perfmodel.model.device import load_device as load_device
@@ -33,7 +33,8 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that the command line pays only for what it needs.
 _HOMES = {
-    "engine.checks.mismatch": "Expected Tolerance",
+    "engine.checks.mismatch": "Expected",
+    "engine.checks.tolerances": "Tolerance",
     "studies.comparison": "compare",
     "model.device": "Device load_device",
     "frontend": "load_source",

@@ -12,9 +12,11 @@ import numpy as np
 
 from perfmodel.api.workloads.definition import Workload
 from perfmodel.api.workloads.running import run
-from perfmodel.engine.checks.mismatch import Tolerance, describe, passes, tolerance_for, wrong_elements
+from perfmodel.engine.checks.mismatch import describe, differences, judge
+from perfmodel.engine.checks.tolerances import Rule, Tolerance
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import Finding, InputError, KernelError
+from perfmodel.model.verdict import Verdict
 
 MOST_SHAPES = 1_000_000
 
@@ -25,14 +27,14 @@ class Mismatch(KernelError, AssertionError):
     """A wrong result. Test runners report it as a failed assertion."""
 
 
-def assert_close(actual: Array, expected: Array, rule: Tolerance | str = "strict", name: str = "result") -> None:
+def assert_close(actual: Array, expected: Array, rule: Rule = "strict", name: str = "result") -> Verdict:
     """Raises `Mismatch`, saying where the wrong elements cluster. `rule` is strict, exact, vendor or a `Tolerance`."""
     __tracebackhide__ = True
     actual = np.ascontiguousarray(actual)
-    tolerance = tolerance_for(rule, actual.dtype)
-    wrong = wrong_elements(actual, np.atleast_1d(expected), tolerance)
-    if not passes(wrong, actual, tolerance):
-        raise Mismatch([Finding("mismatch", describe(name, wrong, actual.shape))])
+    verdict, wrong = judge(actual, [differences(actual, np.atleast_1d(expected), rule)], rule)
+    if not verdict.passed:
+        raise Mismatch([Finding("mismatch", describe(name, verdict, wrong, actual.shape))])
+    return verdict
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from perfmodel.model.errors import Finding
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.program import GlobalArray, Program
 from perfmodel.model.timeline import Timeline
+from perfmodel.model.verdict import Verdict
 from perfmodel.report.analysis.bound import bound_of
 from perfmodel.report.analysis.critical_path import CriticalPath, critical_path_of
 from perfmodel.report.analysis.usage import Usage, usage_of
@@ -40,7 +41,14 @@ class RunReport:
     parameters: dict[str, Any] = field(default_factory=dict)
     outputs: dict[str, Array] = field(default_factory=dict)
     verified: bool | None = None
-    """None if the outputs were not compared with anything."""
+    """False if an output is wrong. Otherwise it is None if any output was compared with nothing."""
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    """For each output that was compared: the rule, the largest error and any bias."""
+
+    @property
+    def unchecked(self) -> list[str]:
+        """The outputs that were compared with nothing. An empty one needs no comparison."""
+        return [name for name, output in self.outputs.items() if output.size and name not in self.verdicts]
 
     @property
     def device(self) -> Device:
@@ -150,6 +158,11 @@ class RunReport:
             "bound": self.bound,
             "cores": self.cores,
             "verified": self.verified,
+            "verdicts": {
+                name: {key: _for_json(value) for key, value in asdict(verdict).items()}
+                for name, verdict in self.verdicts.items()
+            },
+            "unchecked": self.unchecked,
             "findings": [asdict(finding) for finding in self.findings],
         }
 

@@ -11,7 +11,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 
 import numpy as np
 
-from perfmodel.engine.checks.mismatch import Expected, Tolerance
+from perfmodel.engine.checks.mismatch import Expected
+from perfmodel.engine.checks.tolerances import Rule
 from perfmodel.model.device import Device
 from perfmodel.model.dtypes import Array, DType, as_dtype
 from perfmodel.model.errors import InputError, unknown_name
@@ -34,7 +35,7 @@ class Tensor:
     def __post_init__(self) -> None:
         object.__setattr__(self, "dtype", as_dtype(self.dtype))
         sizes = self.shape if isinstance(self.shape, Sequence) else (self.shape,)
-        object.__setattr__(self, "shape", tuple(whole_number(f"each size of '{self.name}'", size) for size in sizes))
+        object.__setattr__(self, "shape", tuple(whole_number(f"each size of '{self.name}'", size, 0) for size in sizes))
 
     @property
     def nbytes(self) -> int:
@@ -74,7 +75,7 @@ class Job:
     cores: int = 1
     reference: Callable[..., Array | Expected | Mapping[str, Array | Expected]] | None = None
     by_rows: Sequence[str] = ()
-    tolerance: Tolerance | str = "strict"
+    tolerance: Rule = "strict"
     tiling_key: int = 0
 
     @property

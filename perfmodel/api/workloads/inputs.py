@@ -54,13 +54,26 @@ def leading_axes(tensor: Tensor, array: Array) -> tuple[int, ...]:
 
 def matching(tensor: Tensor, array: Array) -> Array:
     """The caller's array in the tensor's shape. Any number of leading axes may stand for its first."""
-    if array.shape[len(leading_axes(tensor, array)) :] != tensor.shape[1:] or array.size != math.prod(tensor.shape):
-        raise InputError(f"'{tensor.name}' has shape {array.shape}, and the other sizes call for {tensor.shape}")
+    _check_shape(tensor, array)
     dense = global_array(tensor.name, array)
     if dense.dtype.dtype != tensor.dtype.dtype:
         raise InputError(f"'{tensor.name}' has dtype {dense.dtype}, and the other types call for {tensor.dtype}")
     assert dense.data is not None
     return dense.data.reshape(tensor.shape)
+
+
+def matching_golden(tensor: Tensor, array: Array) -> Array:
+    """Like `matching`, but expected values may be more precise than the output: float64, or float32 for a float."""
+    native = array.dtype.newbyteorder("=")
+    if native == np.float64 or (native == np.float32 and tensor.dtype.is_float):
+        _check_shape(tensor, array)
+        return np.ascontiguousarray(array, native).reshape(tensor.shape)
+    return matching(tensor, array)
+
+
+def _check_shape(tensor: Tensor, array: Array) -> None:
+    if array.shape[len(leading_axes(tensor, array)) :] != tensor.shape[1:] or array.size != math.prod(tensor.shape):
+        raise InputError(f"'{tensor.name}' has shape {array.shape}, and the other sizes call for {tensor.shape}")
 
 
 def check_same_batch(tensors: Mapping[str, Tensor], given: Mapping[str, Array]) -> None:

@@ -11,11 +11,19 @@ from perfmodel.api.launching import OPTION_NAMES, Options, execute, with_hints
 from perfmodel.api.results import Run
 from perfmodel.api.workloads.catalog import find_workload
 from perfmodel.api.workloads.definition import InOut, Input, Output, Tensor, Workload
-from perfmodel.api.workloads.inputs import array_for, check_fits, check_same_batch, leading_axes, matching, seeded
+from perfmodel.api.workloads.inputs import (
+    array_for,
+    check_fits,
+    check_same_batch,
+    leading_axes,
+    matching,
+    matching_golden,
+    seeded,
+)
 from perfmodel.api.workloads.tensor_files import Source, with_files_read
-from perfmodel.api.workloads.verification import verify as find_mismatches
+from perfmodel.api.workloads.verification import verify as verify_outputs
 from perfmodel.ascendc.global_tensor import GlobalAddress
-from perfmodel.engine.checks.mismatch import Tolerance, tolerance_for
+from perfmodel.engine.checks.tolerances import Rule, tolerance_for
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.model.whole_numbers import whole_number
@@ -28,7 +36,7 @@ def run(
     inputs: Mapping[str, Source] | None = None,
     golden: Mapping[str, Source] | None = None,
     verify: bool = True,
-    rule: Tolerance | str | None = None,
+    rule: Rule | None = None,
     seed: int = 0,
     **keywords: Any,
 ) -> Run:
@@ -69,11 +77,8 @@ def run(
     result.name, result.parameters = found.name, parameters
     result.outputs = {name: data for name, tensor in results.items() if (data := arrays[tensor].data) is not None}
     if verify and result.outputs and (expected or job.reference):
-        mismatches = find_mismatches(result, job, values, expected, rule)
-        result.verified = not mismatches
-        result.reported = with_hints(
-            [*result.faults, *mismatches, *(f for f in result.reported if f.severity != "fault")]
-        )
+        findings = [*result.reported, *verify_outputs(result, job, values, expected, rule)]
+        result.reported = with_hints(sorted(findings, key=lambda finding: finding.severity != "fault"))
     _restore_leading_axes(result.outputs, given, sources)
     return result.checked()
 
@@ -84,8 +89,6 @@ def _arrays(what: str, given: Mapping[str, Array] | None) -> dict[str, Array]:
     for name, array in (given or {}).items():
         if not isinstance(array, np.ndarray):
             raise InputError(f"'{name}' must be a NumPy array, not {type(array).__name__}")
-        if array.size == 0:
-            raise InputError(f"'{name}' has shape {array.shape}, with no elements")
     return dict(given or {})
 
 
@@ -103,13 +106,15 @@ def _parameters(workload: Workload, keywords: dict[str, Any], given: dict[str, A
 def _matched(what: str, given: dict[str, Array], tensors: Mapping[str, Tensor]) -> dict[str, Array]:
     for name in given.keys() - tensors.keys():
         raise unknown_name(what, name, tensors)
-    return {name: matching(tensors[name], array) for name, array in given.items()}
+    match = matching if what == "input" else matching_golden
+    return {name: match(tensors[name], array) for name, array in given.items()}
 
 
 def _restore_leading_axes(outputs: dict[str, Array], given: dict[str, Array], sources: Mapping[str, Tensor]) -> None:
     """Outputs get back the batch axes that the caller's inputs came with."""
     for output, values in outputs.items():
         for name, tensor in sources.items():
-            if name in given and tensor.shape[0] == len(values) and min(len(tensor.shape), 2) == min(values.ndim, 2):
+            same_rank = min(len(tensor.shape), 2) == min(values.ndim, 2) > 0
+            if name in given and same_rank and tensor.shape[0] == len(values):
                 outputs[output] = values.reshape((*leading_axes(tensor, given[name]), *values.shape[1:]))
                 break

@@ -17,6 +17,9 @@ from perfmodel.model.errors import InputError, unknown_name
 
 Source = Array | str | os.PathLike[str]
 
+_FLOAT64 = np.dtype(np.float64)
+"""The device has no such type, but expected values are often saved in it."""
+
 
 def read_tensor(path: str | os.PathLike[str], dtype: Any = None, shape: Sequence[int] | None = None) -> Array:
     """A `.npy` file says what it holds. Any other is raw and little-endian: it needs `dtype`, and may take `shape`."""
@@ -46,14 +49,15 @@ def _read_npy(file: Path) -> Array:
 def _read_raw(file: Path, dtype: Any, shape: Sequence[int] | None) -> Array:
     if dtype is None:
         raise InputError(f"{file} is a raw file, so its dtype must be given")
-    element, size = as_dtype(dtype), file.stat().st_size
-    sizes = (size // element.size,) if shape is None else tuple(shape)
-    if size != (needed := math.prod(sizes) * element.size):
+    element = _FLOAT64 if dtype in (np.float64, "f64", "float64") else as_dtype(dtype)
+    size = file.stat().st_size
+    sizes = (size // element.itemsize,) if shape is None else tuple(shape)
+    if size != (needed := math.prod(sizes) * element.itemsize):
         raise InputError(
             f"{file} has {size:,} bytes, and {element} of shape {sizes} takes {needed:,}. "
             "A raw file has no header, so the parameters must give its sizes and type"
         )
-    return np.fromfile(file, element.dtype).reshape(sizes)
+    return np.fromfile(file, element).reshape(sizes)
 
 
 def with_files_read(role: str, given: Mapping[str, Source] | None, tensors: Callable[[], Sequence[Tensor]]) -> Any:
@@ -69,5 +73,12 @@ def with_files_read(role: str, given: Mapping[str, Source] | None, tensors: Call
             known = {tensor.name: tensor for tensor in tensors() if isinstance(tensor, kinds)}
             if name not in known:
                 raise unknown_name(role, name, known)
-            arrays[name] = read_tensor(path, known[name].dtype, known[name].shape)
+            is_float64 = role == "output" and _holds_float64(path, known[name])
+            arrays[name] = read_tensor(path, _FLOAT64 if is_float64 else known[name].dtype, known[name].shape)
     return arrays
+
+
+def _holds_float64(path: str | os.PathLike[str], tensor: Tensor) -> bool:
+    """Only its size can tell. An integer tensor is left out, since eight bytes there more likely mean int64."""
+    file = Path(os.path.expanduser(path))
+    return tensor.dtype.is_float and os.path.isfile(file) and file.stat().st_size == 8 * math.prod(tensor.shape)

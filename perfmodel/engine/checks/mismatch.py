@@ -1,58 +1,24 @@
-"""Compares outputs with expected values, and says where the wrong ones cluster."""
+"""Compares an output with its expected values, and says where the wrong elements cluster.
+
+A large output is compared block by block. `differences` sums up one block, and `judge` gives the verdict on them all.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import ml_dtypes
 import numpy as np
 
+from perfmodel.engine.checks.cancellation import within_row_scale
+from perfmodel.engine.checks.tolerances import EXACT, Rule, Tolerance, rule_name, tolerance_for
 from perfmodel.model.dtypes import Array, as_dtype
-from perfmodel.model.errors import InputError, ranges, unknown_name
+from perfmodel.model.errors import InputError, ranges
+from perfmodel.model.verdict import Direction, Verdict
 
-
-@dataclass(frozen=True, kw_only=True)
-class Tolerance:
-    """An element is right if `|actual - expected| <= ulps * ulp + rtol * |expected| + atol + row_atol * row's max`.
-
-    `ulp` is the spacing of the output's type at the expected value. `row_atol` allows for cancellation, by the
-    largest finite magnitude along the last axis. NaN matches only NaN, and an infinity only itself or an overflow.
-    """
-
-    ulps: float = 0
-    rtol: float = 0
-    atol: float = 0
-    row_atol: float = 0
-    wrong_fraction: float = 0
-    """The share of elements that may be wrong, as long as none is off by more than `worst` and 32 ulp."""
-    worst: float = 0
-
-
-EXACT = Tolerance()
-RULES = ("strict", "exact", "vendor", "vendor_99")
-"""`vendor_99` is the vendor's rule without its limit on the worst element."""
-_VENDOR = {
-    "f16": Tolerance(rtol=2**-9, atol=2**-9, wrong_fraction=0.01, worst=0.1),
-    "bf16": Tolerance(rtol=2**-6, atol=2**-6, wrong_fraction=0.01, worst=1),
-    "f32": Tolerance(rtol=2**-10, atol=2**-16, wrong_fraction=0.01, worst=0.01),
-}
-_STRICT = Tolerance(ulps=2, rtol=2**-18, row_atol=2**-20)
-
-
-def tolerance_for(rule: str | Tolerance, dtype: Any) -> Tolerance:
-    """Integers are always compared exactly under a named rule."""
-    if isinstance(rule, Tolerance):
-        return rule
-    if rule not in RULES:
-        raise unknown_name("rule", rule, RULES)
-    if rule == "exact" or not as_dtype(dtype).is_float:
-        return EXACT
-    if rule == "strict" or as_dtype(dtype).name not in _VENDOR:
-        return _STRICT
-    vendor = _VENDOR[as_dtype(dtype).name]
-    return vendor if rule == "vendor" else replace(vendor, worst=np.inf)
+_WORST_ULPS = 32
+_FEWEST_FOR_BIAS, _BIASED_SHARE = 16, 0.9
 
 
 class Expected(NamedTuple):
@@ -62,69 +28,171 @@ class Expected(NamedTuple):
     refine: Callable[[tuple[Array, ...]], Array]
 
 
-class Wrong(NamedTuple):
-    """The wrong elements of an output, by flat index."""
+class Elements(NamedTuple):
+    """Some elements of an output, by flat index, with the size of each one's error."""
 
     indices: Array
     actual: Array
     expected: Array
+    errors: Array
+
+    def where(self, chosen: Array) -> Elements:
+        return Elements(*(column[chosen] for column in self))
 
 
-def wrong_elements(actual: Array, expected: Array | Expected, tolerance: Tolerance) -> Wrong:
+class Differences(NamedTuple):
+    """What the verdict needs to know of one block of an output."""
+
+    wrong: Elements
+    differing: int = 0
+    largest: tuple[float, float] = (0, 0.0)
+    """The largest error, and the value that was expected there."""
+    sides: tuple[int, int, int] = (0, 0, 0)
+    """How many errors are finite, how many of those are toward zero, and how many are too low."""
+    vendor_wrong: int = 0
+    vendor_tolerates: bool = True
+    """Whether all that is wrong by the vendor's rule is within its limit on the worst element."""
+
+
+@np.errstate(all="ignore")
+def differences(actual: Array, expected: Array | Expected, rule: Rule, start: int = 0) -> Differences:
+    """`start` is the flat index of this block's first element in the whole output."""
     values = np.asarray(expected.values if isinstance(expected, Expected) else expected)
     if values.shape != actual.shape:
         raise InputError(f"the expected values have shape {values.shape}, and the output has {actual.shape}")
-    with np.errstate(all="ignore"):
-        if not as_dtype(actual.dtype).is_float and tolerance == EXACT:
-            indices = np.flatnonzero(actual != values)
-            return Wrong(indices, actual.flat[indices], values.flat[indices])
-        bits = f"u{actual.itemsize}"
-        indices = np.flatnonzero(actual.view(bits) != values.astype(actual.dtype, copy=False).view(bits))
-        got, wanted = actual.reshape(-1)[indices], values.reshape(-1)[indices]
-        if isinstance(expected, Expected) and len(indices):
-            wanted = expected.refine(np.unravel_index(indices, actual.shape))
-        rounded, got, wanted = (a.astype(np.float64) for a in (wanted.astype(actual.dtype), got, wanted))
-        error = np.abs(got - wanted)
-        allowed = tolerance.atol + tolerance.rtol * np.abs(wanted) + tolerance.ulps * _ulp(wanted, actual.dtype)
-        wrong = ~((got == rounded) | (np.isnan(got) & np.isnan(wanted)) | ((error <= allowed) & np.isfinite(wanted)))
-        if tolerance.row_atol and wrong.any():
-            rows = np.abs(values.reshape(-1, actual.shape[-1] if actual.ndim else 1).astype(np.float64))
-            largest = np.max(rows, axis=1, where=np.isfinite(rows), initial=0)[indices // rows.shape[1]]
-            wrong &= ~((error <= allowed + tolerance.row_atol * largest) & np.isfinite(wanted))
-    return Wrong(indices[wrong], got[wrong], wanted[wrong])
+    found = _differing(actual, values, expected.refine if isinstance(expected, Expected) else None)
+    if not len(found.indices):
+        return Differences(found)
+    vendor = tolerance_for("vendor", actual.dtype)
+    wrong, vendor_wrong = (
+        _beyond(limit, found, actual, values) for limit in (tolerance_for(rule, actual.dtype), vendor)
+    )
+    worst, finite = np.argmax(found.errors), found.errors < np.inf
+    low = (found.actual < found.expected) & finite
+    toward_zero = (low == (found.expected > 0)) & finite & (found.expected != 0)
+    return Differences(
+        wrong._replace(indices=wrong.indices + start),
+        len(found.indices),
+        (found.errors.item(worst), found.expected.item(worst)),
+        (int(np.count_nonzero(finite)), int(np.count_nonzero(toward_zero)), int(np.count_nonzero(low))),
+        len(vendor_wrong.indices),
+        _is_tolerated(vendor_wrong, vendor, actual.dtype),
+    )
+
+
+def _differing(actual: Array, values: Array, refine: Callable[[tuple[Array, ...]], Array] | None) -> Elements:
+    """The elements that are not the expected value in the output's type."""
+    is_float, bits = as_dtype(actual.dtype).is_float, f"u{actual.itemsize}"
+    unequal = actual.view(bits) != values.astype(actual.dtype, copy=False).view(bits) if is_float else actual != values
+    indices = np.flatnonzero(unequal)
+    got, wanted = actual.reshape(-1)[indices], values.reshape(-1)[indices]
+    if refine is not None and len(indices):
+        wanted = refine(np.unravel_index(indices, actual.shape))
+    if not is_float and wanted.dtype.kind in "iub":
+        # Unsigned arithmetic gives the distance exactly, where float64 would drop the low bits of 64-bit integers.
+        distance = got.astype(np.uint64) - wanted.astype(np.uint64)
+        found = Elements(indices, got, wanted, np.where(got > wanted, distance, -distance))
+        return found.where(got != wanted)
+    rounded = wanted.astype(actual.dtype).astype(np.float64) if is_float else wanted
+    got, wanted = got.astype(np.float64) if is_float else got, wanted.astype(np.float64, copy=False)
+    errors = np.abs(got - wanted)
+    same = got == rounded
+    if (is_nan := np.isnan(errors)).any():
+        errors[is_nan] = np.inf
+        same |= np.isnan(got) & np.isnan(wanted)
+    found = Elements(indices, got, wanted, errors)
+    return found.where(~same) if same.any() else found
+
+
+def _beyond(tolerance: Tolerance, found: Elements, actual: Array, values: Array) -> Elements:
+    """Those of the differing elements that are wrong. Each step looks only at those that the last one left."""
+    if tolerance == EXACT:
+        return found
+    sizes = np.abs(found.expected.astype(np.float64, copy=False))
+    excess = found.errors - (tolerance.atol + tolerance.rtol * sizes)
+    left = np.flatnonzero(~(excess <= 0))
+    excess = excess[left]
+    if tolerance.ulps:
+        excess -= tolerance.ulps * _ulp(sizes[left], actual.dtype)
+        left, excess = left[~(excess <= 0)], excess[~(excess <= 0)]
+    if tolerance.row_atol and len(left):
+        left = left[~within_row_scale(excess / tolerance.row_atol, found.indices[left], actual, values)]
+    return found.where(left)
 
 
 def _ulp(values: Array, dtype: np.dtype[Any]) -> Array:
     if not as_dtype(dtype).is_float:
-        return np.ones_like(values)
+        return np.ones(len(values))
     info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     exponents = np.frexp(np.maximum(np.abs(values), float(info.smallest_normal)))[1]
     spacing: Array = np.ldexp(float(info.eps), exponents - 1)
     return spacing
 
 
-def passes(wrong: Wrong, actual: Array, tolerance: Tolerance) -> bool:
-    if len(wrong.indices) > tolerance.wrong_fraction * actual.size:
-        return False
-    with np.errstate(all="ignore"):
-        limits = np.maximum(tolerance.worst, 32 * _ulp(wrong.expected.astype(np.float64), actual.dtype))
-        return tolerance.worst == np.inf or bool((np.abs(wrong.actual - wrong.expected) <= limits).all())
+def _is_tolerated(wrong: Elements, tolerance: Tolerance, dtype: np.dtype[Any]) -> bool:
+    """Whether the wrong elements are all within the limit on the worst one."""
+    if not len(wrong.indices):
+        return True
+    return bool((wrong.errors <= np.maximum(tolerance.worst, _WORST_ULPS * _ulp(wrong.expected, dtype))).all())
 
 
-def describe(name: str, wrong: Wrong, shape: tuple[int, ...]) -> str:
-    """How many elements are wrong, the worst of them, and the indices they have along each axis."""
+@np.errstate(all="ignore")
+def judge(output: Array, blocks: Sequence[Differences], rule: Rule) -> tuple[Verdict, Elements]:
+    """The verdict on a whole output, and its wrong elements."""
+    tolerance, vendor = tolerance_for(rule, output.dtype), tolerance_for("vendor", output.dtype)
+    parts = [block.wrong for block in blocks if len(block.wrong.indices)] or [blocks[0].wrong]
+    wrong = Elements(*map(np.concatenate, zip(*parts, strict=True)))
+    are_few = len(wrong.indices) <= tolerance.wrong_fraction * output.size
+    are_few_for_vendor = sum(block.vendor_wrong for block in blocks) <= vendor.wrong_fraction * output.size
+    error, expected = max(block.largest for block in blocks)
+    has_ulps = as_dtype(output.dtype).is_float and 0 < error < np.inf
+    bias, biased = _bias(*map(sum, zip(*(block.sides for block in blocks), strict=True)))
+    verdict = Verdict(
+        rule=rule_name(rule),
+        passed=are_few and _is_tolerated(wrong, tolerance, output.dtype),
+        vendor_passes=are_few_for_vendor and all(block.vendor_tolerates for block in blocks),
+        elements=output.size,
+        differing=sum(block.differing for block in blocks),
+        wrong=len(wrong.indices),
+        largest_error=error,
+        largest_error_ulps=error / _ulp(np.array([expected]), output.dtype).item() if has_ulps else None,
+        bias=bias,
+        biased=biased,
+    )
+    return verdict, wrong
+
+
+def _bias(errors: int, toward_zero: int, too_low: int) -> tuple[Direction | None, int]:
+    counts: dict[Direction, int] = {
+        "toward zero": toward_zero,
+        "too low": too_low,
+        "too high": errors - too_low,
+        "away from zero": errors - toward_zero,
+    }
+    side = max(counts, key=counts.__getitem__)
+    return (side, counts[side]) if counts[side] >= max(_FEWEST_FOR_BIAS, _BIASED_SHARE * errors) else (None, 0)
+
+
+def describe(name: str, verdict: Verdict, wrong: Elements, shape: tuple[int, ...]) -> str:
+    """How many elements are wrong, the indices that they have along each axis, the worst of them, and the verdict."""
     coordinates = np.unravel_index(wrong.indices, shape or (1,))
-    with np.errstate(all="ignore"):
-        errors = np.abs(wrong.actual.astype(np.float64) - wrong.expected.astype(np.float64))
-    worst = int(np.argmax(np.nan_to_num(errors, nan=np.inf)))
+    worst = int(np.argmax(wrong.errors))
     names = ["row", "column"] if len(shape) == 2 else [f"axis {axis}" for axis in range(len(shape))]
     names = ["index"] if len(shape) <= 1 else [*names[:-2], "row", "column"]
     clusters = []
     for axis, along, size in zip(names, coordinates, shape or (1,), strict=True):
         found = np.flatnonzero(np.bincount(along))
         clusters.append(f"{axis} {'all' if len(found) == size > 1 else ranges(found[:100_000].tolist())}")
+    got, wanted = _as_text(wrong.actual.item(worst), wrong.expected.item(worst))
     return (
-        f"{len(wrong.indices):,} of {int(np.prod(shape)):,} elements of '{name}' are wrong, in {'; '.join(clusters)}. "
-        f"The worst is {[int(along[worst]) for along in coordinates]}: "
-        f"{wrong.actual[worst]:.7g} for {wrong.expected[worst]:.7g}"
+        f"{verdict.wrong:,} of {verdict.elements:,} elements of '{name}' are wrong, in {'; '.join(clusters)}. "
+        f"The worst is {[int(along[worst]) for along in coordinates]}: {got} for {wanted}. It {verdict}"
     )
+
+
+def _as_text(actual: float, expected: float) -> tuple[str, str]:
+    """Integers are written in full, and floats with enough digits to tell the two apart."""
+    if isinstance(actual, int):
+        return f"{actual:d}", f"{int(expected):d}" if float(expected).is_integer() else repr(expected)
+    digits = next((count for count in (7, 9) if f"{actual:.{count}g}" != f"{expected:.{count}g}"), 17)
+    return f"{actual:.{digits}g}", f"{expected:.{digits}g}"

@@ -59,7 +59,7 @@ def report_html(run: RunReport, timeline_png: bytes) -> str:
 
 
 def _summary(run: RunReport, heading: str) -> str:
-    left = 'style="text-align:left"'
+    left = 'style="text-align:left;white-space:pre-line"'
     rows = "".join(
         f"<tr><th {left}>{name}</th><td {left}>{escape(text)}</td></tr>" for name, text in facts(run).items()
     )

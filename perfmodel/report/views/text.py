@@ -33,7 +33,8 @@ def facts(run: RunReport) -> dict[str, str]:
         for level, size in zip(LEVELS, (usage.hbm_bytes, usage.l2_bytes), strict=True)
     )
     return {
-        "result": _verdict(run),
+        "result": _result(run),
+        **({"outputs": "\n".join(f"'{name}' {each}" for name, each in run.verdicts.items())} if run.verdicts else {}),
         "time": f"{run.task_us:,.2f} us on {run.cores} of {device.chip.cores} cores of {device.name}, "
         f"with {device.microseconds(usage.launch_cycles):.2f} us of launch",
         "bound": f"{run.bound} ({MEANINGS[run.bound]})",
@@ -46,12 +47,14 @@ def facts(run: RunReport) -> dict[str, str]:
     }
 
 
-def _verdict(run: RunReport) -> str:
+def _result(run: RunReport) -> str:
     faults = len(run.faults)
     if run.verified is False:
         return "WRONG: the outputs differ from what is expected"
     if faults:
         return f"FAULTY: {faults} {'fault' if faults == 1 else 'faults'}, listed below"
+    if run.verdicts and run.unchecked:
+        return f"no fault found; not verified, since nothing was compared with {', '.join(map(repr, run.unchecked))}"
     return "verified, and no fault found" if run.verified else "no fault found; values not checked"
 
 
@@ -63,7 +66,8 @@ def finding_text(finding: Finding) -> str:
 
 
 def _labelled(label: str, text: str) -> str:
-    lines = textwrap.wrap(text, _WIDTH - _MARGIN, break_long_words=False, break_on_hyphens=False)
+    wrapper = textwrap.TextWrapper(_WIDTH - _MARGIN, break_long_words=False, break_on_hyphens=False)
+    lines = [line for paragraph in text.split("\n") for line in wrapper.wrap(paragraph)]
     return label.ljust(_MARGIN) + ("\n" + " " * _MARGIN).join(lines)
 
 

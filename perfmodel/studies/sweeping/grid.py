@@ -16,7 +16,7 @@ import numpy as np
 from perfmodel.api.launching import OPTION_NAMES, Options
 from perfmodel.api.workloads.catalog import find_workload
 from perfmodel.api.workloads.definition import Workload
-from perfmodel.engine.checks.mismatch import tolerance_for
+from perfmodel.engine.checks.tolerances import tolerance_for
 from perfmodel.model.device import Device, load_device
 from perfmodel.model.errors import InputError, unknown_name
 
