@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.functions import VectorFunction
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer

@@ -14,7 +14,7 @@ from perfmodel.engine.vector.codegen import write_function
 from perfmodel.engine.vector.table import TABLE
 from perfmodel.engine.vector.table.accesses import LOADS, STORES
 from perfmodel.engine.vector.table.casts import CASTS
-from perfmodel.engine.vector.table.row import Settings
+from perfmodel.engine.vector.table.row import InstructionSettings
 from perfmodel.model.vector.ir import Instruction
 
 _FOLDER = Path(__file__).parent
@@ -96,7 +96,7 @@ def instruction(name, dtype, source=None, mode="", part=0, signature=None):
     results, _, operands = (signature or _SIGNATURE.get(name, "v=v")).partition("=")
     dst = tuple(f"v{at}" for at in range(len(results)))
     src = tuple(f"v{at}" for at in range(len(operands.strip("#"))))
-    settings = Settings(operands.count("#"), saturate=dtype in ("f16", "u32"), part=part)
+    settings = InstructionSettings(operands.count("#"), saturate=dtype in ("f16", "u32"), part=part)
     return Instruction(name, "", dtype, dst, src, "v3", source, mode, 0, False, settings)
 
 

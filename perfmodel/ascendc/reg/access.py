@@ -7,7 +7,7 @@ from typing import Any
 
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.local_tensor import Pointer
-from perfmodel.ascendc.reg.addressing import Address, Place, emit_access, moved, pointer_of, take
+from perfmodel.ascendc.reg.addressing import AccessTarget, Address, emit_access, moved, pointer_of, take
 from perfmodel.ascendc.reg.emit import common_type, emit, of_class
 from perfmodel.ascendc.reg.enums import LoadDist, MaskDist, MemType, StoreDist
 from perfmodel.ascendc.reg.lanes import interleave, permute
@@ -78,7 +78,7 @@ def _layout_of(dist: LoadDist | StoreDist, kind: type) -> tuple[str, int]:
     return layout
 
 
-def _store_pair(place: Place, src: RegTensor, mask: MaskReg) -> None:
+def _store_pair(place: AccessTarget, src: RegTensor, mask: MaskReg) -> None:
     """The words and the mask are interleaved, then stored as two registers."""
     halves, masks = (RegTensor(uint32), RegTensor(uint32)), (MaskReg(), MaskReg())
     interleave(*halves, src.reg[0], src.reg[1])

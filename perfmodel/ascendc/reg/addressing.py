@@ -17,7 +17,7 @@ Address = Pointer | Cursor
 _FARTHEST = 1 << 40
 
 
-class Place(NamedTuple):
+class AccessTarget(NamedTuple):
     pointer: int
     """Which of the trace's pointers."""
     offset: int
@@ -39,7 +39,7 @@ def moved(pointer: Pointer, size: int) -> Pointer:
 
 def take(
     call: str, address: Address, alignment: int, step: int | None = None, offset: AddrReg | None = None, unit: int = 0
-) -> Place:
+) -> AccessTarget:
     """Where an access lands. A cursor then advances by `step` elements, or by so many times `unit` bytes."""
     pointer = pointer_of(call, address)
     if offset is not None and (type(offset) is not AddrReg or step is not None):
@@ -51,7 +51,7 @@ def take(
         if isinstance(address, Pointer):
             raise TypeError(f"{call} with a step advances its pointer, so it needs a reg.Cursor(pointer)")
         address.value = moved(pointer, operator.index(step) * (unit or pointer.dtype.size))
-    return Place(index, distance, step is not None)
+    return AccessTarget(index, distance, step is not None)
 
 
 def emit_access(
@@ -59,7 +59,7 @@ def emit_access(
     dst: tuple[Register, ...],
     src: tuple[Register, ...],
     mask: MaskReg | None,
-    place: Place,
+    place: AccessTarget,
     mode: str,
     width: int,
     *operands: int,

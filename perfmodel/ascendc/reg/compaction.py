@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from perfmodel.ascendc.arguments import unsupported
-from perfmodel.ascendc.reg.addressing import Address, Place, emit_access, take
+from perfmodel.ascendc.reg.addressing import AccessTarget, Address, emit_access, take
 from perfmodel.ascendc.reg.emit import common_type, emit
 from perfmodel.ascendc.reg.enums import GatherMaskMode, HistogramsBinType, HistogramsType, SpecialPurposeReg
 from perfmodel.ascendc.reg.registers import MaskReg, RegTensor, UnalignReg
@@ -21,7 +21,7 @@ class _Appending:
 
     register: UnalignReg = field(default_factory=UnalignReg)
     awaits_store: bool = False
-    open_stores: dict[Cell, Place] = field(default_factory=dict)
+    open_stores: dict[Cell, AccessTarget] = field(default_factory=dict)
     """By carry register."""
 
 
@@ -67,7 +67,7 @@ def store_squeezed(base: Address, src: RegTensor, carry: UnalignReg) -> None:
     emit_access("store_squeezed", updated, (*updated, src), None, place, "indexed", src.dtype.size)
 
 
-def flush_squeezed(place: Place, carry: UnalignReg) -> bool:
+def flush_squeezed(place: AccessTarget, carry: UnalignReg) -> bool:
     """Closes the squeezed store that uses `carry`, and says whether there was one."""
     state = _appending.get(tracing())
     if state is None or state.open_stores.pop(carry.cell, None) is None:

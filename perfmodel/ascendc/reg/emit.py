@@ -12,14 +12,14 @@ from perfmodel.ascendc.tracing import tracing
 from perfmodel.engine.record.modes import FLOATS_OVERFLOW, GLOBAL_SATURATION, INTEGERS_SATURATE
 from perfmodel.engine.record.vector_recorder import Cell, Parameter
 from perfmodel.engine.vector.table import TABLE
-from perfmodel.engine.vector.table.row import Settings
+from perfmodel.engine.vector.table.row import InstructionSettings
 from perfmodel.model.dtypes import DType, float16
 from perfmodel.model.symbolic import Symbolic
 
 NO_SCALAR: Any = object()
 
 _cell = attrgetter("cell")
-_settings = lru_cache(maxsize=1024)(Settings)
+_settings = lru_cache(maxsize=1024)(InstructionSettings)
 _known_bits = lru_cache(maxsize=1024, typed=True)(operand_bits)
 
 
@@ -71,7 +71,7 @@ def _scalar_bits(name: str, dtype: DType, scalar: Any) -> Any:
 
 
 def _pairs(name: str, dst: tuple[Register, ...], src: tuple[Register, ...]) -> int:
-    """`Settings.pairs` of a call."""
+    """`InstructionSettings.pairs` of a call."""
     forms = {register.high is not None for register in (*dst, *src) if register.dtype.size == 8}
     if True not in forms:
         return 0

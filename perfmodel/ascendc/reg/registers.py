@@ -12,11 +12,11 @@ from perfmodel.ascendc.local_tensor import Pointer
 from perfmodel.ascendc.reg.enums import RegTrait
 from perfmodel.ascendc.tracing import tracing
 from perfmodel.engine.record.vector_recorder import Cell
-from perfmodel.engine.vector.table.row import Settings
+from perfmodel.engine.vector.table.row import InstructionSettings
 from perfmodel.model.dtypes import DType, as_dtype, uint8, uint32
 
 DEEPEST_LOOPS = 4
-_RENAME = ("rename", "u8", None, "", None, False, Settings())
+_RENAME = ("rename", "u8", None, "", None, False, InstructionSettings())
 
 
 def declared(register_class: str, frames_up: int = 2) -> Cell:

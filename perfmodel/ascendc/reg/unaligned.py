@@ -7,7 +7,7 @@ import operator
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.local_tensor import Pointer
 from perfmodel.ascendc.reg import compaction
-from perfmodel.ascendc.reg.addressing import Address, Place, emit_access, pointer_of, take
+from perfmodel.ascendc.reg.addressing import AccessTarget, Address, emit_access, pointer_of, take
 from perfmodel.ascendc.reg.emit import common_type, of_class
 from perfmodel.ascendc.reg.lanes import deinterleave, interleave
 from perfmodel.ascendc.reg.registers import AddrReg, Cursor, MaskReg, Register, RegTensor, UnalignReg
@@ -95,11 +95,11 @@ def store_unalign_post(cursor: Address, carry: UnalignReg, step: int = 0) -> Non
         return
     held = _held(carry, place)
     tracing().carried.pop(carry.cell, None)
-    start = Place(place.pointer, place.offset - held)
+    start = AccessTarget(place.pointer, place.offset - held)
     emit_access("flush_unaligned", (carry,), (carry,), None, start, "unaligned", 1, held, held)
 
 
-def _held(carry: UnalignReg, place: Place) -> int:
+def _held(carry: UnalignReg, place: AccessTarget) -> int:
     pointer, offset, held, site = tracing().carried.get(carry.cell, (0, 0, 0, ""))
     if held and (pointer, offset) != place[:2]:
         message = f"an unaligned store moves on with {held} B never written; call store_unalign_post first"

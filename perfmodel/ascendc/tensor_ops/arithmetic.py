@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.enums import CMPMODE
 from perfmodel.ascendc.reg import MaskReg, RegTensor
 from perfmodel.ascendc.reg.emit import arithmetic_saturates

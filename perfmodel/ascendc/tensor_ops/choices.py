@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.enums import CMPMODE
 from perfmodel.ascendc.functions import RunTime, vector_function
@@ -12,7 +12,7 @@ from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import as_scalar, check_local, check_types
 from perfmodel.ascendc.tensor_ops.operands import Strides, check_dst_stride, either_form, form_of, register_for
 from perfmodel.ascendc.tensor_ops.params import BinaryRepeatParams, SelMode, UnaryRepeatParams, strides_of
-from perfmodel.ascendc.tensor_ops.repeats import TOTAL, Mask, Repeats, lanes_of, mask_bytes, repeat_masks
+from perfmodel.ascendc.tensor_ops.repeats import TOTAL, MaskArgument, Repeats, lanes_of, mask_bytes, repeat_masks
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.model.dtypes import UNSIGNED, uint8
 
@@ -24,12 +24,12 @@ def compare(
     src0: LocalTensor,
     src1: LocalTensor,
     cmp_mode: CMPMODE,
-    count: Mask | None = None,
+    count: MaskArgument | None = None,
     repeat_times: int | None = None,
     repeat_params: BinaryRepeatParams | None = None,
     is_set_mask: bool = True,
     *,
-    mask: Mask | None = None,
+    mask: MaskArgument | None = None,
 ) -> None:
     """Every repeat stores a whole register's worth of bits, with 0 for inactive lanes."""
     if isinstance(src1, CMPMODE):
@@ -44,12 +44,12 @@ def compare_scalar(
     src0: LocalTensor,
     src1_scalar: Any,
     cmp_mode: CMPMODE,
-    count: Mask | None = None,
+    count: MaskArgument | None = None,
     repeat_times: int | None = None,
     repeat_params: UnaryRepeatParams | None = None,
     is_set_mask: bool = True,
     *,
-    mask: Mask | None = None,
+    mask: MaskArgument | None = None,
 ) -> None:
     name, amount = "compare_scalar", count if mask is None else mask
     strides = Strides() if repeat_times is None else strides_of(name, repeat_params, 1)[2:]
@@ -65,7 +65,7 @@ def _compare(
     sources: tuple[LocalTensor, ...],
     other: LocalTensor | RunTime,
     mode: CMPMODE,
-    amount: Mask | None,
+    amount: MaskArgument | None,
     repeat_times: int | None,
     strides: tuple[int, ...],
     is_set_mask: bool,
@@ -111,12 +111,12 @@ def select(
     src0: Any,
     src1: Any,
     sel_mode: SelMode,
-    count: Mask | None = None,
+    count: MaskArgument | None = None,
     repeat_times: int | None = None,
     repeat_params: BinaryRepeatParams | None = None,
     is_set_mask: bool = True,
     *,
-    mask: Mask | None = None,
+    mask: MaskArgument | None = None,
 ) -> None:
     """src0 where an element's bit is set, and src1 elsewhere. In the scalar mode, either one is a scalar.
 

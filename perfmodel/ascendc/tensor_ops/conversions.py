@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.enums import RoundMode
 from perfmodel.ascendc.functions import RunTime
@@ -13,7 +13,7 @@ from perfmodel.ascendc.reg import MaskReg, RegTensor
 from perfmodel.ascendc.tensor_ops.accepted import check_local
 from perfmodel.ascendc.tensor_ops.forms import Elementwise
 from perfmodel.ascendc.tensor_ops.params import UnaryRepeatParams
-from perfmodel.ascendc.tensor_ops.repeats import Mask
+from perfmodel.ascendc.tensor_ops.repeats import MaskArgument
 from perfmodel.ascendc.tensor_ops.signatures import binary
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.engine.source import here
@@ -83,12 +83,12 @@ def cast(
     dst: LocalTensor,
     src: LocalTensor,
     round_mode: RoundMode,
-    count: Mask | None = None,
+    count: MaskArgument | None = None,
     repeat_times: int | None = None,
     repeat_params: UnaryRepeatParams | None = None,
     is_set_mask: bool = True,
     *,
-    mask: Mask | None = None,
+    mask: MaskArgument | None = None,
 ) -> None:
     """From f32 to f32 it rounds to whole numbers; from i32 to f16 it applies `set_deq_scale`."""
     check_local("cast", dst, src)

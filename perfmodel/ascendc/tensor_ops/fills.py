@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.arguments import field_value
 from perfmodel.ascendc.functions import RunTime, vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import as_scalar, check_types
 from perfmodel.ascendc.tensor_ops.operands import Strides, check_dst_stride, either_form, form_of, register_for
-from perfmodel.ascendc.tensor_ops.repeats import Mask, Repeats, lanes_of, mask_bytes, repeat_masks
+from perfmodel.ascendc.tensor_ops.repeats import MaskArgument, Repeats, lanes_of, mask_bytes, repeat_masks
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.model.dtypes import uint8
 
@@ -18,13 +18,13 @@ from perfmodel.model.dtypes import uint8
 def duplicate(
     dst: LocalTensor,
     scalar: Any,
-    count: Mask | None = None,
+    count: MaskArgument | None = None,
     repeat_times: int | None = None,
     dst_block_stride: int = 1,
     dst_repeat_stride: int = 8,
     is_set_mask: bool = True,
     *,
-    mask: Mask | None = None,
+    mask: MaskArgument | None = None,
 ) -> None:
     amount = count if mask is None else mask
     _fill("duplicate", dst, scalar, amount, repeat_times, dst_block_stride, dst_repeat_stride, is_set_mask)
@@ -33,12 +33,12 @@ def duplicate(
 def create_vec_index(
     dst: LocalTensor,
     first_value: Any,
-    count: Mask | None = None,
+    count: MaskArgument | None = None,
     repeat_times: int | None = None,
     dst_blk_stride: int = 1,
     dst_rep_stride: int = 8,
     *,
-    mask: Mask | None = None,
+    mask: MaskArgument | None = None,
 ) -> None:
     """first_value, first_value + 1, and so on."""
     amount = count if mask is None else mask
@@ -49,7 +49,7 @@ def _fill(
     name: str,
     dst: LocalTensor,
     scalar: Any,
-    amount: Mask | None,
+    amount: MaskArgument | None,
     repeat_times: int | None,
     block_stride: int,
     repeat_stride: int,

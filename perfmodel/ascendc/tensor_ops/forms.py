@@ -5,14 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.functions import VectorFunction
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_types
 from perfmodel.ascendc.tensor_ops.operands import blocks_on, check_dst_stride, register_for
 from perfmodel.ascendc.tensor_ops.params import BinaryRepeatParams, UnaryRepeatParams, strides_of
-from perfmodel.ascendc.tensor_ops.repeats import Mask, Repeats, element_bits, reach, repeat_masks, resolve_repeats
+from perfmodel.ascendc.tensor_ops.repeats import (
+    MaskArgument,
+    Repeats,
+    element_bits,
+    reach,
+    repeat_masks,
+    resolve_repeats,
+)
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.model.dtypes import UNSIGNED, DType, int4x2
 from perfmodel.model.vector.ir import REGISTER_BYTES
@@ -67,7 +74,7 @@ class Elementwise:
         self,
         tensors: Sequence[LocalTensor],
         settings: Sequence[Any],
-        amount: Mask | None,
+        amount: MaskArgument | None,
         repeat_times: int | None = None,
         repeat_params: BinaryRepeatParams | UnaryRepeatParams | None = None,
         is_set_mask: bool = True,
@@ -101,7 +108,7 @@ class Elementwise:
         self,
         tensors: Sequence[LocalTensor],
         settings: Sequence[Any],
-        mask: Mask,
+        mask: MaskArgument,
         repeat_times: int,
         strides: tuple[int, ...],
         is_set_mask: bool,

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
 from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on, either_form, form_of
-from perfmodel.ascendc.tensor_ops.repeats import Mask, Repeats, lanes_of, reach, repeat_masks
+from perfmodel.ascendc.tensor_ops.repeats import MaskArgument, Repeats, lanes_of, reach, repeat_masks
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.model.dtypes import int32, uint16, uint32
 from perfmodel.model.vector.ir import BLOCK_BYTES
@@ -21,11 +21,11 @@ def gather(
     src: LocalTensor,
     src_offset: LocalTensor,
     src_base: int,
-    count: Mask | None = None,
+    count: MaskArgument | None = None,
     repeat_times: int | None = None,
     dst_rep_stride: int = 8,
     *,
-    mask: Mask | None = None,
+    mask: MaskArgument | None = None,
 ) -> None:
     """dst[i] is the element of src at byte src_base + src_offset[i]."""
     _indexed("gather", dst, src, src_offset, src_base, count if mask is None else mask, repeat_times, dst_rep_stride)
@@ -36,11 +36,11 @@ def scatter(
     src: LocalTensor,
     dst_offset: LocalTensor,
     dst_base: int,
-    count: Mask | None = None,
+    count: MaskArgument | None = None,
     repeat_times: int | None = None,
     src_rep_stride: int = 8,
     *,
-    mask: Mask | None = None,
+    mask: MaskArgument | None = None,
 ) -> None:
     """The element of dst at byte dst_base + dst_offset[i] becomes src[i]."""
     _indexed("scatter", src, dst, dst_offset, dst_base, count if mask is None else mask, repeat_times, src_rep_stride)
@@ -52,7 +52,7 @@ def _indexed(
     table: LocalTensor,
     offsets: LocalTensor,
     base: int,
-    amount: Mask | None,
+    amount: MaskArgument | None,
     repeat_times: int | None,
     repeat_stride: int,
 ) -> None:

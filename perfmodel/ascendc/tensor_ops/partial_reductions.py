@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
@@ -13,7 +13,7 @@ from perfmodel.ascendc.reg import ReduceType
 from perfmodel.ascendc.tensor_ops.accepted import check_types
 from perfmodel.ascendc.tensor_ops.operands import Strides, either_form
 from perfmodel.ascendc.tensor_ops.params import ReduceOrder
-from perfmodel.ascendc.tensor_ops.repeats import Mask, Repeats, lanes_of, repeat_masks
+from perfmodel.ascendc.tensor_ops.repeats import MaskArgument, Repeats, lanes_of, repeat_masks
 from perfmodel.engine.record.core import scalar_core
 
 _BLOCKS = 8
@@ -26,7 +26,7 @@ def _reduction(span: str, kind: str) -> Callable[..., None]:
     def call(
         dst: LocalTensor,
         src: LocalTensor,
-        mask: Mask,
+        mask: MaskArgument,
         repeat_time: int,
         dst_rep_stride: int,
         src_blk_stride: int,
@@ -103,7 +103,9 @@ whole_reduce_sum, whole_reduce_max, whole_reduce_min = _WHOLE["sum"], _WHOLE["ma
 
 
 def _by_block(kind: str) -> Callable[..., None]:
-    def call(dst: LocalTensor, src: LocalTensor, repeat: int, mask: Mask, *strides: int, **options: Any) -> None:
+    def call(
+        dst: LocalTensor, src: LocalTensor, repeat: int, mask: MaskArgument, *strides: int, **options: Any
+    ) -> None:
         """Then dst_rep_stride, src_blk_stride and src_rep_stride."""
         _BY_BLOCK[kind](dst, src, mask, repeat, *strides, **options)
 
@@ -115,7 +117,7 @@ block_reduce_sum, block_reduce_max, block_reduce_min = _by_block("sum"), _by_blo
 
 
 def pair_reduce_sum(
-    dst: LocalTensor, src: LocalTensor, repeat_time: int, mask: Mask, *strides: int, **options: Any
+    dst: LocalTensor, src: LocalTensor, repeat_time: int, mask: MaskArgument, *strides: int, **options: Any
 ) -> None:
     """Then dst_rep_stride, src_blk_stride and src_rep_stride."""
     _BY_PAIR(dst, src, mask, repeat_time, *strides, **options)

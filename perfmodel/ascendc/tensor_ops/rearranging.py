@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
@@ -12,7 +12,7 @@ from perfmodel.ascendc.tensor_ops.accepted import check_types
 from perfmodel.ascendc.tensor_ops.forms import Elementwise
 from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on
 from perfmodel.ascendc.tensor_ops.params import BrcbRepeatParams, CopyRepeatParams
-from perfmodel.ascendc.tensor_ops.repeats import LANES, Mask, Repeats, counted, mask_value, repeat_masks
+from perfmodel.ascendc.tensor_ops.repeats import LANES, MaskArgument, Repeats, counted, mask_value, repeat_masks
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
@@ -23,12 +23,12 @@ _copy = Elementwise("copy", lambda dst, src, mask: dst.assign(src), 1)
 def copy(
     dst: LocalTensor,
     src: LocalTensor,
-    count: Mask | None = None,
+    count: MaskArgument | None = None,
     repeat_time: int | None = None,
     repeat_params: CopyRepeatParams | None = None,
     is_set_mask: bool = True,
     *,
-    mask: Mask | None = None,
+    mask: MaskArgument | None = None,
 ) -> None:
     """Unlike other calls, in counter mode it still repeats: the mask counts the elements of each repeat."""
     amount, params, core = count if mask is None else mask, repeat_params or CopyRepeatParams(), scalar_core()

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.arguments import field_value
 from perfmodel.ascendc.enums import CMPMODE
 from perfmodel.ascendc.functions import vector_function
@@ -17,7 +17,7 @@ from perfmodel.ascendc.tensor_ops.accepted import check_types
 from perfmodel.ascendc.tensor_ops.operands import Strides, either_form, form_of, register_for
 from perfmodel.ascendc.tensor_ops.repeats import (
     TOTAL,
-    Mask,
+    MaskArgument,
     Repeats,
     counted,
     lanes_of,
@@ -41,11 +41,11 @@ def reduce_sum(
     dst: LocalTensor,
     src: LocalTensor,
     shared_tmp_buffer: LocalTensor,
-    count: Mask | None = None,
+    count: MaskArgument | None = None,
     repeat_time: int | None = None,
     src_rep_stride: int = _DENSE,
     *,
-    mask: Mask | None = None,
+    mask: MaskArgument | None = None,
 ) -> None:
     """The sum goes to dst[0]. The scratch tensor holds a partial sum for each register of a longer source.
 
@@ -78,12 +78,12 @@ class ExtremeCall(Protocol):
         dst: LocalTensor,
         src: LocalTensor,
         shared_tmp_buffer: LocalTensor,
-        count: Mask | None = ...,
+        count: MaskArgument | None = ...,
         repeat_time: int | None = ...,
         src_rep_stride: int = ...,
         cal_index: bool = ...,
         *,
-        mask: Mask | None = ...,
+        mask: MaskArgument | None = ...,
     ) -> None: ...
 
 
@@ -94,12 +94,12 @@ def _extreme_call(kind: str) -> ExtremeCall:
         dst: LocalTensor,
         src: LocalTensor,
         shared_tmp_buffer: LocalTensor,
-        count: Mask | None = None,
+        count: MaskArgument | None = None,
         repeat_time: int | None = None,
         src_rep_stride: int = _DENSE,
         cal_index: bool = False,
         *,
-        mask: Mask | None = None,
+        mask: MaskArgument | None = None,
     ) -> None:
         """The value goes to dst[0], and with `cal_index`, the bits of its first position to dst[1]."""
         if isinstance(repeat_time, bool):  # (count, cal_index)
@@ -119,7 +119,7 @@ reduce_max, reduce_min = _extreme_call("max"), _extreme_call("min")
 
 
 def _resolve(
-    core: Core, name: str, tensors: tuple[LocalTensor, ...], amount: Mask | None, times: int | None, stride: int
+    core: Core, name: str, tensors: tuple[LocalTensor, ...], amount: MaskArgument | None, times: int | None, stride: int
 ) -> tuple[Repeats, int]:
     check_types(core, name, form_of(times), *tensors)
     repeats = either_form(core, name, tensors[1].dtype, amount, times, bits=16)

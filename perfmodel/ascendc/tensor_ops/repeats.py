@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.arguments import field_value
 from perfmodel.engine.record.core import Core
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import UNSIGNED, DType, int4x2
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
-Mask = int | Sequence[int]
+MaskArgument = int | Sequence[int]
 """A lane count, or a bit for each lane in 64-bit words, the low word first."""
 
 LANES, BITS, TOTAL = "lanes", "bits", "total"
@@ -35,7 +35,7 @@ def counted(total: int, lanes: int) -> Repeats:
     return Repeats(-(-total // lanes), TOTAL, total)
 
 
-def mask_value(core: Core, name: str, mask: Mask, is_set_mask: bool) -> int:
+def mask_value(core: Core, name: str, mask: MaskArgument, is_set_mask: bool) -> int:
     if not is_set_mask:
         return core.modes.vector_mask
     if not isinstance(mask, _WORDS):
@@ -51,7 +51,7 @@ def mask_word(word: int) -> int:
 
 
 def resolve_repeats(
-    core: Core, name: str, mask: Mask, repeat_times: int, is_set_mask: bool, lanes: int, repeat_bits: int = 8
+    core: Core, name: str, mask: MaskArgument, repeat_times: int, is_set_mask: bool, lanes: int, repeat_bits: int = 8
 ) -> Repeats:
     """Applies the core's mask mode and stored mask to a Level-0 call's arguments."""
     times, is_bit_mask = field_value("repeat_times", repeat_times, repeat_bits), isinstance(mask, _WORDS)

@@ -9,7 +9,7 @@ from perfmodel.ascendc.local_tensor import LocalTensor
 from perfmodel.ascendc.tensor_ops.accepted import as_scalar
 from perfmodel.ascendc.tensor_ops.forms import Elementwise
 from perfmodel.ascendc.tensor_ops.params import BinaryRepeatParams, UnaryRepeatParams
-from perfmodel.ascendc.tensor_ops.repeats import Mask
+from perfmodel.ascendc.tensor_ops.repeats import MaskArgument
 
 
 class BinaryCall(Protocol):
@@ -18,12 +18,12 @@ class BinaryCall(Protocol):
         dst: LocalTensor,
         src0: LocalTensor,
         src1: LocalTensor,
-        count: Mask | None = ...,
+        count: MaskArgument | None = ...,
         repeat_times: int | None = ...,
         repeat_params: BinaryRepeatParams | None = ...,
         is_set_mask: bool = ...,
         *,
-        mask: Mask | None = ...,
+        mask: MaskArgument | None = ...,
     ) -> None: ...
 
 
@@ -32,12 +32,12 @@ class UnaryCall(Protocol):
         self,
         dst: LocalTensor,
         src: LocalTensor,
-        count: Mask | None = ...,
+        count: MaskArgument | None = ...,
         repeat_times: int | None = ...,
         repeat_params: UnaryRepeatParams | None = ...,
         is_set_mask: bool = ...,
         *,
-        mask: Mask | None = ...,
+        mask: MaskArgument | None = ...,
     ) -> None: ...
 
 
@@ -47,12 +47,12 @@ class ScalarCall(Protocol):
         dst: LocalTensor,
         src: LocalTensor,
         scalar: Any,
-        count: Mask | None = ...,
+        count: MaskArgument | None = ...,
         repeat_times: int | None = ...,
         repeat_params: UnaryRepeatParams | None = ...,
         is_set_mask: bool = ...,
         *,
-        mask: Mask | None = ...,
+        mask: MaskArgument | None = ...,
     ) -> None: ...
 
 
@@ -65,12 +65,12 @@ def binary(
         dst: LocalTensor,
         src0: LocalTensor,
         src1: LocalTensor,
-        count: Mask | None = None,
+        count: MaskArgument | None = None,
         repeat_times: int | None = None,
         repeat_params: BinaryRepeatParams | None = None,
         is_set_mask: bool = True,
         *,
-        mask: Mask | None = None,
+        mask: MaskArgument | None = None,
     ) -> None:
         amount = count if mask is None else mask
         operation((dst, src0, src1), (), amount, repeat_times, repeat_params, is_set_mask)
@@ -85,12 +85,12 @@ def unary(name: str, compute: Callable[..., None]) -> UnaryCall:
     def call(
         dst: LocalTensor,
         src: LocalTensor,
-        count: Mask | None = None,
+        count: MaskArgument | None = None,
         repeat_times: int | None = None,
         repeat_params: UnaryRepeatParams | None = None,
         is_set_mask: bool = True,
         *,
-        mask: Mask | None = None,
+        mask: MaskArgument | None = None,
     ) -> None:
         operation((dst, src), (), count if mask is None else mask, repeat_times, repeat_params, is_set_mask)
 
@@ -105,12 +105,12 @@ def with_scalar(name: str, compute: Callable[..., None], *, reads_dst: bool = Fa
         dst: LocalTensor,
         src: LocalTensor,
         scalar: Any,
-        count: Mask | None = None,
+        count: MaskArgument | None = None,
         repeat_times: int | None = None,
         repeat_params: UnaryRepeatParams | None = None,
         is_set_mask: bool = True,
         *,
-        mask: Mask | None = None,
+        mask: MaskArgument | None = None,
     ) -> None:
         amount = count if mask is None else mask
         operation((dst, src), (as_scalar(name, scalar),), amount, repeat_times, repeat_params, is_set_mask)

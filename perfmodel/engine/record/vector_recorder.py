@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from perfmodel.engine.vector.table import TABLE
-from perfmodel.engine.vector.table.row import Settings
+from perfmodel.engine.vector.table.row import InstructionSettings
 from perfmodel.model.errors import fault
 from perfmodel.model.symbolic import Symbolic, apply
 from perfmodel.model.vector.ir import Body, Instruction, Loop, Step
@@ -16,7 +16,7 @@ MOST_STEPS = 1_000_000
 """Executed instructions in one call of one vector function."""
 
 _ENTER, _NEXT, _LEAVE = "enter", "next", "leave"
-_UNWRITTEN = ("unwritten", "u8", None, "", None, False, Settings())
+_UNWRITTEN = ("unwritten", "u8", None, "", None, False, InstructionSettings())
 
 
 class ValueNeeded(BaseException):

@@ -11,9 +11,9 @@ from functools import lru_cache
 from perfmodel.engine.native.builder import Function, Value
 from perfmodel.engine.native.compiler import MachineCode, Target, compile_function, new_function
 from perfmodel.engine.native.context import Word
-from perfmodel.engine.vector.rolling import Repeat, Shape
+from perfmodel.engine.vector.rolling import RolledLoop, Shape
 from perfmodel.engine.vector.table import TABLE, pairs
-from perfmodel.engine.vector.table.row import Meaning, Operands
+from perfmodel.engine.vector.table.row import InstructionInputs, Meaning
 from perfmodel.model.vector.ir import Instruction
 
 
@@ -38,11 +38,11 @@ class _Writer:
         self.tape.store(code.arguments.word(0).to("ptr"))
         self.homes: dict[tuple[str, bool], Value] = {}
         self.spread_over: dict[str, int] = {}
-        """By register, for `Operands.spread_over`."""
+        """By register, for `InstructionInputs.spread_over`."""
 
     def write(self, shape: Shape) -> None:
         for node in shape:
-            if isinstance(node, Repeat):
+            if isinstance(node, RolledLoop):
                 self._forget(node.body)
                 with self.code.loop(self._next_on_tape()):
                     self.write(node.body)
@@ -53,7 +53,7 @@ class _Writer:
     def _forget(self, body: Shape) -> None:
         """What a loop writes may come from before it or from any trip."""
         for node in body:
-            if isinstance(node, Repeat):
+            if isinstance(node, RolledLoop):
                 self._forget(node.body)
             else:
                 self.spread_over.update(dict.fromkeys(node.dst, 0))
@@ -74,7 +74,7 @@ class _Writer:
     def _instruction(self, instruction: Instruction) -> None:
         row, arguments = TABLE[instruction.name], self.code.arguments
         mask = self._read(instruction.mask) if instruction.mask else None
-        x = Operands(self.code, instruction, [self._read(register) for register in instruction.src], mask)
+        x = InstructionInputs(self.code, instruction, [self._read(register) for register in instruction.src], mask)
         x.values = [self._next_on_tape() for _ in range(x.settings.operands)]
         if x.settings.argument >= 0:
             x.scalar = self.code.context.word(Word.NEXT_OPERAND).to("ptr").word(x.settings.argument)
@@ -90,7 +90,7 @@ class _Writer:
             for register, value in zip(instruction.dst, values, strict=True):
                 self._home(register, of_tags).store(value.view("u32"))
 
-    def _tags(self, x: Operands) -> list[Value]:
+    def _tags(self, x: InstructionInputs) -> list[Value]:
         instruction = x.instruction
         row = TABLE[instruction.name]
         x.on_tags, x.memory = True, self.tags
@@ -103,7 +103,7 @@ class _Writer:
         return _run(row.tags or row.values, x)
 
 
-def _run(meaning: Meaning, x: Operands) -> list[Value]:
+def _run(meaning: Meaning, x: InstructionInputs) -> list[Value]:
     results = meaning(pairs.doubled(x) if x.settings.pairs else x)
     listed = [results] if isinstance(results, Value) else list(results)
     return pairs.split(listed, x.instruction) if x.settings.pairs else listed

@@ -13,7 +13,7 @@ from perfmodel.engine.vector.table import TABLE
 from perfmodel.engine.vector.table.accesses import LOADS, STORES
 from perfmodel.engine.vector.table.casts import lane_sizes
 from perfmodel.engine.vector.table.masks import ALL_BITS, LANE_BITS
-from perfmodel.engine.vector.table.row import Demand
+from perfmodel.engine.vector.table.row import LiveBytes
 from perfmodel.model.dtypes import as_dtype
 from perfmodel.model.intervals import Span
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES, Body, Instruction, Step, steps_of
@@ -82,11 +82,11 @@ def _needs(instruction: Instruction, results: tuple[int, ...], active: int) -> t
     )
     if instruction.name in ("store", "store_unaligned"):
         size = instruction.options[-1]
-    demand = Demand(tuple(_rounded_up(wanted, size) for wanted in results), _rounded_up(active, size), instruction)
-    wanted = max(demand.results) if row.lanewise else REGISTER_BYTES
+    live = LiveBytes(tuple(_rounded_up(wanted, size) for wanted in results), _rounded_up(active, size), instruction)
+    wanted = max(live.results) if row.lanewise else REGISTER_BYTES
     if row.reads:
-        return min(_rounded_up(row.reads(demand), size), REGISTER_BYTES), wanted
-    return min(wanted, demand.active) if row.lanewise else wanted, wanted
+        return min(_rounded_up(row.reads(live), size), REGISTER_BYTES), wanted
+    return min(wanted, live.active) if row.lanewise else wanted, wanted
 
 
 def _rounded_up(size: int, unit: int) -> int:

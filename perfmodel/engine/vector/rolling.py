@@ -15,13 +15,13 @@ _SHORT_ENOUGH = 48
 """Straight-line code up to this long is not searched for repeats."""
 
 
-class Repeat(NamedTuple):
+class RolledLoop(NamedTuple):
     """A loop whose trip count is next on the tape."""
 
     body: Shape
 
 
-Shape: TypeAlias = "tuple[Instruction | Repeat, ...]"
+Shape: TypeAlias = "tuple[Instruction | RolledLoop, ...]"
 _Piece: TypeAlias = "tuple[Shape, list[int] | tuple[int, ...]]"
 
 
@@ -36,11 +36,11 @@ def roll(body: Body) -> tuple[Shape, list[int]]:
 
 
 def size_of(shape: Shape) -> int:
-    return sum(size_of(node.body) if isinstance(node, Repeat) else 1 for node in shape)
+    return sum(size_of(node.body) if isinstance(node, RolledLoop) else 1 for node in shape)
 
 
 def _join(pieces: list[_Piece]) -> tuple[Shape, list[int]]:
-    shape: list[Instruction | Repeat] = []
+    shape: list[Instruction | RolledLoop] = []
     tape: list[int] = []
     for piece_shape, piece_tape in pieces:
         shape += piece_shape
@@ -58,7 +58,7 @@ def _fold(pieces: list[_Piece], *, always: bool) -> list[_Piece]:
         end = start + period * trips
         if trips > 1 or always:
             body = _join(pieces[start : start + period])[0]
-            folded.append(((Repeat(body),), [trips, *_join(pieces[start:end])[1]]))
+            folded.append(((RolledLoop(body),), [trips, *_join(pieces[start:end])[1]]))
         else:
             folded.append(pieces[start])
         start = end

@@ -11,9 +11,9 @@ from perfmodel.engine.vector.table import (
     reductions,
     sorting,
 )
-from perfmodel.engine.vector.table.row import Row
+from perfmodel.engine.vector.table.row import TableRow
 
-TABLE: dict[str, Row] = {
+TABLE: dict[str, TableRow] = {
     name: row
     for module in (accesses, arithmetic, casts, compaction, indexed, masks, movement, reductions, sorting)
     for name, row in module.ROWS.items()

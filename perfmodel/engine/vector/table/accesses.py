@@ -1,4 +1,4 @@
-"""Rows that load from and store to UB. `Settings.part` is the element width that the access works in."""
+"""Rows that load from and store to UB. `InstructionSettings.part` is the element width that the access works in."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from perfmodel.engine.native.context import Word
 from perfmodel.engine.vector.table.movement import deinterleaved, interleaved
 from perfmodel.engine.vector.table.row import (
     ANY,
-    Demand,
+    InstructionInputs,
+    LiveBytes,
     Meaning,
-    Operands,
-    Row,
+    TableRow,
     active_lanes,
     no_tags,
     overlaid,
@@ -21,7 +21,7 @@ from perfmodel.engine.vector.table.row import (
 )
 
 
-class Pattern(NamedTuple):
+class AccessLayout(NamedTuple):
     """How an aligned load or store lays a register over memory."""
 
     size: Callable[[int], int]
@@ -36,26 +36,26 @@ class Pattern(NamedTuple):
 
 
 LOADS = {
-    "norm": Pattern(lambda width: 256),
-    "broadcast": Pattern(lambda width: width, lambda lanes: [[0] * lanes]),
-    "unpack": Pattern(lambda width: 128, ratio=2),
-    "unpack4": Pattern(lambda width: 64, ratio=4),
-    "upsample": Pattern(lambda width: 128, lambda lanes: [[lane // 2 for lane in range(lanes)]]),
-    "downsample": Pattern(lambda width: 512, lambda lanes: deinterleaved(lanes)[:1]),
-    "block": Pattern(lambda width: 32, lambda lanes: [[lane % (lanes // 8) for lane in range(lanes)]]),
-    "spread": Pattern(lambda width: 8 * width, lambda lanes: [[lane * 8 // lanes for lane in range(lanes)]]),
-    "deinterleave": Pattern(lambda width: 512, deinterleaved),
+    "norm": AccessLayout(lambda width: 256),
+    "broadcast": AccessLayout(lambda width: width, lambda lanes: [[0] * lanes]),
+    "unpack": AccessLayout(lambda width: 128, ratio=2),
+    "unpack4": AccessLayout(lambda width: 64, ratio=4),
+    "upsample": AccessLayout(lambda width: 128, lambda lanes: [[lane // 2 for lane in range(lanes)]]),
+    "downsample": AccessLayout(lambda width: 512, lambda lanes: deinterleaved(lanes)[:1]),
+    "block": AccessLayout(lambda width: 32, lambda lanes: [[lane % (lanes // 8) for lane in range(lanes)]]),
+    "spread": AccessLayout(lambda width: 8 * width, lambda lanes: [[lane * 8 // lanes for lane in range(lanes)]]),
+    "deinterleave": AccessLayout(lambda width: 512, deinterleaved),
 }
 STORES = {
-    "norm": Pattern(lambda width: 256),
-    "pack": Pattern(lambda width: 128, ratio=2),
-    "pack4": Pattern(lambda width: 64, ratio=4),
-    "first": Pattern(lambda width: width),
-    "interleave": Pattern(lambda width: 512),
+    "norm": AccessLayout(lambda width: 256),
+    "pack": AccessLayout(lambda width: 128, ratio=2),
+    "pack4": AccessLayout(lambda width: 64, ratio=4),
+    "first": AccessLayout(lambda width: width),
+    "interleave": AccessLayout(lambda width: 512),
 }
 
 
-def _address(x: Operands, offset: Value | int = 0) -> Value:
+def _address(x: InstructionInputs, offset: Value | int = 0) -> Value:
     """An access with no active lane may point anywhere, so one outside UB is sent to address 0."""
     address = (x.base + x.values[0] + offset).view("u64")
     if x.mask is None:
@@ -63,7 +63,7 @@ def _address(x: Operands, offset: Value | int = 0) -> Value:
     return x.memory + (address < x.code.context.word(Word.UB_END)).choose(address, 0)
 
 
-def _load(x: Operands) -> list[Value]:
+def _load(x: InstructionInputs) -> list[Value]:
     pattern, width = LOADS[x.instruction.mode], x.settings.part
     elements = _address(x).load(unsigned(width), pattern.size(width) // width)
     if pattern.orders:
@@ -71,7 +71,7 @@ def _load(x: Operands) -> list[Value]:
     return [elements.to(unsigned(width * pattern.ratio))]
 
 
-def _store(x: Operands) -> Sequence[Value]:
+def _store(x: InstructionInputs) -> Sequence[Value]:
     mode, width = x.instruction.mode, x.settings.part
     lanes, place = x.raw(0, width), _address(x)
     if mode == "first":
@@ -85,11 +85,11 @@ def _store(x: Operands) -> Sequence[Value]:
     return ()
 
 
-def _store_reads(demand: Demand) -> int:
-    return 1 if demand.instruction.mode == "first" else demand.active
+def _store_reads(live: LiveBytes) -> int:
+    return 1 if live.instruction.mode == "first" else live.active
 
 
-def _load_blocks(x: Operands) -> Value:
+def _load_blocks(x: InstructionInputs) -> Value:
     """A block is fetched whole if any of its lanes is active."""
     active, doubts = x.active().to(unsigned(x.dtype.size)).in_memory(), x.doubt().in_memory()
     result = x.code.variable("u64", 32)
@@ -103,7 +103,7 @@ def _load_blocks(x: Operands) -> Value:
     return result.load("u64", 32)
 
 
-def _store_blocks(x: Operands) -> Sequence[Value]:
+def _store_blocks(x: InstructionInputs) -> Sequence[Value]:
     lanes, count = x.raw(0), 32 // x.dtype.size
     source, active, doubts = (part.in_memory() for part in (lanes, x.active().to(lanes.kind), x.doubt()))
     with x.code.loop(8) as block:
@@ -115,7 +115,7 @@ def _store_blocks(x: Operands) -> Sequence[Value]:
     return ()
 
 
-def _append(x: Operands, added: Value) -> Value:
+def _append(x: InstructionInputs, added: Value) -> Value:
     """Operands: where the carried bytes belong, how many bytes to write now, and how many are carried."""
     stream = x.code.variable("u8", 2 * 256)
     stream.store(x.sources[0].take(range(32)))
@@ -124,35 +124,35 @@ def _append(x: Operands, added: Value) -> Value:
     return (stream + x.values[1]).load("u8", 32).padded(256)
 
 
-def bits_to_mask(x: Operands, packed: Value, bits: Sequence[int]) -> Value:
+def bits_to_mask(x: InstructionInputs, packed: Value, bits: Sequence[int]) -> Value:
     """The mask whose bit i is bit `bits[i]` of some bytes."""
     spread = packed.take([bit // 8 for bit in bits])
     return spread if x.on_tags else (spread & x.code.vector("u8", [1 << bit % 8 for bit in bits])).differs(0).to("u8")
 
 
-def _load_mask(x: Operands) -> Value:
+def _load_mask(x: InstructionInputs) -> Value:
     """One bit of memory for each `part` bits of the mask; with `part` 0, every second bit of 64 bytes."""
     bits = [bit // x.settings.part if x.settings.part else 2 * bit for bit in range(256)]
     return bits_to_mask(x, _address(x).load("u8", bits[-1] // 8 + 1), bits)
 
 
-def _packed_mask(x: Operands) -> Value:
+def _packed_mask(x: InstructionInputs) -> Value:
     lanes = x.raw(-1, x.settings.part).to("u8")
     # A byte counts as defined if its first bit is, since the last byte of a ragged row rarely is whole.
     return lanes.take(range(0, lanes.lanes, 8)) if x.on_tags else lanes.to("bool").view("u8")
 
 
-def _store_mask(x: Operands) -> Sequence[Value]:
+def _store_mask(x: InstructionInputs) -> Sequence[Value]:
     _address(x).store(_packed_mask(x))
     return ()
 
 
-def _loader(opcode: str, values: Meaning, *, steers: bool = False) -> Row:
-    return Row(opcode, ANY, values, steers=steers, takes_pairs=False)
+def _loader(opcode: str, values: Meaning, *, steers: bool = False) -> TableRow:
+    return TableRow(opcode, ANY, values, steers=steers, takes_pairs=False)
 
 
-def _storer(opcode: str, values: Meaning, reads: Callable[[Demand], int] | None = None) -> Row:
-    return Row(opcode, ANY, values, reads=reads, writes=True, takes_pairs=False)
+def _storer(opcode: str, values: Meaning, reads: Callable[[LiveBytes], int] | None = None) -> TableRow:
+    return TableRow(opcode, ANY, values, reads=reads, writes=True, takes_pairs=False)
 
 
 ROWS = {
@@ -167,5 +167,5 @@ ROWS = {
     "flush_unaligned": _storer("VSTAS", lambda x: _append(x, x.sources[0])),
     "store_mask": _storer("PSTS", _store_mask),
     "store_mask_unaligned": _storer("PSTU", lambda x: _append(x, _packed_mask(x))),
-    "barrier": Row("MEMBAR", ANY, lambda x: ()),
+    "barrier": TableRow("MEMBAR", ANY, lambda x: ()),
 }

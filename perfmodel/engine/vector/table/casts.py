@@ -7,7 +7,7 @@ from functools import partial
 
 from perfmodel.engine.native import conversions, elementary
 from perfmodel.engine.native.builder import Value
-from perfmodel.engine.vector.table.row import ANY, Operands, Row, decode, repeated, source_tags, unsigned
+from perfmodel.engine.vector.table.row import ANY, InstructionInputs, TableRow, decode, repeated, source_tags, unsigned
 from perfmodel.model.dtypes import DType
 
 FIVE_ROUNDINGS = ("rint", "round", "floor", "ceil", "trunc")
@@ -52,7 +52,9 @@ def lane_sizes(source: DType, result: DType) -> tuple[int, int]:
     return 4 if result.name == "i4x2" else source.size, 4 if source.name == "i4x2" else result.size
 
 
-def _across_widths(x: Operands, convert: Callable[..., Value], sources: list[Value], *, long: bool = False) -> Value:
+def _across_widths(
+    x: InstructionInputs, convert: Callable[..., Value], sources: list[Value], *, long: bool = False
+) -> Value:
     """Picks source lanes by layout, converts them, and places the results by layout."""
     source_size, size = lane_sizes(x.source_dtype, x.dtype)
     wide = max(source_size, size)
@@ -63,7 +65,7 @@ def _across_widths(x: Operands, convert: Callable[..., Value], sources: list[Val
     return x.choose(results, 0, wide, picked).to(unsigned(wide)) << 8 * placed
 
 
-def _cast(x: Operands) -> Value:
+def _cast(x: InstructionInputs) -> Value:
     source, result = x.source_dtype, x.dtype
     is_long = (source.is_float or result.is_float) and (
         (source.name, result.name, x.instruction.mode) not in _SHORT_FORMULAS
@@ -71,7 +73,7 @@ def _cast(x: Operands) -> Value:
     return _across_widths(x, partial(_convert, x), x.sources, long=is_long)
 
 
-def _convert(x: Operands, lanes: Value) -> Value:
+def _convert(x: InstructionInputs, lanes: Value) -> Value:
     source, result = x.source_dtype, x.dtype
     if source.name == "e8m0":
         return lanes.equals(0xFF).choose(_BF16_NAN, lanes.to("u16") << 7)
@@ -87,7 +89,7 @@ def _convert(x: Operands, lanes: Value) -> Value:
     return _to_float(x, numbers) if result.is_float else _to_integer(x, numbers, 8 * result.size).to(result.name)
 
 
-def _to_float(x: Operands, numbers: Value) -> Value:
+def _to_float(x: InstructionInputs, numbers: Value) -> Value:
     rounding, settings = x.instruction.mode, x.settings
     numbers = numbers if numbers.is_float else conversions.integer_to_float(numbers, rounding)
     return conversions.narrow(
@@ -95,7 +97,7 @@ def _to_float(x: Operands, numbers: Value) -> Value:
     )
 
 
-def _to_integer(x: Operands, numbers: Value, bits: int) -> Value:
+def _to_integer(x: InstructionInputs, numbers: Value, bits: int) -> Value:
     saturate, signed = bool(x.settings.saturate), x.dtype.is_signed
     if numbers.is_float:
         always_clamps = x.source_dtype.name == "f16" and bits >= 16
@@ -105,7 +107,7 @@ def _to_integer(x: Operands, numbers: Value, bits: int) -> Value:
     return conversions.clamp_integer(numbers, bits, signed) if saturate or numbers.bits < bits else numbers
 
 
-def _tags(x: Operands) -> Value:
+def _tags(x: InstructionInputs) -> Value:
     source_size, size = lane_sizes(x.source_dtype, x.dtype)
 
     def resize(tags: Value) -> Value:
@@ -114,7 +116,7 @@ def _tags(x: Operands) -> Value:
     return _across_widths(x, resize, [source_tags(x, source_size)])
 
 
-def _exp_of_difference(x: Operands) -> Value:
+def _exp_of_difference(x: InstructionInputs) -> Value:
     def convert(a: Value, b: Value) -> Value:
         result = elementary.exp(decode(a, x.source_dtype) - decode(b, x.source_dtype))
         return conversions.flush_subnormal(result, "f32").view("u32")
@@ -122,7 +124,7 @@ def _exp_of_difference(x: Operands) -> Value:
     return _across_widths(x, convert, x.sources)
 
 
-def _scale_and_narrow(x: Operands) -> Value:
+def _scale_and_narrow(x: InstructionInputs) -> Value:
     def convert(a: Value) -> Value:
         product = a.view("f32") * x.scalar.to("u32").view("f32")
         return conversions.narrow(product, "f16", "round", saturate=bool(x.settings.saturate))
@@ -131,7 +133,7 @@ def _scale_and_narrow(x: Operands) -> Value:
 
 
 ROWS = {
-    "cast": Row("VCVT", ANY, _cast, _tags, lanewise=True, spreads_tags=True),
-    "exp_sub": Row("VEXPDIF", ("f32",), _exp_of_difference, _tags, lanewise=True, spreads_tags=True),
-    "muls_cast": Row("VMULSCVT", ("f16",), _scale_and_narrow, _tags, lanewise=True, spreads_tags=True),
+    "cast": TableRow("VCVT", ANY, _cast, _tags, lanewise=True, spreads_tags=True),
+    "exp_sub": TableRow("VEXPDIF", ("f32",), _exp_of_difference, _tags, lanewise=True, spreads_tags=True),
+    "muls_cast": TableRow("VMULSCVT", ("f16",), _scale_and_narrow, _tags, lanewise=True, spreads_tags=True),
 }

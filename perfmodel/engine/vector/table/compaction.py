@@ -10,8 +10,8 @@ from perfmodel.engine.native.builder import Value
 from perfmodel.engine.vector.table.indexed import record_reach, report_index
 from perfmodel.engine.vector.table.row import (
     UP_TO_32_BITS,
-    Operands,
-    Row,
+    InstructionInputs,
+    TableRow,
     active_lanes,
     overlaid,
     repeated,
@@ -23,7 +23,7 @@ _BINS = 128
 _HELD_WORD = 4
 
 
-def _squeeze(x: Operands) -> list[Value]:
+def _squeeze(x: InstructionInputs) -> list[Value]:
     """On tags, everything from the first undefined mask bit on is undefined."""
     lanes, size = x.raw(0), x.dtype.size
     source, result = lanes.in_memory(), lanes.in_memory()
@@ -50,7 +50,7 @@ def _with_word(register: Value, index: int, word: Value) -> Value:
     return words.take([words.lanes if at == index else at for at in range(words.lanes)], word)
 
 
-def _store_squeezed(x: Operands) -> list[Value]:
+def _store_squeezed(x: InstructionInputs) -> list[Value]:
     """Sources: AR, the carry, and the squeezed lanes. Without the lanes, it writes all that the carry holds."""
     ar, carry = (register.view("i64") for register in x.real_sources[:2])
     closes = len(x.sources) == 2
@@ -88,12 +88,12 @@ def _moved_up(lanes: Value, distance: int) -> Value:
     return lanes.take([lane - distance if lane >= distance else lanes.lanes for lane in range(lanes.lanes)])
 
 
-def _unsqueeze(x: Operands) -> Value:
+def _unsqueeze(x: InstructionInputs) -> Value:
     doubt = x.doubt()
     return _moved_up(_running_totals(doubt if x.on_tags else x.active().to(doubt.kind), x.on_tags), 1)
 
 
-def _histogram(x: Operands) -> Value:
+def _histogram(x: InstructionInputs) -> Value:
     counts = x.code.constant("u16", 0, 2 * _BINS).in_memory()
     source, active = x.sources[1].in_memory(), x.active(1).to("u8").in_memory()
     with x.code.loop(REGISTER_BYTES) as lane:
@@ -106,15 +106,15 @@ def _histogram(x: Operands) -> Value:
     return x.raw(0, 2) + (counts + 2 * _BINS * x.settings.part).load("u16", _BINS)
 
 
-def _histogram_tags(x: Operands) -> Value:
+def _histogram_tags(x: InstructionInputs) -> Value:
     counted = x.zeroing(spread_tags(x.sources[1], 1)).fold("umax")
     return overlaid(spread_tags(x.sources[0], 2), repeated(counted, 2).splat(_BINS))
 
 
 ROWS = {
-    "squeeze": Row("VSQZ", UP_TO_32_BITS, _squeeze, reads=active_lanes),
-    "store_squeezed": Row("VSTUR", UP_TO_32_BITS, _store_squeezed, steers=True, writes=True),
-    "flush_squeezed": Row("VSTAR", UP_TO_32_BITS, _store_squeezed, steers=True, writes=True),
-    "unsqueeze": Row("VUSQZ", ("i8", "u8", "i16", "u16", "i32", "u32"), _unsqueeze),
-    "histograms": Row("VHIST", ("u16",), _histogram, _histogram_tags),
+    "squeeze": TableRow("VSQZ", UP_TO_32_BITS, _squeeze, reads=active_lanes),
+    "store_squeezed": TableRow("VSTUR", UP_TO_32_BITS, _store_squeezed, steers=True, writes=True),
+    "flush_squeezed": TableRow("VSTAR", UP_TO_32_BITS, _store_squeezed, steers=True, writes=True),
+    "unsqueeze": TableRow("VUSQZ", ("i8", "u8", "i16", "u16", "i32", "u32"), _unsqueeze),
+    "histograms": TableRow("VHIST", ("u16",), _histogram, _histogram_tags),
 }

@@ -8,8 +8,8 @@ from perfmodel.engine.native.builder import Value
 from perfmodel.engine.native.context import Word
 from perfmodel.engine.vector.table.row import (
     ANY,
-    Operands,
-    Row,
+    InstructionInputs,
+    TableRow,
     active_lanes,
     overlaid,
     repeated,
@@ -23,12 +23,12 @@ _SKIPPED = -1
 """Stands for the address of a lane that is not accessed."""
 
 
-def report_index(x: Operands, index: Value) -> None:
+def report_index(x: InstructionInputs, index: Value) -> None:
     (x.code.context + 8 * Word.BAD_POINTER).store(x.code.constant("i64", (x.instruction.pointer or 0) + 1))
     (x.code.context + 8 * Word.BAD_INDEX).store(index.to("u64"))
 
 
-def record_reach(x: Operands, start: Value, end: Value, *, writes: bool) -> None:
+def record_reach(x: InstructionInputs, start: Value, end: Value, *, writes: bool) -> None:
     """For the race check."""
     first = REACH_WORDS * (x.instruction.pointer or 0) + 2 * writes
     for word, value in enumerate((REACH_TOP - start, end), first):
@@ -36,8 +36,8 @@ def record_reach(x: Operands, start: Value, end: Value, *, writes: bool) -> None
         place.store(place.load("i64").max(value))
 
 
-def _addresses(x: Operands, indices: Value, active: Value, size: int) -> Value:
-    """A pointer to each lane's address, as i32. Indices count `Settings.part` bytes, and each reaches `size`."""
+def _addresses(x: InstructionInputs, indices: Value, active: Value, size: int) -> Value:
+    """A pointer to each lane's address, as i32. Indices count `settings.part` bytes, and each reaches `size`."""
     start, unit = x.base + x.values[0], x.settings.part
     count = (start >= 0).choose((x.limit - start - size + unit) / unit, 0).max(0)
     indices = indices.to("u32") if indices.bits < 32 else indices
@@ -52,25 +52,25 @@ def _addresses(x: Operands, indices: Value, active: Value, size: int) -> Value:
     return addresses.in_memory()
 
 
-def _index_lanes(x: Operands, register: Value, count: int) -> Value:
+def _index_lanes(x: InstructionInputs, register: Value, count: int) -> Value:
     return register.view(unsigned(x.source_dtype.size)).take(range(count))
 
 
-def _lane_size(x: Operands) -> int:
+def _lane_size(x: InstructionInputs) -> int:
     return max(x.dtype.size, x.source_dtype.size)
 
 
-def _element_addresses(x: Operands) -> Value:
+def _element_addresses(x: InstructionInputs) -> Value:
     size = _lane_size(x)
     return _addresses(x, _index_lanes(x, x.real_sources[-1], x.lanes(size)), x.active(size), x.settings.part)
 
 
-def _index_tags(x: Operands, count: int) -> Value:
+def _index_tags(x: InstructionInputs, count: int) -> Value:
     """A byte for each of the first `count` indices."""
     return _index_lanes(x, spread_tags(x.sources[-1], x.source_dtype.size), count).to("u8")
 
 
-def _fetch(x: Operands, addresses: Value, count: int, size: int) -> Value:
+def _fetch(x: InstructionInputs, addresses: Value, count: int, size: int) -> Value:
     """The bytes of `count` pieces of `size`. Skipped ones come from address 0."""
     result = x.code.variable("u8", count * size)
     kind, lanes = (unsigned(size), 0) if size <= 8 else ("u8", size)
@@ -80,7 +80,7 @@ def _fetch(x: Operands, addresses: Value, count: int, size: int) -> Value:
     return result.load("u8", count * size)
 
 
-def _gather(x: Operands) -> Value:
+def _gather(x: InstructionInputs) -> Value:
     size, width = _lane_size(x), x.settings.part
     lanes = _fetch(x, _element_addresses(x), x.lanes(size), width).view(unsigned(width))
     if x.on_tags:
@@ -88,7 +88,7 @@ def _gather(x: Operands) -> Value:
     return x.choose(lanes, 0, size).to(unsigned(size))
 
 
-def _gather_blocks(x: Operands) -> Value:
+def _gather_blocks(x: InstructionInputs) -> Value:
     """Index b and the mask's 32-bit lane b belong to block b."""
     blocks = range(x.lanes(BLOCK_BYTES))
     owners = [byte // BLOCK_BYTES for byte in range(x.register_bytes)]
@@ -99,7 +99,7 @@ def _gather_blocks(x: Operands) -> Value:
     return overlaid(x.active(4).to("u8").take(owners).to("bool").choose(fetched, 0), x.doubt(4).to("u8").take(owners))
 
 
-def _scatter(x: Operands) -> Sequence[Value]:
+def _scatter(x: InstructionInputs) -> Sequence[Value]:
     size, width = _lane_size(x), x.settings.part
     lanes = x.raw(0, size).to(unsigned(width))
     if x.on_tags:
@@ -113,7 +113,7 @@ def _scatter(x: Operands) -> Sequence[Value]:
 
 
 ROWS = {
-    "gather": Row("VGATHER2", ANY, _gather, reads=active_lanes, steers=True),
-    "gather_b": Row("VGATHERB", ANY, _gather_blocks, reads=lambda demand: 32, steers=True, takes_pairs=False),
-    "scatter": Row("VSCATTER", ANY, _scatter, reads=active_lanes, steers=True, writes=True),
+    "gather": TableRow("VGATHER2", ANY, _gather, reads=active_lanes, steers=True),
+    "gather_b": TableRow("VGATHERB", ANY, _gather_blocks, reads=lambda live: 32, steers=True, takes_pairs=False),
+    "scatter": TableRow("VSCATTER", ANY, _scatter, reads=active_lanes, steers=True, writes=True),
 }

@@ -12,10 +12,10 @@ from perfmodel.engine.vector.table.movement import deinterleaved, interleaved
 from perfmodel.engine.vector.table.row import (
     ANY,
     NUMBERS,
-    Demand,
-    Operands,
-    Row,
-    Settings,
+    InstructionInputs,
+    InstructionSettings,
+    LiveBytes,
+    TableRow,
     decode,
     lane_tags,
     no_tags,
@@ -35,17 +35,17 @@ def first_lanes(count: int, size: int) -> int:
     return LANE_BITS[size] & (1 << count * size) - 1
 
 
-def _constant(x: Operands) -> Value:
+def _constant(x: InstructionInputs) -> Value:
     return x.code.vector("u8", [x.settings.part >> bit & 1 for bit in range(256)])
 
 
-def _counted(x: Operands) -> Value:
+def _counted(x: InstructionInputs) -> Value:
     kind = unsigned(x.dtype.size)
     lane_kind = "u16" if x.dtype.size == 1 else kind
     return (x.code.vector(lane_kind, range(256 // x.dtype.size)) < x.values[0].to(lane_kind)).to(kind)
 
 
-def _from_words(x: Operands) -> Value:
+def _from_words(x: InstructionInputs) -> Value:
     words = x.values[0].splat(1).take([0, 1], x.values[1])
     words = words.take(range(4), x.values[2].splat(1).take([0, 1], x.values[3]))
     return words.view("bool").to("u8")
@@ -55,35 +55,35 @@ def _join_words(words: tuple[int, ...]) -> int:
     return sum(word % (1 << 64) << 64 * index for index, word in enumerate(words))
 
 
-def _from_register(x: Operands) -> Value:
+def _from_register(x: InstructionInputs) -> Value:
     """Piece `part` of the register has a bit for each lane."""
     first = x.settings.part * x.lanes()
     return bits_to_mask(x, x.sources[0], [first + bit // x.dtype.size for bit in range(256)])
 
 
-def _up_to_piece(demand: Demand) -> int:
-    instruction = demand.instruction
-    return (Settings(*instruction.options).part + 1) * 32 // as_dtype(instruction.dtype).size
+def _up_to_piece(live: LiveBytes) -> int:
+    instruction = live.instruction
+    return (InstructionSettings(*instruction.options).part + 1) * 32 // as_dtype(instruction.dtype).size
 
 
-def _compare(x: Operands) -> Value:
+def _compare(x: InstructionInputs) -> Value:
     other = x.raw(1) if len(x.sources) == 2 else x.scalar_lanes()
     holds = decode(x.raw(0), x.dtype).compare(x.instruction.mode, decode(other, x.dtype))
     return (holds & x.active()).to(other.kind)
 
 
-def _compare_tags(x: Operands) -> Value:
+def _compare_tags(x: InstructionInputs) -> Value:
     return lane_tags(x) & 0xFF
 
 
-def _logic(opcode: str, formula: Callable[..., Any]) -> Row:
+def _logic(opcode: str, formula: Callable[..., Any]) -> TableRow:
     """`formula(governing, *sources)` must suit integers and machine-code values alike."""
 
-    def values(x: Operands) -> Value:
+    def values(x: InstructionInputs) -> Value:
         result: Value = formula(x.active(1).to("u8"), *x.sources)
         return result
 
-    def tags(x: Operands) -> Value:
+    def tags(x: InstructionInputs) -> Value:
         """A bit is undefined if the undefined operands can be filled in to give either answer."""
         operands, found = [x.active(1).to("u8"), *x.real_sources], [x.doubt(1), *x.sources]
         # Each byte holds all eight ways to fill in three operands.
@@ -94,7 +94,7 @@ def _logic(opcode: str, formula: Callable[..., Any]) -> Row:
         answers: Value = formula(*trials)
         return (answers.equals(0) | answers.equals(0xFF)).choose(0, reduce(overlaid, found))
 
-    return Row(
+    return TableRow(
         opcode,
         ANY,
         values,
@@ -105,19 +105,19 @@ def _logic(opcode: str, formula: Callable[..., Any]) -> Row:
     )
 
 
-def _shuffle(opcode: str, orders: Callable[[int, int], list[list[int]]]) -> Row:
+def _shuffle(opcode: str, orders: Callable[[int, int], list[list[int]]]) -> TableRow:
     """`orders(lane size, part)` lists each result's bits as indices into the sources; 256 on is zero if alone."""
 
-    def values(x: Operands) -> list[Value]:
+    def values(x: InstructionInputs) -> list[Value]:
         following = x.sources[1] if len(x.sources) == 2 else 0
         return [x.sources[0].take(order, following) for order in orders(x.dtype.size, x.settings.part)]
 
     def masks(instruction: Instruction, _: tuple[int, ...], sources: list[int], __: int) -> list[int]:
         bits = "".join(f"{source:0256b}"[::-1] for source in sources) + "0"
-        chosen = orders(as_dtype(instruction.dtype).size, Settings(*instruction.options).part)
+        chosen = orders(as_dtype(instruction.dtype).size, InstructionSettings(*instruction.options).part)
         return [int("".join([bits[index] for index in reversed(order)]), 2) for order in chosen]
 
-    return Row(opcode, ANY, values, masks=masks)
+    return TableRow(opcode, ANY, values, masks=masks)
 
 
 def _by_lane(orders: Callable[[int], list[list[int]]]) -> Callable[[int, int], list[list[int]]]:
@@ -136,14 +136,16 @@ def _unpacked(_: int, part: int) -> list[list[int]]:
 
 
 ROWS = {
-    "create_mask": Row("PSET", ANY, _constant, no_tags, masks=lambda i, v, s, m: [Settings(*i.options).part]),
-    "update_mask": Row(
+    "create_mask": TableRow(
+        "PSET", ANY, _constant, no_tags, masks=lambda i, v, s, m: [InstructionSettings(*i.options).part]
+    ),
+    "update_mask": TableRow(
         "PLT", ANY, _counted, no_tags, masks=lambda i, v, s, m: [first_lanes(v[0], as_dtype(i.dtype).size)]
     ),
-    "move_mask": Row("MOVVP", ANY, _from_words, no_tags, masks=lambda i, v, s, m: [_join_words(v)]),
-    "mask_from_register": Row("MOVVP", ANY, _from_register, reads=_up_to_piece, steers=True),
-    "compare": Row("VCMP", NUMBERS, _compare, _compare_tags, lanewise=True, steers=True),
-    "compares": Row("VCMPS", NUMBERS, _compare, _compare_tags, lanewise=True, steers=True),
+    "move_mask": TableRow("MOVVP", ANY, _from_words, no_tags, masks=lambda i, v, s, m: [_join_words(v)]),
+    "mask_from_register": TableRow("MOVVP", ANY, _from_register, reads=_up_to_piece, steers=True),
+    "compare": TableRow("VCMP", NUMBERS, _compare, _compare_tags, lanewise=True, steers=True),
+    "compares": TableRow("VCMPS", NUMBERS, _compare, _compare_tags, lanewise=True, steers=True),
     "mask_and": _logic("PAND", lambda governing, a, b: a & b & governing),
     "mask_or": _logic("POR", lambda governing, a, b: (a | b) & governing),
     "mask_xor": _logic("PXOR", lambda governing, a, b: (a ^ b) & governing),

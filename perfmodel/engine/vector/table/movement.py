@@ -8,10 +8,10 @@ from perfmodel.engine.vector.table.row import (
     ANY,
     INTEGERS,
     UP_TO_32_BITS,
-    Demand,
-    Operands,
-    Row,
-    Settings,
+    InstructionInputs,
+    InstructionSettings,
+    LiveBytes,
+    TableRow,
     no_tags,
     overlaid,
     repeated,
@@ -32,21 +32,21 @@ def deinterleaved(lanes: int) -> list[list[int]]:
     return [list(range(first, 2 * lanes, 2)) for first in (0, 1)]
 
 
-def _interleave(x: Operands) -> list[Value]:
+def _interleave(x: InstructionInputs) -> list[Value]:
     return [x.raw(0).take(order, x.raw(1)) for order in interleaved(x.lanes())]
 
 
-def _deinterleave(x: Operands) -> list[Value]:
+def _deinterleave(x: InstructionInputs) -> list[Value]:
     return [x.raw(0).take(order, x.raw(1)) for order in deinterleaved(x.lanes())]
 
 
-def _pack(x: Operands) -> Value:
+def _pack(x: InstructionInputs) -> Value:
     halves = x.raw(0).to(unsigned(x.dtype.size))
     filled, empty = list(range(halves.lanes)), [halves.lanes] * halves.lanes
     return halves.take(empty + filled if x.settings.part else filled + empty)
 
 
-def _unpack(x: Operands) -> Value:
+def _unpack(x: InstructionInputs) -> Value:
     half = x.raw(0).take(range(x.settings.part * x.lanes(), (x.settings.part + 1) * x.lanes()))
     wide = unsigned(x.dtype.size)
     if x.on_tags and x.source_dtype.is_signed:
@@ -54,7 +54,7 @@ def _unpack(x: Operands) -> Value:
     return half.view(x.source_dtype.name).to(wide)
 
 
-def _permute(x: Operands) -> Value:
+def _permute(x: InstructionInputs) -> Value:
     lanes, size = x.raw(0), x.dtype.size
     source, result = lanes.in_memory(), lanes.in_memory()
     indices = (x.real_sources[1].view(lanes.kind) & lanes.lanes - 1).in_memory()
@@ -65,47 +65,49 @@ def _permute(x: Operands) -> Value:
     return overlaid(moved, spread_tags(x.sources[1], size)) if x.on_tags else moved
 
 
-def _first_lane(x: Operands) -> Value:
+def _first_lane(x: InstructionInputs) -> Value:
     return x.raw(-1).take([0] * x.lanes())
 
 
-def _unwritten(x: Operands) -> Value:
+def _unwritten(x: InstructionInputs) -> Value:
     return x.code.constant("u8", UNWRITTEN_REGISTER if x.on_tags else POISON, x.register_bytes)
 
 
-def _one_lane(demand: Demand) -> int:
-    return as_dtype(demand.instruction.dtype).size
+def _one_lane(live: LiveBytes) -> int:
+    return as_dtype(live.instruction.dtype).size
 
 
-def _interleave_reads(demand: Demand) -> int:
-    half = len(demand.results) // 2
-    first, second = max(demand.results[:half]), max(demand.results[half:])
+def _interleave_reads(live: LiveBytes) -> int:
+    half = len(live.results) // 2
+    first, second = max(live.results[:half]), max(live.results[half:])
     return 128 + second // 2 if second else first // 2
 
 
-def _pack_reads(demand: Demand) -> int:
-    return 2 * max(demand.results[0] - 128 * Settings(*demand.instruction.options).part, 0)
+def _pack_reads(live: LiveBytes) -> int:
+    return 2 * max(live.results[0] - 128 * InstructionSettings(*live.instruction.options).part, 0)
 
 
-def _unpack_reads(demand: Demand) -> int:
-    return 128 * Settings(*demand.instruction.options).part + demand.results[0] // 2
+def _unpack_reads(live: LiveBytes) -> int:
+    return 128 * InstructionSettings(*live.instruction.options).part + live.results[0] // 2
 
 
 ROWS = {
-    "rename": Row("", ANY, lambda x: x.sources[0], lanewise=True, masks=lambda i, v, sources, m: sources),
-    "unwritten": Row("", ANY, _unwritten),
-    "clear": Row("", ANY, no_tags),
-    "move": Row("VMOV", ANY, lambda x: x.zeroing(x.raw(0)), lanewise=True),
-    "merge": Row("VMOV", ANY, lambda x: x.choose(x.raw(1), x.raw(0)), lanewise=True, reads=wanted_lanes),
-    "select": Row("VSEL", ANY, lambda x: x.choose(x.raw(0), x.raw(1)), lanewise=True, reads=wanted_lanes),
-    "broadcast": Row("VBR", ANY, Operands.scalar_lanes, spreads_tags=True),
-    "duplicate": Row("VDUP", ANY, lambda x: x.zeroing(x.scalar_lanes()), spreads_tags=True),
-    "duplicate_lane": Row("VDUP", ANY, lambda x: x.zeroing(_first_lane(x)), reads=_one_lane),
-    "merge_scalar": Row("VBR", ANY, lambda x: x.choose(x.scalar_lanes(), x.raw(0)), lanewise=True, reads=wanted_lanes),
-    "merge_lane": Row("VDUP", ANY, lambda x: x.choose(_first_lane(x), x.raw(0)), reads=wanted_lanes),
-    "interleave": Row("VINTLV", ANY, _interleave, reads=_interleave_reads),
-    "deinterleave": Row("VDINTLV", ANY, _deinterleave, reads=lambda demand: 2 * wanted_lanes(demand)),
-    "pack": Row("VPACK", INTEGERS, _pack, reads=_pack_reads, takes_pairs=False),
-    "unpack": Row("VUNPACK", INTEGERS, _unpack, reads=_unpack_reads, takes_pairs=False),
-    "permute": Row("VSELR", UP_TO_32_BITS, _permute, steers=True),
+    "rename": TableRow("", ANY, lambda x: x.sources[0], lanewise=True, masks=lambda i, v, sources, m: sources),
+    "unwritten": TableRow("", ANY, _unwritten),
+    "clear": TableRow("", ANY, no_tags),
+    "move": TableRow("VMOV", ANY, lambda x: x.zeroing(x.raw(0)), lanewise=True),
+    "merge": TableRow("VMOV", ANY, lambda x: x.choose(x.raw(1), x.raw(0)), lanewise=True, reads=wanted_lanes),
+    "select": TableRow("VSEL", ANY, lambda x: x.choose(x.raw(0), x.raw(1)), lanewise=True, reads=wanted_lanes),
+    "broadcast": TableRow("VBR", ANY, InstructionInputs.scalar_lanes, spreads_tags=True),
+    "duplicate": TableRow("VDUP", ANY, lambda x: x.zeroing(x.scalar_lanes()), spreads_tags=True),
+    "duplicate_lane": TableRow("VDUP", ANY, lambda x: x.zeroing(_first_lane(x)), reads=_one_lane),
+    "merge_scalar": TableRow(
+        "VBR", ANY, lambda x: x.choose(x.scalar_lanes(), x.raw(0)), lanewise=True, reads=wanted_lanes
+    ),
+    "merge_lane": TableRow("VDUP", ANY, lambda x: x.choose(_first_lane(x), x.raw(0)), reads=wanted_lanes),
+    "interleave": TableRow("VINTLV", ANY, _interleave, reads=_interleave_reads),
+    "deinterleave": TableRow("VDINTLV", ANY, _deinterleave, reads=lambda live: 2 * wanted_lanes(live)),
+    "pack": TableRow("VPACK", INTEGERS, _pack, reads=_pack_reads, takes_pairs=False),
+    "unpack": TableRow("VUNPACK", INTEGERS, _unpack, reads=_unpack_reads, takes_pairs=False),
+    "permute": TableRow("VSELR", UP_TO_32_BITS, _permute, steers=True),
 }

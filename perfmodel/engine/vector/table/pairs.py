@@ -10,7 +10,7 @@ from copy import copy
 
 from perfmodel.engine.native.builder import Operand, Value
 from perfmodel.engine.vector.table.movement import deinterleaved, interleaved
-from perfmodel.engine.vector.table.row import Operands
+from perfmodel.engine.vector.table.row import InstructionInputs
 from perfmodel.model.dtypes import uint64
 from perfmodel.model.vector.ir import Instruction
 
@@ -23,7 +23,7 @@ def split(results: list[Value], instruction: Instruction) -> list[Value]:
     return [result.view("u32").take(order) for result in results for order in words]
 
 
-def doubled(x: Operands) -> Operands:
+def doubled(x: InstructionInputs) -> InstructionInputs:
     long = copy(x)
     long.register_bytes = 2 * x.register_bytes
     long.spread_over = []

@@ -9,8 +9,8 @@ from perfmodel.engine.native.builder import Value
 from perfmodel.engine.vector.table.row import (
     FLOATS,
     WIDE_INTEGERS,
-    Operands,
-    Row,
+    InstructionInputs,
+    TableRow,
     active_lanes,
     decode,
     encode,
@@ -28,11 +28,11 @@ def _tree(lanes: Value, combine: Callable[[Value, Value], Value], results: int) 
     return lanes
 
 
-def _results(x: Operands, span: str) -> int:
+def _results(x: InstructionInputs, span: str) -> int:
     return {"register": 1, "block": _BLOCKS, "pair": x.lanes() // 2}[span]
 
 
-def _sum(x: Operands, span: str) -> Value:
+def _sum(x: InstructionInputs, span: str) -> Value:
     def add(a: Value, b: Value) -> Value:
         return decode(encode(a + b, x.dtype, saturate=x.dtype.is_float and bool(x.settings.saturate)), x.dtype)
 
@@ -41,7 +41,7 @@ def _sum(x: Operands, span: str) -> Value:
     return encode(sums, x.dtype).padded(x.lanes())
 
 
-def _extreme(x: Operands, span: str, largest: bool) -> Value:
+def _extreme(x: InstructionInputs, span: str, largest: bool) -> Value:
     numbers = decode(x.raw(0), x.dtype)
     if x.dtype.is_float:
         neutral = -math.inf if largest else math.inf
@@ -59,19 +59,19 @@ def _extreme(x: Operands, span: str, largest: bool) -> Value:
     return bits.take([0, 1], first).padded(numbers.lanes)
 
 
-def _reduction(opcode: str, span: str, largest: bool | None = None) -> Row:
+def _reduction(opcode: str, span: str, largest: bool | None = None) -> TableRow:
     """A sum, or with `largest` given, a maximum or minimum."""
 
-    def tags(x: Operands) -> Value:
+    def tags(x: InstructionInputs) -> Value:
         found = _tree(x.zeroing(source_tags(x, x.source_dtype.size)), Value.max, _results(x, span))
         found = repeated(found.to("u8"), x.dtype.size)
         has_index = largest is not None and span == "register"
         return (found.take([0, 0]) if has_index else found).padded(x.lanes())
 
-    def values(x: Operands) -> Value:
+    def values(x: InstructionInputs) -> Value:
         return _sum(x, span) if largest is None else _extreme(x, span, largest)
 
-    return Row(opcode, _TYPES[span], values, tags, reads=active_lanes, spreads_tags=True)
+    return TableRow(opcode, _TYPES[span], values, tags, reads=active_lanes, spreads_tags=True)
 
 
 ROWS = {

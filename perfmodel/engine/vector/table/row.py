@@ -25,7 +25,7 @@ UP_TO_32_BITS = tuple(name for name in ANY if name not in ("i64", "u64"))
 _EVERY_BYTE = 0x0101010101010101
 
 
-class Settings(NamedTuple):
+class InstructionSettings(NamedTuple):
     """`Instruction.options`: the fixed settings that machine code is specialised on."""
 
     operands: int = 0
@@ -40,7 +40,7 @@ class Settings(NamedTuple):
     """A cast's layout, the half that a pack uses, a mask's bits or an access's element width."""
 
 
-class Operands:
+class InstructionInputs:
     """One instruction's inputs while its machine code is written. Registers are vectors of bytes.
 
     When undefined bytes are tracked, a row runs a second time with `sources` and `memory` holding tags.
@@ -49,7 +49,7 @@ class Operands:
     def __init__(self, code: Function, instruction: Instruction, sources: list[Value], mask: Value | None) -> None:
         self.code, self.instruction, self.mask = code, instruction, mask
         self.sources = self.real_sources = sources
-        self.settings = Settings(*instruction.options)
+        self.settings = InstructionSettings(*instruction.options)
         self.dtype = as_dtype(instruction.dtype)
         self.source_dtype = as_dtype(instruction.source_dtype or instruction.dtype)
         self.register_bytes = REGISTER_BYTES
@@ -106,7 +106,7 @@ class Operands:
         return self.choose(lanes, 0)
 
 
-class Demand(NamedTuple):
+class LiveBytes(NamedTuple):
     """What later stores can take from one executed instruction, in leading bytes of whole lanes."""
 
     results: tuple[int, ...]
@@ -115,12 +115,12 @@ class Demand(NamedTuple):
     instruction: Instruction
 
 
-Meaning = Callable[[Operands], Value | Sequence[Value]]
+Meaning = Callable[[InstructionInputs], Value | Sequence[Value]]
 MaskRule = Callable[[Instruction, tuple[int, ...], list[int], int], Sequence[int]]
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     """Everything about one instruction but its cycles, which the device file lists under `opcode`."""
 
     opcode: str
@@ -130,7 +130,7 @@ class Row:
     """Where undefined bytes go. None if the instruction only moves bytes: `values` then moves their tags."""
     lanewise: bool = False
     """Result lane i depends on lane i of the sources alone, and is zero where inactive unless `reads` is given."""
-    reads: Callable[[Demand], int] | None = None
+    reads: Callable[[LiveBytes], int] | None = None
     """How many leading bytes of the sources matter. Without it, all do unless the row is lanewise."""
     masks: MaskRule | None = None
     """The bits of its mask results from its operands, source masks and governing mask, when tracing knows them."""
@@ -144,12 +144,12 @@ class Row:
     """Its 64-bit types also have the two-register form."""
 
 
-def active_lanes(demand: Demand) -> int:
-    return demand.active
+def active_lanes(live: LiveBytes) -> int:
+    return live.active
 
 
-def wanted_lanes(demand: Demand) -> int:
-    return max(demand.results)
+def wanted_lanes(live: LiveBytes) -> int:
+    return max(live.results)
 
 
 def unsigned(size: int) -> str:
@@ -187,12 +187,12 @@ def spread_tags(tags: Value, size: int) -> Value:
     return lanes.differs(0).choose(lanes | COMPUTED * _EVERY_BYTE, 0)
 
 
-def merged_tags(x: Operands) -> Value:
+def merged_tags(x: InstructionInputs) -> Value:
     """Byte by byte, a tag of any source."""
     return reduce(overlaid, x.sources)
 
 
-def source_tags(x: Operands, size: int) -> Value:
+def source_tags(x: InstructionInputs, size: int) -> Value:
     """The tags of all sources, spread over lanes of `size` bytes. Spreading is slow to compile, so it is done once."""
     known = list(zip(x.sources, x.spread_over or [0] * len(x.sources), strict=True))
     spread = [tags.view(unsigned(size)) for tags, over in known if over >= size]
@@ -201,9 +201,9 @@ def source_tags(x: Operands, size: int) -> Value:
     return reduce(Value.max, spread)
 
 
-def lane_tags(x: Operands) -> Value:
+def lane_tags(x: InstructionInputs) -> Value:
     return x.zeroing(source_tags(x, x.dtype.size))
 
 
-def no_tags(x: Operands) -> Value:
+def no_tags(x: InstructionInputs) -> Value:
     return x.code.constant("u8", 0, x.register_bytes)

@@ -9,25 +9,25 @@ from __future__ import annotations
 from functools import reduce
 
 from perfmodel.engine.native.builder import Value
-from perfmodel.engine.vector.table.row import ANY, FLOATS, Operands, Row, overlaid, repeated, spread_tags
+from perfmodel.engine.vector.table.row import ANY, FLOATS, InstructionInputs, TableRow, overlaid, repeated, spread_tags
 from perfmodel.model.vector.ir import REGISTER_BYTES
 
 RECORD_BYTES = 8
 RECORDS = REGISTER_BYTES // RECORD_BYTES
 
 
-def _score_bits(x: Operands, records: Value) -> Value:
+def _score_bits(x: InstructionInputs, records: Value) -> Value:
     return (records << 64 - 8 * x.dtype.size >> 32).to("u32")
 
 
-def _keys(x: Operands, records: Value) -> Value:
+def _keys(x: InstructionInputs, records: Value) -> Value:
     """Positive integers in the order of the scores, with both zeros alike."""
     bits = _score_bits(x, records).to("i64")
     size = bits & 0x7FFFFFFF
     return bits.equals(size).choose(size, -size) + (1 << 31)
 
 
-def _doubt(x: Operands, tags: Value) -> Value:
+def _doubt(x: InstructionInputs, tags: Value) -> Value:
     """For each record, a tag if its score is undefined."""
     return spread_tags(_score_bits(x, tags), 4).to("u8")
 
@@ -42,7 +42,7 @@ def _records(sources: list[Value]) -> Value:
     return scores | indices << 32
 
 
-def _sort(x: Operands) -> Value:
+def _sort(x: InstructionInputs) -> Value:
     records = _records(x.sources)
     keys = _keys(x, _records(x.real_sources)) * RECORDS - x.code.vector("i64", range(RECORDS))
     unsorted, each_key, result = records.in_memory(), keys.in_memory(), records.in_memory()
@@ -53,7 +53,7 @@ def _sort(x: Operands) -> Value:
     return _with_doubt(ordered, _doubt(x, records).fold("umax")) if x.on_tags else ordered
 
 
-def _load_window(x: Operands) -> Value:
+def _load_window(x: InstructionInputs) -> Value:
     """Operands: the list's offset, its bytes, and its number. Gives its next records."""
     start, size, number = x.values
     done = (x.real_sources[0].in_memory() + number * 8).load("i64").min(size)
@@ -62,7 +62,7 @@ def _load_window(x: Operands) -> Value:
     return window.load("u8", REGISTER_BYTES)
 
 
-def _merge(x: Operands) -> list[Value]:
+def _merge(x: InstructionInputs) -> list[Value]:
     """Sources: the places, and a window on each list. Operands: each list's bytes."""
     code, places = x.code, x.real_sources[0].view("i64")
     offsets = code.vector("i64", range(0, REGISTER_BYTES, RECORD_BYTES))
@@ -87,7 +87,7 @@ def _merge(x: Operands) -> list[Value]:
 
 
 ROWS = {
-    "sort32": Row("VBS32", FLOATS, _sort, reads=lambda demand: 4 * RECORDS, steers=True),
-    "load_window": Row("VLDS", ANY, _load_window, steers=True),
-    "merge_windows": Row("VMS4", FLOATS, _merge, steers=True),
+    "sort32": TableRow("VBS32", FLOATS, _sort, reads=lambda live: 4 * RECORDS, steers=True),
+    "load_window": TableRow("VLDS", ANY, _load_window, steers=True),
+    "merge_windows": TableRow("VMS4", FLOATS, _merge, steers=True),
 }
