@@ -147,7 +147,8 @@ def _origin(file: Path) -> str:
         version = record["format"]
         if version == FORMAT:
             faulty = ", FAULTY" * any(finding["severity"] == "fault" for finding in record["findings"])
-            settings = "".join(f" {name}={value}" for name, value in record["parameters"].items() if value is not None)
+            parameters = sorted(record["parameters"].items())
+            settings = "".join(f" {name}={value}" for name, value in parameters if value is not None)
             return f"predicted for {record['device']}{settings}, bound: {record['bound']}{faulty}"
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         raise InputError(f"{path} is damaged; write it again with run --out") from None

@@ -7,12 +7,13 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from perfmodel.model.device import DEFAULT_DEVICE, Device, device_names, load_device
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.studies.validation import vector_cases
 from perfmodel.studies.validation.fields import Case, amount, choice, given, is_amount, objects, text, whole
-from perfmodel.studies.validation.kernel_cases import KernelCase, Prediction
+from perfmodel.studies.validation.kernel_cases import SPANS, KernelCase, Prediction
 
 SCHEMAS = {"vf_cases/1": "vector", "kernel_cases/1": "kernel"}
 MOST_BYTES = 64 << 20
@@ -51,7 +52,7 @@ class CaseFile:
         return lambda device: Prediction(vector_cases.predict(case, device), {})
 
     def measured(self, case: Case) -> float | None:
-        value = case.get("cycles") if self.kind == "vector" else next(iter(_figures(case).values()), None)
+        value = case.get("cycles") if self.kind == "vector" else _scored_figure(case)
         return float(value) if value and is_amount(value) else None
 
     def measured_pipes(self, case: Case) -> dict[str, float]:
@@ -78,6 +79,16 @@ def _variant(name: str, described: Case) -> Device:
 def _figures(case: Case) -> Case:
     figures = case.get("measured")
     return figures if isinstance(figures, Mapping) else {}
+
+
+def _scored_figure(case: Case) -> Any:
+    """The figure that belongs to the case's span, or else the only one that is not about a pipe or a core."""
+    figures = {name: value for name, value in _figures(case).items() if value is not None}
+    if (name := SPANS.get(str(given(case, "span", "task")))) in figures:
+        return figures[name]
+    details = ("aiv", *(pipe.counter for pipe in load_device().pipes))
+    others = [value for name, value in figures.items() if name.partition("_")[0] not in details]
+    return others[0] if len(others) == 1 else None
 
 
 def read_cases(path: str | os.PathLike[str]) -> CaseFile:

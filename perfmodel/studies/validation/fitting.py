@@ -91,7 +91,8 @@ class Fitter:
         figures = {key: figure for key, figure in self.device.figures.items() if not key.startswith("accuracy.")}
         if keys is None:
             fitted = (key for key, figure in figures.items() if figure.basis == "fitted")
-            keys = [key for key in fitted if key.startswith("vector.") == (self._file.kind == "vector")]
+            # Sorted, because the search depends on their order, which the order in the device file must not set.
+            keys = sorted(key for key in fitted if key.startswith("vector.") == (self._file.kind == "vector"))
         if not keys:
             raise InputError("the device marks no figure for these cases as fitted; name some with --figures")
         for key in keys:

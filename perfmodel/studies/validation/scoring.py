@@ -11,7 +11,7 @@ from perfmodel.model.device import Device
 from perfmodel.model.errors import InputError
 from perfmodel.studies.validation.case_files import CaseFile
 from perfmodel.studies.validation.fields import Case, given
-from perfmodel.studies.validation.kernel_cases import Prediction
+from perfmodel.studies.validation.kernel_cases import SPANS, Prediction
 
 
 class Pair(NamedTuple):
@@ -107,6 +107,8 @@ def outcome_of(file: CaseFile, number: int, prediction: Prediction | None) -> Ca
         }
         if file.kind == "kernel" and _has_opaque_step(case):
             outcome.note = "its vector function is not published: only its loads and stores are timed"
+        if file.kind == "kernel" and outcome.measured is None and case.get("measured"):
+            outcome.note = f"not scored: its measurements have no {SPANS[given(case, 'span', 'task')]}"
     return outcome
 
 
