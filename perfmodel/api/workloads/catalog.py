@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
-import sys
+from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
 
 from perfmodel.api.workloads.definition import Workload
+from perfmodel.api.workloads.neighbours import Neighbours
 from perfmodel.model.errors import InputError, unknown_name
 
 BUILT_IN_PACKAGE = "perfmodel_kernels"
@@ -33,24 +33,14 @@ def find_workload(spec: str | Workload) -> Workload:
             raise unknown_name("kernel", name, built_in_names())
         built_in: Workload = getattr(importlib.import_module(f"{BUILT_IN_PACKAGE}.{name.lower()}"), name.lower())
         return built_in
-    found = {key: value for key, value in vars(_load(Path(path))).items() if isinstance(value, Workload)}
+    neighbours = Neighbours(Path(path).resolve().parent)
+    found = {
+        key: replace(value, neighbours=neighbours)
+        for key, value in vars(neighbours.load(Path(path))).items()
+        if isinstance(value, Workload)
+    }
     if not name and len(found) == 1:
         return next(iter(found.values()))
     if name not in found:
         raise unknown_name(f"@pm.workload in {path}:", name, found)
     return found[name]
-
-
-def _load(path: Path) -> ModuleType:
-    """Runs the file afresh from its source, so that an edit always counts. It can import its neighbours."""
-    try:
-        code = compile(path.read_bytes(), str(path), "exec", dont_inherit=True)
-    except (OSError, SyntaxError, ValueError) as error:
-        raise InputError(f"cannot load {path}: {error}") from None
-    module = ModuleType(f"perfmodel_workload_{path.stem}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    if (folder := str(path.resolve().parent)) not in sys.path:
-        sys.path.append(folder)
-    exec(code, vars(module))
-    return module

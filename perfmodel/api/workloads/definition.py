@@ -5,12 +5,14 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import KW_ONLY, dataclass, field
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints, overload
 
 import numpy as np
 
+from perfmodel.api.workloads.neighbours import Neighbours
 from perfmodel.engine.checks.mismatch import Expected
 from perfmodel.engine.checks.tolerances import Rule
 from perfmodel.model.device import Device
@@ -90,6 +92,12 @@ class Workload:
     plan: Callable[..., Job]
     from_inputs: Callable[..., Mapping[str, Any]] | None = None
     tuning: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    neighbours: Neighbours | None = None
+    """The modules beside its file, if it was loaded by that file's name."""
+
+    def imports(self) -> AbstractContextManager[None]:
+        """The workload's code must run inside this, so that an import within a function finds its own neighbours."""
+        return self.neighbours.importable() if self.neighbours else nullcontext()
 
     @property
     def name(self) -> str:
@@ -119,7 +127,8 @@ class Workload:
         return values
 
     def job(self, device: Device, parameters: Mapping[str, Any]) -> Job:
-        job = self.plan(device, **parameters)
+        with self.imports():
+            job = self.plan(device, **parameters)
         if not isinstance(job, Job):
             raise InputError(f"workload {self.name} must return a pm.Job, not {type(job).__name__}")
         return job

@@ -47,6 +47,19 @@ def run(
     An input or a golden output may be the path of a `.npy` or a raw file. For the other keywords, see `Options`.
     """
     found = find_workload(workload)
+    with found.imports():
+        return _run(found, inputs, golden, verify, rule, seed, keywords)
+
+
+def _run(
+    found: Workload,
+    inputs: Mapping[str, Source] | None,
+    golden: Mapping[str, Source] | None,
+    verify: bool,
+    rule: Rule | None,
+    seed: int,
+    keywords: dict[str, Any],
+) -> Run:
     if verify not in (True, False):
         raise InputError(f"verify must be true or false, not {verify!r}")
     options = Options.of({name: keywords.pop(name) for name in OPTION_NAMES if name in keywords})
