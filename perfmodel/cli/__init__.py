@@ -5,14 +5,18 @@ from __future__ import annotations
 import argparse
 import gc
 import json
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from perfmodel.model.errors import InputError, KernelError, unknown_name
+from perfmodel.cli.streams import guarded_streams
+from perfmodel.engine.host_memory import memory_shortage
+from perfmodel.engine.interrupts import stops_as_interrupts
+from perfmodel.model.errors import InputError, KernelError, fault, unknown_name
 
-FINE, FAULT, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+FINE, FAULT, BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 0, 1, 2, 3, 130
+_SIGNALLED = 128
+"""Shells report a command that a signal stopped as this plus the signal's number."""
 
 COMMANDS = {
     "list": ("listing", "show the kernels with their parameters, and the devices"),
@@ -36,26 +40,40 @@ def program() -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    try:
-        return _dispatch(words)
-    except InputError as error:
-        return _fail(str(error), BAD_INPUT, words)
-    except KernelError as error:
-        return _fail(str(error), FAULT, words)
-    except KeyboardInterrupt:
-        return _fail("interrupted", INTERRUPTED, words)
-    except BrokenPipeError:
-        # The reader has left, as `head` does. Python would otherwise complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return FINE
-    except OSError as error:
-        return _fail(str(error), BAD_INPUT, words)
-    except Exception as error:
-        from perfmodel.engine.source import user_error
+    signals: list[int] = []
+    with guarded_streams() as output, stops_as_interrupts(signals):
+        try:
+            status = _dispatch(words)
+            output.flush()
+        except (Exception, KeyboardInterrupt) as error:
+            message, status = _explained(error)
+            if "--json" in words and not output.is_used:
+                print(json.dumps({"error": message}))
+            print(f"perfmodel: {message}", file=sys.stderr)
+        if output.loss:
+            print(f"perfmodel: cannot write to standard output: {output.loss}", file=sys.stderr)
+            status = status or BAD_INPUT
+    return _SIGNALLED + signals[0] if status == INTERRUPTED and signals else status
 
-        if (finding := user_error(error)) is None:
-            raise
-        return _fail(str(finding), FAULT, words)
+
+def _explained(error: Exception | KeyboardInterrupt) -> tuple[str, int]:
+    """The message and the exit status for an exception that ended a command."""
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted", INTERRUPTED
+    if shortage := memory_shortage(error):
+        return shortage, BAD_INPUT
+    if isinstance(error, KernelError):
+        return str(error), FAULT
+    if isinstance(error, InputError | OSError):
+        return str(error), BAD_INPUT
+    import traceback
+
+    from perfmodel.engine.source import user_error
+
+    if (finding := user_error(error)) is not None:
+        return str(finding), FAULT
+    traceback.print_exception(error)
+    return f"internal error: {type(error).__name__}: {error}", INTERNAL_ERROR
 
 
 def _dispatch(words: list[str]) -> int:
@@ -74,12 +92,12 @@ def _dispatch(words: list[str]) -> int:
     command = import_module(f"perfmodel.cli.{module}")
     parser = argparse.ArgumentParser(prog=f"perfmodel {words[0]}", description=purpose)
     command.add_arguments(parser)
-    status: int = command.main(parser.parse_intermixed_args(words[1:]))
-    return status
-
-
-def _fail(message: str, status: int, words: Sequence[str]) -> int:
-    if "--json" in words:
-        print(json.dumps({"error": message}))
-    print(f"perfmodel: {message}", file=sys.stderr)
+    arguments = parser.parse_intermixed_args(words[1:])
+    try:
+        status: int = command.main(arguments)
+    except SystemExit as stop:
+        # Its status, which may well be 0, would be taken for the verdict.
+        raise fault(
+            "exception", f"the workload's code called exit({stop.code!r}) before the command was done"
+        ) from None
     return status

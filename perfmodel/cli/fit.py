@@ -17,8 +17,8 @@ from perfmodel.model.device import Device, load_device
 from perfmodel.model.device.loading import FORMAT
 from perfmodel.model.errors import InputError
 from perfmodel.report.views.folder import write_whole
-from perfmodel.studies.validation.case_files import read_cases
-from perfmodel.studies.validation.fitting import Fitter, Values
+from perfmodel.studies.validation.case_files import CaseFile, read_cases
+from perfmodel.studies.validation.fitting import Fit, Fitter, Values
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,21 +40,31 @@ def main(arguments: argparse.Namespace) -> int:
         fit = fitter.fit()
     for name, reason in fitter.skipped.items():
         print(f"left out {name}: {reason}", file=sys.stderr)
-    if out:
-        is_file = str(arguments.device).lower().endswith(".toml")
-        parent = Path(os.path.relpath(arguments.device, out.parent)).as_posix() if is_file else fitter.device.name
-        # A fit always flatters its own cases, so only cases left out of it can lower the stated error.
-        untested = max(fit.scores.score or 0, getattr(fitter.device.accuracy, f"{file.kind}_error"))
-        accuracy = {f"accuracy.{file.kind}_error": round(fmean(left_out.values() or [untested]), 4)}
-        text = _device_file({**fit.values, **accuracy}, fitter.device, parent, Path(arguments.cases).name)
-        write_whole([(out, text.encode())])
+    try:
+        if out:
+            _save(out, arguments, file, fitter, fit, left_out)
+    finally:
+        _show(fitter, fit, left_out, as_json=arguments.json)
+    return FINE
 
+
+def _save(out: Path, arguments: argparse.Namespace, file: CaseFile, fitter: Fitter, fit: Fit, left_out: Values) -> None:
+    is_file = str(arguments.device).lower().endswith(".toml")
+    parent = Path(os.path.relpath(arguments.device, out.parent)).as_posix() if is_file else fitter.device.name
+    # A fit always flatters its own cases, so only cases left out of it can lower the stated error.
+    untested = max(fit.scores.score or 0, getattr(fitter.device.accuracy, f"{file.kind}_error"))
+    accuracy = {f"accuracy.{file.kind}_error": round(fmean(left_out.values() or [untested]), 4)}
+    text = _device_file({**fit.values, **accuracy}, fitter.device, parent, Path(arguments.cases).name)
+    write_whole([(out, text.encode())])
+
+
+def _show(fitter: Fitter, fit: Fit, left_out: dict[str, float], *, as_json: bool) -> None:
     before = fitter.scores(fitter.start)
-    if arguments.json:
+    if as_json:
         figures = {key: {"start": fitter.start[key], "fitted": value} for key, value in fit.values.items()}
         scores = {"score_before": before.score, "score": fit.scores.score, "pipe_score": fit.scores.pipe_score}
         print(json.dumps({"figures": figures, **scores, "left_out": left_out}))
-        return FINE
+        return
     print(f"{'figure':<40} {'start':>10} {'fitted':>10}")
     for key, value in fit.values.items():
         print(f"{key:<40} {fitter.start[key]:>10g} {value:>10g}")
@@ -64,7 +74,6 @@ def main(arguments: argparse.Namespace) -> int:
     for family in columns[0]:
         print(f"{family:<40}", *(f"{column[family]:>10.1%}" for column in columns))
     print(f"{'mean over families':<40}", *(f"{fmean(column.values()):>10.1%}" for column in columns))
-    return FINE
 
 
 def _device_file(values: Values, device: Device, parent: str, source: str) -> str:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import argparse
 import inspect
 import json
+import sys
 import textwrap
+from contextlib import redirect_stdout
 
 from perfmodel.api.workloads.catalog import built_in_names, find_workload
 from perfmodel.cli import FINE
@@ -18,7 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    workloads = [find_workload(name) for name in arguments.kernels or built_in_names()]
+    with redirect_stdout(sys.stderr):
+        workloads = [find_workload(name) for name in arguments.kernels or built_in_names()]
     defaults = {w.name: {name: _shown(value) for name, value in w.defaults.items()} for w in workloads}
     devices = {name: load_device(name).description for name in device_names()}
     if arguments.json:

@@ -6,13 +6,18 @@ import argparse
 import math
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from perfmodel.cli.arguments import add_workload_arguments, assignments, given_options, literal
+from perfmodel.engine.interrupts import interrupts_deferred
 from perfmodel.model.errors import InputError
-from perfmodel.studies.sweeping.ledger import Row
+from perfmodel.studies.sweeping.saving import Destination
+from perfmodel.studies.sweeping.tables import Row
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _RANGE = re.compile(r"(-?\d{1,18})\.\.(-?\d{1,18})(?::(\d{1,18}))?")
 _CONNECT_SECONDS = 5
@@ -53,7 +58,7 @@ def _values(name: str, text: str) -> Any:
 
 @contextmanager
 def executor_for(arguments: argparse.Namespace) -> Iterator[Any]:
-    """Meanwhile, what the user's code prints stays out of the table or the JSON."""
+    """The Dask client, if one is asked for. Inside, the user's code prints to standard error, not into the table."""
     with redirect_stdout(sys.stderr):
         if arguments.scheduler is None:
             yield None
@@ -68,6 +73,21 @@ def executor_for(arguments: argparse.Namespace) -> Iterator[Any]:
             raise InputError(f"no Dask scheduler at {arguments.scheduler}: {error}") from None
         with client:
             yield client
+
+
+def save_and_print(destination: Destination | None, table: Callable[[], pd.DataFrame], text: str) -> None:
+    """The file comes first, since printing can wait for ever on its reader. The text is printed in any case."""
+    try:
+        if destination:
+            with interrupts_deferred():
+                points = table()
+                path = destination.write_table(points)
+            if points.attrs["interrupted"]:
+                print(f"perfmodel: the finished points are in {path}", file=sys.stderr)
+    finally:
+        print(text, flush=True)
+    if destination and not points.attrs["interrupted"]:
+        destination.write_plots(points)
 
 
 def as_text(rows: Sequence[Row], parameters: Sequence[str]) -> str:

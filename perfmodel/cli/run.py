@@ -44,15 +44,20 @@ def main(arguments: argparse.Namespace) -> int:
             result = run(arguments.kernel, **keywords)
     except KernelError as error:
         if error.run is None:
-            stopped = dict.fromkeys(("task_us", "bound", "cores", "verified"))
+            stopped: dict[str, Any] = dict.fromkeys(("task_us", "bound", "cores", "verified")) | {
+                "verdicts": {},
+                "unchecked": [],
+            }
             findings = [asdict(finding) for finding in error.findings]
             print(json.dumps({**stopped, "findings": findings}) if arguments.json else error)
             if arguments.out is not None:
                 print(f"perfmodel: the kernel stopped, so nothing is written to {arguments.out}", file=sys.stderr)
             return FAULT
         result = error.run
-    written = [] if arguments.out is None else result.save(arguments.out)
-    print(json.dumps(result.to_dict()) if arguments.json else result)
+    try:
+        written = [] if arguments.out is None else result.save(arguments.out)
+    finally:
+        print(json.dumps(result.to_dict()) if arguments.json else result)
     if written and not arguments.json:
         print(f"wrote      {written[0]} and {len(written) - 1} more files")
     return FAULT if result.faults else FINE

@@ -7,12 +7,11 @@ import json
 import sys
 
 from perfmodel.cli import BAD_INPUT, FAULT, FINE, INTERRUPTED
-from perfmodel.cli.points import add_point_arguments, as_json, as_text, executor_for, given_values
+from perfmodel.cli.points import add_point_arguments, as_json, as_text, executor_for, given_values, save_and_print
 from perfmodel.studies.sweeping.grid import Grid
-from perfmodel.studies.sweeping.ledger import Ledger
-from perfmodel.studies.sweeping.outcomes import REFUSED
+from perfmodel.studies.sweeping.outcomes import ILLEGAL, NO_MEMORY, REFUSED
 from perfmodel.studies.sweeping.saving import Destination
-from perfmodel.studies.sweeping.sweeps import interruption, measure_all
+from perfmodel.studies.sweeping.sweeps import SweepResults, measure_all
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,25 +23,23 @@ def main(arguments: argparse.Namespace) -> int:
     destination = None if arguments.out is None else Destination(arguments.out, "sweep")
     with executor_for(arguments) as executor:
         grid = Grid.of(arguments.kernel, given_values(arguments) | ({"data": True} if arguments.data else {}))
-        ledger = measure_all(grid, executor, arguments.workers)
-    rows = ledger.rows()
-    if arguments.json:
-        report = {"kernel": grid.workload.name, "swept": ledger.swept, "interrupted": not ledger.is_complete}
-        print(json.dumps(as_json(report | {"points": rows})))
-    else:
-        print(as_text(rows, ledger.swept))
-    if not ledger.is_complete:
-        print(f"perfmodel: {interruption(ledger)}", file=sys.stderr)
-    if destination:
-        destination.write(ledger.table())
-    return _status(ledger)
+        results = measure_all(grid, executor, arguments.workers)
+    rows = results.rows()
+    report = {"kernel": grid.workload.name, "swept": results.swept, "interrupted": results.interrupted, "points": rows}
+    text = json.dumps(as_json(report)) if arguments.json else as_text(rows, results.swept)
+    save_and_print(destination, results.table, text)
+    if results.interrupted:
+        print(f"perfmodel: {results.interruption}", file=sys.stderr)
+    return _status(results)
 
 
-def _status(ledger: Ledger) -> int:
-    """Illegal points are to be expected, so long as some point runs. A wrong result is not."""
-    kinds = {outcome.error_kind for outcome in ledger.outcomes.values()}
-    if not ledger.is_complete:
+def _status(results: SweepResults) -> int:
+    """Illegal points are to be expected, so long as some point runs. A faulty or wrong one is not."""
+    kinds = {outcome.error_kind for outcome in results.outcomes.values()}
+    if results.interrupted:
         return INTERRUPTED
-    if None in kinds:
-        return FAULT if "mismatch" in kinds else FINE
-    return BAD_INPUT if kinds == {REFUSED} else FAULT
+    if kinds - {None, NO_MEMORY, *ILLEGAL}:
+        return FAULT
+    if NO_MEMORY in kinds or kinds == {REFUSED}:
+        return BAD_INPUT
+    return FINE if None in kinds else FAULT

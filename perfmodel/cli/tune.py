@@ -6,7 +6,7 @@ import argparse
 import json
 
 from perfmodel.cli import FINE, INTERRUPTED
-from perfmodel.cli.points import add_point_arguments, as_json, executor_for, given_values
+from perfmodel.cli.points import add_point_arguments, as_json, executor_for, given_values, save_and_print
 from perfmodel.studies.sweeping.saving import Destination
 from perfmodel.studies.sweeping.search import Search
 from perfmodel.studies.sweeping.tuning import best_of
@@ -21,7 +21,6 @@ def main(arguments: argparse.Namespace) -> int:
     with executor_for(arguments) as executor:
         search = Search.of(arguments.kernel, given_values(arguments))
         tuning = best_of(search, executor, arguments.workers)
-    print(json.dumps(as_json(tuning.to_dict())) if arguments.json else tuning)
-    if destination:
-        destination.write(tuning.table)
+    text = json.dumps(as_json(tuning.to_dict())) if arguments.json else str(tuning)
+    save_and_print(destination, lambda: tuning.table, text)
     return INTERRUPTED if tuning.interrupted else FINE

@@ -30,9 +30,11 @@ def main(arguments: argparse.Namespace) -> int:
     file, device = read_cases(arguments.cases), load_device(arguments.device) if arguments.device else None
     folder = Folder(arguments.out, ["parity.png", "validation.json"]) if arguments.out else None
     scores = validate(file, device)
-    if folder:
-        picture = BytesIO()
-        parity_plot(scores).savefig(picture, format="png", dpi=90)
-        folder.write({"parity.png": picture.getvalue(), "validation.json": json.dumps(scores.to_dict())})
-    print(json.dumps(scores.to_dict()) if arguments.json else as_text(scores))
+    try:
+        if folder:
+            picture = BytesIO()
+            parity_plot(scores).savefig(picture, format="png", dpi=90)
+            folder.write({"parity.png": picture.getvalue(), "validation.json": json.dumps(scores.to_dict())})
+    finally:
+        print(json.dumps(scores.to_dict()) if arguments.json else as_text(scores))
     return FINE

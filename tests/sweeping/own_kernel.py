@@ -58,6 +58,10 @@ def misbehave(act, marker):
         raise ZeroDivisionError("by design")
     if act == "exit":
         raise SystemExit(4)
+    if act == "exit quietly":
+        raise SystemExit(0)
+    if act == "starve":
+        bytearray(1 << 60)
     if act == "print":
         print("chatter")
 

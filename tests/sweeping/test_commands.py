@@ -84,8 +84,8 @@ def test_out_spares_a_file_of_the_users_and_says_so_before_running(own, tmp_path
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_progress_goes_to_a_terminal_only():
     code = (
-        "import sys; from perfmodel.studies.sweeping import ledger; from perfmodel.cli import main\n"
-        "ledger._QUIET_SECONDS = 0; main(['sweep', 'hc_post', 'tokens=1,2', 'd=64', '--json'])"
+        "import sys; from perfmodel.studies.parallel import tasks; from perfmodel.cli import main\n"
+        "tasks._QUIET_SECONDS = 0; main(['sweep', 'hc_post', 'tokens=1,2', 'd=64', '--json'])"
     )
     import termios
 

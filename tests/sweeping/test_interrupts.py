@@ -11,10 +11,12 @@ from contextlib import suppress
 
 import pytest
 
+from perfmodel.report.views.folder import Folder
+
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
 
 
-def interrupted(arguments, folder):
+def interrupted(arguments, folder, number=signal.SIGINT, send=None):
     """Runs Python until a point hangs, as its marker file shows, and interrupts it."""
     process = subprocess.Popen(
         [sys.executable, *arguments],
@@ -23,13 +25,13 @@ def interrupted(arguments, folder):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     )
     try:
         while not (folder / "m").exists():
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.02)
-        os.killpg(process.pid, signal.SIGINT)
+        (send or os.killpg)(process.pid, number)
         # A worker left behind would hold the pipes open.
         out, err = process.communicate(timeout=40)
     finally:
@@ -62,7 +64,32 @@ def test_the_command_line_keeps_finished_points(own, tmp_path):
     assert status == 130 and json.loads(out)["interrupted"]
     assert [point["act"] for point in json.loads(out)["points"]] == ["a", "b"]
     with open(tmp_path / "kept/sweep.csv", encoding="utf-8-sig") as file:
-        assert [row["act"] for row in csv.DictReader(file)] == ["a", "b"]
+        assert [(row["act"], row["interrupted"]) for row in csv.DictReader(file)] == [("a", "True"), ("b", "True")]
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "send"),
+    [("sweep", "SIGTERM", "killpg"), ("sweep", "SIGHUP", "kill"), ("tune", "SIGTERM", "kill")],
+)
+def test_a_stopped_command_keeps_its_points_and_the_earlier_table(command, name, send, own, tmp_path):
+    Folder(tmp_path / "kept").write({f"{command}.csv": "complete", f"{command}.partial-1.csv": "earlier"})
+    words = [
+        command,
+        own,
+        "tile=256,512",
+        "act=hang",
+        "act_from=512",
+        "cores=2",
+        "marker=m",
+        "--workers=1",
+        "--out=kept",
+    ]
+    number = getattr(signal, name)
+    status, _, err = interrupted(["-m", "perfmodel", *words], tmp_path, number, getattr(os, send))
+    assert status == 128 + number and f"{command}.partial-2.csv" in err
+    complete, earlier, partial = (path.read_text() for path in sorted((tmp_path / "kept").glob("*.csv")))
+    assert (complete, earlier) == ("complete", "earlier")
+    assert [(row["tile"], row["interrupted"]) for row in csv.DictReader(partial.splitlines())] == [("256", "True")]
 
 
 def test_tune_gives_the_best_so_far(own, tmp_path):

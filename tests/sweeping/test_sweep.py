@@ -12,8 +12,8 @@ from sweeping.own_kernel import double
 
 import perfmodel as pm
 from perfmodel import ascendc as ac
+from perfmodel.studies.parallel.worker import SharedQueue
 from perfmodel.studies.sweeping.grid import Grid
-from perfmodel.studies.sweeping.worker import Board
 
 
 @pytest.mark.parametrize("workers", [None, 0, 3])
@@ -116,7 +116,7 @@ def test_spawned_workers_get_a_users_file_and_survive_a_death(own, spawning, tmp
 
 def test_a_small_sweep_of_a_built_in_spawns_nothing(spawning, monkeypatch):
     pm.run("hc_post", tokens=1, d=64, tile=64, data=False)
-    monkeypatch.setattr("perfmodel.studies.sweeping.local._Pool", None)
+    monkeypatch.setattr("perfmodel.studies.parallel.local._WorkerPool", None)
     assert pm.sweep("hc_post", tokens=[1, 2], d=64, tile=64).task_us.notna().all()
 
 
@@ -148,8 +148,8 @@ def test_points_that_share_traces_run_together():
 
 @given(st.integers(1, 40), st.integers(1, 5), st.randoms())
 def test_workers_at_any_pace_take_each_point_once(size, count, random):
-    board = Board(list(range(size)), [0] * size, [-1] * count)
-    walkers, taken = [board.places(worker) for worker in range(count)], []
+    queue = SharedQueue(list(range(size)), [0] * size, [-1] * count)
+    walkers, taken = [queue.places(worker) for worker in range(count)], []
     while walkers:
         walker = random.choice(walkers)
         place = next(walker, None)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,6 +11,7 @@ import numpy as np
 
 from perfmodel.api.launching import global_array
 from perfmodel.api.workloads.definition import InOut, Input, Output, Tensor, Workspace
+from perfmodel.engine.host_memory import check_room
 from perfmodel.engine.threads import map_in_threads
 from perfmodel.model.device import Device
 from perfmodel.model.dtypes import Array
@@ -95,16 +95,9 @@ def check_fits(tensors: Sequence[Tensor], device: Device, given: Mapping[str, An
         raise InputError(
             f"the tensors need {total / 2**30:,.1f} GiB, and {device.name} has {device.chip.gm_bytes / 2**30:g} GiB"
         )
-    new = sum(tensor.nbytes for tensor in tensors if tensor.name not in given)
-    if (
-        data
-        and hasattr(os, "sysconf")
-        and new > (installed := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")) * 0.9
-    ):
-        raise InputError(
-            f"the tensors need {new / 2**30:,.1f} GiB, and this machine has {installed / 2**30:.1f} GiB; "
-            "a timing-only run needs none"
-        )
+    if data:
+        # An input that the caller gave is in memory already, unless the kernel needs a copy to update.
+        check_room(sum(tensor.nbytes for tensor in tensors if tensor.name not in given or isinstance(tensor, InOut)))
 
 
 def array_for(tensor: Tensor, values: Array | None, *, data: bool) -> GlobalArray:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from perfmodel.api.launching import collector_paused
 from perfmodel.api.results import Run
 from perfmodel.api.workloads.running import run
+from perfmodel.engine.host_memory import memory_shortage
 from perfmodel.engine.source import user_error
 from perfmodel.model.errors import Finding, InputError, KernelError
 from perfmodel.model.pipes import MTE2, MTE3, S, V
@@ -14,6 +15,10 @@ from perfmodel.studies.sweeping.grid import Grid
 
 REFUSED = "input"
 """The `error_kind` of a point that the workload would not plan."""
+NO_MEMORY = "memory"
+"""That of a point for which this machine has too little memory."""
+ILLEGAL = (REFUSED, "ub_overflow")
+"""A search over tilings is bound to meet these kinds. Any other means that something is wrong."""
 
 
 class Outcome(NamedTuple):
@@ -42,7 +47,13 @@ def measure(grid: Grid, index: int) -> Outcome:
         return failure(error)
 
 
+def crash(reason: str) -> Outcome:
+    return Outcome(error=f"crash: {reason}", error_kind="crash")
+
+
 def failure(error: BaseException) -> Outcome:
+    if shortage := memory_shortage(error):
+        return Outcome(error=shortage, error_kind=NO_MEMORY)
     if isinstance(error, InputError):
         return Outcome(error=str(error), error_kind=REFUSED)
     if isinstance(error, KernelError):
@@ -51,7 +62,8 @@ def failure(error: BaseException) -> Outcome:
         located = user_error(error) if isinstance(error, Exception) else None
         finding = located or Finding("exception", f"{type(error).__name__}: {error}")
     place = f" (at {finding.locations[0]})" if finding.locations else ""
-    verified = False if finding.kind == "mismatch" else None
+    is_wrong = isinstance(error, KernelError) and any(each.kind == "mismatch" for each in error.findings)
+    verified = False if is_wrong else None
     headline = finding.message.partition("\n")[0]
     return Outcome(error=f"{finding.kind}: {headline}{place}", error_kind=finding.kind, verified=verified)
 

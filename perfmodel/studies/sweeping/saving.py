@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
+from itertools import chain, count
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from perfmodel.report.views.folder import Folder, csv_text
-from perfmodel.studies.sweeping.interrupts import interrupts_deferred
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,17 +23,26 @@ class Destination:
         self._table, *self._plots = f"{stem}.csv", f"{stem}_curves.png", f"{stem}_heatmap.png"
         self._folder = Folder(path, [self._table, *self._plots])
 
-    def write(self, table: pd.DataFrame) -> None:
-        with interrupts_deferred():
-            cells = table.astype(object).where(table.notna(), None)
-            self._folder.write({self._table: csv_text(table.columns, cells.itertuples(index=False))})
+    def write_table(self, table: pd.DataFrame) -> Path:
+        """An interrupted table is marked as such, and replaces no file."""
+        cells, name = table.astype(object).where(table.notna(), None), self._table
+        if table.attrs["interrupted"]:
+            cells.insert(len(cells.columns), "interrupted", True, allow_duplicates=True)
+            name = self._unused_name()
+        return self._folder.write({name: csv_text(cells.columns, cells.itertuples(index=False))})[0]
+
+    def write_plots(self, table: pd.DataFrame) -> None:
         from perfmodel.report.views.plots import png
 
         self._folder.write(dict(zip(self._plots, map(png, _figures(table)), strict=True)))
 
+    def _unused_name(self) -> str:
+        numbered = (f"{Path(self._table).stem}.partial-{number}.csv" for number in count(1))
+        return next(name for name in chain([self._table], numbered) if not os.path.lexists(self._folder.path / name))
+
 
 def _figures(table: pd.DataFrame) -> list[Figure]:
-    """Always both, so that a folder never keeps a picture of an earlier sweep."""
+    """The curves and the heat map. Both are always made, so that a folder never keeps a picture of an earlier sweep."""
     import pandas as pd
 
     from perfmodel.report.views import plots

@@ -5,22 +5,47 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from perfmodel.api.workloads.definition import Workload
-from perfmodel.model.errors import InputError
-from perfmodel.model.whole_numbers import whole_number
-from perfmodel.studies.sweeping.executors import as_executor, run_on
+from perfmodel.engine.interrupts import interrupts_deferred
+from perfmodel.studies.parallel import TaskList, run_tasks
 from perfmodel.studies.sweeping.grid import Grid
-from perfmodel.studies.sweeping.interrupts import interrupts_deferred
-from perfmodel.studies.sweeping.ledger import Ledger
-from perfmodel.studies.sweeping.local import run_locally
+from perfmodel.studies.sweeping.outcomes import Outcome, crash
+from perfmodel.studies.sweeping.pickling import PointRunner, is_built_in
+from perfmodel.studies.sweeping.tables import Row, columns_of, row_of, table_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_WORKERS = 1024
+
+@dataclass(frozen=True)
+class SweepResults:
+    grid: Grid
+    outcomes: dict[int, Outcome]
+    """The finished points by their numbers, in the grid's order."""
+
+    @property
+    def interrupted(self) -> bool:
+        return len(self.outcomes) < len(self.grid)
+
+    @property
+    def interruption(self) -> str:
+        return f"interrupted; kept {len(self.outcomes):,} of {len(self.grid):,} points"
+
+    @property
+    def swept(self) -> list[str]:
+        return columns_of(self.grid.swept)
+
+    def rows(self) -> list[Row]:
+        return [row_of(self.grid.point(index), outcome) for index, outcome in self.outcomes.items()]
+
+    def table(self) -> pd.DataFrame:
+        table = table_of(self.rows(), columns_of(self.grid.values))
+        table.attrs.update(kernel=self.grid.workload.name, swept=self.swept, interrupted=self.interrupted)
+        return table
 
 
 def sweep(
@@ -34,27 +59,20 @@ def sweep(
     Points run on `executor` (of `concurrent.futures`, or a Dask client), or else in `workers` local processes:
     one for each processor by default, and with 0, in this process.
     """
-    ledger = measure_all(Grid.of(workload, values), executor, workers, lambda: import_module("pandas"))
-    if not ledger.is_complete:
-        print(f"perfmodel: {interruption(ledger)}", file=sys.stderr)
+    results = measure_all(Grid.of(workload, values), executor, workers, lambda: import_module("pandas"))
     with suppress(KeyboardInterrupt), interrupts_deferred():
-        table = ledger.table()
+        table = results.table()
+    if results.interrupted:
+        print(f"perfmodel: {results.interruption}", file=sys.stderr)
     return table
 
 
 def measure_all(
     grid: Grid, executor: Any, workers: int | None, meanwhile: Callable[[], object] = lambda: None
-) -> Ledger:
-    """The ledger is incomplete only after Ctrl-C. `meanwhile` is something to do while local workers are busy."""
-    if workers is not None and whole_number("workers", workers, 0) > MOST_WORKERS:
-        raise InputError(f"workers must be at most {MOST_WORKERS:,}, not {workers:,}")
-    ledger = Ledger(grid)
-    with suppress(KeyboardInterrupt), ledger.progress():
-        if executor is not None:
-            run_on(as_executor(executor), ledger)
-        run_locally(ledger, workers, meanwhile)
-    return ledger
-
-
-def interruption(ledger: Ledger) -> str:
-    return f"interrupted; kept {len(ledger.outcomes):,} of {len(ledger.grid):,} points"
+) -> SweepResults:
+    order, workload = grid.running_order(), grid.workload
+    tasks = TaskList(
+        PointRunner(grid), order, crashed=crash, name=workload.name, unit="point", may_crash=not is_built_in(workload)
+    )
+    finished = run_tasks(tasks, executor, workers, meanwhile)
+    return SweepResults(grid, dict(sorted((order[position], outcome) for position, outcome in finished.items())))

@@ -13,10 +13,10 @@ from perfmodel.api.workloads.definition import Workload
 from perfmodel.api.workloads.running import run
 from perfmodel.model.errors import Finding, InputError, KernelError
 from perfmodel.studies.sweeping.grid import Grid, label
-from perfmodel.studies.sweeping.ledger import Row, column_of, columns_of, row_of, table_of
-from perfmodel.studies.sweeping.outcomes import REFUSED, Outcome, failure
+from perfmodel.studies.sweeping.outcomes import ILLEGAL, NO_MEMORY, REFUSED, Outcome, failure
 from perfmodel.studies.sweeping.search import Search
 from perfmodel.studies.sweeping.sweeps import measure_all
+from perfmodel.studies.sweeping.tables import Row, column_of, columns_of, row_of, table_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -94,8 +94,8 @@ class Tuning:
         }
 
     def __repr__(self) -> str:
-        illegal = sum(row["error"] is not None for row in self.rows)
-        wrong = sum(row["verified"] is False for row in self.rows)
+        illegal = sum(row["error_kind"] in ILLEGAL for row in self.rows)
+        failed = [row for row in self.rows if row["error_kind"] not in (None, *ILLEGAL)]
         ties = [f"{self._words(row)}  {row['task_us']:,.2f} us" for row in self.ties[:_MOST_TIES_SHOWN]]
         more = [f"and {len(self.ties) - len(ties):,} more"] if len(self.ties) > len(ties) else []
         return "\n".join(
@@ -104,15 +104,16 @@ class Tuning:
                 f"time       {self.task_us:,.2f} us on {self.rows[0]['cores_used']} cores, bound by {self.bound}",
                 f"result     {'verified' if self.verified else f'not verified: {self.unverified}'}",
                 f"default    {self._against_default()}",
-                f"tried      {len(self.rows):,} tilings, of which {illegal - wrong:,} illegal and {wrong:,} wrong"
+                f"tried      {len(self.rows):,} tilings, of which {illegal:,} illegal and {len(failed):,} wrong"
                 + (", before the interruption" if self.interrupted else ""),
+                *(f"wrong      {self._words(row)}  {row['error']}" for row in failed[:1]),
                 f"ties       {len(self.ties) or 'none'} within the model's error of {self.margin:.1%}",
                 *(" " * 11 + line for line in (*ties, *more)),
             ]
         )
 
     def _words(self, row: Row) -> str:
-        """As they would be typed, so without those that the workload is left to choose."""
+        """A tiling as it would be typed. Parameters that are None are left out, since the workload chooses them."""
         values = {name: row[column_of(name)] for name in self.best}
         return " ".join(f"{name}={value}" for name, value in values.items() if value is not None) or "the defaults"
 
@@ -144,9 +145,9 @@ def best_of(search: Search, executor: Any, workers: int | None) -> Tuning:
     def measured(grid: Grid | None, into: list[_Trial]) -> bool:
         if grid is None:
             return True
-        ledger = measure_all(grid, executor, workers)
-        into += [_Trial(grid, index, outcome) for index, outcome in sorted(ledger.outcomes.items())]
-        return ledger.is_complete
+        results = measure_all(grid, executor, workers)
+        into += [_Trial(grid, index, outcome) for index, outcome in results.outcomes.items()]
+        return not results.interrupted
 
     finished = (
         measured(search.grid, trials)
@@ -183,7 +184,7 @@ def best_of(search: Search, executor: Any, workers: int | None) -> Tuning:
 
 
 def _merit(trial: _Trial) -> tuple[float, ...]:
-    """Of equally fast tilings, the one that takes the least of the chip, then one with no value left open."""
+    """Sorts by time. Among equals, fewer cores and less UB come first, then fewer parameters that are None."""
     outcome, left_open = trial.outcome, sum(value is None for value in trial.tiling.values())
     return trial.time, outcome.cores_used or 0, outcome.ub_kib or 0, left_open, trial.tiling.get("cores") or 0
 
@@ -202,13 +203,16 @@ def _verify_fastest(ranked: Sequence[_Trial]) -> tuple[Run | None, str]:
         keywords: dict[str, Any] = trial.grid.keywords(trial.index) | {"data": True}
         try:
             result = run(trial.grid.workload, **keywords)
-        except (InputError, MemoryError) as error:
-            return None, str(error)
-        except Exception as error:
-            trial.outcome = failure(error)._replace(verified=False)
+        except (Exception, SystemExit) as error:
+            failed = failure(error)
+            if failed.error_kind in (REFUSED, NO_MEMORY):
+                return None, str(failed.error)
+            trial.outcome = failed._replace(verified=False)
             continue
         trial.outcome = trial.outcome._replace(verified=result.verified)
         cause = "the workload has no reference" if keywords.get("verify", True) else "verify is off"
+        if result.verdicts:
+            cause = f"nothing was compared with {', '.join(map(repr, result.unchecked))}"
         return result, "" if result.verified else cause
     return None, ""
 
@@ -218,4 +222,4 @@ def _no_tiling(workload: Workload, trials: Sequence[_Trial]) -> Exception:
     tiling = " ".join(f"{name}={value}" for name, value in telling.tiling.items())
     message = f"none of {len(trials):,} tilings of {workload.name} works. At {tiling}: {telling.outcome.error}"
     kind = str(telling.outcome.error_kind)
-    return InputError(message) if kind == REFUSED else KernelError([Finding(kind, message)])
+    return InputError(message) if kind in (REFUSED, NO_MEMORY) else KernelError([Finding(kind, message)])

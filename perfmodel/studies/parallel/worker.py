@@ -7,46 +7,50 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from perfmodel.engine.interrupts import STOP_SIGNALS
 from perfmodel.engine.threads import THREADS_VARIABLE
-from perfmodel.studies.sweeping.outcomes import measure
-from perfmodel.studies.sweeping.shipping import Parcel
 
 IDLE = -1
 INTERRUPTED = 130
 
 
-class Board(NamedTuple):
-    """Shared memory on which workers pick their own points, so that none waits for the parent.
+class SharedQueue(NamedTuple):
+    """Shared memory on which workers pick their own tasks, so that none waits for the parent.
 
-    It has no lock, which a dying worker could leave held. Two workers that take one point agree on its outcome.
+    It has no lock, which a dying worker could leave held. At worst, two workers do the same task.
     """
 
-    order: list[int]
+    items: list[tuple[int, Any]]
+    """Each task after its position in the whole list."""
     taken: Any
-    """A flag for each place in `order`."""
+    """A flag for each place in `items`."""
     running: Any
     """For each worker, the place that it is at, or `IDLE`."""
 
     def places(self, worker: int) -> Iterator[int]:
-        """Its own stretch of the order, then what is left of the others' from their far ends."""
-        count, size = len(self.running), len(self.order)
+        """A worker does its own share of the tasks, then steals from the far ends of the others' shares."""
+        count, size = len(self.running), len(self.items)
         first, *others = [
             range(size * share // count, size * (share + 1) // count)
             for share in (*range(worker, count), *range(worker))
         ]
-        for stretch in (first, *map(reversed, others)):
-            for place in stretch:
+        for share in (first, *map(reversed, others)):
+            for place in share:
                 if not self.taken[place]:
                     self.running[worker], self.taken[place] = place, True
                     yield place
                     self.running[worker] = IDLE
 
 
-def work(parcel: Parcel, board: Board, worker: int, results: Any) -> None:
+def work(function: Callable[[Any], Any], queue: SharedQueue, worker: int, results: Any) -> None:
+    # The parent's handlers came with the fork, but it is for the parent alone to save results and to react to Ctrl-C.
+    for number in STOP_SIGNALS:
+        if callable(signal.getsignal(number)):
+            signal.signal(number, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ[THREADS_VARIABLE] = "1"
     sys.stdout = sys.stderr
@@ -55,8 +59,9 @@ def work(parcel: Parcel, board: Board, worker: int, results: Any) -> None:
     assert parent is not None
     try:
         with suppress(BrokenPipeError):
-            for place in board.places(worker):
-                results.send((board.order[place], measure(parcel.grid, board.order[place])))
+            for place in queue.places(worker):
+                index, item = queue.items[place]
+                results.send((index, function(item)))
                 if not parent.is_alive():
                     return
     except KeyboardInterrupt:

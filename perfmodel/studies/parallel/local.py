@@ -1,4 +1,4 @@
-"""Runs a sweep's points on this machine, in processes that live for that sweep only and so never hold old code."""
+"""Runs tasks on this machine, in processes that live for one list of tasks and so never hold old code."""
 
 from __future__ import annotations
 
@@ -16,13 +16,11 @@ from types import ModuleType
 from typing import Any
 
 from perfmodel.engine.authorship import is_own_frame
+from perfmodel.engine.interrupts import interrupts_deferred, interrupts_hidden_from_children
 from perfmodel.engine.threads import processors
 from perfmodel.model.errors import InputError
-from perfmodel.studies.sweeping.interrupts import interrupts_deferred, interrupts_hidden_from_children
-from perfmodel.studies.sweeping.ledger import Ledger
-from perfmodel.studies.sweeping.outcomes import Outcome, measure
-from perfmodel.studies.sweeping.shipping import Parcel, is_built_in
-from perfmodel.studies.sweeping.worker import IDLE, INTERRUPTED, Board, work
+from perfmodel.studies.parallel.tasks import TaskList
+from perfmodel.studies.parallel.worker import IDLE, INTERRUPTED, SharedQueue, work
 
 _SPAWN_SECONDS = 0.7
 """About what a fresh process needs to import the package and warm up. A fork needs a hundredth of that."""
@@ -30,27 +28,30 @@ _MOST_WORKERS_ON_WINDOWS = 60
 _start_lock = threading.Lock()
 
 
-def run_locally(ledger: Ledger, workers: int | None, meanwhile: Callable[[], object]) -> None:
-    """With 0 workers, the points run in this process. So do any that no worker could take."""
-    method, parcel = _start_method(), Parcel(ledger.grid)
-    # Users' code may crash its process, so only a built-in kernel is tried here to see if workers would pay.
-    if workers is None and is_built_in(ledger.grid.workload):
-        if processors() == 1 or len(ledger.grid) == 1:
+def run_locally(tasks: TaskList[Any], workers: int | None, meanwhile: Callable[[], object]) -> None:
+    """With 0 workers, the tasks run in this process. So do any that no worker could take."""
+    method = _start_method()
+    if workers is None and not tasks.may_crash:
+        if processors() == 1 or len(tasks.items) == 1:
             workers = 0
         elif method == "spawn":
-            _run_here(ledger, unless_longer_than=2 * _SPAWN_SECONDS)
-    count = min(processors() if workers is None else workers, len(ledger.pending()))
-    if count and not multiprocessing.current_process().daemon and (method == "fork" or _can_travel(parcel)):
+            _run_here(tasks, unless_longer_than=2 * _SPAWN_SECONDS)
+    count = min(processors() if workers is None else workers, len(tasks.pending()))
+    if count and not multiprocessing.current_process().daemon and (method == "fork" or _is_picklable(tasks)):
         count = min(count, _MOST_WORKERS_ON_WINDOWS) if sys.platform == "win32" else count
-        _Pool(ledger, parcel, count, method).run(meanwhile)
-    _run_here(ledger)
+        deaths = _WorkerPool(tasks, tasks.pending(), count, method).run(meanwhile)
+        # A worker may have been killed because all of them together took too much memory, so its task is tried alone.
+        if again := [index for index in tasks.pending() if index in deaths]:
+            for index, status in _WorkerPool(tasks, again, 1, method).run(lambda: None).items():
+                tasks.record(index, tasks.crashed(f"its worker process died twice ({_cause_of_death(status)})"))
+    _run_here(tasks)
 
 
-def _run_here(ledger: Ledger, unless_longer_than: float = float("inf")) -> None:
-    pending, start = ledger.pending(), time.perf_counter()
+def _run_here(tasks: TaskList[Any], unless_longer_than: float = float("inf")) -> None:
+    pending, start = tasks.pending(), time.perf_counter()
     for done, index in enumerate(pending, 1):
-        ledger.record(index, measure(ledger.grid, index))
-        # The first points are cold, so their pace says little.
+        tasks.record(index, tasks.function(tasks.items[index]))
+        # The first tasks fill the caches, so their pace says little.
         spent = time.perf_counter() - start
         if spent > unless_longer_than / 4 and spent / done * (len(pending) - done) > unless_longer_than:
             return
@@ -69,30 +70,33 @@ def _start_method() -> str:
     return "fork" if is_allowed and is_alone else "spawn"
 
 
-def _can_travel(parcel: Parcel) -> bool:
-    with suppress(InputError):
-        return bool(parcel.packed)
-    return False
+def _is_picklable(tasks: TaskList[Any]) -> bool:
+    try:
+        tasks.check_picklable()
+    except InputError:
+        return False
+    return True
 
 
-class _Pool:
-    """Unlike the standard pool, it knows which point a dead worker held, and the other workers go on."""
+class _WorkerPool:
+    """Unlike the standard pool, it knows which task a dead worker held, and the other workers go on."""
 
-    def __init__(self, ledger: Ledger, parcel: Parcel, count: int, method: str) -> None:
-        self._ledger, self._parcel = ledger, parcel
+    def __init__(self, tasks: TaskList[Any], indices: list[int], count: int, method: str) -> None:
+        self._tasks = tasks
         self._context: Any = multiprocessing.get_context(method)
-        order, shared = ledger.pending(), self._context.RawArray
-        self._board = Board(order, shared("b", len(order)), shared("i", count))
+        items, shared = [(index, tasks.items[index]) for index in indices], self._context.RawArray
+        self._queue = SharedQueue(items, shared("b", len(items)), shared("i", count))
         self._workers: dict[Any, tuple[int, Any]] = {}
-        self._fatal: set[int] = set()
+        self._deaths: dict[int, int] = {}
 
-    def run(self, meanwhile: Callable[[], object]) -> None:
+    def run(self, meanwhile: Callable[[], object]) -> dict[int, int]:
+        """Returns the tasks during which a worker died, with its exit code."""
         try:
-            for number in range(len(self._board.running)):
+            for number in range(len(self._queue.running)):
                 self._start(number)
             with interrupts_deferred():
                 meanwhile()
-            while self._workers and not self._ledger.is_complete:
+            while self._workers and len(self._tasks.results) < len(self._tasks.items):
                 for results in wait(list(self._workers), timeout=0.2):
                     with interrupts_deferred():
                         if not self._receive(results):
@@ -100,11 +104,14 @@ class _Pool:
         finally:
             with interrupts_deferred():
                 self._stop()
+        return self._deaths
 
     def _start(self, number: int) -> None:
         results, sender = self._context.Pipe(duplex=False)
-        self._board.running[number] = IDLE
-        process = self._context.Process(target=work, args=(self._parcel, self._board, number, sender), daemon=True)
+        self._queue.running[number] = IDLE
+        process = self._context.Process(
+            target=work, args=(self._tasks.function, self._queue, number, sender), daemon=True
+        )
         # If the system has no room for another process, the others do its share.
         with interrupts_deferred(), sender, _starting(self._context.get_start_method()), suppress(OSError):
             process.start()
@@ -114,25 +121,21 @@ class _Pool:
         """Records all that has come. False if the worker has gone."""
         try:
             while results.poll():
-                self._ledger.record(*results.recv())
+                self._tasks.record(*results.recv())
         except (EOFError, OSError):
             return False
         return True
 
     def _replace(self, results: Any) -> None:
-        """A point gets a second try, since its worker may have been killed for no fault of its own."""
+        """Starts a new worker if this one died in the middle of a task."""
         number, process = self._workers.pop(results)
         results.close()
         process.join()
         if process.exitcode == INTERRUPTED:
             raise KeyboardInterrupt
-        if (place := self._board.running[number]) == IDLE:
-            return
-        if place in self._fatal:
-            self._ledger.record(self._board.order[place], _crash(process.exitcode))
-        self._board.taken[place] = place in self._fatal
-        self._fatal.add(place)
-        self._start(number)
+        if (place := self._queue.running[number]) != IDLE:
+            self._deaths[self._queue.items[place][0]] = process.exitcode
+            self._start(number)
 
     def _stop(self) -> None:
         for _, process in self._workers.values():
@@ -143,9 +146,10 @@ class _Pool:
             results.close()
 
 
-def _crash(status: int) -> Outcome:
-    cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-    return Outcome(error=f"crash: its worker process died twice ({cause})", error_kind="crash")
+def _cause_of_death(status: int) -> str:
+    if status >= 0:
+        return f"exit status {status}"
+    return "killed, perhaps because memory ran out" if -status == signal.SIGKILL else str(signal.strsignal(-status))
 
 
 @contextmanager
@@ -155,7 +159,7 @@ def _starting(method: str) -> Iterator[None]:
             warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)  # see _start_method
             yield
         return
-    # A spawned process would run the user's script again. It has no need to: the workload comes by value.
+    # A spawned process would run the user's script again. It has no need to, since its tasks come pickled.
     with _start_lock, interrupts_hidden_from_children():
         main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
         try:

@@ -16,18 +16,22 @@ from typing import Any, get_type_hints
 
 from perfmodel.api.workloads.catalog import BUILT_IN_PACKAGE, built_in_names, find_workload
 from perfmodel.api.workloads.definition import Workload
+from perfmodel.api.workloads.neighbours import is_installed
 from perfmodel.ascendc.functions import VectorFunction
-from perfmodel.model.errors import InputError
 from perfmodel.studies.sweeping.grid import Grid
+from perfmodel.studies.sweeping.outcomes import Outcome, measure
 
 _registry_lock = threading.Lock()
 
 
-class Parcel:
-    """A grid that the standard pickler can carry. Nothing is packed unless it leaves the process."""
+class PointRunner:
+    """Runs a grid's point by its number. The standard pickler can carry it, together with the user's code."""
 
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
+
+    def __call__(self, index: int) -> Outcome:
+        return measure(self.grid, index)
 
     @cached_property
     def packed(self) -> bytes:
@@ -38,11 +42,8 @@ class Parcel:
                 return _reduced(value) or super().reducer_override(value)
 
         stream = io.BytesIO()
-        try:
-            with _by_value(_users_modules(self.grid.workload)):
-                Pickler(stream).dump(self.grid)
-        except Exception as error:
-            raise InputError(f"{self.grid.workload.name} cannot be sent to another process: {error}") from None
+        with self.grid.workload.imports(), _by_value(_users_modules(self.grid.workload)):
+            Pickler(stream).dump(self.grid)
         return stream.getvalue()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -50,9 +51,9 @@ class Parcel:
 
 
 @lru_cache(maxsize=1)
-def unpacked(packed: bytes) -> Parcel:
+def unpacked(packed: bytes) -> PointRunner:
     """Remembered, so that a worker's next batch meets the same functions and finds their traces."""
-    return Parcel(pickle.loads(packed))
+    return PointRunner(pickle.loads(packed))
 
 
 def is_built_in(workload: Workload) -> bool:
@@ -84,9 +85,9 @@ def _users_modules(workload: Workload) -> list[ModuleType]:
     """The workload's module and those imported from its folder. A worker may lack them, or hold older ones."""
     home = sys.modules.get(workload.plan.__module__)
     folder = Path(getattr(home, "__file__", None) or "notebook").resolve().parent
-    if home is None or is_built_in(workload) or {"site-packages", "dist-packages"} & set(folder.parts):
+    if home is None or is_built_in(workload) or (is_installed(folder) and not workload.neighbours):
         return []
-    found = [home]
+    found = [home, *(workload.neighbours.modules.values() if workload.neighbours else ())]
     for name, module in list(sys.modules.items()):
         if "." in name or name in ("perfmodel", BUILT_IN_PACKAGE) or not isinstance(module, ModuleType):
             continue
