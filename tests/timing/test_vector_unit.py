@@ -181,7 +181,7 @@ class TestLoops:
         shift = Instruction("shls", "VSHLS", "i32", ("v0",), ("v1",))
         assert explain_function([Loop([[Step(shift, (n,))] for n in range(9)])], [], UNIT).operations == 9
 
-    def test_a_different_trip_among_equal_ones_is_not_skipped(self):
+    def test_a_different_trip_among_equal_ones_counts(self):
         add, exp = ([Step(Instruction("", name, "f32", ("v0",), ("v0",)))] for name in ("VADDS", "VEXP"))
         trips = [add] * 500 + [exp] + [add] * 500
         assert time_function([Loop(trips)], [], UNIT).cycles == 1 + 1000 * 3 + 1 + 13
@@ -269,7 +269,7 @@ programs = st.lists(st.one_of(inner_loops, outer_loops, instructions), min_size=
 class TestProperties:
     @repeatable
     @given(programs)
-    def test_skipping_periods_changes_nothing(self, program):
+    def test_explaining_changes_no_time(self, program):
         assert cycles(*program) == explain(*program).time.cycles
 
     @repeatable

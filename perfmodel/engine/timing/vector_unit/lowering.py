@@ -67,7 +67,6 @@ class _Lowering:
         self._shapes: dict[tuple[Any, ...], _Shape] = {}
         self._latest = _Shape(((), ()))
         self._repeats: dict[tuple[tuple[Piece | Repeat, ...], ...], Repeat] = {}
-        self._chains: dict[Instruction, list[tuple[Any, ...]]] = {}
 
     def sequence(self, body: Body) -> tuple[Piece | Repeat, ...]:
         if Loop not in map(type, body):
@@ -110,7 +109,7 @@ class _Lowering:
         shape = self._shapes[instructions, sites] = _Shape((instructions, sites))
         for position, (instruction, site) in enumerate(zip(instructions, sites, strict=True)):
             mode = instruction.mode
-            for fields in self._chains.get(instruction) or self._new_chain(instruction):
+            for fields in self._chain(instruction):
                 operation = Operation._make((*fields, len(shape.accesses), mode, instruction.opcode, site, 0, 0))
                 shape.block.operations.append(operation)
             if instruction.pointer is not None and operation.kind in (LOAD, STORE):
@@ -122,15 +121,14 @@ class _Lowering:
                     shape.detailed.append(position)
         return shape
 
-    def _new_chain(self, instruction: Instruction) -> list[tuple[Any, ...]]:
+    def _chain(self, instruction: Instruction) -> list[tuple[Any, ...]]:
         """The leading fields of the instruction's operations. Each after the first reads the one before."""
         (first, *rest), assumed = decode(instruction, self._unit)
         if assumed:
             self.assumed.add(assumed)
         reads = self._numbers(instruction.src + ((instruction.mask,) if instruction.mask else ()))
         writes = self._numbers(instruction.dst)
-        self._chains[instruction] = [(*first, reads, writes), *((*timing, writes, writes) for timing in rest)]
-        return self._chains[instruction]
+        return [(*first, reads, writes), *((*timing, writes, writes) for timing in rest)]
 
     def _numbers(self, names: tuple[str, ...]) -> tuple[int, ...]:
         """Carry registers are left out: accesses start in order anyway, and unaligned ones at full rate."""

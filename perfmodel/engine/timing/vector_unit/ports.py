@@ -6,8 +6,6 @@ and a younger one may take any gap that older ones have left.
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-
 from perfmodel.engine.timing.vector_unit.banks import BANK_BITS, CLAIM_BITS, MOVABLE, PLAIN_STORE, Claim
 from perfmodel.model.device.vector_unit import VectorUnit
 
@@ -58,10 +56,6 @@ class ExecutionPorts:
         for calendars in self._starts, self._results, *self._pipelines:
             if any(calendars):
                 calendars[:] = [calendar >> shift for calendar in calendars]
-
-    def state(self, now: int) -> Hashable:
-        self.forget_before(now)
-        return self._order, *self._starts, *self._results, *map(tuple, self._pipelines)
 
 
 class AccessPorts:
@@ -129,7 +123,3 @@ class AccessPorts:
     def forget_before(self, now: int) -> None:
         self._calendar >>= (now - self._origin) * CLAIM_BITS
         self._origin = now
-
-    def state(self, now: int) -> Hashable:
-        self.forget_before(now)
-        return self._calendar, *(max(time - now, 0) for time in (self._next_load, self._next_store, self.quiet))

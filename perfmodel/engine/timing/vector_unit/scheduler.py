@@ -2,12 +2,12 @@
 
 The oldest operation wins a contested port, so an operation's start depends only on older ones and can be
 fixed at once, without stepping through cycles. Queues and the free registers are heaps of the times at which
-their entries come free. Once a loop returns to an earlier state, its whole periods are skipped, exactly.
+their entries come free.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from heapq import heappop, heappush, heapreplace
 from typing import NamedTuple
 
@@ -20,9 +20,6 @@ from perfmodel.model.device.vector_unit import VectorUnit
 
 _CALENDAR_SPAN = 48
 """Calendars drop their past this often, in cycles, to stay small integers."""
-_RECORD_INTERVAL = 4
-"""The fewest short trips between two recorded states."""
-_LONG_TRIP = 48
 
 
 class Event(NamedTuple):
@@ -38,7 +35,7 @@ class Event(NamedTuple):
 
 
 class Scheduler:
-    """Runs one function. With `events`, it skips nothing and appends an event for every operation."""
+    """Runs one function. With `events`, it appends an event for every operation."""
 
     def __init__(self, function: Function, unit: VectorUnit, events: list[Event] | None = None) -> None:
         self.access_ports = AccessPorts()
@@ -46,9 +43,8 @@ class Scheduler:
         self._function = function
         self._unit = unit
         self._events = events
-        self._now = 0  # The cycle in which dispatch stands. It leaves out `_skipped`, as all times here do.
+        self._now = 0  # The cycle in which dispatch stands.
         self._slots = 0  # Dispatched in that cycle.
-        self._skipped = 0
         self._sequencer = 0  # When the loop sequencer can supply the next instruction.
         self._last_result = 0
         self._next_trim = _CALENDAR_SPAN
@@ -64,7 +60,7 @@ class Scheduler:
         """Cycles from hand-over to completion."""
         self._run_nodes(self._function.body)
         end = max(self._now, self._last_result, self.access_ports.quiet - 1)
-        return self._unit.start_cycles + self._skipped + end + self._unit.drain_cycles
+        return self._unit.start_cycles + end + self._unit.drain_cycles
 
     def _run_nodes(self, nodes: Sequence[Piece | Repeat]) -> None:
         for node in nodes:
@@ -75,50 +71,13 @@ class Scheduler:
 
     def _run_loop(self, trips: Sequence[Sequence[Piece | Repeat]]) -> None:
         self._sequence(1)
-        glimpses: set[Hashable] = set()
-        states: dict[Hashable, tuple[int, int]] = {}
-        may_skip = self._events is None and len(trips) > 2
-        index = next_record = 0
-        while index < len(trips):
-            trip, now = trips[index], self._now
-            glimpse = (trip, self._slots, max(self._last_result - now, 0), self.access_ports.quiet - now)
-            # The whole state costs as much as a short trip, so it is recorded now and then, and compared
-            # only when a glimpse of it looks familiar.
-            if may_skip and (index >= next_record or glimpse in glimpses):
-                clock = self._skipped + now
-                earlier, then = states.setdefault((trip, self._state()), (index, clock))
-                if periods := _whole_periods(trips, earlier, index):
-                    self._skipped += periods * (clock - then)
-                    index += periods * (index - earlier)
-                    states.clear()
-                    glimpses.clear()
-                    continue
-                if index >= next_record:
-                    glimpses.add(glimpse)
-                    next_record = index + (1 if _is_long(trip) else _RECORD_INTERVAL + index // 8)
+        for trip in trips:
             self._run_nodes(trip)
             self._sequence(1)
-            index += 1
         self._sequence(self._unit.front_end.loop_cycles)
 
     def _sequence(self, cycles: int) -> None:
         self._sequencer = max(self._sequencer, self._now - self._unit.front_end.loop_lookahead) + cycles
-
-    def _state(self) -> Hashable:
-        """All that bears on the future, relative to the present."""
-        now = self._now
-        past = now - self._unit.forwarding.to_store
-        heaps = (*self._queues, self._free_registers)
-        return (
-            self._slots,
-            self._sequencer - now,
-            max(self._last_result - now, 0),
-            len(self._free_registers),
-            self._execution_ports.state(now),
-            self.access_ports.state(now),
-            *[time - past if time > past else 0 for time in self._fast + self._slow],
-            *[tuple(sorted([time - now for time in heap if time > now])) for heap in heaps if heap],
-        )
 
     def _run_piece(self, piece: Piece) -> None:
         # This loop is where all the time goes, hence the local names and the plain comparisons.
@@ -193,15 +152,3 @@ class Scheduler:
         self._execution_ports.forget_before(now)
         self.access_ports.forget_before(now)
         self._next_trim = now + _CALENDAR_SPAN
-
-
-def _is_long(trip: Sequence[Piece | Repeat]) -> bool:
-    return any(isinstance(node, Repeat) or len(node.block.operations) >= _LONG_TRIP for node in trip)
-
-
-def _whole_periods(trips: Sequence[object], earlier: int, index: int) -> int:
-    """How many times the trips from `earlier` up to `index` come again from `index` on."""
-    period, end = index - earlier, index
-    while period and end < len(trips) and trips[end] == trips[end - period]:
-        end += 1
-    return (end - index) // period if period else 0
