@@ -122,7 +122,7 @@ class VectorFunction(Generic[Arguments]):
             return traced
         # It must be traced on every call, but equal traces can still share their checks and timing.
         places = tuple((pointer.address, pointer.limit) for pointer in traced.captured)
-        content = (tuple(trace.steps), rolled(trace).shape, places, core.setup.device.chip.ub_bytes)
+        content = (tuple(trace.steps), rolled(trace).code, places, core.setup.device.chip.ub_bytes)
         return traces.add(HashedKey(content), traced)
 
     def _record(self, core: Core, values: Sequence[Any], keywords: tuple[str, ...], defers: bool) -> Tracing:

@@ -59,7 +59,7 @@ def test_swapped_and_carried_registers(trips, fresh):
         numbers.append(numbers[-1] + numbers[-2])
     y, (trace,) = result_of(fibonacci, rows=101)
     assert (y == np.array(numbers[2:])[:, None]).all()
-    assert size_of(rolled(trace).shape) < 25
+    assert size_of(rolled(trace).code) < 25
 
 
 def test_one_trace_serves_every_value_of_a_float():

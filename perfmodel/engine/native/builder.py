@@ -133,7 +133,7 @@ class Value:
         return self.differs(self)
 
     def choose(self, if_true: Operand, if_false: Operand) -> Value:
-        """Per lane of this condition. At least one choice must be a `Value`."""
+        """Selects in each lane by this condition. At least one choice must be a `Value`."""
         model = if_true if isinstance(if_true, Value) else if_false
         assert isinstance(model, Value)
         text = f"select {self}, {model.like(if_true)}, {model.like(if_false)}"
@@ -229,7 +229,7 @@ class Function:
         self.name = name
         self.converts_half = converts_half
         self.fuses = converts_half
-        """The processor has a fused multiply-add. It came with f16 conversion in all but a few models."""
+        """Whether the processor has a fused multiply-add. Nearly all that can convert f16 have one."""
         self.context = Value(self, "ptr", 0, "%context")
         self.arguments = Value(self, "ptr", 0, "%arguments")
         self.lines: list[str] = []
@@ -290,7 +290,7 @@ class Function:
         self.lines += [f"br label %loop{label}", f"done{label}:"]
 
     def in_parts(self, formula: Callable[..., Value], *operands: Value, lanes: int = 16) -> Value:
-        """A lane-by-lane formula as a loop over a few lanes at a time, since a long one compiles slowly in full."""
+        """Applies a lane-by-lane formula in a loop over a few lanes, since a long formula compiles slowly on many."""
         total = operands[0].lanes
         if total <= lanes:
             return formula(*operands)

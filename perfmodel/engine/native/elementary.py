@@ -1,7 +1,7 @@
 """Exponential, logarithm and fused multiply-add on f32 lanes, with the same bits on every host.
 
-The polynomials are fused only where the host can. That moves no f32 result for the coefficients below:
-after changing one, compare all inputs with `python tests/registers/all_inputs.py`.
+The polynomials use fused multiply-adds only on hosts that have them. With the coefficients below, that changes no
+f32 result. After changing a coefficient, compare all inputs with `python tests/registers/all_inputs.py`.
 """
 
 from __future__ import annotations
@@ -79,7 +79,7 @@ def _sum_to_odd(a: Value, b: Value) -> Value:
 
 
 def _to_odd(nearest: Value, lost: Value) -> Value:
-    """Of the two numbers around `nearest + lost`, the odd one: it remembers that something was lost."""
+    """Rounds `nearest + lost` to odd. The odd last bit records inexactness, so a second rounding stays correct."""
     bits = nearest.view(f"i{nearest.bits}")
     inexact = (lost.abs() > 0) & (nearest.abs() < math.inf)
     overshot = inexact & ((lost < 0) ^ (bits < 0))

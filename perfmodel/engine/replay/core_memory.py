@@ -63,7 +63,7 @@ def _encode(command: Copy | Call | ScalarAccess, gm: GlobalMemory, tracking: boo
         binding, trace = command.binding, command.binding.trace
         places = [word for pair in zip(binding.addresses, binding.limits, strict=True) for word in pair]
         address, operands = compiled(trace, tracking).address, len(trace.scalars)
-        arguments = [rolled(trace).tape.ctypes.data, *places]
+        arguments = [rolled(trace).immediates.ctypes.data, *places]
         reach_words = binding.reach_words
     elif isinstance(command, Copy):
         stores, padding = command.writes_gm, command.padding or _NO_PADDING

@@ -1,1 +1,1 @@
-"""Vector functions: their instructions, how they are traced, and the machine code that runs them."""
+"""What a traced vector function does: the instruction table, its machine code and its UB footprint."""

@@ -1,7 +1,8 @@
 """Machine code for a rolled-up vector function.
 
-Its arguments are 64-bit words: the tape's address, then each pointer's address and its tensor's end.
-Run-time scalars are the core's next operands. Footprints are checked before it runs, and indices as it runs.
+Its arguments are 64-bit words: the address of its immediates, then each pointer's address and its tensor's end.
+It reads run-time scalars from the core's operands. Plain accesses are checked against their tensors before the code
+runs, and the code itself checks the indices of gathers and scatters.
 """
 
 from __future__ import annotations
@@ -11,71 +12,71 @@ from functools import lru_cache
 from perfmodel.engine.native.builder import Function, Value
 from perfmodel.engine.native.compiler import MachineCode, Target, compile_function, new_function
 from perfmodel.engine.native.context import Word
-from perfmodel.engine.vector.rolling import RolledLoop, Shape
+from perfmodel.engine.vector.rolling import RolledCode, RolledLoop
 from perfmodel.engine.vector.table import TABLE, pairs
 from perfmodel.engine.vector.table.row import InstructionInputs, Meaning
 from perfmodel.model.vector.ir import Instruction
 
 
 @lru_cache(maxsize=1024)
-def machine_code(shape: Shape, tracking: bool) -> MachineCode:
+def machine_code(rolled: RolledCode, tracking: bool) -> MachineCode:
     """Keyed by content alone, so that redefining a function can never bring back stale code."""
-    return compile_function(write_function(shape, tracking))
+    return compile_function(write_function(rolled, tracking))
 
 
-def write_function(shape: Shape, tracking: bool, target: Target | None = None) -> Function:
-    writer = _Writer(new_function("vector_function", target), tracking)
-    writer.write(shape)
-    return writer.code
+def write_function(rolled: RolledCode, tracking: bool, target: Target | None = None) -> Function:
+    generator = _CodeGenerator(new_function("vector_function", target), tracking)
+    generator.write(rolled)
+    return generator.code
 
 
-class _Writer:
+class _CodeGenerator:
     def __init__(self, code: Function, tracking: bool) -> None:
         self.code, self.tracking = code, tracking
         self.ub = code.context.word(Word.UB).to("ptr")
         self.tags = code.context.word(Word.TAGS).to("ptr")
-        self.tape = code.variable("ptr")
-        self.tape.store(code.arguments.word(0).to("ptr"))
-        self.homes: dict[tuple[str, bool], Value] = {}
+        self.immediates = code.variable("ptr")
+        self.immediates.store(code.arguments.word(0).to("ptr"))
+        self.variables: dict[tuple[str, bool], Value] = {}
         self.spread_over: dict[str, int] = {}
         """By register, for `InstructionInputs.spread_over`."""
 
-    def write(self, shape: Shape) -> None:
-        for node in shape:
+    def write(self, rolled: RolledCode) -> None:
+        for node in rolled:
             if isinstance(node, RolledLoop):
                 self._forget(node.body)
-                with self.code.loop(self._next_on_tape()):
+                with self.code.loop(self._next_immediate()):
                     self.write(node.body)
                 self._forget(node.body)
             else:
                 self._instruction(node)
 
-    def _forget(self, body: Shape) -> None:
-        """What a loop writes may come from before it or from any trip."""
+    def _forget(self, body: RolledCode) -> None:
+        """Forgets `spread_over` for the registers that a loop writes, since their values may come from any trip."""
         for node in body:
             if isinstance(node, RolledLoop):
                 self._forget(node.body)
             else:
                 self.spread_over.update(dict.fromkeys(node.dst, 0))
 
-    def _next_on_tape(self) -> Value:
-        position = self.tape.load("ptr")
-        self.tape.store(position + 8)
+    def _next_immediate(self) -> Value:
+        position = self.immediates.load("ptr")
+        self.immediates.store(position + 8)
         return position.load("i64")
 
-    def _home(self, register: str, of_tags: bool) -> Value:
-        if (register, of_tags) not in self.homes:
-            self.homes[register, of_tags] = self.code.variable("u32", 64)
-        return self.homes[register, of_tags]
+    def _variable(self, register: str, of_tags: bool) -> Value:
+        if (register, of_tags) not in self.variables:
+            self.variables[register, of_tags] = self.code.variable("u32", 64)
+        return self.variables[register, of_tags]
 
     def _read(self, register: str, of_tags: bool = False) -> Value:
-        return self._home(register, of_tags).load("u32", 64).view("u8")
+        return self._variable(register, of_tags).load("u32", 64).view("u8")
 
     def _instruction(self, instruction: Instruction) -> None:
         row, arguments = TABLE[instruction.name], self.code.arguments
         mask = self._read(instruction.mask) if instruction.mask else None
         x = InstructionInputs(self.code, instruction, [self._read(register) for register in instruction.src], mask)
-        x.values = [self._next_on_tape() for _ in range(x.settings.operands)]
+        x.values = [self._next_immediate() for _ in range(x.settings.operands)]
         if x.settings.argument >= 0:
             x.scalar = self.code.context.word(Word.NEXT_OPERAND).to("ptr").word(x.settings.argument)
         elif x.values:
@@ -88,7 +89,7 @@ class _Writer:
             results[True] = self._tags(x)
         for of_tags, values in results.items():
             for register, value in zip(instruction.dst, values, strict=True):
-                self._home(register, of_tags).store(value.view("u32"))
+                self._variable(register, of_tags).store(value.view("u32"))
 
     def _tags(self, x: InstructionInputs) -> list[Value]:
         instruction = x.instruction

@@ -8,36 +8,36 @@ import numpy as np
 
 from perfmodel.engine.native.compiler import MachineCode
 from perfmodel.engine.vector.codegen import machine_code
-from perfmodel.engine.vector.rolling import Shape, roll, size_of
+from perfmodel.engine.vector.rolling import RolledCode, roll, size_of
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import fault
 from perfmodel.model.vector.trace import Trace
 
 MOST_COMPILED_INSTRUCTIONS = 5_000
-"""Instructions in a vector function once its repeats are rolled up."""
+"""The most instructions that a vector function may have once its repetitions are rolled up into loops."""
 
 
-class Rolled(NamedTuple):
+class RolledTrace(NamedTuple):
     """A trace's instructions as loops, and the trip counts and offsets that those loops read."""
 
-    shape: Shape
-    tape: Array
+    code: RolledCode
+    immediates: Array
 
 
-def rolled(trace: Trace) -> Rolled:
-    if Rolled not in trace.memo:
-        shape, tape = roll(trace.body)
-        if size_of(shape) > MOST_COMPILED_INSTRUCTIONS:
+def rolled(trace: Trace) -> RolledTrace:
+    if RolledTrace not in trace.memo:
+        code, immediates = roll(trace.body)
+        if size_of(code) > MOST_COMPILED_INSTRUCTIONS:
             message = f"{trace.name} has over {MOST_COMPILED_INSTRUCTIONS:,} instructions that form no loop"
             raise fault("unsupported", message, trace.steps[0].site or None)
-        trace.memo[Rolled] = Rolled(shape, np.array(tape, np.int64))
-    found: Rolled = trace.memo[Rolled]
+        trace.memo[RolledTrace] = RolledTrace(code, np.array(immediates, np.int64))
+    found: RolledTrace = trace.memo[RolledTrace]
     return found
 
 
 def compiled(trace: Trace, tracking: bool) -> MachineCode:
     """With `tracking`, the code also follows undefined bytes."""
     if (MachineCode, tracking) not in trace.memo:
-        trace.memo[MachineCode, tracking] = machine_code(rolled(trace).shape, tracking)
+        trace.memo[MachineCode, tracking] = machine_code(rolled(trace).code, tracking)
     found: MachineCode = trace.memo[MachineCode, tracking]
     return found

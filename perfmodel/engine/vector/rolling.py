@@ -1,7 +1,8 @@
-"""Rolls a trace up into loops, so that its machine code is small and serves every size.
+"""Rolls a trace back up into loops, so that its machine code is small and serves every size.
 
-The shape holds the instructions; the tape holds every trip count and scalar operand in the order of use.
-Running the shape over the tape repeats the trace exactly, whatever Python did to produce it.
+The result has two parts. The code holds only instructions and loops. The immediates are every trip count, offset
+and scalar operand, in the order in which the code uses them. Running the code on the immediates repeats the trace
+exactly, whatever Python did to produce it.
 """
 
 from __future__ import annotations
@@ -16,69 +17,72 @@ _SHORT_ENOUGH = 48
 
 
 class RolledLoop(NamedTuple):
-    """A loop whose trip count is next on the tape."""
+    """A loop whose trip count is the next of the immediates."""
 
-    body: Shape
-
-
-Shape: TypeAlias = "tuple[Instruction | RolledLoop, ...]"
-_Piece: TypeAlias = "tuple[Shape, list[int] | tuple[int, ...]]"
+    body: RolledCode
 
 
-def roll(body: Body) -> tuple[Shape, list[int]]:
-    pieces: list[_Piece] = []
+RolledCode: TypeAlias = "tuple[Instruction | RolledLoop, ...]"
+_Fragment: TypeAlias = "tuple[RolledCode, list[int] | tuple[int, ...]]"
+
+
+def roll(body: Body) -> tuple[RolledCode, list[int]]:
+    fragments: list[_Fragment] = []
     for node in body:
         if isinstance(node, Step):
-            pieces.append(((node.instruction,), node.values))
+            fragments.append(((node.instruction,), node.values))
         else:
-            pieces += _fold([roll(trip) for trip in node.trips], always=True)
-    return _join(_fold(pieces, always=False) if len(pieces) > _SHORT_ENOUGH else pieces)
+            fragments += _fold([roll(trip) for trip in node.trips], always=True)
+    return _join(_fold(fragments, always=False) if len(fragments) > _SHORT_ENOUGH else fragments)
 
 
-def size_of(shape: Shape) -> int:
-    return sum(size_of(node.body) if isinstance(node, RolledLoop) else 1 for node in shape)
+def size_of(code: RolledCode) -> int:
+    return sum(size_of(node.body) if isinstance(node, RolledLoop) else 1 for node in code)
 
 
-def _join(pieces: list[_Piece]) -> tuple[Shape, list[int]]:
-    shape: list[Instruction | RolledLoop] = []
-    tape: list[int] = []
-    for piece_shape, piece_tape in pieces:
-        shape += piece_shape
-        tape += piece_tape
-    return tuple(shape), tape
+def _join(fragments: list[_Fragment]) -> tuple[RolledCode, list[int]]:
+    code: list[Instruction | RolledLoop] = []
+    immediates: list[int] = []
+    for fragment_code, fragment_immediates in fragments:
+        code += fragment_code
+        immediates += fragment_immediates
+    return tuple(code), immediates
 
 
-def _fold(pieces: list[_Piece], *, always: bool) -> list[_Piece]:
-    """Runs of equal pieces as loops. With `always`, a lone piece becomes a loop too, to share its code."""
-    shapes = [shape for shape, _ in pieces]
-    folded: list[_Piece] = []
+def _fold(fragments: list[_Fragment], *, always: bool) -> list[_Fragment]:
+    """Turns each run of equal fragments into a loop.
+
+    With `always`, a lone fragment becomes a loop too, so that its machine code also serves other trip counts.
+    """
+    codes = [code for code, _ in fragments]
+    folded: list[_Fragment] = []
     start = 0
-    while start < len(pieces):
-        period, trips = _longest_run(shapes, start)
+    while start < len(fragments):
+        period, trips = _longest_run(codes, start)
         end = start + period * trips
         if trips > 1 or always:
-            body = _join(pieces[start : start + period])[0]
-            folded.append(((RolledLoop(body),), [trips, *_join(pieces[start:end])[1]]))
+            body = _join(fragments[start : start + period])[0]
+            folded.append(((RolledLoop(body),), [trips, *_join(fragments[start:end])[1]]))
         else:
-            folded.append(pieces[start])
+            folded.append(fragments[start])
         start = end
     return folded
 
 
-def _longest_run(shapes: list[Shape], start: int) -> tuple[int, int]:
-    """The period and count of the repetition from `start` that covers most."""
+def _longest_run(codes: list[RolledCode], start: int) -> tuple[int, int]:
+    """The period and the count of the repetition that begins at `start` and covers the most fragments."""
     best = (1, 1)
     candidate = start
     for _ in range(8):
         try:
-            candidate = shapes.index(shapes[start], candidate + 1, start + _LONGEST_PERIOD)
+            candidate = codes.index(codes[start], candidate + 1, start + _LONGEST_PERIOD)
         except ValueError:
             break
-        period, unit, trips = candidate - start, shapes[start:candidate], 1
-        while shapes[start + trips * period : start + (trips + 1) * period] == unit:
+        period, unit, trips = candidate - start, codes[start:candidate], 1
+        while codes[start + trips * period : start + (trips + 1) * period] == unit:
             trips += 1
         if trips > 1 and period * trips > best[0] * best[1]:
             best = (period, trips)
-        if start + best[0] * best[1] == len(shapes):
+        if start + best[0] * best[1] == len(codes):
             break
     return best

@@ -15,7 +15,8 @@ BLOCK_BYTES = 32
 class Instruction(NamedTuple):
     """What an instruction does, without the numbers that change from one loop trip to the next.
 
-    Registers are named by class: `v3` holds data, `p0` a mask, `u1` the carry of unaligned accesses.
+    Registers are named by class: `v3` holds data, `p0` a mask, and `u1` the bytes that one unaligned access
+    passes to the next.
     """
 
     name: str

@@ -40,7 +40,7 @@ def predict(case: Mapping[str, Any], device: Device) -> float:
     span = case.get("span")
     if span not in SPANS:
         raise unknown_name("span", span, SPANS)
-    builder = _Builder(case.get("buffers"), constant_trips=span == "tile_op")
+    builder = _TraceBuilder(case.get("buffers"), constant_trips=span == "tile_op")
     time = time_function(*builder.build(case.get("program")), device.vector)
     return time.cycles - time.overlap if span == "back_to_back" else time.cycles
 
@@ -49,25 +49,25 @@ def build_program(
     nodes: Sequence[Mapping[str, Any]], buffers: Mapping[str, int] | None = None
 ) -> tuple[Body, tuple[int, ...]]:
     """A program's IR and the UB addresses of its pointers. `buffers` gives addresses by name, where known."""
-    return _Builder(buffers, constant_trips=False).build(nodes)
+    return _TraceBuilder(buffers, constant_trips=False).build(nodes)
 
 
-class _Statement(NamedTuple):
+class _ParsedStep(NamedTuple):
     step: Step
     """For an access, its values still lack the offset."""
     address: tuple[int, int] | None = None
-    """Offset and step per trip; None for an access that streams."""
+    """The offset and its step per trip. Without them, each access starts `advance` bytes behind the last one."""
     advance: int = 0
 
 
-class _Repetition(NamedTuple):
+class _ParsedLoop(NamedTuple):
     times: int
     unroll: int | None
     """None if the body is written out, with no loop."""
-    body: list[_Statement | _Repetition]
+    body: list[_ParsedStep | _ParsedLoop]
 
 
-class _Builder:
+class _TraceBuilder:
     def __init__(self, buffers: Any, constant_trips: bool) -> None:
         if not isinstance(buffers, Mapping | None):
             raise InputError(f"buffers must give an address for each name, not {buffers!r:.60}")
@@ -84,12 +84,12 @@ class _Builder:
         addresses = (self._buffers.get(name, index * _BUFFER_PITCH) for name, index in self._pointers.items())
         return self._execute(parsed, 0), tuple(addresses)
 
-    def _parse(self, nodes: Any, path: str, depth: int) -> list[_Statement | _Repetition]:
+    def _parse(self, nodes: Any, path: str, depth: int) -> list[_ParsedStep | _ParsedLoop]:
         if not isinstance(nodes, list | tuple):
             raise InputError(f"{path} must be a list of nodes, not {nodes!r:.60}")
         if depth > DEEPEST_NESTING:
             raise InputError(f"the program nests deeper than the limit of {DEEPEST_NESTING}")
-        parsed: list[_Statement | _Repetition] = []
+        parsed: list[_ParsedStep | _ParsedLoop] = []
         for index, node in enumerate(nodes):
             site = f"{path}[{index}]"
             if not isinstance(node, Mapping) or not node.keys() & {"loop", "repeat", "barrier", "op"}:
@@ -100,17 +100,17 @@ class _Builder:
                 if node["barrier"] not in _BARRIERS:
                     raise unknown_name(f"barrier at {site}", node["barrier"], _BARRIERS)
                 barrier = Instruction("barrier", "MEMBAR", "", mode=node["barrier"])
-                parsed.append(_Statement(Step(barrier, (), site)))
+                parsed.append(_ParsedStep(Step(barrier, (), site)))
             else:
                 key = "loop" if "loop" in node else "repeat"
                 count = whole(node[key], f"{site}.{key}")
                 unroll = whole(node.get("unroll", 1), f"{site}.unroll", least=1)
                 is_loop = key == "loop" and not (self._constant_trips and count == 1)
                 body = self._parse(node.get("body"), f"{site}.body", depth + 1)
-                parsed.append(_Repetition(count, unroll if is_loop else None, body))
+                parsed.append(_ParsedLoop(count, unroll if is_loop else None, body))
         return parsed
 
-    def _instruction(self, node: Mapping[str, Any], site: str) -> list[_Statement]:
+    def _instruction(self, node: Mapping[str, Any], site: str) -> list[_ParsedStep]:
         opcode = text(node["op"], f"{site}.op").upper()
         source_dtype, _, dtype = text(node.get("t", "f32"), f"{site}.t").rpartition(">")
         if not all(map(_DTYPE.fullmatch, (source_dtype or dtype, dtype))):
@@ -124,14 +124,14 @@ class _Builder:
         if "buf" in node or opcode in _ACCESS_OPCODES:
             return [self._access(instruction, node, site)]
         if not (node.get("merge") and dst):
-            return [_Statement(Step(instruction, (_lanes(dtype),) if opcode == "PLT" else (), site))]
-        if opcode in ("VMOV", "VDUP"):  # These merge natively.
-            return [_Statement(Step(instruction._replace(src=src + dst), (), site))]
+            return [_ParsedStep(Step(instruction, (_lanes(dtype),) if opcode == "PLT" else (), site))]
+        if opcode in ("VMOV", "VDUP"):  # These can keep inactive lanes; the others need a move after them.
+            return [_ParsedStep(Step(instruction._replace(src=src + dst), (), site))]
         result = self._names([site], site, "v")
         move = Instruction("vmov", "VMOV", dtype, dst, result + dst, mask)
-        return [_Statement(Step(part, (), site)) for part in (instruction._replace(dst=result), move)]
+        return [_ParsedStep(Step(part, (), site)) for part in (instruction._replace(dst=result), move)]
 
-    def _access(self, instruction: Instruction, node: Mapping[str, Any], site: str) -> _Statement:
+    def _access(self, instruction: Instruction, node: Mapping[str, Any], site: str) -> _ParsedStep:
         pointer = self._pointers.setdefault(text(node.get("buf"), f"{site}.buf"), len(self._pointers))
         implied = "strided" if "block_stride" in node else "indexed" if "index" in node else "norm"
         mode = _MODE_OF_OPCODE.get(instruction.opcode) or node.get("mode", implied)
@@ -153,7 +153,7 @@ class _Builder:
             offset, step = [*node["addr"], 0][:2]
             address = whole(offset, f"{site}.addr"), whole(step, f"{site}.addr", least=None)
         access = instruction._replace(mode=mode, pointer=pointer, post_update=bool(node.get("post")))
-        return _Statement(Step(access, details, site), address, advance)
+        return _ParsedStep(Step(access, details, site), address, advance)
 
     def _names(self, names: Any, what: str, register_class: str, carries: bool = False) -> tuple[str, ...]:
         """The IR's names, which start with the register's class. A register's first use decides that."""
@@ -164,10 +164,10 @@ class _Builder:
             self._registers.setdefault(name, f"{prefix}{len(self._registers)}")
         return tuple(self._registers[name] for name in names)
 
-    def _execute(self, nodes: list[_Statement | _Repetition], trip: int) -> list[Step | Loop]:
+    def _execute(self, nodes: list[_ParsedStep | _ParsedLoop], trip: int) -> list[Step | Loop]:
         executed: list[Step | Loop] = []
         for node in nodes:
-            if isinstance(node, _Statement):
+            if isinstance(node, _ParsedStep):
                 executed.append(self._step(node, trip))
             elif node.unroll is None:
                 for _ in range(node.times):
@@ -177,7 +177,7 @@ class _Builder:
                 executed += [Loop(trips)] if node.unroll == 1 else _unrolled(trips, node.unroll)
         return executed
 
-    def _step(self, statement: _Statement, trip: int) -> Step:
+    def _step(self, statement: _ParsedStep, trip: int) -> Step:
         instruction, details, site = statement.step
         if instruction.pointer is None:
             return statement.step
@@ -191,7 +191,7 @@ class _Builder:
 
 
 def _unrolled(trips: list[list[Step | Loop]], factor: int) -> Sequence[Step | Loop]:
-    """A loop over groups of `factor` trips, then a loop over those left; no loop if one group is all."""
+    """A loop over groups of `factor` trips, then a loop over the trips left. A single group needs no loop."""
     if len(trips) == factor:
         return _merged(trips)
     grouped = len(trips) - len(trips) % factor
@@ -227,7 +227,7 @@ def _renamed(instruction: Instruction, names: Mapping[str, str]) -> Instruction:
 
 
 def _index_pattern(pattern: Any, lanes: int, site: str) -> Sequence[int]:
-    """The elements that a gather or scatter touches; none if the words do not say."""
+    """The elements that a gather or scatter touches, from a list or a description. It is empty if they are unknown."""
     if isinstance(pattern, list | tuple):
         return [whole(index, f"{site}.index") for index in pattern[:lanes]]
     words = "" if pattern is None else text(pattern, f"{site}.index").lower()
@@ -246,5 +246,5 @@ def _lanes(dtype: str) -> int:
     return REGISTER_BYTES * 8 // (int(bits[1]) if bits else 8)
 
 
-def _size(nodes: list[_Statement | _Repetition]) -> int:
-    return sum(1 if isinstance(node, _Statement) else node.times * (1 + _size(node.body)) for node in nodes)
+def _size(nodes: list[_ParsedStep | _ParsedLoop]) -> int:
+    return sum(1 if isinstance(node, _ParsedStep) else node.times * (1 + _size(node.body)) for node in nodes)

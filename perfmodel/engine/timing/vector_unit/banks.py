@@ -1,7 +1,7 @@
 """Which of the UB's banks and ports an access takes, cycle by cycle.
 
-A claim is an integer with `CLAIM_BITS` bits for each cycle: one per bank, then one per port. Two accesses
-can run together if their claims share no bit. One port only reads and the other reads or writes. Stores claim
+A reservation is a bit mask with `BITS_PER_CYCLE` bits for each cycle: one per bank, then one per port. Two accesses
+can run together if their masks share no bit. One port only reads, and the other reads or writes. Stores reserve
 no banks, because moving a loop's output changes its published time by 2% at most.
 """
 
@@ -22,7 +22,8 @@ ADDRESS_PERIOD = BANKS * BLOCK_BYTES
 """Addresses that are equal modulo this give the same timing."""
 
 _READ_PORT, _SHARED_PORT, _STRIDED_READER, _WRITER, MOVABLE = (1 << BANKS + bit for bit in range(5))
-CLAIM_BITS = BANKS + 5
+"""The bits behind the banks. `MOVABLE` marks a plain store, which a load may push to a later cycle."""
+BITS_PER_CYCLE = BANKS + 5
 BANK_BITS = (1 << BANKS) - 1
 
 ACCESS_BYTES = {
@@ -40,17 +41,17 @@ ACCESS_BYTES = {
     "deinterleave": REGISTER_BYTES * 2,
     "interleave": REGISTER_BYTES * 2,
 }
-"""Bytes touched, by mode, where that is not one register's worth."""
+"""The bytes that an access touches, for the modes that touch more or less than one register's worth."""
 
 
-class Claim(NamedTuple):
+class Reservation(NamedTuple):
     first_choice: int
     second_choice: int
     """The same on the other port, or `first_choice` again if only one port will do."""
     extra_cycles: int
     """Cycles after the first in which it still moves data."""
     conflict_cycles: int
-    """Those of them that are due to its own addresses colliding."""
+    """How many of the extra cycles are due to bank conflicts among its own addresses."""
 
     @property
     def port_cycles(self) -> int:
@@ -59,13 +60,13 @@ class Claim(NamedTuple):
         return (self.first_choice & ports).bit_count()
 
 
-PLAIN_STORE = Claim(_SHARED_PORT | _WRITER | MOVABLE, _SHARED_PORT | _WRITER | MOVABLE, 0, 0)
-PLAIN_LOAD = Claim(_READ_PORT, _SHARED_PORT, 0, 0)
-"""A load of unknown address, taken to meet no other in its banks."""
+PLAIN_STORE = Reservation(_SHARED_PORT | _WRITER | MOVABLE, _SHARED_PORT | _WRITER | MOVABLE, 0, 0)
+PLAIN_LOAD = Reservation(_READ_PORT, _SHARED_PORT, 0, 0)
+"""A load of unknown address, which is assumed to have no bank conflict."""
 
 
 @lru_cache(maxsize=4096)
-def claim_of(is_store: bool, mode: str, address: int, details: tuple[int, ...], rules: Accesses) -> Claim:
+def reservation_of(is_store: bool, mode: str, address: int, details: tuple[int, ...], rules: Accesses) -> Reservation:
     """`details` is the stride in blocks of a `strided` access, or the lane offsets of an `indexed` one."""
     first_block = address // BLOCK_BYTES
     if mode == "strided":
@@ -83,25 +84,25 @@ def claim_of(is_store: bool, mode: str, address: int, details: tuple[int, ...], 
         if size <= REGISTER_BYTES:
             return PLAIN_STORE
         both_halves = _held(_SHARED_PORT | _WRITER, 2)
-        return Claim(both_halves, both_halves, 1, 0)
+        return Reservation(both_halves, both_halves, 1, 0)
     banks = _banks(range(first_block, first_block + -(-size // BLOCK_BYTES)))
     if size <= REGISTER_BYTES:
-        return Claim(banks | _READ_PORT, banks | _SHARED_PORT, 0, 0)
+        return Reservation(banks | _READ_PORT, banks | _SHARED_PORT, 0, 0)
     both_ports = banks | _READ_PORT | _SHARED_PORT
-    return Claim(both_ports, both_ports, 0, 0)
+    return Reservation(both_ports, both_ports, 0, 0)
 
 
-def _scattered(is_store: bool, banks: int, passes: int, cycles: int) -> Claim:
-    """An access that collides with itself is replayed, and holds both ports until it is through."""
+def _scattered(is_store: bool, banks: int, passes: int, cycles: int) -> Reservation:
+    """An access with bank conflicts among its own addresses takes several passes, and holds both ports meanwhile."""
     if passes > 1:
         bits = _held(_READ_PORT | _SHARED_PORT, cycles)
-        return Claim(bits, bits, cycles - 1, cycles - cycles // passes)
+        return Reservation(bits, bits, cycles - 1, cycles - cycles // passes)
     bits = _SHARED_PORT | _held(_WRITER, cycles) if is_store else banks | _READ_PORT | _held(_STRIDED_READER, cycles)
-    return Claim(bits, bits, 0, 0)
+    return Reservation(bits, bits, 0, 0)
 
 
 def _held(bits: int, cycles: int) -> int:
-    return sum(bits << cycle * CLAIM_BITS for cycle in range(cycles))
+    return sum(bits << cycle * BITS_PER_CYCLE for cycle in range(cycles))
 
 
 def _banks(blocks: Iterable[int]) -> int:

@@ -1,16 +1,19 @@
-"""The form in which the scheduler takes a function. Blocks, pieces and loops compare by identity."""
+"""The form in which the scheduler takes a function: basic blocks of micro-operations, and loops around them.
+
+Blocks and loops compare by identity, since equal ones are shared between the trips of a loop.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from perfmodel.engine.timing.vector_unit.banks import PLAIN_LOAD, PLAIN_STORE, Claim
+from perfmodel.engine.timing.vector_unit.banks import PLAIN_LOAD, PLAIN_STORE, Reservation
 from perfmodel.engine.timing.vector_unit.opcodes import STORE
 
 
-class Operation(NamedTuple):
-    """A hardware operation: the fields of its `Timing`, then its operands as register numbers."""
+class MicroOp(NamedTuple):
+    """A hardware operation: the fields of its `OpTiming`, then its operands as register numbers."""
 
     kind: int
     pipeline: int
@@ -23,7 +26,7 @@ class Operation(NamedTuple):
     reads: tuple[int, ...]
     writes: tuple[int, ...]
     access: int
-    """For a load or store, an index into its piece's claims; negative for a spill."""
+    """For a load or store, an index into its `PlacedBlock`'s reservations. It is negative for a spill."""
     mode: str
     opcode: str
     site: str
@@ -34,27 +37,27 @@ class Operation(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Block:
+class BasicBlock:
     """Straight-line code."""
 
-    operations: list[Operation]
+    operations: list[MicroOp]
 
 
 @dataclass(eq=False, slots=True)
-class Piece:
-    """A block at particular addresses."""
+class PlacedBlock:
+    """A basic block whose accesses have addresses, and so reserve particular banks."""
 
-    block: Block
-    claims: tuple[Claim, ...]
+    block: BasicBlock
+    reservations: tuple[Reservation, ...]
 
-    def claim_of(self, access: Operation) -> Claim:
+    def reservation_of(self, access: MicroOp) -> Reservation:
         if access.access >= 0:
-            return self.claims[access.access]
+            return self.reservations[access.access]
         return PLAIN_STORE if access.kind == STORE else PLAIN_LOAD
 
 
 @dataclass(eq=False, slots=True)
-class Repeat:
-    """A hardware loop."""
+class HardwareLoop:
+    """What each trip of a loop runs."""
 
-    trips: tuple[tuple[Piece | Repeat, ...], ...]
+    trips: tuple[tuple[PlacedBlock | HardwareLoop, ...], ...]

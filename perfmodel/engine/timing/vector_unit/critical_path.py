@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from perfmodel.engine.timing.vector_unit.opcodes import BARRIER, COMPUTE, LOAD, STORE
-from perfmodel.engine.timing.vector_unit.scheduler import Event
+from perfmodel.engine.timing.vector_unit.scheduler import ScheduledOp
 from perfmodel.model.device.vector_unit import VectorUnit
 
 _PORT_OF = {COMPUTE: "execution ports", LOAD: "UB ports", STORE: "UB ports"}
 
 
-class Link(NamedTuple):
+class CriticalWait(NamedTuple):
     """All the time that the critical path spends on one instruction for one cause."""
 
     site: str
@@ -25,42 +25,43 @@ class Link(NamedTuple):
     """How often the path passes here."""
 
 
-class _Moment(NamedTuple):
-    """An operation's dispatch or start, with the earlier moment that it waited for."""
+class _Node(NamedTuple):
+    """An operation's dispatch or its start. `previous` is the index of the node that it waited for."""
 
     time: int
-    event: Event | None
+    event: ScheduledOp | None
     cause: str
     previous: int
 
 
-def critical_path(events: Sequence[Event], unit: VectorUnit) -> tuple[Link, ...]:
-    """Its links, in the order in which the path first meets them. They add up to the latest start."""
-    moments = _Waits(events, unit).moments
+def critical_path(events: Sequence[ScheduledOp], unit: VectorUnit) -> tuple[CriticalWait, ...]:
+    """The waits on the path, in the order in which they first occur. They add up to the last operation's start."""
+    nodes = _WaitGraph(events, unit).nodes
     cycles: Counter[tuple[str, str, str]] = Counter()
     times: Counter[tuple[str, str, str]] = Counter()
     path = []
-    moment = max(reversed(moments), key=lambda moment: moment.time)
-    while moment.event is not None:
-        previous = moments[moment.previous]
-        operation = moment.event.operation
-        path.append(((operation.site, operation.opcode, moment.cause), moment.time - previous.time))
-        moment = previous
+    node = max(reversed(nodes), key=lambda node: node.time)
+    while node.event is not None:
+        previous = nodes[node.previous]
+        operation = node.event.operation
+        path.append(((operation.site, operation.opcode, node.cause), node.time - previous.time))
+        node = previous
     for key, wait in reversed(path):
         if wait:
             cycles[key] += wait
             times[key] += 1
-    return tuple(Link(*key, total, times[key]) for key, total in cycles.items())
+    return tuple(CriticalWait(*key, total, times[key]) for key, total in cycles.items())
 
 
-class _Waits:
-    """Finds what each moment waited for. The tables hold indices into `moments`."""
+class _WaitGraph:
+    """Finds what each node waited for. The tables hold indices into `nodes`."""
 
-    def __init__(self, events: Sequence[Event], unit: VectorUnit) -> None:
-        self.moments = [_Moment(0, None, "", 0)]
+    def __init__(self, events: Sequence[ScheduledOp], unit: VectorUnit) -> None:
+        self.nodes = [_Node(0, None, "", 0)]
         self._dispatched = 0
-        self._writers: dict[int, tuple[int, Event]] = {}
-        self._enabled: dict[tuple[str, int], int] = {}  # Whose start ends a wait, by cause and cycle.
+        self._writers: dict[int, tuple[int, ScheduledOp]] = {}
+        # For a cause of waiting and the cycle in which it ends: the operation whose start ended it.
+        self._enabled: dict[tuple[str, int], int] = {}
         self._port_users: dict[tuple[str, int], int] = {}
         self._last_access = 0
         for event in events:
@@ -68,16 +69,16 @@ class _Waits:
             started = self._add(event.start, event, *self._start_wait(event))
             self._record(event, started, unit)
 
-    def _add(self, time: int, event: Event, cause: str, previous: int) -> int:
-        self.moments.append(_Moment(time, event, cause, previous))
-        return len(self.moments) - 1
+    def _add(self, time: int, event: ScheduledOp, cause: str, previous: int) -> int:
+        self.nodes.append(_Node(time, event, cause, previous))
+        return len(self.nodes) - 1
 
-    def _add_dispatch(self, event: Event) -> None:
-        if event.dispatch > self.moments[self._dispatched].time:
+    def _add_dispatch(self, event: ScheduledOp) -> None:
+        if event.dispatch > self.nodes[self._dispatched].time:
             previous = self._enabled.get((event.stall, event.dispatch), self._dispatched)
             self._dispatched = self._add(event.dispatch, event, event.stall, previous)
 
-    def _start_wait(self, event: Event) -> tuple[str, int]:
+    def _start_wait(self, event: ScheduledOp) -> tuple[str, int]:
         kind = event.operation.kind
         if event.start > event.ready:
             if kind == BARRIER:
@@ -93,10 +94,12 @@ class _Waits:
         if event.ready == event.dispatch or not producers:
             return "dispatch", self._dispatched
         started, producer = max(producers, key=lambda pair: pair[1].start + pair[1].operation.result_delay)
-        was_replayed = producer.operation.kind == LOAD and producer.piece.claim_of(producer.operation).conflict_cycles
+        was_replayed = (
+            producer.operation.kind == LOAD and producer.placed.reservation_of(producer.operation).conflict_cycles
+        )
         return "UB ports" if was_replayed else "dependence", started
 
-    def _record(self, event: Event, started: int, unit: VectorUnit) -> None:
+    def _record(self, event: ScheduledOp, started: int, unit: VectorUnit) -> None:
         operation = event.operation
         self._writers.update(dict.fromkeys(operation.writes, (started, event)))
         if operation.frees:
@@ -106,5 +109,5 @@ class _Waits:
             self._port_users[_PORT_OF[operation.kind], event.start] = started
         if operation.kind == BARRIER:
             self._enabled["barrier", event.start + operation.latency] = started
-        if operation.kind in (LOAD, STORE, BARRIER) and event.start >= self.moments[self._last_access].time:
+        if operation.kind in (LOAD, STORE, BARRIER) and event.start >= self.nodes[self._last_access].time:
             self._last_access = started

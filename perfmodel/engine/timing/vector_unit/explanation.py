@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from perfmodel.engine.timing.vector_unit.critical_path import Link, critical_path
+from perfmodel.engine.timing.vector_unit.critical_path import CriticalWait, critical_path
 from perfmodel.engine.timing.vector_unit.function_time import FunctionTime, summarise
 from perfmodel.engine.timing.vector_unit.lowering import lower
 from perfmodel.engine.timing.vector_unit.opcodes import COMPUTE, LOAD, RENAME, STORE
-from perfmodel.engine.timing.vector_unit.scheduler import Event, Scheduler
+from perfmodel.engine.timing.vector_unit.scheduler import ScheduledOp, Scheduler
 from perfmodel.model.device.vector_unit import VectorUnit
 from perfmodel.model.vector.ir import Body
 
@@ -37,24 +37,24 @@ class Explanation:
     limit: str
     """The largest of `causes`."""
     causes: Mapping[str, float]
-    """The function's cycles by what the critical path waited for, largest first: a `Link`'s causes and
+    """The function's cycles by what the critical path waited for, largest first: a `CriticalWait`'s causes and
     `start and drain`."""
-    chain: tuple[Link, ...]
+    chain: tuple[CriticalWait, ...]
     """The instructions on the critical path."""
 
 
 def explain_function(body: Body, addresses: Sequence[int], unit: VectorUnit) -> Explanation:
     """Like `time_function`, but it follows every instruction and so takes longer."""
     function = lower(body, addresses, unit)
-    events: list[Event] = []
+    events: list[ScheduledOp] = []
     scheduler = Scheduler(function, unit, events)
     time = summarise(function, scheduler.run(), unit)
     chain = critical_path(events, unit)
-    causes = {"start and drain": time.cycles - sum(link.cycles for link in chain)}
-    for link in chain:
-        causes[link.cause] = causes.get(link.cause, 0) + link.cycles
+    causes = {"start and drain": time.cycles - sum(wait.cycles for wait in chain)}
+    for wait in chain:
+        causes[wait.cause] = causes.get(wait.cause, 0) + wait.cycles
     causes = dict(sorted(causes.items(), key=lambda item: -item[1]))
-    use = _Use(events, unit)
+    use = _Utilisation(events, unit)
     cycles = max(time.cycles, 1)
     return Explanation(
         time=time,
@@ -71,7 +71,7 @@ def explain_function(body: Body, addresses: Sequence[int], unit: VectorUnit) -> 
     )
 
 
-def _stalls(events: Sequence[Event]) -> dict[str, int]:
+def _stalls(events: Sequence[ScheduledOp]) -> dict[str, int]:
     stalls = dict.fromkeys(("loop", "queue", "registers"), 0)
     for previous, event in pairwise(events):
         if event.stall in stalls:
@@ -79,10 +79,10 @@ def _stalls(events: Sequence[Event]) -> dict[str, int]:
     return stalls
 
 
-class _Use:
+class _Utilisation:
     """The cycles that each resource would need if it worked flat out."""
 
-    def __init__(self, events: Sequence[Event], unit: VectorUnit) -> None:
+    def __init__(self, events: Sequence[ScheduledOp], unit: VectorUnit) -> None:
         kinds = Counter(event.operation.kind for event in events)
         self.operations = len(events) - kinds[RENAME]
         self.pipelines: dict[str, float] = {}
@@ -90,15 +90,15 @@ class _Use:
         port_cycles = {LOAD: 0, STORE: 0}
         store_cycles = 0
         names = list(unit.pipelines)
-        for operation, piece, *_ in events:
+        for operation, placed, *_ in events:
             if operation.kind == COMPUTE:
                 name = names[operation.pipeline]
                 self.pipelines[name] = self.pipelines.get(name, 0) + operation.interval / operation.ports
             elif operation.kind in port_cycles:
-                claim = piece.claim_of(operation)
-                port_cycles[operation.kind] += claim.port_cycles
-                store_cycles += 1 + claim.extra_cycles if operation.kind == STORE else 0
-                self.replays += claim.conflict_cycles
+                reservation = placed.reservation_of(operation)
+                port_cycles[operation.kind] += reservation.port_cycles
+                store_cycles += 1 + reservation.extra_cycles if operation.kind == STORE else 0
+                self.replays += reservation.conflict_cycles
         self.units = {
             "dispatch": self.operations / unit.front_end.dispatch_width,
             "execution": kinds[COMPUTE] / unit.execution_ports,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from perfmodel.engine.timing.vector_unit.lowering import Function, lower
+from perfmodel.engine.timing.vector_unit.lowering import LoweredFunction, lower
 from perfmodel.engine.timing.vector_unit.scheduler import Scheduler
 from perfmodel.model.device.vector_unit import VectorUnit
 from perfmodel.model.vector.ir import Body
@@ -14,13 +14,13 @@ from perfmodel.model.vector.ir import Body
 @dataclass(frozen=True)
 class FunctionTime:
     cycles: float
-    """From hand-over to completion, alone on the unit."""
+    """From its start to its completion, with no other function before it."""
     overlap: float
     """How many of those cycles are hidden when it directly follows another function."""
     assumed: frozenset[str]
     """Opcodes in it whose timing is assumed, not published."""
     spills: int = 0
-    """How many values did not fit in the registers where most were live."""
+    """How many values did not fit in the registers, at the point of the highest pressure."""
 
 
 def time_function(body: Body, addresses: Sequence[int], unit: VectorUnit) -> FunctionTime:
@@ -29,6 +29,6 @@ def time_function(body: Body, addresses: Sequence[int], unit: VectorUnit) -> Fun
     return summarise(function, Scheduler(function, unit).run(), unit)
 
 
-def summarise(function: Function, cycles: float, unit: VectorUnit) -> FunctionTime:
+def summarise(function: LoweredFunction, cycles: float, unit: VectorUnit) -> FunctionTime:
     overlap = min(unit.overlap_cycles, unit.start_cycles + unit.drain_cycles)
     return FunctionTime(cycles, overlap, function.assumed, function.pressure.spills)

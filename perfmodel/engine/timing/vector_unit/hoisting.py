@@ -42,7 +42,7 @@ def _invariant_positions(trip: tuple[Instruction, ...], varying: frozenset[int])
     for at, instruction in enumerate(trip):
         sources = (*instruction.src, instruction.mask or "")
         read.update(sources)
-        # PLT counts down as it runs, so it changes even while its mask stays full.
+        # PLT, which is update_mask, lowers its counter, so it must stay in the loop even while its mask is the same.
         if instruction.pointer is not None or instruction.opcode in ("", "PLT", "MEMBAR") or at in varying:
             continue
         sole_writer = all(writers[name] == 1 and name not in read for name in instruction.dst)

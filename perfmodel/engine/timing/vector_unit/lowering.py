@@ -6,36 +6,36 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from perfmodel.engine.timing.vector_unit.banks import ADDRESS_PERIOD, Claim, claim_of
-from perfmodel.engine.timing.vector_unit.blocks import Block, Operation, Piece, Repeat
+from perfmodel.engine.timing.vector_unit.banks import ADDRESS_PERIOD, Reservation, reservation_of
+from perfmodel.engine.timing.vector_unit.blocks import BasicBlock, HardwareLoop, MicroOp, PlacedBlock
 from perfmodel.engine.timing.vector_unit.hoisting import hoist_invariants
 from perfmodel.engine.timing.vector_unit.opcodes import LOAD, STORE, decode
-from perfmodel.engine.timing.vector_unit.registers import Pressure, allocate_registers
+from perfmodel.engine.timing.vector_unit.registers import RegisterPressure, allocate_registers
 from perfmodel.model.device.vector_unit import VectorUnit
 from perfmodel.model.vector.ir import Body, Instruction, Loop, Step
 
-_DETAILED_MODES = ("strided", "indexed")
-"""Accesses whose banks depend on more than their offset."""
+_PATTERNED_MODES = ("strided", "indexed")
+"""The banks that these accesses use depend on a stride or on indices as well as on their offset."""
 
 
-class Function(NamedTuple):
-    body: tuple[Piece | Repeat, ...]
+class LoweredFunction(NamedTuple):
+    body: tuple[PlacedBlock | HardwareLoop, ...]
     register_names: int
     assumed: frozenset[str]
-    pressure: Pressure
+    pressure: RegisterPressure
 
 
-def lower(body: Body, addresses: Sequence[int], unit: VectorUnit) -> Function:
+def lower(body: Body, addresses: Sequence[int], unit: VectorUnit) -> LoweredFunction:
     lowering = _Lowering(addresses, unit)
     nodes = lowering.sequence(body)
     vectors, masks = (
         frozenset(number for name, number in lowering.registers.items() if name.startswith(prefix)) for prefix in "vp"
     )
     pressure = allocate_registers(nodes, vectors, masks, unit)
-    return Function(nodes, len(lowering.registers), frozenset(lowering.assumed), pressure)
+    return LoweredFunction(nodes, len(lowering.registers), frozenset(lowering.assumed), pressure)
 
 
-class _Access(NamedTuple):
+class _TemplateAccess(NamedTuple):
     position: int
     base: int
     is_store: bool
@@ -43,35 +43,35 @@ class _Access(NamedTuple):
 
 
 @dataclass
-class _Shape:
-    """A run of instructions, and the pieces that it has given at different addresses."""
+class _BlockTemplate:
+    """A straight run of instructions, lowered once, and its placed block for each set of addresses so far."""
 
     identity: tuple[tuple[Instruction, ...], tuple[str, ...]]
-    block: Block = field(default_factory=lambda: Block([]))
-    accesses: list[_Access] = field(default_factory=list)
-    placed: list[int] = field(default_factory=list)
-    """Positions of the accesses whose offset matters."""
-    detailed: list[int] = field(default_factory=list)
-    """Positions of those whose further values matter too."""
-    pieces: dict[tuple[Any, ...], Piece] = field(default_factory=dict)
+    block: BasicBlock = field(default_factory=lambda: BasicBlock([]))
+    accesses: list[_TemplateAccess] = field(default_factory=list)
+    by_offset: list[int] = field(default_factory=list)
+    """The positions of the accesses whose timing depends on their offset."""
+    by_pattern: list[int] = field(default_factory=list)
+    """The positions of those whose timing also depends on their stride or their indices."""
+    placements: dict[tuple[Any, ...], PlacedBlock] = field(default_factory=dict)
 
 
 class _Lowering:
-    """Equal pieces and loops come out as the same object, which makes repetition cheap to spot."""
+    """Equal blocks and loops come out as the same object, so each is lowered and analysed only once."""
 
     def __init__(self, addresses: Sequence[int], unit: VectorUnit) -> None:
         self.registers: dict[str, int] = {}
         self.assumed: set[str] = set()
         self._addresses = addresses
         self._unit = unit
-        self._shapes: dict[tuple[Any, ...], _Shape] = {}
-        self._latest = _Shape(((), ()))
-        self._repeats: dict[tuple[tuple[Piece | Repeat, ...], ...], Repeat] = {}
+        self._templates: dict[tuple[Any, ...], _BlockTemplate] = {}
+        self._latest = _BlockTemplate(((), ()))
+        self._loops: dict[tuple[tuple[PlacedBlock | HardwareLoop, ...], ...], HardwareLoop] = {}
 
-    def sequence(self, body: Body) -> tuple[Piece | Repeat, ...]:
+    def sequence(self, body: Body) -> tuple[PlacedBlock | HardwareLoop, ...]:
         if Loop not in map(type, body):
             return self._straight(body)
-        nodes: list[Piece | Repeat] = []
+        nodes: list[PlacedBlock | HardwareLoop] = []
         steps: list[Step] = []
         for node in body:
             if isinstance(node, Step):
@@ -80,49 +80,49 @@ class _Lowering:
             hoisted, loop = hoist_invariants(node)
             nodes += self._straight(steps + hoisted)
             trips = tuple(map(self.sequence, loop.trips))
-            nodes.append(self._repeats.setdefault(trips, Repeat(trips)))
+            nodes.append(self._loops.setdefault(trips, HardwareLoop(trips)))
             steps = []
         return *nodes, *self._straight(steps)
 
-    def _straight(self, steps: Body) -> tuple[Piece, ...]:
+    def _straight(self, steps: Body) -> tuple[PlacedBlock, ...]:
         if not steps:
             return ()
         instructions, values, sites = zip(*steps, strict=True)
-        shape, identity = self._latest, (instructions, sites)
-        if shape.identity != identity:  # Comparing is much cheaper than hashing.
-            shape = self._latest = self._shapes.get(identity) or self._new_shape(instructions, sites)
-        key = tuple([values[position][0] % ADDRESS_PERIOD for position in shape.placed])
-        if shape.detailed:
-            key += tuple([values[position][1:] for position in shape.detailed])
-        piece = shape.pieces.get(key)
-        if piece is None:
-            claims = tuple([self._claim(access, values[access.position]) for access in shape.accesses])
-            piece = shape.pieces[key] = Piece(shape.block, claims)
-        return (piece,)
+        template, identity = self._latest, (instructions, sites)
+        if template.identity != identity:  # Most trips repeat the last one, and comparing is cheaper than hashing.
+            template = self._latest = self._templates.get(identity) or self._new_template(instructions, sites)
+        key = tuple([values[position][0] % ADDRESS_PERIOD for position in template.by_offset])
+        if template.by_pattern:
+            key += tuple([values[position][1:] for position in template.by_pattern])
+        placed = template.placements.get(key)
+        if placed is None:
+            reservations = tuple([self._reservation(access, values[access.position]) for access in template.accesses])
+            placed = template.placements[key] = PlacedBlock(template.block, reservations)
+        return (placed,)
 
-    def _claim(self, access: _Access, values: tuple[int, ...]) -> Claim:
-        details = values[1:] if access.mode in _DETAILED_MODES else ()
+    def _reservation(self, access: _TemplateAccess, values: tuple[int, ...]) -> Reservation:
+        details = values[1:] if access.mode in _PATTERNED_MODES else ()
         address = (access.base + values[0]) % ADDRESS_PERIOD
-        return claim_of(access.is_store, access.mode, address, details, self._unit.accesses)
+        return reservation_of(access.is_store, access.mode, address, details, self._unit.accesses)
 
-    def _new_shape(self, instructions: tuple[Instruction, ...], sites: tuple[str, ...]) -> _Shape:
-        shape = self._shapes[instructions, sites] = _Shape((instructions, sites))
+    def _new_template(self, instructions: tuple[Instruction, ...], sites: tuple[str, ...]) -> _BlockTemplate:
+        template = self._templates[instructions, sites] = _BlockTemplate((instructions, sites))
         for position, (instruction, site) in enumerate(zip(instructions, sites, strict=True)):
             mode = instruction.mode
             for fields in self._chain(instruction):
-                operation = Operation._make((*fields, len(shape.accesses), mode, instruction.opcode, site, 0, 0))
-                shape.block.operations.append(operation)
+                operation = MicroOp._make((*fields, len(template.accesses), mode, instruction.opcode, site, 0, 0))
+                template.block.operations.append(operation)
             if instruction.pointer is not None and operation.kind in (LOAD, STORE):
                 base = self._addresses[instruction.pointer]
-                shape.accesses.append(_Access(position, base, operation.kind == STORE, mode))
-                if operation.kind == LOAD or mode in _DETAILED_MODES:
-                    shape.placed.append(position)
-                if mode in _DETAILED_MODES:
-                    shape.detailed.append(position)
-        return shape
+                template.accesses.append(_TemplateAccess(position, base, operation.kind == STORE, mode))
+                if operation.kind == LOAD or mode in _PATTERNED_MODES:
+                    template.by_offset.append(position)
+                if mode in _PATTERNED_MODES:
+                    template.by_pattern.append(position)
+        return template
 
     def _chain(self, instruction: Instruction) -> list[tuple[Any, ...]]:
-        """The leading fields of the instruction's operations. Each after the first reads the one before."""
+        """The timing and registers of each of the instruction's micro-operations. Each depends on the one before."""
         (first, *rest), assumed = decode(instruction, self._unit)
         if assumed:
             self.assumed.add(assumed)
@@ -131,6 +131,6 @@ class _Lowering:
         return [(*first, reads, writes), *((*timing, writes, writes) for timing in rest)]
 
     def _numbers(self, names: tuple[str, ...]) -> tuple[int, ...]:
-        """Carry registers are left out: accesses start in order anyway, and unaligned ones at full rate."""
+        """Numbers the registers. Those that link unaligned accesses are left out, since they never delay one."""
         names = tuple(name for name in dict.fromkeys(names) if not name.startswith("u"))
         return tuple([self.registers.setdefault(name, len(self.registers)) for name in names])

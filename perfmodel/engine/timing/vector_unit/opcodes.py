@@ -16,14 +16,14 @@ _HALVES = ("f16", "bf16")
 _WIDE = ("i64", "u64")
 
 
-class Timing(NamedTuple):
+class OpTiming(NamedTuple):
     kind: int
     pipeline: int = 0
     """An index into the unit's pipelines."""
     ports: int = 1
     interval: int = 1
     latency: int = 0
-    """Until it completes; for a barrier, until it lets accesses pass."""
+    """The cycles until it completes or, for a barrier, until it lets accesses pass."""
     slow_bypass: bool = False
     """It takes its operands from the slow bypass."""
     result_delay: int = 0
@@ -32,24 +32,24 @@ class Timing(NamedTuple):
 
 
 class Decoded(NamedTuple):
-    chain: tuple[Timing, ...]
+    chain: tuple[OpTiming, ...]
     """One entry, or several dependent ones for an operation done in software."""
     assumed: str
-    """What to report if the timing is assumed, otherwise empty."""
+    """The opcode to warn of if the timing is assumed, and otherwise empty."""
 
 
 def decode(instruction: Instruction, unit: VectorUnit) -> Decoded:
     opcode = instruction.opcode
     if not opcode:
-        return Decoded((Timing(RENAME),), "")
+        return Decoded((OpTiming(RENAME),), "")
     if opcode == "MEMBAR":
         cycles = getattr(unit.barriers, instruction.mode, unit.barriers.all)
-        return Decoded((Timing(BARRIER, latency=cycles),), "MEMBAR" * (instruction.mode == "store_store"))
+        return Decoded((OpTiming(BARRIER, latency=cycles),), "MEMBAR" * (instruction.mode == "store_store"))
     if instruction.pointer is not None:
         timing = access_timing(_writes_memory(instruction), instruction.mode, unit)
         return Decoded((timing,), "" if opcode in _PUBLISHED_ACCESSES else opcode)
     if opcode == "VDUP" and not instruction.src:
-        opcode = "VBR"  # A scalar needs no trip through the lane crossbar.
+        opcode = "VBR"  # Duplicating a scalar moves nothing between lanes, so it is timed as a broadcast.
     return _decode_operation(opcode, instruction.dtype, instruction.source_dtype or instruction.dtype, unit)
 
 
@@ -58,12 +58,12 @@ def _writes_memory(access: Instruction) -> bool:
     return access.opcode.startswith(("VST", "PST")) or not access.dst
 
 
-def access_timing(is_store: bool, mode: str, unit: VectorUnit) -> Timing:
+def access_timing(is_store: bool, mode: str, unit: VectorUnit) -> OpTiming:
     extra = unit.accesses.indexed_extra_latency if mode == "indexed" else 0
     if is_store:
-        return Timing(STORE, latency=extra, slow_bypass=True)
+        return OpTiming(STORE, latency=extra, slow_bypass=True)
     delay = unit.forwarding.load_to_use + extra
-    return Timing(LOAD, result_delay=delay, slow_result_delay=delay + unit.forwarding.slow_bypass)
+    return OpTiming(LOAD, result_delay=delay, slow_result_delay=delay + unit.forwarding.slow_bypass)
 
 
 @lru_cache(maxsize=1024)
@@ -89,7 +89,7 @@ def _group_of(opcode: str, unit: VectorUnit) -> OpcodeGroup:
     return next(named, unit.opcodes["default"])
 
 
-def _timing(group: OpcodeGroup, dtype: str, source_dtype: str, unit: VectorUnit) -> Timing:
+def _timing(group: OpcodeGroup, dtype: str, source_dtype: str, unit: VectorUnit) -> OpTiming:
     pipeline, forwarding = unit.pipelines[group.pipeline], unit.forwarding
     interval, latency = pipeline.interval, group.latency
     if dtype in _HALVES and source_dtype in _HALVES:
@@ -99,7 +99,7 @@ def _timing(group: OpcodeGroup, dtype: str, source_dtype: str, unit: VectorUnit)
         interval = pipeline.integer_interval or interval
     fast = group.to_dependent or max(latency - forwarding.lead, forwarding.minimum)
     slow = fast + forwarding.slow_bypass
-    return Timing(
+    return OpTiming(
         kind=PREDICATE if group.pipeline == "predicate" else COMPUTE,
         pipeline=list(unit.pipelines).index(group.pipeline),
         ports=min(pipeline.ports, unit.execution_ports),

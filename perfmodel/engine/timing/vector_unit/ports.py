@@ -1,12 +1,13 @@
-"""Calendars of the execution ports and of the UB's ports.
+"""Reservation tables of the execution ports and of the UB's ports.
 
-A calendar is an integer whose lowest bits stand for the cycle `_origin`. Operations book in program order,
-and a younger one may take any gap that older ones have left.
+A reservation table says in which cycles a resource is taken. It is kept as the bits of an integer, whose lowest
+bits stand for the cycle `_origin`. Operations book in program order, and a younger one may take any gap that
+older ones have left.
 """
 
 from __future__ import annotations
 
-from perfmodel.engine.timing.vector_unit.banks import BANK_BITS, CLAIM_BITS, MOVABLE, PLAIN_STORE, Claim
+from perfmodel.engine.timing.vector_unit.banks import BANK_BITS, BITS_PER_CYCLE, MOVABLE, PLAIN_STORE, Reservation
 from perfmodel.model.device.vector_unit import VectorUnit
 
 
@@ -23,7 +24,7 @@ class ExecutionPorts:
         self._order = self._orders[-1]  # The ports, starting with the one whose turn it is.
 
     def book(self, earliest: int, pipeline: int, ports: int, interval: int, latency: int) -> int:
-        """Returns the start. Ports that are equally early take turns."""
+        """Books the port that can start the operation soonest, and returns that cycle. Tied ports take turns."""
         starts, results = self._starts, self._results
         offset = earliest - self._origin
         least = chosen = -1
@@ -39,7 +40,7 @@ class ExecutionPorts:
             if not taken & 1:
                 least, chosen = 0, port
                 break
-            wait = (taken ^ (taken + 1)).bit_length() - 1  # The lowest zero bit.
+            wait = (taken ^ (taken + 1)).bit_length() - 1  # The lowest zero bit is the first free cycle.
             if least < 0 or wait < least:
                 least, chosen = wait, port
         cycle_bit = 1 << offset + least
@@ -53,73 +54,73 @@ class ExecutionPorts:
 
     def forget_before(self, now: int) -> None:
         shift, self._origin = now - self._origin, now
-        for calendars in self._starts, self._results, *self._pipelines:
-            if any(calendars):
-                calendars[:] = [calendar >> shift for calendar in calendars]
+        for tables in self._starts, self._results, *self._pipelines:
+            if any(tables):
+                tables[:] = [table >> shift for table in tables]
 
 
 class AccessPorts:
     """Loads start in order among themselves, and so do stores."""
 
     def __init__(self) -> None:
-        self.quiet = 0
+        self.idle_from = 0
         """The cycle after the last access or barrier so far."""
         self.bank_waits = 0
         """Cycles in which a load found its banks taken by another."""
         self._origin = 0
-        self._calendar = 0
+        self._table = 0
         self._next_load = 0
         self._next_store = 0
 
-    def load(self, earliest: int, claim: Claim, holds_others: bool) -> int:
+    def load(self, earliest: int, reservation: Reservation, holds_others: bool) -> int:
         """Returns the cycle in which the load starts. Younger loads may pass it unless it `holds_others`."""
-        first, second, extra_cycles, _ = claim
+        first, second, extra_cycles, _ = reservation
         start = earliest if earliest > self._next_load else self._next_load
-        taken = self._calendar >> (start - self._origin) * CLAIM_BITS
+        taken = self._table >> (start - self._origin) * BITS_PER_CYCLE
         while taken & first and taken & second:
             if taken & MOVABLE and not extra_cycles and not (taken ^ PLAIN_STORE.first_choice) & second:
                 self._displace_store(start)
                 break
             if taken & first & BANK_BITS:
                 self.bank_waits += 1
-            taken >>= CLAIM_BITS
+            taken >>= BITS_PER_CYCLE
             start += 1
-        self._calendar |= (second if taken & first else first) << (start - self._origin) * CLAIM_BITS
+        self._table |= (second if taken & first else first) << (start - self._origin) * BITS_PER_CYCLE
         if holds_others:
             self._next_load = start
-        if start + extra_cycles >= self.quiet:
-            self.quiet = start + extra_cycles + 1
+        if start + extra_cycles >= self.idle_from:
+            self.idle_from = start + extra_cycles + 1
         return start
 
-    def store(self, earliest: int, claim: Claim, latency: int = 0) -> int:
+    def store(self, earliest: int, reservation: Reservation, latency: int = 0) -> int:
         """Returns the cycle in which the store starts."""
-        bits, _, extra_cycles, _ = claim
+        bits, _, extra_cycles, _ = reservation
         start = earliest if earliest > self._next_store else self._next_store
-        taken = self._calendar >> (start - self._origin) * CLAIM_BITS
+        taken = self._table >> (start - self._origin) * BITS_PER_CYCLE
         while taken & bits:
-            taken >>= CLAIM_BITS
+            taken >>= BITS_PER_CYCLE
             start += 1
-        self._calendar |= bits << (start - self._origin) * CLAIM_BITS
+        self._table |= bits << (start - self._origin) * BITS_PER_CYCLE
         self._next_store = start
-        if start + extra_cycles + latency >= self.quiet:
-            self.quiet = start + extra_cycles + latency + 1
+        if start + extra_cycles + latency >= self.idle_from:
+            self.idle_from = start + extra_cycles + latency + 1
         return start
 
     def _displace_store(self, cycle: int) -> None:
-        """A load wins the shared port. The stores slip by one, as if this one had gone to the back."""
-        self._calendar ^= PLAIN_STORE.first_choice << (cycle - self._origin) * CLAIM_BITS
+        """Gives the shared port to a load. The store that had it is booked again, behind the other stores."""
+        self._table ^= PLAIN_STORE.first_choice << (cycle - self._origin) * BITS_PER_CYCLE
         self.store(cycle + 1, PLAIN_STORE)
 
     def barrier(self, earliest: int, kind: str, cycles: int) -> int:
         """Returns the cycle in which the barrier starts, which is after every earlier access."""
-        start = max(earliest, self.quiet)
-        self.quiet = start + cycles
+        start = max(earliest, self.idle_from)
+        self.idle_from = start + cycles
         if not kind.endswith("_store"):
-            self._next_load = self.quiet
+            self._next_load = self.idle_from
         if not kind.endswith("_load"):
-            self._next_store = self.quiet
+            self._next_store = self.idle_from
         return start
 
     def forget_before(self, now: int) -> None:
-        self._calendar >>= (now - self._origin) * CLAIM_BITS
+        self._table >>= (now - self._origin) * BITS_PER_CYCLE
         self._origin = now

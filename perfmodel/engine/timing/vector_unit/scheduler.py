@@ -1,8 +1,8 @@
 """Out-of-order execution, worked out in one pass in program order.
 
 The oldest operation wins a contested port, so an operation's start depends only on older ones and can be
-fixed at once, without stepping through cycles. Queues and the free registers are heaps of the times at which
-their entries come free.
+fixed at once, without stepping through cycles. Each issue queue, and the pool of physical registers, is a heap
+of the cycles at which its entries become free.
 """
 
 from __future__ import annotations
@@ -12,64 +12,66 @@ from heapq import heappop, heappush, heapreplace
 from typing import NamedTuple
 
 from perfmodel.engine.timing.vector_unit.banks import PLAIN_LOAD, PLAIN_STORE
-from perfmodel.engine.timing.vector_unit.blocks import Operation, Piece, Repeat
-from perfmodel.engine.timing.vector_unit.lowering import Function
+from perfmodel.engine.timing.vector_unit.blocks import HardwareLoop, MicroOp, PlacedBlock
+from perfmodel.engine.timing.vector_unit.lowering import LoweredFunction
 from perfmodel.engine.timing.vector_unit.opcodes import BARRIER, COMPUTE, KINDS, LOAD, RENAME, STORE
 from perfmodel.engine.timing.vector_unit.ports import AccessPorts, ExecutionPorts
 from perfmodel.model.device.vector_unit import VectorUnit
 
-_CALENDAR_SPAN = 48
-"""Calendars drop their past this often, in cycles, to stay small integers."""
+_TRIM_INTERVAL = 48
+"""The reservation tables drop their past after this many cycles, so that they stay small integers."""
 
 
-class Event(NamedTuple):
+class ScheduledOp(NamedTuple):
     """What happened to one operation. Times count from the first dispatch."""
 
-    operation: Operation
-    piece: Piece
+    operation: MicroOp
+    placed: PlacedBlock
     dispatch: int
     stall: str
     """What last held dispatch up: `dispatch`, `loop`, `queue` or `registers`."""
     ready: int
+    """When it had been dispatched and its operands were available."""
     start: int
 
 
 class Scheduler:
     """Runs one function. With `events`, it appends an event for every operation."""
 
-    def __init__(self, function: Function, unit: VectorUnit, events: list[Event] | None = None) -> None:
+    def __init__(self, function: LoweredFunction, unit: VectorUnit, events: list[ScheduledOp] | None = None) -> None:
         self.access_ports = AccessPorts()
         self._execution_ports = ExecutionPorts(unit)
         self._function = function
         self._unit = unit
         self._events = events
-        self._now = 0  # The cycle in which dispatch stands.
-        self._slots = 0  # Dispatched in that cycle.
+        self._now = 0  # The cycle in which the next operation can be dispatched.
+        self._slots = 0  # How many operations have been dispatched in that cycle.
         self._sequencer = 0  # When the loop sequencer can supply the next instruction.
         self._last_result = 0
-        self._next_trim = _CALENDAR_SPAN
-        # When each register's value is on each bypass. What was never written has been there all along.
+        self._next_trim = _TRIM_INTERVAL
+        # The cycle from which each register can be read, on the fast and on the slow bypass network.
+        # A register that the function never writes is ready from the start.
         self._fast = [-unit.forwarding.to_store] * function.register_names
         self._slow = self._fast.copy()
         window = unit.window
         sizes = {COMPUTE: window.compute_queue, LOAD: window.load_queue, STORE: window.store_queue}
         self._queues = [[0] * sizes.get(kind, 0) for kind in KINDS]
-        self._free_registers = [0] * max(window.physical_registers - function.pressure.resident, 1)
+        self._free_registers = [0] * max(window.physical_registers - function.pressure.live_in, 1)
 
     def run(self) -> float:
-        """Cycles from hand-over to completion."""
+        """The cycles from when the vector pipe starts the function until it completes."""
         self._run_nodes(self._function.body)
-        end = max(self._now, self._last_result, self.access_ports.quiet - 1)
+        end = max(self._now, self._last_result, self.access_ports.idle_from - 1)
         return self._unit.start_cycles + end + self._unit.drain_cycles
 
-    def _run_nodes(self, nodes: Sequence[Piece | Repeat]) -> None:
+    def _run_nodes(self, nodes: Sequence[PlacedBlock | HardwareLoop]) -> None:
         for node in nodes:
-            if isinstance(node, Piece):
-                self._run_piece(node)
+            if isinstance(node, PlacedBlock):
+                self._run_block(node)
             else:
                 self._run_loop(node.trips)
 
-    def _run_loop(self, trips: Sequence[Sequence[Piece | Repeat]]) -> None:
+    def _run_loop(self, trips: Sequence[Sequence[PlacedBlock | HardwareLoop]]) -> None:
         self._sequence(1)
         for trip in trips:
             self._run_nodes(trip)
@@ -77,23 +79,24 @@ class Scheduler:
         self._sequence(self._unit.front_end.loop_cycles)
 
     def _sequence(self, cycles: int) -> None:
+        """Occupies the loop sequencer, which can run ahead of dispatch by at most `loop_lookahead` cycles."""
         self._sequencer = max(self._sequencer, self._now - self._unit.front_end.loop_lookahead) + cycles
 
-    def _run_piece(self, piece: Piece) -> None:
+    def _run_block(self, placed: PlacedBlock) -> None:
         # This loop is where all the time goes, hence the local names and the plain comparisons.
         width, release = self._unit.front_end.dispatch_width, self._unit.window.register_release
         to_store = self._unit.forwarding.to_store
         fast, slow, queues, free = self._fast, self._slow, self._queues, self._free_registers
-        book, access_ports, claims, events = (
+        book, access_ports, reservations, events = (
             self._execution_ports.book,
             self.access_ports,
-            piece.claims,
+            placed.reservations,
             self._events,
         )
         now, slots, last_result, stall = self._now, self._slots, self._last_result, "loop"
         if self._sequencer > now:
             now, slots = self._sequencer, 0
-        for operation in piece.block.operations:
+        for operation in placed.block.operations:
             (
                 kind, pipeline, ports, interval, latency, slow_bypass, result_delay, slow_result_delay,
                 reads, writes, access, mode, _, _, takes, frees,
@@ -111,7 +114,7 @@ class Scheduler:
                 if (time := heappop(free)) > now:
                     now, slots, stall = time, 1, "registers"
             if now > self._next_trim:
-                self._trim_calendars(now)
+                self._trim_tables(now)
 
             ready = now - to_store if kind == STORE else now
             bypass = slow if slow_bypass else fast
@@ -125,13 +128,13 @@ class Scheduler:
                 if start + result_delay > last_result:
                     last_result = start + result_delay
             elif kind == LOAD:
-                claim = claims[access] if access >= 0 else PLAIN_LOAD
-                start = access_ports.load(ready, claim, mode != "indexed")
-                done = start + claim.extra_cycles
+                reservation = reservations[access] if access >= 0 else PLAIN_LOAD
+                start = access_ports.load(ready, reservation, mode != "indexed")
+                done = start + reservation.extra_cycles
                 heapreplace(queue, start + 1)
             elif kind == STORE:
                 ready += to_store
-                start = done = access_ports.store(ready, claims[access] if access >= 0 else PLAIN_STORE, latency)
+                start = done = access_ports.store(ready, reservations[access] if access >= 0 else PLAIN_STORE, latency)
                 heapreplace(queue, start + 1)
             elif kind == BARRIER:
                 start = done = access_ports.barrier(ready, mode, latency)
@@ -145,10 +148,10 @@ class Scheduler:
                 frees -= 1
                 heappush(free, start + release)
             if events is not None:
-                events.append(Event(operation, piece, now, stall, ready, start))
+                events.append(ScheduledOp(operation, placed, now, stall, ready, start))
         self._now, self._slots, self._last_result = now, slots, last_result
 
-    def _trim_calendars(self, now: int) -> None:
+    def _trim_tables(self, now: int) -> None:
         self._execution_ports.forget_before(now)
         self.access_ports.forget_before(now)
-        self._next_trim = now + _CALENDAR_SPAN
+        self._next_trim = now + _TRIM_INTERVAL
