@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from perfmodel.studies.sweeping import Tuning as Tuning
     from perfmodel.studies.sweeping import sweep as sweep
     from perfmodel.studies.sweeping import tune as tune
+    from perfmodel.studies.validation.vector_cases import explain_vector_function as explain_vector_function
 
 # Imported on first use, so that the command line pays only for what it needs.
 _HOMES = {
@@ -41,6 +42,7 @@ _HOMES = {
     "api.launching": "checked_cores launch",
     "api.results": "Run",
     "studies.sweeping": "Tuning sweep tune",
+    "studies.validation.vector_cases": "explain_vector_function",
     "testing": "testing",
     "report.views.plots": "plots",
     "api.workloads.definition": "Count InOut Input Job Output Workspace workload",

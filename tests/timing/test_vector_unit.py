@@ -1,6 +1,8 @@
 """The vector unit's mechanisms, against times worked out by hand, and the builder of published cases."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -338,3 +340,11 @@ class TestCaseBuilder:
     def test_a_malformed_case_is_refused_with_its_cause(self, change, message):
         with pytest.raises(InputError, match=message):
             predict({"span": "vf_execute", "program": [], **change}, DEVICE)
+
+
+def test_the_example_in_the_manual(capsys):
+    page = (Path(__file__).resolve().parents[2] / "docs/vector-unit.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    printed_cycles, limit = capsys.readouterr().out.splitlines()
+    assert 200 < float(printed_cycles) < 300  # Each of the two ports starts an exponential every four cycles.
+    assert limit == "execution ports"

@@ -39,7 +39,10 @@ class _CodeGenerator:
         self.immediates.store(code.arguments.word(0).to("ptr"))
         self.variables: dict[tuple[str, bool], Value] = {}
         self.spread_over: dict[str, int] = {}
-        """By register, for `InstructionInputs.spread_over`."""
+        """For each register, the lane size within which all bytes are known to have one tag, or 0.
+
+        Arithmetic marks a whole lane as undefined if any of its bytes is. Knowing that this was done saves code.
+        """
 
     def write(self, rolled: RolledCode) -> None:
         for node in rolled:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from perfmodel.engine.timing.vector_unit import time_function
+from perfmodel.engine.timing.vector_unit import Explanation, explain_function, time_function
 from perfmodel.engine.timing.vector_unit.banks import ACCESS_BYTES
 from perfmodel.model.device.chip import Device
+from perfmodel.model.device.loading import DEFAULT_DEVICE, load_device
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES, Body, Instruction, Loop, Step
 from perfmodel.studies.validation.fields import text, whole
@@ -43,6 +45,16 @@ def predict(case: Mapping[str, Any], device: Device) -> float:
     builder = _TraceBuilder(case.get("buffers"), constant_trips=span == "tile_op")
     time = time_function(*builder.build(case.get("program")), device.vector)
     return time.cycles - time.overlap if span == "back_to_back" else time.cycles
+
+
+def explain_vector_function(
+    program: Sequence[Mapping[str, Any]],
+    buffers: Mapping[str, int] | None = None,
+    *,
+    device: str | os.PathLike[str] | Device = DEFAULT_DEVICE,
+) -> Explanation:
+    """The cycles of a program of vector instructions, and what limits them. `buffers` gives UB addresses by name."""
+    return explain_function(*build_program(program, buffers), load_device(device).vector)
 
 
 def build_program(
