@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from perfmodel.engine.source import here
@@ -13,6 +15,20 @@ from perfmodel.model.symbolic import Symbolic
 
 def unsupported(message: str) -> KernelError:
     return fault("unsupported", message, here())
+
+
+def also_named(**second_names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Lets each of these parameters of a call be passed under a second keyword too."""
+    first_names = {second: first for first, second in second_names.items()}
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(function)
+        def call(*arguments: Any, **named: Any) -> Any:
+            return function(*arguments, **{first_names.get(name, name): value for name, value in named.items()})
+
+        return call
+
+    return decorate
 
 
 def field_value(name: str, value: Any, bits: int, lowest: int = 0) -> int:

@@ -15,7 +15,7 @@ from perfmodel.ascendc.tensor_ops.ub_copy import copy_within_ub
 from perfmodel.engine.record.core import Core, scalar_core
 from perfmodel.engine.record.modes import CopyLoops
 from perfmodel.engine.source import here
-from perfmodel.model.dtypes import DType, uint8
+from perfmodel.model.dtypes import FLOAT_TYPES, DType, as_dtype, uint8, uint64
 from perfmodel.model.errors import Finding, fault
 from perfmodel.model.pipes import MTE2, MTE3
 from perfmodel.model.program import Copy, Padding, SetFlag
@@ -48,7 +48,7 @@ class DataCopyExtParams:
 
 @dataclass(slots=True)
 class DataCopyPadParams:
-    """The pad counts are elements."""
+    """The pad counts are elements. `padding_value` is the bit pattern of an element, as an integer."""
 
     is_pad: bool = False
     left_padding: int = 0
@@ -90,9 +90,9 @@ _RECENT_COMMANDS = 512
 def set_pad_value(padding_value: Any, pos: TPosition | None = None, *, dtype: DType | None = None) -> None:
     """The padding of `data_copy_pad` when `is_pad` is false and a pad count is given.
 
-    Without a `dtype`, the value takes each copy's.
+    Without a `dtype`, the value takes each copy's. A load with `is_pad` overwrites it. The device ignores `pos`.
     """
-    scalar_core().modes.pad_value = (dtype, padding_value)
+    scalar_core().modes.pad_value = (dtype and as_dtype(dtype), padding_value)
 
 
 def set_loop_mode_para(loop_params: LoopModeParams, type: DataCopyMVType) -> None:
@@ -165,12 +165,39 @@ def data_copy_pad(
     else:
         gm_gap = field_value("dst_stride", params.dst_stride, 16 if narrow else 40)
         ub_gap = field_value("src_stride", params.src_stride, 16)
+    if type(mode) is not PaddingMode:
+        raise TypeError(f"the mode of data_copy_pad is a PaddingMode, not {type(mode).__name__}")
+    if pad_params is not None:
+        _take_pad_params(pad_params, dst.dtype, loads=loads)
     compact = mode is PaddingMode.Compact
     padding = _padding(dst.dtype, pad_params or _NO_PADDING, size, bursts if compact else None) if loads else None
     width = size + (padding.left + padding.right if padding else 0)
     ub_pitch, gm_pitch = size if compact else whole_blocks(width) + ub_gap * BLOCK_BYTES, size + gm_gap
     pitches = (ub_pitch, gm_pitch) if loads else (gm_pitch, ub_pitch)
     _transfer("data_copy_pad", dst, src, bursts, size, *pitches, padding, 0)
+
+
+def _take_pad_params(params: DataCopyPadExtParams | DataCopyPadParams, dtype: DType, *, loads: bool) -> None:
+    """Checks the parameters. With `is_pad`, their value goes into the core's register, where it stays."""
+    if not isinstance(params, DataCopyPadExtParams | DataCopyPadParams):
+        raise unsupported(f"data_copy_pad with {type(params).__name__} in place of pad_params is not modelled")
+    if not loads and (params.is_pad or params.left_padding or params.right_padding):
+        raise unsupported("a copy to GM cannot pad, so it takes no pad_params")
+    if not params.is_pad:
+        return
+    core, value = scalar_core(), params.padding_value
+    if isinstance(params, DataCopyPadExtParams):
+        if params.dtype is not None and as_dtype(params.dtype) is not dtype and value != 0:
+            raise unsupported(f"the padding_value of a copy of {dtype} must have that type, not {params.dtype}")
+    elif type(value) not in FLOAT_TYPES:
+        dtype = uint64
+    elif value and dtype.is_float:
+        message = (
+            f"the padding_value of DataCopyPadParams is a bit pattern, so the device would not pad with {value}; "
+            f"pass {dtype.bits_of(value):#x}, or use DataCopyPadExtParams"
+        )
+        core.warn("ignored_argument", message, here())
+    core.modes.pad_value = (dtype, value)
 
 
 def _padding(
@@ -187,11 +214,8 @@ def _padding(
     fill = whole_blocks(filled) - filled
     if not left + right + fill:
         return None
-    preset = scalar_core().modes.pad_value if left + right else None
-    if params.is_pad:
-        value: int | None = dtype.bits_of(concrete(params.padding_value))
-    else:
-        value = (preset[0] or dtype).bits_of(concrete(preset[1])) if preset else None
+    preset = scalar_core().modes.pad_value if params.is_pad or left + right else None
+    value = (preset[0] or dtype).bits_of(concrete(preset[1])) % (1 << 8 * dtype.size) if preset else None
     if value and dtype.size == 8:
         raise unsupported("padding_value must be 0 for 64-bit types")
     return Padding(left, right + fill, dtype.size, value)

@@ -11,6 +11,7 @@ class TPosition(Enum):
     VECOUT = auto()
     VECCALC = auto()
     LCM = VECCALC
+    MAX = auto()
 
 
 class PipeID(Enum):
@@ -64,6 +65,14 @@ class CMPMODE(Enum):
 class CacheMode(Enum):
     CACHE_MODE_NORMAL = auto()
     CACHE_MODE_DISABLE = auto()
+    CACHE_MODE_LAST = auto()
+    CACHE_MODE_PERSISTENT = auto()
+
+
+class CacheRwMode(Enum):
+    READ = auto()
+    WRITE = auto()
+    RW = auto()
 
 
 class PaddingMode(Enum):

@@ -118,10 +118,21 @@ def test_narrowing_in_place():
     assert values.view(np.float16)[:1000].tolist() == list(range(1000))
 
 
-@pytest.mark.parametrize(("source", "result", "mode"), [("f32", "bf16", NONE), ("f16", "f32", RINT)])
-def test_a_mode_that_the_vendor_lacks_is_reported(source, result, mode):
+@pytest.mark.parametrize(
+    ("source", "result", "mode"),
+    [
+        *(("f32", result, NONE) for result in ("bf16", "f32", "i32", "e4m3")),
+        *((source, result, RINT) for source, result in (("f16", "f32"), ("i8", "f16"), ("i32", "i64"))),
+        ("f32", "bf16", ac.RoundMode.CAST_ODD),
+        ("f32", "e5m2", ac.RoundMode.CAST_FLOOR),
+        ("i32", "f16", ac.RoundMode.UNKNOWN),
+    ],
+)
+def test_a_mode_that_the_vendor_lacks_is_a_fault(source, result, mode):
     dst, src = np.zeros(8, numpy_type(result)), np.ones(8, numpy_type(source))
-    assert "round_mode" in kinds(on_ub(lambda dst, src: ac.cast(dst, src, mode, 8), dst, src))
+    refused("round_mode", "leaves dst unwritten", lambda dst, src: ac.cast(dst, src, mode, 8), dst, src)
+    level0 = 8, 1, ac.UnaryRepeatParams()
+    refused("round_mode", "leaves dst unwritten", lambda dst, src: ac.cast(dst, src, mode, *level0), dst, src)
 
 
 @pytest.mark.parametrize("dtype", ["f16", "bf16", "f32"])

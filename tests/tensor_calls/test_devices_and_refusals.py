@@ -83,7 +83,7 @@ Binary = ac.BinaryRepeatParams
         ("unsupported", "block stride of 0", lambda t: ac.add(t, t, t, 8, 1, Binary(dst_blk_stride=0))),
         ("unsupported", "not f32>i8", lambda t: ac.cast(t.reinterpret_cast(ac.int8), t, ac.RoundMode.CAST_RINT, 8)),
         ("unsupported", "no Level 0 form", lambda t: ac.exp_sub(t, t, t, 8, 1, Binary())),
-        ("unsupported", "get_value", lambda t: ac.adds(t, t, t, 8)),
+        ("unsupported", "get_value", lambda t: ac.axpy(t, t, t, 8)),
         ("unsupported", "even count", lambda t: ac.interleave(t, t, t, t, 7)),
         ("unsupported", "ac.rsqrtt is not modelled; did you mean ac.rsqrt", lambda t: ac.rsqrtt(t, t, 8)),
         ("unsupported", "ac.trans_data_to_5hd is not modelled", lambda t: ac.trans_data_to_5hd(t)),
@@ -108,7 +108,6 @@ def test_a_count_or_repeat_of_zero_does_nothing():
         ac.add(t, t, t, 8, 0, Binary())
         ac.add(t, t, t, [0, 0], 200, Binary())
         ac.duplicate(t, 0, 0)
-        ac.reduce_max(t, t, t, 0)
 
     on_ub(body, values := eights("f32")[0])
     assert (values == 1).all()

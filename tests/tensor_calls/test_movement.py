@@ -9,6 +9,9 @@ from tensor_calls.layouts import Layout, cases, seeded, signatures
 
 from perfmodel import ascendc as ac
 
+GIVEN_MASK = {"stored": "bits", "stored_counter": "counter"}
+"""The forms that stand in for calls that cannot use the stored mask."""
+
 
 def operands(name, dtype, form, count):
     rng, dtype = seeded(name, dtype, form), numpy_type(dtype)
@@ -23,7 +26,7 @@ def types_of(name, level="level2"):
 
 @pytest.mark.parametrize(("name", "dtype", "_", "form"), cases(["duplicate", "create_vec_index"]))
 def test_fills(name, dtype, _, form):
-    form = form if name == "duplicate" else {"stored": "bits", "stored_counter": "counter"}.get(form, form)
+    form = form if name == "duplicate" else GIVEN_MASK.get(form, form)
     layout, (dst,), (places,) = operands(name, dtype, form, 1)
     expected = dst.copy()
     expected[places] = (4 + np.flatnonzero(layout.active) * (name != "duplicate")).astype(dst.dtype)
@@ -46,6 +49,7 @@ def test_progressions(dtype):
 
 @pytest.mark.parametrize(("name", "dtype", "_", "form"), cases(["compare", "compare_scalar"]))
 def test_comparisons(name, dtype, _, form):
+    form = GIVEN_MASK.get(form, form) if name == "compare" else form
     layout, (_, *sources), (_, *places) = operands(name, dtype, form, 3 if name == "compare" else 2)
     mode = list(ac.CMPMODE)[seeded(name, dtype, form).integers(6)]
     scalar = [] if name == "compare" else [1]
@@ -60,7 +64,7 @@ def test_comparisons(name, dtype, _, form):
 @pytest.mark.parametrize(("name", "dtype", "_", "form"), cases(["select"]))
 @pytest.mark.parametrize("mode", ac.SelMode)
 def test_select(name, dtype, _, form, mode):
-    layout, arrays, places = operands(name, dtype, form, 3)
+    layout, arrays, places = operands(name, dtype, GIVEN_MASK.get(form, form), 3)
     bits = seeded(dtype).random(layout.active.shape) < 0.5
     used = np.broadcast_to(bits[0] if mode is ac.SelMode.VSEL_CMPMASK_SPR else bits, bits.shape)[layout.active]
     has_scalar, expected = mode is ac.SelMode.VSEL_TENSOR_SCALAR_MODE, arrays[0].copy()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from perfmodel.ascendc import reg
 from perfmodel.ascendc.arguments import unsupported
+from perfmodel.ascendc.control import set_vector_mask
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.library.elementwise import constant, narrow
 from perfmodel.ascendc.library.matrices import (
@@ -23,7 +24,6 @@ from perfmodel.ascendc.library.matrices import (
 )
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.reg import MaskReg, ReduceType, RegTensor
-from perfmodel.ascendc.system import set_vector_mask
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
 from perfmodel.ascendc.tensor_ops.conversions import widened
 from perfmodel.engine.record.core import scalar_core

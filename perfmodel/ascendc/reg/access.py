@@ -142,10 +142,12 @@ def store_mask(
 
 def gather(dst: RegTensor, base: Address | RegTensor, index: RegTensor, mask: MaskReg | None = None) -> None:
     """Lane i is base[index[i]], from UB or from a register. Bytes are zero-extended to 16-bit lanes."""
-    if isinstance(base, RegTensor):
-        permute(dst, base, index)
-    else:
+    if not isinstance(base, RegTensor):
         _indexed("gather", base, dst, index, mask)
+    elif mask is not None:
+        raise unsupported("reg.gather from a register takes no mask")
+    else:
+        permute(dst, base, index)
 
 
 def scatter(base: Address, src: RegTensor, index: RegTensor, mask: MaskReg) -> None:

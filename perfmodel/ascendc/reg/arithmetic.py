@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Protocol
+from typing import Any, Protocol, TypedDict, Unpack
 
 from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.enums import RoundMode
@@ -11,19 +11,34 @@ from perfmodel.ascendc.reg.casts import cast
 from perfmodel.ascendc.reg.emit import NO_SCALAR, arithmetic_saturates, common_type, emit, of_class
 from perfmodel.ascendc.reg.enums import CastTrait, IndexOrder, MaskMergeMode, RegLayout
 from perfmodel.ascendc.reg.masks import create_mask
+from perfmodel.ascendc.reg.precision import Algorithm, instruction_for
 from perfmodel.ascendc.reg.registers import MaskReg, RegTensor
 from perfmodel.engine.vector.table import TABLE
 from perfmodel.engine.vector.table.casts import FIVE_ROUNDINGS
-from perfmodel.model.dtypes import UNSIGNED, float16, float32
+from perfmodel.model.dtypes import UNSIGNED, DType, float16, float32
 from perfmodel.model.symbolic import apply
 
 _ZEROING = MaskMergeMode.ZEROING
 _CAN_MERGE = ("add", "max", "min")
 
 
+class PrecisionOptions(TypedDict, total=False):
+    """The keywords of div, sqrt, exp and the logarithms."""
+
+    algo: Algorithm | None
+    precision_mode: bool
+    precise: bool
+    """Short for the algorithm that keeps subnormals."""
+
+
 class Unary(Protocol):
     def __call__(
-        self, dst: RegTensor, src: RegTensor, mask: MaskReg, mode: MaskMergeMode = ..., *, precise: bool = ...
+        self,
+        dst: RegTensor,
+        src: RegTensor,
+        mask: MaskReg,
+        mode: MaskMergeMode = ...,
+        **options: Unpack[PrecisionOptions],
     ) -> None: ...
 
 
@@ -35,8 +50,7 @@ class Binary(Protocol):
         src1: RegTensor,
         mask: MaskReg,
         mode: MaskMergeMode = ...,
-        *,
-        precise: bool = ...,
+        **options: Unpack[PrecisionOptions],
     ) -> None: ...
 
 
@@ -59,20 +73,36 @@ def _compute(
     mask: MaskReg,
     mode: MaskMergeMode,
     scalar: Any = NO_SCALAR,
-    precise: bool = False,
+    options: PrecisionOptions | None = None,
 ) -> None:
     dtype = common_type(name, dst, *sources)
-    if mode is MaskMergeMode.MERGING:
-        if name not in _CAN_MERGE:
-            raise unsupported(f"reg.{name} has no merging mode; only {', '.join(_CAN_MERGE)}, move and duplicate do")
-        result = RegTensor(dtype, dst.trait)
-        _compute(name, result, sources, mask, _ZEROING)
-        emit("merge", dtype, (dst,), (dst, result), mask)
+    row = _row(name, dtype, **options) if options else name
+    if mode is _ZEROING or not _merges(name, mode):
+        emit(row, dtype, (dst,), sources, mask, scalar=scalar, saturate=arithmetic_saturates(dtype))
         return
-    if precise and f"{name}_precise" not in TABLE:
+    result = RegTensor(dtype, dst.trait)
+    _compute(name, result, sources, mask, _ZEROING)
+    emit("merge", dtype, (dst,), (dst, result), mask)
+
+
+def _merges(name: str, mode: MaskMergeMode) -> bool:
+    if type(mode) is not MaskMergeMode:
+        raise TypeError(f"the mode of reg.{name} is a MaskMergeMode, not {type(mode).__name__}")
+    if mode is MaskMergeMode.MERGING and name not in _CAN_MERGE:
+        raise unsupported(f"reg.{name} has no merging mode; only {', '.join(_CAN_MERGE)}, move and duplicate do")
+    return mode is MaskMergeMode.MERGING
+
+
+def _row(
+    name: str, dtype: DType, *, algo: Algorithm | None = None, precision_mode: bool = False, precise: bool = False
+) -> str:
+    if not precise:
+        return instruction_for(name, dtype, algo, precision_mode)
+    if algo is not None or precision_mode:
+        raise TypeError(f"precise=True chooses the algorithm of reg.{name}, so it goes with no algo or precision_mode")
+    if f"{name}_precise" not in TABLE:
         raise unsupported(f"reg.{name} has no precise form; only div, exp, log and sqrt do")
-    row = f"{name}_precise" if precise else name
-    emit(row, dtype, (dst,), sources, mask, scalar=scalar, saturate=arithmetic_saturates(dtype))
+    return f"{name}_precise"
 
 
 def _unary(name: str) -> Unary:
@@ -81,10 +111,9 @@ def _unary(name: str) -> Unary:
         src: RegTensor,
         mask: MaskReg,
         mode: MaskMergeMode = _ZEROING,
-        *,
-        precise: bool = False,
+        **options: Unpack[PrecisionOptions],
     ) -> None:
-        _compute(name, dst, (src,), mask, mode, precise=precise)
+        _compute(name, dst, (src,), mask, mode, options=options)
 
     return call
 
@@ -98,12 +127,11 @@ def _binary(name: str, *, reads_dst: bool = False, counts: bool = False) -> Bina
         src1: RegTensor,
         mask: MaskReg,
         mode: MaskMergeMode = _ZEROING,
-        *,
-        precise: bool = False,
+        **options: Unpack[PrecisionOptions],
     ) -> None:
         if counts and common_type(name, src1).size == src0.dtype.size and not src1.dtype.is_float:
             src1 = src1.view(src0.dtype)
-        _compute(name, dst, (dst, src0, src1) if reads_dst else (src0, src1), mask, mode, precise=precise)
+        _compute(name, dst, (dst, src0, src1) if reads_dst else (src0, src1), mask, mode, options=options)
 
     return call
 
@@ -168,26 +196,40 @@ sub_c = _with_carry("sub_c")
 
 def truncate(dst: RegTensor, src: RegTensor, mask: MaskReg, round_mode: RoundMode = RoundMode.CAST_RINT) -> None:
     """Rounds to a whole number of the same type."""
-    if round_mode.value not in FIVE_ROUNDINGS:
+    rounding = "rint" if round_mode is RoundMode.CAST_NONE else round_mode.value
+    if rounding not in FIVE_ROUNDINGS:
         raise unsupported(f"reg.truncate has no rounding mode {round_mode.name}")
-    emit("truncate", common_type("truncate", dst, src), (dst,), (src,), mask, mode=round_mode.value)
+    emit("truncate", common_type("truncate", dst, src), (dst,), (src,), mask, mode=rounding)
 
 
 def arange(dst: RegTensor, start: Any, order: IndexOrder = IndexOrder.INCREASE_ORDER) -> None:
     emit("arange", common_type("arange", dst), (dst,), scalar=start, part=order.value)
 
 
-def log2(dst: RegTensor, src: RegTensor, mask: MaskReg, *, precise: bool = False) -> None:
-    _scaled_log(dst, src, mask, 1 / math.log(2), precise)
+def _logarithm(base: int) -> Unary:
+    def call(
+        dst: RegTensor,
+        src: RegTensor,
+        mask: MaskReg,
+        mode: MaskMergeMode = _ZEROING,
+        **options: Unpack[PrecisionOptions],
+    ) -> None:
+        _merges(f"log{base}", mode)
+        keeps_subnormals = _row("log", common_type(f"log{base}", dst, src), **options) != "log"
+        _scaled_log(dst, src, mask, 1 / math.log(base), keeps_subnormals)
+
+    return call
 
 
-def log10(dst: RegTensor, src: RegTensor, mask: MaskReg, *, precise: bool = False) -> None:
-    _scaled_log(dst, src, mask, 1 / math.log(10), precise)
+log2, log10 = _logarithm(2), _logarithm(10)
 
 
 def _scaled_log(dst: RegTensor, src: RegTensor, mask: MaskReg, factor: float, precise: bool = False) -> None:
-    """Not native: a logarithm and a multiplication in f32. f16 takes its even and its odd lanes in turn."""
-    if common_type("log2 and log10", dst, src) is not float16:
+    """The device has no such instruction, so this is a logarithm and a multiplication in f32.
+
+    For f16, the even and the odd lanes are widened in turn, after which none of them is subnormal.
+    """
+    if dst.dtype is not float16:
         log(dst, src, mask, precise=precise)
         muls(dst, dst, factor, mask)
         return

@@ -11,7 +11,7 @@ from perfmodel.ascendc.reg.enums import CastTrait, MaskMergeMode, RegLayout, Sat
 from perfmodel.ascendc.reg.registers import MaskReg, RegTensor
 from perfmodel.engine.record.modes import CAST_WRAPS, FLOATS_OVERFLOW, FP8_KEEPS_NAN, GLOBAL_SATURATION
 from perfmodel.engine.vector.table.casts import CASTS, lane_sizes
-from perfmodel.model.dtypes import DType, bfloat16, float16, float32
+from perfmodel.model.dtypes import DType, bfloat16, float8_e8m0, float16, float32, uint8, uint16
 
 _DEFAULT_TRAIT = CastTrait()
 
@@ -28,14 +28,19 @@ def cast(dst: RegTensor, src: RegTensor, mask: MaskReg, trait: CastTrait = _DEFA
         cast(converted, src, mask, trait._replace(mrg_mode=MaskMergeMode.ZEROING))
         emit("merge", result, (dst,), (dst, converted), mask)
         return
+    if trait.round_mode is RoundMode.CAST_NONE and (source, result) == (float32, bfloat16):
+        raise unsupported("the cast from f32 to bf16 needs a rounding mode, not CAST_NONE; use CAST_RINT")
     unstated = trait.round_mode in (RoundMode.CAST_NONE, RoundMode.UNKNOWN)
     rounding = "rint" if unstated or not roundings else trait.round_mode.value
     if roundings and rounding not in roundings:
         raise unsupported(f"the cast from {source} to {result} rounds by {', '.join(roundings)}, not {rounding}")
+    # The library has no instruction for e8m0. It converts by integer operations, which overwrite the source.
+    overwrites_source = float8_e8m0 in (source, result)
+    converted = RegTensor(result) if overwrites_source else dst
     emit(
         "cast",
         result,
-        (dst,),
+        (converted,),
         (src,),
         mask,
         source_dtype=source,
@@ -44,6 +49,19 @@ def cast(dst: RegTensor, src: RegTensor, mask: MaskReg, trait: CastTrait = _DEFA
         keep_nan=result.is_float and result.size == 1 and control_bit(FP8_KEEPS_NAN),
         part=0 if dst.high or src.high else _layout(source, result, trait.layout_mode),
     )
+    if overwrites_source:
+        _leave_exponents(src, mask, trait.layout_mode)
+        dst.assign(converted)
+
+
+def _leave_exponents(src: RegTensor, mask: MaskReg, layout: RegLayout) -> None:
+    """Turns the source of a cast to or from e8m0 into its exponents as u16, with zero in inactive lanes."""
+    exponents = src.view(uint16)
+    if src.dtype is float8_e8m0:
+        cast(exponents, src.view(uint8), mask, CastTrait(layout))
+    else:
+        emit("shift_lefts", uint16, (exponents,), (exponents,), mask, scalar=1)
+        emit("shift_rights", uint16, (exponents,), (exponents,), mask, scalar=8)
 
 
 def exp_sub(

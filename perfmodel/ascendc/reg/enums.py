@@ -132,6 +132,8 @@ RegTraitNumOne, RegTraitNumTwo = RegTrait.ONE, RegTrait.TWO
 class GatherMaskMode(Enum):
     NO_STORE_REG = auto()
     STORE_REG = auto()
+    DEFAULT = NO_STORE_REG
+    """The only mode of the tensor-level `gather_mask`."""
 
 
 class SpecialPurposeReg(Enum):

@@ -12,14 +12,21 @@ from perfmodel.model.dtypes import SIGNED, UNSIGNED, DType
 
 
 def duplicate(
-    dst: RegTensor, src: Any, mask: MaskReg | None = None, mode: MaskMergeMode = MaskMergeMode.ZEROING
+    dst: RegTensor,
+    src: Any,
+    mask: MaskReg | None = None,
+    mode: MaskMergeMode = MaskMergeMode.ZEROING,
+    *,
+    pos: HighLowPart = HighLowPart.LOWEST,
 ) -> None:
-    """A scalar, or lane 0 of a register, in every active lane."""
+    """Puts a scalar, or the lowest or highest lane of a register, in every active lane."""
     from_register = isinstance(src, RegTensor)
     dtype = common_type("duplicate", dst, src) if from_register else common_type("duplicate", dst)
     old = (dst,) if mode is MaskMergeMode.MERGING and mask is not None else ()
     if from_register:
-        emit("merge_lane" if old else "duplicate_lane", dtype, (dst,), (*old, src), mask)
+        emit("merge_lane" if old else "duplicate_lane", dtype, (dst,), (*old, src), mask, part=pos.value)
+    elif pos is not HighLowPart.LOWEST:
+        raise TypeError("the pos of reg.duplicate picks a lane of a register, so it does not go with a scalar")
     else:
         name = "merge_scalar" if old else "broadcast" if mask is None else "duplicate"
         emit(name, dtype, (dst,), old, mask, scalar=src)

@@ -55,6 +55,8 @@ def store_unalign(cursor: Address, src: RegTensor | MaskReg, carry: UnalignReg, 
     element = pointer_of("store_unalign", cursor).dtype
     of_class(UnalignReg, carry)
     if isinstance(src, MaskReg):
+        if count is not None:
+            raise unsupported("reg.store_unalign of a mask stores all its lanes, so it takes no count")
         if element.size not in (2, 4):
             raise unsupported(f"reg.store_unalign of a mask takes a pointer to a 16-bit or 32-bit type, not {element}")
         size = BLOCK_BYTES // element.size

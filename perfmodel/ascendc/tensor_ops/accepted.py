@@ -1,4 +1,4 @@
-"""Whether the device has a tensor-level call for some types."""
+"""Checks the operands of a tensor-level call against what the device accepts."""
 
 from __future__ import annotations
 
@@ -34,8 +34,27 @@ def check_local(name: str, *tensors: object) -> None:
 def as_scalar(name: str, value: object) -> RunTime:
     """Marks a scalar operand as data, so that all its values share one trace."""
     if isinstance(value, Pointer):
-        raise unsupported(f"{name} with a tensor in its scalar's place is not modelled; pass tensor.get_value(0)")
+        raise unsupported(f"{name} cannot take its scalar from a tensor; pass tensor.get_value(0)")
     return RunTime(value)
+
+
+def scalar_operand(name: str, value: object, dtype: DType) -> RunTime | LocalTensor:
+    """Like `as_scalar`, for the calls that can also take the first element of a tensor, at any element address."""
+    if not isinstance(value, LocalTensor):
+        return as_scalar(name, value)
+    if value.dtype is not dtype:
+        raise unsupported(f"{name} on {dtype} cannot take its scalar from a tensor of {value.dtype}")
+    value.check_span(name, dtype.size, aligned=False)
+    return value
+
+
+def scalar_position(name: str, src0: object, src1: object, scalar_tensor_index: int) -> int:
+    """Which of two sources is the scalar: the one that is a number, or of two tensors, the one with this index."""
+    if scalar_tensor_index not in (0, 1):
+        raise unsupported(f"the scalar_tensor_index of {name} is 0 or 1, not {scalar_tensor_index}")
+    if not isinstance(src1, LocalTensor):
+        return 1
+    return scalar_tensor_index if isinstance(src0, LocalTensor) else 0
 
 
 def accepted_types(device: Device, name: str, form: str) -> list[str]:

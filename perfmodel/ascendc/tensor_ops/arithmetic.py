@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.enums import CMPMODE
 from perfmodel.ascendc.reg import MaskReg, RegTensor
 from perfmodel.ascendc.reg.emit import arithmetic_saturates
+from perfmodel.ascendc.reg.precision import Algorithm, DivAlgo, ExpAlgo, LnAlgo, ReciprocalAlgo, RsqrtAlgo, SqrtAlgo
 from perfmodel.ascendc.tensor_ops.conversions import widened
-from perfmodel.ascendc.tensor_ops.signatures import binary, unary, with_scalar
+from perfmodel.ascendc.tensor_ops.signatures import Compute, binary, shift, unary, with_scalar
 from perfmodel.model.dtypes import SIGNED, UNSIGNED, bfloat16, float16, uint8, uint16
-
-Compute = Callable[..., None]
 
 
 def _multiply(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
@@ -70,7 +68,7 @@ def _muls(dst: RegTensor, src: RegTensor, scalar: Any, mask: MaskReg) -> None:
 
 
 def _axpy(dst: RegTensor, src: RegTensor, scalar: Any, mask: MaskReg) -> None:
-    """Fused, except for bf16 and for f16 into f32. The scalar has the source's type."""
+    """It rounds once, except for bf16 and for f16 into f32. The scalar has the source's type."""
     if dst.dtype is src.dtype and dst.dtype is not bfloat16:
         reg.axpy(dst, src, scalar, mask)
         return
@@ -79,24 +77,47 @@ def _axpy(dst: RegTensor, src: RegTensor, scalar: Any, mask: MaskReg) -> None:
     reg.add(dst, product, dst, mask)
 
 
-def _reciprocal(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
+def _with_algorithm(compute: Compute, algorithms: type[Algorithm]) -> Compute:
+    """Passes the name of an algorithm, if one stands before the mask, on to a register-level call."""
+
+    def configured(*arguments: Any) -> None:
+        *registers, name, mask = arguments
+        if not isinstance(name, str):
+            compute(*arguments)
+        else:
+            # Only the tensor level takes these two names to ask for the precision mode.
+            precision_mode = name in ("DIFF_COMPENSATION", "FAST_INVERSE")
+            compute(*registers, mask, algo=algorithms[name], precision_mode=precision_mode)
+
+    return configured
+
+
+def _keeps_subnormals(algo: Algorithm | None, precision_mode: bool) -> bool:
+    return precision_mode or (algo is not None and algo.name.endswith("FTZ_FALSE"))
+
+
+def _reciprocal(
+    dst: RegTensor, src: RegTensor, mask: MaskReg, algo: Algorithm | None = None, precision_mode: bool = False
+) -> None:
     reg.duplicate(dst, 1, mask)
-    reg.div(dst, dst, src, mask)
+    reg.div(dst, dst, src, mask, precise=_keeps_subnormals(algo, precision_mode))
 
 
-def _rsqrt(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
-    negative = MaskReg()
+def _rsqrt(
+    dst: RegTensor, src: RegTensor, mask: MaskReg, algo: Algorithm | None = None, precision_mode: bool = False
+) -> None:
+    negative, precise = MaskReg(), _keeps_subnormals(algo, precision_mode)
     reg.duplicate(dst, 1, mask)
     reg.compares(negative, src, 0, mask, CMPMODE.LT)
-    reg.sqrt(src, src, mask)
-    reg.div(dst, dst, src, mask)
+    reg.sqrt(src, src, mask, precise=precise)
+    reg.div(dst, dst, src, mask, precise=precise)
     reg.select(dst, src, dst, negative)
 
 
 add = binary("add", reg.add)
 sub = binary("sub", reg.sub)
 mul = binary("mul", _multiply)
-div = binary("div", reg.div)
+div = binary("div", _with_algorithm(reg.div, DivAlgo))
 max = binary("max", reg.max)
 min = binary("min", reg.min)
 bitwise_and = binary("bitwise_and", reg.and_)
@@ -112,25 +133,25 @@ abs_sub = binary("abs_sub", reg.abs_sub)
 exp_sub = binary("exp_sub", reg.exp_sub)
 prelu = binary("prelu", reg.prelu)
 
-adds = with_scalar("adds", reg.adds)
-subs = with_scalar("subs", _by_duplicate(reg.sub))
-muls = with_scalar("muls", _muls)
-divs = with_scalar("divs", _by_duplicate(reg.div))
-maxs = with_scalar("maxs", reg.maxs)
-mins = with_scalar("mins", reg.mins)
-ands = with_scalar("ands", _by_duplicate(reg.and_))
-ors = with_scalar("ors", _by_duplicate(reg.or_))
+adds = with_scalar("adds", reg.adds, reg.add)
+subs = with_scalar("subs", _by_duplicate(reg.sub), reg.sub, commutes=False)
+muls = with_scalar("muls", _muls, reg.mul)
+divs = with_scalar("divs", _by_duplicate(reg.div), reg.div, commutes=False)
+maxs = with_scalar("maxs", reg.maxs, reg.max)
+mins = with_scalar("mins", reg.mins, reg.min)
+ands = with_scalar("ands", _by_duplicate(reg.and_), reg.and_)
+ors = with_scalar("ors", _by_duplicate(reg.or_), reg.or_)
 leaky_relu = with_scalar("leaky_relu", reg.leaky_relu)
-shift_left = with_scalar("shift_left", reg.shift_lefts)
-shift_right = with_scalar("shift_right", reg.shift_rights)
+shift_left = shift("shift_left", reg.shift_lefts, reg.shift_left)
+shift_right = shift("shift_right", reg.shift_rights, reg.shift_right)
 axpy = with_scalar("axpy", _axpy, reads_dst=True)
 """dst = src * scalar + dst."""
 
-exp = unary("exp", reg.exp)
-ln = unary("ln", reg.log)
-sqrt = unary("sqrt", reg.sqrt)
-rsqrt = unary("rsqrt", _rsqrt)
-reciprocal = unary("reciprocal", _reciprocal)
+exp = unary("exp", _with_algorithm(reg.exp, ExpAlgo))
+ln = unary("ln", _with_algorithm(reg.log, LnAlgo))
+sqrt = unary("sqrt", _with_algorithm(reg.sqrt, SqrtAlgo))
+rsqrt = unary("rsqrt", _with_algorithm(_rsqrt, RsqrtAlgo))
+reciprocal = unary("reciprocal", _with_algorithm(_reciprocal, ReciprocalAlgo))
 abs = unary("abs", reg.abs)
 neg = unary("neg", reg.neg)
 relu = unary("relu", reg.relu)

@@ -9,14 +9,34 @@ from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.enums import CMPMODE
 from perfmodel.ascendc.functions import RunTime, vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
-from perfmodel.ascendc.tensor_ops.accepted import as_scalar, check_local, check_types
-from perfmodel.ascendc.tensor_ops.operands import Strides, check_dst_stride, either_form, form_of, register_for
+from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types, scalar_operand, scalar_position
+from perfmodel.ascendc.tensor_ops.operands import (
+    Strides,
+    check_dst_stride,
+    either_form,
+    form_of,
+    register_for,
+    scalar_register,
+)
 from perfmodel.ascendc.tensor_ops.params import BinaryRepeatParams, SelMode, UnaryRepeatParams, strides_of
-from perfmodel.ascendc.tensor_ops.repeats import TOTAL, MaskArgument, Repeats, lanes_of, mask_bytes, repeat_masks
+from perfmodel.ascendc.tensor_ops.repeats import (
+    TOTAL,
+    MaskArgument,
+    Repeats,
+    count_or_mask,
+    is_bit_mask,
+    lanes_of,
+    mask_bytes,
+    repeat_masks,
+    store_bit_mask,
+    warn_of_ignored_stored_mask,
+)
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.model.dtypes import UNSIGNED, uint8
 
 _SPREAD = {1: reg.MaskDist.DIST_NORM, 2: reg.MaskDist.DIST_US, 4: reg.MaskDist.DIST_B32}
+_MIRRORED = {CMPMODE.LT: CMPMODE.GT, CMPMODE.GT: CMPMODE.LT, CMPMODE.LE: CMPMODE.GE, CMPMODE.GE: CMPMODE.LE}
+"""The comparison that gives the same answer when its operands change places."""
 
 
 def compare(
@@ -34,14 +54,20 @@ def compare(
     """Every repeat stores a whole register's worth of bits, with 0 for inactive lanes."""
     if isinstance(src1, CMPMODE):
         raise unsupported("compare without a dst, into the compare register, is not modelled; give it a dst")
+    amount = count_or_mask("compare", count, mask, repeat_times, repeat_params is not None)
     strides = Strides() * 2 if repeat_times is None else strides_of("compare", repeat_params, 2)[2:]
-    amount = count if mask is None else mask
+    core = scalar_core()
+    check_local("compare", src0, src1)
+    heeds_stored_mask = is_bit_mask(amount) and core.modes.counter_mode_site is None
+    if not (is_set_mask or heeds_stored_mask or repeat_times is None):
+        warn_of_ignored_stored_mask(core, "compare", amount, lanes_of(src0.dtype))
+        is_set_mask = True
     _compare("compare", dst, (src0, src1), src1, cmp_mode, amount, repeat_times, strides, is_set_mask)
 
 
 def compare_scalar(
     dst: LocalTensor,
-    src0: LocalTensor,
+    src0: Any,
     src1_scalar: Any,
     cmp_mode: CMPMODE,
     count: MaskArgument | None = None,
@@ -50,10 +76,17 @@ def compare_scalar(
     is_set_mask: bool = True,
     *,
     mask: MaskArgument | None = None,
+    scalar_tensor_index: int = 1,
 ) -> None:
-    name, amount = "compare_scalar", count if mask is None else mask
+    """Either source may be the scalar. Of two tensors, the one at `scalar_tensor_index` gives its first element."""
+    name = "compare_scalar"
+    amount = count_or_mask(name, count, mask, repeat_times, repeat_params is not None)
     strides = Strides() if repeat_times is None else strides_of(name, repeat_params, 1)[2:]
-    _compare(name, dst, (src0,), as_scalar(name, src1_scalar), cmp_mode, amount, repeat_times, strides, is_set_mask)
+    if scalar_position(name, src0, src1_scalar, scalar_tensor_index) == 0:
+        src0, src1_scalar, cmp_mode = src1_scalar, src0, _MIRRORED.get(cmp_mode, cmp_mode)
+    check_local(name, src0)
+    scalar = scalar_operand(name, src1_scalar, src0.dtype)
+    _compare(name, dst, (src0,), scalar, cmp_mode, amount, repeat_times, strides, is_set_mask)
 
 
 compares = compare_scalar
@@ -65,7 +98,7 @@ def _compare(
     sources: tuple[LocalTensor, ...],
     other: LocalTensor | RunTime,
     mode: CMPMODE,
-    amount: MaskArgument | None,
+    amount: MaskArgument,
     repeat_times: int | None,
     strides: tuple[int, ...],
     is_set_mask: bool,
@@ -87,13 +120,17 @@ def _compare(
 
 @vector_function
 def _store_bits(dst: Pointer, src0: Pointer, other: Any, mode: str, *layout: Any) -> None:
-    repeats, size = Repeats(*layout[:3]), mask_bytes(src0.dtype)
+    """`layout` holds the repeats, and then the two strides of each source that is not a scalar."""
+    repeats, size, other_strides = Repeats(*layout[:3]), mask_bytes(src0.dtype), layout[5:]
     left, right, bits = register_for(src0.dtype), register_for(src0.dtype), reg.MaskReg()
+    if isinstance(other, Pointer) and not other_strides:
+        right = scalar_register(other, src0.dtype)
     cursor, carry = reg.Cursor(dst.reinterpret_cast(UNSIGNED[size])), reg.UnalignReg()
     for repeat, (mask,) in repeat_masks(repeats, size):
         Strides(*layout[3:5]).load(left, src0, repeat, mask)
+        if other_strides:
+            Strides(*other_strides).load(right, other, repeat, mask)
         if isinstance(other, Pointer):
-            Strides(*layout[5:]).load(right, other, repeat, mask)
             reg.compare(bits, left, right, mask, CMPMODE(mode))
         else:
             reg.compares(bits, left, other, mask, CMPMODE(mode))
@@ -117,53 +154,74 @@ def select(
     is_set_mask: bool = True,
     *,
     mask: MaskArgument | None = None,
+    scalar_tensor_index: int | None = None,
 ) -> None:
-    """src0 where an element's bit is set, and src1 elsewhere. In the scalar mode, either one is a scalar.
+    """src0 where an element's bit is set, and src1 elsewhere.
 
-    `VSEL_CMPMASK_SPR` uses the first repeat's bits for every repeat.
+    Either source may be a scalar, and the source at `scalar_tensor_index` stands for its first element. With two
+    whole tensors, `VSEL_CMPMASK_SPR` uses the first repeat's bits for every repeat. The device ignores `is_set_mask`.
     """
-    core, sources = scalar_core(), (src0, src1)
+    name, core, sources = "select", scalar_core(), [src0, src1]
     if type(sel_mode) is not SelMode:
         raise unsupported(
             "select by the compare register is not modelled; pass (dst, sel_mask, src0, src1, sel_mode, ...)"
         )
-    tensors = [source for source in sources if isinstance(source, LocalTensor)]
-    if len(tensors) != (1 if sel_mode is SelMode.VSEL_TENSOR_SCALAR_MODE else 2):
-        raise unsupported(f"select in {sel_mode.name} cannot take {len(tensors)} source tensors")
-    check_local("select", sel_mask)
-    check_types(core, "select", form_of(repeat_times), dst, *tensors)
-    repeats = either_form(core, "select", dst.dtype, count if mask is None else mask, repeat_times, is_set_mask)
-    strides = Strides() * 3 if repeat_times is None else strides_of("select", repeat_params, 2)
-    check_dst_stride("select", strides[0])
-    for index, operand in enumerate((dst, *sources)):
-        if isinstance(operand, LocalTensor):
-            Strides(*strides[2 * index : 2 * index + 2]).check("select", operand, repeats)
-    reuses, lanes = sel_mode is SelMode.VSEL_CMPMASK_SPR, lanes_of(dst.dtype)
+    scalar_at = _scalar_of_select(src0, src1, sel_mode, scalar_tensor_index)
+    amount = count_or_mask(name, count, mask, repeat_times, repeat_params is not None)
+    check_local(name, sel_mask)
+    check_types(core, name, form_of(repeat_times), dst, *(sources[at] for at in (0, 1) if at != scalar_at))
+    lanes = lanes_of(dst.dtype)
+    if repeat_times is not None:
+        if not is_set_mask:
+            warn_of_ignored_stored_mask(core, name, amount, lanes)
+        store_bit_mask(core, name, amount)
+    repeats = either_form(core, name, dst.dtype, amount, repeat_times)
+    strides = Strides() * 3 if repeat_times is None else strides_of(name, repeat_params, 2)
+    check_dst_stride(name, strides[0])
+    Strides(*strides[:2]).check(name, dst, repeats)
+    for at, source in enumerate(sources):
+        if at == scalar_at:
+            sources[at] = scalar_operand(name, source, dst.dtype)
+        else:
+            Strides(*strides[2 * at + 2 : 2 * at + 4]).check(name, source, repeats)
+    reuses = sel_mode is SelMode.VSEL_CMPMASK_SPR and scalar_at is None
     bits = repeats.value if repeats.kind == TOTAL else repeats.times * lanes
-    sel_mask.check_span("select", -(-(min(bits, lanes) if reuses else bits) // 8))
+    sel_mask.check_span(name, -(-(min(bits, lanes) if reuses else bits) // 8))
     if repeats.times:
-        operands = [source if isinstance(source, LocalTensor) else RunTime(source) for source in sources]
-        _choose.issue("select", (dst, sel_mask, *operands, int(reuses), *repeats, *strides))
+        _choose.issue(name, (dst, sel_mask, *sources, scalar_at, int(reuses), *repeats, *strides))
+
+
+def _scalar_of_select(src0: Any, src1: Any, sel_mode: SelMode, scalar_tensor_index: int | None) -> int | None:
+    """Which source is a scalar, if one is."""
+    tensors = isinstance(src0, LocalTensor) + isinstance(src1, LocalTensor)
+    if tensors == 2 and scalar_tensor_index is None:
+        if sel_mode is SelMode.VSEL_TENSOR_SCALAR_MODE:
+            raise unsupported(
+                f"select in {sel_mode.name} cannot take 2 source tensors, unless scalar_tensor_index names the scalar"
+            )
+        return None
+    if not tensors:
+        raise unsupported("select needs a tensor for at least one of its sources")
+    return scalar_position("select", src0, src1, 1 if scalar_tensor_index is None else scalar_tensor_index)
 
 
 @vector_function
-def _choose(dst: Pointer, choices: Pointer, src0: Any, src1: Any, reuses: int, *layout: Any) -> None:
+def _choose(
+    dst: Pointer, choices: Pointer, src0: Any, src1: Any, scalar_at: int | None, reuses: int, *layout: Any
+) -> None:
+    """`layout` holds the repeats, and then the two strides of dst, src0 and src1 in turn."""
     repeats, size, choices = Repeats(*layout[:3]), mask_bytes(dst.dtype), choices.reinterpret_cast(uint8)
-    result, chosen = register_for(dst.dtype), reg.MaskReg()
-    operands = (
-        (register_for(dst.dtype), src0, Strides(*layout[5:7])),
-        (register_for(dst.dtype), src1, Strides(*layout[7:])),
-    )
-    for register, source, _ in operands:
-        if not isinstance(source, Pointer):
-            reg.duplicate(register, source)
+    result, chosen, sources = register_for(dst.dtype), reg.MaskReg(), (src0, src1)
+    registers = [register_for(dst.dtype), register_for(dst.dtype)]
+    if scalar_at is not None:
+        registers[scalar_at] = scalar_register(sources[scalar_at], dst.dtype)
     if reuses:
         reg.load_mask(chosen, choices, _SPREAD[size])
     for repeat, (mask,) in repeat_masks(repeats, size):
         if not reuses:
             reg.load_mask(chosen, choices + repeat * lanes_of(dst.dtype) // 8, _SPREAD[size])
-        for register, source, strides in operands:
-            if isinstance(source, Pointer):
-                strides.load(register, source, repeat, mask)
-        reg.select(result, operands[0][0], operands[1][0], chosen)
+        for at, source in enumerate(sources):
+            if at != scalar_at:
+                Strides(*layout[5 + 2 * at : 7 + 2 * at]).load(registers[at], source, repeat, mask)
+        reg.select(result, registers[0], registers[1], chosen)
         Strides(*layout[3:5]).store(dst, result, repeat, mask)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import perfmodel.ascendc.reg as reg
@@ -10,15 +11,17 @@ from perfmodel.ascendc.enums import RoundMode
 from perfmodel.ascendc.functions import RunTime
 from perfmodel.ascendc.local_tensor import LocalTensor
 from perfmodel.ascendc.reg import MaskReg, RegTensor
-from perfmodel.ascendc.tensor_ops.accepted import check_local
+from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
 from perfmodel.ascendc.tensor_ops.forms import Elementwise
+from perfmodel.ascendc.tensor_ops.operands import form_of
 from perfmodel.ascendc.tensor_ops.params import UnaryRepeatParams
-from perfmodel.ascendc.tensor_ops.repeats import MaskArgument
+from perfmodel.ascendc.tensor_ops.repeats import MaskArgument, count_or_mask
 from perfmodel.ascendc.tensor_ops.signatures import binary
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.engine.source import here
-from perfmodel.engine.vector.table.casts import CASTS
+from perfmodel.engine.vector.table.casts import CASTS, FIVE_ROUNDINGS
 from perfmodel.model.dtypes import DType, float16, float32, int32
+from perfmodel.model.errors import fault
 
 _DEQ_SHIFT = 2.0**17
 _ROUND_UNASKED = {("f32", "f16"), ("f16", "i8"), ("f16", "u8"), ("f16", "i4x2"), ("i16", "f16"), ("i32", "f32")}
@@ -50,7 +53,8 @@ def _scaled(src: RegTensor, scale: Any, mask: MaskReg) -> RegTensor:
 
 
 def _dequantise(dst: RegTensor, src: RegTensor, scale: Any, mask: MaskReg) -> None:
-    convert(dst, _scaled(src, scale, mask), "rint", mask)
+    trait = reg.CastTrait(reg.RegLayout.ZERO, reg.SatMode.NO_SAT, round_mode=RoundMode.CAST_RINT)
+    reg.cast(dst, _scaled(src, scale, mask), mask, trait)
 
 
 def _add_deq_relu(dst: RegTensor, src0: RegTensor, src1: RegTensor, scale: Any, mask: MaskReg) -> None:
@@ -60,15 +64,20 @@ def _add_deq_relu(dst: RegTensor, src0: RegTensor, src1: RegTensor, scale: Any, 
     convert(dst, result, "rint", mask)
 
 
-def set_deq_scale(scale: float) -> None:
+def set_deq_scale(scale: float, offset: int | None = None, sign_mode: bool | None = None) -> None:
     """The factor of `add_deq_relu` and of `cast` from i32 to f16. It is rounded to f16."""
+    if offset is not None or sign_mode is not None:
+        raise unsupported("set_deq_scale with an offset or a tensor serves only cast_deq, which is not modelled")
     scalar_core().modes.deq_scale = float16(scale)
 
 
 def _deq_scale() -> tuple[RunTime]:
     scale = scalar_core().modes.deq_scale
     if scale is None:
-        raise unsupported("i32 becomes f16 by way of a scale, which is undefined until set_deq_scale is called")
+        raise unsupported(
+            "i32 becomes f16 by way of a scale, "
+            "which is undefined without a TPipe; call init_soc_state or set_deq_scale first"
+        )
     return (RunTime(scale),)
 
 
@@ -92,19 +101,28 @@ def cast(
 ) -> None:
     """From f32 to f32 it rounds to whole numbers; from i32 to f16 it applies `set_deq_scale`."""
     check_local("cast", dst, src)
-    rounding, amount = _rounding("cast", round_mode), count if mask is None else mask
+    rounding, amount = _rounding("cast", round_mode), count_or_mask("cast", count, mask, repeat_times)
+    if round_mode not in (offered := _round_modes(src.dtype, dst.dtype)):
+        check_types(scalar_core(), "cast", form_of(repeat_times), dst, src)
+        message = (
+            f"the vendor's library has no cast from {src.dtype} to {dst.dtype} with {round_mode.name}, so on the "
+            f"device this call leaves dst unwritten; use {' or '.join(mode.name for mode in offered)}"
+        )
+        raise fault("round_mode", message, here())
     if src.dtype is int32 and dst.dtype is float16:
         _scaling_cast((dst, src), (), amount, repeat_times, repeat_params, is_set_mask)
-        return
-    _cast((dst, src), (rounding,), amount, repeat_times, repeat_params, is_set_mask)
-    pair = src.dtype.name, dst.dtype.name
-    rounds = dst.dtype is src.dtype or bool(CASTS[pair])
-    if rounds == (rounding == "none") and not (rounds and pair in _ROUND_UNASKED):
-        message = (
-            f"the vendor's library has no cast from {pair[0]} to {pair[1]} with {round_mode.name}: it aborts a debug "
-            f"build and leaves dst unwritten on the device. Use {'CAST_RINT' if rounds else 'CAST_NONE'}"
-        )
-        scalar_core().warn("round_mode", message, here())
+    else:
+        _cast((dst, src), (rounding,), amount, repeat_times, repeat_params, is_set_mask)
+
+
+@cache
+def _round_modes(source: DType, result: DType) -> tuple[RoundMode, ...]:
+    """The modes for which the library's `Cast` does anything."""
+    pair = source.name, result.name
+    if pair == ("i32", "f16"):
+        return tuple(map(RoundMode, (*FIVE_ROUNDINGS, "odd", "none")))
+    roundings = FIVE_ROUNDINGS if source is result else CASTS.get(pair, ())
+    return tuple(map(RoundMode, roundings if roundings and pair not in _ROUND_UNASKED else (*roundings, "none")))
 
 
 def truncate(dst: LocalTensor, src: LocalTensor, count: int, round_mode: RoundMode = RoundMode.CAST_RINT) -> None:

@@ -8,9 +8,23 @@ import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.arguments import field_value
 from perfmodel.ascendc.functions import RunTime, vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
-from perfmodel.ascendc.tensor_ops.accepted import as_scalar, check_types
-from perfmodel.ascendc.tensor_ops.operands import Strides, check_dst_stride, either_form, form_of, register_for
-from perfmodel.ascendc.tensor_ops.repeats import MaskArgument, Repeats, lanes_of, mask_bytes, repeat_masks
+from perfmodel.ascendc.tensor_ops.accepted import as_scalar, check_types, scalar_operand
+from perfmodel.ascendc.tensor_ops.operands import (
+    Strides,
+    check_dst_stride,
+    either_form,
+    form_of,
+    register_for,
+    scalar_register,
+)
+from perfmodel.ascendc.tensor_ops.repeats import (
+    MaskArgument,
+    Repeats,
+    count_or_mask,
+    lanes_of,
+    mask_bytes,
+    repeat_masks,
+)
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.model.dtypes import uint8
 
@@ -26,7 +40,8 @@ def duplicate(
     *,
     mask: MaskArgument | None = None,
 ) -> None:
-    amount = count if mask is None else mask
+    """By count, `scalar` may also be a tensor, which stands for its first element."""
+    amount = count_or_mask("duplicate", count, mask, repeat_times, (dst_block_stride, dst_repeat_stride) != (1, 8))
     _fill("duplicate", dst, scalar, amount, repeat_times, dst_block_stride, dst_repeat_stride, is_set_mask)
 
 
@@ -41,7 +56,7 @@ def create_vec_index(
     mask: MaskArgument | None = None,
 ) -> None:
     """first_value, first_value + 1, and so on."""
-    amount = count if mask is None else mask
+    amount = count_or_mask("create_vec_index", count, mask, repeat_times, (dst_blk_stride, dst_rep_stride) != (1, 8))
     _fill("create_vec_index", dst, first_value, amount, repeat_times, dst_blk_stride, dst_rep_stride, True)
 
 
@@ -64,14 +79,21 @@ def _fill(
         )
         check_dst_stride(name, strides.block)
     strides.check(name, dst, repeats)
+    if name == "duplicate" and repeat_times is None and isinstance(scalar, LocalTensor):
+        scalar.check_span(name, 0)
+        scalar = scalar_operand(name, scalar, dst.dtype)
+    else:
+        scalar = as_scalar(name, scalar)
     if repeats.times:
-        _store_each.issue(name, (name, dst, as_scalar(name, scalar), *strides, *repeats))
+        _store_each.issue(name, (name, dst, scalar, *strides, *repeats))
 
 
 @vector_function
 def _store_each(name: str, dst: Pointer, scalar: Any, block_stride: int, repeat_stride: int, *repeats: Any) -> None:
-    data, ramps = register_for(dst.dtype), name == "create_vec_index"
-    (reg.arange if ramps else reg.duplicate)(data, scalar)
+    ramps = name == "create_vec_index"
+    data = register_for(dst.dtype) if ramps else scalar_register(scalar, dst.dtype)
+    if ramps:
+        reg.arange(data, scalar)
     for repeat, (mask,) in repeat_masks(Repeats(*repeats), mask_bytes(dst.dtype)):
         Strides(block_stride, repeat_stride).store(dst, data, repeat, mask)
         if ramps:

@@ -16,7 +16,7 @@ from perfmodel.ascendc.tensor_ops.repeats import (
     MaskArgument,
     Repeats,
     element_bits,
-    reach,
+    extent,
     repeat_masks,
     resolve_repeats,
 )
@@ -44,10 +44,10 @@ _NARROWING = {
 class Elementwise:
     """A call defined by what it does to one register of each operand.
 
-    `compute(dst, *sources, *settings, mask)` sees every element in a lane of the widest type, narrower ones in
-    the lane's low bytes. Scalars among the settings are marked `RunTime`; the rest are ints or strings.
-    `lane_bytes` makes lanes wider than any operand. `state` reads further settings from the core.
-    `fenced` puts a barrier in each repeat of Level 0.
+    `compute(dst, *sources, *settings, mask)` sees every element in a lane as wide as the widest operand, with
+    narrower elements in the lane's low bytes. `lane_bytes` asks for lanes wider than that.
+    Settings are ints, strings, scalars marked `RunTime`, or pointers to scalars. `state` adds further settings
+    from the core's modes. With `fenced`, each repeat of Level 0 starts with a barrier.
     """
 
     def __init__(
@@ -74,14 +74,15 @@ class Elementwise:
         self,
         tensors: Sequence[LocalTensor],
         settings: Sequence[Any],
-        amount: MaskArgument | None,
+        amount: MaskArgument,
         repeat_times: int | None = None,
         repeat_params: BinaryRepeatParams | UnaryRepeatParams | None = None,
         is_set_mask: bool = True,
     ) -> None:
-        """`amount` is the count, or with `repeat_times`, the mask. A bool after a count is an `is_set_mask`."""
-        if amount is None:
-            raise TypeError(f"{self.name} needs a count, or a mask with repeat_times and repeat_params")
+        """`amount` is Level 2's count, or Level 0's mask if `repeat_times` is given.
+
+        A bool in place of `repeat_times` is the `is_set_mask` of a Level-2 call, which the device ignores.
+        """
         if repeat_params is None and (repeat_times is None or type(repeat_times) is bool):
             self.by_count(tensors, settings, amount)
         elif repeat_times is None:
@@ -120,7 +121,7 @@ class Elementwise:
         repeats = resolve_repeats(core, name, mask, repeat_times, is_set_mask, lanes)
         check_dst_stride(name, strides[0])
         for tensor, block_stride, repeat_stride in zip(tensors, strides[::2], strides[1::2], strict=True):
-            tensor.check_span(name, reach(repeats, lanes, element_bits(tensor.dtype), block_stride, repeat_stride))
+            tensor.check_span(name, extent(repeats, lanes, element_bits(tensor.dtype), block_stride, repeat_stride))
         if repeats.times:
             self._by_repeats.issue(name, (*repeats, *strides, *tensors, *settings, *self._state()))
 

@@ -10,7 +10,16 @@ from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
 from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on, either_form, form_of
-from perfmodel.ascendc.tensor_ops.repeats import MaskArgument, Repeats, lanes_of, reach, repeat_masks
+from perfmodel.ascendc.tensor_ops.repeats import (
+    LANES,
+    MaskArgument,
+    Repeats,
+    count_or_mask,
+    extent,
+    lanes_of,
+    leading_lanes,
+    repeat_masks,
+)
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.model.dtypes import int32, uint16, uint32
 from perfmodel.model.vector.ir import BLOCK_BYTES
@@ -28,7 +37,8 @@ def gather(
     mask: MaskArgument | None = None,
 ) -> None:
     """dst[i] is the element of src at byte src_base + src_offset[i]."""
-    _indexed("gather", dst, src, src_offset, src_base, count if mask is None else mask, repeat_times, dst_rep_stride)
+    amount = count_or_mask("gather", count, mask, repeat_times, dst_rep_stride != 8)
+    _indexed("gather", dst, src, src_offset, src_base, amount, repeat_times, dst_rep_stride)
 
 
 def scatter(
@@ -43,7 +53,8 @@ def scatter(
     mask: MaskArgument | None = None,
 ) -> None:
     """The element of dst at byte dst_base + dst_offset[i] becomes src[i]."""
-    _indexed("scatter", src, dst, dst_offset, dst_base, count if mask is None else mask, repeat_times, src_rep_stride)
+    amount = count_or_mask("scatter", count, mask, repeat_times, src_rep_stride != 8)
+    _indexed("scatter", src, dst, dst_offset, dst_base, amount, repeat_times, src_rep_stride)
 
 
 def _indexed(
@@ -62,13 +73,20 @@ def _indexed(
     if offsets.dtype not in (uint32, int32):
         raise unsupported(f"{name} takes its byte offsets as u32, not {offsets.dtype}")
     repeats, lanes = either_form(core, name, table.dtype, amount, repeat_times), lanes_of(table.dtype)
-    strides = Strides() if repeat_times is None else Strides(repeat=field_value("the repeat stride", repeat_stride, 16))
+    strides = Strides()
+    if repeat_times is not None:
+        strides = Strides(repeat=field_value("the repeat stride", repeat_stride, 16 if name == "gather" else 8))
+        # Unlike other calls, these two keep the repeat count in 8 bits in counter mode too.
+        field_value("the number of repeats", repeats.times, 8)
+    if name == "gather" and repeats.kind == LANES:
+        # This is the only call that stores a mask that was given as a number.
+        core.modes.vector_mask = leading_lanes(field_value("mask", amount, 32), table.dtype)
     strides.check(name, in_order, repeats)
-    offsets.check_span(name, reach(repeats, lanes, 32, 1, lanes // 8))
+    offsets.check_span(name, extent(repeats, lanes, 32, 1, lanes // 8))
     table.check_span(name, 0)
     first = field_value("the base", base, 32) // table.dtype.size
     if repeats.times:
-        # The pointer moves to the base's block, since a check without data takes an indexed access to be there.
+        # Without data, the checks place an indexed access at its pointer. So the pointer moves to the base's block.
         within = first % (BLOCK_BYTES // table.dtype.size)
         operands = (in_order, table + (first - within), offsets, within if first else None)
         _move_indexed.issue(name, (name, *operands, *strides, *repeats))

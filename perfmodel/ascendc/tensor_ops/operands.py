@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
-from perfmodel.ascendc.tensor_ops.repeats import Repeats, counted, lanes_of, reach, resolve_repeats
+from perfmodel.ascendc.tensor_ops.repeats import Repeats, counted, extent, lanes_of, resolve_repeats
 from perfmodel.engine.record.core import Core
 from perfmodel.model.dtypes import DType
 from perfmodel.model.vector.ir import BLOCK_BYTES
 
 DENSE = -1
-"""In place of a block stride: Level 2's plain loads and stores of whole registers."""
+"""Stands in place of a block stride for Level 2, which loads and stores whole registers."""
+_BROADCASTS = {1: reg.LoadDist.DIST_BRC_B8, 2: reg.LoadDist.DIST_BRC_B16, 4: reg.LoadDist.DIST_BRC_B32}
 
 
 class Strides(NamedTuple):
@@ -22,10 +23,10 @@ class Strides(NamedTuple):
 
     def check(self, name: str, tensor: LocalTensor, repeats: Repeats) -> None:
         dtype = tensor.dtype
-        tensor.check_span(name, reach(repeats, lanes_of(dtype), 8 * dtype.size, abs(self.block), self.blocks(dtype)))
+        tensor.check_span(name, extent(repeats, lanes_of(dtype), 8 * dtype.size, abs(self.block), self.blocks(dtype)))
 
     def blocks(self, dtype: DType) -> int:
-        """From one repeat to the next."""
+        """How many blocks lie between the starts of two repeats."""
         return 2 * self.repeat if dtype.size == 8 else self.repeat
 
     def load(self, dst: reg.RegTensor, src: Pointer, repeat: int, mask: reg.MaskReg) -> None:
@@ -46,9 +47,7 @@ class Strides(NamedTuple):
 def either_form(
     core: Core, name: str, dtype: DType, amount: Any, repeat_times: int | None, is_set_mask: bool = True, bits: int = 8
 ) -> Repeats:
-    """`amount` is the count, or with `repeat_times`, which has so many `bits`, the mask."""
-    if amount is None:
-        raise TypeError(f"{name} needs a count, or a mask with a repeat count and strides")
+    """`amount` is Level 2's count, or Level 0's mask if `repeat_times` is given. `bits` is that field's width."""
     if repeat_times is None:
         return counted(field_value("count", amount, 31), lanes_of(dtype))
     return resolve_repeats(core, name, amount, repeat_times, is_set_mask, lanes_of(dtype), bits)
@@ -61,6 +60,17 @@ def form_of(repeat_times: int | None) -> str:
 def register_for(dtype: DType) -> reg.RegTensor:
     """64-bit elements go 64 at a time, in a pair of registers."""
     return reg.RegTensor(dtype, reg.RegTraitNumTwo) if dtype.size == 8 else reg.RegTensor(dtype)
+
+
+def scalar_register(scalar: Any, dtype: DType) -> reg.RegTensor:
+    """A register with a scalar in every lane. A pointer stands for the element that it points at."""
+    register = register_for(dtype)
+    if not isinstance(scalar, Pointer):
+        reg.duplicate(register, scalar)
+        return register
+    for word, part in enumerate(register.reg):
+        reg.load_align(part, scalar.reinterpret_cast(part.dtype) + word, dist=_BROADCASTS[part.dtype.size])
+    return register
 
 
 def blocks_on(pointer: Pointer, blocks: int) -> Pointer:

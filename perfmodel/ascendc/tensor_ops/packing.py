@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import perfmodel.ascendc.reg as reg
@@ -22,7 +23,7 @@ from perfmodel.model.symbolic import apply
 from perfmodel.model.vector.ir import BLOCK_BYTES
 
 _PATTERNS = {1: (2, 0), 2: (2, 1), 3: (4, 0), 4: (4, 1), 5: (4, 2), 6: (4, 3), 7: (1, 0)}
-"""The built-in patterns of gather_mask: one element in so many, and which."""
+"""For each built-in pattern: the length of a group of elements, and which one of each group is kept."""
 
 
 def gather_mask(
@@ -32,10 +33,12 @@ def gather_mask(
     reduce_mode: bool,
     mask: int,
     params: GatherMaskParams,
+    gather_mask_mode: reg.GatherMaskMode = reg.GatherMaskMode.DEFAULT,
 ) -> int:
     """Packs the elements that a built-in pattern or a tensor's bits pick, and returns how many there were.
 
-    Each repeat looks at one register, or with `reduce_mode`, at `mask` elements.
+    Each repeat looks at one register, or with `reduce_mode`, at `mask` elements. Patterns 1 to 6 overwrite the
+    stored mask. The device ignores `gather_mask_mode`.
     """
     name, core = "gather_mask", scalar_core()
     check_types(core, name, "level0", dst, src0)
@@ -44,6 +47,12 @@ def gather_mask(
     rows = field_value("repeat_times", params.repeat_times, 16)
     stride = field_value("src0_block_stride", params.src0_block_stride, 8)
     pitch = field_value("src0_repeat_stride", params.src0_repeat_stride, 16)
+    if not isinstance(src1_pattern, LocalTensor):
+        if src1_pattern not in _PATTERNS:
+            raise unsupported(f"gather_mask has the built-in patterns 1 to 7, not {src1_pattern}")
+        period, phase = _PATTERNS[src1_pattern]
+        if period > 1:
+            core.modes.vector_mask = _pattern_bits(period, phase, lanes)
     if not rows * row.value:
         return 0
     Strides(stride, 8 * stride).check(name, src0 + (rows - 1) * pitch * lanes // 8, row)
@@ -58,13 +67,15 @@ def gather_mask(
         core.issue(SetFlag(V, here(), name, S, EVENT_IDS))
         core.issue(WaitFlag(S, here(), name, V, EVENT_IDS))
         return kept
-    if src1_pattern not in _PATTERNS:
-        raise unsupported(f"gather_mask has the built-in patterns 1 to 7, not {src1_pattern}")
-    period, phase = _PATTERNS[src1_pattern]
     if kept := rows * len(range(phase, row.value, period)):
         dst.check_span(name, kept * dst.dtype.size)
         _pack_pattern.issue(name, (dst, src0, period, phase, rows, stride, pitch, *row))
     return kept
+
+
+@cache
+def _pattern_bits(period: int, phase: int, lanes: int) -> int:
+    return sum(1 << lane for lane in range(phase, lanes, period))
 
 
 @vector_function
@@ -72,7 +83,7 @@ def _pack_pattern(
     dst: Pointer, src: Pointer, period: int, phase: int, rows: int, stride: int, pitch: int, *layout: Any
 ) -> None:
     dtype, row, lanes = src.dtype, Repeats(*layout), lanes_of(src.dtype)
-    pattern = reg.move_mask(dtype, sum(1 << lane for lane in range(phase, lanes, period)))
+    pattern = reg.move_mask(dtype, _pattern_bits(period, phase, lanes))
     data, packed, cursor, carry = reg.RegTensor(dtype), reg.RegTensor(dtype), reg.Cursor(dst), reg.UnalignReg()
     for index in reg.loop(rows):
         for part, (mask,) in repeat_masks(row, dtype.size):

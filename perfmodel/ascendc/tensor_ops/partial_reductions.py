@@ -13,8 +13,9 @@ from perfmodel.ascendc.reg import ReduceType
 from perfmodel.ascendc.tensor_ops.accepted import check_types
 from perfmodel.ascendc.tensor_ops.operands import Strides, either_form
 from perfmodel.ascendc.tensor_ops.params import ReduceOrder
-from perfmodel.ascendc.tensor_ops.repeats import MaskArgument, Repeats, lanes_of, repeat_masks
+from perfmodel.ascendc.tensor_ops.repeats import TOTAL, MaskArgument, Repeats, lanes_of, repeat_masks, store_bit_mask
 from perfmodel.engine.record.core import scalar_core
+from perfmodel.model.vector.ir import BLOCK_BYTES
 
 _BLOCKS = 8
 _INDEX_FIRST = (ReduceOrder.ORDER_INDEX_VALUE, ReduceOrder.ORDER_ONLY_INDEX)
@@ -37,12 +38,22 @@ def _reduction(span: str, kind: str) -> Callable[..., None]:
         """`dst_rep_stride` counts one repeat's results. Only a whole maximum or minimum has an `order`."""
         if isinstance(order, bool):
             order, is_set_mask = ReduceOrder.ORDER_VALUE_INDEX, order
+        if span != "whole" and order is not ReduceOrder.ORDER_VALUE_INDEX:
+            raise TypeError(f"{name} gives no indices, so it takes no order")
         core = scalar_core()
         check_types(core, name, "level0", dst, src)
         repeats = either_form(core, name, src.dtype, mask, repeat_time, is_set_mask)
         strides = Strides(
             field_value("src_blk_stride", src_blk_stride, 16), field_value("src_rep_stride", src_rep_stride, 16)
         )
+        if is_set_mask:
+            store_bit_mask(core, name, mask)
+        if dst_rep_stride == 0 and repeat_time:
+            # Each result would overwrite the one before, so the library starts at the last repeat. In counter mode
+            # it still goes through all the elements from there, and only pair sums then overwrite each other.
+            src = src + (repeat_time - 1) * strides.repeat * BLOCK_BYTES // src.dtype.size
+            repeats = repeats if repeats.kind == TOTAL else repeats._replace(times=1)
+            dst_rep_stride = int(span != "pair")
         strides.check(name, src, repeats)
         has_index = span == "whole" and kind != "sum"
         results = _results(span, src, order if has_index else ReduceOrder.ORDER_ONLY_VALUE)
@@ -106,7 +117,7 @@ def _by_block(kind: str) -> Callable[..., None]:
     def call(
         dst: LocalTensor, src: LocalTensor, repeat: int, mask: MaskArgument, *strides: int, **options: Any
     ) -> None:
-        """Then dst_rep_stride, src_blk_stride and src_rep_stride."""
+        """The strides are `dst_rep_stride`, `src_blk_stride` and `src_rep_stride`."""
         _BY_BLOCK[kind](dst, src, mask, repeat, *strides, **options)
 
     call.__name__ = call.__qualname__ = f"block_reduce_{kind}"
@@ -119,8 +130,23 @@ block_reduce_sum, block_reduce_max, block_reduce_min = _by_block("sum"), _by_blo
 def pair_reduce_sum(
     dst: LocalTensor, src: LocalTensor, repeat_time: int, mask: MaskArgument, *strides: int, **options: Any
 ) -> None:
-    """Then dst_rep_stride, src_blk_stride and src_rep_stride."""
+    """The strides are `dst_rep_stride`, `src_blk_stride` and `src_rep_stride`."""
     _BY_PAIR(dst, src, mask, repeat_time, *strides, **options)
+
+
+def repeat_reduce_sum(
+    dst: LocalTensor,
+    src: LocalTensor,
+    repeat_time: int,
+    mask: int,
+    dst_blk_stride: int,
+    src_blk_stride: int,
+    dst_rep_stride: int,
+    src_rep_stride: int,
+    is_set_mask: bool = True,
+) -> None:
+    """`whole_reduce_sum` with its arguments in another order. The device ignores `dst_blk_stride`."""
+    whole_reduce_sum(dst, src, mask, repeat_time, dst_rep_stride, src_blk_stride, src_rep_stride, is_set_mask)
 
 
 def reduce_repeat(*args: Any, reduce_type: ReduceType = ReduceType.SUM, **options: Any) -> None:

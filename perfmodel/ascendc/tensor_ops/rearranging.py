@@ -12,7 +12,15 @@ from perfmodel.ascendc.tensor_ops.accepted import check_types
 from perfmodel.ascendc.tensor_ops.forms import Elementwise
 from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on
 from perfmodel.ascendc.tensor_ops.params import BrcbRepeatParams, CopyRepeatParams
-from perfmodel.ascendc.tensor_ops.repeats import LANES, MaskArgument, Repeats, counted, mask_value, repeat_masks
+from perfmodel.ascendc.tensor_ops.repeats import (
+    LANES,
+    MaskArgument,
+    Repeats,
+    count_or_mask,
+    counted,
+    mask_value,
+    repeat_masks,
+)
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
@@ -31,8 +39,9 @@ def copy(
     mask: MaskArgument | None = None,
 ) -> None:
     """Unlike other calls, in counter mode it still repeats: the mask counts the elements of each repeat."""
-    amount, params, core = count if mask is None else mask, repeat_params or CopyRepeatParams(), scalar_core()
-    if repeat_time is None or amount is None:
+    amount = count_or_mask("copy", count, mask, repeat_time, repeat_params is not None)
+    params, core = repeat_params or CopyRepeatParams(), scalar_core()
+    if repeat_time is None:
         _copy((dst, src), (), amount)
         return
     strides = (
@@ -103,6 +112,8 @@ def de_interleave(
     count: int | None = None,
 ) -> None:
     """Of src0 followed by src1, if there is one, even elements go to dst0 and odd ones to dst1."""
+    if count is not None and src1 is not None and not isinstance(src1, LocalTensor):
+        raise TypeError(f"the second source of de_interleave is a LocalTensor, not {type(src1).__name__}")
     if isinstance(src1, LocalTensor):
         if half := _half_of("de_interleave", count, dst0, dst1, src0, src1):
             _deinterleave.issue("de_interleave", (dst0, dst1, half, src0, src1))

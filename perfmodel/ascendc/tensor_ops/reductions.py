@@ -19,6 +19,7 @@ from perfmodel.ascendc.tensor_ops.repeats import (
     TOTAL,
     MaskArgument,
     Repeats,
+    count_or_mask,
     counted,
     lanes_of,
     mask_bytes,
@@ -52,14 +53,14 @@ def reduce_sum(
     By count and on floats, the scalar unit then waits for the vector pipe.
     """
     core, tensors = scalar_core(), (dst, src, shared_tmp_buffer)
-    repeats, stride = _resolve(
-        core, "reduce_sum", tensors, count if mask is None else mask, repeat_time, src_rep_stride
-    )
+    repeats, stride = _resolve(core, "reduce_sum", tensors, count, mask, repeat_time, src_rep_stride)
+    # The library always sums the first register, so a call with no repeats or no elements still writes dst.
+    repeats = repeats._replace(times=max(repeats.times, 1))
+    Strides(1, stride).check("reduce_sum", src, repeats if repeats.value else counted(0, 1))
     dst.check_span("reduce_sum", dst.dtype.size, aligned=False)
     if _keeps_partial_sums(repeats, src):
         shared_tmp_buffer.check_span("reduce_sum's shared_tmp_buffer", repeats.times * src.dtype.size)
-    if repeats.times:
-        _sum.issue("reduce_sum", (*tensors, stride, *repeats))
+    _sum.issue("reduce_sum", (*tensors, stride, *repeats))
     if repeat_time is None and dst.dtype.is_float:
         wait_for_vector_pipe(core, "reduce_sum")
 
@@ -102,14 +103,16 @@ def _extreme_call(kind: str) -> ExtremeCall:
         mask: MaskArgument | None = None,
     ) -> None:
         """The value goes to dst[0], and with `cal_index`, the bits of its first position to dst[1]."""
-        if isinstance(repeat_time, bool):  # (count, cal_index)
+        if isinstance(repeat_time, bool):  # By count, cal_index comes straight after the count.
             cal_index = repeat_time
             repeat_time = None
-        tensors, amount = (dst, src, shared_tmp_buffer), count if mask is None else mask
-        repeats, stride = _resolve(scalar_core(), name, tensors, amount, repeat_time, src_rep_stride)
+        tensors = dst, src, shared_tmp_buffer
+        repeats, stride = _resolve(scalar_core(), name, tensors, count, mask, repeat_time, src_rep_stride)
+        Strides(1, stride).check(name, src, repeats)
         dst.check_span(name, dst.dtype.size * (2 if cal_index else 1), aligned=False)
-        if repeats.times:
-            (_extreme_and_index if cal_index else _extreme).issue(name, (kind, dst, src, stride, *repeats))
+        if not repeats.times:
+            repeats = counted(0, 1)
+        (_extreme_and_index if cal_index else _extreme).issue(name, (kind, dst, src, stride, *repeats))
 
     call.__name__ = call.__qualname__ = name
     return call
@@ -119,13 +122,18 @@ reduce_max, reduce_min = _extreme_call("max"), _extreme_call("min")
 
 
 def _resolve(
-    core: Core, name: str, tensors: tuple[LocalTensor, ...], amount: MaskArgument | None, times: int | None, stride: int
+    core: Core,
+    name: str,
+    tensors: tuple[LocalTensor, ...],
+    count: MaskArgument | None,
+    mask: MaskArgument | None,
+    times: int | None,
+    stride: int,
 ) -> tuple[Repeats, int]:
+    amount = count_or_mask(name, count, mask, times, stride != _DENSE)
     check_types(core, name, form_of(times), *tensors)
     repeats = either_form(core, name, tensors[1].dtype, amount, times, bits=16)
-    stride = _DENSE if times is None else field_value("src_rep_stride", stride, 16)
-    Strides(1, stride).check(name, tensors[1], repeats)
-    return repeats, stride
+    return repeats, field_value("src_rep_stride", stride, 16)
 
 
 def _keeps_partial_sums(repeats: Repeats, src: Pointer) -> bool:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.arguments import field_value
 from perfmodel.engine.record.core import Core
+from perfmodel.engine.record.modes import FULL_MASK
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import UNSIGNED, DType, int4x2
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
@@ -23,12 +24,15 @@ _WORDS = (list, tuple, np.ndarray)
 
 
 class Repeats(NamedTuple):
-    """Vector functions take it as three arguments, since plain values make the cheapest trace key."""
+    """How many registers a call works on, and which of their lanes.
+
+    It goes to a vector function as three plain arguments, because those are the quickest to look up a trace by.
+    """
 
     times: int
     kind: str
     value: int
-    """The first so many `LANES` or these `BITS` in every repeat, or so many elements in `TOTAL`."""
+    """By `kind`: the leading `LANES` of each repeat, the `BITS` of its lanes, or the `TOTAL` of elements."""
 
 
 def counted(total: int, lanes: int) -> Repeats:
@@ -50,11 +54,55 @@ def mask_word(word: int) -> int:
     return field_value("mask", word, 64, -1 << 63) % (1 << 64)
 
 
+def leading_lanes(count: int, dtype: DType | None) -> int:
+    """The stored mask for a number of lanes. For a whole register of 64-bit lanes, the library sets every bit."""
+    return FULL_MASK if dtype and dtype.size == 8 and count == REGISTER_BYTES // 8 else (1 << min(count, 128)) - 1
+
+
+def is_bit_mask(mask: MaskArgument | None) -> bool:
+    return isinstance(mask, _WORDS)
+
+
+def count_or_mask(
+    name: str, count: MaskArgument | None, mask: MaskArgument | None, repeat_times: Any, has_strides: bool = False
+) -> MaskArgument:
+    """The argument that is Level 2's count or Level 0's mask. A call must not mix the arguments of both forms."""
+    if repeat_times is None and (mask is not None or has_strides):
+        raise TypeError(f"{name} needs a repeat count with its {'strides' if mask is None else 'mask'}")
+    if count is not None and mask is not None:
+        raise TypeError(f"{name} takes a count or a mask, not both")
+    amount = count if mask is None else mask
+    if amount is None:
+        raise TypeError(f"{name} needs a count, or a mask with a repeat count and strides")
+    return amount
+
+
+def store_bit_mask(core: Core, name: str, mask: MaskArgument) -> None:
+    """Most calls store a bit mask only in normal mode. Those that also do in counter mode call this."""
+    if is_bit_mask(mask):
+        core.modes.vector_mask = mask_value(core, name, mask, True)
+
+
+def warn_of_ignored_stored_mask(core: Core, name: str, mask: MaskArgument, lanes: int) -> None:
+    """For a call that uses its mask argument on the device although `is_set_mask` is false."""
+    given, stored = mask_value(core, name, mask, True), core.modes.vector_mask
+    if core.modes.counter_mode_site is not None:
+        differing = (given ^ stored) & 0xFFFFFFFF
+    else:
+        differing = ((given if is_bit_mask(mask) else leading_lanes(given, None)) ^ stored) & (1 << lanes) - 1
+    if differing:
+        message = (
+            f"{name} ignores is_set_mask=False on this device, so it uses its mask argument, {mask}, "
+            "and not the stored mask; pass the real mask"
+        )
+        core.warn("ignored_argument", message, here())
+
+
 def resolve_repeats(
     core: Core, name: str, mask: MaskArgument, repeat_times: int, is_set_mask: bool, lanes: int, repeat_bits: int = 8
 ) -> Repeats:
     """Applies the core's mask mode and stored mask to a Level-0 call's arguments."""
-    times, is_bit_mask = field_value("repeat_times", repeat_times, repeat_bits), isinstance(mask, _WORDS)
+    times = field_value("repeat_times", repeat_times, repeat_bits)
     value = mask_value(core, name, mask, is_set_mask)
     if core.modes.counter_mode_site is not None:
         repeats = counted(value & 0xFFFFFFFF, lanes)
@@ -65,14 +113,17 @@ def resolve_repeats(
             )
             core.warn("mask_mode", message, here(), core.modes.counter_mode_site)
         return repeats
-    if is_set_mask and not is_bit_mask:
+    if is_set_mask and not isinstance(mask, _WORDS):
         return Repeats(times, LANES, min(value, lanes))
     core.modes.vector_mask = value
     return Repeats(times, BITS, value & (1 << lanes) - 1)
 
 
 def repeat_masks(repeats: Repeats, size: int, halvings: int = 0) -> Iterator[tuple[int, list[reg.MaskReg]]]:
-    """The hardware loop of a call on lanes of `size` bytes: each repeat, with its mask packed 0 to `halvings` times."""
+    """Runs the hardware loop of a call on lanes of `size` bytes, and yields each repeat's number and masks.
+
+    The first mask is for those lanes. Each of the `halvings` further ones is for lanes half as wide.
+    """
 
     def packed(mask: reg.MaskReg) -> list[reg.MaskReg]:
         masks = [mask]
@@ -113,7 +164,7 @@ def lanes_of(dtype: DType) -> int:
 
 
 @lru_cache(maxsize=4096)
-def reach(repeats: Repeats, lanes: int, bits: int, block_stride: int, repeat_stride: int) -> int:
+def extent(repeats: Repeats, lanes: int, bits: int, block_stride: int, repeat_stride: int) -> int:
     """How many bytes from an operand's start its active elements, of `bits` each, extend."""
 
     def end(repeat: int, active: int) -> int:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import perfmodel.ascendc.reg as reg
-from perfmodel.ascendc.arguments import field_value, unsupported
+from perfmodel.ascendc.arguments import also_named, field_value, unsupported
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer, misaligned
 from perfmodel.ascendc.reg.addressing import emit_access, take
@@ -15,6 +15,7 @@ from perfmodel.ascendc.reg.emit import emit
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
 from perfmodel.ascendc.tensor_ops.ub_copy import copy_within_ub
 from perfmodel.engine.record.core import scalar_core
+from perfmodel.engine.source import here
 from perfmodel.engine.vector.table.sorting import RECORD_BYTES, RECORDS
 from perfmodel.model.dtypes import DType, uint8, uint32
 from perfmodel.model.vector.ir import REGISTER_BYTES
@@ -22,12 +23,19 @@ from perfmodel.model.vector.ir import REGISTER_BYTES
 _LISTS = 4
 
 
-@dataclass(slots=True)
 class MrgSortSrcList:
-    src1: LocalTensor | None = None
-    src2: LocalTensor | None = None
-    src3: LocalTensor | None = None
-    src4: LocalTensor | None = None
+    """Up to four sorted lists: `(dtype, src1, src2, src3, src4)`. The type may be left out."""
+
+    __slots__ = ("dtype", "src1", "src2", "src3", "src4")
+
+    def __init__(self, *arguments: Any, dtype: DType | None = None, **lists: LocalTensor | None) -> None:
+        if arguments and isinstance(arguments[0], DType):
+            dtype, arguments = arguments[0], arguments[1:]
+        self.dtype = dtype
+        self._assign(*arguments, **lists)
+
+    def _assign(self, src1: Any = None, src2: Any = None, src3: Any = None, src4: Any = None) -> None:
+        self.src1, self.src2, self.src3, self.src4 = src1, src2, src3, src4
 
 
 @dataclass(slots=True)
@@ -36,7 +44,7 @@ class MrgSort4Info:
 
     element_lengths: Sequence[int] = (0, 0, 0, 0)
     if_exhausted_suspension: bool = False
-    valid_bit: int = 0
+    valid_bit: int = 0b1111
     repeat_times: int = 1
 
 
@@ -46,10 +54,11 @@ def sort32(dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, repeat_time: 
         _sort32.issue("sort32", (dst.reinterpret_cast(uint32), src0, src1, times))
 
 
-def extract(dst_value: LocalTensor, dst_index: LocalTensor, sorted_records: LocalTensor, repeat_time: int) -> None:
-    """Each repeat parts 32 records into scores and u32 indices."""
-    if times := _checked_repeats("extract", sorted_records, dst_value, dst_index, repeat_time):
-        _extract.issue("extract", (dst_value, dst_index, sorted_records.reinterpret_cast(uint32), times * RECORDS))
+@also_named(src="sorted_records")
+def extract(dst_value: LocalTensor, dst_index: LocalTensor, src: LocalTensor, repeat_time: int) -> None:
+    """Each repeat splits 32 records into scores and u32 indices."""
+    if times := _checked_repeats("extract", src, dst_value, dst_index, repeat_time):
+        _extract.issue("extract", (dst_value, dst_index, src.reinterpret_cast(uint32), times * RECORDS))
 
 
 def _checked_repeats(name: str, records: LocalTensor, scores: LocalTensor, indices: LocalTensor, repeats: int) -> int:
@@ -86,8 +95,32 @@ def _extract(scores: Pointer, indices: Pointer, records: Pointer, count: int) ->
         reg.store_align(indices + trip * lanes, index, mask)
 
 
-def mrg_sort(dst: LocalTensor, src: MrgSortSrcList, params: MrgSort4Info) -> None:
-    """Merges two to four sorted lists of records. Repeats take the next four lists, which must lie end to end."""
+@also_named(sort_list="src")
+def mrg_sort(dst: LocalTensor, sort_list: MrgSortSrcList, *arguments: Any, **named: Any) -> None:
+    """Merges two to four sorted lists of records. Repeats take the next four lists, which must lie end to end.
+
+    The further arguments are `params`, a `MrgSort4Info`, or those of `_merge_params`.
+    """
+    if len(arguments) + len(named) == 1:
+        _mrg_sort(dst, sort_list, *arguments, **named)
+    else:
+        _mrg_sort(dst, sort_list, _merge_params(*arguments, **named))
+
+
+def _merge_params(
+    element_count_list: Sequence[int],
+    sorted_num: Sequence[int],
+    valid_bit: int,
+    repeat_time: int,
+    is_exhausted_suspension: bool = False,
+) -> MrgSort4Info:
+    """The library writes `sorted_num` only when a merge is suspended."""
+    return MrgSort4Info(element_count_list, is_exhausted_suspension, valid_bit, repeat_time)
+
+
+def _mrg_sort(dst: LocalTensor, src: MrgSortSrcList, params: MrgSort4Info) -> None:
+    if src.dtype not in (None, dst.dtype):
+        raise unsupported(f"mrg_sort into {dst.dtype} cannot take a MrgSortSrcList of {src.dtype}")
     if params.if_exhausted_suspension:
         raise unsupported("mrg_sort with if_exhausted_suspension is not modelled")
     if params.valid_bit not in (0b11, 0b111, 0b1111):
@@ -136,18 +169,24 @@ def sort(
     index: LocalTensor,
     tmp: LocalTensor,
     repeat_time: int,
-    is_full_sort: bool = True,
+    is_full_sort: bool | None = None,
 ) -> None:
-    """`sort32`, and then merges until there is one list. `tmp` must have room for the records too."""
+    """`sort32`, and then merges until there is one list, of which `tmp` is left with a copy."""
     sort32(dst, concat, index, repeat_time)
     check_local("sort", tmp)
     records, run = dst.reinterpret_cast(uint8), REGISTER_BYTES
     spare, total = tmp.reinterpret_cast(uint8), int(repeat_time) * REGISTER_BYTES
-    while is_full_sort and run < total:
-        copy_within_ub(spare, records, 1, total, total, total)
+    if is_full_sort is None and run < total:
+        message = "sort merges all repeats here, but pyasc does so only with is_full_sort=True; pass True or False"
+        scalar_core().warn("ignored_argument", message, here())
+    if is_full_sort is not None and not is_full_sort:
+        return
+    copy_within_ub(spare, records, 1, total, total, total)
+    while run < total:
         groups, rest = divmod(total, _LISTS * run)
         for start, size, times in (0, _LISTS * run, groups), (total - rest, rest, 1):
             firsts = range(0, size, run)
             lists, sizes = [spare + start + at for at in firsts], [min(run, size - at) for at in firsts]
             _merge_lists("sort", (records + start).reinterpret_cast(dst.dtype), lists, sizes, times)
+        copy_within_ub(spare, records, 1, total, total, total)
         run *= _LISTS

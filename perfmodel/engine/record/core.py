@@ -72,6 +72,7 @@ class Core:
         """The checks at the kernel's end."""
         if self.stream.is_stuck:
             raise self.stream.deadlock()
+        self.stream.findings += self.modes.leftovers()
         if self.pipe is not None:
             self.pipe.report_leftovers()
         left: dict[str, list[str]] = {}

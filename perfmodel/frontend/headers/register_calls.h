@@ -1,11 +1,9 @@
 // Register-level calls, under both their spellings: Reg and MicroAPI.
 
 namespace AscendC {
-enum class DivAlgo { INTRINSIC, DIFF_COMPENSATION, PRECISION_1ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_TRUE,
-    PRECISION_0ULP_FTZ_FALSE, PRECISION_1ULP_FTZ_FALSE };
-enum class SqrtAlgo { INTRINSIC, FAST_INVERSE, PRECISION_1ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_FALSE,
-    PRECISION_1ULP_FTZ_FALSE };
-enum class ExpAlgo { INTRINSIC, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE };
+enum class DivAlgo = "ac.DivAlgo";
+enum class SqrtAlgo = "ac.SqrtAlgo";
+enum class ExpAlgo = "ac.ExpAlgo";
 using LnAlgo = ExpAlgo;
 using LogAlgo = ExpAlgo;
 enum class SpecialPurposeReg = "reg.SpecialPurposeReg";
@@ -40,11 +38,6 @@ struct SqrtSpecificMode { MaskMergeMode mrgMode = MaskMergeMode::ZEROING; bool p
 struct ExpSpecificMode { MaskMergeMode mrgMode = MaskMergeMode::ZEROING; ExpAlgo algo = ExpAlgo::INTRINSIC; };
 using LnSpecificMode = ExpSpecificMode;
 using LogSpecificMode = ExpSpecificMode;
-constexpr bool __is_precise(const DivSpecificMode* mode) { return mode->precisionMode ||
-    (mode->algo != DivAlgo::INTRINSIC && mode->algo != DivAlgo::PRECISION_1ULP_FTZ_TRUE); }
-constexpr bool __is_precise(const SqrtSpecificMode* mode) { return mode->precisionMode ||
-    (mode->algo != SqrtAlgo::INTRINSIC && mode->algo != SqrtAlgo::PRECISION_1ULP_FTZ_TRUE); }
-constexpr bool __is_precise(const ExpSpecificMode* mode) { return mode->algo == ExpAlgo::PRECISION_1ULP_FTZ_FALSE; }
 
 struct AnyReg = "" {};
 template <typename T, RegTrait trait = RegTraitNumOne>
@@ -186,7 +179,8 @@ void Add|Sub|Mul|Div|Max|Min|And|Or|Xor|Prelu|MulAddDst|MulDstAdd|FusedMulDstAdd
 template <typename T = void, MaskMergeMode mode = MaskMergeMode::ZEROING>
 void Mula(__Out dst, __In src0, __In src1, __Mask mask) = "reg.mul_add_dst({*}, mode={mode})";
 template <typename T, const DivSpecificMode* mode>
-void Div(__Out dst, __In src0, __In src1, __Mask mask) = "reg.div({*}, {mode->mrgMode}, precise={__is_precise(mode)})";
+void Div(__Out dst, __In src0, __In src1, __Mask mask) =
+    "reg.div({*}, {mode->mrgMode}, algo={mode->algo}, precision_mode={mode->precisionMode})";
 template <typename T = void, typename U = void, MaskMergeMode mode = MaskMergeMode::ZEROING>
 void ShiftLeft|ShiftRight(__Out dst, __In src0, __In src1, __Mask mask) = "reg.@({*}, mode={mode})";
 template <typename T = void, typename U = void, MaskMergeMode mode = MaskMergeMode::ZEROING>
@@ -195,9 +189,10 @@ void Adds|Muls|Maxs|Mins|ShiftLefts|ShiftRights|LeakyRelu|Axpy(__Out dst, __In s
 template <typename T = void, MaskMergeMode mode = MaskMergeMode::ZEROING>
 void Abs|Relu|Exp|Sqrt|Ln|Log|Neg|Not(__Out dst, __In src, __Mask mask) = "reg.@({*}, mode={mode})";
 template <typename T, const ExpSpecificMode* mode>
-void Exp|Ln|Log(__Out dst, __In src, __Mask mask) = "reg.@({*}, {mode->mrgMode}, precise={__is_precise(mode)})";
+void Exp|Ln|Log(__Out dst, __In src, __Mask mask) = "reg.@({*}, {mode->mrgMode}, algo={mode->algo})";
 template <typename T, const SqrtSpecificMode* mode>
-void Sqrt(__Out dst, __In src, __Mask mask) = "reg.@({*}, {mode->mrgMode}, precise={__is_precise(mode)})";
+void Sqrt(__Out dst, __In src, __Mask mask)
+    = "reg.@({*}, {mode->mrgMode}, algo={mode->algo}, precision_mode={mode->precisionMode})";
 template <typename T = void> void Log2|Log10(__Out dst, __In src, __Mask mask);
 template <typename T = void> void Mull(__Out low, __Out high, __In src0, __In src1, __Mask mask);
 template <typename T = void>
@@ -225,7 +220,7 @@ template <typename T = void, MaskMergeMode mode = MaskMergeMode::ZEROING, typena
 void Duplicate(__Out dst, __Number scalar, __Mask mask) = "reg.@({*}, mode={mode})";
 template <typename T = void, HighLowPart lane = HighLowPart::LOWEST, MaskMergeMode mode = MaskMergeMode::ZEROING,
     std::enable_if_t<lane == HighLowPart::LOWEST, int> = 0>
-void Duplicate(__Out dst, __In src, __Mask mask) = "reg.@({*}, mode={mode})";
+void Duplicate(__Out dst, __In src, __Mask mask) = "reg.@({*}, mode={mode}, pos={lane})";
 template <typename T = void> void Move|Copy(__Out dst, __In src);
 template <typename T = void, MaskMergeMode mode = MaskMergeMode::MERGING>
 void Move|Copy(__Out dst, __In src, __Mask mask) = "reg.move({*}, mode={mode})";

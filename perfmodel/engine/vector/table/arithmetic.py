@@ -196,7 +196,11 @@ def _fused(opcode: str, types: tuple[str, ...], formula: Formula) -> TableRow:
     return arithmetic(opcode, types, formula, overflows=True, at_a_time={"f16": 16, "bf16": 16})
 
 
-_DIVISIONS = _with_precise_form("div", "VDIV", FLOATS + WIDE_INTEGERS, _divide, dict.fromkeys(WIDE_INTEGERS, 16))
+_DIVISIONS = {
+    **_with_precise_form("div", "VDIV", FLOATS + WIDE_INTEGERS, _divide, dict.fromkeys(WIDE_INTEGERS, 16)),
+    # This form corrects the last bit of a plain quotient, so it still flushes subnormals.
+    "div_corrected": arithmetic("VDIV_PRECISE", ("f32",), _divide, flushes=True),
+}
 
 ROWS = {
     **_with_scalar_form("add", arithmetic("VADD", NUMBERS, lambda x, a, b: a + b, overflows=True)),

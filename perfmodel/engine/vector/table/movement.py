@@ -20,6 +20,7 @@ from perfmodel.engine.vector.table.row import (
     wanted_lanes,
 )
 from perfmodel.model.dtypes import as_dtype
+from perfmodel.model.vector.ir import REGISTER_BYTES
 
 
 def interleaved(lanes: int) -> list[list[int]]:
@@ -65,16 +66,22 @@ def _permute(x: InstructionInputs) -> Value:
     return overlaid(moved, spread_tags(x.sources[1], size)) if x.on_tags else moved
 
 
-def _first_lane(x: InstructionInputs) -> Value:
-    return x.raw(-1).take([0] * x.lanes())
+def _end_lane(x: InstructionInputs) -> Value:
+    """The lowest lane in every lane, or with `settings.part`, the highest."""
+    return x.raw(-1).take([x.lanes() - 1 if x.settings.part else 0] * x.lanes())
 
 
 def _unwritten(x: InstructionInputs) -> Value:
     return x.code.constant("u8", UNWRITTEN_REGISTER if x.on_tags else POISON, x.register_bytes)
 
 
-def _one_lane(live: LiveBytes) -> int:
-    return as_dtype(live.instruction.dtype).size
+def _up_to_end_lane(live: LiveBytes) -> int:
+    instruction = live.instruction
+    return REGISTER_BYTES if InstructionSettings(*instruction.options).part else as_dtype(instruction.dtype).size
+
+
+def _merged_lane_reads(live: LiveBytes) -> int:
+    return max(_up_to_end_lane(live), wanted_lanes(live))
 
 
 def _interleave_reads(live: LiveBytes) -> int:
@@ -100,11 +107,11 @@ ROWS = {
     "select": TableRow("VSEL", ANY, lambda x: x.choose(x.raw(0), x.raw(1)), lanewise=True, reads=wanted_lanes),
     "broadcast": TableRow("VBR", ANY, InstructionInputs.scalar_lanes, spreads_tags=True),
     "duplicate": TableRow("VDUP", ANY, lambda x: x.zeroing(x.scalar_lanes()), spreads_tags=True),
-    "duplicate_lane": TableRow("VDUP", ANY, lambda x: x.zeroing(_first_lane(x)), reads=_one_lane),
+    "duplicate_lane": TableRow("VDUP", ANY, lambda x: x.zeroing(_end_lane(x)), reads=_up_to_end_lane),
     "merge_scalar": TableRow(
         "VBR", ANY, lambda x: x.choose(x.scalar_lanes(), x.raw(0)), lanewise=True, reads=wanted_lanes
     ),
-    "merge_lane": TableRow("VDUP", ANY, lambda x: x.choose(_first_lane(x), x.raw(0)), reads=wanted_lanes),
+    "merge_lane": TableRow("VDUP", ANY, lambda x: x.choose(_end_lane(x), x.raw(0)), reads=_merged_lane_reads),
     "interleave": TableRow("VINTLV", ANY, _interleave, reads=_interleave_reads),
     "deinterleave": TableRow("VDINTLV", ANY, _deinterleave, reads=lambda live: 2 * wanted_lanes(live)),
     "pack": TableRow("VPACK", INTEGERS, _pack, reads=_pack_reads, takes_pairs=False),
