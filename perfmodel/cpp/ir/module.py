@@ -1,0 +1,117 @@
+"""The functions and globals of a module of LLVM IR. Each is parsed only when it is asked for."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from perfmodel.cpp.ir.parser import Instruction, Operand, Parser, unescaped
+from perfmodel.cpp.ir.types import Type
+
+NAME = r'(?:"[^"]*"|[-\w.$]+)'
+DEFINITION = re.compile(rf"^(define [^@\n]*(@{NAME})\(.*)\n((?:(?:[^}}\n].*)?\n)*)}}$", re.MULTILINE)
+"""Its groups are a function's heading, its name and its body."""
+
+_VARIABLE = re.compile(rf"#dbg_(?:declare|value)\(\w+ (%{NAME}), (!\d+),")
+_TYPE = re.compile(rf"^(%{NAME}) = type (.*)$", re.MULTILINE)
+_GLOBAL = re.compile(rf"^(@{NAME}) = (.*)$", re.MULTILINE)
+_LABEL = re.compile(rf"({NAME}):")
+_STATEMENT = re.compile(rf"  (?:(%{NAME}) = )?(.*?)((?:, ![\w.]+ !\d+)*)")
+_ATTACHMENT = re.compile(r"!(dbg|llvm\.loop) (!\d+)")
+_SWITCH_CASES = re.compile(r"\[\n.*?\n  \]", re.DOTALL)
+_ANNOTATION = re.compile(rf"\{{ ptr @({NAME}), ptr (@{NAME}),")
+
+
+def decoded(name: str) -> str:
+    """A name or a string without its quotes and escapes."""
+    return unescaped(name[1:-1]).decode(errors="surrogateescape") if name.startswith('"') else name
+
+
+def annotated_functions(text: str, annotation: str) -> set[str]:
+    """The symbols of the functions that have `__attribute__((annotate(...)))` with this text."""
+    entries = _ANNOTATION.findall(text.partition("\n@llvm.global.annotations = ")[2].partition("\n")[0])
+    strings = re.findall(rf'^(@{NAME}) = .* c"{re.escape(annotation)}\\00"', text, re.MULTILINE)
+    return {decoded(function) for function, string in entries if string in strings}
+
+
+class Global(NamedTuple):
+    type: Type
+    initial: Operand | None
+    """None if it is only declared."""
+    is_constant: bool
+    debug: str
+
+
+@dataclass(eq=False)
+class Function:
+    name: str
+    result: Type
+    parameters: list[Operand]
+    is_variadic: bool
+    debug: str
+    blocks: dict[str, list[Instruction]] = field(default_factory=dict)
+    """The first is the entry."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """The debug node of the variable that an allocation or a value stands for."""
+
+
+class Module:
+    """Functions and globals go by their names in the text, `@` included."""
+
+    def __init__(self, text: str) -> None:
+        head = text.partition("\ndefine ")[0]
+        self._type_texts, self._global_texts = dict(_TYPE.findall(head)), dict(_GLOBAL.findall(head))
+        self._definitions = {name: (heading, body) for heading, name, body in DEFINITION.findall(text)}
+        self._types: dict[str, Type] = {}
+        self._globals: dict[str, Global] = {}
+        self._instructions: dict[str, Instruction] = {}
+
+    def parser(self, line: str) -> Parser:
+        return Parser(line, self._named_type)
+
+    def _named_type(self, name: str) -> Type:
+        if name not in self._types:
+            self._types[name] = self.parser(self._type_texts[name]).type()
+        return self._types[name]
+
+    def resolved(self, name: str) -> str:
+        """What an alias stands for. Any other name stands for itself."""
+        text = self._global_texts.get(name, "").partition('"')[0]
+        return self.resolved(self._global_texts[name].rpartition(" ")[2]) if "alias " in text else name
+
+    def defines(self, name: str) -> bool:
+        return name in self._definitions
+
+    def variable(self, name: str) -> Global | None:
+        if name not in self._globals and (text := self._global_texts.get(name)):
+            parser = self.parser(text)
+            is_constant, held = parser.skip_to("global", "constant") == "constant", parser.type()
+            initial = None if text.startswith(("external ", "extern_weak ")) else parser.value(held)
+            self._globals[name] = Global(held, initial, is_constant, _attached(text.rpartition('"')[2]).get("dbg", ""))
+        return self._globals.get(name)
+
+    def function(self, name: str) -> Function:
+        heading, body = self._definitions[name]
+        function = Function(name, *self.parser(heading).heading(), _attached(heading).get("dbg", ""))
+        function.variables = dict(_VARIABLE.findall(body)[::-1])
+        block: list[Instruction] = []
+        for line in _SWITCH_CASES.sub(lambda cases: cases[0].replace("\n", " "), body).splitlines():
+            if label := _LABEL.match(line):
+                block = function.blocks[f"%{label[1]}"] = []
+            elif line and not line.startswith("    #"):
+                block.append(self._instruction(line))
+        return function
+
+    def _instruction(self, line: str) -> Instruction:
+        statement = _STATEMENT.fullmatch(line)
+        assert statement is not None
+        result, text, attached = statement[1] or "", statement[2], _attached(statement[3])
+        parsed = self._instructions.get(text)
+        if parsed is None:
+            parsed = self._instructions[text] = self.parser(text).instruction()
+        return Instruction(*parsed[:5], result, attached.get("dbg", ""), attached.get("llvm.loop", ""))
+
+
+def _attached(text: str) -> dict[str, str]:
+    return dict(_ATTACHMENT.findall(text))
