@@ -1,9 +1,9 @@
 """How many cores does it take to reach the bandwidth wall? An add of two arrays, on both devices."""
 
 import sys
+from pathlib import Path
 
 import perfmodel as pm
-from perfmodel.report.views.folder import Folder
 
 CORES = [1, 2, 4, 6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 36, 40, 48, 56, 64]
 
@@ -23,4 +23,4 @@ for name, points in table.groupby("device", sort=False):
     axes.annotate(f"{wall.cores} cores", (wall.cores, wall.hbm_tb_s), (4, -14), textcoords="offset points")
 axes.set(xlabel="cores", ylabel="HBM bandwidth (TB/s)", ylim=(0, None), title="Core scaling of an f32 add")
 axes.legend(loc="lower right", ncols=2)
-Folder(sys.argv[1] if len(sys.argv) > 1 else "out").write({"core_scaling.png": pm.plots.png(figure)})
+pm.plots.save(figure, Path(sys.argv[1] if len(sys.argv) > 1 else "out", "core_scaling.png"))

@@ -1,9 +1,9 @@
 """Does the 950DT's faster memory help hc_post in decode (few tokens), or only in prefill (many)?"""
 
 import sys
+from pathlib import Path
 
 import perfmodel as pm
-from perfmodel.report.views.folder import Folder
 
 DECODE, PREFILL = 8, 4096
 
@@ -19,4 +19,4 @@ for phase, tokens in (("decode", DECODE), ("prefill", PREFILL)):
     )
 
 figure = pm.plots.sweep_curves(table, "tokens", by="device")
-Folder(sys.argv[1] if len(sys.argv) > 1 else "out").write({"decode_and_prefill.png": pm.plots.png(figure)})
+pm.plots.save(figure, Path(sys.argv[1] if len(sys.argv) > 1 else "out", "decode_and_prefill.png"))

@@ -1,11 +1,11 @@
 """At which widths is the original hc_post wrong? The search is not told; it runs each width and looks."""
 
 import sys
+from pathlib import Path
 
 import pandas as pd
 
 import perfmodel as pm
-from perfmodel.report.views.folder import Folder
 from perfmodel.testing import failures
 
 WIDTHS = [*range(1, 145), *range(4080, 4241)]
@@ -30,4 +30,4 @@ for axes, part in zip(figure.subplots(1, 2, sharey=True), (table["d"] < 1000, ta
         )
     axes.set(xlabel="d")
 figure.suptitle("Outcome of the original hc_post by width")
-Folder(sys.argv[1] if len(sys.argv) > 1 else "out").write({"defective_shapes.png": pm.plots.png(figure)})
+pm.plots.save(figure, Path(sys.argv[1] if len(sys.argv) > 1 else "out", "defective_shapes.png"))

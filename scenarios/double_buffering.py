@@ -1,9 +1,9 @@
 """What does a second buffer buy? An add of two arrays, from a few cores to the whole chip."""
 
 import sys
+from pathlib import Path
 
 import perfmodel as pm
-from perfmodel.report.views.folder import Folder
 
 ADD = {"count": 1 << 21, "tile": 4096}
 
@@ -23,4 +23,4 @@ print(
 
 single, double = (pm.run("binary", cores=most, buffers=buffers, data=False, **ADD) for buffers in (1, 2))
 figure = pm.plots.side_by_side(single, double, labels=["one buffer", "two buffers"], start_us=0, end_us=8)
-Folder(sys.argv[1] if len(sys.argv) > 1 else "out").write({"double_buffering.png": pm.plots.png(figure)})
+pm.plots.save(figure, Path(sys.argv[1] if len(sys.argv) > 1 else "out", "double_buffering.png"))

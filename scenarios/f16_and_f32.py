@@ -1,11 +1,11 @@
 """Is f16 twice as fast as f32 for log and expdif? It halves the bytes, but not always the vector work."""
 
 import sys
+from pathlib import Path
 
 import pandas as pd
 
 import perfmodel as pm
-from perfmodel.report.views.folder import Folder
 
 KERNELS = {
     "log": ("log", {"base": "e"}),
@@ -39,4 +39,4 @@ for axes, name, title in ((left, "task_us", "Task time"), (right, "vector_us", "
     times[name].plot.bar(ax=axes, rot=0, xlabel="", ylabel="µs", title=title, legend=axes is left)
     axes.margins(y=0.3)
 left.legend(ncols=2)
-Folder(sys.argv[1] if len(sys.argv) > 1 else "out").write({"f16_and_f32.png": pm.plots.png(figure)})
+pm.plots.save(figure, Path(sys.argv[1] if len(sys.argv) > 1 else "out", "f16_and_f32.png"))

@@ -1,11 +1,11 @@
 """Is a Level 0 call (mask, repeats and strides) faster than the Level 2 call (a count)? An f32 add, both ways."""
 
 import sys
+from pathlib import Path
 
 import pandas as pd
 
 import perfmodel as pm
-from perfmodel.report.views.folder import Folder
 
 FORMS = ["level2", "level0", "bit_mask", "counter"]
 COUNTS = [64, 256, 1024, 4096, 8192]
@@ -33,4 +33,4 @@ left, right = figure.subplots(1, 2, width_ratios=[3, 2])
 calls.plot.bar(ax=left, rot=0, xlabel="elements", ylabel="vector cycles", title="One call")
 colours = [bars[0].get_facecolor() for bars in left.containers]
 whole.task_us.plot.bar(ax=right, rot=0, xlabel="", ylabel="task time (µs)", title="A whole kernel", color=colours)
-Folder(sys.argv[1] if len(sys.argv) > 1 else "out").write({"level0_and_level2.png": pm.plots.png(figure)})
+pm.plots.save(figure, Path(sys.argv[1] if len(sys.argv) > 1 else "out", "level0_and_level2.png"))

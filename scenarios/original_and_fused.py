@@ -1,11 +1,11 @@
 """Where is hc_post_fused predicted to be faster than hc_post?"""
 
 import sys
+from pathlib import Path
 
 import pandas as pd
 
 import perfmodel as pm
-from perfmodel.report.views.folder import Folder
 
 SHAPES = {"tokens": [1, 2, 4, 8, 16, 32, 64, 128, 256, 1024, 4096], "device": ["950pr", "950dt"], "d": 7168}
 
@@ -40,4 +40,4 @@ axes.set(xscale="log", xlabel="tokens", ylabel="predicted speed-up", title="hc_p
 axes.set_xticks(SHAPES["tokens"], SHAPES["tokens"])
 axes.minorticks_off()
 axes.legend()
-Folder(sys.argv[1] if len(sys.argv) > 1 else "out").write({"original_and_fused.png": pm.plots.png(figure)})
+pm.plots.save(figure, Path(sys.argv[1] if len(sys.argv) > 1 else "out", "original_and_fused.png"))

@@ -1,9 +1,9 @@
 """How large must a tile be? An add of two arrays, on a quarter of the chip and on all of it."""
 
 import sys
+from pathlib import Path
 
 import perfmodel as pm
-from perfmodel.report.views.folder import Folder
 
 TILES = [128 << power for power in range(8)]
 
@@ -21,4 +21,4 @@ for cores, points in table[table.error.isna()].groupby("cores"):
     )
 
 figure = pm.plots.sweep_curves(table, "tile", by="cores")
-Folder(sys.argv[1] if len(sys.argv) > 1 else "out").write({"tile_size.png": pm.plots.png(figure)})
+pm.plots.save(figure, Path(sys.argv[1] if len(sys.argv) > 1 else "out", "tile_size.png"))

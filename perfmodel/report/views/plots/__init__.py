@@ -1,6 +1,6 @@
 """Pictures of runs and sweeps. Each function returns its matplotlib figure, which pyplot never holds."""
 
-from perfmodel.report.views.plots.canvas import figure, png
+from perfmodel.report.views.plots.canvas import figure, png, save
 from perfmodel.report.views.plots.resources import bandwidth, cores, occupancy, roofline, ub_map
 from perfmodel.report.views.plots.sweeps import sweep_curves, sweep_heatmap
 from perfmodel.report.views.plots.timelines import side_by_side, timeline
@@ -12,6 +12,7 @@ __all__ = [
     "occupancy",
     "png",
     "roofline",
+    "save",
     "side_by_side",
     "sweep_curves",
     "sweep_heatmap",

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import io
 import math
+import os
 from collections.abc import Mapping
 from numbers import Real
+from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -17,6 +19,7 @@ from perfmodel.model.intervals import covered_before
 from perfmodel.report.analysis.activity import Spans
 from perfmodel.report.analysis.waits import DATA, SLOT
 from perfmodel.report.run_report import RunReport
+from perfmodel.report.views.folder import Folder
 
 PIPE_COLOURS = ("#7f7f7f", "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#8c564b", "#bcbd22")
 STATE_COLOURS = {"busy": "#34506b", DATA: "#a6d8f5", SLOT: "#d9a5c8", "idle": "#ececec"}
@@ -43,6 +46,11 @@ def png(picture: Figure) -> bytes:
     content = io.BytesIO()
     picture.savefig(content, format="png", metadata={"Software": None})
     return content.getvalue()
+
+
+def save(picture: Figure, path: str | os.PathLike[str]) -> None:
+    """Writes a PNG file, and makes its folder. It replaces only a file that perfmodel wrote."""
+    Folder(Path(path).parent).write({Path(path).name: png(picture)})
 
 
 def plain(text: object, most: int = 60) -> str:
