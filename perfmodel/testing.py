@@ -62,6 +62,8 @@ def failures(target: str | Workload | Callable[..., Any], /, **parameters: Any) 
         point = parameters | dict(zip(choices, values, strict=True))
         try:
             target(**point) if callable(target) else run(target, **point)
+        except MemoryError:
+            raise
         except InputError as error:
             refusal = refusal or error
             continue

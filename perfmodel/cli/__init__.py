@@ -31,7 +31,7 @@ COMMANDS = {
 
 
 def program() -> int:
-    """`main` as a whole process. Most objects here are modules, so looking for garbage among them is wasted time."""
+    """The entry point. It seldom collects garbage, because most objects come from imports and live to the end."""
     gc.set_threshold(200_000)
     status = main()
     gc.freeze()

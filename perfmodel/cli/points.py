@@ -91,7 +91,7 @@ def save_and_print(destination: Destination | None, table: Callable[[], pd.DataF
 
 
 def as_text(rows: Sequence[Row], parameters: Sequence[str]) -> str:
-    """Aligned columns, with an illegal point's reason in place of its figures."""
+    """Aligned columns, with a failed point's reason in place of its figures."""
     formats = {"task_us": ",.2f", "bound": "", "cores_used": "d", "ub_kib": ".1f", "hbm_tb_s": ".2f"}
     header = [*parameters, *formats]
     lines = [
@@ -100,11 +100,15 @@ def as_text(rows: Sequence[Row], parameters: Sequence[str]) -> str:
         for row in rows
     ]
     widths = [max(len(line[at]) for line in (header, *lines) if at < len(line)) for at in range(len(header))]
-    reasons = [None, *(row["error"] for row in rows)]
+    reasons = [None, *(row["error"] or _remarks(row) for row in rows)]
     return "\n".join(
         "  ".join([*map(str.rjust, line, widths), *([reason] if reason else [])])
         for line, reason in zip((header, *lines), reasons, strict=True)
     )
+
+
+def _remarks(row: Row) -> str:
+    return "; ".join(["verified"] * bool(row["verified"]) + [f"warnings: {row['warnings']}"] * bool(row["warnings"]))
 
 
 def as_json(value: Any) -> Any:

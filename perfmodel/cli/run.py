@@ -32,7 +32,7 @@ def main(arguments: argparse.Namespace) -> int:
     keywords |= {name: literal(text) for name, text in assignments(arguments.parameters).items()}
     files = {"inputs": assignments(arguments.input), "golden": assignments(arguments.golden)}
     keywords |= {name: paths for name, paths in files.items() if paths}
-    if arguments.golden and (arguments.timing_only or arguments.no_verify):
+    if arguments.golden and not (keywords["data"] and keywords["verify"]):
         raise InputError("--golden would not be checked with --timing-only or --no-verify")
     if arguments.out is not None:
         from perfmodel.report.views.folder import Folder

@@ -14,6 +14,8 @@ from perfmodel.model.errors import InputError
 
 _USABLE_SHARE = 0.9
 _ALWAYS_FITS = 16 << 20
+_WORKING_BYTES = 64 << 20
+"""Kept free for the run itself. Some libraries crash, and do not raise, when the last bytes are gone."""
 _ROOT = Path("/")
 _SHORTAGE_WORDS = ("can't start new thread", "failed to map segment", "cannot allocate memory")
 """Threads and shared libraries report a lack of memory by other exceptions than `MemoryError`."""
@@ -28,10 +30,10 @@ def check_room(needed: int) -> None:
     """A container ends a process that passes its limit without a word, so the limit has to be checked beforehand."""
     if needed > _ALWAYS_FITS:
         room, what = min(_limits(), default=(math.inf, ""))
-        if needed > room * _USABLE_SHARE:
+        if needed + _WORKING_BYTES > room * _USABLE_SHARE:
             raise TensorsTooLarge(
-                f"not enough memory: the tensors need {needed / 2**30:,.2f} GiB, and {what} {room / 2**30:,.2f} GiB; "
-                f"{_REMEDY}"
+                f"not enough memory: the tensors need {needed / 2**30:,.2f} GiB, and {what} {room / 2**30:,.2f} GiB "
+                f"for them and the model together; {_REMEDY}"
             )
 
 
@@ -49,8 +51,8 @@ def memory_shortage(error: BaseException) -> str | None:
     )
     if not is_shortage:
         return None
-    detail = str(error).strip().rpartition("\n")[2]
-    return f"out of memory{f' ({detail})' if detail else ''}; {_REMEDY}"
+    detail = f" ({error})" if isinstance(error, MemoryError) and str(error) else ""
+    return f"out of memory{detail}; {_REMEDY}"
 
 
 def _limits() -> Iterator[tuple[float, str]]:

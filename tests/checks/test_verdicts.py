@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from ml_dtypes import bfloat16
+from ml_dtypes import bfloat16, float8_e8m0fnu
 
 import perfmodel as pm
 from perfmodel import ascendc as ac
@@ -94,6 +94,13 @@ def test_integers_are_compared_and_printed_exactly(actual, expected):
         assert_close(np.array([actual]), np.array([expected]), pm.Tolerance(atol=0.5))
 
 
+def test_a_scale_that_is_off_by_a_factor_of_two_is_wrong():
+    scales = np.array([1, 4], float8_e8m0fnu)
+    assert_close(scales, np.array([1.0, 4.0]))
+    with pytest.raises(AssertionError, match="4 for 8"):
+        assert_close(scales, np.array([1.0, 8.0]))
+
+
 def copy_twice(x, y, z, count):
     if count:
         staged = ac.LocalTensor(ac.float32, ac.TPosition.VECCALC, 0, count)
@@ -119,6 +126,12 @@ def test_an_output_that_nothing_was_compared_with_is_named(how):
     assert (run.verified, run.to_dict()["unchecked"]) == (None, ["z"])
     assert "not verified" in repr(run) and "'z'" in run.reported[-1].message
     assert pm.run(copies, inputs=INPUTS).verified is True
+
+
+def test_one_output_cannot_hide_behind_another_of_its_name():
+    tensors = pm.Input("x", (64,), "f32"), pm.Output("y", (64,), "f32"), pm.Output("y", (64,), "f32")
+    with pytest.raises(pm.InputError, match="several outputs named 'y'"):
+        pm.run(pm.workload(lambda device: pm.Job(copy_twice, (*tensors, 64), reference=lambda x: x)))
 
 
 def test_the_summary_and_the_json_hold_the_verdict():

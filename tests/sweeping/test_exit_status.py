@@ -117,7 +117,7 @@ def test_a_containers_limit_is_heeded(membership, file, tmp_path, monkeypatch):
     contents = {
         "proc/self/cgroup": membership,
         "proc/self/statm": "9 9 0 0 0 9 0",
-        f"sys/fs/cgroup/{file}": str(40 << 20),
+        f"sys/fs/cgroup/{file}": str(110 << 20),
     }
     for name, text in contents.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

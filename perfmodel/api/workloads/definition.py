@@ -131,6 +131,9 @@ class Workload:
             job = self.plan(device, **parameters)
         if not isinstance(job, Job):
             raise InputError(f"workload {self.name} must return a pm.Job, not {type(job).__name__}")
+        names = [tensor.name for tensor in job.tensors if isinstance(tensor, Output | InOut)]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"workload {self.name} has several outputs named '{repeated[0]}'; each needs its own name")
         return job
 
 

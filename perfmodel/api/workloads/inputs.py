@@ -101,7 +101,7 @@ def check_fits(tensors: Sequence[Tensor], device: Device, given: Mapping[str, An
 
 
 def array_for(tensor: Tensor, values: Array | None, *, data: bool) -> GlobalArray:
-    """`values` are those of an input, if they are at hand."""
+    """The array in GM for a tensor. `values` are an input's, and None for an output or a seeded input without data."""
     is_written = type(tensor) is not Input
     if is_written and data:
         values = np.zeros(tensor.shape, tensor.dtype.dtype) if values is None else values.copy()

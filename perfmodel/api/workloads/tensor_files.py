@@ -61,7 +61,7 @@ def _read_raw(file: Path, dtype: Any, shape: Sequence[int] | None) -> Array:
 
 
 def with_files_read(role: str, given: Mapping[str, Source] | None, tensors: Callable[[], Sequence[Tensor]]) -> Any:
-    """`given` with an array for each path. `tensors` are asked for only to shape a raw `input` or `output` file."""
+    """Replaces each path in `given` by its array. `tensors` is called only for a raw file, to find its shape."""
     if not isinstance(given, Mapping):
         return given
     arrays = dict(given)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from perfmodel.model.dtypes import as_dtype
+from perfmodel.model.dtypes import as_dtype, float8_e8m0
 from perfmodel.model.errors import unknown_name
 
 
@@ -43,12 +43,12 @@ _STRICT = Tolerance(ulps=2, rtol=2**-18, row_atol=2**-20)
 
 
 def tolerance_for(rule: Rule, dtype: Any) -> Tolerance:
-    """Integers are always compared exactly under a named rule."""
+    """Under a named rule, integers are compared exactly. So are e8m0 scales, whose last place is a factor of two."""
     if isinstance(rule, Tolerance):
         return rule
     if rule not in RULES:
         raise unknown_name("rule", rule, RULES)
-    if rule == "exact" or not as_dtype(dtype).is_float:
+    if rule == "exact" or not as_dtype(dtype).is_float or as_dtype(dtype) is float8_e8m0:
         return EXACT
     if rule == "strict" or as_dtype(dtype).name not in _VENDOR:
         return _STRICT

@@ -16,7 +16,7 @@ MANIFEST = ".perfmodel.json"
 FORMAT = 1
 
 Digests = dict[str, list[str]]
-"""By file name: the digest of what we wrote. There are two while a file is being replaced."""
+"""The SHA-256 of each file that we wrote, by name. While a file is being replaced, both old and new are listed."""
 
 
 class Folder:

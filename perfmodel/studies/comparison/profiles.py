@@ -54,7 +54,7 @@ def profile_of_run(run: Run) -> Profile:
 
 
 def read_profile(place: str | os.PathLike[str], op: str | None, hint: str = "") -> Profile:
-    """Among several operators, `op` chooses; or else `hint`, the other side's name."""
+    """If the profile has several operators, it takes the one named `op`, or else the one named like `hint`."""
     path = Path(os.path.expanduser(place))
     try:
         if path.is_file() and path.name != RECORD and not _is_named(path, "PipeUtilization", "Memory"):

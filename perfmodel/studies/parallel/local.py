@@ -58,7 +58,7 @@ def _run_here(tasks: TaskList[Any], unless_longer_than: float = float("inf")) ->
 
 
 def _start_method() -> str:
-    """A fork inherits imports, traces and machine code. It is unsafe while another thread may hold our locks."""
+    """Forks if it is safe, since a fork inherits imports and caches. It is not while another thread runs our code."""
     me = threading.get_ident()
     is_alone = me == threading.main_thread().ident and not any(
         is_own_frame(frame)
@@ -118,7 +118,7 @@ class _WorkerPool:
             self._workers[results] = number, process
 
     def _receive(self, results: Any) -> bool:
-        """Records all that has come. False if the worker has gone."""
+        """Records the results that have arrived. Returns False if the worker has exited."""
         try:
             while results.poll():
                 self._tasks.record(*results.recv())
@@ -156,7 +156,7 @@ def _cause_of_death(status: int) -> str:
 def _starting(method: str) -> Iterator[None]:
     if method == "fork":
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)  # see _start_method
+            warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)  # `_start_method` has checked.
             yield
         return
     # A spawned process would run the user's script again. It has no need to, since its tasks come pickled.

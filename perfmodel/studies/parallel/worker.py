@@ -54,7 +54,7 @@ def work(function: Callable[[Any], Any], queue: SharedQueue, worker: int, result
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ[THREADS_VARIABLE] = "1"
     sys.stdout = sys.stderr
-    gc.freeze()  # a collection would touch, and so copy, every page inherited from the parent
+    gc.freeze()  # A collection would touch, and so copy, every page inherited from the parent.
     parent = multiprocessing.parent_process()
     assert parent is not None
     try:

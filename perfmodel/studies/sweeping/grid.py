@@ -31,14 +31,14 @@ class Grid:
 
     workload: Workload
     values: dict[str, list[Any]]
-    """A fixed name has one value."""
+    """The values of each keyword. One that is not swept has a single value."""
     swept: list[str]
     devices: dict[Any, Device]
-    """Read once, so that all points see one version of a file and share their timings of vector functions."""
+    """Each device is read once, so that all points see one version of its file and share cached timings."""
 
     @classmethod
     def of(cls, spec: str | Workload, given: Mapping[str, Any]) -> Grid:
-        """Raises `InputError` for a mistake that no point could survive."""
+        """Raises `InputError` for a mistake that would make every point fail, such as a misspelt name."""
         workload = find_workload(spec)
         known = [*workload.defaults, *RUN_KEYWORDS]
         for name in (name for name in given if name not in known):
@@ -77,12 +77,12 @@ class Grid:
     def running_order(self) -> list[int]:
         """The points, with those that are likely to call the same vector functions side by side.
 
-        Tracing and timing a function costs more than most points do, and each process does so for itself. Tilings
-        and types change the functions. A workload's first size, the cores and the options seldom do.
+        Tracing and timing a function costs more than most points do, and each process does so for itself. So types and
+        tilings, which change the functions, vary slowest. Sizes vary faster, and the cores and the options fastest.
         """
         declared, tilings = list(self.workload.defaults), list(self.workload.tuning)
 
-        def pace(name: str) -> tuple[int, int]:
+        def speed_of_change(name: str) -> tuple[int, int]:
             if name == "cores" or name not in declared:
                 return 3, 0
             if name in tilings:
@@ -90,7 +90,7 @@ class Grid:
             return 2 if type(self.values[name][0]) is int else 0, -declared.index(name)
 
         names = list(self.values)
-        axes = [names.index(name) for name in sorted(names, key=pace)]
+        axes = [names.index(name) for name in sorted(names, key=speed_of_change)]
         return list(map(int, np.arange(len(self)).reshape(self.shape).transpose(axes).flat))
 
 

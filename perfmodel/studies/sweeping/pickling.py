@@ -52,7 +52,7 @@ class PointRunner:
 
 @lru_cache(maxsize=1)
 def unpacked(packed: bytes) -> PointRunner:
-    """Remembered, so that a worker's next batch meets the same functions and finds their traces."""
+    """Cached, so that a worker's next batch gets the same function objects and can reuse their traces."""
     return PointRunner(pickle.loads(packed))
 
 
@@ -65,7 +65,7 @@ def _reduced(value: Any) -> tuple[Any, ...] | None:
         # cloudpickle drops its file name, which findings need.
         return marshal.loads, (marshal.dumps(value),)
     if type(value) is VectorFunction:
-        # What it remembers of its last call holds identities that mean nothing elsewhere.
+        # Its cache is keyed by the identities of objects in this process, so the copy starts without one.
         return VectorFunction, (value.function,)
     if type(value) is not Workload:
         return None
@@ -75,7 +75,7 @@ def _reduced(value: Any) -> tuple[Any, ...] | None:
 
 
 def _annotated(fields: dict[str, Any], hints: dict[str, Any]) -> Workload:
-    """A function travels with only the globals that its code reads, so its annotations come ready evaluated."""
+    """Rebuilds a workload with evaluated annotations: a pickled function lacks the globals that only they use."""
     workload = Workload(**fields)
     workload.plan.__annotations__ = hints
     return workload

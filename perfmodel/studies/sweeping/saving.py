@@ -17,7 +17,7 @@ _MOST_CURVES = 12
 
 
 class Destination:
-    """Checked when it is made, so that a long sweep does not end with nowhere to go."""
+    """The folder of `--out`. It is checked before the sweep starts, so that long work is not lost at the end."""
 
     def __init__(self, path: str, stem: str) -> None:
         self._table, *self._plots = f"{stem}.csv", f"{stem}_curves.png", f"{stem}_heatmap.png"

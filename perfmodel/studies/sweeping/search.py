@@ -19,11 +19,11 @@ class Search:
     grid: Grid
     """The points that are always tried."""
     fewer_cores: Grid | None
-    """Tried only if the fewest cores in `grid` do as well as any. A run on few cores is slow to model."""
+    """Points with fewer cores. They are slow to model, so they are tried only if the fewest in `grid` tie for best."""
     default: Grid | None
     """The one point that leaves every searched parameter at its default."""
     default_competes: bool
-    """False if the caller's own lists rule it out."""
+    """Whether the default may win. It may not if the caller listed values that leave it out."""
     device: Device
 
     @classmethod
@@ -66,17 +66,17 @@ def _with_default(values: Any, default: Any) -> list[Any]:
 
 
 def _core_counts(cores: int) -> tuple[list[int], list[int]]:
-    """Each quarter of the chip, and the powers of two below."""
+    """The core counts to try first (each quarter of the chip), and those to try later (smaller powers of two)."""
     many = sorted({max(cores * quarters // 4, 1) for quarters in (1, 2, 3, 4)})
     return many, [1 << power for power in range((many[0] - 1).bit_length())]
 
 
 def _check_is_tiling(grid: Grid, name: str, device: Device) -> None:
-    """A search over sizes would only find that the smallest problem is the fastest."""
+    """Refuses a parameter that changes the tensors: the search would only find that the smallest problem is fastest."""
     workload, problems = grid.workload, set()
     start = {key: values[0] for key, values in grid.values.items() if key not in RUN_KEYWORDS}
     for value in grid.values[name] if name not in (*RUN_KEYWORDS, *workload.tuning, "cores") else ():
-        with suppress(Exception):  # the search will report it
+        with suppress(Exception):  # The search will meet the same error, and report it.
             tensors = workload.job(device, workload.parameters(start | {name: value})).tensors
             problems.add(tuple((t.name, t.shape, t.dtype) for t in tensors if not isinstance(t, Workspace)))
     if len(problems) > 1 or name in RUN_KEYWORDS:

@@ -71,8 +71,8 @@ def measure_all(
     grid: Grid, executor: Any, workers: int | None, meanwhile: Callable[[], object] = lambda: None
 ) -> SweepResults:
     order, workload = grid.running_order(), grid.workload
-    tasks = TaskList(
-        PointRunner(grid), order, crashed=crash, name=workload.name, unit="point", may_crash=not is_built_in(workload)
-    )
+    # Even a built-in kernel's process may be killed for the memory that its tensors take.
+    may_crash = not is_built_in(workload) or any(grid.values.get("data", ()))
+    tasks = TaskList(PointRunner(grid), order, crashed=crash, name=workload.name, unit="point", may_crash=may_crash)
     finished = run_tasks(tasks, executor, workers, meanwhile)
     return SweepResults(grid, dict(sorted((order[position], outcome) for position, outcome in finished.items())))
