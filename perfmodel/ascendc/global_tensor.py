@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from perfmodel.ascendc.arguments import offset_value, operand_bits, unsupported
-from perfmodel.ascendc.enums import CacheMode
+from perfmodel.ascendc.arguments import also_named, offset_value, operand_bits, unsupported
+from perfmodel.ascendc.enums import CacheMode, CacheRwMode
+from perfmodel.ascendc.missing import lacking
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import DType, as_dtype
@@ -44,6 +45,7 @@ class GlobalAddress:
         return f"GlobalAddress({self.array.name} + {self.offset} B, {self.dtype})"
 
 
+@lacking("get_shape_info", "set_shape_info")
 class GlobalTensor:
     """A window on an array. Indexing gives a window from that element on: `t[8:]` or, as in C++, `t[8]`."""
 
@@ -62,7 +64,14 @@ class GlobalTensor:
         self.position: Any = 0
         self.size = None if buffer_size is None else offset_value(buffer_size) * buffer.dtype.size
 
-    def set_l2_cache_hint(self, mode: CacheMode) -> None:
+    def set_l2_cache_hint(
+        self, mode: CacheMode = CacheMode.CACHE_MODE_NORMAL, rw_mode: CacheRwMode = CacheRwMode.RW
+    ) -> None:
+        """The device ignores `rw_mode`, and takes `CACHE_MODE_LAST` as the normal mode."""
+        if type(mode) is not CacheMode:
+            raise TypeError(f"set_l2_cache_hint takes a CacheMode, not {type(mode).__name__}")
+        if mode is CacheMode.CACHE_MODE_PERSISTENT:
+            scalar_core().warn("assumed_timing", f"{mode.name} is timed as CACHE_MODE_NORMAL", here())
         self.bypass_l2 = mode is CacheMode.CACHE_MODE_DISABLE
 
     def checked_origin(self) -> GlobalAddress:
@@ -105,16 +114,18 @@ class GlobalTensor:
         size = origin.array.nbytes - origin.offset if self.size is None else self.size
         return (size - self.position) // self.dtype.size  # type: ignore[no-any-return]
 
-    def get_value(self, index: int) -> Any:
+    @also_named(offset="index")
+    def get_value(self, offset: int) -> Any:
         core, site = scalar_core(), here()
-        array, offset = self[index].locate("get_value", self.dtype.size, writes=False)
-        core.issue(ScalarAccess(S, site, "get_value", array.index, 0, self.dtype.size, False), offset)
-        return core.read_gm(array, offset, self.dtype, site)
+        array, start = self[offset].locate("get_value", self.dtype.size, writes=False)
+        core.issue(ScalarAccess(S, site, "get_value", array.index, 0, self.dtype.size, False), start)
+        return core.read_gm(array, start, self.dtype, site)
 
-    def set_value(self, index: int, value: Any) -> None:
-        array, offset = self[index].locate("set_value", self.dtype.size, writes=True)
+    @also_named(offset="index")
+    def set_value(self, offset: int, value: Any) -> None:
+        array, start = self[offset].locate("set_value", self.dtype.size, writes=True)
         access = ScalarAccess(S, here(), "set_value", array.index, 0, self.dtype.size, True)
-        scalar_core().issue(access, offset, operand_bits(self.dtype, value))
+        scalar_core().issue(access, start, operand_bits(self.dtype, value))
 
     def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
         return (getattr(self, "dtype", None),), True

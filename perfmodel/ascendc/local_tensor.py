@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from perfmodel.ascendc.arguments import operand_bits, unsupported
 from perfmodel.ascendc.enums import TPosition
+from perfmodel.ascendc.missing import lacking
 from perfmodel.engine.record.core import current, scalar_core
 from perfmodel.engine.source import assigned_name, here
 from perfmodel.model.dtypes import DType, as_dtype
@@ -108,12 +109,15 @@ class Pointer:
             raise out_of_tensor(call, self.address, self.address + size, self.allocation.start, self.limit, here())
 
 
+@lacking("get_position", "get_shape_info", "set_shape_info", "get_user_tag", "set_user_tag", "print", "to_file")
 class LocalTensor(Pointer):
     """Comes from a queue or a `TBuf`. Built directly, it lies at a fixed byte address, outside any `TPipe`."""
 
     __slots__ = ()
 
-    def __init__(self, dtype: DType, pos: TPosition, addr: int, tile_size: int) -> None:
+    def __init__(self, dtype: DType, pos: TPosition = TPosition.VECIN, addr: int = 0, tile_size: int = 0) -> None:
+        if type(pos) is not TPosition:
+            raise unsupported("a LocalTensor at a fixed address needs its position and size: (dtype, pos, addr, size)")
         self.dtype, self.address, self.argument = as_dtype(dtype), operator.index(addr), None
         size = whole_blocks(operator.index(tile_size) * self.dtype.size)
         self.limit, self.allocation = self.address + size, Allocation(self.address)
@@ -122,7 +126,7 @@ class LocalTensor(Pointer):
             message = f"a tensor starts at UB byte {self.address:,} and needs a multiple of {BLOCK_BYTES}"
             raise fault("misaligned", message, here())
         buffers = current().buffers
-        if not any(buffer.address == self.address and buffer.slot_bytes == size for buffer in buffers):
+        if size and not any(buffer.address == self.address and buffer.slot_bytes == size for buffer in buffers):
             buffer = Buffer(assigned_name() or f"tensor at {self.address}", pos.name, self.address, size, 1, here())
             check_budget([*buffers, buffer])
             buffers.append(buffer)
@@ -131,9 +135,21 @@ class LocalTensor(Pointer):
         end = self.limit if self.end is None else min(self.limit, self.end)
         return max(end - self.address, 0) // self.dtype.size
 
-    def set_size(self, size: int) -> None:
+    def set_size(self, size: int = 0) -> None:
         """The length that `get_size` gives, here and in views made from now on. Accesses are bounded as before."""
         self.end = self.address + operator.index(size) * self.dtype.size
+
+    def get_length(self) -> int:
+        """The length in bytes."""
+        return self.get_size() * self.dtype.size
+
+    def set_buffer_len(self, data_len: int) -> None:
+        """Like `set_size`, in bytes."""
+        self.end = self.address + operator.index(data_len)
+
+    def set_addr_with_offset(self, src: LocalTensor, offset: int) -> None:
+        """Makes this a view of `src`, from `offset` of its elements on. The view keeps its own type."""
+        self.address, self.limit, self.allocation, self.end = (src + offset).address, src.limit, src.allocation, src.end
 
     def get_value(self, index: int) -> Any:
         """An element: a Python int, or a NumPy scalar of a float type."""

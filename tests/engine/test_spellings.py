@@ -93,3 +93,38 @@ def test_a_reference_that_cannot_take_the_inputs_is_bad_input():
 
     with pytest.raises(pm.InputError, match=r"by name \(x, y\)"):
         pm.run(misnamed)
+
+
+def test_tensors_take_the_keywords_of_pyasc():
+    def kernel(x, y):
+        source, target = ac.GlobalTensor(), ac.GlobalTensor()
+        source.set_global_buffer(buffer=x, buffer_size=8)
+        target.set_global_buffer(buffer=y)
+        source.set_l2_cache_hint(mode=ac.CacheMode.CACHE_MODE_DISABLE, rw_mode=ac.CacheRwMode.READ)
+        whole, view = ac.LocalTensor(dtype=ac.float32, addr=64, tile_size=16), ac.LocalTensor(ac.uint8)
+        view.set_addr_with_offset(src=whole, offset=8)
+        assert (view.address, view.get_length()) == (96, 32)
+        target.set_value(offset=0, value=source.get_value(offset=1) + source.get_value(index=2))
+
+    pm.launch(kernel, np.arange(8, dtype=np.float32), y := np.zeros(1, np.float32))
+    assert y[0] == 3
+
+
+def test_a_method_that_tensors_lack_is_refused_by_name():
+    with pytest.raises(pm.KernelError, match=r"unsupported.*LocalTensor\.set_user_tag"):
+        pm.launch(lambda: ac.LocalTensor(ac.float32).set_user_tag(1))
+
+
+def test_merging_takes_both_argument_lists_of_pyasc():
+    def kernel(y):
+        dst, src = (ac.LocalTensor(ac.float32, ac.TPosition.VECCALC, address, 16) for address in (0, 64))
+        ac.duplicate(src, 1, 8)
+        ac.duplicate(src[8], 2, 8)
+        lists = ac.MrgSortSrcList(ac.float32, src, src[8])
+        ac.mrg_sort(dst, sort_list=lists, params=ac.MrgSort4Info([1, 1, 0, 0], valid_bit=3))
+        ac.mrg_sort(dst[8], lists, [1, 3, 0, 0], [0] * 4, valid_bit=3, repeat_time=1)
+        ac.pipe_barrier(ac.PipeID.PIPE_ALL)
+        ac.data_copy_pad(ac.GlobalTensor(y), dst, ac.DataCopyParams(2, 16))
+
+    pm.launch(kernel, y := np.zeros(8, np.float32))
+    assert y[::2].tolist() == [2, 1, 2, 2]
