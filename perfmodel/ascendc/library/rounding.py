@@ -25,10 +25,11 @@ def _frac(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
 
 def _sign(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     negative, positive = MaskReg(), MaskReg()
+    zero, one, minus_one = constant(dst, 0), constant(dst, 1), constant(dst, -1)
     reg.compares(negative, src, 0, mask, CMPMODE.LT)
     reg.compares(positive, src, 0, mask, CMPMODE.GT)
-    reg.select(dst, constant(dst, -1), constant(dst, 0), negative)
-    reg.select(dst, constant(dst, 1), dst, positive)
+    reg.select(dst, minus_one, zero, negative)
+    reg.select(dst, one, dst, positive)
 
 
 floor = _to_whole("floor", RoundMode.CAST_FLOOR)

@@ -70,11 +70,12 @@ def _tanh(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
 def _compensated_tanh(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     """An odd polynomial takes over near zero."""
     square, series, magnitude, is_small = RegTensor(float32), RegTensor(float32), RegTensor(float32), MaskReg()
+    low_coefficients = [constant(src, coefficient) for coefficient in _TANH_SERIES[2:]]
     reg.mul(square, src, src, mask)
     reg.muls(series, square, _TANH_SERIES[0], mask)
     reg.adds(series, series, _TANH_SERIES[1], mask)
-    for coefficient in _TANH_SERIES[2:]:
-        reg.mul_dst_add(series, square, constant(src, coefficient), mask)
+    for coefficient in low_coefficients:
+        reg.mul_dst_add(series, square, coefficient, mask)
     reg.mul(series, series, square, mask)
     reg.mul_dst_add(series, src, src, mask)
     reg.abs(magnitude, src, mask)
