@@ -59,6 +59,7 @@ def reduced(kind, src, pattern, *scratch, **options):
 )
 @example(("sum", np.float32), 2, 2120, False)
 @example(("sum", np.float32), 2, 2123, False)
+@example(("sum", np.int64), 17, 201, True)
 @example(("sum", np.float32), 300, 40, True)
 def test_reductions(pattern, call, rows, cols, reuse):
     kind, dtype = call

@@ -74,6 +74,26 @@ class MatrixFold:
         for start, count, mask in registers_of(self.dtype, length):
             self.fold(dst + start, [source + start for source in sources], count, mask)
 
+    def registers_by_row(self, rows: int, cols: int) -> Iterator[tuple[int, int, int, MaskReg]]:
+        """Two nested loops over a matrix. Each trip gets its row, and what `registers_of` gives within that row."""
+        if self.aligned:
+            for start, count, mask in registers_of(self.dtype, cols):
+                for row in reg.loop(rows):
+                    yield row, start, count, mask
+        else:
+            for row in reg.loop(rows):
+                for start, count, mask in registers_of(self.dtype, cols):
+                    yield row, start, count, mask
+
+    def fold_rows(self, dst: Pointer, sources: Sequence[Pointer], rows: int, cols: int) -> None:
+        """Like `fold_runs`, for runs of whole rows."""
+        if self.aligned and cols <= self.lanes:
+            self.fold_runs(dst, sources, rows * cols)
+            return
+        for row, start, count, mask in self.registers_by_row(rows, cols):
+            offset = row * cols + start
+            self.fold(dst + offset, [source + offset for source in sources], count, mask)
+
     def passes(self, items: int) -> Iterator[int]:
         """How many items each pass leaves, until fewer than `fan_in` remain."""
         while items >= self.fan_in:
@@ -159,10 +179,9 @@ def _reduce_a_row_per_block(folding: MatrixFold, dst: Pointer, src: Pointer, row
 
 def _fold_rows_in_place(folding: MatrixFold, matrix: Pointer, rows: int, cols: int, plan: FoldPlan) -> None:
     if plan.excess:
-        for start, count, mask in registers_of(folding.dtype, plan.excess):
-            for row in reg.loop(rows):
-                address = matrix + row * cols + start
-                folding.fold(address, [address, address + plan.kept], count, mask)
+        for row, start, count, mask in folding.registers_by_row(rows, plan.excess):
+            address = matrix + row * cols + start
+            folding.fold(address, [address, address + plan.kept], count, mask)
         reg.local_mem_bar()
 
 
@@ -191,9 +210,9 @@ def reduce_columns(kind: str, dst: Pointer, src: Pointer, work: Pointer, rows: i
     folding = MatrixFold(kind, src.dtype, cols)
     kept, excess = FoldPlan.of(rows, bool(in_place))
     if not in_place:
-        folding.fold_runs(work + excess * cols, [src + excess * cols], (kept - excess) * cols)
+        folding.fold_rows(work + excess * cols, [src + excess * cols], kept - excess, cols)
     if excess:
-        folding.fold_runs(work, [src, src + kept * cols], excess * cols)
+        folding.fold_rows(work, [src, src + kept * cols], excess, cols)
         reg.local_mem_bar()
     if folding.aligned and cols <= folding.lanes // 2 and src.dtype.size < 8:
         # Several narrow rows fit in a register, so each pass halves the matrix as one long run.
@@ -202,8 +221,7 @@ def reduce_columns(kind: str, dst: Pointer, src: Pointer, work: Pointer, rows: i
             folding.fold_runs(work, [work, work + kept * cols], kept * cols)
             reg.local_mem_bar()
     for results in folding.passes(kept):
-        for start, count, mask in registers_of(src.dtype, cols):
-            for result in reg.loop(results):
-                items = folding.operands(result, results, neighbours=cols <= folding.lanes)
-                folding.fold(work + result * cols + start, [work + item * cols + start for item in items], count, mask)
+        for result, start, count, mask in folding.registers_by_row(results, cols):
+            items = folding.operands(result, results, neighbours=cols <= folding.lanes)
+            folding.fold(work + result * cols + start, [work + item * cols + start for item in items], count, mask)
     folding.fold_runs(dst, [work + row * cols for row in range(folding.left_after_passes(kept))], cols)
