@@ -13,6 +13,7 @@ from perfmodel.ascendc.library.row_softmax import SoftMaxShapeInfo, SoftmaxTilin
 from perfmodel.ascendc.library.row_sums import SumParams, sum
 from perfmodel.ascendc.library.transcendental import ErfAlgo, TanhAlgo, erf, log, log2, log10, tanh
 from perfmodel.ascendc.missing import missing_call
+from perfmodel.ascendc.tensor_ops.sorting import extract
 
 __all__ = [
     "ErfAlgo",
@@ -26,6 +27,7 @@ __all__ = [
     "clamp_max",
     "clamp_min",
     "erf",
+    "extract",
     "floor",
     "frac",
     "geglu",

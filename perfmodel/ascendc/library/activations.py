@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.library.elementwise import CountOrScratch, apply, in_f32, math_call
 from perfmodel.ascendc.local_tensor import LocalTensor
 from perfmodel.ascendc.reg import MaskReg, RegTensor

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.copies import data_copy
 from perfmodel.ascendc.functions import vector_function

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.enums import RoundMode
 from perfmodel.ascendc.local_tensor import LocalTensor
 from perfmodel.ascendc.reg import MaskReg, RegTensor, SatMode

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.library.elementwise import narrow
 from perfmodel.ascendc.library.matrices import appending, block_elements, first_lanes, registers_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.allocation import pop_stack_buffer
 from perfmodel.ascendc.arguments import field_value
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer

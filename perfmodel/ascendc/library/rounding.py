@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.enums import CMPMODE, RoundMode
 from perfmodel.ascendc.library.elementwise import MathCall, apply, constant, in_f32, math_call
 from perfmodel.ascendc.local_tensor import LocalTensor

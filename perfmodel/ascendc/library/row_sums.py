@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.library.matrices import appending, first_lanes, registers_of, round_up, scratch, sizes
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer

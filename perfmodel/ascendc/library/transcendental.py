@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from enum import Enum
 
-from perfmodel.ascendc import reg
+import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.enums import CMPMODE
 from perfmodel.ascendc.library.elementwise import CountOrScratch, apply, constant, in_f32, math_call
 from perfmodel.ascendc.local_tensor import LocalTensor
