@@ -75,7 +75,7 @@ def executor_for(arguments: argparse.Namespace) -> Iterator[Any]:
             yield client
 
 
-def save_and_print(destination: Destination | None, table: Callable[[], pd.DataFrame], text: str) -> None:
+def save_and_print(destination: Destination | None, table: Callable[[], pd.DataFrame], text: Callable[[], str]) -> None:
     """The file comes first, since printing can wait for ever on its reader. The text is printed in any case."""
     try:
         if destination:
@@ -85,7 +85,7 @@ def save_and_print(destination: Destination | None, table: Callable[[], pd.DataF
             if points.attrs["interrupted"]:
                 print(f"perfmodel: the finished points are in {path}", file=sys.stderr)
     finally:
-        print(text, flush=True)
+        print(text(), flush=True)
     if destination and not points.attrs["interrupted"]:
         destination.write_plots(points)
 

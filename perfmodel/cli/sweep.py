@@ -24,13 +24,17 @@ def main(arguments: argparse.Namespace) -> int:
     with executor_for(arguments) as executor:
         grid = Grid.of(arguments.kernel, given_values(arguments) | ({"data": True} if arguments.data else {}))
         results = measure_all(grid, executor, arguments.workers)
-    rows = results.rows()
-    report = {"kernel": grid.workload.name, "swept": results.swept, "interrupted": results.interrupted, "points": rows}
-    text = json.dumps(as_json(report)) if arguments.json else as_text(rows, results.swept)
-    save_and_print(destination, results.table, text)
+    save_and_print(destination, results.table, lambda: _report(results, as_object=arguments.json))
     if results.interrupted:
         print(f"perfmodel: {results.interruption}", file=sys.stderr)
     return _status(results)
+
+
+def _report(results: SweepResults, *, as_object: bool) -> str:
+    if not as_object:
+        return as_text(results.rows(), results.swept)
+    about = {"kernel": results.grid.workload.name, "swept": results.swept, "interrupted": results.interrupted}
+    return json.dumps(as_json(about | {"points": results.rows()}))
 
 
 def _status(results: SweepResults) -> int:

@@ -21,6 +21,9 @@ def main(arguments: argparse.Namespace) -> int:
     with executor_for(arguments) as executor:
         search = Search.of(arguments.kernel, given_values(arguments))
         tuning = best_of(search, executor, arguments.workers)
-    text = json.dumps(as_json(tuning.to_dict())) if arguments.json else str(tuning)
+
+    def text() -> str:
+        return json.dumps(as_json(tuning.to_dict())) if arguments.json else str(tuning)
+
     save_and_print(destination, lambda: tuning.table, text)
     return INTERRUPTED if tuning.interrupted else FINE
