@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from ml_dtypes import bfloat16, float8_e8m0fnu
 
@@ -25,6 +25,8 @@ SHAPES = [(64,), (1000,), (8, 64), (100, 2), (70, 1), (3, 5, 16), (4, 300)]
     seed=st.integers(0, 999),
 )
 def test_huge_values_excuse_no_garbage_beside_them(shape, dtype, huge, share, varies, size, seed):
+    # Beside a majority of varied large values, tiny ones cannot be told from the tail of an activation.
+    assume(not (varies and share >= 0.5 and size == 1e-6))
     rng = np.random.default_rng(seed)
     masked = rng.random(shape) < share
     masked.flat[rng.integers(masked.size)] = True
@@ -57,11 +59,12 @@ def test_real_cancellation_passes_at_any_scale(size, shape):
         assert_close(actual, expected, pm.Tolerance(ulps=2, rtol=2**-18))
 
 
-def test_the_tail_of_an_activation_passes():
+@pytest.mark.parametrize("reach", [10, 10_000])
+def test_the_tail_of_an_activation_passes(reach):
     def gelu(x):
         return x / 2 * (1 + np.tanh(0.7978845608 * (x + 0.044715 * x**3)))
 
-    x = np.random.default_rng(2).uniform(-10, 10, (500, 32)).astype(np.float32)
+    x = np.random.default_rng(2).uniform(-reach, reach, (2000, 16)).astype(np.float32)
     assert_close(gelu(x), gelu(x.astype(np.float64)))
 
 

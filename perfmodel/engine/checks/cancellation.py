@@ -48,28 +48,34 @@ def _reaches(needed: Array, row_of: Array, actual: Array, expected: Array) -> Ar
         # Zeros say nothing of the terms, unless the kernel disagrees with them.
         large = np.where(sizes[rows] == 0, np.abs(actual[rows].astype(np.float64)), sizes[rows])
         large = np.sort(np.where(large > 0, large, np.nan), axis=1)
-        scales[rows] = np.maximum(scales[rows], np.max(large, axis=1, where=_is_typical(large), initial=0))
+        scales[rows] = np.maximum(scales[rows], _typical_scales(large))
     reaches: Array = needed <= scales[row_of]
     return reaches
 
 
-def _is_typical(sizes: Array) -> Array:
-    """Which magnitudes belong with the rest of their row. Each row is sorted, with NaN for those that do not count."""
+def _typical_scales(sizes: Array) -> Array:
+    """The largest magnitude that belongs with the rest of each row. Rows are sorted, and NaN does not count."""
     counts = np.count_nonzero(~np.isnan(sizes), axis=1, keepdims=True)
     places = np.arange(sizes.shape[1])
 
     # A few huge values stand far above the median.
-    ceiling = _TIMES_THE_MEDIAN * np.take_along_axis(sizes, (counts - 1) // 2, axis=1)
+    is_typical = sizes <= _TIMES_THE_MEDIAN * np.take_along_axis(sizes, (counts - 1) // 2, axis=1)
 
-    # Many huge values leave more small ones than chance would. Of n sums of size s, the k-th smallest is near
-    # s * k / n, and it is t times smaller than that with a probability of about t ** -k.
-    distinct = np.cumsum(np.diff(sizes, axis=1, prepend=0) > 0, axis=1)
-    plausible = 8 * sizes * counts / (places + 1) * np.exp2(_UNLIKELY_BITS / distinct)
-    ceiling = np.fmin(ceiling, np.fmin.reduce(plausible, axis=1, keepdims=True))
-
-    # A fill value takes up half of the row or more, and hardly varies.
-    ahead = places + np.maximum((counts - 1) // 2, 2)
+    # A fill value takes up most of the row, and hardly varies.
+    ahead = places + np.maximum(counts // 2, 1)
     later = np.take_along_axis(sizes, np.minimum(ahead, places[-1]), axis=1)
     is_fill = (ahead < counts) & (sizes > ORDINARY) & (later <= sizes * _FILL_SPREAD)
-    typical: Array = (sizes <= ceiling) & (sizes < np.min(sizes, axis=1, where=is_fill, initial=np.inf, keepdims=True))
-    return typical
+    is_typical &= sizes < np.min(sizes, axis=1, where=is_fill, initial=np.inf, keepdims=True)
+
+    # Many huge values that vary leave more small ones than chance would. Of n sums of size s, the k-th smallest is
+    # near s * k / n, and it is t times smaller than that with a probability of about t ** -k. In a row that repeats
+    # all its values, as a broadcast does, the repeats are no further evidence.
+    distinct = np.cumsum(np.diff(sizes, axis=1, prepend=0) > 0, axis=1)
+    independent = np.maximum(distinct, (places + 1) * distinct[:, -1:] / counts)
+    plausible = 8 * sizes * counts / (places + 1) * np.exp2(_UNLIKELY_BITS / independent)
+    is_plausible = sizes <= np.fmin.reduce(plausible, axis=1, keepdims=True)
+
+    # The small values may also be the tail of an activation, so the large ones still count as ordinary.
+    counted = np.where(is_plausible, sizes, np.minimum(sizes, ORDINARY))
+    scales: Array = np.max(counted, axis=1, where=is_typical, initial=0)
+    return scales
