@@ -29,6 +29,7 @@ LAYOUTS = {
     "package": ("op_impl/__init__.py", "import op_impl; value = lambda: op_impl.value()", ""),
     "plain folder": ("op_impl/inner.py", "import op_impl.inner; value = lambda: op_impl.inner.value()", ""),
     "late import": ("op_impl.py", "", "from op_impl import value"),
+    "enclosing package": ("op_impl.py", "from ops.add.op_impl import value", ""),
     "added path": ("lib/op_impl.py", f"{ADD_PATH}; from op_impl import value", ""),
 }
 
@@ -47,11 +48,12 @@ def written(folder, value, layout="module"):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_another_folder_and_an_edit_both_count(layout, tmp_path):
-    paths = list(sys.path)
+def test_another_folder_and_an_edit_both_count(layout, tmp_path, monkeypatch):
     for name, value in (("old", 1), ("new", 2), ("old", 3)):
-        assert pm.run(written(tmp_path / name, value, layout), wanted=value).verified
-    assert sys.path == paths and "op_impl" not in sys.modules
+        monkeypatch.setattr(sys, "path", [str(tmp_path / name), *sys.path])
+        paths = list(sys.path)
+        assert pm.run(written(tmp_path / name / "ops/add", value, layout), wanted=value).verified
+        assert sys.path == paths and not {"op_impl", "ops"} & sys.modules.keys()
 
 
 def test_the_callers_module_of_that_name_is_neither_used_nor_lost(tmp_path, monkeypatch):

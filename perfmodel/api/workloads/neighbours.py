@@ -46,6 +46,8 @@ class Neighbours:
         self._hidden: dict[str, ModuleType] = {}
         """The calling program's modules of the same names, set aside for now."""
         self._callers_paths: list[str] = []
+        self._enclosing: dict[str, list[str]] = {}
+        """The packages that the folder lies in, as `ops` in `import ops.add.tiling`, and where they are found."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Neighbours, (self._folder, self._added_paths)
@@ -92,7 +94,7 @@ class Neighbours:
         if name in _NEVER_NEIGHBOURS:
             return None
         added = [entry for entry in sys.path if entry not in (*self._callers_paths, str(self._folder))]
-        own = PathFinder.find_spec(name, [*added, str(self._folder)])
+        own = PathFinder.find_spec(name, [*added, str(self._folder), *self._enclosing.get(name, ())])
         other = own and PathFinder.find_spec(name, self._callers_paths)
         if own is None or (other and other.origin and (is_installed(other.origin) or not own.origin)):
             return None
@@ -108,9 +110,14 @@ class Neighbours:
     def _install(self) -> None:
         self._callers_paths = list(sys.path)
         sys.path += [*self._added_paths, str(self._folder)]
-        for folder in filter(os.path.isdir, (str(self._folder), *self._added_paths)):
-            for name in {entry.partition(".")[0] for entry in os.listdir(folder)} & sys.modules.keys():
-                self._find_top_level(name)
+        roots = [root for root in map(Path, map(os.path.realpath, self._callers_paths)) if root in self._folder.parents]
+        self._enclosing = {
+            self._folder.relative_to(root).parts[0]: [str(root)] for root in roots if not is_installed(root)
+        }
+        folders = filter(os.path.isdir, (str(self._folder), *self._added_paths))
+        provided = {entry.partition(".")[0] for folder in folders for entry in os.listdir(folder)}
+        for name in (provided | self._enclosing.keys()) & sys.modules.keys():
+            self._find_top_level(name)
         self._hidden = self._take_from_sys_modules()
         sys.modules.update(self.modules)
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
