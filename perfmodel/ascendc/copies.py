@@ -27,7 +27,10 @@ Tensor = LocalTensor | GlobalTensor
 
 @dataclass(slots=True)
 class DataCopyParams:
-    """For `data_copy`, all in 32-byte blocks. For `data_copy_pad`, as `DataCopyExtParams` in 16 bits."""
+    """For `data_copy`, lengths and gaps count 32-byte blocks.
+
+    For `data_copy_pad` they have the units of `DataCopyExtParams`, but only 16 bits.
+    """
 
     block_count: int = 1
     block_len: int = 0
@@ -273,7 +276,10 @@ def _transfer(
 
 
 def _held_earlier_tile(core: Core, local: LocalTensor, size: int) -> bool:
-    """Whether the bytes behind the first `size` are in a slot used before, or were last loaded by this very line."""
+    """Whether an earlier tile may have left data behind the first `size` bytes of this tensor.
+
+    That is so if its queue slot was used before, or if the same source line last loaded more bytes there.
+    """
     if local.address + size >= local.limit:
         return False
     site = here()

@@ -1,4 +1,4 @@
-"""Setting a stretch of GM to one value, through the UB that no buffer holds."""
+"""Sets a range of GM to one value, by copies from the part of UB that lies behind all buffers."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _MOST_REPEATS = 255
 
 
 def fill(dst: GlobalTensor, size: int, value: Any) -> None:
-    """Later users of that UB must wait for MTE3 themselves."""
+    """Sets `size` elements to `value`. A later call that writes the UB behind the buffers must first wait for MTE3."""
     _fill(dst, size, value, _MOST_REPEATS * REGISTER_BYTES)
     pipe_barrier(PipeID.PIPE_MTE3)
 

@@ -18,7 +18,7 @@ from perfmodel.model.dtypes import UNSIGNED, uint8, uint32
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
 _INDEX_SIZES = {1: (2,), 2: (2, 4), 4: (4,), 8: (4, 8)}
-"""By the size of the elements in UB."""
+"""The sizes that indices may have, by the size of the elements in UB."""
 _BARRIERS = {
     (MemType.VEC_STORE, MemType.VEC_LOAD): "store_load",
     (MemType.VEC_STORE, MemType.VEC_STORE): "store_store",
@@ -79,7 +79,7 @@ def _layout_of(dist: LoadDist | StoreDist, kind: type) -> tuple[str, int]:
 
 
 def _store_pair(place: AccessTarget, src: RegTensor, mask: MaskReg) -> None:
-    """The words and the mask are interleaved, then stored as two registers."""
+    """Stores the two-register form: the low and high words are interleaved, and so is the mask with itself."""
     halves, masks = (RegTensor(uint32), RegTensor(uint32)), (MaskReg(), MaskReg())
     interleave(*halves, src.reg[0], src.reg[1])
     mask_interleave(*masks, mask, mask, uint32)

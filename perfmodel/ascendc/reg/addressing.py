@@ -19,7 +19,7 @@ _FARTHEST = 1 << 40
 
 class AccessTarget(NamedTuple):
     pointer: int
-    """Which of the trace's pointers."""
+    """The index of its pointer among the trace's pointers."""
     offset: int
     """In bytes."""
     advances: bool = False
@@ -33,14 +33,17 @@ def pointer_of(call: str, address: Address) -> Pointer:
 
 
 def moved(pointer: Pointer, size: int) -> Pointer:
-    """`size` bytes further."""
+    """The pointer that lies `size` bytes further on."""
     return pointer.at(pointer.dtype, pointer.address + size, pointer.limit, pointer.allocation, pointer.argument)
 
 
 def take(
     call: str, address: Address, alignment: int, step: int | None = None, offset: AddrReg | None = None, unit: int = 0
 ) -> AccessTarget:
-    """Where an access lands. A cursor then advances by `step` elements, or by so many times `unit` bytes."""
+    """Works out where an access lands, and then advances a cursor by `step`.
+
+    `step` counts elements, or units of `unit` bytes if that is given.
+    """
     pointer = pointer_of(call, address)
     if offset is not None and (type(offset) is not AddrReg or step is not None):
         raise TypeError(f"the offset of {call} is an AddrReg from create_addr_reg, and does not go with a step")

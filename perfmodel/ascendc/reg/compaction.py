@@ -17,12 +17,12 @@ from perfmodel.model.dtypes import uint8
 
 @dataclass
 class _Appending:
-    """The AR register of one trace."""
+    """The state of the AR register, which counts the bytes that squeezed stores have appended, in one trace."""
 
     register: UnalignReg = field(default_factory=UnalignReg)
     awaits_store: bool = False
     open_stores: dict[Cell, AccessTarget] = field(default_factory=dict)
-    """By carry register."""
+    """Where each squeezed store that is not yet closed began, by its carry register."""
 
 
 _appending: WeakKeyDictionary[Tracing, _Appending] = WeakKeyDictionary()

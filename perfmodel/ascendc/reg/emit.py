@@ -87,7 +87,7 @@ def _both_cells(registers: tuple[Register, ...]) -> tuple[Cell, ...]:
 
 
 def common_type(name: str, *registers: Register) -> DType:
-    """The one type of some data registers."""
+    """The type that these data registers share. It is a fault if they differ."""
     for register in registers:
         if type(register) is not RegTensor:
             raise TypeError(f"reg.{name} takes a RegTensor here, not {type(register).__name__}")

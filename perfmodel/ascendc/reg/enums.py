@@ -51,7 +51,8 @@ class StoreDist(Enum):
 class MaskDist(Enum):
     """How many mask bits go with one bit of memory. `DIST_DS` takes every second bit of memory.
 
-    `DIST_B32` is not the vendor's: it stands for the short sequences that tensor-level calls use on 32-bit lanes.
+    The vendor has no `DIST_B32`. It stands for the few instructions with which the library's tensor-level calls
+    load a bit for each 32-bit lane.
     """
 
     DIST_NORM = 1

@@ -25,7 +25,7 @@ def declared(register_class: str, frames_up: int = 2) -> Cell:
 
 
 def mask_lane_size(dtype: DType, trait: RegTrait) -> int:
-    """The bytes that an element takes in one register, and so the bits it takes in a mask."""
+    """How many bytes an element takes in one register, which is also how many bits it takes in a mask."""
     if trait is RegTrait.TWO and dtype.size != 8:
         raise unsupported(f"only 64-bit types have the two-register form, not {dtype}")
     return 4 if trait is RegTrait.TWO else dtype.size

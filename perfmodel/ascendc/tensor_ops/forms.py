@@ -31,7 +31,7 @@ _WIDENING = {
     (8, 4): reg.LoadDist.DIST_UNPACK4_B8,
     (4, 2): reg.LoadDist.DIST_UNPACK4_B8,
 }
-"""By an element's bits and its lane's bytes."""
+"""The load that puts narrow elements into wide lanes, by the element's bits and the lane's bytes."""
 _NARROWING = {
     (8, 2): reg.StoreDist.DIST_PACK_B16,
     (16, 4): reg.StoreDist.DIST_PACK_B32,
@@ -172,6 +172,6 @@ def _halvings(dtype: DType, lane_bytes: int) -> int:
 
 
 def _views(register: reg.RegTensor, halvings: int) -> list[tuple[reg.RegTensor, reg.RegTensor]]:
-    """The register as each narrow and wide type on the way from its own lanes to the call's."""
+    """For each doubling from the register's own lanes to the call's, the register as the narrow and the wide type."""
     sizes = [register.dtype.size << step for step in range(halvings)]
     return [(register.view(UNSIGNED[size]), register.view(UNSIGNED[2 * size])) for size in sizes]

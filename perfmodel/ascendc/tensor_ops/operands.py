@@ -58,7 +58,7 @@ def form_of(repeat_times: int | None) -> str:
 
 
 def register_for(dtype: DType) -> reg.RegTensor:
-    """64-bit elements go 64 at a time, in a pair of registers."""
+    """A register for one repeat. For 64-bit types that is a pair of registers with 64 elements."""
     return reg.RegTensor(dtype, reg.RegTraitNumTwo) if dtype.size == 8 else reg.RegTensor(dtype)
 
 

@@ -10,7 +10,7 @@ from perfmodel.ascendc.arguments import field_value
 
 @dataclass(slots=True)
 class BinaryRepeatParams:
-    """From one block of a repeat to the next, then from one repeat to the next."""
+    """The strides between the blocks of a repeat come first, and then those between repeats."""
 
     dst_blk_stride: int = 1
     src0_blk_stride: int = 1
@@ -33,7 +33,7 @@ class BinaryRepeatParams:
 
 @dataclass(slots=True)
 class UnaryRepeatParams:
-    """From one block of a repeat to the next, then from one repeat to the next."""
+    """The strides between the blocks of a repeat come first, and then those between repeats."""
 
     dst_blk_stride: int = 1
     src_blk_stride: int = 1
@@ -79,7 +79,7 @@ class BrcbRepeatParams:
 
 @dataclass(slots=True)
 class CopyRepeatParams:
-    """From one block of a repeat to the next, then from one repeat to the next."""
+    """The strides between the blocks of a repeat come first, and then those between repeats."""
 
     dst_stride: int = 1
     src_stride: int = 1

@@ -171,7 +171,10 @@ def _sum_each_register(dst: Pointer, src: Pointer, stride: int, repeats: Repeats
 
 
 def _sum_by_lane(dst: Pointer, src: Pointer, stride: int, repeats: Repeats) -> None:
-    """v0 + v1, (v0 + v1) + v2 or (v0 + v1) + (v2 + v3), then across the lanes."""
+    """Adds two to four registers lane by lane, and then sums the lanes of the result.
+
+    The order is v0 + v1, (v0 + v1) + v2 or (v0 + v1) + (v2 + v3).
+    """
     dtype, lanes = src.dtype, lanes_of(src.dtype)
     full, tail = reg.create_mask(dtype), reg.update_mask(dtype, reg.Counter((repeats.value - 1) % lanes + 1))
     *whole, last = parts = [RegTensor(dtype) for _ in range(repeats.times)]
@@ -189,7 +192,7 @@ def _sum_by_lane(dst: Pointer, src: Pointer, stride: int, repeats: Repeats) -> N
 
 
 def _start(kind: str, src: Pointer) -> RegTensor:
-    """A register of the value that loses to every other. For floats the library takes a finite one."""
+    """A register filled with the value that a reduction starts from. For floats the library takes a finite limit."""
     limits = np.finfo(src.dtype.dtype) if src.dtype.is_float else np.iinfo(src.dtype.dtype)
     best = register_for(src.dtype)
     reg.duplicate(best, {"sum": 0, "max": limits.min, "min": limits.max}[kind])

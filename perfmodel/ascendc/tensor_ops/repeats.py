@@ -150,7 +150,7 @@ def _bit_mask(bits: int, size: int) -> reg.MaskReg:
 
 
 def element_bits(dtype: DType) -> int:
-    """Counts are in 4-bit integers, not in pairs of them."""
+    """The bits of what a count counts, which for 4-bit integers is one of them and not a pair."""
     return 4 if dtype is int4x2 else 8 * dtype.size
 
 

@@ -27,7 +27,7 @@ class AccessLayout(NamedTuple):
     size: Callable[[int], int]
     """The bytes of memory it covers, by element width."""
     orders: Callable[[int], Sequence[Sequence[int]]] | None = None
-    """Loads: from the lanes in a register, which element each lane of each result takes."""
+    """For a load: given the number of lanes, it lists for each result which element of memory each lane takes."""
     ratio: int = 1
     """How many times wider a register lane is than its element in memory."""
 
@@ -116,7 +116,10 @@ def _store_blocks(x: InstructionInputs) -> Sequence[Value]:
 
 
 def _append(x: InstructionInputs, added: Value) -> Value:
-    """Operands: where the carried bytes belong, how many bytes to write now, and how many are carried."""
+    """Adds bytes to an unaligned store, writes what is due, and returns the new carry register.
+
+    Its scalar operands are the offset of the carried bytes, how many bytes to write now, and how many are carried.
+    """
     stream = x.code.variable("u8", 2 * 256)
     stream.store(x.sources[0].take(range(32)))
     (stream + x.values[2]).store(added)
@@ -131,7 +134,7 @@ def bits_to_mask(x: InstructionInputs, packed: Value, bits: Sequence[int]) -> Va
 
 
 def _load_mask(x: InstructionInputs) -> Value:
-    """One bit of memory for each `part` bits of the mask; with `part` 0, every second bit of 64 bytes."""
+    """Each bit of memory sets `settings.part` bits of the mask. If that is 0, every second bit of 64 bytes is used."""
     bits = [bit // x.settings.part if x.settings.part else 2 * bit for bit in range(256)]
     return bits_to_mask(x, _address(x).load("u8", bits[-1] // 8 + 1), bits)
 

@@ -85,7 +85,7 @@ def _flushed(bits: Value, dtype: DType) -> Value:
 
 
 def on_bits(opcode: str, types: tuple[str, ...], formula: Formula, *, bytewise: bool = False) -> TableRow:
-    """`formula(x, *lanes)` gets unsigned lanes, whatever the type."""
+    """A row that works on bit patterns: `formula(x, *lanes)` gets unsigned lanes, whatever the type."""
 
     def byte_tags(x: InstructionInputs) -> Value:
         return x.zeroing(merged_tags(x).view(unsigned(x.dtype.size)))
@@ -127,7 +127,7 @@ def _long_product(x: InstructionInputs) -> list[Value]:
 
 
 def _with_carry(opcode: str, *, subtracts: bool) -> TableRow:
-    """Results: the carry, then the sum. A subtraction adds the complement, so its carry means no borrow."""
+    """Its results are the carry and the sum. A subtraction adds the complement, so its carry means no borrow."""
 
     def values(x: InstructionInputs) -> list[Value]:
         a, b = x.raw(0), ~x.raw(1) if subtracts else x.raw(1)

@@ -48,7 +48,10 @@ _BF16_NAN = 0x7FC0
 
 
 def lane_sizes(source: DType, result: DType) -> tuple[int, int]:
-    """The bytes that convert into each other. A byte of 4-bit integers matches two 16-bit elements."""
+    """How many bytes of the source become how many of the result.
+
+    4-bit integers come in pairs, so one byte of them goes with two 16-bit elements.
+    """
     return 4 if result.name == "i4x2" else source.size, 4 if source.name == "i4x2" else result.size
 
 

@@ -56,7 +56,7 @@ def _join_words(words: tuple[int, ...]) -> int:
 
 
 def _from_register(x: InstructionInputs) -> Value:
-    """Piece `part` of the register has a bit for each lane."""
+    """Takes the register as a row of pieces with one bit for each lane, and makes a mask of piece `settings.part`."""
     first = x.settings.part * x.lanes()
     return bits_to_mask(x, x.sources[0], [first + bit // x.dtype.size for bit in range(256)])
 
@@ -106,7 +106,11 @@ def _logic(opcode: str, formula: Callable[..., Any]) -> TableRow:
 
 
 def _shuffle(opcode: str, orders: Callable[[int, int], list[list[int]]]) -> TableRow:
-    """`orders(lane size, part)` lists each result's bits as indices into the sources; 256 on is zero if alone."""
+    """A row that only moves the bits of masks.
+
+    `orders(lane size, part)` lists, for each result, which source bit goes to each place. Bits from 256 on are
+    those of the second source, or zeros if there is none.
+    """
 
     def values(x: InstructionInputs) -> list[Value]:
         following = x.sources[1] if len(x.sources) == 2 else 0

@@ -18,7 +18,7 @@ _WORDS = 64
 
 
 def split(results: list[Value], instruction: Instruction) -> list[Value]:
-    """Long results as the instruction's destinations: both words of each, or the low words alone."""
+    """Splits 64-bit results over the destination registers: into low and high words, or into the low words alone."""
     words = deinterleaved(_WORDS)[: 1 + (len(instruction.dst) > len(results))]
     return [result.view("u32").take(order) for result in results for order in words]
 

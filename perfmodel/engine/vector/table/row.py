@@ -35,7 +35,10 @@ class InstructionSettings(NamedTuple):
     saturate: int = 0
     keep_nan: int = 0
     pairs: int = 0
-    """Zero outside the two-register form. Within it, bit 0 is set, and bit i + 1 if source i has two registers."""
+    """This is zero unless the instruction has the two-register form.
+
+    Then bit 0 is set, and so is bit i + 1 if source i has two registers.
+    """
     part: int = 0
     """A cast's layout, the half that a pack uses, a mask's bits or an access's element width."""
 
@@ -57,7 +60,7 @@ class InstructionInputs:
         self.on_tags = False
         self.mask_tags: Value | None = None
         self.spread_over: list[int] = []
-        """For each source, the lane size over which its tags are known to be spread already."""
+        """For each source, the lane size for which `spread_tags` has already been applied to its tags."""
         self.values: list[Value] = []
 
     memory: Value
@@ -95,7 +98,10 @@ class InstructionInputs:
         return repeated(spread_tags((self.mask_tags.view(unsigned(size)) >> 8 * byte).to("u8"), 1), size)
 
     def choose(self, active: Value, inactive: Operand, size: int = 0, byte: int = 0) -> Value:
-        """By the mask, read at lanes of `size` bytes or at those of `active`."""
+        """Takes `active` where the mask is set and `inactive` elsewhere.
+
+        The mask is read for lanes of `size` bytes, which by default are those of `active`.
+        """
         if self.mask is None:
             return active
         size = size or active.bits // 8
@@ -107,11 +113,11 @@ class InstructionInputs:
 
 
 class LiveBytes(NamedTuple):
-    """What later stores can take from one executed instruction, in leading bytes of whole lanes."""
+    """How much of one executed instruction can reach a later store, counted in leading bytes of whole lanes."""
 
     results: tuple[int, ...]
     active: int
-    """Up to the last lane that its mask may select."""
+    """The bytes up to the last lane that its mask may select."""
     instruction: Instruction
 
 
@@ -127,13 +133,13 @@ class TableRow:
     types: tuple[str, ...]
     values: Meaning
     tags: Meaning | None = None
-    """Where undefined bytes go. None if the instruction only moves bytes: `values` then moves their tags."""
+    """Computes the tags of the results. Without it, the instruction only moves bytes, and `values` moves tags too."""
     lanewise: bool = False
     """Result lane i depends on lane i of the sources alone, and is zero where inactive unless `reads` is given."""
     reads: Callable[[LiveBytes], int] | None = None
     """How many leading bytes of the sources matter. Without it, all do unless the row is lanewise."""
     masks: MaskRule | None = None
-    """The bits of its mask results from its operands, source masks and governing mask, when tracing knows them."""
+    """Works out its mask results while tracing, from its scalar operands, its source masks and its own mask."""
     steers: bool = False
     """Data decides which lanes or addresses are used."""
     spreads_tags: bool = False
@@ -170,17 +176,17 @@ def encode(numbers: Value, dtype: DType, *, saturate: bool = False) -> Value:
 
 
 def repeated(tags: Value, size: int) -> Value:
-    """Each byte, filling a lane of `size` bytes."""
+    """Widens each byte to a lane of `size` bytes that all hold it."""
     return tags.to(unsigned(size)) * _EVERY_BYTE
 
 
 def overlaid(tags: Value, others: Value) -> Value:
-    """Byte by byte, a tag of either."""
+    """Combines two sets of tags, so that a byte is undefined if it is in either."""
     return tags.view("u8").max(others.view("u8")).view(tags.kind)
 
 
 def spread_tags(tags: Value, size: int) -> Value:
-    """Lanes of `size` bytes in which one undefined byte marks them all as computed from it."""
+    """Marks every byte of a lane of `size` bytes as computed from undefined data, if any one of them is undefined."""
     lanes = tags.view(unsigned(size))
     for shift in (8, 16, 32)[: size.bit_length() - 1]:
         lanes = overlaid(lanes, lanes.intrinsic("fshl", lanes, shift))
@@ -188,7 +194,7 @@ def spread_tags(tags: Value, size: int) -> Value:
 
 
 def merged_tags(x: InstructionInputs) -> Value:
-    """Byte by byte, a tag of any source."""
+    """Combines the tags of all sources, byte by byte."""
     return reduce(overlaid, x.sources)
 
 

@@ -21,7 +21,7 @@ def _score_bits(x: InstructionInputs, records: Value) -> Value:
 
 
 def _keys(x: InstructionInputs, records: Value) -> Value:
-    """Positive integers in the order of the scores, with both zeros alike."""
+    """Maps the scores to positive integers that have the same order. Both zeros get the same one."""
     bits = _score_bits(x, records).to("i64")
     size = bits & 0x7FFFFFFF
     return bits.equals(size).choose(size, -size) + (1 << 31)
@@ -33,7 +33,7 @@ def _doubt(x: InstructionInputs, tags: Value) -> Value:
 
 
 def _with_doubt(records: Value, doubt: Value) -> Value:
-    """One undefined score leaves the whole order open."""
+    """One undefined score makes every record undefined, since it could stand anywhere in the order."""
     return overlaid(records, repeated(doubt, RECORD_BYTES).splat(RECORDS))
 
 
@@ -54,7 +54,7 @@ def _sort(x: InstructionInputs) -> Value:
 
 
 def _load_window(x: InstructionInputs) -> Value:
-    """Operands: the list's offset, its bytes, and its number. Gives its next records."""
+    """Loads the next records of a list. The scalar operands are the list's offset, its bytes and its number."""
     start, size, number = x.values
     done = (x.real_sources[0].in_memory() + number * 8).load("i64").min(size)
     window = x.code.constant("u8", 0, REGISTER_BYTES).in_memory()
@@ -63,7 +63,7 @@ def _load_window(x: InstructionInputs) -> Value:
 
 
 def _merge(x: InstructionInputs) -> list[Value]:
-    """Sources: the places, and a window on each list. Operands: each list's bytes."""
+    """Takes the position in each list and the next records of each. The scalar operands are the lists' bytes."""
     code, places = x.code, x.real_sources[0].view("i64")
     offsets = code.vector("i64", range(0, REGISTER_BYTES, RECORD_BYTES))
     windows, keys = (code.variable("u64", RECORDS * len(x.values)) for _ in range(2))
