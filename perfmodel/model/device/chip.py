@@ -45,6 +45,8 @@ class Device:
     accuracy: Accuracy
     calls: Mapping[str, Mapping[str, str]]
     """The types that each tensor-level call accepts, separated by spaces: `calls["add"]["level2"]`."""
+    architecture: str = "3510"
+    """The `__NPU_ARCH__` that C++ kernels are compiled for."""
     caveat: str = ""
     """Repeated as a warning in every result."""
     figures: Mapping[str, Figure] = field(default_factory=dict, repr=False)
