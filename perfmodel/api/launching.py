@@ -1,11 +1,9 @@
-"""The four stages wired together: execute, check, time, explain."""
+"""`launch`, and the options of a run."""
 
 from __future__ import annotations
 
-import gc
 import inspect
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -13,21 +11,14 @@ import numpy as np
 
 from perfmodel.api.results import Run
 from perfmodel.ascendc.global_tensor import GlobalAddress
-from perfmodel.engine.checks.hazards import hazards
-from perfmodel.engine.checks.order import order_of
-from perfmodel.engine.checks.races import Precedence, gm_races, shared_cache_lines, ub_races
-from perfmodel.engine.checks.undefined import never_written, stored_undefined
+from perfmodel.engine.pipeline import run_stages
 from perfmodel.engine.record.core import MOST_COMMANDS, Setup
-from perfmodel.engine.record.kernels import record
-from perfmodel.engine.replay.global_memory import GlobalMemory, lay_out
-from perfmodel.engine.replay.programs import start_replay
 from perfmodel.engine.timing.memory_system import L2_STARTS, L2Start
-from perfmodel.engine.timing.simulation import Conditions, simulate
+from perfmodel.engine.timing.simulation import Conditions
 from perfmodel.model.device import DEFAULT_DEVICE, Device, load_device
 from perfmodel.model.dtypes import Array, as_dtype
-from perfmodel.model.errors import Finding, InputError, KernelError, merge_findings, unknown_name
-from perfmodel.model.gm_accesses import GmAccesses
-from perfmodel.model.program import Copy, GlobalArray
+from perfmodel.model.errors import InputError, unknown_name
+from perfmodel.model.program import GlobalArray
 from perfmodel.model.whole_numbers import whole_number
 
 
@@ -45,12 +36,14 @@ class Options:
     saturate: bool = False
     """Whether the kernel starts with float saturation on (control bit 48 clear)."""
     max_commands: int = MOST_COMMANDS
+    lockstep: bool = True
+    """False runs a Python kernel once for each core, even where one run could serve many."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "device", load_device(self.device))
         if self.l2_start not in L2_STARTS:
             raise unknown_name("l2_start", self.l2_start, L2_STARTS)
-        for name in ("data", "first_launch", "auto_sync", "saturate"):
+        for name in ("data", "first_launch", "auto_sync", "saturate", "lockstep"):
             if getattr(self, name) not in (True, False):
                 raise InputError(f"{name} must be true or false, not {getattr(self, name)!r}")
         whole_number("max_commands", self.max_commands)
@@ -124,19 +117,6 @@ def kernel_name(kernel: Callable[..., Any]) -> str:
     return getattr(kernel, "__name__", type(kernel).__name__)
 
 
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """A run makes up to millions of small records and no cycles among them, so collecting only costs time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@collector_paused()
 def execute(
     kernel: Callable[..., Any],
     args: Sequence[Any],
@@ -153,52 +133,12 @@ def execute(
         saturate=options.saturate,
         tiling_key=whole_number("tiling_key", tiling_key, 0),
         max_commands=options.max_commands,
-    )
-    lay_out(arrays)
-    gm = GlobalMemory(arrays, has_data=options.data)
-    try:
-        recording = record(kernel, args, setup, gm)
-    except KernelError as error:
-        raise KernelError(with_hints(error.findings)) from None
-    programs, findings = recording.programs, list[Finding]()
-
-    orders = [order_of(program, auto_sync=options.auto_sync) for program in programs]
-    accesses = GmAccesses.of(programs, arrays)
-    precedences = [Precedence(*pair, auto_sync=options.auto_sync) for pair in zip(programs, orders, strict=True)]
-    findings += [*gm_races(accesses, precedences, arrays), *shared_cache_lines(accesses, programs, arrays)]
-    findings += recording.findings
-    shares_bytes = any(finding.kind == "race" for finding in findings) or any(
-        type(command) is Copy and command.atomic for program in programs for command in program.commands
+        auto_sync=options.auto_sync,
+        lockstep=options.lockstep,
     )
     conditions = Conditions(l2_start=options.l2_start, first_launch=options.first_launch)
-    finish_replay = start_replay(programs, recording.replayed, gm, device.chip.ub_bytes, in_order=shares_bytes)
-    try:
-        timeline = simulate(programs, orders, accesses, device, conditions)
-    finally:
-        findings += finish_replay()
-    findings[:0] = [finding for each in precedences for finding in (*ub_races(each), *hazards(each.program))]
-    findings += [*stored_undefined(gm, accesses, programs), *never_written(arrays, accesses, programs)]
-    if device.caveat:
-        findings.append(Finding("device", device.caveat, severity="warning"))
-    if timeline.assumed_opcodes:
-        message = f"the time rests on assumed figures for {', '.join(sorted(timeline.assumed_opcodes))}"
-        findings.append(Finding("assumed_timing", message, severity="warning"))
+    timeline, accesses, findings, left_lockstep = run_stages(
+        kernel, args, arrays, setup, conditions, has_data=options.data
+    )
     described = [replace(array, data=None) for array in arrays]
-    return Run(kernel_name(kernel), timeline, conditions, accesses, described, with_hints(merge_findings(findings)))
-
-
-def with_hints(findings: Sequence[Finding]) -> list[Finding]:
-    """Faults that a mask mode left set can cause also name the line that set it."""
-    hint = next((finding for finding in findings if finding.kind == "mask_mode"), None)
-    if hint is None:
-        return list(findings)
-    return [
-        replace(
-            finding,
-            message=f"{finding.message}. Likely cause: {hint.message.partition(': ')[2]}",
-            locations=tuple(dict.fromkeys(finding.locations + hint.locations)),
-        )
-        if finding.kind in ("undefined_output", "out_of_bounds", "mismatch") and "Likely cause" not in finding.message
-        else finding
-        for finding in findings
-    ]
+    return Run(kernel_name(kernel), timeline, conditions, accesses, described, findings, left_lockstep=left_lockstep)

@@ -12,7 +12,8 @@ from perfmodel.ascendc.local_tensor import LocalTensor, Pointer, out_of_tensor
 from perfmodel.ascendc.tracing import Tracing, block_start
 from perfmodel.engine.authorship import is_own_module
 from perfmodel.engine.record.core import Core, current
-from perfmodel.engine.record.purity import Opaque, Snapshot
+from perfmodel.engine.record.global_reads import Opaque
+from perfmodel.engine.record.purity import Snapshot
 from perfmodel.engine.record.trace_cache import HashedKey, Traced, traces
 from perfmodel.engine.record.vector_recorder import Parameter, ValueNeeded
 from perfmodel.engine.replay.core_memory import OVERREAD_BYTES
@@ -55,6 +56,9 @@ class VectorFunction(Generic[Arguments]):
 
     def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
         return (self.function,), False
+
+    def __deepcopy__(self, memo: object) -> VectorFunction[Arguments]:
+        return self
 
     def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
         self.issue(self.name, (*args, *kwargs.values()), tuple(kwargs))

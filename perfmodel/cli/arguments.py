@@ -25,12 +25,19 @@ def add_workload_arguments(parser: argparse.ArgumentParser, values: str = "VALUE
         default=None,
         help="the compiler's automatic synchronisation is off",
     )
+    parser.add_argument(
+        "--no-lockstep",
+        dest="lockstep",
+        action="store_false",
+        default=None,
+        help="run a Python kernel once for each core",
+    )
     parser.add_argument("--max-commands", type=int, metavar="N", help="stop a core after this many commands")
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
 
 
 def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = ("device", "l2_start", "first_launch", "auto_sync", "max_commands")
+    names = ("device", "l2_start", "first_launch", "auto_sync", "lockstep", "max_commands")
     return {name: getattr(arguments, name) for name in names if getattr(arguments, name) is not None}
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from perfmodel.model.dtypes import Array
 
 Span = tuple[int, int]
 
-_PIECES_AT_ONCE = 2_000_000
+_RANGES_AT_ONCE = 250_000
+"""Work on more ranges than this is done in parts, so that its memory stays bounded."""
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
@@ -52,6 +54,46 @@ def counted(counts: Array) -> tuple[Array, Array]:
     return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
 
 
+class Strided(NamedTuple):
+    """Row i stands for `counts[i]` ranges of `lengths[i]` bytes, each starting `pitches[i]` after the one before."""
+
+    starts: Array
+    pitches: Array
+    counts: Array
+    lengths: Array
+
+    def joined(self, least_gap: int = 1) -> Strided:
+        """The ranges of a row become one unless at least `least_gap` bytes lie between them."""
+        joins = self.pitches - self.lengths < least_gap
+        lengths = (self.counts - 1) * self.pitches * joins + self.lengths
+        return Strided(self.starts, np.maximum(self.pitches, 1), np.where(joins, self.counts > 0, self.counts), lengths)
+
+    def windows(self, unit: int = 1, uses: Array | None = None, most: int = 0) -> Iterator[tuple[Array, Array, Array]]:
+        """Every range as `(row, start, end)`, in row order, for one window of addresses after another.
+
+        Windows end on multiples of `unit`, and ranges are cut there. A window has a bounded number of ranges beyond
+        `most`, which by default allows one for each row. The caller may repeat the ranges of row i `uses[i]` times.
+        """
+        rows, most = np.arange(len(self.starts)), _RANGES_AT_ONCE + (most or len(self.starts))
+        if uses is None and (self.counts == 1).all():
+            yield rows, self.starts, self.starts + self.lengths
+            return
+        top = (self.starts + self.counts * self.pitches + self.lengths).max(initial=0)
+        pending = [(rows, 0, int(top) // unit * unit + unit)]
+        while pending:
+            rows, low, high = pending.pop()
+            starts, pitches, counts, lengths = (column[rows] for column in self)
+            skipped = np.clip((low - starts - lengths) // pitches + 1, 0, counts)
+            counts = np.maximum(np.clip(-((starts - high) // pitches), 0, counts) - skipped, 0)
+            if high - low > unit and (counts if uses is None else counts * uses[rows]).sum() > most:
+                middle = low + (high - low) // unit // 2 * unit
+                pending += [(rows[counts > 0], middle, high), (rows[counts > 0], low, middle)]
+                continue
+            owners, numbers = counted(counts)
+            firsts = starts[owners] + (skipped[owners] + numbers) * pitches[owners]
+            yield rows[owners], np.maximum(firsts, low), np.minimum(firsts + lengths[owners], high)
+
+
 def any_overlap(starts: Array, ends: Array) -> bool:
     return bool((np.sort(starts)[1:] < np.sort(ends)[:-1]).any())
 
@@ -65,9 +107,9 @@ def pieces(starts: Array, ends: Array) -> Iterator[tuple[Array, Array, Array]]:
     edges = edges[np.append(True, edges[1:] != edges[:-1])] if len(edges) else edges
     first, last = np.searchsorted(edges, starts), np.searchsorted(edges, ends)
     cuts = [0, len(edges)]
-    if (last - first).sum() > _PIECES_AT_ONCE:
+    if (last - first).sum() > _RANGES_AT_ONCE:
         depth = np.cumsum(np.bincount(first, minlength=len(edges)) - np.bincount(last, minlength=len(edges)))
-        cuts[1:1] = (np.flatnonzero(np.diff(np.cumsum(depth) // _PIECES_AT_ONCE)) + 1).tolist()
+        cuts[1:1] = (np.flatnonzero(np.diff(np.cumsum(depth) // _RANGES_AT_ONCE)) + 1).tolist()
     for low, high in pairwise(cuts):
         begin = np.clip(first, low, high)
         owners, numbers = counted(np.clip(last, low, high) - begin)

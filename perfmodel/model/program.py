@@ -31,9 +31,16 @@ class GlobalArray:
     """The kernel must write every byte."""
     is_workspace: bool = False
     """It may be left holding anything."""
+    is_uncleared: bool = False
+    """For an array that is not an output: the host does not give it any contents."""
     index: int = 0
     base: int = 0
     """Its address in the model's global memory."""
+
+    @property
+    def starts_undefined(self) -> bool:
+        """The host has put nothing there, so on a device it holds whatever an earlier task left."""
+        return self.is_output or self.is_uncleared
 
     def overlaps(self, other: GlobalArray) -> bool:
         return self.base < other.base + other.nbytes and other.base < self.base + self.nbytes
@@ -100,9 +107,13 @@ class Copy(NamedTuple):
     """For a load: those of the dropped bytes whose place in UB still holds an earlier tile's."""
 
     @property
+    def ub_width(self) -> int:
+        """The bytes that one burst takes in UB."""
+        return self.burst_bytes + (self.padding.left + self.padding.right if self.padding else 0)
+
+    @property
     def ub_spans(self) -> list[Span]:
-        padding = self.padding
-        width = self.burst_bytes + (padding.left + padding.right if padding else 0)
+        width = self.ub_width
         if self.ub_pitch <= width:
             return [(self.address, self.address + (self.bursts - 1) * self.ub_pitch + width)]
         end = self.address + self.bursts * self.ub_pitch
@@ -223,6 +234,10 @@ def stored_arrays(commands: Iterable[Command]) -> set[int]:
     }
 
 
+IndexLogs = dict[int, set[bytes]]
+"""Where indices led, on any core. The key counts the calls that gather or scatter; see `LOG_ENTRY_WORDS`."""
+
+
 @dataclass(eq=False)
 class Program:
     """The commands that some cores issued alike. Every wait comes after its set.
@@ -235,14 +250,18 @@ class Program:
     operands: Array
     pipes: Sequence[Pipe]
     buffers: Sequence[Buffer] = ()
-    reaches: list[Array] = field(default_factory=list)
-    """Where gathers and scatters led, for each core that ran with data: see `native.context.REACH_WORDS`."""
+    index_logs: IndexLogs = field(default_factory=dict)
+    """Empty in a run without data."""
 
     @cached_property
     def phase_ends(self) -> list[int]:
         """The command after each `sync_all`, and the end."""
         syncs = [index + 1 for index, command in enumerate(self.commands) if type(command) is SyncAll]
         return [*syncs, len(self.commands)]
+
+    def add_index_logs(self, logs: IndexLogs) -> None:
+        for call, own in logs.items():
+            self.index_logs.setdefault(call, set()).update(own)
 
     def phase(self, number: int) -> list[Command]:
         return self.commands[self.phase_ends[number - 1] if number else 0 : self.phase_ends[number]]

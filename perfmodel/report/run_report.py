@@ -44,6 +44,8 @@ class RunReport:
     """False if an output is wrong. Otherwise it is None if any output was compared with nothing."""
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     """For each output that was compared: the rule, the largest error and any bias."""
+    left_lockstep: str | None = None
+    """Why a Python kernel had to run once for each core, which is slower. None if it did not."""
 
     @property
     def unchecked(self) -> list[str]:
@@ -163,6 +165,7 @@ class RunReport:
                 for name, verdict in self.verdicts.items()
             },
             "unchecked": self.unchecked,
+            "left_lockstep": self.left_lockstep,
             "findings": [asdict(finding) for finding in self.findings],
         }
 

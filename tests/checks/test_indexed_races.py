@@ -41,10 +41,7 @@ def test_a_fault_is_certain_and_a_clean_run_is_too(data, move, block, cores, rea
     except pm.KernelError as error:
         findings = error.findings
     severities = {finding.severity for finding in findings if finding.kind == "race"}
-    lowest, highest = used.min() // 8, used.max() // 8
-    assert severities == (
-        {"fault"} if block in (lowest, highest) else {"warning"} if lowest < block < highest else set()
-    )
+    assert severities == ({"fault"} if block in used // 8 else set())
 
 
 @ac.vector_function

@@ -114,4 +114,5 @@ def array_for(tensor: Tensor, values: Array | None, *, data: bool) -> GlobalArra
         writable=is_written,
         is_output=isinstance(tensor, Output),
         is_workspace=isinstance(tensor, Workspace),
+        is_uncleared=isinstance(tensor, Workspace),
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from perfmodel.api.launching import OPTION_NAMES, Options, execute, with_hints
+from perfmodel.api.launching import OPTION_NAMES, Options, execute
 from perfmodel.api.results import Run
 from perfmodel.api.workloads.catalog import find_workload
 from perfmodel.api.workloads.definition import InOut, Input, Output, Tensor, Workload
@@ -23,6 +23,7 @@ from perfmodel.api.workloads.inputs import (
 from perfmodel.api.workloads.tensor_files import Source, with_files_read
 from perfmodel.api.workloads.verification import verify as verify_outputs
 from perfmodel.ascendc.global_tensor import GlobalAddress
+from perfmodel.engine.checks.causes import with_likely_causes
 from perfmodel.engine.checks.tolerances import Rule, tolerance_for
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import InputError, unknown_name
@@ -90,8 +91,8 @@ def _run(
     result.name, result.parameters = found.name, parameters
     result.outputs = {name: data for name, tensor in results.items() if (data := arrays[tensor].data) is not None}
     if verify and result.outputs and (expected or job.reference):
-        findings = [*result.reported, *verify_outputs(result, job, values, expected, rule)]
-        result.reported = with_hints(sorted(findings, key=lambda finding: finding.severity != "fault"))
+        mismatches = with_likely_causes(verify_outputs(result, job, values, expected, rule), result.reported)
+        result.reported = sorted([*result.reported, *mismatches], key=lambda finding: finding.severity != "fault")
     _restore_leading_axes(result.outputs, given, sources)
     return result.checked()
 

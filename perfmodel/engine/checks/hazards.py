@@ -6,13 +6,16 @@ register, or if the second needs the value that the first loaded.
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
+import numpy as np
+
+from perfmodel.engine.checks.index_logs import logged_calls, logged_ranges
 from perfmodel.model.errors import Finding, on_cores
-from perfmodel.model.intervals import Span
+from perfmodel.model.intervals import Span, any_overlap, conflicts
 from perfmodel.model.program import Call, Program, describe_address
 from perfmodel.model.vector.ir import BLOCK_BYTES, Instruction, Step
 from perfmodel.model.vector.trace import Access, Binding, Trace
@@ -35,9 +38,12 @@ class _Hazard(NamedTuple):
 
 def hazards(program: Program) -> Iterator[Finding]:
     calls = Counter(command for command in program.commands if type(command) is Call)
+    logs: dict[Call, set[bytes]] = defaultdict(set)
+    for _, call, own in logged_calls(program):
+        logs[call] |= own
     for call, count in calls.items():
         binding = call.binding
-        for barrier, earlier, later in _hazards_of(binding):
+        for barrier, earlier, later in _hazards_of(binding, logs[call]):
             overtaking, overtaken, classes = _FIXES[barrier]
             place = describe_address(program.buffers, binding.spans(later)[0][0])
             sites = [binding.trace.steps[access.position].site for access in (earlier, later)]
@@ -52,8 +58,37 @@ def hazards(program: Program) -> Iterator[Finding]:
             yield on_cores(Finding("race", message, locations, count=count), program.cores)
 
 
-def _hazards_of(binding: Binding) -> list[_Hazard]:
-    """The answer depends only on how the pointers overlap, so bindings that overlap alike share it."""
+def _indexed_conflicts(binding: Binding, logs: set[bytes]) -> dict[int, set[int]]:
+    """By the position of an access, those of earlier ones that share a byte with it because of where indices led."""
+    trace, found = binding.trace, defaultdict(set)
+    if not logs or not _may_meet(*binding.possible, trace):
+        return {}
+    indexed = {access.position for access in trace.indexed}
+    plain = [
+        (a.position, *span, a.writes) for a in trace.accesses if a.position not in indexed for span in binding.spans(a)
+    ]
+    known = np.array(plain, np.int64).reshape(-1, 4).T
+    for log in logs:
+        ranges = np.hstack([known, logged_ranges(trace, log)])
+        positions, starts, ends, writes = ranges[:, np.argsort(ranges[0], kind="stable")]
+        for earlier, later, _ in conflicts(starts, ends, writes.astype(bool)) if any_overlap(starts, ends) else ():
+            for pair in np.unique(positions[earlier] * len(trace.steps) + positions[later]).tolist():
+                first, second = divmod(pair, len(trace.steps))
+                if first != second and (first in indexed or second in indexed):
+                    found[second].add(first)
+    return found
+
+
+def _may_meet(reads: list[Span], writes: list[Span], trace: Trace) -> bool:
+    """False for the common function that only gathers, from bytes that it does not store to."""
+    stores_by_index = any(access.writes for access in trace.indexed)
+    return stores_by_index or any(start < high and low < end for start, end in reads for low, high in writes)
+
+
+def _hazards_of(binding: Binding, logs: set[bytes]) -> list[_Hazard]:
+    """Indices aside, the answer depends only on how the pointers overlap, so bindings that overlap alike share it."""
+    if by_index := _indexed_conflicts(binding, logs):
+        return _search(binding, by_index)
     trace = binding.trace
     hulls: dict[int, tuple[int, int]] = {}
     for (pointer, _), spans in trace.footprint.items():
@@ -71,7 +106,7 @@ def _hazards_of(binding: Binding) -> list[_Hazard]:
     )
     key = ("hazards", overlaps, tuple(high - low for low, high in hulls.values()))
     if key not in trace.memo:
-        trace.memo[key] = _search(binding) if overlaps or _revisits_bytes(binding) else []
+        trace.memo[key] = _search(binding, {}) if overlaps or _revisits_bytes(binding) else []
     return trace.memo[key]  # type: ignore[no-any-return]
 
 
@@ -92,10 +127,12 @@ class _Seen(NamedTuple):
     end: int
 
 
-def _search(binding: Binding) -> list[_Hazard]:
+def _search(binding: Binding, by_index: dict[int, set[int]]) -> list[_Hazard]:
     """Sets of accesses are integers with a bit for each. Only those in blocks that are stored to take part."""
     steps = binding.trace.steps
-    accesses = {access.position: access for access in _with_known_places(binding.trace)}
+    accesses = {access.position: access for access in binding.trace.accesses}
+    indexed = {access.position for access in binding.trace.indexed}
+    meeting = set(by_index).union(*by_index.values())
     history: dict[int, list[_Seen]] = {block: [] for span in binding.writes for block in _blocks(*span)}
     own_bit: dict[int, int] = {}
     done_by: dict[int, int] = {}  # by position: the accesses that have finished once that one has
@@ -110,34 +147,28 @@ def _search(binding: Binding) -> list[_Hazard]:
         for register in (*instruction.src, instruction.mask or ""):
             before |= feeds.get(register, 0)
         access = accesses.get(position)
-        conflicts = None if access is None else _visit(history, access, instruction, binding.spans(access))
+        met = None
+        if access is not None and position not in indexed:
+            met = _visit(history, access, instruction, binding.spans(access))
+        if position in meeting:
+            met = [*(met or ()), *(accesses[earlier] for earlier in sorted(by_index.get(position, ())))]
         if access is not None:
             before |= fenced[access.writes]
-        if access is not None and conflicts is not None:
-            for earlier in conflicts:
+        if access is not None and met is not None:
+            for earlier in met:
                 if _registers(steps[earlier.position], earlier) & _registers(steps[position], access):
                     before |= done_by[earlier.position]
-            for earlier in (earlier for earlier in conflicts if not before >> own_bit[earlier.position] & 1):
+            for earlier in (earlier for earlier in met if not before >> own_bit[earlier.position] & 1):
                 barrier = f"{_CLASSES[earlier.writes]}_{_CLASSES[access.writes]}"
                 found.setdefault((barrier, steps[earlier.position].site, site), _Hazard(barrier, earlier, access))
             own_bit[position] = len(own_bit)
             before = done_by[position] = before | 1 << own_bit[position]
             issued[access.writes] |= before
             if len(own_bit) % 8192 == 0:  # forget what has left the history, so that memory stays linear
-                done_by = {s.access.position: done_by[s.access.position] for seen in history.values() for s in seen}
+                kept = meeting.union(each.access.position for seen in history.values() for each in seen)
+                done_by = {earlier: done for earlier, done in done_by.items() if earlier in kept}
         feeds.update(dict.fromkeys(instruction.dst, before))
     return list(found.values())
-
-
-def _with_known_places(trace: Trace) -> Iterator[Access]:
-    """The first gather or scatter from a base is taken to touch it. Later ones have usually moved on."""
-    bases, indexed = set(), {access.position for access in trace.indexed}
-    for access in trace.accesses:
-        if access.position in indexed:
-            if (base := (access.pointer, access.reach, access.writes)) in bases:
-                continue
-            bases.add(base)
-        yield access
 
 
 def _registers(step: Step, access: Access) -> set[str]:
@@ -152,14 +183,14 @@ def _visit(
     history: dict[int, list[_Seen]], access: Access, instruction: Instruction, spans: list[Span]
 ) -> list[Access] | None:
     """Records an access, and returns the earlier ones that it conflicts with. None if it is in no watched block."""
-    conflicts: dict[int, Access] | None = None
+    met: dict[int, Access] | None = None
     for start, end in spans:
         for block in (block for block in _blocks(start, end) if block in history):
-            conflicts = conflicts or {}
+            met = met or {}
             low, high = max(start, block * BLOCK_BYTES), min(end, (block + 1) * BLOCK_BYTES)
             for seen in history[block]:
                 if seen.start < high and low < seen.end and (access.writes or seen.access.writes):
-                    conflicts[seen.access.position] = seen.access
+                    met[seen.access.position] = seen.access
             # An access stands in for those that it covers: a store for any, a load for earlier runs of itself.
             history[block] = [
                 seen
@@ -167,4 +198,4 @@ def _visit(
                 if seen.start < low or high < seen.end or not (access.writes or seen.instruction is instruction)
             ]
             history[block].append(_Seen(access, instruction, low, high))
-    return None if conflicts is None else [earlier for earlier in conflicts.values() if earlier is not access]
+    return None if met is None else [earlier for earlier in met.values() if earlier is not access]

@@ -1,4 +1,4 @@
-"""Undefined bytes that reach GM or the scalar code, and output bytes that nothing wrote."""
+"""Undefined bytes that reach GM or the scalar code, and where they came from."""
 
 from __future__ import annotations
 
@@ -6,20 +6,27 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from perfmodel.engine.native.context import BUFFER_TAGS, COMPUTED, FILLER_TAGS, STALE, UNWRITTEN_REGISTER
+from perfmodel.engine.native.context import BUFFER_TAGS, COMPUTED, FILLER_TAGS, STALE, UNWRITTEN_GM, UNWRITTEN_REGISTER
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import Finding, Severity
 from perfmodel.model.gm_accesses import GmAccesses
-from perfmodel.model.intervals import any_overlap, conflicts, covered_before, union
-from perfmodel.model.program import Buffer, Call, Command, Copy, Filler, GlobalArray, Program, describe_address
+from perfmodel.model.intervals import any_overlap, union
+from perfmodel.model.program import Buffer, Call, Command, Copy, GlobalArray, Program, describe_address
+
+_BEFORE_ANY_STORE = "before anything was stored there; the device does not clear it, so clear it first"
 
 
 def scalar_read_finding(
-    tag: int, site: str, buffers: Sequence[Buffer], commands: Sequence[Command], fillers: Sequence[Filler]
+    tag: int, site: str, buffers: Sequence[Buffer], commands: Sequence[Command], gm: GlobalMemory
 ) -> Finding:
-    origin, sites, severity = _origin(tag, buffers, commands, fillers)
+    origin, sites, severity = _origin(tag, buffers, commands, gm)
     return Finding("undefined_output", f"get_value reads {origin}", (site, *sites), severity)
+
+
+def unwritten_read_finding(array: GlobalArray, offset: int, site: str) -> Finding:
+    message = f"get_value reads element {offset // array.dtype.size:,} of '{array.name}' {_BEFORE_ANY_STORE}"
+    return Finding("undefined_output", message, (site,))
 
 
 def stored_undefined(gm: GlobalMemory, accesses: GmAccesses, programs: Sequence[Program]) -> Iterator[Finding]:
@@ -27,21 +34,19 @@ def stored_undefined(gm: GlobalMemory, accesses: GmAccesses, programs: Sequence[
         tag, offset = gm.taint(array)
         if not tag or array.is_workspace:
             continue
-        own = accesses.where(np.flatnonzero(accesses.array == array.index))
-        if not array.is_output and _is_read_back(own):
-            continue
-        stores = own.where(np.flatnonzero(own.writes))
+        stores = accesses.where(np.flatnonzero((accesses.array == array.index) & accesses.writes))
         if gm.has_data:
             tags = gm.tags(array)
             places = [(found, np.flatnonzero(tags == found)) for found in np.unique(tags[tags > 0]).tolist()]
         else:
             # Without data only the worst store is known, and a later one might replace its bytes.
-            places = [] if any_overlap(*stores.spans[1:]) else [(tag, np.array([offset]))]
+            is_replaced = any(any_overlap(starts, ends) for _, starts, ends in stores.ranges.windows())
+            places = [] if is_replaced else [(tag, np.array([offset]))]
         for tag, offsets in places:
             rows = np.unique(stores.rows_at(array.base + offsets))
             row = stores.rows_at(array.base + offsets[:1])[0]
             program = programs[stores.program[row]]
-            origin, sites, severity = _origin(tag, program.buffers, program.commands, gm.fillers)
+            origin, sites, severity = _origin(tag, program.buffers, program.commands, gm)
             where = _elements(offsets // array.dtype.size) if gm.has_data else "some elements"
             verb = "holds" if where.startswith("element ") else "hold"
             yield Finding(
@@ -54,30 +59,26 @@ def stored_undefined(gm: GlobalMemory, accesses: GmAccesses, programs: Sequence[
             )
 
 
-def _is_read_back(accesses: GmAccesses) -> bool:
-    """An array that the kernel loads after storing to it serves as a workspace."""
-    rows, starts, ends = accesses.spans
-    order = np.argsort(accesses.phase[rows], kind="stable")
-    writes = accesses.writes[rows[order]]
-    return any((writes[a] & ~writes[b]).any() for a, b, _ in conflicts(starts[order], ends[order], writes))
-
-
 def _origin(
-    tag: int, buffers: Sequence[Buffer], commands: Sequence[Command], fillers: Sequence[Filler]
+    tag: int, buffers: Sequence[Buffer], commands: Sequence[Command], gm: GlobalMemory
 ) -> tuple[str, tuple[str, ...], Severity]:
     """Words for where an undefined byte came from, the lines concerned, and how bad it is."""
     source, computed = tag & ~COMPUTED, "values computed from " if tag & COMPUTED else ""
     if source in FILLER_TAGS:
         text = f"{computed}filler that data_copy_pad added unasked; set is_pad and a padding value, or leave it out"
-        site, is_broadcast = fillers[FILLER_TAGS.index(source)]
+        site, is_broadcast = gm.fillers[FILLER_TAGS.index(source)]
         return text, (site,), "fault" if computed and not is_broadcast else "warning"
+    if source == UNWRITTEN_GM:
+        readers = gm.reads_of_unwritten()
+        names = " or ".join(dict.fromkeys(f"'{array.name}'" for array, _ in readers))
+        return f"{computed}what {names} held {_BEFORE_ANY_STORE}", tuple(site for _, site in readers), "fault"
     if source == STALE:
         loads = [command for command in dict.fromkeys(commands) if type(command) is Copy and command.stale_bytes]
         if not loads:
             return f"{computed}bytes that another core's data_copy left out by rounding down", (), "fault"
         load = loads[0]
         text = f"{computed}bytes that an earlier tile left in {describe_address(buffers, load.address)}; "
-        return text + _rounded_down(load.burst_bytes, load.stale_bytes), (load.site,), "fault"
+        return text + rounded_down(load.burst_bytes, load.stale_bytes), (load.site,), "fault"
     if source == UNWRITTEN_REGISTER:
         reads = (
             step.site or call.site
@@ -107,7 +108,7 @@ def _why_unwritten(buffer: Buffer, commands: Sequence[Command]) -> tuple[str, tu
     for command in dict.fromkeys(commands):
         if type(command) is Copy and not command.writes_gm and buffer.address <= command.address < buffer.end:
             if command.dropped_bytes:
-                return _rounded_down(command.burst_bytes, command.dropped_bytes), (command.site,)
+                return rounded_down(command.burst_bytes, command.dropped_bytes), (command.site,)
             writers.append(command.site)
         elif type(command) is Call:
             binding = command.binding
@@ -126,45 +127,8 @@ def _why_unwritten(buffer: Buffer, commands: Sequence[Command]) -> tuple[str, tu
     return "check the counts and masks of what writes it", tuple(dict.fromkeys(writers))[:3]
 
 
-def _rounded_down(moved: int, dropped: int) -> str:
+def rounded_down(moved: int, dropped: int) -> str:
     return f"data_copy was asked for {moved + dropped:,} B and moved {moved:,} B, whole blocks only; use data_copy_pad"
-
-
-def never_written(
-    arrays: Sequence[GlobalArray], accesses: GmAccesses, programs: Sequence[Program]
-) -> Iterator[Finding]:
-    """Gaps in declared outputs, and in any array, what a rounded-down copy was asked to write."""
-    stores = accesses.where(np.flatnonzero(accesses.writes))
-    starts, ends = union(*stores.spans[1:])
-    explained = set()
-    rounded = np.flatnonzero(stores.dropped_bytes)
-    first = stores.start[rounded] + stores.burst_bytes[rounded]
-    last = first + stores.dropped_bytes[rounded]
-    missed = rounded[covered_before(starts, ends, last) - covered_before(starts, ends, first) < last - first]
-    for row in missed.tolist():
-        array, dropped = arrays[stores.array[row]], int(stores.dropped_bytes[row])
-        if not array.is_workspace:
-            explained.add(array)
-            message = (
-                f"{dropped // array.dtype.size} elements of '{array.name}' are never written each time: "
-                + _rounded_down(int(stores.burst_bytes[row]), dropped)
-            )
-            site = programs[stores.program[row]].commands[stores.command[row]].site
-            yield Finding("undefined_output", message, (site,), cores=(int(stores.core[row]),))
-    for array in arrays:
-        bounds = np.array([array.base, array.base + array.nbytes])
-        missing = array.nbytes - int(np.diff(covered_before(starts, ends, bounds))[0])
-        if array.is_output and missing and array not in explained:
-            leading = ends[(starts <= array.base) & (array.base < ends)]
-            first_gap = (int(leading[0]) - array.base if len(leading) else 0) // array.dtype.size
-            index = [int(number) for number in np.unravel_index(first_gap, array.shape)]
-            own = np.flatnonzero(stores.array == array.index)[:4096]
-            sites = {programs[stores.program[row]].commands[stores.command[row]].site for row in own}
-            message = (
-                f"{-(-missing // array.dtype.size):,} of {array.nbytes // array.dtype.size:,} elements of output "
-                f"'{array.name}' are never written, the first at {index}; check the tiling and the last tile"
-            )
-            yield Finding("undefined_output", message, tuple(sorted(sites)))
 
 
 def _elements(indices: Array) -> str:

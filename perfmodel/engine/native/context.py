@@ -24,16 +24,20 @@ class Word(IntEnum):
     """How many cores run the script, one after another."""
     PLACES = 9
     """Points at each of those cores' `UB` and `TAGS`."""
-    NEXT_REACH = 10
-    """Points at the current command's record of where its indices led: see `REACH_WORDS`."""
+    NEXT_LOG_ENTRY = 10
+    """Points at where the next gather or scatter logs its addresses: see `LOG_ENTRY_WORDS`."""
+    PHASE = 11
+    """How many `sync_all` the cores have passed."""
 
 
 FILLER_TAGS = range(1, 64)
 """Padding that a copy added unasked, numbered by the copy's source line."""
 COMPUTED = 64
 """Set in a tag once arithmetic has used the byte."""
-BUFFER_TAGS = range(128, 189)
+BUFFER_TAGS = range(128, 188)
 """UB that nothing wrote, numbered by buffer."""
+UNWRITTEN_GM = 188
+"""Loaded from an output or a workspace before anything was stored there."""
 STALE = 189
 """What an earlier tile left where a load, rounded down, was asked to write."""
 UNALLOCATED = 190

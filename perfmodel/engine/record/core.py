@@ -28,6 +28,8 @@ class Setup:
     saturate: bool = False
     tiling_key: int = 0
     max_commands: int = MOST_COMMANDS
+    auto_sync: bool = True
+    lockstep: bool = True
     buffer_names: dict[tuple[Any, ...], str | None] = field(default_factory=dict)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextvars import copy_context
 from typing import Any
 
@@ -10,17 +10,21 @@ import numpy as np
 from greenlet import getcurrent, greenlet
 
 from perfmodel.engine.checks.order import possible_footprint
-from perfmodel.engine.checks.undefined import scalar_read_finding
+from perfmodel.engine.checks.undefined import scalar_read_finding, unwritten_read_finding
 from perfmodel.engine.record.backlog import Backlog, known
 from perfmodel.engine.record.core import Core, Setup, running
+from perfmodel.engine.record.own_arguments import own_arguments
 from perfmodel.engine.record.recording import Recording
 from perfmodel.engine.record.values import Unknown, element
+from perfmodel.engine.record.watchdog import Progress
 from perfmodel.engine.replay.core_memory import CoreMemory, write_script
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.engine.replay.programs import can_track_without_data, division_warning
 from perfmodel.model.dtypes import Array, DType
-from perfmodel.model.errors import KernelError, fault, ranges
+from perfmodel.model.errors import InputError, KernelError, fault, ranges
 from perfmodel.model.program import GlobalArray
+
+_READS_PER_TURN = 256
 
 
 class _OneCore(Core):
@@ -33,6 +37,8 @@ class _OneCore(Core):
         """The arrays that any core is known to have stored to, shared by them all."""
         self.memory: CoreMemory | None = None
         self.waiting_at: str | None = None
+        """The line of the `sync_all` at which it is suspended."""
+        self._reads: dict[Hashable, int] = {}
         self._backlog = Backlog(self.stream)
         # Without data, undefined bytes are followed on the first core alone.
         self._replays = gm.has_data or index == 0
@@ -53,6 +59,7 @@ class _OneCore(Core):
             writes = (span for command in self.stream.held_commands() for span in possible_footprint(command)[1])
             if any(start < address + dtype.size and address < end for start, end in writes):
                 raise self.stream.deadlock()
+        self._take_turns((site, address))
         is_up_to_date = self.memory and self._replays and self._backlog.leaves_alone(address, dtype.size)
         memory = self.memory if is_up_to_date else self.catch_up()
         if memory is not None and memory.tags is not None:
@@ -60,6 +67,8 @@ class _OneCore(Core):
         return element(memory.ub[0], address, dtype) if memory and self.gm.has_data else Unknown(site)
 
     def read_gm(self, array: GlobalArray, offset: int, dtype: DType, site: str) -> Any:
+        if array.writable:
+            self._take_turns((site, array.index, offset))
         self._stored |= self._backlog.newly_stored()
         may_have_changed = any(self.gm.arrays[index].overlaps(array) for index in self._stored)
         if array.data is None or (may_have_changed and not self.gm.has_data):
@@ -68,63 +77,77 @@ class _OneCore(Core):
             self.catch_up()
             if self.gm.taint(array)[0]:
                 self._check_defined(self.gm.tags(array), offset, dtype, site)
+        if array.starts_undefined and not self.gm.history(array)[offset : offset + dtype.size].all():
+            raise KernelError([unwritten_read_finding(array, offset, site)])
         return element(array.data, offset, dtype)
+
+    def _take_turns(self, read: Hashable) -> None:
+        """A core that keeps reading one place may be waiting for another core to change it."""
+        self._reads[read] = count = self._reads.get(read, 0) + 1
+        if count % _READS_PER_TURN == 0 and self.setup.cores > 1:
+            self._suspend()
+
+    def _suspend(self) -> None:
+        self._stored |= self._backlog.newly_stored()
+        self.catch_up()
+        scheduler = getcurrent().parent
+        assert scheduler is not None
+        scheduler.switch()
 
     def _check_defined(self, tags: Array, offset: int, dtype: DType, site: str) -> None:
         if tag := max(tags.data[offset : offset + dtype.size]):
-            finding = scalar_read_finding(tag, site, self.buffers, self.stream.commands, self.gm.fillers)
+            finding = scalar_read_finding(tag, site, self.buffers, self.stream.commands, self.gm)
             if finding.severity == "fault":
                 raise KernelError([finding])
             self.stream.findings.append(finding)
 
     def meet_other_cores(self, site: str) -> None:
-        self._stored |= self._backlog.newly_stored()
-        self.catch_up()
         self.waiting_at = site
-        scheduler = getcurrent().parent
-        assert scheduler is not None
-        scheduler.switch()
+        self._suspend()
         self.waiting_at = None
 
 
-def record_core_by_core(kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory) -> Recording:
+def record_core_by_core(
+    kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory, progress: Progress
+) -> Recording:
     recording = Recording()
 
     def run(core: _OneCore) -> None:
         running.set(core)
         try:
-            kernel(*args)
+            kernel(*own_arguments(args))
             core.finish()
             if core.memory is not None:
                 core.catch_up()
                 recording.replayed.add(core.index)
                 core.stream.findings += division_warning(core.memory, core.stream.commands, gm)
             program = recording.add(core, [core.index], np.array([known(core.stream.operands)], np.int64))
-            program.reaches += core.memory.whole_reach() if core.memory and gm.has_data else []
-        except KernelError as error:
-            recording.stop(core, [core.index], error)
+            program.add_index_logs(core.memory.index_logs if core.memory else {})
         except Exception as error:
-            error.add_note(f"raised by the kernel on core {core.index}")
-            raise
+            if not isinstance(error, KernelError):
+                error.add_note(f"raised by the kernel on core {core.index}")
+            if isinstance(error, InputError | MemoryError):
+                raise
+            recording.stop(core, [core.index], error)
         finally:
             core.memory = None
+            progress.finished += 1
 
-    suspended: list[tuple[_OneCore, greenlet]] = []
     stored: set[int] = set()
-    for index in range(setup.cores):
-        core, task = _OneCore(setup, index, gm, stored), greenlet(run)
+    tasks = {_OneCore(setup, index, gm, stored): greenlet(run) for index in range(setup.cores)}
+    for task in tasks.values():
         task.gr_context = copy_context()
-        task.switch(core)
-        suspended += [] if task.dead else [(core, task)]
-    while len(suspended) == setup.cores:
-        for _, task in suspended:
-            task.switch()
-        suspended = [(core, task) for core, task in suspended if not task.dead]
-    recording.raise_if_stopped()
-    absent = sorted(set(range(setup.cores)) - {core.index for core, _ in suspended})
-    for core, task in suspended:
+    ready = list(tasks)
+    while ready:
+        for core in ready:
+            progress.core = core
+            tasks[core].switch(core)
+        tasks = {core: task for core, task in tasks.items() if not task.dead}
+        ready = [core for core in tasks if core.waiting_at is None] or list(tasks if len(tasks) == setup.cores else ())
+    absent, was_stopped = sorted(set(range(setup.cores)) - {core.index for core in tasks}), recording.is_stopped
+    for core, task in tasks.items():
         message = f"waits in sync_all for core(s) {ranges(absent)}, which end without it; every core must reach it"
-        recording.stop(core, [core.index], fault("deadlock", message, core.waiting_at))
+        recording.stop(core, [core.index], None if was_stopped else fault("deadlock", message, core.waiting_at))
         task.throw()
     recording.raise_if_stopped()
     return recording

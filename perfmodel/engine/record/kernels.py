@@ -1,4 +1,4 @@
-"""Stage 1: runs a kernel's Python for every core, recording commands, and replays them on real bytes."""
+"""Records a kernel in the quickest way that gives the same commands as running every core by itself."""
 
 from __future__ import annotations
 
@@ -8,12 +8,19 @@ from typing import Any
 from perfmodel.engine.record.core import Setup
 from perfmodel.engine.record.core_by_core import record_core_by_core
 from perfmodel.engine.record.lockstep import record_in_lockstep
+from perfmodel.engine.record.lookahead import LeftLockstep
 from perfmodel.engine.record.recording import Recording
-from perfmodel.engine.record.watchdog import idle_loops_stopped
+from perfmodel.engine.record.watchdog import endless_loops_stopped
 from perfmodel.engine.replay.global_memory import GlobalMemory
 
 
 def record(kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory) -> Recording:
-    """Raises `KernelError` for a fault that stops a core."""
-    with idle_loops_stopped(setup.max_commands):
-        return record_in_lockstep(kernel, args, setup, gm) or record_core_by_core(kernel, args, setup, gm)
+    """Raises `Stopped` if a fault or an exception stops a core."""
+    with endless_loops_stopped(setup.max_commands) as progress:
+        try:
+            return record_in_lockstep(kernel, args, setup, gm, progress)
+        except LeftLockstep as departure:
+            reason = str(departure)
+        recording = record_core_by_core(kernel, args, setup, gm, progress)
+    recording.left_lockstep = reason if setup.cores > 1 else None
+    return recording

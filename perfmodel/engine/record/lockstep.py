@@ -1,25 +1,28 @@
 """Runs a kernel once for all cores that take the same path through it.
 
 The block index is a `PerCore` number. When the kernel branches on it, the cores that disagree with the first
-are set aside for another run. This is done only for a kernel that cannot tell: one that sees nothing mutable
-and reads no value that went through an array that it stores to. The commands are exactly those of running core by core.
+are set aside for another run. The commands are exactly those of running core by core, provided that the kernel changes
+nothing outside itself and reads no value that it stored. Both are checked as it runs, and if either fails, the attempt
+is undone and dropped.
 """
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from copy import deepcopy
-from typing import Any
+from typing import Any, NamedTuple
 
 from perfmodel.engine.record.backlog import Backlog, known
 from perfmodel.engine.record.core import Core, Setup, running
-from perfmodel.engine.record.lookahead import Lookahead, NeedsOwnRun, Reads
+from perfmodel.engine.record.global_reads import Opaque
+from perfmodel.engine.record.lookahead import LeftLockstep, Lookahead, Reads
+from perfmodel.engine.record.own_arguments import own_arguments
 from perfmodel.engine.record.per_core import Group, operand_table
-from perfmodel.engine.record.purity import Opaque, Snapshot
+from perfmodel.engine.record.purity import Snapshot
 from perfmodel.engine.record.ranges import with_per_core_range
 from perfmodel.engine.record.recording import Recording
 from perfmodel.engine.record.values import Unknown, element
+from perfmodel.engine.record.watchdog import Progress
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.model.dtypes import DType
 from perfmodel.model.errors import KernelError
@@ -27,10 +30,21 @@ from perfmodel.model.program import GlobalArray
 from perfmodel.model.symbolic import apply
 
 
+class _Shared(NamedTuple):
+    """What all groups of a launch rest on."""
+
+    reads: Reads
+    outside: Snapshot
+
+    def check_unchanged(self) -> None:
+        if changed := self.outside.changed():
+            raise LeftLockstep(f"it changes {changed}, which other cores would see")
+
+
 class _Cores(Core):
-    def __init__(self, setup: Setup, group: Group, reads: Reads) -> None:
+    def __init__(self, setup: Setup, group: Group, shared: _Shared) -> None:
         super().__init__(setup, group.spread(group.cores))
-        self._group, self._reads, self._backlog = group, reads, Backlog(self.stream)
+        self._group, self._shared, self._reads, self._backlog = group, shared, shared.reads, Backlog(self.stream)
         self.lookahead: Lookahead | None = None
 
     def read_ub(self, address: int, dtype: DType, site: str) -> Any:
@@ -41,49 +55,66 @@ class _Cores(Core):
         data = array.data
         if data is None:
             return Unknown(site)
+        if array.starts_undefined:
+            raise LeftLockstep(f"it reads single values of '{array.name}', which other cores may write")
         self._reads.add({array.index}, self._backlog.newly_stored())
         return apply(lambda position: element(data, position, dtype), offset)
 
     def meet_other_cores(self, site: str) -> None:
-        pass
+        self._shared.check_unchanged()
 
     def finish(self) -> None:
+        self._shared.check_unchanged()
         super().finish()
         self._reads.add(set(), self._backlog.newly_stored())
 
 
 def record_in_lockstep(
-    kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory
-) -> Recording | None:
-    """None if the kernel must run core by core, as it also does under a debugger."""
+    kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory, progress: Progress
+) -> Recording:
+    """Raises `LeftLockstep`, with all that the kernel changed put back, if it must run core by core."""
+    if setup.cores == 1 or not setup.lockstep:
+        raise LeftLockstep("the option lockstep is off")
+    if sys.gettrace() is not None:
+        raise LeftLockstep("a debugger or another tracer is running")
     try:
-        if setup.cores == 1 or sys.gettrace() is not None or Snapshot(kernel).mutable:
-            return None
-        arguments = Snapshot(tuple(args))
-    except Opaque:
-        return None
-    recording, kernel = Recording(), with_per_core_range(kernel)
-    reads, waiting = Reads(gm), list(range(setup.cores))
+        outside = Snapshot((kernel, *args))
+    except Opaque as obstacle:
+        raise LeftLockstep(str(obstacle)) from None
+    if outside.unwatched:
+        raise LeftLockstep(f"it reaches {outside.unwatched}, which can change unseen")
+    try:
+        return _record(with_per_core_range(kernel), args, setup, _Shared(Reads(gm), outside), progress)
+    finally:
+        outside.restore()
+
+
+def _record(
+    kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, shared: _Shared, progress: Progress
+) -> Recording:
+    recording, waiting = Recording(), list(range(setup.cores))
     while waiting:
         group = Group(waiting)
-        core = _Cores(setup, group, reads)
-        own_args = [deepcopy(arg) for arg in args] if arguments.mutable else args
+        progress.core = core = _Cores(setup, group, shared)
         token = running.set(core)
         try:
-            kernel(*own_args)
+            kernel(*own_arguments(args))
             core.finish()
-            if arguments.mutable and Snapshot(tuple(own_args)).key != arguments.key:
-                return None
             recording.add(core, group.cores, operand_table(known(core.stream.operands), group.cores))
         except KernelError as error:
-            if reads.loaded or reads.groups:
-                return None
+            shared.check_unchanged()
+            if (shared.reads.loaded or shared.reads.groups) and error.findings[0].kind != "runaway":
+                raise LeftLockstep("it has a fault that may come from the values that it read") from None
             recording.stop(core, group.cores, error)
-        except (Exception, NeedsOwnRun):
-            return None  # core by core, the same error comes again with its true values and core
+        except Exception as error:
+            # Core by core, the same error comes again with its true values and core.
+            raise LeftLockstep(f"it raised {type(error).__name__} when one run stood for many cores") from None
         finally:
             running.reset(token)
             core.lookahead = None
         waiting = sorted(group.left)
+        progress.finished += 1
+    if not recording.is_stopped and len({len(program.phase_ends) for program in recording.programs}) > 1:
+        raise LeftLockstep("the cores reach different numbers of sync_all")
     recording.raise_if_stopped()
-    return recording if len({len(program.phase_ends) for program in recording.programs}) == 1 else None
+    return recording

@@ -23,8 +23,8 @@ _MOST_GROUPS = 4
 """Tilings have a few kinds of core. More means that the values themselves part the cores."""
 
 
-class NeedsOwnRun(BaseException):
-    """The kernel did something that only a run on its own core can answer."""
+class LeftLockstep(BaseException):
+    """The kernel must run core by core. The text completes "because ..."."""
 
 
 class Reads:
@@ -41,15 +41,16 @@ class Reads:
         if not (loaded <= self.loaded and stored <= self._stored):
             self.loaded |= loaded
             self._stored |= stored
-            if any(self.gm.arrays[a].overlaps(self.gm.arrays[b]) for a in self.loaded for b in self._stored):
-                raise NeedsOwnRun
+            for array in (self.gm.arrays[index] for index in sorted(self.loaded)):
+                if any(array.overlaps(self.gm.arrays[index]) for index in self._stored):
+                    raise LeftLockstep(f"it reads single values, and both loads and stores '{array.name}'")
 
 
 class Lookahead:
     def __init__(self, core: Core, group: Group, reads: Reads, backlog: Backlog) -> None:
         reads.groups += 1
         if reads.groups > _MOST_GROUPS:
-            raise NeedsOwnRun
+            raise LeftLockstep(f"the values that it reads send the cores down over {_MOST_GROUPS} paths")
         self._core, self._group, self._reads, self._backlog = core, group, reads, backlog
         # Without data, undefined bytes are followed on one core alone.
         self._cores = group.cores if reads.gm.has_data else group.cores[:1]
@@ -63,7 +64,7 @@ class Lookahead:
         if not self._backlog.leaves_alone(address, dtype.size):
             self._catch_up()
         if self._core.stream.is_stuck or self._memory.holds_undefined(address, dtype.size):
-            raise NeedsOwnRun
+            raise LeftLockstep(f"the value read at {site} is undefined, or held up by a flag")
         return group.spread(self._memory.elements(address, dtype)) if has_data else Unknown(site)
 
     def _catch_up(self) -> None:
@@ -71,9 +72,9 @@ class Lookahead:
         loaded = {command.array for command in commands if type(command) is Copy and not command.writes_gm}
         reads.add(loaded, self._backlog.newly_stored())
         if not (reads.gm.has_data or can_track_without_data(commands)):
-            raise NeedsOwnRun
+            raise LeftLockstep("it reads single values behind masks or indices that come from data")
         script = write_script(commands, reads.gm, tracking=True)
         try:
             self._memory.run(script, operand_table(operands, self._group.cores), self._core.buffers)
         except KernelError:
-            raise NeedsOwnRun from None
+            raise LeftLockstep("an index left its tensor") from None

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from perfmodel.engine.record.backlog import known
 from perfmodel.engine.record.core import Core
+from perfmodel.engine.record.per_core import operand_table
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import Finding, KernelError, merge_findings, on_cores
 from perfmodel.model.program import Program
@@ -19,7 +21,11 @@ class Recording:
     replayed: set[int] = field(default_factory=set)
     """Cores whose commands have already run on real bytes, because they read a value."""
     findings: list[Finding] = field(default_factory=list)
-    stopped: bool = False
+    is_stopped: bool = False
+    """Some core did not reach the kernel's end. Its program holds what it had issued."""
+    exception: Exception | None = None
+    """The first Python exception that a core raised."""
+    left_lockstep: str | None = None
 
     def add(self, core: Core, indices: Sequence[int], operands: Array) -> Program:
         """Cores that issued the same commands share one program, and so their checks."""
@@ -34,13 +40,26 @@ class Recording:
         self.programs.append(Program(list(indices), stream.commands, operands, core.pipes, core.buffers))
         return self.programs[-1]
 
-    def stop(self, core: Core, indices: Sequence[int], error: KernelError) -> None:
-        """Notes a fault that ended these cores. The others still run, to be counted, unless it was a runaway."""
-        self.stopped = True
-        self.findings += [on_cores(finding, indices) for finding in (*error.findings, *core.stream.findings)]
-        if error.findings[0].kind == "runaway":
+    def stop(self, core: Core, indices: Sequence[int], error: Exception | None) -> None:
+        """Notes what ended these cores early. The others still run, to be checked, unless it was a runaway."""
+        self.is_stopped = True
+        if isinstance(error, KernelError):
+            self.findings += [on_cores(finding, indices) for finding in error.findings]
+        else:
+            self.exception = self.exception or error
+        if isinstance(error, KernelError) and error.findings[0].kind == "runaway":
+            self.programs.clear()  # checking millions of commands would only keep the user waiting
             self.raise_if_stopped()
+        self.add(core, indices, operand_table(known(core.stream.operands), indices))
 
     def raise_if_stopped(self) -> None:
-        if self.stopped:
-            raise KernelError(merge_findings(self.findings)) from None
+        if self.is_stopped:
+            raise Stopped(self) from None
+
+
+class Stopped(KernelError):
+    """Ends a recording in which some core stopped early."""
+
+    def __init__(self, recording: Recording) -> None:
+        super().__init__(merge_findings(recording.findings))
+        self.recording = recording

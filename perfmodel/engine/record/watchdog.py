@@ -1,51 +1,104 @@
-"""Stops a kernel whose loop issues no command, and so never reaches the limit on them."""
+"""Stops a kernel that never ends, whether or not its loop issues commands."""
 
 from __future__ import annotations
 
-import signal
+import ctypes
+import sys
 import threading
+import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from perfmodel.engine.authorship import is_kernels_work
-from perfmodel.engine.record.core import running
-from perfmodel.engine.source import here
+from perfmodel.engine.authorship import is_kernels_work, is_users_frame
+from perfmodel.engine.record.core import MOST_COMMANDS, Core
+from perfmodel.engine.source import location
 from perfmodel.model.errors import fault
 
 _TICK_SECONDS = 0.05
-_SECONDS_PER_COMMAND = 5e-6
-_FEWEST_SECONDS = 1.0
+_SECONDS = 10.0
+"""For the default `max_commands`, and in proportion for a higher one."""
+_FEWEST_IDLE_SECONDS = 1.0
+_SLEEPING = 0.02
+"""A process that uses less than this share of a processor is asleep, and not just kept waiting by others."""
+
+
+class _Endless(BaseException):
+    """Raised inside the kernel. It is no `Exception`, so that the kernel's own handlers let it through."""
+
+
+class Progress:
+    """What the recording tells the watchdog."""
+
+    core: Core | None = None
+    """The one that is running."""
+    finished = 0
+    """How many cores, or groups of them, have reached their end."""
+
+
+class _Watchdog(threading.Thread):
+    """Counts the kernel's processor time, and its time asleep. A pause in a debugger is neither."""
+
+    def __init__(self, progress: Progress, max_commands: int) -> None:
+        super().__init__(name="perfmodel watchdog", daemon=True)
+        self._progress, self._watched = progress, threading.get_ident()
+        self._clock = time.pthread_getcpuclockid(self._watched) if hasattr(time, "pthread_getcpuclockid") else None
+        self._idle_limit = max(_SECONDS * max_commands / MOST_COMMANDS, _FEWEST_IDLE_SECONDS)
+        self.ended, self.lock = threading.Event(), threading.Lock()
+        self.complaint = ""
+
+    def _used(self) -> tuple[float, float]:
+        """Processor seconds of the kernel's thread, and of the process."""
+        return time.process_time() if self._clock is None else time.clock_gettime(self._clock), time.process_time()
+
+    def run(self) -> None:
+        progress, used = self._progress, self._used()
+        finished, issued, running_for, idle_for = 0, None, 0.0, 0.0
+        while not self.ended.wait(_TICK_SECONDS):
+            frame, core = sys._current_frames()[self._watched], progress.core
+            before, used = used, self._used()
+            is_asleep = used[1] - before[1] < _SLEEPING * _TICK_SECONDS and _is_kernels_own_wait(frame)
+            seconds = _TICK_SECONDS if is_asleep else used[0] - before[0]
+            now = core and (core, core.stream.issued, (tracing := core.tracing) and tracing.events_so_far)
+            issued, idle_for = now, idle_for + seconds * is_kernels_work(frame) if now == issued else 0
+            finished, running_for = progress.finished, running_for + seconds if progress.finished == finished else 0
+            if idle_for >= self._idle_limit:
+                self._stop_kernel(f"has run for {self._idle_limit:g} s without issuing a command")
+            elif running_for >= max(self._idle_limit, _SECONDS):
+                self._stop_kernel(f"has run for {max(self._idle_limit, _SECONDS):g} s, and no further core has ended")
+
+    def _stop_kernel(self, complaint: str) -> None:
+        with self.lock:
+            if not self.ended.is_set():
+                self.complaint = self.complaint or complaint
+                _raise_in(self._watched, _Endless)
+
+
+def _is_kernels_own_wait(frame: FrameType) -> bool:
+    return is_users_frame(frame) and not any(each.f_trace for each, _ in traceback.walk_stack(frame))
+
+
+def _raise_in(thread: int, exception: type[BaseException] | None) -> None:
+    """None withdraws an exception that the thread has not met yet."""
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), exception and ctypes.py_object(exception))
 
 
 @contextmanager
-def idle_loops_stopped(max_commands: int) -> Iterator[None]:
-    """Samples processor time, so a pause in a debugger does not count. Signals need POSIX and the main thread."""
-    if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    seconds = max(max_commands * _SECONDS_PER_COMMAND, _FEWEST_SECONDS)
-    progress, ticks = None, 0
-
-    def sample(_: int, frame: FrameType | None) -> None:
-        nonlocal progress, ticks
-        core = running.get(None)
-        if core is None or frame is None:
-            return
-        now = (core, core.stream.issued, core.tracing and core.tracing.events_so_far)
-        progress, ticks = now, ticks + is_kernels_work(frame) if now == progress else 0
-        if ticks * _TICK_SECONDS >= seconds:
-            message = (
-                f"the kernel has computed for {seconds:g} s without issuing a command. "
-                "If it is meant to, raise max_commands, which raises this limit too"
-            )
-            raise fault("runaway", message, here())
-
-    handler = signal.signal(signal.SIGVTALRM, sample)
-    timer = signal.setitimer(signal.ITIMER_VIRTUAL, _TICK_SECONDS, _TICK_SECONDS)
+def endless_loops_stopped(max_commands: int) -> Iterator[Progress]:
+    progress = Progress()
+    watchdog = _Watchdog(progress, max_commands)
+    watchdog.start()
     try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, *timer)
-        # A last tick may still be on its way, and the default action would end the process.
-        signal.signal(signal.SIGVTALRM, handler or signal.SIG_IGN)
+        try:
+            yield progress
+        finally:
+            with watchdog.lock:
+                watchdog.ended.set()
+                if watchdog.complaint:
+                    _raise_in(threading.get_ident(), None)
+            watchdog.join()
+    except _Endless as error:
+        frames = [(frame, line) for frame, line in traceback.walk_tb(error.__traceback__) if is_users_frame(frame)]
+        message = f"the kernel {watchdog.complaint}. If it is meant to, raise max_commands, which raises this limit too"
+        raise fault("runaway", message, location(*frames[-1]) if frames else None) from None

@@ -10,13 +10,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from perfmodel.engine.native.compiler import MachineCode
 from perfmodel.engine.native.context import BUFFER_TAGS, POISON, UNALLOCATED, Word
 from perfmodel.engine.replay.global_memory import GlobalMemory
-from perfmodel.engine.replay.routines import HEADER_WORDS, routine
+from perfmodel.engine.replay.routines import HEADER_WORDS, CopyArguments, routine
 from perfmodel.engine.vector.compiled import compiled, rolled
 from perfmodel.model.dtypes import Array, DType
 from perfmodel.model.errors import Finding, KernelError
-from perfmodel.model.program import Buffer, Call, Command, Copy, Filler, Padding, ScalarAccess, describe_address
+from perfmodel.model.program import (
+    Buffer,
+    CacheFlush,
+    Call,
+    Command,
+    Copy,
+    Filler,
+    IndexLogs,
+    Padding,
+    ScalarAccess,
+    SyncAll,
+    describe_address,
+    operand_count,
+)
 
 OVERREAD_BYTES = 512
 """How far a register load may run past the usable UB, into the part that the library reserves."""
@@ -30,7 +44,9 @@ class Script(NamedTuple):
 
     words: Array
     commands: list[Command]
-    reach_words: int
+    log_lengths: list[int]
+    """For each call that gathers or scatters."""
+    sync_alls: int
 
 
 def write_script(commands: Sequence[Command], gm: GlobalMemory, *, tracking: bool) -> Script:
@@ -41,55 +57,72 @@ def write_script(commands: Sequence[Command], gm: GlobalMemory, *, tracking: boo
 
 
 def _write_script(commands: Sequence[Command], gm: GlobalMemory, tracking: bool) -> Script:
-    words, reach_words = [0], 0
+    words, sync_alls = [0], 0
     listed: list[Command] = []
     known = gm.encoded[tracking]
     for command in commands:
-        if type(command) is Copy or type(command) is Call or type(command) is ScalarAccess:
+        if (
+            type(command) is Copy
+            or type(command) is Call
+            or type(command) is ScalarAccess
+            or type(command) is CacheFlush
+        ):
             encoded = known.get(command)
             if encoded is None:
                 encoded = known[command] = _encode(command, gm, tracking)
             if encoded:
                 words += encoded
-                reach_words += encoded[3]
                 listed.append(command)
+        elif type(command) is SyncAll:
+            sync_alls += 1
     words[0] = len(listed)
-    return Script(np.array(words, np.int64), listed, reach_words)
+    log_lengths = [c.binding.trace.log_words for c in listed if type(c) is Call and c.binding.trace.indexed]
+    return Script(np.array(words, np.int64), listed, log_lengths, sync_alls)
 
 
-def _encode(command: Copy | Call | ScalarAccess, gm: GlobalMemory, tracking: bool) -> list[int]:
-    reach_words = 0
+def _encode(command: Copy | Call | ScalarAccess | CacheFlush, gm: GlobalMemory, tracking: bool) -> list[int]:
+    arguments: Sequence[int]
     if isinstance(command, Call):
         binding, trace = command.binding, command.binding.trace
         places = [word for pair in zip(binding.addresses, binding.limits, strict=True) for word in pair]
-        address, operands = compiled(trace, tracking).address, len(trace.scalars)
-        arguments = [rolled(trace).immediates.ctypes.data, *places]
-        reach_words = binding.reach_words
+        code, arguments = compiled(trace, tracking), [rolled(trace).immediates.ctypes.data, *places]
     elif isinstance(command, Copy):
-        stores, padding = command.writes_gm, command.padding or _NO_PADDING
-        is_broadcast = command.burst_bytes == padding.element_bytes < command.ub_pitch and not padding.left
-        filler = gm.filler_tag(Filler(command.site, is_broadcast)) if padding.value is None else 0
-        address, operands = routine("copy", command.atomic).address, 1
-        arguments = [
-            *(gm.description(command.array, for_writing=stores), stores, command.address),
-            *(command.bursts, command.burst_bytes, command.gm_pitch, command.ub_pitch),
-            *(
-                padding.left,
-                padding.right,
-                padding.element_bytes - 1,
-                padding.value or 0,
-                filler,
-                command.stale_bytes,
-            ),
-        ]
-    elif command.array is None and not command.writes:
+        code, arguments = _copy_routine(command, gm), _copy_arguments(command, gm)
+    elif isinstance(command, ScalarAccess) and command.writes:
+        array = 0 if command.array is None else gm.description(command.array, for_writing=True)
+        code, arguments = routine("write_scalar"), [array, command.address, command.size]
+    elif command.array is None:
         return []
     else:
-        # A read of GM only steps over its operand, so it writes nothing.
-        array = 0 if command.array is None else gm.description(command.array, for_writing=command.writes)
-        address, operands = routine("write_scalar").address, bool(array) + command.writes
-        arguments = [array, command.address, command.size * command.writes]
-    return [address, HEADER_WORDS + len(arguments), operands, reach_words, *arguments]
+        # A read or a flush of GM only steps over its operand, so it is a write of no bytes.
+        code, arguments = routine("write_scalar"), [0, 0, 0]
+    return [code.address, HEADER_WORDS + len(arguments), operand_count(command), *arguments]
+
+
+def _copy_routine(copy: Copy, gm: GlobalMemory) -> MachineCode:
+    """Every atomic store that moves real bytes is watched."""
+    return routine("watched_copy", copy.atomic) if gm.watches(copy) else routine("copy")
+
+
+def _copy_arguments(copy: Copy, gm: GlobalMemory) -> CopyArguments:
+    padding = copy.padding or _NO_PADDING
+    is_broadcast = copy.burst_bytes == padding.element_bytes < copy.ub_pitch and not padding.left
+    return CopyArguments(
+        array=gm.description(copy.array, for_writing=copy.writes_gm),
+        stores=copy.writes_gm,
+        address=copy.address,
+        bursts=copy.bursts,
+        size=copy.burst_bytes,
+        gm_pitch=copy.gm_pitch,
+        ub_pitch=copy.ub_pitch,
+        left=padding.left,
+        right=padding.right,
+        element_mask=padding.element_bytes - 1,
+        padding_bits=padding.value or 0,
+        filler_tag=gm.filler_tag(Filler(copy.site, is_broadcast)) if padding.value is None else 0,
+        stale_bytes=copy.stale_bytes,
+        unwritten_note=gm.unwritten_note(copy) if copy.atomic or not copy.writes_gm else 0,
+    )
 
 
 @cache
@@ -112,7 +145,7 @@ class CoreMemory:
         self._context_address = self._context.ctypes.data
         self._use(np.zeros(cores, np.int64) if share else np.arange(cores))
         self._labelled, self._has_run = 0, False
-        self._reaches: list[Array] = []
+        self.index_logs: IndexLogs = {}
 
     def _use(self, rows: Array) -> None:
         self._rows, offsets = rows, rows * self.ub.strides[0]
@@ -142,22 +175,25 @@ class CoreMemory:
         self._labelled, self._has_run = len(buffers), True
 
     def run(self, script: Script, operands: Array, buffers: Sequence[Buffer]) -> int:
-        """Replays a script with a row of operands for each core, and says how many operands it took."""
+        """Replays a script with a row of operands for each core, and says how many operands it took.
+
+        A `sync_all` can only be its last command, since the other cores must catch up there.
+        """
         self.label(buffers)
         context, first = self._context, operands.ctypes.data
         context[Word.NEXT_OPERAND] = first
-        if script.reach_words:
-            self._reaches.append(np.zeros(script.reach_words * len(self._rows), np.int64))
-            context[Word.NEXT_REACH] = self._reaches[-1].ctypes.data
+        if script.log_lengths:
+            logs = np.full((len(self._rows), sum(script.log_lengths)), -1, np.int32)
+            context[Word.NEXT_LOG_ENTRY] = logs.ctypes.data
         _command_loop()(self._context_address, script.words.ctypes.data)
+        if script.log_lengths:
+            for of_call in np.split(logs, np.cumsum(script.log_lengths[:-1]), axis=1):
+                self.index_logs[len(self.index_logs)] = {of_core.tobytes() for of_core in of_call}
         if context[Word.BAD_POINTER]:
             finding, context[Word.BAD_POINTER] = self._index_fault(script, buffers), 0
             raise KernelError([finding])
+        context[Word.PHASE] += script.sync_alls
         return int(context[Word.NEXT_OPERAND] - first) // 8
-
-    def whole_reach(self) -> list[Array]:
-        """Where indices have led so far, as one array, or none if there were no indices."""
-        return [np.concatenate(self._reaches)] if self._reaches else []
 
     @property
     def divided_by_zero(self) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from perfmodel.engine.native.context import FILLER_TAGS
 from perfmodel.engine.replay.routines import ArrayWord
 from perfmodel.model.dtypes import Array
-from perfmodel.model.program import Command, Filler, GlobalArray
+from perfmodel.model.program import Command, Copy, Filler, GlobalArray
 
 ALLOCATION_ALIGNMENT = 512
 
@@ -38,7 +38,10 @@ def lay_out(arrays: Sequence[GlobalArray]) -> None:
 
 
 class GlobalMemory:
-    """What machine code needs to know of the arrays, and the tags of undefined bytes stored to them."""
+    """What machine code needs to know of the arrays, and what it finds out about the bytes stored to them.
+
+    A watched array has a history of its stores. All are watched until it is known which need to be.
+    """
 
     def __init__(self, arrays: Sequence[GlobalArray], *, has_data: bool, keeps_stores: bool = True) -> None:
         self.arrays, self.has_data, self.keeps_stores = arrays, has_data, keeps_stores
@@ -46,9 +49,11 @@ class GlobalMemory:
         """Commands as words, without and with tracking. They point into this memory, so they live with it."""
         self.fillers: list[Filler] = []
         """The copies that added filler, in the order of their tags."""
+        self.watched = {array.index for array in arrays if has_data}
         self._words = np.zeros((len(arrays) + 1, len(ArrayWord)), np.int64)
         self._address = self._words.ctypes.data
-        self._tags: dict[int, Array] = {}
+        self._companions: dict[tuple[int, ArrayWord], Array] = {}
+        self._unwritten_notes: dict[tuple[int, str], Array] = {}
         for array in arrays:
             if has_data and array.data is not None:
                 self._words[array.index, ArrayWord.DATA] = array.data.ctypes.data
@@ -57,12 +62,26 @@ class GlobalMemory:
         """The address of an array's words."""
         if for_writing and not self.keeps_stores:
             index = len(self.arrays)  # the spare row, which has no data
-        elif for_writing and self.has_data and index not in self._tags:
-            # Anonymous pages cost nothing until an undefined byte is really stored.
-            pages = mmap.mmap(-1, self.arrays[index].nbytes + 1)
-            self._tags[index] = np.frombuffer(pages, np.uint8)
-            self._words[index, ArrayWord.TAGS] = self._tags[index].ctypes.data
+        elif for_writing and self.has_data:
+            self.tags(self.arrays[index])
+        if index in self.watched and (for_writing or self.arrays[index].starts_undefined):
+            self.history(self.arrays[index])
         return int(self._address + index * self._words.strides[0])
+
+    def watches(self, copy: Copy) -> bool:
+        """Whether the copy has to keep or to consult its array's history."""
+        concerns_history = self.keeps_stores if copy.writes_gm else self.arrays[copy.array].starts_undefined
+        return concerns_history and copy.array in self.watched
+
+    def unwritten_note(self, copy: Copy) -> int:
+        """The address of the word in which a copy notes that it read unwritten bytes, or 0 if it cannot read any."""
+        if not (self.watches(copy) and self.arrays[copy.array].starts_undefined):
+            return 0
+        return int(self._unwritten_notes.setdefault((copy.array, copy.site), np.zeros(1, np.int64)).ctypes.data)
+
+    def reads_of_unwritten(self) -> list[tuple[GlobalArray, str]]:
+        """The array and the line of every copy that read bytes which nothing had been stored to."""
+        return [(self.arrays[index], site) for (index, site), note in self._unwritten_notes.items() if note[0]]
 
     def filler_tag(self, filler: Filler) -> int:
         if filler not in self.fillers:
@@ -71,9 +90,21 @@ class GlobalMemory:
 
     def taint(self, array: GlobalArray) -> tuple[int, int]:
         """The highest tag ever stored to an array, zero if none, and the offset of the burst that held it."""
-        tag, offset = self._words[array.index, ArrayWord.TAINTED :].tolist()
+        tag, offset = self._words[array.index, ArrayWord.TAINTED : ArrayWord.TAINTED_AT + 1].tolist()
         return tag, offset
 
     def tags(self, array: GlobalArray) -> Array:
-        """The tag of every byte of a tainted array, in a run with data."""
-        return self._tags[array.index][: array.nbytes]
+        """The tag that was last stored with each byte, in a run with data."""
+        return self._companion(array, ArrayWord.TAGS)
+
+    def history(self, array: GlobalArray) -> Array:
+        """The history of each byte of a watched array."""
+        return self._companion(array, ArrayWord.HISTORY)
+
+    def _companion(self, array: GlobalArray, word: ArrayWord) -> Array:
+        if (array.index, word) not in self._companions:
+            # Private anonymous pages cost nothing until they are written. A vector load may run past the last byte.
+            pages = mmap.mmap(-1, array.nbytes + ALLOCATION_ALIGNMENT, access=mmap.ACCESS_COPY)
+            self._companions[array.index, word] = found = np.frombuffer(pages, np.uint8)[: array.nbytes]
+            self._words[array.index, word] = found.ctypes.data
+        return self._companions[array.index, word]

@@ -8,6 +8,7 @@ from functools import partial
 from perfmodel.engine.replay.core_memory import CoreMemory, Script, write_script
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.engine.threads import map_in_threads, shares_of, start_threads
+from perfmodel.model.device import Device
 from perfmodel.model.errors import Finding, KernelError, on_cores
 from perfmodel.model.program import Call, Command, Copy, Program
 
@@ -16,24 +17,33 @@ _LARGE_JOB_BYTES = 8 << 20
 
 
 def start_replay(
-    programs: Sequence[Program], replayed: Collection[int], gm: GlobalMemory, ub_bytes: int, *, in_order: bool
+    programs: Sequence[Program], replayed: Collection[int], gm: GlobalMemory, device: Device, *, contested: set[int]
 ) -> Callable[[], list[Finding]]:
     """Returns a function that waits for the end. A large, clean job runs meanwhile; any other has already run.
 
-    With `in_order`, cores never run at once, so that even a kernel with races gives one result.
+    `contested` are the arrays that have races or atomic stores. If there are any, cores never run at once, so that
+    the kernel always gives the same result.
     """
+    ub_bytes = device.chip.ub_bytes
     rows = {p: [row for row, core in enumerate(p.cores) if core not in replayed] for p in programs}
     rows = {program: own for program, own in rows.items() if own}
     predictable = {program: own[:1] for program, own in rows.items() if can_track_without_data(program.commands)}
     if not gm.has_data:
         return _replay(predictable, gm, ub_bytes, tracking=True, threaded=False).copy
+    reads_undefined = {
+        index for program in programs for index in _arrays_read(program) if gm.arrays[index].starts_undefined
+    }
+    in_order = bool(contested)
+    if not gm.encoded[True]:  # otherwise some stores have been replayed already
+        gm.watched &= contested | reads_undefined
     copied = sum(
         len(own) * sum(c.bursts * c.burst_bytes for c in program.commands if type(c) is Copy)
         for program, own in rows.items()
     )
     is_large = copied > _LARGE_JOB_BYTES
     tracking = True
-    if is_large and len(predictable) == len(rows) < sum(map(len, rows.values())) / 2 and not replayed:
+    is_uniform = len(predictable) == len(rows) < sum(map(len, rows.values())) / 2 and not replayed
+    if is_large and is_uniform and not reads_undefined:
         # Undefined bytes take the same path on every core of a program. If a dry run stores none, none will.
         dry = GlobalMemory(gm.arrays, has_data=False)
         _replay(predictable, dry, ub_bytes, tracking=True, threaded=False)
@@ -41,6 +51,10 @@ def start_replay(
     if tracking or in_order or any(len(program.phase_ends) > 1 for program in rows):
         return _replay(rows, gm, ub_bytes, tracking=tracking, threaded=is_large and not in_order).copy
     return _start_untracked(list(rows), gm, ub_bytes)
+
+
+def _arrays_read(program: Program) -> set[int]:
+    return {c.array for c in program.commands if type(c) is Copy and (c.atomic or not c.writes_gm)}
 
 
 def _replay(
@@ -57,11 +71,12 @@ def _replay(
         try:
             taken += memory.run(scripts[program], program.operands[row, taken:], program.buffers)
         except KernelError as error:
+            program.add_index_logs(memory.index_logs)
             return [on_cores(finding, [program.cores[row]]) for finding in error.findings]
         if not is_last:
             suspended[core] = memory, taken
             return []
-        program.reaches += memory.whole_reach() if gm.has_data else []
+        program.add_index_logs(memory.index_logs)
         return [on_cores(finding, [program.cores[row]]) for finding in division_warning(memory, program.commands, gm)]
 
     for phase in range(phases):

@@ -14,7 +14,7 @@ import numpy as np
 from perfmodel.model.device.system import Memory
 from perfmodel.model.dtypes import Array
 from perfmodel.model.gm_accesses import GmAccesses
-from perfmodel.model.intervals import counted, pieces
+from perfmodel.model.intervals import Strided, pieces
 from perfmodel.model.pipes import S
 
 L2Start = Literal["streaming", "empty", "inputs"]
@@ -44,20 +44,15 @@ class _Reuse(NamedTuple):
 
 def traffic_of(accesses: GmAccesses, memory: Memory, start: L2Start) -> Traffic:
     count, capacity = len(accesses), memory.l2_bytes * memory.l2_usable
-    rows, starts, ends = _lines(accesses, memory.line_bytes)
-    spanned = _sum_by(rows, ends - starts, count)
+    steps = _steps(accesses) if count else accesses.start
+    spanned, fresh, reuse = _touches(accesses, steps, memory.line_bytes)
     # Bursts that do not follow on from each other are separate requests, even for the same line.
     requests = accesses.bursts * -(-accesses.burst_bytes // memory.line_bytes)
     is_separate = (accesses.pitch != accesses.burst_bytes) & (accesses.pipe != S)
     moved = np.maximum(spanned, requests * is_separate * memory.line_bytes)
     direct = spanned * accesses.bypass_l2
-    if accesses.bypass_l2.any():
-        cached = ~accesses.bypass_l2[rows]
-        rows, starts, ends = rows[cached], starts[cached], ends[cached]
-    if not len(rows):
+    if not fresh.any():
         return Traffic(moved, direct * ~accesses.writes, direct * accesses.writes)
-    steps = _steps(accesses)
-    fresh, reuse = _first_and_later_touches(accesses, steps, rows, starts, ends)
 
     def running_total(by_row: Array) -> Array:
         return np.cumsum(np.bincount(steps, by_row))
@@ -107,17 +102,29 @@ def _sum_by(rows: Array, values: Array, count: int) -> Array:
     return np.bincount(rows, values, count).astype(float, copy=False)
 
 
-def _lines(accesses: GmAccesses, line: int) -> tuple[Array, Array, Array]:
-    """Every run of lines that a copy touches: `(row, start, end)`."""
-    unbroken = accesses.pitch - accesses.burst_bytes < line
-    lengths = (accesses.bursts - 1) * accesses.pitch * unbroken + accesses.burst_bytes
-    runs = np.where(unbroken, 1, accesses.bursts) * (accesses.pipe != S)
-    if (runs == 1).all():
-        rows, starts = np.arange(len(runs)), accesses.start
-    else:
-        rows, numbers = counted(runs)
-        starts, lengths = accesses.start[rows] + numbers * accesses.pitch[rows], lengths[rows]
-    return rows, starts // line * line, (starts + lengths + (line - 1)) // line * line
+def _touches(accesses: GmAccesses, steps: Array, line: int) -> tuple[Array, Array, _Reuse]:
+    """For each row, the bytes of its lines, and those that no earlier step touched; and all the other touches."""
+    count, bursts = len(accesses), accesses.bursts * (accesses.pipe != S)
+    spanned, fresh, reuses = np.zeros(count), np.zeros(count), []
+    ranges = Strided(accesses.start, accesses.pitch, bursts, accesses.burst_bytes).joined(line)
+    for rows, starts, ends in ranges.windows(line):
+        starts, ends = starts // line * line, (ends + (line - 1)) // line * line
+        spanned += _sum_by(rows, ends - starts, count)
+        if accesses.bypass_l2.any():
+            cached = ~accesses.bypass_l2[rows]
+            rows, starts, ends = rows[cached], starts[cached], ends[cached]
+        first_touched, reuse = _first_and_later_touches(accesses, steps, rows, starts, ends)
+        fresh += first_touched
+        reuses.append(reuse)
+    return spanned, fresh, _Reuse(*map(np.concatenate, zip(*reuses, strict=True)))
+
+
+def _summed(reuse: _Reuse) -> _Reuse:
+    """One entry for all the lines of a copy that were last touched and written in the same steps."""
+    order = np.lexsort((reuse.last_write, reuse.last_touch, reuse.row))
+    row, size, last_touch, last_write = (column[order] for column in reuse)
+    firsts = np.flatnonzero(np.diff([row, last_touch, last_write], prepend=-2).any(axis=0))
+    return _Reuse(row[firsts], np.add.reduceat(size, firsts), last_touch[firsts], last_write[firsts])
 
 
 def _first_and_later_touches(
@@ -142,7 +149,8 @@ def _first_and_later_touches(
         fresh += _sum_by(row, size * ~is_later, count)
         writer = np.maximum.accumulate(np.where(accesses.writes[row], np.arange(len(row)), -1))[before]
         last_write = np.where((writer >= 0) & (low[writer] == low), step[writer], -1)
-        found.append(_Reuse(*(column[is_later] for column in (row, size, step[before], last_write))))
+        reuse = _Reuse(*(column[is_later] for column in (row, size, step[before], last_write)))
+        found.append(_summed(reuse) if len(reuse.row) > count else reuse)
     return fresh, _Reuse(*map(np.concatenate, zip(*found, strict=True)))
 
 

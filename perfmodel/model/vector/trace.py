@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 from perfmodel.model.intervals import Span, merged
 from perfmodel.model.vector.ir import Body, Step
 
-REACH_WORDS = 4
-"""For each pointer of a function that has indices: how far below `REACH_TOP` its loads start, and where they end;
-then the same for its stores. Each only grows, from zero."""
-REACH_TOP = 1 << 30
+LOG_ENTRY_WORDS = 129
+"""Each executed gather, scatter or squeezed store logs so many 32-bit words: the bytes that a lane accesses, and then
+the UB address of every lane. Lanes that access nothing have a negative address."""
 
 Evaluator = Callable[[Sequence[Any]], Any]
 """Works out one run-time scalar from the arguments of a call."""
@@ -56,6 +55,11 @@ class Trace:
     def indexed(self) -> list[Access]:
         """The accesses whose addresses come from data."""
         return [access for access in self.accesses if self.steps[access.position].instruction.mode == "indexed"]
+
+    @property
+    def log_words(self) -> int:
+        """The length of one call's log of where its indices led."""
+        return LOG_ENTRY_WORDS * len(self.indexed)
 
     @cached_property
     def extremes(self) -> list[Access]:
@@ -116,24 +120,19 @@ class Binding:
     def possible(self) -> tuple[list[Span], list[Span]]:
         """The bytes that some indices could make it read and write."""
         reads, writes = (
-            merged([*spans, *(self._rest_of_tensor(a) for a in self.trace.indexed if a.writes == is_write)])
+            merged([*spans, *(self.rest_of_tensor(a) for a in self.trace.indexed if a.writes == is_write)])
             for is_write, spans in enumerate(self.certain)
         )
         return reads, writes
 
-    @property
-    def reach_words(self) -> int:
-        """How many words a call takes to record where its indices led."""
-        return REACH_WORDS * len(self.addresses) if self.trace.indexed else 0
-
-    def _rest_of_tensor(self, access: Access) -> Span:
+    def rest_of_tensor(self, access: Access) -> Span:
         return self.addresses[access.pointer] + access.reach[0], self.limits[access.pointer]
 
     def site_touching(self, address: int, writes: bool) -> str:
         """The line of the first load or store of that byte; empty inside a tensor-level call."""
         placed = chain(
             ((access, self.spans(access)) for access in self.trace.accesses),
-            ((access, [self._rest_of_tensor(access)]) for access in self.trace.indexed),
+            ((access, [self.rest_of_tensor(access)]) for access in self.trace.indexed),
         )
         for access, spans in placed:
             if access.writes == writes and any(low <= address < high for low, high in spans):

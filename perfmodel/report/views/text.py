@@ -44,6 +44,7 @@ def facts(run: RunReport) -> dict[str, str]:
         "bandwidth": ", ".join(bandwidths),
         "copied": f"{size_text(usage.loaded_bytes)} in, {size_text(usage.stored_bytes)} out",
         "UB": f"{ub / 1024:.1f} of {device.chip.ub_bytes / 1024:g} KiB",
+        **({"lockstep": f"left, because {run.left_lockstep}"} if run.left_lockstep else {}),
     }
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from perfmodel.api.launching import collector_paused
 from perfmodel.api.results import Run
 from perfmodel.api.workloads.running import run
 from perfmodel.engine.host_memory import memory_shortage
+from perfmodel.engine.pipeline import collector_paused
 from perfmodel.engine.source import user_error
 from perfmodel.model.errors import Finding, InputError, KernelError
 from perfmodel.model.pipes import MTE2, MTE3, S, V

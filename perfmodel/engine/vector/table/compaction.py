@@ -7,7 +7,7 @@ the latest squeeze. The carry of such a store has its held bytes first, and thei
 from __future__ import annotations
 
 from perfmodel.engine.native.builder import Value
-from perfmodel.engine.vector.table.indexed import record_reach, report_index
+from perfmodel.engine.vector.table.indexed import log_addresses, report_index
 from perfmodel.engine.vector.table.row import (
     UP_TO_32_BITS,
     InstructionInputs,
@@ -65,14 +65,13 @@ def _store_squeezed(x: InstructionInputs) -> list[Value]:
     inside = (start >= 0) & (end <= x.limit)
     with x.code.when(inside):
         (x.memory + start).copy_from(stream, written)
-        with x.code.when(written > 0):
-            record_reach(x, start, start + written, writes=True)
     with x.code.when(~inside):
         report_index(x, (ar.lane(0) + added) / x.settings.part - 1)
 
     rest = (stream + written).load("u8", BLOCK_BYTES).padded(REGISTER_BYTES)
     if x.on_tags:
         return [x.sources[0], rest]
+    log_addresses(x, (inside & (written > 0)).choose(start, -1), written)
     return [_with_word(ar, 0, ar.lane(0) + added), _with_word(rest, _HELD_WORD, held + added - written)]
 
 

@@ -17,7 +17,7 @@ from perfmodel.engine.vector.table.row import (
     unsigned,
 )
 from perfmodel.model.vector.ir import BLOCK_BYTES
-from perfmodel.model.vector.trace import REACH_TOP, REACH_WORDS
+from perfmodel.model.vector.trace import LOG_ENTRY_WORDS
 
 _SKIPPED = -1
 """Stands for the address of a lane that is not accessed."""
@@ -28,12 +28,13 @@ def report_index(x: InstructionInputs, index: Value) -> None:
     (x.code.context + 8 * Word.BAD_INDEX).store(index.to("u64"))
 
 
-def record_reach(x: InstructionInputs, start: Value, end: Value, *, writes: bool) -> None:
-    """For the race check."""
-    first = REACH_WORDS * (x.instruction.pointer or 0) + 2 * writes
-    for word, value in enumerate((REACH_TOP - start, end), first):
-        place = x.code.context.word(Word.NEXT_REACH).to("ptr") + 8 * word
-        place.store(place.load("i64").max(value))
+def log_addresses(x: InstructionInputs, addresses: Value, size: Value) -> None:
+    """Tells the race checks which bytes one step accessed: `size` from each address."""
+    cursor = x.code.context + 8 * Word.NEXT_LOG_ENTRY
+    entry = cursor.load("i64").to("ptr")
+    entry.store(size.to("i32"))
+    (entry + 4).store(addresses.to("i32"))
+    cursor.store(cursor.load("i64") + 4 * LOG_ENTRY_WORDS)
 
 
 def _addresses(x: InstructionInputs, indices: Value, active: Value, size: int) -> Value:
@@ -44,9 +45,7 @@ def _addresses(x: InstructionInputs, indices: Value, active: Value, size: int) -
     valid = (indices < count.to(indices.kind)) & (indices & size // unit - 1).equals(0)
     addresses = (active & valid).choose(indices.to("i32") * unit + start.to("i32"), _SKIPPED)
     if not x.on_tags:
-        with x.code.when((active & valid).fold("or")):
-            lowest, highest = (addresses.fold(name).to("i64") for name in ("umin", "smax"))
-            record_reach(x, lowest, highest + size, writes=x.instruction.name == "scatter")
+        log_addresses(x, addresses, x.code.constant("i32", size))
         with x.code.when((active & ~valid).fold("or")):
             report_index(x, (active & ~valid).choose(indices, 0).fold("umax"))
     return addresses.in_memory()

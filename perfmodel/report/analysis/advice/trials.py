@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 
 from perfmodel.engine.checks.order import order_of
-from perfmodel.engine.checks.races import Precedence, gm_races, ub_races
+from perfmodel.engine.checks.program_checks import Checks
 from perfmodel.engine.timing.simulation import Conditions, simulate
 from perfmodel.model.errors import Finding
 from perfmodel.model.gm_accesses import GmAccesses
@@ -119,13 +118,11 @@ def _no_barriers(run: Baseline) -> Advice | None:
     if not (sites := [command.site for program in given for command in program.commands if stops_all_pipes(command)]):
         return None
     programs = [replace(p, commands=[c for c in p.commands if not stops_all_pipes(c)]) for p in given]
-    orders = [order_of(program, auto_sync=False) for program in programs]
-    precedences = [Precedence(*pair, auto_sync=False) for pair in zip(programs, orders, strict=True)]
-    accesses = GmAccesses.of(programs, run.arrays)
-    if any(chain(*map(ub_races, precedences), gm_races(accesses, precedences, run.arrays))):
+    checks = Checks(programs, run.arrays, run.timeline.device, auto_sync=False)
+    if checks.ordering():
         return None
     change = "remove pipe_barrier(PIPE_ALL), since the queues and flags already order every access"
-    return run.advice("needless_barriers", change, run.cycles_in_order(programs, orders, accesses), sites)
+    return run.advice("needless_barriers", change, run.cycles_in_order(programs, checks.orders, checks.accesses), sites)
 
 
 def _more_cores(run: Baseline) -> Advice | None:

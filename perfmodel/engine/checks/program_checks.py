@@ -1,0 +1,63 @@
+"""All the checks of a launch, in the order in which their findings are listed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from perfmodel.engine.checks.gm_races import gm_races
+from perfmodel.engine.checks.hazards import hazards
+from perfmodel.engine.checks.order import order_of
+from perfmodel.engine.checks.races import Precedence
+from perfmodel.engine.checks.scalar_cache import scalar_cache_findings
+from perfmodel.engine.checks.ub_races import ub_races
+from perfmodel.engine.checks.undefined import stored_undefined
+from perfmodel.engine.checks.unwritten import never_written
+from perfmodel.engine.replay.global_memory import GlobalMemory
+from perfmodel.model.device import Device
+from perfmodel.model.errors import Finding
+from perfmodel.model.gm_accesses import GmAccesses
+from perfmodel.model.program import GlobalArray, Program
+
+
+class Checks:
+    """Works out the order and the GM accesses of some programs, which timing needs too."""
+
+    def __init__(
+        self, programs: Sequence[Program], arrays: Sequence[GlobalArray], device: Device, *, auto_sync: bool
+    ) -> None:
+        self._programs, self._arrays, self._device = programs, arrays, device
+        self.orders = [order_of(program, auto_sync=auto_sync) for program in programs]
+        self.accesses = GmAccesses.of(programs, arrays)
+        self._precedences = [Precedence(*pair, auto_sync=auto_sync) for pair in zip(programs, self.orders, strict=True)]
+
+    @cached_property
+    def _possible_gm_races(self) -> list[Finding]:
+        return gm_races(self.accesses, self._precedences, self._arrays)
+
+    def contested_arrays(self) -> set[int]:
+        """The indices of the arrays whose result may depend on the order in which the cores run."""
+        if self._possible_gm_races:
+            return {array.index for array in self.accesses.written_arrays(self._arrays)}
+        return set(np.unique(self.accesses.array[self.accesses.atomic > 0]).tolist())
+
+    def ordering(self, gm: GlobalMemory | None = None) -> list[Finding]:
+        """Races and missing flushes. They come first, since curing them often removes the other findings."""
+        in_gm = self._possible_gm_races
+        if in_gm and gm is not None and gm.has_data:
+            in_gm = gm_races(self.accesses, self._precedences, self._arrays, gm)
+        line_bytes = self._device.scalar.cache_line_bytes
+        return [
+            *(finding for each in self._precedences for finding in (*ub_races(each), *hazards(each.program))),
+            *in_gm,
+            *scalar_cache_findings(self.accesses, self._precedences, self._arrays, line_bytes),
+        ]
+
+    def contents(self, gm: GlobalMemory) -> list[Finding]:
+        """Undefined and unwritten bytes in the arrays, once the replay has ended."""
+        return [
+            *stored_undefined(gm, self.accesses, self._programs),
+            *never_written(self._arrays, self.accesses, self._programs, has_data=gm.has_data),
+        ]
