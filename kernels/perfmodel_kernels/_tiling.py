@@ -11,8 +11,8 @@ from perfmodel import ascendc as ac
 
 LANES = 64
 """f32 elements in a register. Strips and default tiles are whole registers wide."""
-MOST_SLOTS = 8
-"""A pair of pipes has eight flags, and every slot of their queues can hold one."""
+MOST_BUFFERS = 8
+"""More slots in a queue would only make its tiles smaller."""
 
 _BLOCK_ELEMENTS = 16
 """A row of a tile takes a multiple of this, at most."""
@@ -71,6 +71,17 @@ def ub_pitch(width: int, dtype: ac.DType) -> int:
     return round_up(width, 32 // dtype.size)
 
 
+def check_buffers(device: pm.Device, buffers: int, input_queues: int) -> None:
+    """For a kernel with one output queue, and `buffers` slots in every queue."""
+    if device.sync.queues.value == "mutexes":
+        most, reason = device.sync.mutex_ids // (input_queues + 1), f"its slots share {device.sync.mutex_ids} mutexes"
+    else:
+        most, reason = device.sync.event_ids // input_queues, f"its input slots share {device.sync.event_ids} flags"
+    if buffers > min(most, MOST_BUFFERS):
+        limit = f"{most}: {reason}" if most < MOST_BUFFERS else MOST_BUFFERS
+        raise pm.InputError(f"buffers is {buffers}, and this kernel allows {limit}")
+
+
 def plan_tiling(
     device: pm.Device,
     rows: int,
@@ -91,11 +102,7 @@ def plan_tiling(
     `element_bytes` is what one element takes in all operands together, and `row_bytes` what a row takes besides.
     With `reduces_rows`, a row that fits in a tile stays whole, and cores share a row only if each has no other.
     """
-    if buffers * input_queues > MOST_SLOTS:
-        raise pm.InputError(
-            f"buffers is {buffers}, and this kernel allows {MOST_SLOTS // input_queues}: "
-            f"its input slots share {MOST_SLOTS} flags"
-        )
+    check_buffers(device, buffers, input_queues)
     if cores is None:
         worthwhile = math.isqrt(rows * cols * element_bytes // _BYTES_PER_LAUNCHED_CORE)
         cores = min(max(worthwhile, 1), device.chip.cores)

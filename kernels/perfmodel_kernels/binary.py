@@ -59,7 +59,7 @@ def compute(
 
 
 class Updater(ac.TQueBind):
-    """The queue of an operand that is loaded, changed in place and stored. Its own flags join only the two copies."""
+    """The queue of an operand that is loaded, changed in place and stored. By itself it orders only the two copies."""
 
     def __init__(self, address: ac.GlobalAddress, tiling: Tiling) -> None:
         super().__init__(ac.TPosition.VECIN, ac.TPosition.VECOUT, 1)

@@ -90,8 +90,8 @@ from perfmodel.ascendc.markers import ConstExpr, jit
 from perfmodel.ascendc.missing import missing_call
 from perfmodel.ascendc.mutex import Mutex, alloc_mutex_id, release_mutex_id
 from perfmodel.ascendc.overloads import ceil
-from perfmodel.ascendc.pools import LocalMemAllocator, TBufPool
-from perfmodel.ascendc.queues import TQue, TQueBind
+from perfmodel.ascendc.pools import Hardware, LocalMemAllocator, TBufPool
+from perfmodel.ascendc.queues import TQue, TQueBind, TQueConfig
 from perfmodel.ascendc.reg import ReduceType
 from perfmodel.ascendc.reg.enums import GatherMaskMode
 from perfmodel.ascendc.reg.precision import (
@@ -233,6 +233,7 @@ __all__ = [
     "GlobalAddress",
     "GlobalTensor",
     "HardEvent",
+    "Hardware",
     "LnAlgo",
     "LocalMemAllocator",
     "LocalTensor",
@@ -267,6 +268,7 @@ __all__ = [
     "TPosition",
     "TQue",
     "TQueBind",
+    "TQueConfig",
     "TanhAlgo",
     "UnaryRepeatParams",
     "abs",

@@ -10,15 +10,16 @@ from typing import Any
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.enums import DataCopyMVType, PaddingMode, TPosition
 from perfmodel.ascendc.global_tensor import GlobalTensor
-from perfmodel.ascendc.local_tensor import LocalTensor, whole_blocks
+from perfmodel.ascendc.local_tensor import LocalTensor
 from perfmodel.ascendc.tensor_ops.ub_copy import copy_within_ub
 from perfmodel.engine.record.core import Core, scalar_core
 from perfmodel.engine.record.modes import CopyLoops
+from perfmodel.engine.record.ub_allocation import whole_blocks
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import FLOAT_TYPES, DType, as_dtype, uint8, uint64
 from perfmodel.model.errors import Finding, fault
 from perfmodel.model.pipes import MTE2, MTE3
-from perfmodel.model.program import Copy, Padding, SetFlag
+from perfmodel.model.program import Copy, Padding, QueueStep, queue_step
 from perfmodel.model.symbolic import concrete
 from perfmodel.model.vector.ir import BLOCK_BYTES
 
@@ -284,7 +285,7 @@ def _held_earlier_tile(core: Core, local: LocalTensor, size: int) -> bool:
         return False
     site = here()
     for earlier in islice(reversed(core.stream.commands), _RECENT_COMMANDS):
-        if type(earlier) is SetFlag and earlier.name == "free_tensor" and earlier.slot == local.allocation.slot:
+        if queue_step(earlier) == (QueueStep.FREE, local.allocation.slot):
             return True
         if type(earlier) is Copy and (earlier.site, earlier.address) == (site, local.address):
             return earlier.burst_bytes > size

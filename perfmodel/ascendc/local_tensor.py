@@ -3,36 +3,29 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
 from typing import Any, Self
 
 from perfmodel.ascendc.arguments import operand_bits, unsupported
 from perfmodel.ascendc.enums import TPosition
 from perfmodel.ascendc.missing import lacking
+from perfmodel.engine.checks import ub_bounds
+from perfmodel.engine.checks.queues import used_after_free
 from perfmodel.engine.record.core import current, scalar_core
+from perfmodel.engine.record.queues import Allocation
+from perfmodel.engine.record.ub_allocation import whole_blocks
 from perfmodel.engine.source import assigned_name, here
 from perfmodel.model.dtypes import DType, as_dtype
-from perfmodel.model.errors import KernelError, fault
+from perfmodel.model.errors import KernelError
 from perfmodel.model.pipes import S
 from perfmodel.model.program import Buffer, ScalarAccess, describe_address
 from perfmodel.model.vector.ir import BLOCK_BYTES
 
 
-class Allocation:
-    """The UB behind a tensor: a queue's slot from `alloc_tensor` to `free_tensor`, or a buffer that is never freed."""
-
-    __slots__ = ("allocated_at", "enqueued_at", "freed_at", "slot", "start")
-
-    def __init__(self, start: int, slot: tuple[int, int] | None = None, allocated_at: str = "") -> None:
-        self.start, self.slot, self.allocated_at = start, slot, allocated_at
-        self.enqueued_at: str | None = None
-        self.freed_at: str | None = None
-
-
 class Pointer:
     """An immutable typed address in UB. It adds in elements, and remembers where its tensor ends.
 
-    Inside a vector function, a pointer argument counts from `argument`'s address rounded down to a block.
+    While a vector function is traced, `argument` says which of the function's pointers this one derives from, and
+    `address` counts from the start of the block that that pointer lies in.
     """
 
     __slots__ = ("address", "allocation", "argument", "dtype", "end", "limit")
@@ -97,11 +90,10 @@ class Pointer:
 
     def check_live(self) -> None:
         if self.allocation.freed_at is not None:
-            message = f"a tensor of {self.describe()} is used after free_tensor; free it after its last use"
-            raise fault("queue_misuse", message, here(), self.allocation.freed_at)
+            raise used_after_free(self.describe(), here(), self.allocation.freed_at)
 
     def check_span(self, call: str, size: int, *, aligned: bool = True) -> None:
-        """That `size` bytes from here lie in the tensor."""
+        """Raises a fault unless the next `size` bytes lie in the tensor."""
         self.check_live()
         if aligned and self.address % BLOCK_BYTES:
             raise misaligned(call, self.address, self.allocation.start, BLOCK_BYTES)
@@ -109,9 +101,12 @@ class Pointer:
             raise out_of_tensor(call, self.address, self.address + size, self.allocation.start, self.limit, here())
 
 
-@lacking("get_position", "get_shape_info", "set_shape_info", "get_user_tag", "set_user_tag", "print", "to_file")
+@lacking("get_position", "get_shape_info", "set_shape_info", "print", "to_file")
 class LocalTensor(Pointer):
-    """Comes from a queue or a `TBuf`. Built directly, it lies at a fixed byte address, outside any `TPipe`."""
+    """Comes from a queue or a `TBuf`. Built directly, it lies at a fixed byte address, outside any `TPipe`.
+
+    With only a type it is empty, until `alloc_tensor` or `set_addr_with_offset` gives it a place.
+    """
 
     __slots__ = ()
 
@@ -123,13 +118,17 @@ class LocalTensor(Pointer):
         self.limit, self.allocation = self.address + size, Allocation(self.address)
         self.set_size(tile_size)
         if self.address % BLOCK_BYTES or self.address < 0:
-            message = f"a tensor starts at UB byte {self.address:,} and needs a multiple of {BLOCK_BYTES}"
-            raise fault("misaligned", message, here())
-        buffers = current().buffers
-        if size and not any(buffer.address == self.address and buffer.slot_bytes == size for buffer in buffers):
-            buffer = Buffer(assigned_name() or f"tensor at {self.address}", pos.name, self.address, size, 1, here())
-            check_budget([*buffers, buffer])
-            buffers.append(buffer)
+            raise ub_bounds.misaligned_tensor(self.address, here())
+        ub = current().ub
+        if size > 0 and not ub.has_buffer_at(self.address, size):
+            ub.add_fixed(
+                Buffer(assigned_name() or f"tensor at {self.address}", pos.name, self.address, size, 1, here())
+            )
+
+    def set_addr_with_offset(self, src: LocalTensor, offset: int) -> None:
+        """Makes this tensor a view of `src` from its element `offset`."""
+        view = src + offset
+        self.address, self.limit, self.allocation, self.end = view.address, view.limit, view.allocation, view.end
 
     def get_size(self) -> int:
         end = self.limit if self.end is None else min(self.limit, self.end)
@@ -140,16 +139,19 @@ class LocalTensor(Pointer):
         self.end = self.address + operator.index(size) * self.dtype.size
 
     def get_length(self) -> int:
-        """The length in bytes."""
+        """Its size in bytes."""
         return self.get_size() * self.dtype.size
 
     def set_buffer_len(self, data_len: int) -> None:
-        """Like `set_size`, in bytes."""
+        """`set_size` in bytes."""
         self.end = self.address + operator.index(data_len)
 
-    def set_addr_with_offset(self, src: LocalTensor, offset: int) -> None:
-        """Makes this a view of `src`, from `offset` of its elements on. The view keeps its own type."""
-        self.address, self.limit, self.allocation, self.end = (src + offset).address, src.limit, src.allocation, src.end
+    def set_user_tag(self, tag: int = 0) -> None:
+        """A number that travels with the tensor through its queue."""
+        self.allocation.user_tag = tag
+
+    def get_user_tag(self) -> int:
+        return self.allocation.user_tag
 
     def get_value(self, index: int) -> Any:
         """An element: a Python int, or a NumPy scalar of a float type."""
@@ -171,38 +173,9 @@ class LocalTensor(Pointer):
         return f"LocalTensor({self.dtype}, address={self.address}, size={self.get_size()})"
 
 
-def whole_blocks(size: int) -> int:
-    return -(-size // BLOCK_BYTES) * BLOCK_BYTES
-
-
-def check_budget(buffers: Sequence[Buffer]) -> None:
-    capacity = current().setup.device.chip.ub_bytes
-    over = [buffer for buffer in buffers if buffer.end > capacity]
-    if over:
-        width = max(len(buffer.name) for buffer in buffers)
-        table = "".join(
-            f"\n      {row.name:<{width}}  {row.slots} x {row.slot_bytes:>7,} B = {row.end - row.address:>7,} B"
-            for row in buffers
-        )
-        message = (
-            f"the buffers need {max(buffer.end for buffer in over) / 1024:.6g} of {capacity / 1024:g} KiB of UB, and "
-            f"'{over[0].name}' is the first that does not fit; use smaller tiles or fewer slots{table}"
-        )
-        raise fault("ub_overflow", message, *(buffer.site for buffer in over))
-
-
 def misaligned(call: str, address: int, start: int, alignment: int) -> KernelError:
-    message = (
-        f"{call} starts at byte {address - start:,} of {describe_address(current().buffers, start)} "
-        f"(UB byte {address:,}) and needs a multiple of {alignment}; pad the offset or the row pitch"
-    )
-    return fault("misaligned", message, here())
+    return ub_bounds.misaligned_access(current().buffers, call, address, start, alignment, here())
 
 
 def out_of_tensor(call: str, low: int, high: int, start: int, limit: int, *sites: str | None) -> KernelError:
-    excess = f"{start - low:,} B before the start" if low < start else f"{high - limit:,} B past the end"
-    message = (
-        f"{call} reaches {excess} of its tensor in {describe_address(current().buffers, start)}, "
-        f"which has {limit - start:,} B"
-    )
-    return fault("out_of_bounds", message, *sites)
+    return ub_bounds.access_outside_tensor(current().buffers, call, low, high, start, limit, *sites)

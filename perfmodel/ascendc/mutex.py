@@ -1,73 +1,55 @@
-"""Locks that pipes pass to each other. Each handover is recorded as a flag with an id beyond the flags' own."""
+"""Locks that the pipes of a core pass to each other."""
 
 from __future__ import annotations
 
 import operator
 
-from perfmodel.ascendc.allocation import EVENT_IDS
 from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.enums import PipeID
-from perfmodel.ascendc.library_state import library_state
 from perfmodel.engine.record.core import scalar_core
-from perfmodel.engine.record.stream import Stream
+from perfmodel.engine.record.sync import CoreSync
 from perfmodel.engine.source import here
 from perfmodel.model.errors import fault
-from perfmodel.model.program import SetFlag, WaitFlag
-
-MUTEX_IDS = 28
 
 
 class Mutex:
     @staticmethod
-    def lock(id: int, pipe: PipeID) -> None:
-        """Holds the pipe until the earlier holder's work before its `unlock` has finished."""
-        core, state, number, site = scalar_core(), library_state(), _checked(id, pipe), here()
-        if number in state.locked:
-            message = f"mutex {number} is locked again before its unlock, and the device would wait for ever"
-            raise fault("deadlock", message, site, state.locked[number][1])
-        state.locked[number] = pipe.value, site
-        if released := state.unlocked.pop(number, None):
-            _address_to(core.stream, *released, pipe.value)
-            core.issue(WaitFlag(pipe.value, site, "lock", released[1].pipe, EVENT_IDS + number))
+    def lock(id: int, pipe: PipeID, blocking: bool = True) -> None:
+        """Holds the pipe until the work that other pipes did before their `unlock` of this id has finished.
+
+        A lock that is not `blocking` holds nothing, and only pairs with the `unlock` after it.
+        """
+        _mutexes().lock(_checked_id(id), _checked_pipe(pipe), here(), blocking=bool(blocking))
 
     @staticmethod
     def unlock(id: int, pipe: PipeID) -> None:
-        core, state, number = scalar_core(), library_state(), _checked(id, pipe)
-        holder, locked_at = state.locked.pop(number, (None, None))
-        if holder != pipe.value:
-            message = f"{pipe.name} unlocks mutex {number}, which it does not hold"
-            raise fault("queue_misuse", message, here(), locked_at)
-        if core.stream.is_stuck:
-            raise unsupported("unlock is not modelled while a wait_flag stands before its set_flag")
-        release = SetFlag(pipe.value, here(), "unlock", pipe.value, EVENT_IDS + number)
-        state.unlocked[number] = len(core.stream.commands), release
-        core.issue(release)
-
-
-def _address_to(stream: Stream, position: int, release: SetFlag, target: int) -> None:
-    """An unlock learns which pipe it signals only from the next lock."""
-    stream.raised[release.pipe, release.target, release.event].remove(release)
-    release = stream.commands[position] = release._replace(target=target)
-    stream.raised[release.pipe, target, release.event].append(release)
-
-
-def _checked(mutex_id: int, pipe: PipeID) -> int:
-    number = operator.index(mutex_id)
-    if pipe is PipeID.PIPE_ALL:
-        raise unsupported("a mutex is held by one pipe, not by PIPE_ALL")
-    if not 0 <= number < MUTEX_IDS:
-        raise fault("field_overflow", f"mutex ids are 0 to {MUTEX_IDS - 1}, not {number}", here())
-    return number
+        _mutexes().unlock(_checked_id(id), _checked_pipe(pipe), here())
 
 
 def alloc_mutex_id() -> int:
-    taken = library_state().mutex_ids
-    for number in range(MUTEX_IDS):
-        if number not in taken:
-            taken.add(number)
-            return number
-    raise fault("queue_misuse", f"all {MUTEX_IDS} mutex ids are in use; release one first", here())
+    """The lowest id that no queue, pool or earlier call has. Making or resetting a `TPipe` takes all ids back."""
+    return _mutexes().take_mutexes(1, "alloc_mutex_id", here())[0]
 
 
 def release_mutex_id(id: int) -> None:
-    library_state().mutex_ids.discard(operator.index(id))
+    _mutexes().return_mutex(_checked_id(id))
+
+
+def _mutexes() -> CoreSync:
+    core = scalar_core()
+    if not core.sync.figures.mutex_ids:
+        raise unsupported(f"device {core.setup.device.name} has no mutexes; use set_flag and wait_flag")
+    return core.sync
+
+
+def _checked_id(mutex_id: int) -> int:
+    number, count = operator.index(mutex_id), scalar_core().sync.figures.mutex_ids
+    if not 0 <= number < count:
+        raise fault("field_overflow", f"mutex ids are 0 to {count - 1}, not {number}", here())
+    return number
+
+
+def _checked_pipe(pipe: PipeID) -> int:
+    if pipe is PipeID.PIPE_ALL:
+        raise unsupported("a mutex is held by one pipe, not by PIPE_ALL")
+    return int(pipe.value)

@@ -1,195 +1,163 @@
-"""Queues, built on flags as the vendor's are."""
+"""`TQue` and `TQueBind`: positions become pipes here, and `engine/record/queues.py` does the rest."""
 
 from __future__ import annotations
 
 import operator
-from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from perfmodel.ascendc.allocation import MOST_SLOTS, Storage, TPipe, misuse
+from perfmodel.ascendc.allocation import Storage
 from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.enums import TPosition
-from perfmodel.ascendc.local_tensor import Allocation, LocalTensor
-from perfmodel.engine.record.core import scalar_core
+from perfmodel.ascendc.local_tensor import LocalTensor
+from perfmodel.engine.checks.queues import against_config
+from perfmodel.engine.record.queues import Queue, Route
+from perfmodel.engine.record.ub_allocation import Region, whole_blocks
 from perfmodel.engine.source import here
+from perfmodel.model.device.system import QueueMechanism
 from perfmodel.model.dtypes import DType, as_dtype
-from perfmodel.model.errors import Finding
-from perfmodel.model.pipes import MTE2, MTE3, S, V
-from perfmodel.model.program import Buffer, SetFlag, TakeSlot, WaitFlag
+from perfmodel.model.pipes import MTE2, MTE3, V
+from perfmodel.model.program import QueuePipes
 
-_PIPES = {
-    (TPosition.GM, TPosition.VECIN): (MTE2, V),
-    (TPosition.VECOUT, TPosition.GM): (V, MTE3),
-    (TPosition.VECIN, TPosition.VECOUT): (MTE2, MTE3),
-    (TPosition.VECOUT, TPosition.VECIN): (MTE3, MTE2),
-    (TPosition.VECCALC, TPosition.VECCALC): (V, V),
-}
-"""The producing and the consuming pipe. They follow from the positions, whatever touches the data."""
+GM, VECIN, VECOUT, VECCALC = TPosition.GM, TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC
 
 
-def _pipes_between(src: TPosition | None, dst: TPosition | None) -> tuple[int, int]:
-    if src is None or dst is None or (src, dst) not in _PIPES:
+class TQueConfig(NamedTuple):
+    """Settings of a queue. Where `buffer_len` and `buffer_number` are not 0, `init_buffer` must be given the same."""
+
+    nd2nz: bool = False
+    nz2nd: bool = False
+    scm_block_group: bool = False
+    """These three concern only the queues of cube cores."""
+    buffer_len: int = 0
+    buffer_number: int = 0
+    consumer_size: int = 0
+    consumer: Sequence[TPosition] = ()
+    """With two consumers, a slot is free once the pipes of both these positions have finished with it."""
+    enable_static_evt_id: bool = False
+    enable_loop_queue: bool = False
+
+
+def _route_between(src: TPosition | None, dst: TPosition | None) -> Route:
+    """A queue's pipes follow from whether each position is in GM or in UB, whatever really touches the data."""
+    if not (isinstance(src, TPosition) and isinstance(dst, TPosition)) or src is dst is GM:
         raise unsupported(f"a vector core has no queue from {src} to {dst}")
-    return _PIPES[src, dst]
+    return (MTE2, V) if src is GM else (V, MTE3) if dst is GM else (MTE2, MTE3)
+
+
+def _pipe_at(position: TPosition, other_end: TPosition) -> int:
+    """On mutexes, the pipe that one of the two positions of an `enque` or `deque` stands for."""
+    if position is GM:
+        return MTE2 if other_end is VECIN else MTE3
+    if position is VECCALC or other_end is GM:
+        return V
+    return MTE2 if position is VECIN else MTE3
 
 
 class TQueBind(Storage):
-    """A queue between any two positions. `depth` bounds the tensors enqueued and not yet dequeued."""
+    """A queue between any two positions. `depth` bounds the tensors enqueued and not yet dequeued, unless it is 0."""
 
-    def __init__(self, src: TPosition, dst: TPosition, depth: int = 1) -> None:
-        self._pipes = self._producer, self._consumer = _pipes_between(src, dst)
-        self.kind = (dst if src is TPosition.GM else src).name
-        self.depth = operator.index(depth) or MOST_SLOTS
-        self._allocations: list[Allocation | None] = []
+    def __init__(
+        self, src: TPosition = VECIN, dst: TPosition = VECIN, depth: int = 0, mask: int | TQueConfig = 0
+    ) -> None:
+        self._route, self._dst, self.depth = _route_between(src, dst), dst, operator.index(depth)
+        self.kind = (dst if src is GM else src).name
+        # The bits of a plain mask are the first three settings.
+        self._config = mask if isinstance(mask, TQueConfig) else TQueConfig()
+        if self._config.enable_static_evt_id:
+            raise unsupported("enable_static_evt_id is a compile error for the queues of a vector core")
 
-    def attach(self, pipe: TPipe, buffer: Buffer, index: int) -> None:
-        super().attach(pipe, buffer, index)
-        self._issue = scalar_core().issue
-        pipe.queues[self] = None
-        self._allocations = [None] * buffer.slots
-        self._freed_event: list[int | None] = [None] * buffer.slots
-        self._enqueued: deque[tuple[LocalTensor, tuple[int, int], int]] = deque()
-        self._cursor = 0
+    def _initialise(self, region: Region, slots: int, size: int, site: str) -> None:
+        config, self._ub = self._config, region.ub
+        for field, given in (("buffer_number", slots), ("buffer_len", whole_blocks(size))):
+            if getattr(config, field) not in (0, given):
+                raise against_config(field, getattr(config, field), given, site)
+        self._on_mutexes = region.ub.sync.figures.queues is QueueMechanism.MUTEXES
+        if config.enable_loop_queue and not self._on_mutexes:
+            raise unsupported("enable_loop_queue is not modelled on a device whose queues use flags")
+        pipes = QueuePipes(*self._route)
+        if config.consumer_size > 1 and self._on_mutexes:
+            other = config.consumer[config.consumer[0] is self._dst]
+            pipes = QueuePipes(pipes.producer, _pipe_at(self._dst, VECCALC), _pipe_at(other, VECCALC))
+        self._handle = region.add_buffer(self, self.kind, slots, size, site, pipes, self.depth)
+        self._queue = region.ub.queues[self._handle.index]
+        self._dtypes: dict[int, DType] = {}
+        """By address, the type that each slot was last enqueued with."""
 
-    def detach(self) -> None:
-        self.free_all_event()
-        super().detach()
-        self._allocations = []
+    def _ready(self) -> Queue:
+        self._in_use()
+        return self._queue
 
-    def alloc_tensor(self, dtype: DType) -> LocalTensor:
-        buffer, allocations, site = self._in_use(), self._allocations, here()
-        if None not in allocations:
-            message = (
-                f"alloc_tensor finds all {buffer.slots} slots of '{buffer.name}' in use, and the device would spin "
-                "for ever; free a tensor first or give the queue more slots"
-            )
-            raise misuse(message, *(allocation.allocated_at for allocation in allocations if allocation))
-        number = self._cursor
-        while allocations[number] is not None:
-            number = (number + 1) % buffer.slots
-        self._cursor = (number + 1) % buffer.slots
-        if self._freed_event[number] is None:
-            self._issue(TakeSlot(S, site, "alloc_tensor", (self._index, number)))
-        else:
-            self._await_free(number, site, "alloc_tensor")
-        address = buffer.address + number * buffer.slot_bytes
-        allocation = allocations[number] = Allocation(address, (self._index, number), site)
-        return LocalTensor.at(as_dtype(dtype), address, address + buffer.slot_bytes, allocation)
+    def _step(self, src: TPosition | None, dst: TPosition | None) -> tuple[Route, bool]:
+        """The pipes of an `enque` or `deque` with these positions, and whether it is for the second consumer."""
+        if src is None and dst is None:
+            return self._route, False
+        route = _route_between(src, dst)
+        if not self._on_mutexes:
+            return route, False
+        assert src is not None and dst is not None
+        return (_pipe_at(src, dst), _pipe_at(dst, src)), self._config.consumer_size > 1 and dst is not self._dst
+
+    def alloc_tensor(
+        self, dtype: DType | LocalTensor | None = None, *, tensor: LocalTensor | None = None
+    ) -> LocalTensor:
+        """A tensor on the next free slot. Given a tensor in place of a type, it moves that tensor there."""
+        size, wanted = self._in_use().slot_bytes, tensor or dtype
+        if isinstance(wanted, LocalTensor):
+            wanted.set_addr_with_offset(self.alloc_tensor(wanted.dtype), 0)
+            return wanted
+        allocation = self._queue.alloc(here())
+        return LocalTensor.at(as_dtype(wanted), allocation.start, allocation.start + size, allocation)
 
     def enque(
         self, tensor: LocalTensor, src_user_pos: TPosition | None = None, dst_user_pos: TPosition | None = None
     ) -> bool:
         """Two positions name the step that this hand-over stands for, in place of the queue's own."""
-        allocation, site = self._own_allocation(tensor, "enque"), here()
-        if len(self._enqueued) >= self.depth:
-            message = f"enque exceeds the depth {self.depth} of '{self.buffer.name}'; deque first or raise the depth"
-            raise misuse(message, self._enqueued[-1][0].allocation.enqueued_at)
-        pipes = _pipes_between(src_user_pos, dst_user_pos) if src_user_pos or dst_user_pos else self._pipes
-        event = self._pipe.take_event(*pipes)
-        self._issue(SetFlag(pipes[0], site, "enque", pipes[1], event, allocation.slot))
-        allocation.enqueued_at = site
-        self._enqueued.append((tensor, pipes, event))
+        self._in_use()
+        route, second_consumer = self._step(src_user_pos, dst_user_pos)
+        self._queue.enque(tensor.allocation, route, here(), second_consumer=second_consumer)
+        self._dtypes[tensor.allocation.start] = tensor.dtype
         return True
 
     def deque(
-        self, dtype: DType | None = None, src_user_pos: TPosition | None = None, dst_user_pos: TPosition | None = None
+        self,
+        dtype: DType | LocalTensor | None = None,
+        src_user_pos: TPosition | None = None,
+        dst_user_pos: TPosition | None = None,
+        *,
+        tensor: LocalTensor | None = None,
     ) -> LocalTensor:
-        buffer = self.buffer
-        if not self._enqueued:
-            raise misuse(f"deque finds '{buffer.name}' empty; enque a tensor first")
-        tensor, pipes, event = self._enqueued.popleft()
-        allocation = tensor.allocation
-        if pipes != (_pipes_between(src_user_pos, dst_user_pos) if src_user_pos or dst_user_pos else self._pipes):
-            message = f"deque on '{buffer.name}' waits for a flag that enque did not set; give both the same positions"
-            raise misuse(message, allocation.enqueued_at)
-        allocation.enqueued_at = None
-        self._issue(WaitFlag(pipes[1], here(), "deque", pipes[0], event, allocation.slot))
-        self._pipe.return_event(*pipes, event)
-        return LocalTensor.at(
-            as_dtype(dtype or tensor.dtype), allocation.start, allocation.start + buffer.slot_bytes, allocation
-        )
+        """The oldest tensor in the queue. Given a tensor in place of a type, it dequeues that one."""
+        size, wanted = self._in_use().slot_bytes, tensor or dtype
+        route, second_consumer = self._step(src_user_pos, dst_user_pos)
+        if isinstance(wanted, LocalTensor):
+            self._queue.deque(wanted.allocation, route, here(), second_consumer=second_consumer)
+            return wanted
+        allocation = self._queue.deque(None, route, here(), second_consumer=second_consumer)
+        start = allocation.start
+        return LocalTensor.at(as_dtype(wanted or self._dtypes[start]), start, start + size, allocation)
 
     def free_tensor(self, tensor: LocalTensor) -> None:
-        if tensor.allocation not in self._allocations and (owner := self._twin_holding(tensor.allocation)):
-            self._note_stray(owner, tensor)
-            owner.free_tensor(tensor)
-            return
-        allocation, site = self._own_allocation(tensor, "free_tensor"), here()
-        assert allocation.slot is not None
-        number = allocation.slot[1]
-        event = self._freed_event[number] = self._pipe.take_event(self._consumer, self._producer)
-        self._issue(SetFlag(self._consumer, site, "free_tensor", self._producer, event, allocation.slot))
-        allocation.freed_at, self._allocations[number] = site, None
-
-    def _twin_holding(self, allocation: Allocation) -> TQueBind | None:
-        """Another queue between the same pipes that a tensor belongs to. The device frees it all the same."""
         self._in_use()
-        twins = (queue for queue in self._pipe.queues if queue.kind == self.kind and queue._consumer == self._consumer)
-        return next((queue for queue in twins if allocation in queue._allocations), None)
-
-    def _note_stray(self, owner: TQueBind, tensor: LocalTensor) -> None:
-        """A fault, unless two queues free each other's tensors, which leaves both their counts right."""
-        findings, strays = scalar_core().stream.findings, self._pipe.strays
-        message = f"free_tensor on '{self.buffer.name}' is given a tensor of {tensor.describe()}"
-        if mirrored := strays.pop((owner, self), None):
-            findings.remove(mirrored)
-            message += ", and the other way round; that is harmless only while the two stay paired"
-            findings.append(Finding("queue_misuse", message, (here(), mirrored.locations[0]), "warning"))
-        else:
-            strays[self, owner] = Finding("queue_misuse", message, (here(), tensor.allocation.allocated_at))
-            findings.append(strays[self, owner])
+        self._ub.free(self._queue, tensor.allocation, here())
 
     def has_tensor_in_que(self) -> bool:
-        return bool(self._enqueued)
+        return bool(self._ready().enqueued)
 
     def get_tensor_count_in_que(self) -> int:
-        return len(self._enqueued)
+        return len(self._ready().enqueued)
 
     def vacant_in_que(self) -> bool:
-        return len(self._enqueued) < self.depth
+        return not 0 < self.depth <= self.get_tensor_count_in_que()
 
     def has_idle_buffer(self) -> bool:
-        return None in self._allocations
+        return None in self._ready().allocations
 
     def free_all_event(self) -> None:
-        """Waits for every freed slot now, which gives their event ids back."""
-        for number in range(self.buffer.slots):
-            self._await_free(number, here(), "free_all_event")
-
-    def _await_free(self, number: int, site: str, call: str) -> None:
-        event, self._freed_event[number] = self._freed_event[number], None
-        if event is not None:
-            self._issue(WaitFlag(self._producer, site, call, self._consumer, event, (self._index, number)))
-            self._pipe.return_event(self._consumer, self._producer, event)
-
-    def _own_allocation(self, tensor: LocalTensor, call: str) -> Allocation:
-        allocation = tensor.allocation
-        if allocation in self._allocations and allocation.enqueued_at is None:
-            return allocation
-        name = self._in_use().name
-        if allocation.slot is None or allocation.slot[0] != self._index:
-            raise misuse(
-                f"{call} on '{name}' is given a tensor of {tensor.describe()}", allocation.allocated_at or None
-            )
-        if allocation.freed_at is not None:
-            raise misuse(f"{call} is given a tensor of '{name}' that was already freed", allocation.freed_at)
-        raise misuse(f"{call} is given a tensor that is still in '{name}'; deque it first", allocation.enqueued_at)
-
-    def leftovers(self) -> list[Finding]:
-        name = self.buffer.name
-        return [
-            Finding(
-                "queue_misuse",
-                f"a tensor is left in '{name}', so its flag stays set; deque it",
-                (allocation.enqueued_at,),
-            )
-            if allocation.enqueued_at
-            else Finding("queue_misuse", f"a tensor of '{name}' is never freed", (allocation.allocated_at,), "warning")
-            for allocation in self._allocations
-            if allocation
-        ]
+        """On flags, waits for every freed slot now, which gives their event ids back. On mutexes it does nothing."""
+        self._ready().free_all_events(here())
 
 
 class TQue(TQueBind):
-    def __init__(self, pos: TPosition, depth: int = 1) -> None:
-        src = TPosition.GM if pos is TPosition.VECIN else pos
-        super().__init__(src, TPosition.GM if pos is TPosition.VECOUT else pos, depth)
+    def __init__(self, pos: TPosition = VECIN, depth: int = 1, mask: int | TQueConfig = 0) -> None:
+        super().__init__(GM if pos is VECIN else pos, GM if pos is VECOUT else pos, depth, mask)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.enums import HardEvent, MemDsbT, PipeID
 from perfmodel.engine.record.core import current, scalar_core
@@ -12,17 +14,21 @@ from perfmodel.model.program import Barrier, SetFlag, SyncAll, WaitFlag
 
 def set_flag(event: HardEvent, event_id: int = 0) -> None:
     """Fires once all earlier work on the event's first pipe has finished."""
-    source, target = _pipes_of(event)
-    scalar_core().issue(SetFlag(source, here(), "set_flag", target, field_value("event_id", event_id, 3)))
+    source, target = pipes_of_event(event)
+    scalar_core().issue(SetFlag(source, here(), "set_flag", target, checked_event_id(event_id)))
 
 
 def wait_flag(event: HardEvent, event_id: int = 0) -> None:
     """Holds all later work on the event's second pipe until the flag is up."""
-    source, target = _pipes_of(event)
-    scalar_core().issue(WaitFlag(target, here(), "wait_flag", source, field_value("event_id", event_id, 3)))
+    source, target = pipes_of_event(event)
+    scalar_core().issue(WaitFlag(target, here(), "wait_flag", source, checked_event_id(event_id)))
 
 
-def _pipes_of(event: HardEvent) -> tuple[int, int]:
+def checked_event_id(event_id: Any) -> int:
+    return field_value("event_id", event_id, (current().sync.figures.event_ids - 1).bit_length())
+
+
+def pipes_of_event(event: object) -> tuple[int, int]:
     if type(event) is not HardEvent:
         raise TypeError(f"a flag's event is a HardEvent, such as HardEvent.MTE2_V, not {event!r}")
     return event.value

@@ -10,7 +10,11 @@ from types import FrameType
 
 _PACKAGE = __name__.partition(".")[0]
 _LAUNCHER = f"{_PACKAGE}.engine.record"
-_LANGUAGE = (f"{_PACKAGE}.ascendc", f"{_LAUNCHER}.per_core", f"{_LAUNCHER}.stream", f"{_PACKAGE}.model.symbolic")
+_LANGUAGE = (
+    f"{_PACKAGE}.ascendc",
+    *(f"{_LAUNCHER}.{name}" for name in ("per_core", "stream", "queues", "sync", "ub_allocation")),
+    f"{_PACKAGE}.model.symbolic",
+)
 
 
 def is_own_module(name: str) -> bool:

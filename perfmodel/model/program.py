@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from functools import cached_property
 from typing import NamedTuple
 
@@ -46,16 +47,38 @@ class GlobalArray:
         return self.base < other.base + other.nbytes and other.base < self.base + self.nbytes
 
 
+class QueuePipes(NamedTuple):
+    """The pipe that waits for a free slot of a queue, and the pipes that free one."""
+
+    producer: int
+    consumer: int
+    second_consumer: int | None = None
+
+    @property
+    def mutexes_per_slot(self) -> int:
+        return 1 if self.second_consumer is None else 2
+
+
+class QueueStep(IntEnum):
+    """The call of a queue that a flag or a mutex stands for."""
+
+    ALLOC = auto()
+    ENQUE = auto()
+    DEQUE = auto()
+    FREE = auto()
+
+
 class Buffer(NamedTuple):
-    """The UB of one `init_buffer` call."""
+    """The UB of one `init_buffer` call, or of a tensor at a fixed address."""
 
     name: str
     kind: str
-    """`VECIN`, `VECOUT` or another position for a queue; `TBuf` otherwise."""
+    """`TBuf`, or the name of a position such as `VECIN`."""
     address: int
     slot_bytes: int
     slots: int
     site: str
+    queue: QueuePipes | None = None
 
     @property
     def end(self) -> int:
@@ -144,24 +167,66 @@ class ScalarAccess(NamedTuple):
     """How many accesses to elements of these bytes it stands for."""
 
 
+Flag = tuple[int, int, int]
+"""The pipe that sets a flag, the pipe that waits for it, and its event id."""
+
+
 class SetFlag(NamedTuple):
+    """Raises a flag for `target` once all earlier work on its own pipe has finished."""
+
     pipe: int
     site: str
     name: str
-    """The call that placed it: `set_flag`, `enque` or `free_tensor`."""
     target: int
     event: int
     slot: Slot | None = None
+    step: QueueStep | None = None
+    """These two are given if a queue issued the command."""
+
+    @property
+    def flag(self) -> Flag:
+        return self.pipe, self.target, self.event
 
 
 class WaitFlag(NamedTuple):
+    """Holds all later work on its pipe until `source` has raised the flag, and lowers it."""
+
     pipe: int
     site: str
     name: str
-    """The call that placed it: `wait_flag`, `deque` or `alloc_tensor`."""
     source: int
     event: int
     slot: Slot | None = None
+    step: QueueStep | None = None
+
+    @property
+    def flag(self) -> Flag:
+        return self.source, self.pipe, self.event
+
+
+class ReleaseMutex(NamedTuple):
+    """Takes effect once all earlier work on its pipe has finished. It holds nothing up."""
+
+    pipe: int
+    site: str
+    name: str
+    mutex: int
+    slot: Slot | None = None
+    step: QueueStep | None = None
+
+
+class AcquireMutex(NamedTuple):
+    """Holds all later work on its pipe until the other pipes' earlier releases of the mutex have taken effect.
+
+    It counts as a release too, since a queue's call gives the mutex back at once.
+    """
+
+    pipe: int
+    site: str
+    name: str
+    mutex: int
+    slot: Slot | None = None
+    step: QueueStep | None = None
 
 
 class Barrier(NamedTuple):
@@ -170,6 +235,8 @@ class Barrier(NamedTuple):
     pipe: int
     site: str
     name: str
+    is_implied: bool = False
+    """It is part of another call, such as `reset`, so the kernel's author cannot remove it."""
 
 
 class SyncAll(NamedTuple):
@@ -201,7 +268,7 @@ class InitBuffer(NamedTuple):
 
 
 class TakeSlot(NamedTuple):
-    """An `alloc_tensor` that has nothing to wait for."""
+    """On a device whose queues use flags, an `alloc_tensor` that has no flag to wait for."""
 
     pipe: int
     site: str
@@ -209,7 +276,29 @@ class TakeSlot(NamedTuple):
     slot: Slot
 
 
-Command = Copy | Call | ScalarAccess | CacheFlush | SetFlag | WaitFlag | Barrier | SyncAll | InitBuffer | TakeSlot
+Command = (
+    Copy
+    | Call
+    | ScalarAccess
+    | CacheFlush
+    | SetFlag
+    | WaitFlag
+    | AcquireMutex
+    | ReleaseMutex
+    | Barrier
+    | SyncAll
+    | InitBuffer
+    | TakeSlot
+)
+
+
+def queue_step(command: Command) -> tuple[QueueStep, Slot] | None:
+    """What a command does to which slot, if a queue's call issued it."""
+    if type(command) is TakeSlot:
+        return QueueStep.ALLOC, command.slot
+    if isinstance(command, SetFlag | WaitFlag | AcquireMutex | ReleaseMutex) and command.step and command.slot:
+        return command.step, command.slot
+    return None
 
 
 def operand_count(command: Command) -> int:
@@ -240,7 +329,7 @@ IndexLogs = dict[int, set[bytes]]
 
 @dataclass(eq=False)
 class Program:
-    """The commands that some cores issued alike. Every wait comes after its set.
+    """The commands that some cores issued alike. Every wait for a flag comes after its set.
 
     The numbers that may differ between those cores, such as GM offsets, are `operands`: a row per core.
     """
@@ -289,6 +378,6 @@ class Order:
     """The happens-before order of one program, by command index. It does not depend on any timing."""
 
     clocks: list[Clock]
-    """What has finished before the command starts; for a set, before it fires; for a wait, once it is over."""
+    """What has finished before an operation starts, a set or a release takes effect, or a wait ends."""
     numbers: list[int]
     """An operation's number on its pipe, from 0; -1 for the other commands."""

@@ -93,7 +93,7 @@ def never_initialised(repaired):
 
 def too_many_slots(repaired):
     inbox = ac.TQue(ac.TPosition.VECIN, 1)
-    ac.get_tpipe_ptr().init_buffer(inbox, 64 if repaired else 65, 32)  # at: first second
+    ac.get_tpipe_ptr().init_buffer(inbox, 28 if repaired else 29, 32)  # at: first second
 
 
 @pytest.mark.parametrize(
@@ -105,8 +105,6 @@ def too_many_slots(repaired):
         double_free,
         foreign_tensor,
         use_after_free,
-        freed_while_enqueued,
-        left_in_queue,
         never_initialised,
         too_many_slots,
     ],
@@ -119,8 +117,25 @@ def test_queue_misuse(body):
     finding_of("queue_misuse", kernel, at="first second", says=["'inbox'"], cores=3)
 
 
-def test_more_than_eight_live_ids():
-    finding_of("queue_misuse", lambda repaired: (ac.TPipe(), too_many_ids(repaired)), at="first", says=["V_MTE2"])
+@pytest.mark.parametrize(("body", "words"), [(freed_while_enqueued, "still in"), (left_in_queue, "left in")])
+def test_a_missing_deque_is_a_fault_on_flags_and_a_warning_on_mutexes(body, words, flag_device):
+    def kernel(repaired):
+        ac.TPipe()
+        body(repaired)
+
+    finding_of("queue_misuse", kernel, at="first second", says=["'inbox'", words], device=flag_device)
+    (warning,) = pm.launch(kernel, False).reported
+    assert (warning.severity, marks(warning)) == ("warning", {"first", "second"})
+    assert not pm.launch(kernel, True).reported
+
+
+def test_more_than_eight_live_ids_matter_only_on_flags(flag_device):
+    def kernel(repaired):
+        ac.TPipe()
+        too_many_ids(repaired)
+
+    finding_of("queue_misuse", kernel, at="first", says=["V_MTE2"], device=flag_device)
+    assert not pm.launch(kernel, False).reported
 
 
 def test_tensor_never_freed_is_a_warning():

@@ -32,10 +32,13 @@ def test_a_bound_queue_computes_in_place_when_each_step_is_named():
     assert (x == 2 * ramp(20 * 64)).all()
 
 
-@pytest.mark.parametrize(("step", "kind"), [((), "race"), ((GM, VECIN), "queue_misuse")])
-def test_a_bound_queue_does_not_order_vector_work_by_itself(step, kind):
+@pytest.mark.parametrize(
+    ("step", "device", "kind"),
+    [((), "950pr", "race"), ((GM, VECIN), "950pr", "race"), ((GM, VECIN), "l300", "queue_misuse")],
+)
+def test_a_bound_queue_does_not_order_vector_work_by_itself(step, device, kind):
     with pytest.raises(pm.KernelError) as caught:
-        pm.launch(double_in_place, ramp(64), 1, step, ())
+        pm.launch(double_in_place, ramp(64), 1, step, (), device=device)
     assert caught.value.findings[0].kind == kind
 
 
@@ -111,8 +114,8 @@ def test_tensors_take_the_keywords_of_pyasc():
 
 
 def test_a_method_that_tensors_lack_is_refused_by_name():
-    with pytest.raises(pm.KernelError, match=r"unsupported.*LocalTensor\.set_user_tag"):
-        pm.launch(lambda: ac.LocalTensor(ac.float32).set_user_tag(1))
+    with pytest.raises(pm.KernelError, match=r"unsupported.*LocalTensor\.to_file"):
+        pm.launch(lambda: ac.LocalTensor(ac.float32).to_file("x"))
 
 
 def test_merging_takes_both_argument_lists_of_pyasc():

@@ -8,8 +8,9 @@ from typing import Any
 from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.c.numbers import bit_cast, f64
 from perfmodel.ascendc.global_tensor import GlobalAddress, GlobalTensor
-from perfmodel.ascendc.local_tensor import Allocation, LocalTensor, Pointer
+from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.engine.record.core import current
+from perfmodel.engine.record.queues import Allocation
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import DType, uint8
 from perfmodel.model.errors import fault

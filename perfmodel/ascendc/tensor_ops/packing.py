@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any
 
 import perfmodel.ascendc.reg as reg
-from perfmodel.ascendc.allocation import EVENT_IDS
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
@@ -17,8 +16,7 @@ from perfmodel.ascendc.tensor_ops.repeats import LANES, Repeats, counted, lanes_
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import UNSIGNED, uint8
-from perfmodel.model.pipes import S, V
-from perfmodel.model.program import SetFlag, WaitFlag
+from perfmodel.model.pipes import V
 from perfmodel.model.symbolic import apply
 from perfmodel.model.vector.ir import BLOCK_BYTES
 
@@ -63,9 +61,7 @@ def gather_mask(
         dst.check_span(name, 0)
         kept = _count_bits(bits, rows, bits_pitch, row.value)
         _pack_chosen.issue(name, (dst, src0, bits, bits_pitch, rows, stride, pitch, *row))
-        # The scalar unit waits for the count. No kernel's flag has this id.
-        core.issue(SetFlag(V, here(), name, S, EVENT_IDS))
-        core.issue(WaitFlag(S, here(), name, V, EVENT_IDS))
+        core.sync.stall_scalar_until(V, name, here())  # for the count
         return kept
     if kept := rows * len(range(phase, row.value, period)):
         dst.check_span(name, kept * dst.dtype.size)

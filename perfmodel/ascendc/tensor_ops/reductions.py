@@ -29,7 +29,6 @@ from perfmodel.engine.record.core import Core, scalar_core
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import SIGNED, UNSIGNED, uint8
 from perfmodel.model.pipes import S, V
-from perfmodel.model.program import SetFlag, WaitFlag
 from perfmodel.model.vector.ir import BLOCK_BYTES
 
 _DENSE = 8
@@ -66,11 +65,8 @@ def reduce_sum(
 
 
 def wait_for_vector_pipe(core: Core, name: str) -> None:
-    event, site = core.pipe.take_event(V, S) if core.pipe else _SPARE_EVENT, here()
-    core.issue(SetFlag(V, site, name, S, event))
-    core.issue(WaitFlag(S, site, name, V, event))
-    if core.pipe:
-        core.pipe.return_event(V, S, event)
+    site = here()
+    core.sync.stall_scalar_until(V, name, site, core.sync.fetch_event(V, S, site) if core.ub.tpipe else _SPARE_EVENT)
 
 
 class ExtremeCall(Protocol):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import defaultdict, deque
 
 from perfmodel.model.intervals import Span
 from perfmodel.model.pipes import ALL_PIPES, S, working_pipes
 from perfmodel.model.program import (
+    AcquireMutex,
     Barrier,
     Call,
     Clock,
@@ -14,6 +15,7 @@ from perfmodel.model.program import (
     Copy,
     Order,
     Program,
+    ReleaseMutex,
     ScalarAccess,
     SetFlag,
     SyncAll,
@@ -34,7 +36,7 @@ def ub_footprint(command: Command) -> tuple[list[Span], list[Span]]:
 
 
 def possible_footprint(command: Command) -> tuple[list[Span], list[Span]]:
-    """The same for any indices, which is what the scalar unit waits for."""
+    """The bytes that it could read and write with any gather or scatter indices. The scalar unit waits for these."""
     return command.binding.possible if type(command) is Call else ub_footprint(command)
 
 
@@ -53,6 +55,7 @@ def order_of(program: Program, *, auto_sync: bool) -> Order:
     order, commands, issued = Order([], []), program.commands, [0] * len(program.pipes)
     known: list[Clock] = [tuple(issued)] * len(issued)
     flags: dict[tuple[int, int, int], deque[Clock]] = {}
+    releases: dict[int, dict[int, Clock]] = defaultdict(dict)  # by mutex: the latest release on each pipe
     watches = auto_sync and any(type(command) is ScalarAccess for command in commands)
     unfinished = _Unfinished()
 
@@ -64,7 +67,18 @@ def order_of(program: Program, *, auto_sync: bool) -> Order:
 
     for command in commands:
         pipe, number = command.pipe, -1
-        if type(command) is SetFlag:
+        if type(command) is ReleaseMutex:
+            clock = releases[command.mutex][pipe] = _with(known[pipe], pipe, issued[pipe])
+        elif type(command) is AcquireMutex:
+            # A pipe's own release does not hold it up, so a mutex never orders two operations of one pipe by itself.
+            for source, released in releases[command.mutex].items():
+                if source != pipe:
+                    known[pipe] = _later(known[pipe], released)
+            clock = known[pipe]
+            releases[command.mutex] = {pipe: _with(clock, pipe, issued[pipe])}
+            if pipe == S:
+                stall_scalar(clock)
+        elif type(command) is SetFlag:
             clock = _with(known[pipe], pipe, issued[pipe])
             flags.setdefault((pipe, command.target, command.event), deque()).append(clock)
         elif type(command) is WaitFlag:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 from perfmodel.engine.record.modes import Modes
 from perfmodel.engine.record.stream import Stream
+from perfmodel.engine.record.sync import CoreSync
+from perfmodel.engine.record.ub_allocation import BufferNames, CoreUb
 from perfmodel.engine.record.vector_recorder import Recorder
 from perfmodel.engine.source import here
 from perfmodel.model.device import Device
 from perfmodel.model.dtypes import DType
 from perfmodel.model.errors import Finding, InputError, fault
-from perfmodel.model.program import Buffer, GlobalArray
+from perfmodel.model.program import GlobalArray
 
 MOST_COMMANDS = 2_000_000
 """The default limit on one core's commands."""
@@ -30,19 +32,7 @@ class Setup:
     max_commands: int = MOST_COMMANDS
     auto_sync: bool = True
     lockstep: bool = True
-    buffer_names: dict[tuple[Any, ...], str | None] = field(default_factory=dict)
-
-
-class PipeState(Protocol):
-    """What the engine needs of a kernel's `TPipe`."""
-
-    def reset(self) -> None: ...
-
-    def report_leftovers(self) -> None: ...
-
-    def take_event(self, source: int, target: int) -> int: ...
-
-    def return_event(self, source: int, target: int, event: int) -> None: ...
+    buffer_names: BufferNames = field(default_factory=dict)
 
 
 class Core:
@@ -53,8 +43,9 @@ class Core:
         self.pipes = setup.device.pipes
         self.stream = Stream(setup.max_commands, self.pipes)
         self.issue = self.stream.issue
-        self.buffers: list[Buffer] = []
-        self.pipe: PipeState | None = None
+        self.sync = CoreSync(setup.device.sync, self.pipes, self.issue)
+        self.ub = CoreUb(setup.device.chip, self.sync, self.stream.findings, setup.buffer_names)
+        self.buffers = self.ub.buffers
         self.tracing: Recorder | None = None
         self.modes = Modes(saturate=setup.saturate)
 
@@ -75,17 +66,9 @@ class Core:
         if self.stream.is_stuck:
             raise self.stream.deadlock()
         self.stream.findings += self.modes.leftovers()
-        if self.pipe is not None:
-            self.pipe.report_leftovers()
-        left: dict[str, list[str]] = {}
-        for flag, sets in self.stream.raised.items():
-            for command in (command for command in sets if command.name == "set_flag"):
-                left.setdefault(command.site, []).append(self.stream.describe_flag(flag))
-        for site, flags in left.items():
-            first, *others = dict.fromkeys(flags)
-            also = f", and so for {', '.join(others)}" if others else ""
-            message = f"{first} is still set when the kernel ends; add its wait_flag{also}"
-            self.stream.findings.append(Finding("queue_misuse", message, (site,), count=len(flags)))
+        if self.ub.tpipe is not None:
+            self.ub.tpipe.report_leftovers()
+        self.stream.findings += self.stream.leftovers() + self.sync.leftovers()
 
 
 running: ContextVar[Core] = ContextVar("core")

@@ -2,23 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
+from perfmodel.engine.checks import flags_and_mutexes
 from perfmodel.model.errors import Finding, KernelError, fault
 from perfmodel.model.pipes import ALL_PIPES, Pipe, S
-from perfmodel.model.program import Command, SetFlag, WaitFlag
-
-Flag = tuple[int, int, int]
-"""Setting pipe, waiting pipe and event id."""
-
-
-def flag_of(command: SetFlag | WaitFlag) -> Flag:
-    if type(command) is SetFlag:
-        return command.pipe, command.target, command.event
-    assert isinstance(command, WaitFlag)
-    return command.source, command.pipe, command.event
+from perfmodel.model.program import AcquireMutex, Command, Flag, ReleaseMutex, SetFlag, WaitFlag
 
 
 class _Held(NamedTuple):
@@ -29,20 +21,20 @@ class _Held(NamedTuple):
 
 
 class Stream:
-    """Program order, except that a pipe whose wait comes before its set is held until that set is issued."""
+    """Keeps program order, with one exception.
+
+    If a pipe waits for a flag that has not been set yet, its commands are held back until the kernel issues that set.
+    """
 
     def __init__(self, limit: int, pipes: Sequence[Pipe]) -> None:
-        self._names = [pipe.name for pipe in pipes]
+        self._pipes = pipes
         self.commands: list[Command] = []
         self.operands: list[Any] = []
         self.findings: list[Finding] = []
-        self.raised: dict[Flag, list[SetFlag]] = defaultdict(list)
+        self._raised: dict[Flag, list[SetFlag]] = defaultdict(list)
         """Sets that no wait has taken yet."""
         self.issued, self._limit = 0, limit
         self._held: dict[int, deque[_Held]] = {}
-
-    def describe_flag(self, flag: Flag) -> str:
-        return f"flag {self._names[flag[0]]}_{self._names[flag[1]]} id {flag[2]}"
 
     def count(self, commands: int, site: str) -> None:
         """Counts work towards the limit, without recording any."""
@@ -69,7 +61,7 @@ class Stream:
         while moved:
             moved = False
             for pipe, waiting in list(self._held.items()):
-                while waiting and self._admit(waiting[0].command, waiting[0].operands):
+                while waiting and not self._awaits_held_mutex(waiting[0]) and self._admit(*waiting[0][:2]):
                     waiting.popleft()
                     moved = True
                 if not waiting:
@@ -77,27 +69,31 @@ class Stream:
         if S in self._held:
             raise self.deadlock()
 
+    def _awaits_held_mutex(self, head: _Held) -> bool:
+        """A pipe cannot acquire a mutex while an earlier use of it is held back on another pipe."""
+        acquire = head.command
+        if type(acquire) is not AcquireMutex:
+            return False
+        others = (waiting for pipe, waiting in self._held.items() if pipe != acquire.pipe)
+        earlier = (held.command for waiting in others for held in takewhile(lambda h: h.number < head.number, waiting))
+        return any(isinstance(use, AcquireMutex | ReleaseMutex) and use.mutex == acquire.mutex for use in earlier)
+
     def _admit(self, command: Command, operands: tuple[Any, ...]) -> bool:
+        """Records a command, unless it waits for a flag that is not set."""
         if type(command) is WaitFlag:
-            sets = self.raised[command.source, command.pipe, command.event]
+            sets = self._raised[command.source, command.pipe, command.event]
             if not sets:
                 return False
             del sets[0]
         elif type(command) is SetFlag:
-            sets = self.raised[command.pipe, command.target, command.event]
+            sets = self._raised[command.pipe, command.target, command.event]
             if sets and command.target not in self._held:
-                self._report_second_set(sets[-1], command)
+                self.findings.append(flags_and_mutexes.set_twice(self._pipes, sets[-1], command))
             sets.append(command)
         elif operands:
             self.operands += operands
         self.commands.append(command)
         return True
-
-    def _report_second_set(self, first: SetFlag, second: SetFlag) -> None:
-        queued = first.slot is not None or second.slot is not None
-        fix = "a queue uses this id: take one from alloc_event_id" if queued else "wait for it, or use another id"
-        message = f"{self.describe_flag(flag_of(second))} is set again before any wait, which is undefined; {fix}"
-        self.findings.append(Finding("queue_misuse", message, tuple(dict.fromkeys((first.site, second.site)))))
 
     @property
     def is_stuck(self) -> bool:
@@ -107,20 +103,10 @@ class Stream:
         return [held.command for waiting in self._held.values() for held in waiting]
 
     def deadlock(self) -> KernelError:
-        issued = [*self.commands, *self.held_commands()]
-        counts = Counter((type(c), flag_of(c)) for c in issued if isinstance(c, SetFlag | WaitFlag))
-        heads = sorted((waiting[0] for waiting in self._held.values()), key=lambda held: held.number)
-        waits = [held.command for held in heads if isinstance(held.command, WaitFlag)]
-        reasons = []
-        for wait, head in zip(waits, heads, strict=True):
-            flag = flag_of(wait)
-            behind = self._held.get(wait.source, ())
-            stuck = next((h for h in behind if type(h.command) is SetFlag and flag_of(h.command) == flag), None)
-            cause = f"the set is stuck on {self._names[wait.source]}" if stuck else "add the missing set_flag"
-            if stuck and stuck.number > head.number:
-                cause += " and comes only after this wait; prime the flag with a set_flag before it"
-            reasons.append(
-                f"{self._names[wait.pipe]} waits in {wait.name} for {self.describe_flag(flag)} "
-                f"({counts[SetFlag, flag]} set, {counts[WaitFlag, flag]} waited for; {cause})"
-            )
-        return fault("deadlock", "; ".join(reasons), *(wait.site for wait in waits))
+        blocked = {pipe: [(held.number, held.command) for held in waiting] for pipe, waiting in self._held.items()}
+        return flags_and_mutexes.deadlock(self._pipes, self.commands, blocked)
+
+    def leftovers(self) -> list[Finding]:
+        return [
+            *flags_and_mutexes.flags_left_set(self._pipes, (each for sets in self._raised.values() for each in sets))
+        ]

@@ -1,4 +1,4 @@
-"""Turns a program's flags and barriers into what each operation waits for, and works out the scalar unit's time."""
+"""Turns a program's flags, mutexes and barriers into what each operation waits for, and times its scalar work."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from perfmodel.model.program import (
     InitBuffer,
     Order,
     Program,
+    ReleaseMutex,
     ScalarAccess,
     SetFlag,
     SyncAll,
@@ -88,7 +89,7 @@ def schedule_of(
 
     for index, command in enumerate(program.commands):
         pipe = command.pipe
-        if type(command) is SetFlag:
+        if type(command) is SetFlag or type(command) is ReleaseMutex:
             cycles += scalar.flag_cycles
         elif type(command) is Copy or type(command) is Call:
             operations = issued[pipe]

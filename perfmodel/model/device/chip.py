@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from perfmodel.model.device.figures import positive
-from perfmodel.model.device.system import Accuracy, Copies, Launch, Memory, Scalar
+from perfmodel.model.device.system import Accuracy, Copies, Launch, Memory, Scalar, Sync
 from perfmodel.model.device.vector_unit import VectorUnit
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.model.pipes import LANGUAGE_PIPES, Pipe, Space
@@ -27,7 +27,16 @@ class Chip:
     cores: int = positive()
     clock_mhz: float = positive()
     ub_bytes: int = positive()
+    """The UB that is not reserved."""
     gm_bytes: int = positive()
+    ub_library_bytes: int = 0
+    """Reserved behind that, as scratch space for some of the vendor's calls."""
+    ub_stack_bytes: int = 0
+    """Reserved behind that again, for the registers that vector functions spill."""
+
+    @property
+    def ub_total_bytes(self) -> int:
+        return self.ub_bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +49,7 @@ class Device:
     memory: Memory
     copies: Copies
     scalar: Scalar
+    sync: Sync
     launch: Launch
     vector: VectorUnit
     accuracy: Accuracy

@@ -4,6 +4,7 @@
 """
 
 from dataclasses import dataclass
+from enum import Enum
 
 from perfmodel.model.device.figures import positive
 from perfmodel.model.errors import InputError
@@ -61,6 +62,29 @@ class Scalar:
     """Carrying on after a wait for another pipe."""
     queue_depth: int = positive()
     """How many unfinished operations a pipe can hold."""
+
+
+class QueueMechanism(Enum):
+    MUTEXES = "mutexes"
+    FLAGS = "flags"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sync:
+    """What one core has for ordering its pipes."""
+
+    queues: QueueMechanism
+    """How a queue hands a slot from one pipe to another."""
+    event_ids: int = positive()
+    """The flags that each pair of pipes has."""
+    mutex_ids: int
+    """The mutexes that the queues and the kernel share."""
+    slots: int = positive()
+    """The slots that one `TPipe` can hand out, those of plain buffers included."""
+
+    def __post_init__(self) -> None:
+        if self.queues is QueueMechanism.MUTEXES and not self.mutex_ids:
+            raise InputError('sync.mutex_ids must be above zero, unless sync.queues is "flags"')
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,20 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from perfmodel.engine.checks.order import ub_footprint
-from perfmodel.model.pipes import S
-from perfmodel.model.program import Buffer, Call, Command, Copy, InitBuffer, SetFlag, Slot
+from perfmodel.model.program import Buffer, Call, Command, Copy, InitBuffer, QueueStep, Slot, queue_step
 from perfmodel.model.timeline import CoreGroup, Schedule
 from perfmodel.report.analysis.activity import Spans
 
 
 class SlotUse(NamedTuple):
-    """Operation `number` of a pipe touches a slot. It `fills` one whose earlier content is finished with."""
+    """Operation `number` of a pipe touches a slot."""
 
     pipe: int
     number: int
     fills: bool
+    """It is the first to touch the slot after `alloc_tensor`."""
     frees: bool = False
-    """It need not touch the slot: `free_tensor` takes effect when it ends."""
+    """It is the last on its pipe before `free_tensor`, which takes effect when it ends. It need not touch the slot."""
 
 
 class HandOver(NamedTuple):
@@ -48,15 +48,16 @@ def slot_uses(schedule: Schedule) -> dict[Slot, list[SlotUse]]:
             for slot in touched[command]:
                 uses[slot].append(SlotUse(command.pipe, number, slot in allocated))
                 allocated.discard(slot)
-        elif command.name == "alloc_tensor" and (taken := getattr(command, "slot", None)):
-            allocated.add(taken)
-        elif type(command) is SetFlag and command.name == "free_tensor" and command.slot in uses:
-            if command.slot not in allocated and command.pipe != S and clock[command.pipe]:
-                uses[command.slot].append(SlotUse(command.pipe, clock[command.pipe] - 1, False, frees=True))
+        elif step_on_slot := queue_step(command):
+            step, slot = step_on_slot
+            if step is QueueStep.ALLOC:
+                allocated.add(slot)
+            elif step is QueueStep.FREE and slot in uses and slot not in allocated and clock[command.pipe]:
+                uses[slot].append(SlotUse(command.pipe, clock[command.pipe] - 1, False, frees=True))
         elif type(command) is InitBuffer:
             new = program.buffers[command.buffer]
             live = {index: old for index, old in live.items() if old.end <= new.address or new.end <= old.address}
-            live |= {command.buffer: new} if new.kind != "TBuf" else {}
+            live |= {command.buffer: new} if new.queue else {}
             touched = {}
     return dict(sorted(uses.items()))
 

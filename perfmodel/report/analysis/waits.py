@@ -5,15 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from perfmodel.model.pipes import MTE2, MTE3, S, V
-from perfmodel.model.program import Barrier, Program, ScalarAccess, SyncAll, WaitFlag
+from perfmodel.model.pipes import Pipe, S
+from perfmodel.model.program import AcquireMutex, Barrier, Program, QueueStep, ScalarAccess, SyncAll, WaitFlag
 from perfmodel.model.timeline import CoreGroup, Dependency, PipeOperation, ScalarSegment
 
 DATA, SLOT = "waiting_for_data", "waiting_for_slot"
 STATES = ("busy", DATA, SLOT, "idle")
-
-SLOT_FLAGS = {(V, MTE2), (MTE3, V), (MTE3, MTE2), (MTE3, S)}
-"""Data flows from MTE2 through V to MTE3, so a flag the other way says that a buffer may be used again."""
 
 
 class Wait(NamedTuple):
@@ -38,23 +35,37 @@ def issued_at(group: CoreGroup, operation: PipeOperation) -> float:
     return group.tracks[S].start[operation.segment] + operation.offset
 
 
+def stage_of(pipes: Sequence[Pipe], pipe: int) -> int:
+    """Data flows from the pipes that load (0), through those that compute (1), to those that store (2)."""
+    local = pipes[S].source
+    return 0 if pipes[pipe].source != local else 2 if pipes[pipe].target != local else 1
+
+
+def frees_buffer(pipes: Sequence[Pipe], source: int, target: int) -> bool:
+    """A signal against the flow of data says that a buffer may be used again."""
+    return stage_of(pipes, source) > stage_of(pipes, target)
+
+
 def state_of(program: Program, dependency: Dependency) -> str:
     cause = program.commands[dependency.cause]
-    if type(cause) is not WaitFlag:
+    if type(cause) is not WaitFlag and type(cause) is not AcquireMutex:
         return DATA if isinstance(cause, Barrier | SyncAll | ScalarAccess) else SLOT
     if cause.slot is not None:
-        return DATA if cause.name == "deque" else SLOT
-    return SLOT if (cause.source, cause.pipe) in SLOT_FLAGS else DATA
+        return DATA if cause.step is QueueStep.DEQUE else SLOT
+    source = cause.source if type(cause) is WaitFlag else dependency.pipe
+    return SLOT if frees_buffer(program.pipes, source, cause.pipe) else DATA
 
 
 def reason_of(program: Program, dependency: Dependency) -> str:
     """What was waited for, in words."""
     cause, pipe = program.commands[dependency.cause], program.pipes[dependency.pipe].name
-    if type(cause) is WaitFlag and cause.slot is not None:
+    if isinstance(cause, WaitFlag | AcquireMutex) and cause.slot is not None:
         name = program.buffers[cause.slot[0]].name
-        return f"data in '{name}'" if cause.name == "deque" else f"a free slot of '{name}'"
+        return f"data in '{name}'" if cause.step is QueueStep.DEQUE else f"a free slot of '{name}'"
     if type(cause) is WaitFlag:
         return f"flag {program.pipes[cause.source].name}_{program.pipes[cause.pipe].name}"
+    if type(cause) is AcquireMutex:
+        return f"mutex {cause.mutex}, from {pipe}"
     if isinstance(cause, Barrier | SyncAll | ScalarAccess):
         return f"{pipe}, at {cause.name}"
     return f"room in the instruction queue of {pipe}"

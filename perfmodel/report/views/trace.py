@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from perfmodel.model.pipes import S
-from perfmodel.model.program import Program, SetFlag, WaitFlag
+from perfmodel.model.program import AcquireMutex, Command, Flag, Program, ReleaseMutex, SetFlag, WaitFlag
 from perfmodel.model.timeline import CoreGroup, Timeline
 from perfmodel.report.analysis.activity import copied_bytes
 from perfmodel.report.analysis.waits import Wait, reason_of, waits_of, work_of
@@ -45,16 +45,23 @@ def _pid(core: int) -> str:
     return f"core{core // 2}.veccore{core % 2}"
 
 
-def _sets_of(program: Program) -> dict[int, SetFlag]:
-    """By the index of each wait for a flag."""
-    pending: dict[tuple[int, int, int], deque[SetFlag]] = defaultdict(deque)
-    sets = {}
+def _signals_of(program: Program) -> dict[int, Command]:
+    """By the index of each wait: the set of its flag, or another pipe's last release of its mutex."""
+    pending: dict[Flag, deque[SetFlag]] = defaultdict(deque)
+    releases: dict[int, list[Command]] = defaultdict(list)
+    signals: dict[int, Command] = {}
     for index, command in enumerate(program.commands):
         if type(command) is SetFlag:
-            pending[command.pipe, command.target, command.event].append(command)
+            pending[command.flag].append(command)
         elif type(command) is WaitFlag:
-            sets[index] = pending[command.source, command.pipe, command.event].popleft()
-    return sets
+            signals[index] = pending[command.flag].popleft()
+        elif type(command) is ReleaseMutex:
+            releases[command.mutex].append(command)
+        elif type(command) is AcquireMutex:
+            if others := [earlier for earlier in releases[command.mutex] if earlier.pipe != command.pipe]:
+                signals[index] = others[-1]
+            releases[command.mutex] = [command]
+    return signals
 
 
 class _TraceEvents:
@@ -64,13 +71,13 @@ class _TraceEvents:
         self._group, self._scale, self._arrows = group, microseconds_a_cycle, 0
         self._program = group.schedule.program
         self._lanes = [pipe.lane for pipe in self._program.pipes]
-        self._sets = _sets_of(self._program)
+        self._signals = _signals_of(self._program)
 
     def _time(self, cycles: float) -> float:
         return round(cycles * self._scale, 3)
 
     def events(self) -> list[Event]:
-        """By time, then by `rank`: sets end, waits end, slices begin, and sets and arrows begin inside them."""
+        """In order of time. At one instant `rank` decides: sets end, waits end, slices begin, sets and arrows begin."""
         events: list[Event] = []
         for pipe in range(len(self._lanes)) if self._program.commands else ():
             events += self._operations(pipe)
@@ -103,7 +110,8 @@ class _TraceEvents:
             return
         cause = self._program.commands[dependency.cause]
         args = {"code": short_source(cause.site), "detail": f"waits for {reason_of(self._program, dependency)}"}
-        flag = self._sets.get(dependency.cause)
+        # A mutex is drawn as a flag, since those are the slices that the vendor's viewer pairs up.
+        flag = self._signals.get(dependency.cause)
         waiting = {"name": "WAIT_FLAG" if flag else "WAIT", "tid": self._lanes[pipe]}
         yield {"ph": "B", **waiting, "ts": start, "cname": "grey", "args": args}
         yield {"ph": "E", **waiting, "ts": end, "rank": 1}

@@ -3,36 +3,37 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from perfmodel.engine.record.core import MOST_COMMANDS
+from perfmodel.engine.record.queues import Allocation, Queue, make_queue
+from perfmodel.engine.record.sync import CoreSync
 from perfmodel.engine.replay.global_memory import lay_out
 from perfmodel.model.device import Device
 from perfmodel.model.dtypes import Array, as_dtype
 from perfmodel.model.errors import InputError
 from perfmodel.model.pipes import MTE2, MTE3, S, V
 from perfmodel.model.program import (
+    Buffer,
     Command,
     Copy,
     GlobalArray,
     InitBuffer,
     Program,
-    SetFlag,
-    WaitFlag,
+    QueuePipes,
     operand_count,
 )
 from perfmodel.studies.validation.compute_steps import TileOperands, commands_of
 from perfmodel.studies.validation.fields import Case, amount, choice, given, objects, text, whole
 
-MOST_COMMANDS = 2_000_000
-"""On one core."""
 MOST_BURSTS = 20_000_000
 MOST_COPIES = 5_000_000
 """Both over all cores."""
-MOST_SLOTS = 64
+_SITE = "sync"
 
 
 class _TileCopy(NamedTuple):
@@ -131,13 +132,13 @@ def _tile_numbers(case: Case, cores: int, count: int) -> Array:
 
 
 class _ProgramWriter:
-    """Writes out one core's commands, with a pair of flags for each hand-over of a slot."""
+    """Writes out one core's commands, handing its tiles from pipe to pipe through the device's queues."""
 
     def __init__(self, case: Case, loads: list[_TileCopy], stores: list[_TileCopy], device: Device) -> None:
         self._loads, self._stores, self._device = loads, stores, device
         self._sync = choice(given(case, "sync", "queue"), "sync", ("queue", "in_place", "none"))
-        self._ahead = whole(given(case, "prefetch", 0), "prefetch", most=MOST_SLOTS)
-        self._slots = max(whole(given(case, "buffers", self._ahead + 2), "buffers", most=MOST_SLOTS), 1)
+        self._ahead = whole(given(case, "prefetch", 0), "prefetch", most=device.sync.slots)
+        self._slots = max(whole(given(case, "buffers", self._ahead + 2), "buffers", most=device.sync.slots), 1)
         if self._sync != "none" and self._ahead >= self._slots:
             raise InputError(f"prefetch is {self._ahead}, which needs more than its {self._slots} buffers")
         self._steps = objects(given(case, "compute", []), "compute")
@@ -156,36 +157,50 @@ class _ProgramWriter:
         if tiles:
             whole(tiles * (8 + len(streams) + len(self._compute(0, 1))), "the number of commands", most=MOST_COMMANDS)
 
-        def flag(kind: type[SetFlag | WaitFlag], pipe: int, other: int, tile: int) -> None:
-            if self._sync != "none" and (kind is SetFlag or tile >= 0):
-                name = "set_flag" if kind is SetFlag else "wait_flag"
-                commands.append(kind(pipe, "sync", name, other, tile % self._slots))
-
         def copy(pipe: int, tile: int) -> None:
             for stream, indices in zip(streams, copies, strict=True):
                 if stream.copy.pipe == pipe:
                     indices.append(len(commands))
                     commands.append(stream.copy if count - tile >= 1 else stream.shortened(count - tile))
 
-        # The pipe that frees an input slot, and the one that waits for an output slot.
-        frees, fills = (MTE3, MTE2) if self._sync == "in_place" else (V, V)
+        def compute(tile: int) -> None:
+            commands.extend(self._compute(tile % self._slots, min(count - tile, 1)))
+
+        if self._sync == "none":
+            for turn in range(tiles + self._ahead):
+                if turn < tiles:
+                    copy(MTE2, turn)
+                if (tile := turn - self._ahead) >= 0:
+                    compute(tile)
+                    copy(MTE3, tile)
+            return commands, copies
+
+        inputs, outputs = self._queues(commands)
+        loaded: deque[Allocation] = deque()
         for turn in range(tiles + self._ahead):
             if turn < tiles:
-                flag(WaitFlag, MTE2, frees, turn - self._slots)
+                loaded.append(inputs.alloc(_SITE))
                 copy(MTE2, turn)
-                flag(SetFlag, MTE2, V, turn)
+                inputs.enque(loaded[-1], (MTE2, V), _SITE)
             if (tile := turn - self._ahead) >= 0:
-                flag(WaitFlag, V, MTE2, tile)
-                if fills == V:
-                    flag(WaitFlag, V, MTE3, tile - self._slots)
-                commands += self._compute(tile % self._slots, min(count - tile, 1))
-                if frees == V:
-                    flag(SetFlag, V, MTE2, tile)
-                flag(SetFlag, V, MTE3, tile)
-                flag(WaitFlag, MTE3, V, tile)
+                source = inputs.deque(loaded.popleft(), (MTE2, V), _SITE)
+                result = source if outputs is inputs else outputs.alloc(_SITE)
+                compute(tile)
+                if result is not source:
+                    inputs.free(source, _SITE)
+                outputs.enque(result, (V, MTE3), _SITE)
+                outputs.deque(result, (V, MTE3), _SITE)
                 copy(MTE3, tile)
-                flag(SetFlag, MTE3, fills, tile)
+                outputs.free(result, _SITE)
         return commands, copies
+
+    def _queues(self, commands: list[Command]) -> tuple[Queue, Queue]:
+        """One queue for all the inputs and one for all the outputs. A tile that stays in place has one for both."""
+        routes = [(MTE2, MTE3)] if self._sync == "in_place" else [(MTE2, V), (V, MTE3)]
+        buffers = [Buffer("tiles", "", 0, 0, self._slots, _SITE, QueuePipes(*route)) for route in routes]
+        sync = CoreSync.unlimited(self._device, commands.append)
+        queues = [make_queue(sync, buffers, index) for index in range(len(buffers))]
+        return queues[0], queues[-1]
 
     def _compute(self, slot: int, share: float) -> list[Command]:
         addresses = {name: slots[slot % len(slots)] for name, slots in self._addresses.items()}

@@ -2,71 +2,89 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from perfmodel.ascendc.allocation import EVENT_IDS, MOST_SLOTS
-from perfmodel.model.pipes import S
+from perfmodel.engine.record.queues import Allocation, make_queue
+from perfmodel.engine.record.sync import CoreSync
+from perfmodel.model.device import Device
+from perfmodel.model.device.system import QueueMechanism
 from perfmodel.model.program import (
+    AcquireMutex,
     Buffer,
     Command,
     InitBuffer,
     Program,
+    QueueStep,
     SetFlag,
     Slot,
-    TakeSlot,
     WaitFlag,
+    queue_step,
 )
 from perfmodel.model.timeline import Timeline
 from perfmodel.report.analysis.activity import slowest
 from perfmodel.report.analysis.waits import SLOT, waits_of
 
-Queue = tuple[int, Buffer]
+IndexedBuffer = tuple[int, Buffer]
 """A buffer with its index in a program."""
 
 
-def queues_to_grow(timeline: Timeline) -> set[Queue]:
-    """Of the queues that refill a slot, those with the fewest slots: as many as fit, the most waited for first."""
-    waited: dict[Queue, float] = {}
-    for program in timeline.programs:
-        refills = (c.slot[0] for c in program.commands if type(c) is WaitFlag and c.name == "alloc_tensor" and c.slot)
-        waited |= {(index, program.buffers[index]): 0.0 for index in dict.fromkeys(refills)}
+def queues_to_grow(timeline: Timeline) -> set[IndexedBuffer]:
+    """Of the queues that use a slot again, those with the fewest slots: as many as fit, the most waited for first."""
+    waited = dict.fromkeys((queue for program in timeline.programs for queue in _refilled(program)), 0.0)
     group = slowest(timeline)
     program = group.schedule.program
     for wait in (wait for pipe in group.schedule.operations for wait in waits_of(group, pipe) if wait.state == SLOT):
-        cause = program.commands[wait.dependency.cause]
-        if (
-            type(cause) is WaitFlag
-            and cause.slot
-            and (queue := (cause.slot[0], program.buffers[cause.slot[0]])) in waited
-        ):
-            waited[queue] += wait.end - wait.start
+        if step := queue_step(program.commands[wait.dependency.cause]):
+            index, _ = step[1]
+            if (queue := (index, program.buffers[index])) in waited:
+                waited[queue] += wait.end - wait.start
+    locked = {program: own_mutexes(program) for program in timeline.programs}
     for slots in sorted({buffer.slots for _, buffer in waited}):
-        chosen: set[Queue] = set()
+        chosen: set[IndexedBuffer] = set()
         for queue in sorted((queue for queue in waited if queue[1].slots == slots), key=lambda queue: -waited[queue]):
-            if all(_fits(p.buffers, chosen | {queue}, timeline.device.chip.ub_bytes) for p in timeline.programs):
+            if all(_fits(p.buffers, chosen | {queue}, len(locked[p]), timeline.device) for p in timeline.programs):
                 chosen.add(queue)
         if chosen:
             return chosen
     return set()
 
 
-def _fits(buffers: Sequence[Buffer], grown: Collection[Queue], ub_bytes: int) -> bool:
-    for queues in _side_by_side(buffers):
-        slots: dict[str, int] = defaultdict(int)
-        for queue in queues:
-            slots[queue[1].kind] += queue[1].slots + (queue in grown)
-        extra = sum(queue[1].slot_bytes for queue in queues if queue in grown)
-        lacks_flags = any(slots[queue[1].kind] > EVENT_IDS for queue in queues if queue in grown)
-        if queues[-1][1].end + extra > ub_bytes or sum(slots.values()) > MOST_SLOTS or lacks_flags:
+def own_mutexes(program: Program) -> set[int]:
+    """The mutexes that the kernel locks itself, outside any queue."""
+    return {command.mutex for command in program.commands if type(command) is AcquireMutex and command.slot is None}
+
+
+def _refilled(program: Program) -> list[IndexedBuffer]:
+    """The queues with one consumer in which some slot is allocated more than once."""
+    counts = Counter(filter(None, map(queue_step, program.commands)))
+    indices = dict.fromkeys(slot[0] for (step, slot), count in counts.items() if step is QueueStep.ALLOC and count > 1)
+    queues = ((index, program.buffers[index]) for index in indices)
+    return [(index, buffer) for index, buffer in queues if buffer.queue and buffer.queue.second_consumer is None]
+
+
+def _fits(buffers: Sequence[Buffer], grown: Collection[IndexedBuffer], locked: int, device: Device) -> bool:
+    """Whether the device has the UB, the slots and the ids. The kernel keeps `locked` mutexes for itself."""
+    for together in _side_by_side(buffers):
+        larger = [buffer._replace(slots=buffer.slots + ((index, buffer) in grown)) for index, buffer in together]
+        extra = sum(buffer.slot_bytes for index, buffer in together if (index, buffer) in grown)
+        queues = [(buffer.queue, buffer.slots) for buffer in larger if buffer.queue]
+        if device.sync.queues is QueueMechanism.MUTEXES:
+            has_ids = locked + sum(slots * pipes.mutexes_per_slot for pipes, slots in queues) <= device.sync.mutex_ids
+        else:
+            has_ids = all(
+                sum(n for alike, n in queues if alike == pipes) <= device.sync.event_ids for pipes, _ in queues
+            )
+        has_room = together[-1][1].end + extra <= device.chip.ub_bytes
+        if extra and not (has_ids and has_room and sum(buffer.slots for buffer in larger) <= device.sync.slots):
             return False
     return True
 
 
-def _side_by_side(buffers: Sequence[Buffer]) -> Iterator[list[Queue]]:
-    """The buffers that are in UB together. Resetting a TPipe starts again from address 0."""
-    together: list[Queue] = []
+def _side_by_side(buffers: Sequence[Buffer]) -> Iterator[list[IndexedBuffer]]:
+    """The sets of buffers that are in UB together. Resetting a TPipe starts again from address 0."""
+    together: list[IndexedBuffer] = []
     for index, buffer in enumerate(buffers):
         if together and buffer.address < together[-1][1].end:
             yield together
@@ -76,26 +94,29 @@ def _side_by_side(buffers: Sequence[Buffer]) -> Iterator[list[Queue]]:
         yield together
 
 
-def with_more_slots(program: Program, queues: Collection[Queue]) -> Program:
-    """Each `alloc_tensor` waits for the `free_tensor` one before the one it waited for. Addresses stay as they are."""
-    grown = {index for index, buffer in enumerate(program.buffers) if (index, buffer) in queues}
-    frees: dict[Slot, int] = {}
-    previous: dict[int, int] = {}
+def with_more_slots(program: Program, grown: Collection[IndexedBuffer], device: Device) -> Program:
+    """Makes the recorded calls again on larger queues. Addresses stay as they are, so the result can only be timed."""
     commands: list[Command] = []
-    for position, command in enumerate(program.commands):
-        if type(command) is SetFlag and command.name == "free_tensor" and command.slot and command.slot[0] in grown:
-            frees[command.slot] = -position  # an id that no real flag has
-            command = command._replace(event=frees[command.slot])
-        elif type(command) is WaitFlag and command.name != "deque" and command.slot and command.slot[0] in grown:
-            queue = command.slot[0]
-            event: int | None = frees[command.slot]
-            if command.name == "alloc_tensor":
-                event, previous[queue] = previous.get(queue), frees[command.slot]
-            if event is None:
-                command = TakeSlot(S, command.site, command.name, command.slot)
+    sync = CoreSync.unlimited(device, commands.append)
+    buffers = [b._replace(slots=b.slots + ((index, b) in grown)) for index, b in enumerate(program.buffers)]
+    queues = {index: make_queue(sync, buffers, index) for index, b in enumerate(program.buffers) if (index, b) in grown}
+    allocations: dict[Slot, Allocation] = {}
+    for command in program.commands:
+        step, slot = queue_step(command) or (None, None)
+        if slot and (queue := queues.get(slot[0])):
+            route = command.flag[:2] if isinstance(command, SetFlag | WaitFlag) else (command.pipe, command.pipe)
+            if step is QueueStep.ALLOC:
+                allocations[slot] = queue.alloc(command.site)
+            elif step is QueueStep.ENQUE:
+                queue.enque(allocations[slot], route, command.site)
+            elif step is QueueStep.DEQUE:
+                queue.deque(allocations[slot], route, command.site)
             else:
-                command = command._replace(event=event)
-        elif type(command) is InitBuffer and command.buffer in grown:
-            command = command._replace(slots=command.slots + 1)
-        commands.append(command)
+                queue.free(allocations[slot], command.site)
+        elif type(command) is WaitFlag and command.slot and command.slot[0] in queues:
+            queues[command.slot[0]].free_all_events(command.site)
+        elif type(command) is InitBuffer and command.buffer in queues:
+            commands.append(command._replace(slots=command.slots + 1))
+        else:
+            commands.append(command)
     return replace(program, commands=commands)

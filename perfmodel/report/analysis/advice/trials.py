@@ -1,4 +1,4 @@
-"""Tries each change, and words those that pay."""
+"""Tries each change on the recorded programs, and writes advice for those that pay."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from perfmodel.model.pipes import S
 from perfmodel.model.program import Call, Command, Copy, GlobalArray, Order, Program, describe_address
 from perfmodel.model.timeline import Timeline
 from perfmodel.report.analysis.advice.more_cores import reduces, spread
-from perfmodel.report.analysis.advice.more_slots import queues_to_grow, with_more_slots
+from perfmodel.report.analysis.advice.more_slots import own_mutexes, queues_to_grow, with_more_slots
 from perfmodel.report.analysis.advice.twin_buffers import stops_all_pipes, with_twins
 from perfmodel.report.analysis.usage import Usage
 
@@ -53,7 +53,7 @@ class Baseline:
         return simulate(programs, orders, accesses, self.timeline.device, self.conditions).cycles
 
     def could_gain(self, *unchanged: str) -> bool:
-        """False if resources whose work a change leaves as it is already rule out a gain."""
+        """False if the `unchanged` resources alone need nearly the whole time, so that no change can pay."""
         return max(self.usage.floors[name] for name in unchanged) * LEAST_SPEEDUP < self.timeline.cycles
 
     def advice(self, kind: str, change: str, cycles: float, sites: Iterable[str] = ()) -> Advice:
@@ -75,7 +75,7 @@ def _more_slots(run: Baseline) -> Advice | None:
     timeline = run.timeline
     if not run.could_gain(*run.usage.floors) or not (queues := queues_to_grow(timeline)):
         return None
-    cycles = run.cycles_of([with_more_slots(program, queues) for program in timeline.programs])
+    cycles = run.cycles_of([with_more_slots(program, queues, timeline.device) for program in timeline.programs])
     grown = [
         buffer for program in timeline.programs for i, buffer in enumerate(program.buffers) if (i, buffer) in queues
     ]
@@ -95,23 +95,24 @@ def _twin_buffers(run: Baseline) -> Advice | None:
     if not run.could_gain(*run.usage.floors):
         return None
     programs = run.timeline.programs
-    changed, doubled = zip(*(with_twins(p, run.timeline.device.chip.ub_bytes) for p in programs), strict=True)
+    changed, doubled = zip(*(with_twins(p, run.timeline.device) for p in programs), strict=True)
     sizes = [sum(end - start for start, end in spans) for spans in doubled]
     if not max(sizes):
         return None
     program, spans = programs[largest := sizes.index(max(sizes))], doubled[largest]
     buffers = [b for b in program.buffers if any(start < b.end and b.address < end for start, end in spans)]
     names = _listed(b.name for b in buffers) if buffers else f"the tiles from {describe_address((), spans[0][0])}"
+    signals = "mutex" if own_mutexes(program) else "flags"
     has_barriers = any(map(stops_all_pipes, program.commands))
     change = (
-        f"double {names} and take turns between the halves, each with its own flags"
+        f"double {names} and take turns between the halves, each with its own {signals}"
         f"{' in place of pipe_barrier(PIPE_ALL)' * has_barriers}, for {max(sizes) / 1024:,.1f} KiB more UB"
     )
     return run.advice("more_buffers", change, run.cycles_of(changed), (buffer.site for buffer in buffers))
 
 
 def _no_barriers(run: Baseline) -> Advice | None:
-    """Only if the race checks pass without them."""
+    """Removing the barriers is advised only if the race checks then pass."""
     if not run.could_gain(*run.usage.floors):
         return None
     given = run.timeline.programs

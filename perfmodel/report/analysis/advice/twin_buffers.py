@@ -1,43 +1,47 @@
 """A program that orders its pipes by hand, as it would be if each buffer that it copies to or from had a twin.
 
 A flag against the flow of data says that a buffer may be used again. Setting each such flag once more at the start
-makes every wait pair with the set before, which is what taking turns between twins allows.
+makes every wait pair with the set before, which is what taking turns between twins allows. A mutex gets a twin
+of its own, and the two take turns whenever the buffer is handed back.
 """
 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from perfmodel.ascendc.allocation import EVENT_IDS
+from perfmodel.model.device import Device
 from perfmodel.model.intervals import Span, merged
-from perfmodel.model.pipes import ALL_PIPES, S
+from perfmodel.model.pipes import ALL_PIPES, Pipe, S
 from perfmodel.model.program import (
+    AcquireMutex,
     Barrier,
     Call,
     Command,
     Copy,
     Program,
+    ReleaseMutex,
     ScalarAccess,
     SetFlag,
     WaitFlag,
     stored_arrays,
 )
-from perfmodel.report.analysis.waits import SLOT_FLAGS
+from perfmodel.report.analysis.waits import frees_buffer
 
 _FROM_BARRIER = -1
 """An event id that no real flag has."""
 
 
-def with_twins(program: Program, ub_bytes: int) -> tuple[Program, list[Span]]:
+def with_twins(program: Program, device: Device) -> tuple[Program, list[Span]]:
     """The changed program and the UB that gets a twin: none if there is nothing to double, or no room."""
-    commands = _barriers_as_flags(program.commands)
+    commands, guarded, twin_mutexes = _alternating_mutexes(_barriers_as_flags(program.commands), program.pipes)
     waits = (c for c in commands if type(c) is WaitFlag and c.slot is None and c.pipe != S)
-    flags = list(dict.fromkeys((c.source, c.pipe, c.event) for c in waits if (c.source, c.pipe) in SLOT_FLAGS))
+    flags = list(dict.fromkeys(c.flag for c in waits if frees_buffer(program.pipes, c.source, c.pipe)))
+    guarded |= {pipe for flag in flags for pipe in flag[:2]}
     copies = [command for command in commands if type(command) is Copy]
-    guarded = {pipe for flag in flags for pipe in flag[:2]}
-    queues = {program.buffers[c.slot[0]] for c in commands if type(c) is SetFlag and c.slot}
+    queues = [buffer for buffer in program.buffers if buffer.queue]
     reused = Counter((copy.pipe, copy.address) for copy in copies)
     spans = merged(
         span
@@ -48,12 +52,32 @@ def with_twins(program: Program, ub_bytes: int) -> tuple[Program, list[Span]]:
     )
     if not spans:
         return program, []
-    ids = Counter(flag[:2] for flag in flags if flag[2] < EVENT_IDS)
-    fits = max(program.ub_bytes, spans[-1][1]) + sum(end - start for start, end in spans) <= ub_bytes
-    if not fits or 2 * max(ids.values(), default=0) > EVENT_IDS or _may_read_its_stores(copies):
+    events = max(Counter(flag[:2] for flag in flags).values(), default=0)
+    mutexes = len({command.mutex for command in program.commands if type(command) is AcquireMutex}) + twin_mutexes
+    has_ids = 2 * events <= device.sync.event_ids and mutexes <= device.sync.mutex_ids
+    fits = max(program.ub_bytes, spans[-1][1]) + sum(end - start for start, end in spans) <= device.chip.ub_bytes
+    if not (fits and has_ids) or _may_read_its_stores(copies):
         return program, []
     primed = [SetFlag(source, commands[0].site, "set_flag", target, event) for source, target, event in flags]
     return replace(program, commands=[*primed, *commands]), spans
+
+
+def _alternating_mutexes(commands: list[Command], pipes: Sequence[Pipe]) -> tuple[list[Command], set[int], int]:
+    """The changed commands, the pipes that hand buffers back through a mutex, and how many mutexes get a twin."""
+    changed: list[Command] = []
+    guarded: set[int] = set()
+    last_pipe: dict[int, int] = {}
+    in_use: dict[int, int] = {}
+    for command in commands:
+        if isinstance(command, AcquireMutex | ReleaseMutex) and command.slot is None:
+            mutex, pipe = command.mutex, command.pipe
+            if type(command) is AcquireMutex and frees_buffer(pipes, last_pipe.get(mutex, pipe), pipe):
+                in_use[mutex] = ~in_use.get(mutex, mutex)  # A twin has a negative id, which no real mutex has.
+                guarded |= {last_pipe[mutex], pipe}
+            last_pipe[mutex] = pipe
+            command = command._replace(mutex=in_use.get(mutex, mutex))
+        changed.append(command)
+    return changed, guarded, len(in_use)
 
 
 def _may_read_its_stores(copies: list[Copy]) -> bool:
@@ -62,7 +86,7 @@ def _may_read_its_stores(copies: list[Copy]) -> bool:
 
 
 def stops_all_pipes(command: Command) -> bool:
-    return type(command) is Barrier and command.pipe == ALL_PIPES
+    return type(command) is Barrier and command.pipe == ALL_PIPES and not command.is_implied
 
 
 def _barriers_as_flags(commands: list[Command]) -> list[Command]:

@@ -1,0 +1,250 @@
+"""The queue protocol: which slot comes next, and the commands that `alloc`, `enque`, `deque` and `free` issue.
+
+`Queue` keeps the slots and checks the order of the calls. Its two subclasses are the two mechanisms by which a device
+hands a slot from one pipe to another. Kernels, the published cases and the advice for more slots all go through them.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from perfmodel.engine.checks import queues as findings
+from perfmodel.engine.checks.flags_and_mutexes import queue_meets_lock
+from perfmodel.engine.record.sync import CoreSync
+from perfmodel.model.device.system import QueueMechanism
+from perfmodel.model.errors import Finding, KernelError
+from perfmodel.model.pipes import S
+from perfmodel.model.program import (
+    AcquireMutex,
+    Buffer,
+    QueueStep,
+    ReleaseMutex,
+    SetFlag,
+    Slot,
+    TakeSlot,
+    WaitFlag,
+    describe_address,
+)
+
+Route = tuple[int, int]
+"""The pipe that has filled a slot, and the pipe that gets it next."""
+
+_ALLOC, _ENQUE, _DEQUE, _FREE = QueueStep
+
+
+class Allocation:
+    """The UB behind a tensor: a queue's slot from `alloc_tensor` to `free_tensor`, or a buffer that is never freed."""
+
+    __slots__ = ("allocated_at", "enqueued_at", "freed_at", "slot", "start", "user_tag")
+
+    def __init__(self, start: int, slot: Slot | None = None, allocated_at: str = "") -> None:
+        self.start, self.slot, self.allocated_at = start, slot, allocated_at
+        self.enqueued_at: str | None = None
+        self.freed_at: str | None = None
+        self.user_tag = -1
+
+
+class Queue(ABC):
+    """The queue of `buffers[index]`. `depth` bounds the tensors that are enqueued at once, unless it is 0."""
+
+    leaves_flags: bool
+    """An `enque` without its `deque` leaves a flag set."""
+
+    def __init__(self, sync: CoreSync, buffers: Sequence[Buffer], index: int, depth: int) -> None:
+        buffer = buffers[index]
+        assert buffer.queue is not None
+        self._sync, self._issue, self._buffers, self.index, self.depth = sync, sync.issue, buffers, index, depth
+        self.pipes, self.route = buffer.queue, (buffer.queue.producer, buffer.queue.consumer)
+        self.allocations: list[Allocation | None] = [None] * buffer.slots
+        """By slot. A free slot has None."""
+        self.enqueued: list[Allocation] = []
+        self.findings: list[Finding] = []
+        self._cursor = 0
+
+    @property
+    def name(self) -> str:
+        return self._buffers[self.index].name
+
+    def alloc(self, site: str) -> Allocation:
+        """Takes the first free slot after the one taken last, so two slots alternate even when both are free."""
+        allocations, buffer, number = self.allocations, self._buffers[self.index], self._cursor
+        if None not in allocations:
+            raise findings.no_free_slot(buffer, site, (each.allocated_at for each in allocations if each))
+        while allocations[number] is not None:
+            number = (number + 1) % buffer.slots
+        self._cursor, slot = (number + 1) % buffer.slots, (self.index, number)
+        self._await_free(slot, site)
+        allocation = allocations[number] = Allocation(buffer.address + number * buffer.slot_bytes, slot, site)
+        return allocation
+
+    def enque(self, allocation: Allocation, route: Route, site: str, *, second_consumer: bool = False) -> None:
+        slot = self._own_slot(allocation, "enque", site)
+        if allocation.enqueued_at is not None:
+            raise KernelError([findings.still_enqueued("enque", self.name, "fault", site, allocation.enqueued_at)])
+        if 0 < self.depth <= len(self.enqueued):
+            raise findings.beyond_depth(self.name, self.depth, site, self.enqueued[-1].enqueued_at)
+        self._signal_filled(slot, route, site, second_consumer)
+        allocation.enqueued_at = site
+        self.enqueued.append(allocation)
+
+    def deque(
+        self, allocation: Allocation | None, route: Route, site: str, *, second_consumer: bool = False
+    ) -> Allocation:
+        """Takes the given allocation out of the queue, or else the oldest."""
+        if not self.enqueued:
+            raise findings.nothing_enqueued(self.name, site)
+        if allocation is None:
+            allocation = self.enqueued[0]
+        elif allocation not in self.enqueued:
+            raise findings.not_enqueued(self.name, site)
+        self._await_filled(self._own_slot(allocation, "deque", site), route, site, second_consumer)
+        self.enqueued.remove(allocation)
+        allocation.enqueued_at = None
+        return allocation
+
+    def free(self, allocation: Allocation, site: str) -> None:
+        slot = self._own_slot(allocation, "free_tensor", site)
+        if allocation.enqueued_at is not None:
+            self._free_without_deque(allocation, site, allocation.enqueued_at)
+        self._signal_free(slot, site)
+        allocation.freed_at, self.allocations[slot[1]] = site, None
+
+    def _free_without_deque(self, allocation: Allocation, *sites: str) -> None:
+        if self.leaves_flags:
+            raise KernelError([findings.still_enqueued("free_tensor", self.name, "fault", *sites)])
+        self.findings.append(findings.still_enqueued("free_tensor", self.name, "warning", *sites))
+        # The next enque overwrites the only entry. A deeper queue would hand the freed tensor out again.
+        if self.depth <= 1:
+            self.enqueued.remove(allocation)
+
+    def _own_slot(self, allocation: Allocation, call: str, site: str) -> Slot:
+        slot = allocation.slot
+        if slot is None or slot[0] != self.index:
+            raise KernelError([self.foreign_tensor(allocation, call, site)])
+        if allocation.freed_at is not None:
+            raise findings.already_freed(call, self.name, site, allocation.freed_at)
+        return slot
+
+    def foreign_tensor(self, allocation: Allocation, call: str, site: str) -> Finding:
+        place = describe_address(self._buffers, allocation.start)
+        return findings.foreign_tensor(call, self.name, place, site, allocation.allocated_at)
+
+    def leftovers(self) -> list[Finding]:
+        """What there is to report once the queue is no longer used."""
+        return self.findings + [
+            findings.left_in_queue(self.name, each.enqueued_at, leaves_flag=self.leaves_flags)
+            if each.enqueued_at
+            else findings.never_freed(self.name, each.allocated_at)
+            for each in self.allocations
+            if each
+        ]
+
+    @abstractmethod
+    def free_all_events(self, site: str) -> None:
+        """Gives back the event ids that freed slots hold."""
+
+    @abstractmethod
+    def _await_free(self, slot: Slot, site: str) -> None: ...
+
+    @abstractmethod
+    def _signal_filled(self, slot: Slot, route: Route, site: str, second_consumer: bool) -> None: ...
+
+    @abstractmethod
+    def _await_filled(self, slot: Slot, route: Route, site: str, second_consumer: bool) -> None: ...
+
+    @abstractmethod
+    def _signal_free(self, slot: Slot, site: str) -> None: ...
+
+
+class MutexQueue(Queue):
+    """Each slot has a mutex of its own, and another if the queue has a second consumer."""
+
+    leaves_flags = False
+
+    def __init__(self, sync: CoreSync, buffers: Sequence[Buffer], index: int, depth: int, mutexes: list[int]) -> None:
+        super().__init__(sync, buffers, index, depth)
+        each = self.pipes.mutexes_per_slot
+        self._mutexes = [mutexes[first : first + each] for first in range(0, len(mutexes), each)]
+
+    def free_all_events(self, site: str) -> None:
+        """The slots hold none."""
+
+    def _mutexes_of(self, slot: Slot, site: str) -> list[int]:
+        mutexes = self._mutexes[slot[1]]
+        for mutex, (_, locked_at) in self._sync.locked.items():
+            if mutex in mutexes:
+                raise queue_meets_lock(mutex, self.name, site, locked_at)
+        return mutexes
+
+    def _await_free(self, slot: Slot, site: str) -> None:
+        for mutex in self._mutexes_of(slot, site):
+            self._issue(AcquireMutex(self.route[0], site, "alloc_tensor", mutex, slot, _ALLOC))
+
+    def _signal_filled(self, slot: Slot, route: Route, site: str, second_consumer: bool) -> None:
+        self._issue(ReleaseMutex(route[0], site, "enque", self._mutexes_of(slot, site)[second_consumer], slot, _ENQUE))
+
+    def _await_filled(self, slot: Slot, route: Route, site: str, second_consumer: bool) -> None:
+        self._issue(AcquireMutex(route[1], site, "deque", self._mutexes_of(slot, site)[second_consumer], slot, _DEQUE))
+
+    def _signal_free(self, slot: Slot, site: str) -> None:
+        mutexes = self._mutexes_of(slot, site)
+        self._issue(ReleaseMutex(self.route[1], site, "free_tensor", mutexes[0], slot, _FREE))
+        if self.pipes.second_consumer is not None:
+            self._issue(ReleaseMutex(self.pipes.second_consumer, site, "free_tensor", mutexes[1], slot, _FREE))
+
+
+class FlagQueue(Queue):
+    """Each `enque` and `free` sets a flag with the lowest unused event id, which the matching wait gives back."""
+
+    leaves_flags = True
+
+    def __init__(self, sync: CoreSync, buffers: Sequence[Buffer], index: int, depth: int) -> None:
+        super().__init__(sync, buffers, index, depth)
+        self._raised: dict[Slot, SetFlag] = {}
+        """The flag of each slot that is enqueued, or freed and not yet taken again."""
+
+    def free_all_events(self, site: str) -> None:
+        for slot in sorted(slot for slot, flag in self._raised.items() if flag.step is _FREE):
+            self._wait(slot, site, "free_all_event", None)
+
+    def _set(self, slot: Slot, source: int, target: int, site: str, name: str, step: QueueStep) -> None:
+        event = self._sync.take_event(source, target, site)
+        flag = self._raised[slot] = SetFlag(source, site, name, target, event, slot, step)
+        self._issue(flag)
+
+    def _wait(self, slot: Slot, site: str, name: str, step: QueueStep | None) -> None:
+        flag = self._raised.pop(slot)
+        self._issue(WaitFlag(flag.target, site, name, flag.pipe, flag.event, slot, step))
+        self._sync.return_event(*flag.flag)
+
+    def _await_free(self, slot: Slot, site: str) -> None:
+        if slot in self._raised:
+            self._wait(slot, site, "alloc_tensor", _ALLOC)
+        else:
+            self._issue(TakeSlot(S, site, "alloc_tensor", slot))
+
+    def _signal_filled(self, slot: Slot, route: Route, site: str, second_consumer: bool) -> None:
+        self._set(slot, *route, site, "enque", _ENQUE)
+
+    def _await_filled(self, slot: Slot, route: Route, site: str, second_consumer: bool) -> None:
+        if route != (flag := self._raised[slot]).flag[:2]:
+            raise findings.positions_differ(self.name, site, flag.site)
+        self._wait(slot, site, "deque", _DEQUE)
+
+    def _signal_free(self, slot: Slot, site: str) -> None:
+        self._set(slot, self.route[1], self.route[0], site, "free_tensor", _FREE)
+
+
+def make_queue(
+    sync: CoreSync, buffers: Sequence[Buffer], index: int, depth: int = 0, spare_mutexes: list[int] | None = None
+) -> Queue:
+    """A queue with the device's mechanism. Its mutexes come from a pool's `spare_mutexes`, or else from the core."""
+    if sync.figures.queues is QueueMechanism.FLAGS:
+        return FlagQueue(sync, buffers, index, depth)
+    buffer = buffers[index]
+    assert buffer.queue is not None
+    count = buffer.slots * buffer.queue.mutexes_per_slot
+    mutexes = [] if spare_mutexes is None else [spare_mutexes.pop(0) for _ in spare_mutexes[:count]]
+    mutexes += sync.take_mutexes(count - len(mutexes), f"'{buffer.name}'", buffer.site)
+    return MutexQueue(sync, buffers, index, depth, mutexes)
