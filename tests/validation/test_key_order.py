@@ -43,4 +43,4 @@ def test_a_device_file(monkeypatch):
     parse = loading.tomllib.loads
     monkeypatch.setattr(loading.tomllib, "loads", lambda text: backwards(parse(text)))
     run = pm.run("softmax", rows=8, data=False, device=load_device(loading.FILES / "950pr.toml"))
-    assert run.device is not usual.device and repr(run) == repr(usual) and run.events.equals(usual.events)
+    assert run.device is not usual.device and run.findings == usual.findings and run.events.equals(usual.events)

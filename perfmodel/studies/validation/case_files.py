@@ -11,8 +11,9 @@ from typing import Any
 
 from perfmodel.model.device import DEFAULT_DEVICE, Device, device_names, load_device
 from perfmodel.model.errors import InputError, unknown_name
+from perfmodel.model.whole_numbers import whole_number
 from perfmodel.studies.validation import vector_cases
-from perfmodel.studies.validation.fields import Case, amount, choice, given, is_amount, objects, text, whole
+from perfmodel.studies.validation.fields import Case, amount, choice, given, is_amount, objects, text
 from perfmodel.studies.validation.kernel_cases import SPANS, KernelCase, Prediction
 
 SCHEMAS = {"vf_cases/1": "vector", "kernel_cases/1": "kernel"}
@@ -63,7 +64,7 @@ class CaseFile:
 def _variant(name: str, described: Case) -> Device:
     """The default device with another core count, clock and HBM rate."""
     base, what = load_device(DEFAULT_DEVICE), f"devices.{name}"
-    cores = whole(given(described, "vector_cores", base.chip.cores), f"{what}.vector_cores", 1, MOST_CORES)
+    cores = whole_number(f"{what}.vector_cores", given(described, "vector_cores", base.chip.cores), 1, MOST_CORES)
     clock = amount(given(described, "clock_mhz", base.chip.clock_mhz), f"{what}.clock_mhz")
     usual = base.memory.hbm_rate * base.chip.clock_mhz / 1e6
     terabytes = amount(given(described, "hbm_tb_s", usual), f"{what}.hbm_tb_s")

@@ -21,7 +21,8 @@ from perfmodel.model.pipes import S, V
 from perfmodel.model.program import Call, Command, ScalarAccess, SetFlag, WaitFlag
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES, steps_of
 from perfmodel.model.vector.trace import Binding, Trace
-from perfmodel.studies.validation.fields import Case, given, text, whole
+from perfmodel.model.whole_numbers import whole_number
+from perfmodel.studies.validation.fields import Case, given, text
 from perfmodel.studies.validation.vector_cases import build_program
 
 KINDS = ("vf", "ub_op", "scalar_loop", "scalar_read", "opaque_vf")
@@ -87,11 +88,11 @@ def commands_of(step: Case, tile: TileOperands, device: Device) -> list[Command]
         commands = [*_AWAIT_VECTOR_PIPE, _UB_ACCESS._replace(repeats=accesses)]
     else:
         raise InputError(f"a compute step must have one of {', '.join(KINDS)}: {step!r:.60}")
-    return commands * whole(given(step, "calls", 1), "calls", most=MOST_CALLS)
+    return commands * whole_number("calls", given(step, "calls", 1), 0, MOST_CALLS)
 
 
 def _shortened(step: Case, name: str, tile: TileOperands) -> int:
-    return math.ceil(whole(step.get(name), name, most=MOST_ELEMENTS) * tile.share)
+    return math.ceil(whole_number(name, step.get(name), 0, MOST_ELEMENTS) * tile.share)
 
 
 def _call(nodes: Any, tile: TileOperands) -> Call:

@@ -14,15 +14,6 @@ def given(entry: Case, name: str, default: Any) -> Any:
     return default if entry.get(name) is None else entry[name]
 
 
-def whole(value: Any, what: str, least: int | None = 0, most: int | None = None) -> int:
-    if isinstance(value, bool) or not isinstance(value, int) or (least is not None and value < least):
-        bound = "" if least is None else f", {least} or more"
-        raise InputError(f"{what} must be a whole number{bound}, not {value!r:.60}")
-    if most is not None and value > most:
-        raise InputError(f"{what} is {value:,}, over the limit of {most:,}")
-    return value
-
-
 def is_amount(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 2**63
 

@@ -27,8 +27,9 @@ from perfmodel.model.program import (
     QueuePipes,
     operand_count,
 )
+from perfmodel.model.whole_numbers import whole_number
 from perfmodel.studies.validation.compute_steps import TileOperands, commands_of
-from perfmodel.studies.validation.fields import Case, amount, choice, given, objects, text, whole
+from perfmodel.studies.validation.fields import Case, amount, choice, given, objects, text
 
 MOST_BURSTS = 20_000_000
 MOST_COPIES = 5_000_000
@@ -54,15 +55,15 @@ class _TileCopy(NamedTuple):
 
 
 def programs_of(case: Case, device: Device) -> tuple[list[Program], list[GlobalArray]]:
-    cores = whole(given(case, "cores", device.chip.cores), "cores", 1, device.chip.cores)
+    cores = whole_number("cores", given(case, "cores", device.chip.cores), 1, device.chip.cores)
     numbers: dict[tuple[str, int], int] = {}
     loads, stores = _streams(case, "loads", MTE2, numbers), _streams(case, "stores", MTE3, numbers)
     streams = [*loads, *stores]
     counts = _tile_counts(case, streams, cores)
     most = math.ceil(max(counts))
-    whole(most, "tiles_per_core", most=MOST_COMMANDS)
-    whole(most * cores * len(streams), "the number of copies", most=MOST_COPIES)
-    whole(most * cores * sum(stream.copy.bursts for stream in streams), "the number of bursts", most=MOST_BURSTS)
+    whole_number("tiles_per_core", most, 0, MOST_COMMANDS)
+    whole_number("the number of copies", most * cores * len(streams), 0, MOST_COPIES)
+    whole_number("the number of bursts", most * cores * sum(stream.copy.bursts for stream in streams), 0, MOST_BURSTS)
     tiles = _tile_numbers(case, cores, most)
 
     builder, programs = _ProgramWriter(case, loads, stores, device), []
@@ -91,9 +92,9 @@ def _streams(case: Case, name: str, pipe: int, numbers: dict[tuple[str, int], in
     for index, entry in enumerate(objects(given(case, name, []), name)):
         what = f"{name}[{index}]"
         tensor = text(given(entry, "tensor", what), f"{what}.tensor")
-        bursts = whole(given(entry, "bursts", 1), f"{what}.bursts", 1, 1 << 16)
-        size = whole(entry.get("burst_bytes"), f"{what}.burst_bytes", 1, 1 << 21)
-        pitch = whole(given(entry, "gm_pitch_bytes", size), f"{what}.gm_pitch_bytes", 0, 1 << 36)
+        bursts = whole_number(f"{what}.bursts", given(entry, "bursts", 1), 1, 1 << 16)
+        size = whole_number(f"{what}.burst_bytes", entry.get("burst_bytes"), 1, 1 << 21)
+        pitch = whole_number(f"{what}.gm_pitch_bytes", given(entry, "gm_pitch_bytes", size), 0, 1 << 36)
         bypass = choice(given(entry, "l2", "normal"), f"{what}.l2", ("normal", "bypass")) == "bypass"
         array = numbers.setdefault((tensor, seen[tensor]), len(numbers))
         seen[tensor] += 1
@@ -121,7 +122,7 @@ def _tile_counts(case: Case, streams: Sequence[_TileCopy], cores: int) -> list[f
 
 def _tile_numbers(case: Case, cores: int, count: int) -> Array:
     """Which tile of the data each core takes at each turn."""
-    passes, segments = (whole(given(case, name, 1), name, 1, MOST_COMMANDS) for name in ("passes", "segments"))
+    passes, segments = (whole_number(name, given(case, name, 1), 1, MOST_COMMANDS) for name in ("passes", "segments"))
     sharing = choice(given(case, "sharing", "none"), "sharing", ("none", "same_order", "rotated"))
     part = max(math.ceil(count / passes / segments), 1)
     core, turn = np.arange(cores)[:, None], np.arange(count)
@@ -137,8 +138,8 @@ class _ProgramWriter:
     def __init__(self, case: Case, loads: list[_TileCopy], stores: list[_TileCopy], device: Device) -> None:
         self._loads, self._stores, self._device = loads, stores, device
         self._sync = choice(given(case, "sync", "queue"), "sync", ("queue", "in_place", "none"))
-        self._ahead = whole(given(case, "prefetch", 0), "prefetch", most=device.sync.slots)
-        self._slots = max(whole(given(case, "buffers", self._ahead + 2), "buffers", most=device.sync.slots), 1)
+        self._ahead = whole_number("prefetch", given(case, "prefetch", 0), 0, device.sync.slots)
+        self._slots = max(whole_number("buffers", given(case, "buffers", self._ahead + 2), 0, device.sync.slots), 1)
         if self._sync != "none" and self._ahead >= self._slots:
             raise InputError(f"prefetch is {self._ahead}, which needs more than its {self._slots} buffers")
         self._steps = objects(given(case, "compute", []), "compute")
@@ -155,7 +156,9 @@ class _ProgramWriter:
         if buffers:
             commands.append(InitBuffer(S, "buffers", "init_buffer", 0, buffers * self._slots))
         if tiles:
-            whole(tiles * (8 + len(streams) + len(self._compute(0, 1))), "the number of commands", most=MOST_COMMANDS)
+            whole_number(
+                "the number of commands", tiles * (8 + len(streams) + len(self._compute(0, 1))), 0, MOST_COMMANDS
+            )
 
         def copy(pipe: int, tile: int) -> None:
             for stream, indices in zip(streams, copies, strict=True):
@@ -215,5 +218,7 @@ def _slot_addresses(table: Any) -> dict[str, list[int]]:
     if not isinstance(table, Mapping) or not all(isinstance(slots, list | None) for slots in table.values()):
         raise InputError(f"ub_addr must give a list of addresses for each tensor, not {table!r:.60}")
     return {
-        name: [whole(at, f"ub_addr.{name}", most=1 << 32) for at in slots] for name, slots in table.items() if slots
+        name: [whole_number(f"ub_addr.{name}", at, 0, 1 << 32) for at in slots]
+        for name, slots in table.items()
+        if slots
     }

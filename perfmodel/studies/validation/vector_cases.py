@@ -14,7 +14,8 @@ from perfmodel.model.device.chip import Device
 from perfmodel.model.device.loading import DEFAULT_DEVICE, load_device
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES, Body, Instruction, Loop, Step
-from perfmodel.studies.validation.fields import text, whole
+from perfmodel.model.whole_numbers import whole_number
+from perfmodel.studies.validation.fields import text
 
 SPANS = ("vf_execute", "tile_op", "back_to_back", "vec_pipe_busy")
 MOST_STEPS = 2_000_000
@@ -83,7 +84,9 @@ class _TraceBuilder:
     def __init__(self, buffers: Any, constant_trips: bool) -> None:
         if not isinstance(buffers, Mapping | None):
             raise InputError(f"buffers must give an address for each name, not {buffers!r:.60}")
-        self._buffers = {name: whole(at, f"the address of {name}") for name, at in (buffers or {}).items()}
+        self._buffers = {
+            name: whole_number(f"the address of {name}", at, least=0) for name, at in (buffers or {}).items()
+        }
         self._constant_trips = constant_trips
         self._pointers: dict[str, int] = {}
         self._registers: dict[str, str] = {}
@@ -115,8 +118,8 @@ class _TraceBuilder:
                 parsed.append(_ParsedStep(Step(barrier, (), site)))
             else:
                 key = "loop" if "loop" in node else "repeat"
-                count = whole(node[key], f"{site}.{key}")
-                unroll = whole(node.get("unroll", 1), f"{site}.unroll", least=1)
+                count = whole_number(f"{site}.{key}", node[key], least=0)
+                unroll = whole_number(f"{site}.unroll", node.get("unroll", 1))
                 is_loop = key == "loop" and not (self._constant_trips and count == 1)
                 body = self._parse(node.get("body"), f"{site}.body", depth + 1)
                 parsed.append(_ParsedLoop(count, unroll if is_loop else None, body))
@@ -153,7 +156,7 @@ class _TraceBuilder:
         advance = max(ACCESS_BYTES.get(mode, REGISTER_BYTES), element)
         details: tuple[int, ...] = ()
         if mode == "strided":
-            details = (whole(node.get("block_stride", 1), f"{site}.block_stride"),)
+            details = (whole_number(f"{site}.block_stride", node.get("block_stride", 1), least=0),)
             advance = BLOCK_BYTES if details[0] > 1 else advance  # The next access fills the gaps.
         elif mode == "indexed":
             elements = _index_pattern(node.get("index"), _lanes(instruction.dtype), site)
@@ -163,7 +166,7 @@ class _TraceBuilder:
             if not isinstance(node["addr"], list | tuple) or len(node["addr"]) not in (1, 2):
                 raise InputError(f"{site}.addr must be [offset] or [offset, step], not {node['addr']!r:.60}")
             offset, step = [*node["addr"], 0][:2]
-            address = whole(offset, f"{site}.addr"), whole(step, f"{site}.addr", least=None)
+            address = whole_number(f"{site}.addr", offset, least=0), whole_number(f"{site}.addr", step, least=None)
         access = instruction._replace(mode=mode, pointer=pointer, post_update=bool(node.get("post")))
         return _ParsedStep(Step(access, details, site), address, advance)
 
@@ -241,7 +244,7 @@ def _renamed(instruction: Instruction, names: Mapping[str, str]) -> Instruction:
 def _index_pattern(pattern: Any, lanes: int, site: str) -> Sequence[int]:
     """The elements that a gather or scatter touches, from a list or a description. It is empty if they are unknown."""
     if isinstance(pattern, list | tuple):
-        return [whole(index, f"{site}.index") for index in pattern[:lanes]]
+        return [whole_number(f"{site}.index", index, least=0) for index in pattern[:lanes]]
     words = "" if pattern is None else text(pattern, f"{site}.index").lower()
     numbers = [int(number) for number in re.findall(r"\d{1,9}", words)]
     if numbers and re.search(r"stride|every|step|apart", words):
