@@ -179,13 +179,16 @@ def _unmarked(value: Any) -> Any:
 
 
 def _bind(core: Core, name: str, trace: Trace, pointers: Sequence[Pointer]) -> Binding:
-    """Checks that every store stays in its tensor and every load in UB, so machine code is safe to run."""
+    """Checks that every store stays in its tensor and every load in UB, so machine code is safe to run.
+
+    A guarded store checks its own end as it runs, once its mask is known.
+    """
     ub_end = core.setup.device.chip.ub_bytes + OVERREAD_BYTES
     for access in trace.extremes:
         pointer = pointers[access.pointer]
         low, high = (block_start(pointer) + offset for offset in access.reach)
         start, limit = (pointer.allocation.start, pointer.limit) if access.writes else (0, ub_end)
-        if low < start or high > limit:
+        if low < start or (high > limit and not access.guarded):
             what = f"a {'store' if access.writes else 'load'} in {name}"
             site = trace.steps[access.position].site or None
             raise out_of_tensor(what, low, high, pointer.allocation.start, pointer.limit, site, here())

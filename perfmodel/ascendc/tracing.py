@@ -21,6 +21,8 @@ class Tracing(Recorder):
         """The real pointer behind each of the trace's: arguments first, then any that it captured."""
         self.depth = 0
         self.reads_vector_mask = False
+        self.masks_from_data: set[Cell] = set()
+        """The mask registers whose bits depend, at this point, on the tensors' values."""
         self.carried: dict[Cell, tuple[int, int, int, str]] = {}
         """For each open unaligned store: its pointer, where it stands, the bytes held back and its line."""
         self.primed: dict[Cell, tuple[int, int]] = {}

@@ -10,8 +10,8 @@ from registers import oracle
 from registers.harness import launch, loaded, loaded_mask, packed, random_bytes, result_of, store_whole
 
 from perfmodel import ascendc as ac
-from perfmodel.api import launching
 from perfmodel.ascendc import reg
+from perfmodel.engine.checks import program_checks
 
 _TRIALS = 64
 MERGING = reg.MaskMergeMode.MERGING
@@ -107,7 +107,7 @@ def undefined_bytes(body, arrays, filled):
         found.append(gm.tags(gm.arrays[0]) > 0)
         return []
 
-    with mock.patch.object(launching, "stored_undefined", note):
+    with mock.patch.object(program_checks, "stored_undefined", note):
         launch(body, arrays, outputs=[0], filled=filled)
     return found[0]
 

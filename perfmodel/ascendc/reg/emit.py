@@ -18,6 +18,7 @@ from perfmodel.model.symbolic import Symbolic
 
 NO_SCALAR: Any = object()
 
+_GUARDED_STORES = ("store", "store_blocks")
 _cell = attrgetter("cell")
 _settings = lru_cache(maxsize=1024)(InstructionSettings)
 _known_bits = lru_cache(maxsize=1024, typed=True)(operand_bits)
@@ -51,7 +52,12 @@ def emit(
     elif scalar is not NO_SCALAR:
         values = (_scalar_bits(name, source, scalar),)
     pairs = _pairs(name, dst, src) if dtype.size == 8 or source.size == 8 else 0
-    settings = _settings(len(values), argument, saturate, keep_nan, pairs, part)
+    from_data = recorder.masks_from_data
+    guarded = name in _GUARDED_STORES and mask is not None and mask.cell in from_data
+    if dst and type(dst[0]) is MaskReg:
+        is_known = row.masks is not None and from_data.isdisjoint(each.cell for each in (*src, mask) if each)
+        (from_data.difference_update if is_known else from_data.update)(map(_cell, dst))
+    settings = _settings(len(values), argument, saturate, keep_nan, pairs, guarded, part)
     form = (name, dtype.name, source_dtype and source_dtype.name, mode, pointer, post_update, settings)
     if pairs:
         results, sources = _both_cells(dst), _both_cells(src)

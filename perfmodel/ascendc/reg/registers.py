@@ -43,6 +43,8 @@ class Register:
         if type(other) is not type(self) or (self.high is None) != (other.high is None):
             raise TypeError(f"a {type(self).__name__} takes the value of a register of the same class and form")
         recorder = tracing()
+        from_data = recorder.masks_from_data
+        (from_data.add if other.cell in from_data else from_data.discard)(self.cell)
         for mine, theirs in ((self.cell, other.cell), (self.high, other.high)):
             if mine and theirs:
                 recorder.emit(_RENAME, (mine,), (theirs,), None, (), recorder.site())

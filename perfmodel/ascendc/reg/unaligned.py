@@ -117,8 +117,8 @@ def load(dst: RegTensor, address: Pointer) -> None:
 
 
 def store(address: Pointer, src: RegTensor, count: int | None = None) -> None:
-    """A register, or its first `count` elements, to any element address."""
+    """Stores `count` elements to any element address. Without a count it stores 256 bytes, even of two registers."""
     cursor, carry = Cursor(pointer_of("store", address)), UnalignReg()
-    every_element = REGISTER_BYTES // common_type("store", src).size * len(src.reg)
-    store_unalign(cursor, src, carry, every_element if count is None else count)
+    one_register = REGISTER_BYTES // common_type("store", src).size
+    store_unalign(cursor, src, carry, one_register if count is None else count)
     store_unalign_post(cursor, carry)

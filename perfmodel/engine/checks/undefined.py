@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from perfmodel.engine.native.context import BUFFER_TAGS, COMPUTED, FILLER_TAGS, STALE, UNWRITTEN_GM, UNWRITTEN_REGISTER
+from perfmodel.engine.native.context import (
+    BUFFER_TAGS,
+    COMPUTED,
+    FILLER_TAGS,
+    RAGGED_TAGS,
+    STALE,
+    UNWRITTEN_GM,
+    UNWRITTEN_REGISTER,
+)
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import Finding, Severity
@@ -64,6 +72,11 @@ def _origin(
 ) -> tuple[str, tuple[str, ...], Severity]:
     """Words for where an undefined byte came from, the lines concerned, and how bad it is."""
     source, computed = tag & ~COMPUTED, "values computed from " if tag & COMPUTED else ""
+    if source in RAGGED_TAGS:
+        hint = "check the count of the comparison, or clear the lanes behind the data"
+        if computed:
+            return f"values computed from a mask bit that an undefined lane decided; {hint}", (), "fault"
+        return f"a byte of mask bits whose last bits undefined lanes decided; {hint}", (), "warning"
     if source in FILLER_TAGS:
         text = f"{computed}filler that data_copy_pad added unasked; set is_pad and a padding value, or leave it out"
         site, is_broadcast = gm.fillers[FILLER_TAGS.index(source)]

@@ -16,7 +16,10 @@ class Word(IntEnum):
     """Points at the current command's share of the core's own numbers: GM offsets and run-time scalars."""
     COMMANDS_DONE = 3
     BAD_POINTER = 4
-    """One more than the pointer argument whose gather or scatter index left its tensor."""
+    """One more than the pointer argument whose gather or scatter index left its tensor.
+
+    It is negated for a guarded store that left its tensor. `BAD_INDEX` is then the address at which that store ends.
+    """
     BAD_INDEX = 5
     DIVIDED_BY_ZERO = 6
     UB_END = 7
@@ -30,7 +33,9 @@ class Word(IntEnum):
     """How many `sync_all` the cores have passed."""
 
 
-FILLER_TAGS = range(1, 64)
+RAGGED_TAGS = range(1, 8)
+"""A byte of stored mask bits, of which so many of the highest are undefined. A ragged row ends in such a byte."""
+FILLER_TAGS = range(8, 64)
 """Padding that a copy added unasked, numbered by the copy's source line."""
 COMPUTED = 64
 """Set in a tag once arithmetic has used the byte."""

@@ -11,6 +11,7 @@ from greenlet import getcurrent, greenlet
 
 from perfmodel.engine.checks.order import possible_footprint
 from perfmodel.engine.checks.undefined import scalar_read_finding, unwritten_read_finding
+from perfmodel.engine.native.context import RAGGED_TAGS
 from perfmodel.engine.record.backlog import Backlog, known
 from perfmodel.engine.record.core import Core, Setup, running
 from perfmodel.engine.record.own_arguments import own_arguments
@@ -95,7 +96,8 @@ class _OneCore(Core):
         scheduler.switch()
 
     def _check_defined(self, tags: Array, offset: int, dtype: DType, site: str) -> None:
-        if tag := max(tags.data[offset : offset + dtype.size]):
+        # Scalar code picks single bits out of a mask, so the undefined end of a ragged byte is no fault.
+        if (tag := max(tags.data[offset : offset + dtype.size])) >= RAGGED_TAGS.stop:
             finding = scalar_read_finding(tag, site, self.buffers, self.stream.commands, self.gm)
             if finding.severity == "fault":
                 raise KernelError([finding])

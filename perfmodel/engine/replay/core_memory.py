@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from perfmodel.engine.native.compiler import MachineCode
-from perfmodel.engine.native.context import BUFFER_TAGS, POISON, UNALLOCATED, Word
+from perfmodel.engine.native.context import BUFFER_TAGS, POISON, RAGGED_TAGS, UNALLOCATED, Word
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.engine.replay.routines import HEADER_WORDS, CopyArguments, routine
 from perfmodel.engine.vector.compiled import compiled, rolled
@@ -163,7 +163,7 @@ class CoreMemory:
         return list(values if dtype.is_float else values.tolist())
 
     def holds_undefined(self, address: int, size: int) -> bool:
-        return self.tags is not None and bool(self.tags[self._rows, address : address + size].any())
+        return self.tags is not None and bool(self.tags[self._rows, address : address + size].max() >= RAGGED_TAGS.stop)
 
     def label(self, buffers: Sequence[Buffer]) -> None:
         """Marks the unwritten bytes of new buffers with their buffer, so that a finding can name it."""
@@ -202,7 +202,9 @@ class CoreMemory:
     def _index_fault(self, script: Script, buffers: Sequence[Buffer]) -> Finding:
         call = script.commands[self._context[Word.COMMANDS_DONE]]
         assert isinstance(call, Call)
-        pointer = int(self._context[Word.BAD_POINTER]) - 1
+        pointer = abs(int(self._context[Word.BAD_POINTER])) - 1
+        if self._context[Word.BAD_POINTER] < 0:
+            return _store_overrun(call, pointer, int(self._context[Word.BAD_INDEX]), buffers)
         trace = call.binding.trace
         step = next(trace.steps[access.position] for access in trace.indexed if access.pointer == pointer)
         start = call.binding.addresses[pointer] + step.values[0]
@@ -217,6 +219,18 @@ class CoreMemory:
         else:
             message = f"{name} index {index:,} is outside {tensor}; mask or clamp the indices"
         return Finding("out_of_bounds", message, tuple(filter(None, (step.site, call.site))))
+
+
+def _store_overrun(call: Call, pointer: int, end: int, buffers: Sequence[Buffer]) -> Finding:
+    """The finding for a guarded store whose active lanes reach up to `end`, beyond their tensor."""
+    trace, base, limit = call.binding.trace, call.binding.addresses[pointer], call.binding.limits[pointer]
+    stores = (access for access in trace.accesses if access.guarded and access.pointer == pointer)
+    store = next(access for access in stores if access.reach[0] < end - base <= access.reach[1])
+    message = (
+        f"the mask of a store in {call.name} selects a lane that ends {end - limit:,} B past the end of its tensor in "
+        f"{describe_address(buffers, limit - 1)}; combine that mask with one for the tensor's length"
+    )
+    return Finding("out_of_bounds", message, tuple(filter(None, (trace.steps[store.position].site, call.site))))
 
 
 def _aligned(shape: tuple[int, int], byte: int) -> Array:

@@ -13,12 +13,13 @@ from perfmodel.engine.vector.table import TABLE
 from perfmodel.engine.vector.table.accesses import LOADS, STORES
 from perfmodel.engine.vector.table.casts import lane_sizes
 from perfmodel.engine.vector.table.masks import ALL_BITS, LANE_BITS
-from perfmodel.engine.vector.table.row import LiveBytes
+from perfmodel.engine.vector.table.row import InstructionSettings, LiveBytes
 from perfmodel.model.dtypes import as_dtype
 from perfmodel.model.intervals import Span
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES, Body, Instruction, Step, steps_of
 from perfmodel.model.vector.trace import Access, Evaluator, Trace
 
+_GUARDED = InstructionSettings._fields.index("guarded")
 _NOT_MONOTONE = ("mask_not", "mask_xor", "mask_select")
 """Clearing a bit of their operands can set a bit of their result."""
 
@@ -40,7 +41,8 @@ def accesses_of(steps: list[Step]) -> list[Access]:
         wanted = max(results, default=0)
         if instruction.pointer is not None:
             spans, reach = _spans(instruction, values, masks[position], REGISTER_BYTES if writes else wanted)
-            found.append(Access(position, instruction.pointer, writes, spans, reach))
+            guarded = writes and bool(instruction.options[_GUARDED])
+            found.append(Access(position, instruction.pointer, writes, spans, reach, guarded))
         if wanted or writes:
             active = values[3] if instruction.name == "store_unaligned" else masks[position].bit_length()
             from_sources, from_mask = _needs(instruction, results, active)

@@ -29,6 +29,8 @@ class Access(NamedTuple):
     """The bytes that matter. A gather or scatter stands for its first element until data shows the rest."""
     reach: Span
     """The bytes touched, whether or not they matter."""
+    guarded: bool = False
+    """It is a store under a mask that data made, so it may touch fewer bytes than these."""
 
 
 @dataclass(eq=False)
@@ -63,11 +65,11 @@ class Trace:
 
     @cached_property
     def extremes(self) -> list[Access]:
-        """The accesses that reach lowest and highest, for each pointer's loads and stores."""
-        groups: dict[tuple[int, bool], list[Access]] = {}
+        """The accesses that reach lowest and highest, among each pointer's loads, stores and guarded stores."""
+        groups: dict[tuple[int, bool, bool], list[Access]] = {}
         for access in self.accesses:
             if access.reach[0] < access.reach[1]:
-                groups.setdefault((access.pointer, access.writes), []).append(access)
+                groups.setdefault((access.pointer, access.writes, access.guarded), []).append(access)
         return [
             access
             for group in groups.values()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from perfmodel.engine.native.builder import Value
-from perfmodel.engine.native.context import Word
+from perfmodel.engine.native.context import COMPUTED, RAGGED_TAGS, Word
 from perfmodel.engine.vector.table.movement import deinterleaved, interleaved
 from perfmodel.engine.vector.table.row import (
     ANY,
@@ -63,6 +63,18 @@ def _address(x: InstructionInputs, offset: Value | int = 0) -> Value:
     return x.memory + (address < x.code.context.word(Word.UB_END)).choose(address, 0)
 
 
+def _guard(x: InstructionInputs, active: Value, size: int, offset: Value | int = 0) -> None:
+    """Reports a guarded store if one of its `active` lanes, of `size` bytes in memory, lies beyond its tensor."""
+    if not x.settings.guarded or x.on_tags:
+        return
+    ends = x.code.vector("u16", range(size, (active.lanes + 1) * size, size))
+    length = active.choose(ends, 0).fold("umax").to("i64")
+    end = x.base + x.values[0] + offset + length
+    with x.code.when(length.differs(0) & (end > x.limit)):
+        (x.code.context + 8 * Word.BAD_POINTER).store(x.code.constant("i64", -1 - (x.instruction.pointer or 0)))
+        (x.code.context + 8 * Word.BAD_INDEX).store(end)
+
+
 def _load(x: InstructionInputs) -> list[Value]:
     pattern, width = LOADS[x.instruction.mode], x.settings.part
     elements = _address(x).load(unsigned(width), pattern.size(width) // width)
@@ -81,6 +93,7 @@ def _store(x: InstructionInputs) -> Sequence[Value]:
         place.store(lanes.take(first + second, x.raw(1, width)))
     else:
         kind = unsigned(width // STORES[mode].ratio)
+        _guard(x, x.active(width), width // STORES[mode].ratio)
         place.store(x.choose(lanes.to(kind), place.load(kind, lanes.lanes), width))
     return ()
 
@@ -110,6 +123,7 @@ def _store_blocks(x: InstructionInputs) -> Sequence[Value]:
         start = block * 32
         place = _address(x, x.values[1] * start)
         new, is_active, doubt = ((part + start).load(lanes.kind, count) for part in (source, active, doubts))
+        _guard(x, is_active.differs(0), x.dtype.size, x.values[1] * start)
         blended = is_active.differs(0).choose(new, place.load(lanes.kind, count))
         place.store(overlaid(blended, doubt) if x.on_tags else blended)
     return ()
@@ -130,7 +144,10 @@ def _append(x: InstructionInputs, added: Value) -> Value:
 def bits_to_mask(x: InstructionInputs, packed: Value, bits: Sequence[int]) -> Value:
     """The mask whose bit i is bit `bits[i]` of some bytes."""
     spread = packed.take([bit // 8 for bit in bits])
-    return spread if x.on_tags else (spread & x.code.vector("u8", [1 << bit % 8 for bit in bits])).differs(0).to("u8")
+    if x.on_tags:
+        is_defined = spread < x.code.vector("u8", [RAGGED_TAGS.stop - bit % 8 for bit in bits])
+        return is_defined.choose(0, spread | COMPUTED)
+    return (spread & x.code.vector("u8", [1 << bit % 8 for bit in bits])).differs(0).to("u8")
 
 
 def _load_mask(x: InstructionInputs) -> Value:
@@ -141,8 +158,12 @@ def _load_mask(x: InstructionInputs) -> Value:
 
 def _packed_mask(x: InstructionInputs) -> Value:
     lanes = x.raw(-1, x.settings.part).to("u8")
-    # A byte counts as defined if its first bit is, since the last byte of a ragged row rarely is whole.
-    return lanes.take(range(0, lanes.lanes, 8)) if x.on_tags else lanes.to("bool").view("u8")
+    if not x.on_tags:
+        return lanes.to("bool").view("u8")
+    first, *later = (lanes.take(range(bit, lanes.lanes, 8)) for bit in range(8))
+    for tags, ragged in zip(later, reversed(RAGGED_TAGS), strict=True):
+        first = first.max(tags.differs(0).choose(tags.like(ragged), 0))
+    return first
 
 
 def _store_mask(x: InstructionInputs) -> Sequence[Value]:

@@ -39,6 +39,8 @@ class InstructionSettings(NamedTuple):
 
     Then bit 0 is set, and so is bit i + 1 if source i has two registers.
     """
+    guarded: int = 0
+    """Set for a store under a mask that data made. It checks as it runs that its active lanes lie in its tensor."""
     part: int = 0
     """A cast's layout, the half that a pack uses, a mask's bits or an access's element width."""
 
