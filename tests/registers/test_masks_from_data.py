@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from tensor_calls.harness import on_ub
 
 import perfmodel as pm
 from perfmodel import ascendc as ac
@@ -104,3 +105,43 @@ def test_a_ragged_byte_in_an_output_is_a_warning():
 
     assert after_comparing_13_of_64(copy, 1, np.uint8) == ([255], [])
     assert after_comparing_13_of_64(copy, 2, np.uint8)[1] == ["warning"]
+
+
+def two_branches(other_mask, shift=0):
+    """Stores 1 where the source is above 5, and 2 under the mask that `other_mask(dst, above, data, every)` makes."""
+
+    @ac.vector_function
+    def body(dst, src):
+        data, ones, twos = (reg.RegTensor(ac.int32) for _ in range(3))
+        every, above, other = reg.create_mask(ac.int32), reg.MaskReg(), reg.MaskReg()
+        reg.load_align(data, src)
+        reg.duplicate(ones, 1)
+        reg.duplicate(twos, 2)
+        reg.compares(above, data, 5, every, GT)
+        other_mask(other, above, data, every)
+        reg.store_align(dst, ones, above)
+        reg.store_align(dst + shift, twos, other)
+
+    on_ub(body, result := np.zeros(72, np.int32), np.arange(64, dtype=np.int32))
+    return result[:64].tolist()
+
+
+def negated(dst, above, data, every):
+    reg.mask_not(dst, above, every)
+
+
+def compared(mode, limit=5):
+    return lambda dst, above, data, every: reg.compares(dst, data, limit, every, mode)
+
+
+@pytest.mark.parametrize("other_mask", [negated, compared(ac.CMPMODE.LE)])
+def test_stores_under_opposite_masks_do_not_race(other_mask):
+    assert two_branches(other_mask) == [2] * 6 + [1] * 58
+    with pytest.raises(pm.KernelError, match="race"):
+        two_branches(other_mask, shift=8)
+
+
+@pytest.mark.parametrize("other_mask", [compared(ac.CMPMODE.GE), compared(ac.CMPMODE.LE, 6), compared(ac.CMPMODE.NE)])
+def test_stores_under_masks_that_can_meet_race(other_mask):
+    with pytest.raises(pm.KernelError, match="race"):
+        two_branches(other_mask)

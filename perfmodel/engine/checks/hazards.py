@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from perfmodel.engine.checks.exclusive_masks import are_exclusive
 from perfmodel.engine.checks.index_logs import logged_calls, logged_ranges
 from perfmodel.model.errors import Finding, on_cores
 from perfmodel.model.intervals import Span, any_overlap, conflicts
@@ -159,6 +160,8 @@ def _search(binding: Binding, by_index: dict[int, set[int]]) -> list[_Hazard]:
                 if _registers(steps[earlier.position], earlier) & _registers(steps[position], access):
                     before |= done_by[earlier.position]
             for earlier in (earlier for earlier in met if not before >> own_bit[earlier.position] & 1):
+                if are_exclusive(binding, earlier, access):
+                    continue
                 barrier = f"{_CLASSES[earlier.writes]}_{_CLASSES[access.writes]}"
                 found.setdefault((barrier, steps[earlier.position].site, site), _Hazard(barrier, earlier, access))
             own_bit[position] = len(own_bit)
@@ -191,11 +194,13 @@ def _visit(
             for seen in history[block]:
                 if seen.start < high and low < seen.end and (access.writes or seen.access.writes):
                     met[seen.access.position] = seen.access
-            # An access stands in for those that it covers: a store for any, a load for earlier runs of itself.
+            # A store that is sure to write replaces every access that it covers. Any other access replaces only
+            # earlier runs of itself.
+            replaces_all = access.writes and not access.guarded
             history[block] = [
                 seen
                 for seen in history[block]
-                if seen.start < low or high < seen.end or not (access.writes or seen.instruction is instruction)
+                if seen.start < low or high < seen.end or not (replaces_all or seen.instruction is instruction)
             ]
             history[block].append(_Seen(access, instruction, low, high))
     return None if met is None else [earlier for earlier in met.values() if earlier is not access]
