@@ -237,6 +237,8 @@ class Barrier(NamedTuple):
     name: str
     is_implied: bool = False
     """It is part of another call, such as `reset`, so the kernel's author cannot remove it."""
+    is_assumed: bool = False
+    """The model has it, and the device may not: see `engine/checks/resets.py`."""
 
 
 class SyncAll(NamedTuple):

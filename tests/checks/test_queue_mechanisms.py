@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from checks.support import Event, finding_of, ramp
+from checks.support import Event, finding_of, marks, ramp
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -345,3 +345,39 @@ def test_pyascs_spellings():
         queue.free_tensor(tensor=tile)
 
     assert not kinds_of(kernel)
+
+
+@pytest.mark.parametrize("in_pool", [False, True])
+def test_what_only_a_reset_orders_is_a_warning(in_pool):
+    def kernel(x, y, repaired):
+        source = pipe = ac.TPipe()
+        if in_pool:
+            pipe.init_buf_pool(source := ac.TBufPool(), 1024)
+        queue = with_slots(ac.TQueBind(VECIN, VECOUT, 1), 1, source)
+        send(queue, fetch(queue, x), y)
+        if repaired:
+            ac.pipe_barrier(ac.PipeID.PIPE_ALL)
+        source.reset()  # at: reset
+        source.init_buffer(buffer := ac.TBuf(), 256)
+        ac.duplicate(buffer.get(ac.float32), 0.0, 64)  # at: reuse
+
+    y = np.zeros(64, np.float32)
+    assert not pm.launch(kernel, ramp(64), y, True).reported
+    (warning,) = pm.launch(kernel, ramp(64), y, False).reported
+    assert (warning.kind, warning.severity, marks(warning)) == ("race", "warning", {"reset", "reuse"})
+    assert (y == ramp(64)).all()
+
+
+def test_the_first_slot_after_a_reset_waits_for_the_work_before_it():
+    def kernel(x, y):
+        pipe = ac.TPipe()
+        for phase, slots in enumerate((3, 1)):
+            inbox, outbox = with_slots(ac.TQue(VECIN), slots), with_slots(ac.TQue(VECOUT), slots)
+            for index in range(3):
+                tile, result = fetch(inbox, x), outbox.alloc_tensor(ac.float32)
+                ac.muls(result, tile, 2.0, 64)
+                inbox.free_tensor(tile)
+                send(outbox, result, y + 64 * (3 * phase + index))
+            pipe.reset()
+
+    assert not kinds_of(kernel, ramp(64), ramp(6, 64))

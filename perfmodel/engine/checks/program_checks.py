@@ -11,6 +11,7 @@ from perfmodel.engine.checks.gm_races import gm_races
 from perfmodel.engine.checks.hazards import hazards
 from perfmodel.engine.checks.order import order_of
 from perfmodel.engine.checks.races import Precedence
+from perfmodel.engine.checks.resets import races_across_resets
 from perfmodel.engine.checks.scalar_cache import scalar_cache_findings
 from perfmodel.engine.checks.ub_races import ub_races
 from perfmodel.engine.checks.undefined import stored_undefined
@@ -28,7 +29,7 @@ class Checks:
     def __init__(
         self, programs: Sequence[Program], arrays: Sequence[GlobalArray], device: Device, *, auto_sync: bool
     ) -> None:
-        self._programs, self._arrays, self._device = programs, arrays, device
+        self._programs, self._arrays, self._device, self._auto_sync = programs, arrays, device, auto_sync
         self.orders = [order_of(program, auto_sync=auto_sync) for program in programs]
         self.accesses = GmAccesses.of(programs, arrays)
         self._precedences = [Precedence(*pair, auto_sync=auto_sync) for pair in zip(programs, self.orders, strict=True)]
@@ -50,10 +51,14 @@ class Checks:
             in_gm = gm_races(self.accesses, self._precedences, self._arrays, gm)
         line_bytes = self._device.scalar.cache_line_bytes
         return [
-            *(finding for each in self._precedences for finding in (*ub_races(each), *hazards(each.program))),
+            *(finding for each in self._precedences for finding in self._within_core(each)),
             *in_gm,
             *scalar_cache_findings(self.accesses, self._precedences, self._arrays, line_bytes),
         ]
+
+    def _within_core(self, precedence: Precedence) -> list[Finding]:
+        races = ub_races(precedence) or races_across_resets(precedence.program, auto_sync=self._auto_sync)
+        return [*races, *hazards(precedence.program)]
 
     def contents(self, gm: GlobalMemory) -> list[Finding]:
         """Undefined and unwritten bytes in the arrays, once the replay has ended."""

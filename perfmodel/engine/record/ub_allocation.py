@@ -12,8 +12,8 @@ from perfmodel.engine.source import variable_name
 from perfmodel.model.device.chip import Chip
 from perfmodel.model.device.system import QueueMechanism
 from perfmodel.model.errors import Finding
-from perfmodel.model.pipes import ALL_PIPES, S
-from perfmodel.model.program import Barrier, Buffer, InitBuffer, QueuePipes
+from perfmodel.model.pipes import ALL_PIPES, MTE2, MTE3, S, V
+from perfmodel.model.program import AcquireMutex, Barrier, Buffer, InitBuffer, QueuePipes, ReleaseMutex
 from perfmodel.model.vector.ir import BLOCK_BYTES
 
 BufferNames = dict[tuple[Any, ...], str | None]
@@ -164,9 +164,16 @@ class Region:
         return self.top, self.ub.chip.ub_bytes
 
     def reset(self, site: str) -> None:
-        """Releases all buffers, so that their bytes can be used again."""
+        """Releases all buffers. It issues what the vendor's library does, and then a barrier that is assumed."""
         self._release(site)
-        self.ub.sync.issue(Barrier(ALL_PIPES, site, "reset", is_implied=True))
+        sync = self.ub.sync
+        if sync.figures.queues is QueueMechanism.MUTEXES:
+            if self is self.ub.tpipe:
+                sync.issue(ReleaseMutex(V, site, "reset", 0))
+                sync.issue(AcquireMutex(MTE3, site, "reset", 0))
+            for pipe in (MTE2, MTE3):
+                sync.issue(Barrier(pipe, site, "reset", is_implied=True))
+        sync.issue(Barrier(ALL_PIPES, site, "reset", is_implied=True, is_assumed=True))
 
     def destroy(self, site: str, *, drains: bool) -> None:
         self._release(site)

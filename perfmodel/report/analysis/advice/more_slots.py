@@ -52,8 +52,9 @@ def queues_to_grow(timeline: Timeline) -> set[IndexedBuffer]:
 
 
 def own_mutexes(program: Program) -> set[int]:
-    """The mutexes that the kernel locks itself, outside any queue."""
-    return {command.mutex for command in program.commands if type(command) is AcquireMutex and command.slot is None}
+    """The mutexes that the kernel itself passes between pipes, outside any queue."""
+    locks = {(c.mutex, c.pipe) for c in program.commands if type(c) is AcquireMutex and c.slot is None}
+    return {mutex for mutex, pipes in Counter(mutex for mutex, _ in locks).items() if pipes > 1}
 
 
 def _refilled(program: Program) -> list[IndexedBuffer]:
