@@ -38,12 +38,15 @@ class Options:
     max_commands: int = MOST_COMMANDS
     lockstep: bool = True
     """False runs a Python kernel once for each core, even where one run could serve many."""
+    asc_reserved_ubuf: bool = True
+    vf_stack_reserved_ubuf: bool = True
+    """False is the compiler's option `--cce-disable-` of the same name, which frees that part of the reserved UB."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "device", load_device(self.device))
         if self.l2_start not in L2_STARTS:
             raise unknown_name("l2_start", self.l2_start, L2_STARTS)
-        for name in ("data", "first_launch", "auto_sync", "saturate", "lockstep"):
+        for name in (field.name for field in fields(self) if type(field.default) is bool):
             if getattr(self, name) not in (True, False):
                 raise InputError(f"{name} must be true or false, not {getattr(self, name)!r}")
         whole_number("max_commands", self.max_commands)
@@ -135,6 +138,8 @@ def execute(
         max_commands=options.max_commands,
         auto_sync=options.auto_sync,
         lockstep=options.lockstep,
+        asc_reserved_ubuf=options.asc_reserved_ubuf,
+        vf_stack_reserved_ubuf=options.vf_stack_reserved_ubuf,
     )
     conditions = Conditions(l2_start=options.l2_start, first_launch=options.first_launch)
     timeline, accesses, findings, left_lockstep = run_stages(

@@ -89,7 +89,7 @@ class VectorFunction(Generic[Arguments]):
             if self._seen is None or not self._seen[0].is_current():
                 snapshot = Snapshot(self.function)
                 self._seen = snapshot, HashedKey(snapshot.key)
-            key: list[Hashable] = [self._seen[1], keywords, core.modes.control, core.setup.device.chip.ub_bytes]
+            key: list[Hashable] = [self._seen[1], keywords, core.modes.control, core.setup.device.chip.ub_total_bytes]
             key.append(core.modes.vector_mask if self._reads_vector_mask else None)
             for value in values:
                 kind = type(value)
@@ -126,7 +126,7 @@ class VectorFunction(Generic[Arguments]):
             return traced
         # It must be traced on every call, but equal traces can still share their checks and timing.
         places = tuple((pointer.address, pointer.limit) for pointer in traced.captured)
-        content = (tuple(trace.steps), rolled(trace).code, places, core.setup.device.chip.ub_bytes)
+        content = (tuple(trace.steps), rolled(trace).code, places, core.setup.device.chip.ub_total_bytes)
         return traces.add(HashedKey(content), traced)
 
     def _record(self, core: Core, values: Sequence[Any], keywords: tuple[str, ...], defers: bool) -> Tracing:
@@ -183,7 +183,7 @@ def _bind(core: Core, name: str, trace: Trace, pointers: Sequence[Pointer]) -> B
 
     A guarded store checks its own end as it runs, once its mask is known.
     """
-    ub_end = core.setup.device.chip.ub_bytes + OVERREAD_BYTES
+    ub_end = core.setup.device.chip.ub_total_bytes + OVERREAD_BYTES
     for access in trace.extremes:
         pointer = pointers[access.pointer]
         low, high = (block_start(pointer) + offset for offset in access.reach)

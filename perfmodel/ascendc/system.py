@@ -37,7 +37,10 @@ def get_ub_size_in_bytes() -> int:
     return scalar_core().setup.device.chip.ub_bytes
 
 
-get_runtime_ub_size = get_ub_size_in_bytes
+def get_runtime_ub_size() -> int:
+    """It counts the stack of vector functions if the compiler does not reserve one, but never the library's part."""
+    setup = scalar_core().setup
+    return setup.device.chip.ub_bytes + (0 if setup.vf_stack_reserved_ubuf else setup.device.chip.ub_stack_bytes)
 
 
 def get_user_workspace(workspace: GlobalAddress) -> GlobalAddress:

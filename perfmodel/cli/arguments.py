@@ -10,6 +10,7 @@ from typing import Any
 from perfmodel.model.errors import InputError
 
 _WORDS = {"true": True, "false": False, "none": None}
+_RESERVED_UB = {"asc_reserved_ubuf": "the vendor's library", "vf_stack_reserved_ubuf": "spilled registers"}
 
 
 def add_workload_arguments(parser: argparse.ArgumentParser, values: str = "VALUE") -> None:
@@ -32,12 +33,15 @@ def add_workload_arguments(parser: argparse.ArgumentParser, values: str = "VALUE
         default=None,
         help="run a Python kernel once for each core",
     )
+    for name, user in _RESERVED_UB.items():
+        flag, meaning = f"--cce-disable-{name.replace('_', '-')}", f"the compiler reserves no UB for {user}"
+        parser.add_argument(flag, dest=name, action="store_false", default=None, help=meaning)
     parser.add_argument("--max-commands", type=int, metavar="N", help="stop a core after this many commands")
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
 
 
 def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = ("device", "l2_start", "first_launch", "auto_sync", "lockstep", "max_commands")
+    names = ("device", "l2_start", "first_launch", "auto_sync", "lockstep", "max_commands", *_RESERVED_UB)
     return {name: getattr(arguments, name) for name in names if getattr(arguments, name) is not None}
 
 

@@ -268,7 +268,7 @@ def ub_pointer(address: Any, dtype: DType) -> Any:
     """An integer as a pointer to UB."""
     if isinstance(address, Pointer | _NoTensor):
         return address.reinterpret_cast(dtype)
-    return Pointer.at(dtype, operator.index(address), current().setup.device.chip.ub_bytes, Allocation(0))
+    return Pointer.at(dtype, operator.index(address), current().setup.device.chip.ub_total_bytes, Allocation(0))
 
 
 def gm_pointer(address: Any, dtype: DType) -> GlobalAddress:

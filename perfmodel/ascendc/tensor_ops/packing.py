@@ -51,6 +51,7 @@ def gather_mask(
         period, phase = _PATTERNS[src1_pattern]
         if period > 1:
             core.modes.vector_mask = _pattern_bits(period, phase, lanes)
+            core.ub.scratch_users[here()] = name
     if not rows * row.value:
         return 0
     Strides(stride, 8 * stride).check(name, src0 + (rows - 1) * pitch * lanes // 8, row)

@@ -104,6 +104,9 @@ def resolve_repeats(
     """Applies the core's mask mode and stored mask to a Level-0 call's arguments."""
     times = field_value("repeat_times", repeat_times, repeat_bits)
     value = mask_value(core, name, mask, is_set_mask)
+    # The library passes a stored count, or a bit mask for more than 128 lanes, through its reserved UB.
+    if (lanes > 128 and isinstance(mask, _WORDS)) if core.modes.counter_mode_site is None else not is_set_mask:
+        core.ub.scratch_users[here()] = name
     if core.modes.counter_mode_site is not None:
         repeats = counted(value & 0xFFFFFFFF, lanes)
         if times > max(repeats.times, 1) or repeats.times >= 1 << 16:

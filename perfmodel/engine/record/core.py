@@ -6,16 +6,18 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
+from perfmodel.engine.checks.reserved_ub import ReservedUb, reserved_ub_findings
 from perfmodel.engine.record.modes import Modes
 from perfmodel.engine.record.stream import Stream
 from perfmodel.engine.record.sync import CoreSync
 from perfmodel.engine.record.ub_allocation import BufferNames, CoreUb
 from perfmodel.engine.record.vector_recorder import Recorder
 from perfmodel.engine.source import here
+from perfmodel.engine.timing.simulation import function_time
 from perfmodel.model.device import Device
 from perfmodel.model.dtypes import DType
 from perfmodel.model.errors import Finding, InputError, fault
-from perfmodel.model.program import GlobalArray
+from perfmodel.model.program import Call, GlobalArray
 
 MOST_COMMANDS = 2_000_000
 """The default limit on one core's commands."""
@@ -32,6 +34,8 @@ class Setup:
     max_commands: int = MOST_COMMANDS
     auto_sync: bool = True
     lockstep: bool = True
+    asc_reserved_ubuf: bool = True
+    vf_stack_reserved_ubuf: bool = True
     buffer_names: BufferNames = field(default_factory=dict)
 
 
@@ -69,6 +73,14 @@ class Core:
         if self.ub.tpipe is not None:
             self.ub.tpipe.report_leftovers()
         self.stream.findings += self.stream.leftovers() + self.sync.leftovers()
+        setup, ub = self.setup, self.ub
+        reserved = ReservedUb.of(ub.chip, library=setup.asc_reserved_ubuf, stack=setup.vf_stack_reserved_ubuf)
+        self.stream.findings += reserved_ub_findings(
+            reserved, ub.chip, ub.buffers, self.stream.commands, ub.scratch_users, self._spills
+        )
+
+    def _spills(self, call: Call) -> bool:
+        return function_time(call.binding, self.setup.device.vector).spills > 0
 
 
 running: ContextVar[Core] = ContextVar("core")

@@ -50,7 +50,7 @@ class _OneCore(Core):
         if not self._replays:
             return None
         if self.memory is None:
-            self.memory = CoreMemory(self.setup.device.chip.ub_bytes, tracking=True)
+            self.memory = CoreMemory(self.setup.device.chip.ub_total_bytes, tracking=True)
         self.memory.run(write_script(commands, self.gm, tracking=True), np.array(operands, np.int64), self.buffers)
         return self.memory
 

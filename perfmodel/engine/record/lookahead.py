@@ -54,7 +54,7 @@ class Lookahead:
         self._core, self._group, self._reads, self._backlog = core, group, reads, backlog
         # Without data, undefined bytes are followed on one core alone.
         self._cores = group.cores if reads.gm.has_data else group.cores[:1]
-        self._memory = CoreMemory(core.setup.device.chip.ub_bytes, tracking=True, cores=len(self._cores))
+        self._memory = CoreMemory(core.setup.device.chip.ub_total_bytes, tracking=True, cores=len(self._cores))
 
     def read(self, address: int, dtype: DType, site: str) -> Any:
         has_data, group = self._reads.gm.has_data, self._group

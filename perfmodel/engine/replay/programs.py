@@ -24,7 +24,7 @@ def start_replay(
     `contested` are the arrays that have races or atomic stores. If there are any, cores never run at once, so that
     the kernel always gives the same result.
     """
-    ub_bytes = device.chip.ub_bytes
+    ub_bytes = device.chip.ub_total_bytes
     rows = {p: [row for row, core in enumerate(p.cores) if core not in replayed] for p in programs}
     rows = {program: own for program, own in rows.items() if own}
     predictable = {program: own[:1] for program, own in rows.items() if can_track_without_data(program.commands)}

@@ -22,21 +22,21 @@ class Figure(NamedTuple):
     source: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Chip:
     cores: int = positive()
     clock_mhz: float = positive()
     ub_bytes: int = positive()
     """The UB that is not reserved."""
     gm_bytes: int = positive()
-    ub_library_bytes: int = 0
+    ub_library_bytes: int
     """Reserved behind that, as scratch space for some of the vendor's calls."""
-    ub_stack_bytes: int = 0
+    ub_stack_bytes: int
     """Reserved behind that again, for the registers that vector functions spill."""
 
     @property
     def ub_total_bytes(self) -> int:
-        return self.ub_bytes
+        return self.ub_bytes + self.ub_library_bytes + self.ub_stack_bytes
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,7 @@ from perfmodel.report.views.plots.canvas import CRITICAL, PIPE_COLOURS, STATE_CO
 from perfmodel.report.views.text import size_text, terabytes_a_second
 
 _KIND_COLOURS = {"VECIN": PIPE_COLOURS[MTE2], "VECOUT": PIPE_COLOURS[MTE3]}
+_RESERVED = "#dcdcdc"
 _MOST_BUFFERS = 64
 
 
@@ -117,9 +118,10 @@ def ub_map(run: RunReport) -> Figure:
         axes.broken_barh(slots, (row - 0.38, 0.76), facecolor=colour, edgecolor=edge)
     labels = [f"{canvas.plain(b.name, 24)}: {b.slots} × {size_text(b.slot_bytes)}" for b in buffers]
     axes.set_yticks(range(len(buffers)), labels, fontsize=8)
-    axes.set(xlim=(0, total / 1024), ylim=(max(len(buffers), 1) - 0.4, -0.6))
+    axes.axvspan(total / 1024, run.device.chip.ub_total_bytes / 1024, color=_RESERVED, zorder=0)
+    axes.set(xlim=(0, run.device.chip.ub_total_bytes / 1024), ylim=(max(len(buffers), 1) - 0.4, -0.6))
     axes.set_xlabel(f"UB address, KiB ({size_text(program.ub_bytes)} used of {size_text(total)})")
-    canvas.legend(picture, _KIND_COLOURS | {"other": PIPE_COLOURS[V]})
+    canvas.legend(picture, _KIND_COLOURS | {"other": PIPE_COLOURS[V], "reserved": _RESERVED})
     return picture
 
 
