@@ -150,7 +150,7 @@ def defect(d: int, hc: int, tile: int) -> str | None:
     return None
 
 
-@pm.workload(from_inputs=formula.sizes_of, tuning={"tile": [512, 1024, 2048, 3072, 3584, 4096], "buffers": [1, 2]})
+@pm.workload(from_inputs=formula.sizes_of, tuning={"tile": [512, 1024, 2048, 3072, 3584, 4096], "buffers": [1, 2, 3]})
 def hc_post(
     device: pm.Device,
     tokens: pm.Count = 4096,
