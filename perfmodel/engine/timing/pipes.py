@@ -1,6 +1,6 @@
 """The SimPy processes: the pipes of a group of cores, and what all groups share.
 
-A pipe learns when another pipe's operation ends through `Progress`. A process works out its own times as far ahead
+A pipe learns when another pipe's operation ends through `KnownTimes`. A process works out its own times as far ahead
 as it can. It yields to the clock only when it needs a time that is not yet known, or uses the shared memory.
 The loops compare with `if`, because calls of `max` would take a fifth of their time.
 """
@@ -21,7 +21,7 @@ from perfmodel.model.timeline import CoreGroup, Dependency, PipeOperation
 Process = Generator[simpy.Event, float, None]
 
 
-class Progress:
+class KnownTimes:
     """A pipe's times as they become known, and the other pipes that wait to know one."""
 
     def __init__(self, env: simpy.Environment, times: list[float]) -> None:
@@ -64,8 +64,8 @@ class PipeProcesses:
 
     def __init__(self, shared: SharedResources, group: CoreGroup) -> None:
         self._shared, self._group = shared, group
-        self._finished = [Progress(shared.env, track.end) for track in group.tracks]
-        self._issuing = Progress(shared.env, group.tracks[S].start)
+        self._finished = [KnownTimes(shared.env, track.end) for track in group.tracks]
+        self._issuing = KnownTimes(shared.env, group.tracks[S].start)
 
     def start(
         self, functions: Mapping[int, Sequence[FunctionTime]], costs: Mapping[int, CopyCosts], cold_cycles: float
