@@ -265,3 +265,12 @@ def test_a_store_takes_no_padding():
 def test_jit_refuses_options_that_it_cannot_heed(option):
     with pytest.raises(pm.InputError, match=next(iter(option))):
         ac.jit(**option)
+
+
+@pytest.mark.parametrize(
+    ("offsets", "values", "expected"),
+    [([0, 4, 4], [1, 2, 3], ["scatter_collision"]), ([0, 4, 4], [1, 2, 2], []), ([0, 4, 8], [1, 2, 3], [])],
+)
+def test_a_scatter_whose_result_depends_on_the_order_of_its_lanes_is_reported(offsets, values, expected):
+    arrays = np.zeros(8, np.float32), np.float32(values), np.uint32(offsets)
+    assert warnings(on_ub(lambda dst, src, places: ac.scatter(dst, src, places, 0, 3), *arrays)) == expected

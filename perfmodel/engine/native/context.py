@@ -31,6 +31,8 @@ class Word(IntEnum):
     """Points at where the next gather or scatter logs its addresses: see `LOG_ENTRY_WORDS`."""
     PHASE = 11
     """How many `sync_all` the cores have passed."""
+    SCATTER_COLLIDED = 12
+    """Set once two lanes of one scatter have sent different values to one element."""
 
 
 RAGGED_TAGS = range(1, 8)

@@ -20,7 +20,7 @@ from perfmodel.engine.record.values import Unknown, element
 from perfmodel.engine.record.watchdog import Progress
 from perfmodel.engine.replay.core_memory import CoreMemory, write_script
 from perfmodel.engine.replay.global_memory import GlobalMemory
-from perfmodel.engine.replay.programs import can_track_without_data, division_warning
+from perfmodel.engine.replay.programs import can_track_without_data, open_result_warnings
 from perfmodel.model.dtypes import Array, DType
 from perfmodel.model.errors import InputError, KernelError, fault, ranges
 from perfmodel.model.program import GlobalArray
@@ -122,7 +122,7 @@ def record_core_by_core(
             if core.memory is not None:
                 core.catch_up()
                 recording.replayed.add(core.index)
-                core.stream.findings += division_warning(core.memory, core.stream.commands, gm)
+                core.stream.findings += open_result_warnings(core.memory, core.stream.commands, gm)
             program = recording.add(core, [core.index], np.array([known(core.stream.operands)], np.int64))
             program.add_index_logs(core.memory.index_logs if core.memory else {})
         except Exception as error:

@@ -195,9 +195,9 @@ class CoreMemory:
         context[Word.PHASE] += script.sync_alls
         return int(context[Word.NEXT_OPERAND] - first) // 8
 
-    @property
-    def divided_by_zero(self) -> bool:
-        return bool(self._context[Word.DIVIDED_BY_ZERO])
+    def has_noted(self, event: Word) -> bool:
+        """Whether machine code has set one of the words that note an event, such as `DIVIDED_BY_ZERO`."""
+        return bool(self._context[event])
 
     def _index_fault(self, script: Script, buffers: Sequence[Buffer]) -> Finding:
         call = script.commands[self._context[Word.COMMANDS_DONE]]

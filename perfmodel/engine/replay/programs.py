@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
+from perfmodel.engine.native.context import Word
 from perfmodel.engine.replay.core_memory import CoreMemory, Script, write_script
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.engine.threads import map_in_threads, shares_of, start_threads
@@ -77,7 +78,9 @@ def _replay(
             suspended[core] = memory, taken
             return []
         program.add_index_logs(memory.index_logs)
-        return [on_cores(finding, [program.cores[row]]) for finding in division_warning(memory, program.commands, gm)]
+        return [
+            on_cores(finding, [program.cores[row]]) for finding in open_result_warnings(memory, program.commands, gm)
+        ]
 
     for phase in range(phases):
         scripts = {program: write_script(program.phase(phase), gm, tracking=tracking) for program in rows}
@@ -100,7 +103,7 @@ def _start_untracked(programs: Sequence[Program], gm: GlobalMemory, ub_bytes: in
         memory = CoreMemory(ub_bytes, tracking=False, cores=len(share), share=True)
         memory.run(scripts[program], program.operands[share[0] :], program.buffers)
         cores = [program.cores[row] for row in share]
-        return [on_cores(finding, cores) for finding in division_warning(memory, program.commands, gm)]
+        return [on_cores(finding, cores) for finding in open_result_warnings(memory, program.commands, gm)]
 
     finish = start_threads(run, tasks)
     return lambda: [finding for found in finish() for finding in found]
@@ -111,10 +114,27 @@ def can_track_without_data(commands: Iterable[Command]) -> bool:
     return not any(type(command) is Call and command.binding.trace.steered_by_data for command in commands)
 
 
-def division_warning(memory: CoreMemory, commands: Sequence[Command], gm: GlobalMemory) -> list[Finding]:
-    if not (gm.has_data and memory.divided_by_zero):
-        return []
-    calls = dict.fromkeys(command for command in commands if type(command) is Call)
-    sites = [call.site for call in calls if any(s.instruction.name == "div" for s in call.binding.trace.steps)]
-    message = "an integer is divided by zero; the device's result is unpublished, and the model gives all ones"
-    return [Finding("division_by_zero", message, tuple(dict.fromkeys(sites)), "warning")]
+_OPEN_RESULTS = {
+    Word.DIVIDED_BY_ZERO: (
+        "division_by_zero",
+        "div",
+        "an integer is divided by zero; the device's result is unpublished, and the model gives all ones",
+    ),
+    Word.SCATTER_COLLIDED: (
+        "scatter_collision",
+        "scatter",
+        "lanes of one scatter send different values to the same element; the model keeps the highest lane's, "
+        "and the device may keep any",
+    ),
+}
+"""For each event whose result the device leaves open: the kind of warning, the instruction and the message."""
+
+
+def open_result_warnings(memory: CoreMemory, commands: Sequence[Command], gm: GlobalMemory) -> list[Finding]:
+    warnings = []
+    for event, (kind, name, message) in _OPEN_RESULTS.items():
+        if gm.has_data and memory.has_noted(event):
+            calls = dict.fromkeys(command for command in commands if type(command) is Call)
+            sites = [call.site for call in calls if any(s.instruction.name == name for s in call.binding.trace.steps)]
+            warnings.append(Finding(kind, message, tuple(dict.fromkeys(sites)), "warning"))
+    return warnings

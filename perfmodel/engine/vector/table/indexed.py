@@ -108,7 +108,17 @@ def _scatter(x: InstructionInputs) -> Sequence[Value]:
         address = (addresses + lane * 4).load("i32")
         with x.code.when(address.differs(_SKIPPED)):
             (x.memory + address.to("i64")).store((source + lane * width).load(lanes.kind))
+    if not x.on_tags:
+        _note_collisions(x, addresses, lanes)
     return ()
+
+
+def _note_collisions(x: InstructionInputs, addresses: Value, lanes: Value) -> None:
+    """A lane that does not find its own value in memory after a scatter was overwritten by another lane."""
+    stored = _fetch(x, addresses, lanes.lanes, x.settings.part).view(lanes.kind)
+    lost = stored.differs(lanes) & addresses.load("i32", lanes.lanes).differs(_SKIPPED)
+    flag = x.code.context + 8 * Word.SCATTER_COLLIDED
+    flag.store(flag.load("i64") | lost.fold("or").to("i64"))
 
 
 ROWS = {
