@@ -1,0 +1,183 @@
+"""Builds an operator's host code into a program.
+
+Its own files are compiled first. Files of its dependencies, its library and the checkouts follow only as the linker
+asks for what they define. Each of those is cached by itself, so a whole library compiles it once.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from perfmodel.cpp.cache import cached
+from perfmodel.cpp.host.compiler import ObjectFile
+from perfmodel.cpp.host.devkit import helper_include_dirs
+from perfmodel.cpp.host.program import HostProgram
+from perfmodel.cpp.host.stand_ins import StandIns, folder_of
+from perfmodel.cpp.host.symbols import seems_to_define, undefined_symbols
+from perfmodel.cpp.host.units import units_of
+from perfmodel.cpp.operators.folder import OperatorFolder, cpp_files, source_text
+from perfmodel.cpp.operators.missing import DEVKIT_NAME, MISSING_HEADER, explained
+from perfmodel.cpp.toolchain import CompileError
+from perfmodel.model.device import Device
+from perfmodel.model.errors import InputError
+
+_MOST_COMPILERS, _MOST_SYMBOLS_SHOWN = 4, 10
+_DEFINES_OPERATOR = re.compile(r"\bOP_ADD\s*\(\s*(\w+)")
+
+
+def host_program(folder: OperatorFolder, device: Device) -> HostProgram:
+    """The program, from the cache if nothing that it was made from has changed."""
+    build = _HostBuild(folder)
+    searched = [folder.own_include_dirs, folder.shared_include_dirs, build.helper_dirs, folder.host_sources]
+    key = ["host program", build.stand_ins.flags, build.driver.path, build.first_sources, searched]
+    try:
+        entry = cached(key, build.into)
+    except CompileError as error:
+        raise explained(error, folder) from None
+    return HostProgram(entry / "host", device, (entry / "lacking.txt").read_text(encoding="utf-8"))
+
+
+class _HostBuild:
+    def __init__(self, folder: OperatorFolder) -> None:
+        self.folder, self.text_of = folder, cache(source_text)
+        own = folder.built_sources
+        self.types = [name for file in own for name in _DEFINES_OPERATOR.findall(self.text_of(file))]
+        if not self.types:
+            raise InputError(f"{folder.path} defines no operator: no file in its op_host has OP_ADD")
+        self.first_sources = [*own, *self._registering_elsewhere()]
+        self.stand_ins = StandIns.set_up()
+        self.driver = self.stand_ins.driver()
+        self.helper_dirs, self.empty_helper_dirs = helper_include_dirs(folder.checkouts), helper_include_dirs(())
+        self.subject = f"the host code of {folder.name}"
+
+    def _registering_elsewhere(self) -> Iterator[Path]:
+        """A family of operators may keep its tiling or shape inference in a dependency."""
+        own_code = "\n".join(map(self.text_of, self.folder.built_sources))
+        if all(re.search(rf"\b(Set)?{step}\s*\(", own_code) for step in ("Tiling", "InferShape")):
+            return
+        registers = re.compile(rf"^\s*[A-Z_]+\s*\(\s*\"?({'|'.join(self.types)})\b", re.MULTILINE)
+        for dependency in self.folder.dependencies:
+            yield from (file for file in dependency.host_sources if registers.search(self.text_of(file)))
+
+    def into(self, entry: Path) -> set[str]:
+        own = self.folder.built_sources
+        units = [*units_of(own), *([file] for file in self.first_sources if file not in own)]
+        tried, failures = set(self.first_sources), list[str]()
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_COMPILERS)) as pool:
+            objects = [self.driver, *(each for made in pool.map(self._compiled, units) for each in made)]
+            while (missing := self._link(objects, entry)) and (wanted := self._sources_for(missing, objects, tried)):
+                tried.update(wanted)
+                for attempt in [pool.submit(self._compiled, [file]) for file in wanted]:
+                    try:
+                        objects += attempt.result()
+                    except CompileError as error:
+                        failures.append(str(error))
+        # Libraries call closed parts of the toolkit, mostly for other chips. That only matters once a call is made.
+        lacking = "\n".join([*(f"  {symbol}" for symbol in missing[:_MOST_SYMBOLS_SHOWN]), *failures[:1]])
+        if missing:
+            self.stand_ins.compiler.link(objects, entry / "host", self.subject, allow_missing=True)
+        lacking = str(explained(CompileError(lacking, lacking), self.folder)) if missing else ""
+        (entry / "lacking.txt").write_text(lacking, encoding="utf-8")
+        searched = self._candidates(objects) if missing else []  # An edit to any of them may supply what is lacking.
+        return {*map(str, searched), *(path for each in objects for path in each.inputs)}
+
+    def _compiled(self, unit: Sequence[Path]) -> list[ObjectFile]:
+        """The unit's object, or one for each of its files if they clash."""
+        try:
+            return [self._compiled_whole(unit)]
+        except CompileError as error:
+            if len(unit) == 1 and unit[0].stem.endswith("_proto") and not MISSING_HEADER.search(error.output):
+                return []  # A library's build leaves these out, so they may have rotted. They only infer shapes.
+            if len(unit) == 1 or MISSING_HEADER.search(error.output):
+                raise
+        return [each for file in unit for each in self._compiled([file])]
+
+    def _compiled_whole(self, unit: Sequence[Path]) -> ObjectFile:
+        """Starts without the helpers' headers, which double the time: most operators include them and use none."""
+        uses_helpers = any(DEVKIT_NAME.search(self.text_of(file)) or "adv_api" in file.parts for file in unit)
+        helper_dirs = self.helper_dirs if uses_helpers else self.empty_helper_dirs
+        found_dirs: list[Path] = []
+        while True:
+            try:
+                return self.stand_ins.compile(unit, [*self._include_dirs(unit[0]), *helper_dirs, *found_dirs])
+            except CompileError as error:
+                header = MISSING_HEADER.search(error.output)
+                if header and (home := self.folder.folder_with_header(header[2])) and home not in found_dirs:
+                    found_dirs.append(home)
+                elif helper_dirs != self.helper_dirs:
+                    helper_dirs = self.helper_dirs
+                else:
+                    raise
+
+    def _link(self, objects: Sequence[ObjectFile], entry: Path) -> list[str]:
+        """Returns the symbols that are missing."""
+        try:
+            self.stand_ins.compiler.link(objects, entry / "host", self.subject, allow_missing=False)
+        except CompileError as error:
+            if missing := undefined_symbols(error.output):
+                return missing
+            raise
+        return []
+
+    def _sources_for(self, symbols: Sequence[str], objects: Sequence[ObjectFile], tried: set[Path]) -> list[Path]:
+        """For each symbol, the nearest file that has not been tried and seems to define it."""
+        untried = [file for file in self._candidates(objects) if file not in tried]
+        headers = {header.stem: header for header in _headers_of(objects)}
+
+        def own_header(file: Path) -> str:
+            return self.text_of(headers[file.stem]) if file.stem in headers else ""
+
+        wanted: list[Path] = []
+        for symbol in symbols:
+            found = (
+                file for file in (*wanted, *untried) if seems_to_define(self.text_of(file), own_header(file), symbol)
+            )
+            if (file := next(found, None)) and file not in wanted:
+                wanted.append(file)
+        return wanted
+
+    def _candidates(self, objects: Sequence[ObjectFile]) -> list[Path]:
+        beside_headers = sorted({header.parent for header in _headers_of(objects)})
+        candidates = [
+            *(file for folder in (self.folder, *self.folder.dependencies) for file in folder.host_sources),
+            *self.shared_sources,
+            *(file for folder in beside_headers if "op_kernel" not in folder.parts for file in cpp_files(folder)),
+        ]
+        return list(dict.fromkeys(candidates))
+
+    def _include_dirs(self, source: Path) -> list[Path]:
+        """They depend only on whose file it is, so that every operator that needs it finds the same cache entry."""
+        folder = self.folder
+        if not any(root in source.parents for root in (folder.path, *folder.libraries)):
+            for checkout in (root for root in folder.checkouts if root in source.parents):
+                within = [path for path in folder.shared_include_dirs if path.is_relative_to(checkout)]
+                if source in self.shared_sources:
+                    return within
+        host = next((parent for parent in source.parents if parent.name == "op_host"), None)
+        if host is None or source in self.shared_sources:
+            return folder.shared_include_dirs
+        owner = folder if host.parent == folder.path else replace(folder, path=host.parent)
+        return [*_as_original(owner), *owner.shared_include_dirs, *owner.own_include_dirs]
+
+    @cached_property
+    def shared_sources(self) -> list[Path]:
+        return list(self.folder.shared_sources)
+
+
+def _headers_of(objects: Sequence[ObjectFile]) -> list[Path]:
+    """Those that the objects read, leaving out the first, which is the driver."""
+    paths = {path for each in objects[1:] for path in each.inputs if path.endswith(".h") and os.path.isfile(path)}
+    return sorted(Path(path).resolve() for path in paths)
+
+
+def _as_original(folder: OperatorFolder) -> list[Path]:
+    """A copy that includes its own headers by their path in the library must get its own, not the original's."""
+    if folder.original is None or folder.library is None:
+        return []
+    return [folder_of({str(folder.original.relative_to(folder.library)): folder.path, folder.name: folder.path})]

@@ -1,0 +1,41 @@
+// Stands in for nlohmann/json.hpp. Tiling code parses only what its kernel's compilation recorded, which for an
+// Ascend C kernel is nothing, so this is the empty document.
+#ifndef PERFMODEL_JSON_H
+#define PERFMODEL_JSON_H
+
+namespace nlohmann {
+
+class json {
+public:
+    using exception = std::runtime_error;
+
+    static json parse(const std::string& text) { return text == "{}" ? json() : throw Missing(); }
+    bool empty() const { return true; }
+    size_t size() const { return 0; }
+    bool is_null() const { return true; }
+    bool is_object() const { return false; }
+    bool is_array() const { return false; }
+    bool is_string() const { return false; }
+    bool is_number() const { return false; }
+    bool is_boolean() const { return false; }
+    std::string dump(int = 0) const { return "{}"; }
+    const json* begin() const { return this; }
+    const json* end() const { return this; }
+    template <class Key> const json* find(const Key&) const { return end(); }
+    template <class Key> bool contains(const Key&) const { return false; }
+    template <class Key> size_t count(const Key&) const { return 0; }
+    template <class Key> const json& operator[](const Key&) const { return *this; }
+    template <class Key> const json& at(const Key&) const { throw Missing(); }
+    template <class Key, class T> T value(const Key&, T otherwise) const { return otherwise; }
+    template <class T> T get() const { throw Missing(); }
+    template <class T> void get_to(T&) const { throw Missing(); }
+    template <class T, class = std::enable_if_t<std::is_arithmetic_v<T> || std::is_same_v<T, std::string>>>
+    operator T() const { throw Missing(); }
+
+private:
+    static exception Missing() { return exception("perfmodel's stand-in for nlohmann::json holds no values"); }
+};
+
+}  // namespace nlohmann
+
+#endif

@@ -1,0 +1,75 @@
+"""One call of an operator: the types and shapes of its tensors, and the values of its attributes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from perfmodel.cpp.operators.definition import OperatorDefinition
+from perfmodel.cpp.operators.tensor_types import TensorType
+from perfmodel.model.dtypes import Array
+
+
+@dataclass(frozen=True)
+class TensorSpec:
+    type: TensorType
+    shape: tuple[int, ...]
+    format: str | None = None
+    """None leaves the choice to the operator's definition."""
+    origin_shape: tuple[int, ...] | None = None
+    origin_format: str | None = None
+    """What it was before the framework laid it out in `format`. None means that it has not been changed."""
+    range: tuple[float, float] | None = None
+    """The least and the greatest value, if it is seeded."""
+    values: Array | None = field(default=None, compare=False, repr=False)
+    """None for an output, and for an input that is to be seeded."""
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return -(-self.size * self.type.bits // 8)
+
+    def __str__(self) -> str:
+        layout = f":{self.format}" if self.format not in (None, "ND") else ""
+        return f"{self.type.name}:{'x'.join(map(str, self.shape))}{layout}"
+
+
+Tensors = Mapping[str, tuple[TensorSpec, ...]]
+"""By name. An absent tensor has no entry, and only a tensor list may have more than one item."""
+
+
+@dataclass(frozen=True)
+class OperatorCall:
+    definition: OperatorDefinition
+    inputs: Tensors
+    outputs: Tensors
+    attributes: Mapping[str, Any]
+    """A value for each attribute of the definition."""
+
+    def __str__(self) -> str:
+        return " ".join(f"{name}={'+'.join(map(str, items))}" for name, items in self.inputs.items())
+
+
+def packed(values: Array, of_type: TensorType) -> Array:
+    """Values as they lie in memory. Elements below a byte share one, the first in its lowest bits."""
+    if of_type.bits >= 8 or of_type.scalar_type is None:
+        return values
+    bits = np.unpackbits(values.reshape(-1, 1).view(np.uint8), axis=1, count=of_type.bits, bitorder="little")
+    return np.packbits(bits, bitorder="little")
+
+
+def unpacked(data: Array, tensor: TensorSpec) -> Array:
+    """The opposite of `packed`. A type that NumPy lacks stays as the bits that it is in memory."""
+    if tensor.type.scalar_type is None:
+        return data
+    if tensor.type.bits < 8:
+        bits = np.unpackbits(data.reshape(-1), count=tensor.size * tensor.type.bits, bitorder="little")
+        data = np.packbits(bits.reshape(-1, tensor.type.bits), axis=1, bitorder="little")
+    return data.reshape(-1).view(tensor.type.scalar_type).reshape(tensor.shape)
