@@ -10,6 +10,7 @@ from analysis.kernels import empty, locked, ordered_by_hand, streamed
 
 import perfmodel as pm
 from perfmodel.cli import main
+from perfmodel.report.analysis.advice.more_slots import queues_to_grow
 
 
 def advice(run, kind):
@@ -108,3 +109,22 @@ def test_bypassing_l2():
 def test_no_advice_without_a_gain():
     assert pm.run("hc_post", tokens=4096, data=False).advice == []
     assert streamed(1, tiles=1, tile=64).advice == pm.launch(empty).advice == []
+
+
+@pytest.mark.parametrize("buffers", [1, 2])
+def test_one_more_buffer_on_a_device_with_flags(buffers):
+    run, changed = (streamed(buffers=slots, tile=512, device="l300") for slots in (buffers, buffers + 1))
+    assert advice(run, "more_buffers").predicted_us == pytest.approx(changed.task_us, rel=0.02)
+
+
+@pytest.mark.parametrize(("table", "queues"), [("mutex_ids = 4", 0), ("mutex_ids = 5", 1), ("mutex_ids = 6", 2)])
+def test_more_buffers_must_have_mutex_ids(tmp_path, table, queues):
+    (device := tmp_path / "few.toml").write_text(f'extends = "950pr"\n[sync]\n{table}')
+    grown = queues_to_grow(streamed(buffers=2, tile=512, device=device).timeline)
+    assert len(grown) == queues
+
+
+def test_a_third_buffer_for_hc_post():
+    settings = {"tokens": 512, "tile": 2048, "device": "950dt", "data": False}
+    two, three = (pm.run("hc_post", buffers=buffers, **settings) for buffers in (2, 3))
+    assert advice(two, "more_buffers").predicted_us == pytest.approx(three.task_us, rel=0.02)
