@@ -10,10 +10,12 @@ from types import FrameType
 
 _PACKAGE = __name__.partition(".")[0]
 _LAUNCHER = f"{_PACKAGE}.engine.record"
+_COMPILED = f"{_PACKAGE}.cpp.runtime"
 _LANGUAGE = (
     f"{_PACKAGE}.ascendc",
     *(f"{_LAUNCHER}.{name}" for name in ("per_core", "stream", "queues", "sync", "ub_allocation")),
     f"{_PACKAGE}.model.symbolic",
+    f"{_COMPILED}.machine",
 )
 
 
@@ -43,4 +45,4 @@ def is_kernels_work(frame: FrameType) -> bool:
 
 def starts_kernel(frame: FrameType) -> bool:
     """The frame that called the kernel. Frames beyond it belong to the host program."""
-    return _module_of(frame) in (f"{_LAUNCHER}.lockstep", f"{_LAUNCHER}.core_by_core")
+    return _module_of(frame) in (f"{_LAUNCHER}.lockstep", f"{_LAUNCHER}.core_by_core", f"{_COMPILED}.groups")

@@ -14,7 +14,7 @@ from perfmodel.engine.record.kernels import record
 from perfmodel.engine.record.recording import Recording, Stopped
 from perfmodel.engine.replay.global_memory import GlobalMemory, lay_out
 from perfmodel.engine.replay.programs import start_replay
-from perfmodel.engine.source import user_error
+from perfmodel.engine.source import in_source_terms, user_error
 from perfmodel.engine.timing.simulation import Conditions, simulate
 from perfmodel.model.errors import Finding, KernelError, merge_findings
 from perfmodel.model.gm_accesses import GmAccesses
@@ -94,4 +94,4 @@ def _caveats(timeline: Timeline) -> Iterator[Finding]:
 
 
 def _presented(findings: list[Finding]) -> list[Finding]:
-    return with_likely_causes(merge_findings(findings), findings)
+    return list(map(in_source_terms, with_likely_causes(merge_findings(findings), findings)))

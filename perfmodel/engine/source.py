@@ -6,10 +6,11 @@ import dis
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, cast
 
 from perfmodel.engine.authorship import is_own_frame, is_own_module, is_users_frame, starts_kernel
 from perfmodel.model.errors import Finding
@@ -21,6 +22,29 @@ _RETURNED = "return"
 _MOST_FUNCTIONS = 10_000
 _sites: dict[int, tuple[dict[int, str] | None, CodeType]] = {}
 """By function: the location of each instruction that has made a call, or None for this package's own."""
+
+
+class CalledSite(str):
+    """A line of a kernel in another language, which also knows the lines that called its function."""
+
+    callers: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return self
+
+    def reworded(self, message: str) -> str:
+        """The message with the calls of the kernel language spelled as in that language."""
+        return message
+
+
+def in_source_terms(finding: Finding) -> Finding:
+    """A finding at such lines gets their language's names, and the chains of calls after its own locations."""
+    sites = [place for place in finding.locations if isinstance(place, CalledSite)]
+    if not sites:
+        return finding
+    places = (*finding.locations, *(caller for site in sites for caller in site.callers))
+    plain = tuple(dict.fromkeys(map(str.__str__, places)))
+    return replace(finding, message=sites[0].reworded(finding.message), locations=plain)
 
 
 def here() -> str:
@@ -59,8 +83,10 @@ def variable_name(wanted: object) -> str | None:
     """What the kernel calls `wanted`: a variable, an attribute of one, or an item of a container.
 
     The outermost name wins, since a helper's parameter name says less than its caller's. If a helper alone knows
-    it, and is returning a tensor of it, that tensor's name wins.
+    it, and is returning a tensor of it, that tensor's name wins. An object of a compiled kernel carries its name.
     """
+    if hasattr(wanted, "source_name"):
+        return cast("str | None", wanted.source_name)
     found = None
     frame: FrameType | None = sys._getframe(1)
     while frame is not None and not starts_kernel(frame):

@@ -311,7 +311,8 @@ def operand_count(command: Command) -> int:
     if type(command) is CacheFlush:
         return int(command.array is not None)
     if type(command) is ScalarAccess:
-        return (command.array is not None) + command.writes
+        # A store to GM may stand for many elements, and has a word for every eight of their bytes.
+        return int(command.writes) if command.array is None else 1 + command.writes * -(-command.size // 8)
     return 0
 
 

@@ -74,7 +74,7 @@ template <typename T> PM_INLINE void pass(const T& value) {
 }
 template <typename T> PM_INLINE void pass(const DType<T>&) { __pm_text(DType<T>::python); }
 template <typename T> PM_INLINE void pass(const Data<T>& scalar) {
-    __pm_text(__is_same(T, double) ? "float" : DType<T>::python);
+    __pm_text(__is_same(T, double) ? "None" : DType<T>::python);
     __pm_word("data", __builtin_bit_cast(typename Unsigned<sizeof(T)>::type, scalar.value));
     __pm_build("scalar({*})", 2);
 }

@@ -27,7 +27,7 @@ class CType:
     count: int = 0
     fields: tuple[Field, ...] = field(default=(), repr=False)
     """Those of base classes and anonymous members are listed as the struct's own."""
-    enumerators: dict[int, str] = field(default_factory=dict, repr=False)
+    enumerators: dict[str, int] = field(default_factory=dict, repr=False)
     has_methods: bool = False
 
     def path_to(self, offset: int, size: int = 0) -> str:

@@ -177,7 +177,7 @@ class DebugInfo:
             made.kind, made.size, made.target = "pointer", 8, self.type(base)
         elif tag == "DW_TAG_enumeration_type":
             made.kind, made.target = "enum", self.type(base)
-            made.enumerators = {int(self.node(each)["value"]): self.text(each, "name") for each in elements[::-1]}
+            made.enumerators = {self.text(each, "name"): int(self.node(each)["value"]) for each in elements}
         elif tag == "DW_TAG_array_type":
             self._fill_array(made, self.type(base), elements)
         elif tag in _STRUCTS:

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from perfmodel.cpp.ir.parser import Instruction, Operand, Parser, unescaped
+from perfmodel.cpp.ir.parser import LlvmInstruction, LlvmOperand, Parser, unescaped
 from perfmodel.cpp.ir.types import Type
 
 NAME = r'(?:"[^"]*"|[-\w.$]+)'
@@ -37,20 +37,20 @@ def annotated_functions(text: str, annotation: str) -> set[str]:
 
 class Global(NamedTuple):
     type: Type
-    initial: Operand | None
+    initial: LlvmOperand | None
     """None if it is only declared."""
     is_constant: bool
     debug: str
 
 
 @dataclass(eq=False)
-class Function:
+class LlvmFunction:
     name: str
     result: Type
-    parameters: list[Operand]
+    parameters: list[LlvmOperand]
     is_variadic: bool
     debug: str
-    blocks: dict[str, list[Instruction]] = field(default_factory=dict)
+    blocks: dict[str, list[LlvmInstruction]] = field(default_factory=dict)
     """The first is the entry."""
     variables: dict[str, str] = field(default_factory=dict)
     """The debug node of the variable that an allocation or a value stands for."""
@@ -65,7 +65,7 @@ class Module:
         self._definitions = {name: (heading, body) for heading, name, body in DEFINITION.findall(text)}
         self._types: dict[str, Type] = {}
         self._globals: dict[str, Global] = {}
-        self._instructions: dict[str, Instruction] = {}
+        self._instructions: dict[str, LlvmInstruction] = {}
 
     def parser(self, line: str) -> Parser:
         return Parser(line, self._named_type)
@@ -80,6 +80,15 @@ class Module:
         text = self._global_texts.get(name, "").partition('"')[0]
         return self.resolved(self._global_texts[name].rpartition(" ")[2]) if "alias " in text else name
 
+    @property
+    def function_names(self) -> list[str]:
+        return list(self._definitions)
+
+    def is_writable(self, name: str) -> bool:
+        """Whether the module defines a variable of this name that is not constant."""
+        variable = self.variable(name)
+        return bool(variable and variable.initial and not variable.is_constant)
+
     def defines(self, name: str) -> bool:
         return name in self._definitions
 
@@ -91,11 +100,11 @@ class Module:
             self._globals[name] = Global(held, initial, is_constant, _attached(text.rpartition('"')[2]).get("dbg", ""))
         return self._globals.get(name)
 
-    def function(self, name: str) -> Function:
+    def function(self, name: str) -> LlvmFunction:
         heading, body = self._definitions[name]
-        function = Function(name, *self.parser(heading).heading(), _attached(heading).get("dbg", ""))
+        function = LlvmFunction(name, *self.parser(heading).heading(), _attached(heading).get("dbg", ""))
         function.variables = dict(_VARIABLE.findall(body)[::-1])
-        block: list[Instruction] = []
+        block: list[LlvmInstruction] = []
         for line in _SWITCH_CASES.sub(lambda cases: cases[0].replace("\n", " "), body).splitlines():
             if label := _LABEL.match(line):
                 block = function.blocks[f"%{label[1]}"] = []
@@ -103,14 +112,14 @@ class Module:
                 block.append(self._instruction(line))
         return function
 
-    def _instruction(self, line: str) -> Instruction:
+    def _instruction(self, line: str) -> LlvmInstruction:
         statement = _STATEMENT.fullmatch(line)
         assert statement is not None
         result, text, attached = statement[1] or "", statement[2], _attached(statement[3])
         parsed = self._instructions.get(text)
         if parsed is None:
             parsed = self._instructions[text] = self.parser(text).instruction()
-        return Instruction(*parsed[:5], result, attached.get("dbg", ""), attached.get("llvm.loop", ""))
+        return LlvmInstruction(*parsed[:5], result, attached.get("dbg", ""), attached.get("llvm.loop", ""))
 
 
 def _attached(text: str) -> dict[str, str]:

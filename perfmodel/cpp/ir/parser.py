@@ -23,20 +23,20 @@ CASTS |= {"ptrtoint", "inttoptr", "bitcast", "addrspacecast"}
 _OPERAND_LISTS = {"fneg", "freeze", "select", "store", "ret", "extractelement", "insertelement", "shufflevector"}
 
 
-class Operand(NamedTuple):
+class LlvmOperand(NamedTuple):
     type: Type
     value: Any
     """A name with its `%` or `@`; an int, which for a float is its bits and for an aggregate is zero; None if
-    undefined; bytes; a list of operands; or an `Instruction`, for a constant expression."""
+    undefined; bytes; a list of operands; or an `LlvmInstruction`, for a constant expression."""
     by_value: Type | None = None
     """For a pointer argument: the type that the callee gets a copy of."""
 
 
-class Instruction(NamedTuple):
+class LlvmInstruction(NamedTuple):
     opcode: str
     type: Type = VOID
     """Of the result."""
-    operands: tuple[Operand, ...] = ()
+    operands: tuple[LlvmOperand, ...] = ()
     """A call's start with the callee."""
     detail: Any = None
     """A comparison's predicate, the type that is allocated or indexed, or the indices into an aggregate."""
@@ -112,37 +112,37 @@ class Parser:
             self.accept(",")
         return items
 
-    def operand(self) -> Operand:
+    def operand(self) -> LlvmOperand:
         return self.value(self.type())
 
-    def value(self, of: Type) -> Operand:
+    def value(self, of: Type) -> LlvmOperand:
         by_value = None
         while True:
             token = self._tokens[-1]
             if token[0] in "%@":
-                return Operand(of, self.take(), by_value)
+                return LlvmOperand(of, self.take(), by_value)
             if token in _WORDS:
-                return Operand(of, _WORDS[self.take()])
+                return LlvmOperand(of, _WORDS[self.take()])
             if token[0] in "-0123456789":
-                return Operand(of, _number(self.take(), of))
+                return LlvmOperand(of, _number(self.take(), of))
             if token.startswith('c"'):
-                return Operand(of, unescaped(self.take()[2:-1]))
+                return LlvmOperand(of, unescaped(self.take()[2:-1]))
             if token in _CLOSING:
                 is_packed = self.take() == "<" and self.accept("{")
                 parts = self._list("{" if is_packed else token, self.operand)
                 if is_packed:
                     self.take()
-                return Operand(of, parts)
+                return LlvmOperand(of, parts)
             if token == "getelementptr" or token in CASTS or token in BINARY:
-                return Operand(of, self._constant_expression(), by_value)
+                return LlvmOperand(of, self._constant_expression(), by_value)
             if self.accept("splat"):
-                return Operand(of, self._list(self.take(), self.operand) * of.count)
+                return LlvmOperand(of, self._list(self.take(), self.operand) * of.count)
             if self.accept("byval"):
                 (by_value,) = self._list(self.take(), self.type)
             else:
                 self._skip_word()
 
-    def _constant_expression(self) -> Instruction:
+    def _constant_expression(self) -> LlvmInstruction:
         opcode = self.take()
         while not self.accept("("):
             if self.accept("inrange"):
@@ -151,27 +151,27 @@ class Parser:
                 self.take()
         if opcode in BINARY:
             operands = tuple(self._list("(", self.operand))
-            return Instruction(opcode, operands[0].type, operands)
+            return LlvmInstruction(opcode, operands[0].type, operands)
         expression = self._instruction(opcode)
         self.take()
         return expression
 
-    def _operands(self) -> tuple[Operand, ...]:
+    def _operands(self) -> tuple[LlvmOperand, ...]:
         operands = [self.operand()]
         while self.accept(",") and self._at_type():
             operands.append(self.operand())
         return tuple(operands)
 
-    def instruction(self) -> Instruction:
+    def instruction(self) -> LlvmInstruction:
         """What follows the result's name. Of an opcode that kernels have no use for, only the name is kept."""
         opcode = self.take()
         return self._instruction(self.take() if opcode in ("tail", "musttail", "notail") else opcode)
 
-    def _instruction(self, opcode: str) -> Instruction:
+    def _instruction(self, opcode: str) -> LlvmInstruction:
         if opcode == "call":
             return self._call()
         if opcode in CASTS:
-            return Instruction(opcode, operands=(self.operand(),), type=self.type())
+            return LlvmInstruction(opcode, operands=(self.operand(),), type=self.type())
         if opcode in BINARY or opcode in ("icmp", "fcmp"):
             predicate = None
             while not self._at_type():
@@ -179,57 +179,59 @@ class Parser:
             left = self.operand()
             self.take()
             truth = types.vector(types.integer(1), left.type.count) if left.type.count else types.integer(1)
-            return Instruction(
+            return LlvmInstruction(
                 opcode, left.type if opcode in BINARY else truth, (left, self.value(left.type)), predicate
             )
         if opcode in ("load", "getelementptr", "alloca"):
             held = self.type()
             operands = self._operands() if self.accept(",") and self._at_type() else ()
             result = held if opcode == "load" else types.pointer() if opcode == "alloca" else operands[0].type
-            return Instruction(opcode, result, operands, held)
+            return LlvmInstruction(opcode, result, operands, held)
         if opcode in _OPERAND_LISTS:
             operands = () if self.accept("void") else self._operands()
-            return Instruction(opcode, _result_type(opcode, operands), operands)
+            return LlvmInstruction(opcode, _result_type(opcode, operands), operands)
         if opcode in ("extractvalue", "insertvalue"):
             operands = self._operands()
             indices = tuple(int(token) for token in reversed(self._tokens) if token.isdigit())
             result = operands[0].type
             for index in indices if opcode == "extractvalue" else ():
                 result = result.part(index)[1]
-            return Instruction(opcode, result, operands, indices)
+            return LlvmInstruction(opcode, result, operands, indices)
         if opcode == "phi":
             return self._phi()
-        return self._branch(opcode) if opcode in ("br", "switch") else Instruction(opcode)
+        return self._branch(opcode) if opcode in ("br", "switch") else LlvmInstruction(opcode)
 
-    def _call(self) -> Instruction:
+    def _call(self) -> LlvmInstruction:
         result = self.type()
         if self.accept("("):
             self.skip_to(")")
         if self.accept("asm"):
-            return Instruction("asm", result, detail=next(token for token in self._tokens[::-1] if token[0] == '"'))
+            return LlvmInstruction("asm", result, detail=next(token for token in self._tokens[::-1] if token[0] == '"'))
         callee = self.value(types.pointer())
         if "metadata" in self._tokens:
-            return Instruction("call", result, (callee,))
-        return Instruction("call", result, (callee, *self._list(self.take(), self.operand)))
+            return LlvmInstruction("call", result, (callee,))
+        return LlvmInstruction("call", result, (callee, *self._list(self.take(), self.operand)))
 
-    def _phi(self) -> Instruction:
+    def _phi(self) -> LlvmInstruction:
         held, operands, labels = self.type(), [], []
         while self.accept("["):
             operands.append(self.value(held))
             labels += self._list("[", self.take)[-1:]
             self.accept(",")
-        return Instruction("phi", held, tuple(operands), labels=tuple(labels))
+        return LlvmInstruction("phi", held, tuple(operands), labels=tuple(labels))
 
-    def _branch(self, opcode: str) -> Instruction:
+    def _branch(self, opcode: str) -> LlvmInstruction:
         """The operands are the condition and then any cases. The first label is a switch's default."""
         operands = []
         while self._tokens[-1]:
             if not (self.accept(",") or self.accept("[") or self.accept("]")):
                 operands.append(self.operand())
         labels = tuple(operand.value for operand in operands if operand.type.name == "label")
-        return Instruction(opcode, VOID, tuple(each for each in operands if each.type.name != "label"), labels=labels)
+        return LlvmInstruction(
+            opcode, VOID, tuple(each for each in operands if each.type.name != "label"), labels=labels
+        )
 
-    def heading(self) -> tuple[Type, list[Operand], bool]:
+    def heading(self) -> tuple[Type, list[LlvmOperand], bool]:
         """A definition's result type, its parameters, and whether it takes more than those."""
         result, is_variadic = self.type(), "..." in self._tokens
         self.skip_to("(")
@@ -237,7 +239,7 @@ class Parser:
         return result, [parameter for parameter in parameters if parameter], is_variadic
 
 
-def _result_type(opcode: str, operands: tuple[Operand, ...]) -> Type:
+def _result_type(opcode: str, operands: tuple[LlvmOperand, ...]) -> Type:
     if opcode in ("store", "ret"):
         return VOID
     first = operands[0].type

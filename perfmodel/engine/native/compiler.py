@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -60,6 +61,36 @@ def compile_function(function: Function) -> MachineCode:
         return MachineCode(engine.get_function_address(function.name), engine)
 
 
+def optimised_text(text: str, passes: Sequence[str]) -> str:
+    """A module after these of LLVM's passes. Raises `RuntimeError` if it is invalid."""
+    with _lock:
+        module = _llvm().parse_assembly(text)
+        module.verify()
+        _run_passes(module, _machine(host()), passes)
+        return str(module)
+
+
+def object_code(text: str) -> bytes:
+    """A module compiled for this machine with little optimisation, for `linked` to load."""
+    with _lock:
+        machine, module = _machine(host(), effort=0), _llvm().parse_assembly(text)
+        module.triple, module.data_layout = host().triple, str(machine.target_data)
+        module.verify()
+        _run_passes(module, machine, ("dead_code_elimination",))
+        return bytes(machine.emit_object(module))
+
+
+def linked(objects: Sequence[bytes]) -> Any:
+    """An engine that holds these objects, joined to each other and to the C library."""
+    with _lock:
+        llvm = _llvm()
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(host()))
+        for code in objects:
+            engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        engine.finalize_object()
+        return engine
+
+
 def assembly(function: Function, target: Target) -> str:
     """The function compiled for any processor, to read."""
     with _lock:
@@ -70,17 +101,20 @@ def assembly(function: Function, target: Target) -> str:
 
 
 def _optimised(function: Function, target: Target) -> tuple[Any, Any]:
-    llvm = _llvm()
-    machine = llvm.Target.from_triple(target.triple).create_target_machine(
-        cpu=target.cpu, features=target.features, opt=1, jit=True
-    )
-    module = llvm.parse_assembly(function.text())
+    machine, module = _machine(target), _llvm().parse_assembly(function.text())
     module.triple, module.data_layout = target.triple, str(machine.target_data)
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_sroa_pass()
-    passes.add_sccp_pass()
-    passes.add_instruction_combine_pass()
-    passes.add_simplify_cfg_pass()
-    passes.add_aggressive_dce_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1)))
+    _run_passes(module, machine, ("sroa", "sccp", "instruction_combine", "simplify_cfg", "aggressive_dce"))
     return module, machine
+
+
+def _machine(target: Target, effort: int = 1) -> Any:
+    of_triple = _llvm().Target.from_triple(target.triple)
+    return of_triple.create_target_machine(cpu=target.cpu, features=target.features, opt=effort, jit=True)
+
+
+def _run_passes(module: Any, machine: Any, names: Sequence[str]) -> None:
+    llvm = _llvm()
+    passes = llvm.create_new_module_pass_manager()
+    for name in names:
+        getattr(passes, f"add_{name}_pass")()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1)))

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
+from perfmodel.engine.checks.order import possible_footprint
 from perfmodel.engine.checks.reserved_ub import ReservedUb, reserved_ub_findings
 from perfmodel.engine.record.modes import Modes
 from perfmodel.engine.record.stream import Stream
@@ -64,6 +65,13 @@ class Core:
 
     def meet_other_cores(self, site: str) -> None:
         raise NotImplementedError
+
+    def check_not_held_back(self, address: int, size: int) -> None:
+        """A scalar read of UB waits for the writes before it. If a flag holds one back, that flag is never set."""
+        if self.stream.is_stuck:
+            writes = (span for command in self.stream.held_commands() for span in possible_footprint(command)[1])
+            if any(start < address + size and address < end for start, end in writes):
+                raise self.stream.deadlock()
 
     def finish(self) -> None:
         """The checks at the kernel's end."""

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from greenlet import getcurrent, greenlet
 
-from perfmodel.engine.checks.order import possible_footprint
 from perfmodel.engine.checks.undefined import scalar_read_finding, unwritten_read_finding
 from perfmodel.engine.native.context import RAGGED_TAGS
 from perfmodel.engine.record.backlog import Backlog, known
@@ -55,11 +54,7 @@ class _OneCore(Core):
         return self.memory
 
     def read_ub(self, address: int, dtype: DType, site: str) -> Any:
-        if self.stream.is_stuck:
-            # The scalar unit waits for a write that a flag holds back, so it never gets to set that flag.
-            writes = (span for command in self.stream.held_commands() for span in possible_footprint(command)[1])
-            if any(start < address + dtype.size and address < end for start, end in writes):
-                raise self.stream.deadlock()
+        self.check_not_held_back(address, dtype.size)
         self._take_turns((site, address))
         is_up_to_date = self.memory and self._replays and self._backlog.leaves_alone(address, dtype.size)
         memory = self.memory if is_up_to_date else self.catch_up()

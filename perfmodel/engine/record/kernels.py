@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from perfmodel.engine.record.core import Setup
 from perfmodel.engine.record.core_by_core import record_core_by_core
@@ -16,6 +16,8 @@ from perfmodel.engine.replay.global_memory import GlobalMemory
 
 def record(kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory) -> Recording:
     """Raises `Stopped` if a fault or an exception stops a core."""
+    if records_itself := getattr(kernel, "__record__", None):
+        return cast("Recording", records_itself(args, setup, gm))
     with endless_loops_stopped(setup.max_commands) as progress:
         try:
             return record_in_lockstep(kernel, args, setup, gm, progress)

@@ -150,8 +150,17 @@ class CoreMemory:
     def _use(self, rows: Array) -> None:
         self._rows, offsets = rows, rows * self.ub.strides[0]
         tags = 0 * offsets if self.tags is None else self.tags.ctypes.data + offsets
-        self._places = np.column_stack([self.ub.ctypes.data + offsets, tags])
-        self._context[Word.CORES], self._context[Word.PLACES] = len(rows), self._places.ctypes.data
+        self.places = np.column_stack([self.ub.ctypes.data + offsets, tags])
+        self._context[Word.CORES], self._context[Word.PLACES] = len(rows), self.places.ctypes.data
+
+    def part(self, positions: Sequence[int]) -> CoreMemory:
+        """These of its cores, to go on apart from the others. Their bytes stay where they are."""
+        part = object.__new__(CoreMemory)
+        vars(part).update(vars(self))
+        part._context, part.index_logs = self._context.copy(), self.index_logs.copy()
+        part._context_address = part._context.ctypes.data
+        part.keep(positions)
+        return part
 
     def keep(self, positions: Sequence[int]) -> None:
         """Goes on with only these of its cores."""

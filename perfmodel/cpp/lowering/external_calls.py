@@ -1,0 +1,143 @@
+"""Calls of functions that the module does not define. Only those listed here are let through."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from perfmodel.cpp.ir.module import decoded
+from perfmodel.cpp.ir.parser import LlvmInstruction
+from perfmodel.cpp.lowering import accesses, primitives
+from perfmodel.cpp.lowering.arithmetic import rounded, saturated, widened
+from perfmodel.cpp.lowering.writer import FunctionWriter, Scalar, UnsupportedCode, constant, scalar_type
+from perfmodel.cpp.protocol import Problem
+
+_TYPE_SUFFIXES = re.compile(r"(\.(v\d+)?(i|f|bf|p)\d+)+$")
+_MATHS = re.compile(
+    r"(a?(sin|cos|tan)h?|atan2|cbrt|ceil|copysign|erfc?|exp(2|m1)?|fabs|fdim|floor|fma|fmax|fmin|fmod|hypot|ilogb|ldexp"
+    r"|l{0,2}(rint|round)|log(10|1p|2|b)?|nearbyint|nextafter|pow|remainder|scalbn|sqrt|[lt]gamma|trunc)(?P<single>f?)"
+)
+"""The C library's functions on numbers alone."""
+_MATHS_NAMES = {"minnum": "fmin", "maxnum": "fmax", "fmuladd": "fma", "roundeven": "nearbyint"}
+_ON_INTEGERS = re.compile(
+    r"llvm\.(abs|[su](max|min)|ct(lz|tz|pop)|bswap|bitreverse|fsh[lr]|[su](add|sub)\.sat|[su](add|sub|mul)\.with\.overflow)"
+)
+_WITHOUT_EFFECT = re.compile(
+    r"llvm\.(lifetime|dbg|invariant|experimental\.noalias|assume|prefetch|var\.annotation|is\.constant|donothing).*"
+    r"|__cxa_atexit|__pm_keep|_Zd[la]Pvm?"
+)
+_MANGLED_PART = re.compile(r"St|[KVROL]|(\d+)")
+
+
+def call_external(code: FunctionWriter, instruction: LlvmInstruction, symbol: str) -> None:
+    symbol = decoded(symbol[1:])
+    name = _TYPE_SUFFIXES.sub("", symbol)
+    bare = name.removeprefix("llvm.")
+    if handler := _HANDLERS.get(name):
+        handler(code, instruction)
+    elif _WITHOUT_EFFECT.fullmatch(name):
+        code.define(instruction, [constant(of, 0) for _, of in instruction.type.scalars])
+    elif any(operand.type.kind not in ("int", "float") for operand in instruction.operands[1:]):
+        raise UnsupportedCode(readable(symbol))
+    elif _ON_INTEGERS.fullmatch(name):
+        _on_integers(code, instruction, symbol)
+    elif (maths := _MATHS.fullmatch(_MATHS_NAMES.get(bare, bare))) and instruction.type.kind in ("int", "float"):
+        _maths(code, instruction, maths[1])
+    else:
+        raise UnsupportedCode(readable(symbol))
+
+
+def readable(symbol: str) -> str:
+    """The qualified name in a mangled symbol, up to its first template arguments."""
+    is_nested, parts = symbol.startswith("_ZN"), []
+    position = 3 if is_nested else 2
+    while symbol.startswith("_Z") and (part := _MANGLED_PART.match(symbol, position)):
+        position = part.end() + int(part[1] or 0)
+        parts += [symbol[part.end() : position]] if part[1] else ["std"] * (part[0] == "St")
+        if part[1] and not is_nested:
+            break
+    return "::".join(parts) or ("operator new" if symbol.startswith(("_Znw", "_Zna")) else symbol)
+
+
+def _on_integers(code: FunctionWriter, instruction: LlvmInstruction, symbol: str) -> None:
+    # An i1 argument would make the result undefined at the edge of the range.
+    arguments = [Scalar("i1", "0") if each.type.bits == 1 else code.scalar(each) for each in instruction.operands[1:]]
+    types, shadow = [of.name for _, of in instruction.type.scalars], code.shadow_of(arguments)
+    if instruction.type.kind == "int":
+        code.define(instruction, [Scalar(types[0], code.call(symbol, types[0], arguments), shadow)])
+        return
+    pair = f"{{{', '.join(types)}}}"
+    result = code.call(symbol, pair, arguments)
+    parts = (code.emit(f"extractvalue {pair} {result}, {index}") for index in range(2))
+    code.define(instruction, [Scalar(name, part, shadow) for name, part in zip(types, parts, strict=True)])
+
+
+def _maths(code: FunctionWriter, instruction: LlvmInstruction, function: str) -> None:
+    arguments = [widened(code, code.scalar(operand), operand.type) for operand in instruction.operands[1:]]
+    if not arguments or arguments[0].type not in ("float", "double"):
+        raise UnsupportedCode(f"{function} of an integer")
+    own, to = arguments[0].type, instruction.type
+    result = own if to.kind == "float" else to.name
+    text = code.call(function + "f" * (own == "float"), result, arguments)
+    text = rounded(code, Scalar(own, text), to) if to.kind == "float" else text
+    code.define(instruction, [Scalar(scalar_type(to), text, code.shadow_of(arguments))])
+
+
+def _to_integer(code: FunctionWriter, instruction: LlvmInstruction) -> None:
+    callee, operand = instruction.operands
+    of, to, opcode = operand.type.scalars[0][1], instruction.type.scalars[0][1], callee.value.split(".")[1]
+    values = code.scalars(operand)
+    code.define(instruction, [Scalar(to.name, saturated(code, each, of, to, opcode), each.shadow) for each in values])
+
+
+def _float_class(code: FunctionWriter, instruction: LlvmInstruction) -> None:
+    _, operand, classes = instruction.operands
+    value = widened(code, code.scalar(operand), operand.type)
+    function = f"llvm.is.fpclass.f{32 if value.type == 'float' else 64}"
+    code.define(instruction, [Scalar("i1", code.call(function, "i1", [value, code.scalar(classes)]), value.shadow)])
+
+
+def _index_outside(code: FunctionWriter, instruction: LlvmInstruction) -> None:
+    """clang's own check of an array's index. It points to descriptions of the array's type and of the index's."""
+    _, data, index = instruction.operands
+
+    def members(name: str) -> list[object]:
+        variable = code.unit.module.variable(name)
+        assert variable is not None and variable.initial is not None
+        return [member.value for member in variable.initial.value]
+
+    array, (_, form, _) = (members(str(name)) for name in members(data.value)[1:])
+    assert isinstance(form, int) and isinstance(array[2], bytes)
+    bits = min(1 << (form >> 1), 64)
+    value = code.resized(code.as_bits(code.scalar(index), bits), bits, 64, signed=bool(form & 1))
+    code.fail(Problem.OUTSIDE_ARRAY, code.site(array[2].rstrip(b"\0").decode(errors="replace")), value)
+
+
+def _first_argument(code: FunctionWriter, instruction: LlvmInstruction) -> None:
+    code.define(instruction, code.scalars(instruction.operands[1]))
+
+
+def _save_stack(code: FunctionWriter, instruction: LlvmInstruction) -> None:
+    code.define(instruction, [Scalar("i64", code.support("enter", code.site()))])
+
+
+def _restore_stack(code: FunctionWriter, instruction: LlvmInstruction) -> None:
+    code.support("leave", code.scalar(instruction.operands[1]).text, result="void")
+
+
+def _trap(code: FunctionWriter, instruction: LlvmInstruction) -> None:
+    code.fail(Problem.TRAP, code.site())
+
+
+_HANDLERS: dict[str, Callable[[FunctionWriter, LlvmInstruction], None]] = {
+    **primitives.HANDLERS,
+    **dict.fromkeys(("llvm.memcpy", "llvm.memcpy.inline", "llvm.memmove", "memcpy", "memmove"), accesses.copy),
+    **dict.fromkeys(("llvm.memset", "llvm.memset.inline", "memset"), accesses.fill),
+    **dict.fromkeys(("llvm.fptosi.sat", "llvm.fptoui.sat"), _to_integer),
+    **dict.fromkeys(("llvm.expect", "llvm.threadlocal.address", "llvm.ptr.annotation"), _first_argument),
+    **dict.fromkeys(("llvm.trap", "llvm.debugtrap", "llvm.ubsantrap", "abort", "__assert_fail"), _trap),
+    **dict.fromkeys(("__ubsan_handle_out_of_bounds", "__ubsan_handle_out_of_bounds_abort"), _index_outside),
+    "llvm.is.fpclass": _float_class,
+    "llvm.stacksave": _save_stack,
+    "llvm.stackrestore": _restore_stack,
+}

@@ -1,0 +1,52 @@
+"""The code at the start and the end of a vector scope, which lets the support code skip a scope that it has seen."""
+
+from __future__ import annotations
+
+from perfmodel.cpp.lowering.accesses import allocate
+from perfmodel.cpp.lowering.scope_regions import ScopeRegion
+from perfmodel.cpp.lowering.sites import VECTOR_FUNCTION
+from perfmodel.cpp.lowering.writer import FunctionWriter, Scalar, scalar_type
+
+
+def _words(code: FunctionWriter, scalars: list[Scalar]) -> list[str]:
+    return [word for scalar in scalars for word in (code.as_bits(scalar), scalar.shadow)]
+
+
+def _is_skippable(region: ScopeRegion) -> bool:
+    operands = (*region.inputs.values(), *region.outputs.values())
+    return region.ends == 1 and all(of.bits <= 64 for operand in operands for _, of in operand.type.scalars)
+
+
+def enter_scope(code: FunctionWriter, region: ScopeRegion, *, is_function: bool) -> None:
+    """The outputs come back in the scratch array, where the inputs were."""
+    is_skippable, number = _is_skippable(region), region.number
+    inputs = [scalar for operand in region.inputs.values() for scalar in code.scalars(operand)] if is_skippable else []
+    words = [word for word in _words(code, inputs) if word]
+    site, scratch = code.site(VECTOR_FUNCTION if is_function else ""), code.put_words(words)
+    skips = code.support("enter_scope", site, int(is_skippable), scratch, len(words), scratch)
+    if is_skippable:
+        code.lines.append(f"br i1 {code.resized(skips, 64, 1)}, label %after{number}, label %scope{number}")
+        code.start_block(f"scope{number}")
+    code.region = region
+    if region.allocations:
+        code.lines.append(f"%variables{number} = add i64 0, {code.support('enter', code.site())}")
+    for allocation in region.allocations:
+        allocate(code, allocation)
+
+
+def leave_scope(code: FunctionWriter, region: ScopeRegion) -> None:
+    outputs = region.outputs if _is_skippable(region) else {}
+    if region.allocations:
+        code.support("leave", f"%variables{region.number}", result="void")
+    words = _words(code, [scalar for operand in outputs.values() for scalar in code.scalars(operand)])
+    code.support("leave_scope", code.put_words(words), len(words), result="void")
+    code.region = None
+    if _is_skippable(region):
+        code.lines.append(f"br label %after{region.number}")
+        code.start_block(f"after{region.number}")
+    loads = (code.emit(f"load i64, {code.scratch(index)}") for index in range(len(words)))
+    for name, operand in outputs.items():
+        types = [(scalar_type(of), of.kind == "pointer") for _, of in operand.type.scalars]
+        parts = [(each, is_pointer, code.from_bits(next(loads), each), next(loads)) for each, is_pointer in types]
+        reloaded = [Scalar(each, text, "" if is_pointer else shadow) for each, is_pointer, text, shadow in parts]
+        code.exported[name] = region, reloaded

@@ -1,0 +1,156 @@
+"""The numbers that Python and a kernel's machine code share. The C++ side gets them as a generated header."""
+
+from __future__ import annotations
+
+from enum import IntEnum, auto
+
+from perfmodel.engine.native.context import RAGGED_TAGS
+
+OFFSET_BITS, ID_BITS = 40, 21
+"""A pointer is `(region << ID_BITS | id) << OFFSET_BITS`, plus a signed byte offset in what `id` names."""
+EVENT_BITS, SITE_BITS = 4, 20
+"""A log entry starts with one word: from the top, its calling context, its site and its `Event`."""
+CONTEXT_SHIFT = EVENT_BITS + SITE_BITS
+
+
+class Region(IntEnum):
+    """What a pointer points into, and so what its id numbers."""
+
+    NONE = 0
+    FUNCTION = 2
+    PRIVATE = 3
+    """A core's own variables."""
+    GM = 4
+    UB = 5
+    """The id is that of the call that returned the tensor, or zero for a bare address."""
+
+
+class Event(IntEnum):
+    CALL = 0
+    SCOPE = auto()
+    """A vector scope has run: where its body is, then its pointers and its scalars."""
+    SCALARS = auto()
+    """Scalar accesses to one span: whether they write, how many, the span's size, and its pointer. The bytes that were
+    stored to GM follow among the varying words."""
+    WARNING = auto()
+    """A `Problem` and three details."""
+    TRIP = auto()
+    LOOP_END = auto()
+    # At each of the rest, the core stops until Python has played its log.
+    ASK = auto()
+    NEED_ADDRESSES = auto()
+    NEED_UB = auto()
+    NEED_GM = auto()
+    """The array that the core will read."""
+    FAULT = auto()
+    """A `Problem` and three details."""
+    END = auto()
+
+
+class Problem(IntEnum):
+    MARKED_VALUE = auto()
+    UNDEFINED_BYTES = auto()
+    UNWRITTEN_BYTES = auto()
+    BAD_POINTER = auto()
+    OUTSIDE_VARIABLE = auto()
+    CONSTANT_WRITTEN = auto()
+    OUTSIDE_ARRAY = auto()
+    DIVISION_BY_ZERO = auto()
+    WIDE_SHIFT = auto()
+    STACK_FULL = auto()
+    LONG_SCOPE = auto()
+    SCALAR_IN_SCOPE = auto()
+    TRAP = auto()
+    UNREACHABLE = auto()
+    UNSUPPORTED = auto()
+
+
+class Mark(IntEnum):
+    """Every byte of a variable has a shadow byte, which is zero for a sound value. These are where the ranges of the
+    other values start. Within a range, the number says where the value came from."""
+
+    WRAPPED = 1
+    UNSET = 48
+    ABSENT = 192
+    """A field that the launch did not give."""
+    UNKNOWN = 224
+    """Read in a run without data."""
+    END = 256
+
+
+class CoreWord(IntEnum):
+    """What Python tells each core, and reads of it."""
+
+    UB = 0
+    """Null where UB is not followed."""
+    UB_TAGS = auto()
+    TENSORS = auto()
+    """For each tensor id, three words: its address, and the bounds of its accesses."""
+    ANSWER = auto()
+    LOG = auto()
+    LOG_LENGTH = auto()
+    VARYING = auto()
+    """The words that may differ between cores that share a program."""
+    VARYING_LENGTH = auto()
+    LIKE = auto()
+    """After a round, the first core whose log is the same."""
+    BUSY_AT = auto()
+    COUNT = auto()
+
+
+class GmWord(IntEnum):
+    """What Python tells the cores about each array."""
+
+    DATA = 0
+    """Null if its values are unknown."""
+    TAGS = auto()
+    HISTORY = auto()
+    """For an array that starts undefined: a byte for each of its own, which is zero until that is written."""
+    SIZE = auto()
+    WRITABLE = auto()
+    MAY_CHANGE = auto()
+    COUNT = auto()
+
+
+class LaunchWord(IntEnum):
+    CORES = 0
+    TILING_KEY = auto()
+    HAS_DATA = auto()
+    ENTRY = auto()
+    ARGUMENTS = auto()
+    CORE_WORDS = auto()
+    GM_WORDS = auto()
+    ARRAYS = auto()
+    VARIABLES = auto()
+    """Those that every core starts with. Each has four words: offset, size, whether constant, and its number."""
+    VARIABLE_COUNT = auto()
+    IMAGE = auto()
+    """Their bytes, and then their shadow bytes."""
+    IMAGE_SIZE = auto()
+    ORIGINS = auto()
+    """For each mark that is given out while running: its site, and the value before and after it wrapped."""
+    SHARED = auto()
+    """The bodies of vector scopes, and strings. Each starts with its length."""
+    ENDED = auto()
+    """How many cores have reached the kernel's end."""
+    COUNT = auto()
+
+
+def pointer_to(region: Region, identifier: int) -> int:
+    """As an unsigned word."""
+    return (region << ID_BITS | identifier) << OFFSET_BITS
+
+
+def split_pointer(word: int) -> tuple[int, int, int]:
+    """The region, the id and the offset."""
+    tag = word + (1 << OFFSET_BITS - 1) >> OFFSET_BITS
+    return tag >> ID_BITS & 7, tag & (1 << ID_BITS) - 1, word - (tag << OFFSET_BITS)
+
+
+def header() -> str:
+    lines = [f"constexpr int OFFSET_BITS = {OFFSET_BITS}, ID_BITS = {ID_BITS}, EVENT_BITS = {EVENT_BITS};"]
+    lines.append(f"constexpr int FIRST_UNDEFINED_TAG = {RAGGED_TAGS.stop};")
+    for enum in (Region, Event, Problem, Mark, CoreWord, GmWord, LaunchWord):
+        members = ", ".join(f"{member.name} = {member.value}" for member in enum)
+        lines.append(f"namespace {enum.__name__} {{ enum : unsigned long long {{ {members} }}; }}")
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,185 @@
+"""Plays the log that some cores have in common into the kernel language, once for them all."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from perfmodel.ascendc.functions import RunTime, VectorFunction
+from perfmodel.ascendc.global_tensor import GlobalTensor
+from perfmodel.ascendc.reg.registers import Register
+from perfmodel.cpp.lowering.sites import VECTOR_FUNCTION, SourceMap
+from perfmodel.cpp.protocol import EVENT_BITS, ID_BITS, Event, Problem, Region, split_pointer
+from perfmodel.cpp.runtime import call_arguments
+from perfmodel.cpp.runtime.calls import Calls
+from perfmodel.cpp.runtime.entry_arguments import StartingMemory
+from perfmodel.cpp.runtime.machine import Machine
+from perfmodel.cpp.runtime.problems import Problems
+from perfmodel.cpp.runtime.scopes import ScopeBody
+from perfmodel.engine.checks.undefined import scalar_read_finding, unwritten_read_finding
+from perfmodel.engine.record.core import Core, Setup
+from perfmodel.engine.record.per_core import Group, PerCore
+from perfmodel.engine.replay.global_memory import GlobalMemory
+from perfmodel.model.dtypes import UNSIGNED, Array, uint8
+from perfmodel.model.errors import KernelError
+from perfmodel.model.pipes import S
+from perfmodel.model.program import ScalarAccess
+
+_EVENT_MASK = (1 << EVENT_BITS) - 1
+_MOST_TENSORS = (1 << ID_BITS) - 1
+_MOST_KEPT_BODIES = 256
+
+
+@dataclass
+class LaunchState:
+    """What the cores of one launch share."""
+
+    source: SourceMap
+    calls: Calls
+    kept_scopes: dict[tuple[int, bytes], VectorFunction[...]]
+    """They serve later launches too."""
+    start: StartingMemory
+    machine: Machine
+    setup: Setup
+    gm: GlobalMemory
+    problems: Problems
+    scopes: dict[tuple[int, int], VectorFunction[...]] = field(default_factory=dict)
+
+    def origin_of(self, mark: int) -> str:
+        return self.problems.origin_of(mark)
+
+    def scope(self, word: int, place: int) -> VectorFunction[...]:
+        if (word, place) not in self.scopes:
+            kept, key = self.kept_scopes, (word, self.machine.shared(place))
+            if key not in kept or kept[key].function.uses_addresses:  # type: ignore[attr-defined]
+                if len(kept) >= _MOST_KEPT_BODIES:
+                    kept.clear()
+                name = self.calls.scope_name(word)
+                kept[key] = VectorFunction(ScopeBody(name, self.calls, key[1]))
+            self.scopes[word, place] = kept[key]
+        return self.scopes[word, place]
+
+
+class CompiledCore(Core):
+    def __init__(self, launch: LaunchState, cores: list[int]) -> None:
+        self.group = Group(cores)
+        super().__init__(launch.setup, self.group.spread(cores))
+        self.launch, self.ub_bytes = launch, launch.setup.device.chip.ub_total_bytes
+        self.tensors: list[Any] = [None]
+        self.objects: list[Any] = [None]
+        """Both by the numbers that machine code gives them."""
+        self.tensor_count = 0
+        self.registers: dict[int, Register] = {}
+        self.scope_scalars: tuple[Any, ...] = ()
+        self.printed: list[Any] = []
+        self.barriers: list[str] = []
+        """The line of each `SyncAll` so far."""
+        self.answer: Any = None
+        self.last_word = 0
+        self._bases: dict[bytes, tuple[dict[int, int], tuple[int, int]]] = {}
+
+    def meet_other_cores(self, site: str) -> None:
+        self.barriers.append(site)
+
+    def play(self, log: bytes, table: Array) -> tuple[int, int]:
+        """Returns the event at which the cores stopped and its detail, or `Event.CALL` if their log was only full."""
+        words, varying = memoryview(log).cast("q").tolist(), self._columns(table)
+        calls, word, position, taken = self.launch.calls, 0, 0, 0
+        known = calls.known(in_scope=False)
+        while position < len(words):
+            word = words[position]
+            position += 1
+            if not (event := word & _EVENT_MASK):
+                function, common, own, result, _ = known.get(word) or calls.played(word, in_scope=False)
+                value = function(*words[position : position + common], *varying[taken : taken + own])
+                position, taken = position + common, taken + own
+                if result != "none":
+                    self._keep(result, value)
+            elif event == Event.SCOPE:
+                position, taken = self._scope(word, words, position, varying, taken)
+            elif event == Event.SCALARS:
+                taken = calls.caller(word)(self._scalars, word, words[position : position + 4], varying, taken)
+                position += 4
+            elif event in (Event.WARNING, Event.FAULT):
+                self._report(word, words[position], words[position + 1 : position + 4])
+                position += 4
+            else:
+                self.last_word = word
+                return event, words[-1]
+        self.last_word = word
+        return Event.CALL, 0
+
+    def _columns(self, table: Array) -> list[Any]:
+        """Columns that differ by a constant share their base, which keeps arithmetic on them cheap."""
+        values: list[Any] = table[0].tolist()
+        if len(table) == 1 or not values:
+            return values
+        differences = (table - table[0]).T.copy()
+        for position in differences.any(axis=1).nonzero()[0].tolist():
+            key = differences[position].tobytes()
+            if key not in self._bases:
+                steps = differences[position].tolist()
+                self._bases[key] = dict(zip(self.group.cores, steps, strict=True)), (min(steps), max(steps))
+            values[position] = PerCore(self.group, *self._bases[key], 1, values[position])
+        return values
+
+    def keep_only(self, cores: list[int]) -> None:
+        self.group.cores, self.group.left = cores, []
+        self._bases.clear()
+
+    def _keep(self, result: str, value: Any) -> None:
+        if result == "object":
+            self.objects.append(value)
+        elif result != "tensor":
+            self.answer = float(value) if result == "float" else int(value or 0)
+        else:
+            number, self.tensor_count = self.tensor_number(self.tensor_count), self.tensor_count + 1
+            self.tensors[number : number + 1] = [value]
+
+    @staticmethod
+    def tensor_number(earlier: int) -> int:
+        """The numbers start again when they run out."""
+        return 1 + earlier % _MOST_TENSORS
+
+    def _scope(self, word: int, words: list[int], position: int, varying: list[Any], taken: int) -> tuple[int, int]:
+        launch = self.launch
+        function = launch.scope(word, words[position])
+        body: Any = function.function
+        marks = position + 1 + body.pointers
+        values = [call_arguments.ub_pointer(uint8, pointer) for pointer in words[position + 1 : marks]]
+        values += [RunTime(call_arguments.data(words[marks + at], varying[taken + at])) for at in range(body.scalars)]
+        # A vector function's command belongs to the line that called it.
+        from_line = launch.calls.caller(word, launch.source.site(word).text == VECTOR_FUNCTION)
+        from_line(function.issue, function.name, values)
+        return marks + body.scalars, taken + body.scalars
+
+    def _scalars(self, word: int, details: list[int], varying: list[Any], taken: int) -> int:
+        (writes, count, size, pointer), site = details, self.launch.calls.site(word)
+        name = site.call or ("a store" if writes else "a load")
+        if split_pointer(pointer)[0] == Region.UB:
+            tensor = call_arguments.local_tensor(uint8, pointer)
+            tensor.check_span(name, size, aligned=False)
+            if not writes:
+                self.check_not_held_back(tensor.address, size)
+            self.issue(ScalarAccess(S, site, name, None, tensor.address, size, bool(writes), count), *[0] * writes)
+            return taken
+        address = call_arguments.gm_address(UNSIGNED.get(size // count, uint8), (pointer, varying[taken]))
+        array, offset = GlobalTensor(address).locate(name, size, writes=bool(writes))
+        end = taken + 1 + writes * -(-size // 8)
+        self.issue(
+            ScalarAccess(S, site, name, array.index, 0, size, bool(writes), count), offset, *varying[taken + 1 : end]
+        )
+        return end
+
+    def _report(self, word: int, problem: int, details: list[int]) -> None:
+        launch, site = self.launch, self.launch.calls.site(word)
+        if problem == Problem.UNDEFINED_BYTES:
+            finding = scalar_read_finding(details[0], site, self.buffers, self.stream.commands, launch.gm)
+        elif problem == Problem.UNWRITTEN_BYTES:
+            _, index, offset = split_pointer(details[0])
+            finding = unwritten_read_finding(launch.gm.arrays[index], offset, site)
+        else:
+            finding = launch.problems.finding(word, problem, details)
+        if finding.severity == "fault":
+            raise KernelError([finding])
+        self.stream.findings.append(finding)

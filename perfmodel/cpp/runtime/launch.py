@@ -1,0 +1,100 @@
+"""Records a compiled kernel."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from perfmodel.ascendc.functions import VectorFunction
+from perfmodel.cpp.lowering.sites import Executable
+from perfmodel.cpp.runtime.calls import Calls
+from perfmodel.cpp.runtime.compiled_core import LaunchState
+from perfmodel.cpp.runtime.entry_arguments import Bytes, StartingMemory
+from perfmodel.cpp.runtime.groups import AlikeCores
+from perfmodel.cpp.runtime.machine import LinkedCode, Machine
+from perfmodel.cpp.runtime.problems import Problems, unsupported_message
+from perfmodel.cpp.runtime.rounds import Rounds
+from perfmodel.cpp.runtime.wording import with_cpp_names
+from perfmodel.engine.record.backlog import known
+from perfmodel.engine.record.core import Setup
+from perfmodel.engine.record.per_core import PerCore, operand_table
+from perfmodel.engine.record.recording import Recording
+from perfmodel.engine.record.watchdog import endless_loops_stopped
+from perfmodel.engine.replay.global_memory import GlobalMemory
+from perfmodel.engine.replay.programs import open_result_warnings
+from perfmodel.engine.source import in_source_terms
+from perfmodel.model.errors import Finding, KernelError
+
+__all__ = ["Bytes", "record_compiled", "unsupported_calls"]
+
+_loaded: WeakKeyDictionary[Executable, tuple[LinkedCode, Calls, dict[tuple[int, bytes], VectorFunction[...]]]]
+_loaded = WeakKeyDictionary()
+
+
+def unsupported_calls(executable: Executable) -> list[Finding]:
+    """Faults for all that the entry can reach and the model lacks, and warnings about how the code is written."""
+    source, calls = executable.source, Calls(executable.source)
+    lacking = [(source.site(word).text, word) for word in executable.unsupported]
+    lacking += [(name, word) for word in source.calls() for name in calls.lacking(source.site(word))]
+    places: dict[str, dict[str, None]] = {}
+    for name, word in lacking:
+        places.setdefault(name, {})[str.__str__(calls.site(source.first_reached(word)))] = None
+    findings = [Finding("unsupported", unsupported_message(name), tuple(lines)) for name, lines in places.items()]
+    for word in executable.warnings:
+        site = calls.site(source.first_reached(word))
+        findings.append(in_source_terms(Finding("unsupported", source.site(word).text, (site,), "warning")))
+    return findings
+
+
+def record_compiled(executable: Executable, arguments: Sequence[Any], setup: Setup, gm: GlobalMemory) -> Recording:
+    """Takes a `GlobalAddress`, None, a number or `Bytes` for each of the entry's parameters."""
+    if executable not in _loaded:
+        _loaded[executable] = LinkedCode(executable), Calls(executable.source), {}
+    (code, calls, scopes), start = _loaded[executable], StartingMemory(executable, arguments)
+    with closing(Machine(code, start, setup, gm)) as machine:
+        problems = Problems(executable.source, calls, start, machine.origins)
+        launch, rounds = LaunchState(executable.source, calls, scopes, start, machine, setup, gm, problems), None
+        try:
+            with endless_loops_stopped(setup.max_commands) as progress:
+                rounds = Rounds(launch, progress)
+                rounds.run()
+        except KernelError as error:
+            assert rounds is not None
+            places = error.findings[0].locations or (calls.site(rounds.last_word),)
+            raise KernelError([in_source_terms(replace(error.findings[0], locations=places))]) from None
+        finally:
+            _print_output(rounds.groups if rounds else [])
+    return _recording(rounds, gm)
+
+
+def _print_output(groups: list[AlikeCores]) -> None:
+    """Core by core, however their rounds were mixed."""
+    output: dict[int, list[str]] = {}
+    for group in groups:
+        for text in group.core.printed:
+            texts = text.values() if type(text) is PerCore else [text] * len(group.cores)
+            for core, own in zip(group.cores, texts, strict=True):
+                output.setdefault(core, []).append(own)
+    sys.stdout.write("".join(text for core in sorted(output) for text in output[core]))
+
+
+def _recording(rounds: Rounds, gm: GlobalMemory) -> Recording:
+    recording, groups = Recording(), sorted(rounds.groups, key=lambda group: group.cores[0])
+    is_stopped = any(group.error for group in groups)
+    for group in groups:
+        core, cores, deadlock = group.core, group.cores, rounds.deadlock_of(group)
+        core.stream.commands[:] = with_cpp_names(core.stream.commands)
+        if group.error or deadlock or not group.is_over:
+            recording.stop(core, cores, group.error or (None if is_stopped else deadlock))
+            continue
+        if group.memory:
+            core.stream.findings += open_result_warnings(group.memory, core.stream.commands, gm)
+        program = recording.add(core, cores, operand_table(known(core.stream.operands), cores))
+        program.add_index_logs(group.memory.index_logs if group.memory else {})
+        recording.replayed.update(cores if group.is_replaying else ())
+    recording.raise_if_stopped()
+    return recording

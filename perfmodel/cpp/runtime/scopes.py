@@ -1,0 +1,79 @@
+"""Plays the body of a vector scope as a vector function of the kernel language."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any, NamedTuple
+
+from perfmodel.ascendc import reg
+from perfmodel.cpp.protocol import EVENT_BITS, Event, split_pointer
+from perfmodel.cpp.runtime.calls import Calls
+from perfmodel.engine.record.core import current
+
+_EVENT_MASK = (1 << EVENT_BITS) - 1
+_numbers = itertools.count()
+
+
+class _Repeated(NamedTuple):
+    word: int
+    trips: list[list[Any]]
+
+
+class ScopeBody:
+    """It is called with the scope's pointers and then its scalars."""
+
+    def __init__(self, name: str, calls: Calls, body: bytes) -> None:
+        # It passes for the user's own function, so that its instructions get their lines.
+        self.__name__, self.__module__ = name, "compiled_kernel"
+        self._calls, self._body, self._number = calls, body, next(_numbers)
+        self.pointers, self.scalars = memoryview(body).cast("q")[-2:].tolist()
+        self.uses_addresses = False
+        """Whether it was found to hold bare addresses, whose meaning depends on the launch's buffers."""
+
+    def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
+        return (self._number,), False
+
+    def __call__(self, *arguments: Any) -> None:
+        core: Any = current()
+        tensors, core.tensors = core.tensors, [None, *arguments[: self.pointers]]
+        core.scope_scalars, core.registers = arguments[self.pointers :], {}
+        try:
+            self._play(self._nested())
+        finally:
+            core.tensors, core.registers = tensors, {}
+
+    def _nested(self) -> list[Any]:
+        """The calls, each with its words, inside the loops that made them."""
+        words, position = memoryview(self._body).cast("q")[:-2].tolist(), 0
+        open_loops = [_Repeated(0, [[]])]
+        while position < len(words):
+            word, position = words[position], position + 1
+            event, place = word & _EVENT_MASK, word & ~_EVENT_MASK
+            if event == Event.CALL:
+                call = self._calls.played(word, in_scope=True)
+                open_loops[-1].trips[-1].append((call, own := words[position : position + call.words]))
+                self.uses_addresses |= any(not split_pointer(own[at])[1] for at in call.ub_pointers)
+                position += call.words
+                continue
+            depth = next((depth for depth, loop in enumerate(open_loops) if loop.word == place), None)
+            if depth is None and event == Event.TRIP:
+                open_loops[-1].trips[-1].append(loop := _Repeated(place, [[]]))
+                open_loops.append(loop)
+            elif depth is not None:
+                del open_loops[depth + (event == Event.TRIP) :]
+                if event == Event.TRIP:
+                    open_loops[-1].trips.append([])
+        return open_loops[0].trips[0]
+
+    def _play(self, steps: list[Any]) -> None:
+        for step in steps:
+            if type(step) is not _Repeated:
+                step[0].function(*step[1])
+                continue
+            # The last pass through the top of a loop only finds that it is over.
+            trips = step.trips if step.trips[-1] else step.trips[:-1]
+            counter, from_line = reg.loop(len(trips)), self._calls.caller(step.word)
+            for trip in trips:
+                from_line(next, counter)
+                self._play(trip)
+            from_line(next, counter, None)

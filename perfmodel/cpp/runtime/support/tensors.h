@@ -1,0 +1,109 @@
+// Scalar accesses to UB and GM. They work on the real bytes, and are logged as spans.
+#pragma once
+#include "variables.h"
+
+constexpr Word MOST_OPEN_SPANS = 128, MOST_UB_SPANS_OF_A_SITE = 8, MOST_OVERWRITTEN = 1 << 14, REREADS_OF_A_POLL = 64;
+
+// Adds an access to a span of its site that it adjoins. In UB, a site that jumps about gets one span around the rest.
+inline Accesses& note_access(Core* core, Word site, Word pointer, Word size, bool writes) {
+    Word located = core->located(site), spans = 0;
+    Byte& latest = core->latest_accesses[((site >> EVENT_BITS) * 2 + writes) % 64];
+    auto is_alike = [&](Accesses& each) {
+        return each.site == located && each.writes == writes && tag_of(each.start) == tag_of(pointer);
+    };
+    auto adjoins = [&](Accesses& each) { return pointer <= each.end && each.start <= pointer + size; };
+    if (latest >= core->accesses.size || !is_alike(core->accesses[latest]) || !adjoins(core->accesses[latest])) {
+        Word found = 0;
+        for (; found < core->accesses.size; found++) {
+            Accesses& each = core->accesses[found];
+            if (!is_alike(each)) continue;
+            if (adjoins(each) || (region_of(pointer) == Region::UB && ++spans == MOST_UB_SPANS_OF_A_SITE)) break;
+        }
+        if (found == core->accesses.size) core->accesses.add({located, writes, 0, pointer, pointer});
+        latest = found;
+    }
+    Accesses& span = core->accesses[latest];
+    span.count++;
+    span.start = pointer < span.start ? pointer : span.start;
+    span.end = pointer + size > span.end ? pointer + size : span.end;
+    return span;
+}
+
+// Logs an access on its own, for the kernel language to say what is wrong with it.
+[[noreturn]] RARE inline void refuse_access(Core* core, Word site, Word pointer, Word size, bool writes) {
+    log_accesses(core);
+    note_access(core, site, pointer, size, writes);
+    fail(core, site, Problem::BAD_POINTER, pointer);
+}
+
+inline Signed* tensor_of(Core* core, Word pointer) { return (Signed*)core->words[CoreWord::TENSORS] + 3 * id_of(pointer); }
+inline bool is_tensor(Core* core, Word pointer) { return region_of(pointer) == Region::UB && id_of(pointer) <= core->tensors; }
+
+// The real bytes behind a pointer, and what is noted about them. Each may be null.
+struct Bytes { Byte *data, *tags, *history; };
+
+inline Byte* moved(Word base, Signed offset) { return base ? (Byte*)base + offset : nullptr; }
+
+inline Bytes reach_ub(Core* core, Word site, Word pointer, Word size, bool writes) {
+    if (core->ub_allowed_at != core->calls) {
+        begin_entry(core, core->located(site) + Event::NEED_UB);
+        wait_for_python(core);
+        core->ub_allowed_at = core->calls;
+    }
+    Signed *tensor = tensor_of(core, pointer), address = tensor[0] + offset_of(pointer);
+    if (address < tensor[1] || address + (Signed)size > tensor[2]) refuse_access(core, site, pointer, size, writes);
+    note_access(core, site, pointer, size, writes);
+    return {moved(core->words[CoreWord::UB], address), moved(core->words[CoreWord::UB_TAGS], address), nullptr};
+}
+
+inline Bytes reach_gm(Core* core, Word site, Word pointer, Word size, bool writes) {
+    Word *array = core->launch->array(id_of(pointer)), &allowed_at = core->gm_allowed_at[id_of(pointer)];
+    Signed offset = offset_of(pointer);
+    if (offset < 0 || offset + size > array[GmWord::SIZE] || (writes && !array[GmWord::WRITABLE]))
+        refuse_access(core, site, pointer, size, writes);
+    if (!writes && array[GmWord::MAY_CHANGE] && allowed_at != core->calls) {
+        begin_entry(core, core->located(site) + Event::NEED_GM);
+        core->log.add(id_of(pointer));
+        wait_for_python(core);
+        allowed_at = core->calls;
+    }
+    // A core that reads the same bytes over and over may be waiting for another, which then needs a turn.
+    Accesses& span = note_access(core, site, pointer, size, writes);
+    if (!writes && span.count > span.end - span.start + REREADS_OF_A_POLL) allowed_at = 0;
+    return {moved(array[GmWord::DATA], offset), moved(array[GmWord::TAGS], offset), moved(array[GmWord::HISTORY], offset)};
+}
+
+inline Bytes reach(Core* core, Word site, Word pointer, Word size, bool writes) {
+    bool in_gm = region_of(pointer) == Region::GM && id_of(pointer) < core->launch->words[LaunchWord::ARRAYS];
+    if (!in_gm && !is_tensor(core, pointer)) refuse_pointer(core, site, pointer, size);
+    if (core->scope.depth) {
+        if (!in_gm || writes) fail(core, site, Problem::SCALAR_IN_SCOPE);
+        core->scope.is_reusable = false;
+    }
+    if (core->accesses.size == MOST_OPEN_SPANS || core->overwritten.size > MOST_OVERWRITTEN) log_accesses(core), end_entry(core);
+    return in_gm ? reach_gm(core, site, pointer, size, writes) : reach_ub(core, site, pointer, size, writes);
+}
+
+__attribute__((noinline)) inline Word load_element(Core* core, Word site, Word pointer, Word size) {
+    Bytes bytes = reach(core, site, pointer, size, false);
+    bool is_known = bytes.data && (region_of(pointer) == Region::GM || core->launch->words[LaunchWord::HAS_DATA]);
+    Word value = is_known ? get(bytes.data, size) : 0, tag = 0;
+    for (Word i = 0; i < size; i++) {
+        if (bytes.history && !bytes.history[i]) fail(core, site, Problem::UNWRITTEN_BYTES, pointer);
+        if (bytes.tags && bytes.tags[i] > tag) tag = bytes.tags[i];
+    }
+    if (tag >= FIRST_UNDEFINED_TAG) warn_once(core, site, Problem::UNDEFINED_BYTES, tag, 0);
+    core->shadow = is_known ? 0 : mark_for(core, site, Mark::UNKNOWN, Mark::END) * EVERY_BYTE;
+    return value;
+}
+
+__attribute__((noinline)) inline void store_element(Core* core, Word site, Word pointer, Word size, Word value) {
+    Bytes bytes = reach(core, site, pointer, size, true);
+    bool in_gm = region_of(pointer) == Region::GM;
+    auto overwrite = [&](Byte* place, Word bits) {
+        if (place && in_gm) core->overwritten.add({place, size, get(place, size)});
+        if (place) put(place, size, bits);
+    };
+    if (in_gm && !core->launch->words[LaunchWord::HAS_DATA]) core->launch->array(id_of(pointer))[GmWord::DATA] = 0;
+    else overwrite(bytes.data, value), overwrite(bytes.tags, 0), overwrite(bytes.history, EVERY_BYTE);
+}
