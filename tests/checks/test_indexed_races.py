@@ -100,3 +100,57 @@ def test_reading_what_a_held_scatter_may_write_is_a_deadlock():
 
     with pytest.raises(pm.KernelError, match="deadlock"):
         pm.launch(kernel)
+
+
+@ac.vector_function
+def scatter_beside(table, indices, out, start, scatters, indexed_first, fenced):
+    lanes, plain, where = reg.RegTensor(ac.float32), reg.RegTensor(ac.float32), reg.RegTensor(ac.uint32)
+    every = reg.create_mask(ac.float32)
+    reg.load_align(where, indices)
+    reg.duplicate(lanes, 1.0)
+    reg.duplicate(plain, 2.0)
+    for is_indexed in (indexed_first, not indexed_first):
+        if is_indexed:
+            reg.scatter(table, lanes, where, every) if scatters else reg.gather(lanes, table, where, every)
+        else:
+            reg.load_align(plain, table + start) if scatters else reg.store_align(table + start, plain, every)
+        if fenced:
+            reg.local_mem_bar(reg.MemType.VEC_ALL, reg.MemType.VEC_ALL)
+    reg.store_align(out, plain if scatters else lanes, every)
+
+
+def in_one_function(x, *settings):
+    table, indices, out = scratch(256, 64, 64)
+    indices = indices.reinterpret_cast(ac.uint32)
+    ac.duplicate(table, 0.0, 256)
+    ac.data_copy(indices, ac.GlobalTensor(x)[64 * ac.get_block_idx()], 64)
+    sync(Event.MTE2_V)
+    scatter_beside(table, indices, out, *settings)
+
+
+@given(st.sets(st.integers(0, 3), min_size=1), st.integers(0, 3), st.booleans(), st.booleans(), st.booleans())
+def test_within_one_function_only_the_selected_bytes_race(quarters, quarter, scatters, indexed_first, fenced):
+    """Each core's indices lie in a quarter of its own choice."""
+    indices = np.concatenate([np.arange(64, dtype=np.uint32) + 64 * chosen for chosen in sorted(quarters)])
+    try:
+        findings = pm.launch(
+            in_one_function, indices, 64 * quarter, scatters, indexed_first, fenced, cores=len(quarters)
+        ).reported
+    except pm.KernelError as error:
+        findings = error.findings
+    assert [f.severity for f in findings if f.kind == "race"] == ["fault"] * (quarter in quarters and not fenced)
+
+
+@pytest.mark.parametrize(("loaded", "severities"), [(128, ["fault"]), (64, ["warning"])])
+def test_without_data_a_gather_races_for_certain_only_with_a_load_of_its_whole_table(loaded, severities):
+    def kernel(x):
+        table, offsets, lanes = scratch(128, 8, 8)
+        ac.duplicate(offsets.reinterpret_cast(ac.uint32), 400, 8)
+        ac.data_copy(table, ac.GlobalTensor(x), loaded)
+        ac.gather(lanes, table, offsets.reinterpret_cast(ac.uint32), 0, 8)
+
+    try:
+        findings = pm.launch(kernel, ramp(128), data=False).reported
+    except pm.KernelError as error:
+        findings = error.findings
+    assert [finding.severity for finding in findings if finding.kind == "race"] == severities

@@ -37,16 +37,16 @@ def test_load_runs_past_the_last_byte_of_usable_ub():
 
 
 @pytest.mark.parametrize("data", [True, False])
-def test_undefined_bytes_that_stay_in_ub_or_only_pass_through_gm(data):
-    def kernel(x, staging, y, stored):
+def test_undefined_bytes_that_stay_in_ub_or_only_pass_through_a_workspace(data):
+    def kernel(x, workspace, y, stored):
         tile, back = scratch(64, 64)
         ac.data_copy(tile, ac.GlobalTensor(x), 8)
         sync(Event.MTE2_V)
         ac.muls(tile, tile, 2.0, 64)
         sync(Event.V_MTE3)
-        ac.data_copy(ac.GlobalTensor(staging), tile, 64)
+        ac.data_copy(ac.GlobalTensor(workspace), tile, 64)
         sync(Event.MTE3_MTE2)
-        ac.data_copy(back, ac.GlobalTensor(staging), 64)
+        ac.data_copy(back, ac.GlobalTensor(workspace), 64)
         sync(Event.MTE2_MTE3)
         ac.data_copy(ac.GlobalTensor(y), back, stored)
 

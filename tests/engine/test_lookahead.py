@@ -114,6 +114,7 @@ def test_polling_a_flag_that_another_core_stored_ends_lockstep_at_once(through_u
         (tile,), gm = scratch(8), ac.GlobalTensor(flags)
         if ac.get_block_idx() == 0:
             gm.set_value(0, 1.0)
+            ac.data_cache_clean_and_invalid(gm)
         ac.sync_all()
         while ac.get_block_idx():
             ac.data_copy(tile, gm, 8)
