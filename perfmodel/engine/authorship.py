@@ -35,7 +35,8 @@ def is_own_frame(frame: FrameType) -> bool:
 def is_users_frame(frame: FrameType) -> bool:
     """Neither this package, nor the compiler or the standard library working for it."""
     package = _module_of(frame).partition(".")[0]
-    return package not in (_PACKAGE, "llvmlite") and package not in sys.stdlib_module_names
+    is_generated = package.startswith("namedtuple_")
+    return not (package in (_PACKAGE, "llvmlite") or package in sys.stdlib_module_names or is_generated)
 
 
 def is_kernels_work(frame: FrameType) -> bool:

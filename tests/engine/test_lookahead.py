@@ -83,9 +83,7 @@ def outcome(x, in_place, *args, **options):
 def test_values_times_and_findings_equal_those_of_a_run_on_each_core(uses, rows, cores, in_place, data, seed):
     x = np.random.default_rng(seed).integers(0, 5, (rows, 16)).astype(np.float32)
     together = outcome(x, in_place, rows, uses, cores=cores, data=data)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(execution, "record_in_lockstep", lambda *_: None)
-        assert outcome(x, in_place, rows, uses, cores=cores, data=data) == together
+    assert outcome(x, in_place, rows, uses, cores=cores, data=data, lockstep=False) == together
 
 
 @pytest.mark.parametrize("data", [True, False])

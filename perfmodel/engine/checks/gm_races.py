@@ -163,6 +163,8 @@ class _Search:
             cores = tuple(np.unique(table.core[involved]).tolist())
             finding = replace(self._finding(a, b, address, _Harm(harm)), cores=cores, count=count)
             found.append((table.core[a] == table.core[b], finding))
+        harmful = {finding.locations for _, finding in found if finding.severity == "fault"}
+        found = [entry for entry in found if entry[1].severity == "fault" or entry[1].locations not in harmful]
         # Those on one core come last, since a sync_all between the same two lines cures them too.
         return [finding for _, finding in sorted(found, key=lambda entry: entry[0])]
 

@@ -14,17 +14,16 @@ from perfmodel.engine.native.context import RAGGED_TAGS
 from perfmodel.engine.record.backlog import Backlog, known
 from perfmodel.engine.record.core import Core, Setup, running
 from perfmodel.engine.record.own_arguments import own_arguments
+from perfmodel.engine.record.polling import Polling
 from perfmodel.engine.record.recording import Recording
 from perfmodel.engine.record.values import Unknown, element
-from perfmodel.engine.record.watchdog import Progress
+from perfmodel.engine.record.watchdog import Heartbeat
 from perfmodel.engine.replay.core_memory import CoreMemory, write_script
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.engine.replay.programs import can_track_without_data, open_result_warnings
 from perfmodel.model.dtypes import Array, DType
 from perfmodel.model.errors import InputError, KernelError, fault, ranges
 from perfmodel.model.program import GlobalArray
-
-_READS_PER_TURN = 256
 
 
 class _OneCore(Core):
@@ -38,7 +37,7 @@ class _OneCore(Core):
         self.memory: CoreMemory | None = None
         self.waiting_at: str | None = None
         """The line of the `sync_all` at which it is suspended."""
-        self._reads: dict[Hashable, int] = {}
+        self._polling = Polling(self.stream)
         self._backlog = Backlog(self.stream)
         # Without data, undefined bytes are followed on the first core alone.
         self._replays = gm.has_data or index == 0
@@ -77,10 +76,8 @@ class _OneCore(Core):
             raise KernelError([unwritten_read_finding(array, offset, site)])
         return element(array.data, offset, dtype)
 
-    def _take_turns(self, read: Hashable) -> None:
-        """A core that keeps reading one place may be waiting for another core to change it."""
-        self._reads[read] = count = self._reads.get(read, 0) + 1
-        if count % _READS_PER_TURN == 0 and self.setup.cores > 1:
+    def _take_turns(self, place: Hashable) -> None:
+        if self.setup.cores > 1 and self._polling.is_at(place):
             self._suspend()
 
     def _suspend(self) -> None:
@@ -105,7 +102,7 @@ class _OneCore(Core):
 
 
 def record_core_by_core(
-    kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory, progress: Progress
+    kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory, progress: Heartbeat
 ) -> Recording:
     recording = Recording()
 

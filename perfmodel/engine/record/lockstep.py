@@ -17,12 +17,13 @@ from perfmodel.engine.record.core import Core, Setup, running
 from perfmodel.engine.record.global_reads import Opaque
 from perfmodel.engine.record.lookahead import LeftLockstep, Lookahead, Reads
 from perfmodel.engine.record.own_arguments import own_arguments
-from perfmodel.engine.record.per_core import Group, operand_table
+from perfmodel.engine.record.per_core import Group, PerCore, operand_table
+from perfmodel.engine.record.polling import Polling
 from perfmodel.engine.record.purity import Snapshot
 from perfmodel.engine.record.ranges import with_per_core_range
 from perfmodel.engine.record.recording import Recording
 from perfmodel.engine.record.values import Unknown, element
-from perfmodel.engine.record.watchdog import Progress
+from perfmodel.engine.record.watchdog import Heartbeat
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.model.dtypes import DType
 from perfmodel.model.errors import KernelError
@@ -46,8 +47,15 @@ class _Cores(Core):
         super().__init__(setup, group.spread(group.cores))
         self._group, self._shared, self._reads, self._backlog = group, shared, shared.reads, Backlog(self.stream)
         self.lookahead: Lookahead | None = None
+        self._polling = Polling(self.stream)
+
+    def _check_for_polling(self, site: str, place: Any) -> None:
+        """The flag that it waits for may be set by the cores that were set aside."""
+        if self._group.left and self._polling.is_at((site, place.values()[0] if type(place) is PerCore else place)):
+            raise LeftLockstep(f"it keeps reading one value at {site}, as if waiting for another core")
 
     def read_ub(self, address: int, dtype: DType, site: str) -> Any:
+        self._check_for_polling(site, address)
         self.lookahead = self.lookahead or Lookahead(self, self._group, self._reads, self._backlog)
         return self.lookahead.read(address, dtype, site)
 
@@ -57,6 +65,8 @@ class _Cores(Core):
             return Unknown(site)
         if array.starts_undefined:
             raise LeftLockstep(f"it reads single values of '{array.name}', which other cores may write")
+        if array.writable:
+            self._check_for_polling(site, offset)
         self._reads.add({array.index}, self._backlog.newly_stored())
         return apply(lambda position: element(data, position, dtype), offset)
 
@@ -70,7 +80,7 @@ class _Cores(Core):
 
 
 def record_in_lockstep(
-    kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory, progress: Progress
+    kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory, progress: Heartbeat
 ) -> Recording:
     """Raises `LeftLockstep`, with all that the kernel changed put back, if it must run core by core."""
     if setup.cores == 1 or not setup.lockstep:
@@ -78,7 +88,8 @@ def record_in_lockstep(
     if sys.gettrace() is not None:
         raise LeftLockstep("a debugger or another tracer is running")
     try:
-        outside = Snapshot((kernel, *args))
+        # Copying an object leaves a note on its class, so the snapshot is taken of copies.
+        outside = Snapshot((kernel, *own_arguments(args)))
     except Opaque as obstacle:
         raise LeftLockstep(str(obstacle)) from None
     if outside.unwatched:
@@ -90,7 +101,7 @@ def record_in_lockstep(
 
 
 def _record(
-    kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, shared: _Shared, progress: Progress
+    kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, shared: _Shared, progress: Heartbeat
 ) -> Recording:
     recording, waiting = Recording(), list(range(setup.cores))
     while waiting:

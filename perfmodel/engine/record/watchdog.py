@@ -28,7 +28,7 @@ class _Endless(BaseException):
     """Raised inside the kernel. It is no `Exception`, so that the kernel's own handlers let it through."""
 
 
-class Progress:
+class Heartbeat:
     """What the recording tells the watchdog."""
 
     core: Core | None = None
@@ -40,7 +40,7 @@ class Progress:
 class _Watchdog(threading.Thread):
     """Counts the kernel's processor time, and its time asleep. A pause in a debugger is neither."""
 
-    def __init__(self, progress: Progress, max_commands: int) -> None:
+    def __init__(self, progress: Heartbeat, max_commands: int) -> None:
         super().__init__(name="perfmodel watchdog", daemon=True)
         self._progress, self._watched = progress, threading.get_ident()
         self._clock = time.pthread_getcpuclockid(self._watched) if hasattr(time, "pthread_getcpuclockid") else None
@@ -85,8 +85,8 @@ def _raise_in(thread: int, exception: type[BaseException] | None) -> None:
 
 
 @contextmanager
-def endless_loops_stopped(max_commands: int) -> Iterator[Progress]:
-    progress = Progress()
+def endless_loops_stopped(max_commands: int) -> Iterator[Heartbeat]:
+    progress = Heartbeat()
     watchdog = _Watchdog(progress, max_commands)
     watchdog.start()
     try:
