@@ -11,7 +11,7 @@ from collections.abc import Collection
 from perfmodel.cpp.protocol import CoreWord, Event, GmWord, LaunchWord
 from perfmodel.cpp.runtime.compiled_core import LaunchState
 from perfmodel.cpp.runtime.groups import AlikeCores
-from perfmodel.engine.record.watchdog import Progress
+from perfmodel.engine.record.watchdog import Heartbeat
 from perfmodel.model.errors import KernelError, fault, ranges
 from perfmodel.model.program import GlobalArray, stored_arrays
 
@@ -19,7 +19,7 @@ _MOST_ROUNDS_IN_A_TURN = 1024
 
 
 class Rounds:
-    def __init__(self, launch: LaunchState, progress: Progress) -> None:
+    def __init__(self, launch: LaunchState, progress: Heartbeat) -> None:
         self._launch, self._progress = launch, progress
         self.groups = [AlikeCores(launch, list(range(launch.setup.cores)))]
         self._waiting = deque(self.groups)
