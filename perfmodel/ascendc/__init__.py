@@ -24,14 +24,13 @@ from perfmodel.ascendc.control import (
     set_saturation_flag,
     set_vector_mask,
 )
-from perfmodel.ascendc.copies import (
+from perfmodel.ascendc.copies import data_copy, data_copy_pad
+from perfmodel.ascendc.copy_params import (
     DataCopyExtParams,
     DataCopyPadExtParams,
     DataCopyPadParams,
     DataCopyParams,
     LoopModeParams,
-    data_copy,
-    data_copy_pad,
     reset_loop_mode_para,
     set_loop_mode_para,
     set_pad_value,

@@ -6,7 +6,8 @@ import operator
 from typing import Any
 
 from perfmodel.ascendc.allocation import get_tpipe_ptr, pop_stack_buffer
-from perfmodel.ascendc.copies import DataCopyExtParams, data_copy_pad
+from perfmodel.ascendc.copies import data_copy_pad
+from perfmodel.ascendc.copy_params import DataCopyExtParams
 from perfmodel.ascendc.enums import HardEvent, PipeID
 from perfmodel.ascendc.global_tensor import GlobalTensor
 from perfmodel.ascendc.sync import pipe_barrier, set_flag, wait_flag
