@@ -64,7 +64,7 @@ class MemoryDemand(NamedTuple):
     hbm_cycles: Array
     l2_cycles: Array
     hbm_written: Array
-    """The part of `hbm_bytes` that is written. Loads have one too: the dirty lines that they evict."""
+    """The part of `hbm_bytes` that is written to HBM. A load causes writes too, when it evicts dirty lines."""
 
 
 @dataclass(eq=False)
@@ -95,7 +95,7 @@ def _busy_periods(starts: list[float], cycles: Array, sizes: Array) -> list[Busy
 
 @dataclass(eq=False)
 class CoreGroup:
-    """Cores that start together, run the same program and find the same in L2, and so have the same times."""
+    """Cores that start together, run the same program and have the same hits in L2, and so have the same times."""
 
     cores: list[int]
     schedule: Schedule

@@ -24,7 +24,10 @@ class CopyCosts(NamedTuple):
 def groups_of(
     schedule: Schedule, pipes: Array, traffic: Traffic, wave_starts: list[float], device: Device
 ) -> Iterator[tuple[CoreGroup, dict[int, CopyCosts]]]:
-    """Divides a program's cores. `traffic` has a row for each core and a column for each entry of `pipes`."""
+    """Groups the cores of a program that start together and have the same traffic, and gives their copies' costs.
+
+    `traffic` has a row for each core and a column for each access to GM. `pipes` has the pipe of each column.
+    """
     cores = schedule.program.cores
     table = np.stack(traffic, axis=1)
     members: dict[tuple[float, bytes], list[int]] = {}
@@ -44,7 +47,7 @@ def groups_of(
 
 
 def wave_starts(cores: int, device: Device, first_launch: bool) -> list[float]:
-    """Cores are prepared one after another, and a wave starts when its last core is."""
+    """Cores are prepared one after another. They start in waves, each as soon as its last core is prepared."""
     launch = device.launch
     first = launch.start_cycles + launch.first_launch_cycles * first_launch
     ends = range(launch.cores_per_wave, cores + launch.cores_per_wave, launch.cores_per_wave)

@@ -70,7 +70,7 @@ class PipeProcesses:
     def start(
         self, functions: Mapping[int, Sequence[FunctionTime]], costs: Mapping[int, CopyCosts], cold_cycles: float
     ) -> None:
-        """`functions` has the vector pipes' work and `costs` that of the pipes that copy."""
+        """Starts a process for each pipe. `cold_cycles` delays the first load."""
         self._shared.env.process(self._scalar())
         for pipe in self._group.schedule.operations:
             is_load = not self._shared.device.stores_to_gm(pipe)
@@ -137,12 +137,12 @@ class PipeProcesses:
 
             sent = free = start + own
             served = batch.l2_start + batch.l2_cycles
-            # Hits queue behind the misses ahead of them. Only a store that L2 absorbs does not.
+            # Even a load that hits waits for HBM's earlier requests. Only a store that stays in L2 does not.
             if (hbm or is_load) and batch.hbm_start + batch.hbm_cycles > served:
                 served = batch.hbm_start + batch.hbm_cycles
             if hbm and is_load:
                 sent += batch.queueing
-            # A backlog holds the pipe, except for the one latency's worth that it can keep in flight.
+            # While memory is behind, the pipe cannot run further ahead of it than one latency.
             if served - latency > free:
                 free = served - latency
             arrival = (sent if sent > served else served) + latency + cold_cycles

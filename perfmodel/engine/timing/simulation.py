@@ -1,4 +1,4 @@
-"""Stage 3: from programs to a timeline. `docs/timing.md` describes the model."""
+"""Times programs, giving a timeline. `docs/timing.md` describes the model."""
 
 from __future__ import annotations
 

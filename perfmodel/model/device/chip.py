@@ -30,9 +30,9 @@ class Chip:
     """The UB that is not reserved."""
     gm_bytes: int = positive()
     ub_library_bytes: int
-    """Reserved behind that, as scratch space for some of the vendor's calls."""
+    """Reserved above `ub_bytes`, as scratch space for some of the vendor's calls."""
     ub_stack_bytes: int
-    """Reserved behind that again, for the registers that vector functions spill."""
+    """Reserved at the top of UB, for the registers that vector functions spill."""
 
     @property
     def ub_total_bytes(self) -> int:

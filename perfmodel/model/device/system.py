@@ -16,7 +16,7 @@ class Memory:
     hbm_write_cost: float = positive()
     """How many times as long as a read a write holds HBM."""
     queueing_cycles: float
-    """What a miss waits among other requests when HBM has been fully busy."""
+    """The extra delay of a load that misses L2, if HBM has lately been busy all the time."""
     queueing_window: float = positive()
     """The time over which HBM's busy share is averaged."""
     l2_rate: float = positive()
@@ -56,7 +56,7 @@ class Scalar:
     access_cycles: float
     """`get_value` or `set_value`, with its share of the arithmetic around it."""
     cache_miss_cycles: float
-    """The first access to a line of GM, on top of that."""
+    """What the first access to a line of GM costs in addition."""
     cache_line_bytes: int = positive()
     resume_cycles: float
     """Carrying on after a wait for another pipe."""
@@ -109,7 +109,7 @@ class Launch:
 
 @dataclass(frozen=True, kw_only=True)
 class Accuracy:
-    """The model's mean relative error: where it could be, on cases that were left out of the fit."""
+    """The model's mean relative error. Where possible, it is measured on cases that were left out of the fit."""
 
     kernel_error: float
     vector_error: float

@@ -1,1 +1,1 @@
-"""Stage 4: tables and explanations, computed from a finished timeline."""
+"""Tables and explanations, computed from a finished timeline."""

@@ -22,7 +22,7 @@ BUSY_SHARE = 0.7
 
 
 def bound_of(cycles: float, usage: Usage, path_cycles: Callable[[], Mapping[str, float]]) -> str:
-    """The critical path is followed only when the use of the resources leaves a doubt."""
+    """`path_cycles` is costly, so it is called only if no single resource stands out as busy."""
     floors = usage.floors
     if usage.launch_cycles >= max(LAUNCH_SHARE * cycles, *floors.values()):
         return "launch"

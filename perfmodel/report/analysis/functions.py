@@ -14,7 +14,7 @@ from perfmodel.model.vector.trace import Binding, Trace
 from perfmodel.report.analysis.activity import commands_on, exclusive_cycles
 
 MOST_FUNCTIONS = 50
-"""Explaining one follows its every instruction, so only the costliest are listed."""
+"""Explaining a function means following its every instruction, so only the costliest are listed."""
 
 
 @dataclass

@@ -15,7 +15,7 @@ from perfmodel.report.analysis.waits import waits_of
 
 @dataclass
 class Line:
-    """`calls` counts all cores. The others are cycles: of a mean core, or for `critical` of the critical path."""
+    """`calls` is a sum over the cores, `critical` is cycles on the critical path, and the rest are a mean core's."""
 
     calls: int = 0
     busy: float = 0

@@ -72,7 +72,7 @@ def reason_of(program: Program, dependency: Dependency) -> str:
 
 
 def waits_of(group: CoreGroup, pipe: int) -> Iterator[Wait]:
-    """An operation that lacks both its data and a slot is waiting for data."""
+    """The waits of one pipe. While an operation lacks both its data and a slot, it counts as waiting for data."""
     program, track, free = group.schedule.program, group.tracks[pipe], group.start
     for number, (work, start, end) in enumerate(zip(work_of(group, pipe), track.start, track.end, strict=True)):
         if start > free and work.dependencies:

@@ -38,7 +38,7 @@ _SITE = "sync"
 
 
 class _TileCopy(NamedTuple):
-    """One copy of every tile. Tiles are numbered through their tensor, column first."""
+    """A load or store that every tile makes. Tiles are numbered along a row of their tensor, and then down."""
 
     tensor: str
     copy: Copy
@@ -107,7 +107,7 @@ def _streams(case: Case, name: str, pipe: int, numbers: dict[tuple[str, int], in
 
 
 def _tile_counts(case: Case, streams: Sequence[_TileCopy], cores: int) -> list[float]:
-    """Each core's tiles. If the traffic is less than the busiest core's would make it, the last have one fewer."""
+    """How many tiles each core has. If the case's traffic is too small for all to be equal, the last have one fewer."""
     sides = {MTE2: "gm_read_bytes", MTE3: "gm_write_bytes"}
     known = {pipe: amount(case[name], name) for pipe, name in sides.items() if case.get(name) is not None}
     tile_bytes = sum(stream.copy.bursts * stream.copy.burst_bytes for stream in streams if stream.copy.pipe in known)

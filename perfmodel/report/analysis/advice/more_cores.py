@@ -61,7 +61,7 @@ def _tile_ends(program: Program) -> list[int]:
 
 
 def _shared_out(program: Program, ends: list[int], cores: int) -> list[Program]:
-    """Every core runs the program's first few tiles, at the GM addresses of its own."""
+    """Deals the tiles out to `cores` cores. Each gets the commands of the first few tiles, with its own GM offsets."""
     tiles = len(program.cores) * len(ends)
     counts = tiles // cores + (np.arange(cores) < tiles % cores)
     firsts = np.cumsum(counts) - counts
@@ -96,7 +96,10 @@ def _narrowed(program: Program, parts: int) -> Program:
 
 
 def _part_of(command: Command, parts: int, traces: dict[Trace, Trace]) -> tuple[Command, int]:
-    """The command for one part of a tile, and the GM bytes between parts. Every part needs all of a small copy."""
+    """The command for one part of a tile, and how many bytes apart the parts lie in GM.
+
+    A small copy is taken to hold something that every part needs, such as a row of weights, and stays whole.
+    """
     if type(command) is Call:
         binding = command.binding
         if (trace := binding.trace) not in traces:
@@ -111,7 +114,7 @@ def _part_of(command: Command, parts: int, traces: dict[Trace, Trace]) -> tuple[
 
 
 def _fewer_trips(body: Body, parts: int) -> Body:
-    """In each nest of loops, the longest is taken to run along the tile."""
+    """Shortens the longest loop of each nest, which is taken to be the one that runs along the tile."""
 
     def cut(loop: Loop) -> Loop:
         if loop.trips and _longest(loop.trips[0]) > len(loop.trips):

@@ -127,7 +127,7 @@ def _no_barriers(run: Baseline) -> Advice | None:
 
 
 def _more_cores(run: Baseline) -> Advice | None:
-    """Work that is split over a few cores gets an answer even if more would not pay, since its author will wonder."""
+    """A job on only a few cores gets advice even if more cores would not pay, since its author will want to know."""
     timeline, usage = run.timeline, run.usage
     programs, available = timeline.programs, timeline.device.chip.cores
     working = [program for program in programs if any(type(c) in (Copy, Call) for c in program.commands)]
@@ -168,7 +168,7 @@ def _more_cores(run: Baseline) -> Advice | None:
 
 
 def _bypass_l2(run: Baseline) -> Advice | None:
-    """For the arrays that are read once and never written: keeping them in L2 only pushes other lines out."""
+    """Bypasses L2 for the arrays that are read once and never written, since they only push other lines out of it."""
     accesses, timeline = run.accesses, run.timeline
     if run.usage.floors["hbm"] < _FAR_FROM_LIMIT * timeline.cycles:
         return None

@@ -81,7 +81,7 @@ def _alternating_mutexes(commands: list[Command], pipes: Sequence[Pipe]) -> tupl
 
 
 def _may_read_its_stores(copies: list[Copy]) -> bool:
-    """Then a flag from MTE3 may be there for the data in GM, and a twin would not relax it."""
+    """If the kernel loads an array that it also stores, a flag from MTE3 may guard GM, and must not be relaxed."""
     return bool(stored_arrays(copies) & {copy.array for copy in copies if not copy.writes_gm})
 
 

@@ -38,7 +38,7 @@ def bandwidth(run: RunReport, start_us: float | None = None, end_us: float | Non
     picture, device = _titled(run, 10, 4.4), run.device
     edges = np.linspace(*canvas.window_of(run, start_us, end_us), 151)
     times = edges * device.microseconds(1)
-    # The model serves each copy in one burst at the full rate, which is no more than bookkeeping below this scale.
+    # The model serves each copy whole and at the full rate, so finer detail than this would mean nothing.
     blur = max(device.copies.load_miss_latency - (edges[1] - edges[0]), 0) / 2
     spans = (edges[:-1] - blur, edges[1:] + blur)
     for axes, level in zip(picture.subplots(2, sharex=True), LEVELS, strict=True):

@@ -25,7 +25,7 @@ Cores = int | Iterable[int] | None
 
 _MOST_DETAILED_CORES, _MOST_SLOT_LANES, _MOST_HAND_OVERS = 4, 20, 120
 _MOST_BARS = 250
-"""A lane with more is shaded by how busy it is in each of `_BINS` columns."""
+"""A lane with more operations than this is drawn as `_BINS` columns, each shaded by how busy it is."""
 _BINS = 900
 _HELD, _LAUNCH = "#dcdcdc", "#f6f1e3"
 _KEY = {
@@ -41,7 +41,7 @@ def _key(run: RunReport) -> dict[str, str]:
 
 
 def timeline(run: RunReport, cores: Cores = None, start_us: float | None = None, end_us: float | None = None) -> Figure:
-    """The pipes and queue slots of `cores`: by default, of the one that ends last. Over four get their pipes only."""
+    """The pipes and queue slots of `cores`, or of the core that ends last. With over four cores, only the pipes."""
     title, picture = canvas.headline(run), canvas.figure(11)
     height = _Lanes(picture.subplots(), run, canvas.window_of(run, start_us, end_us)).draw(cores, title)
     picture.set_figheight(height + 1.3)
@@ -156,7 +156,7 @@ class _Lanes:
     def _hand_overs(self, group: CoreGroup, slots: Iterable[list[SlotUse]], top: float) -> None:
         low, high = self._window
         seen = sorted({h for uses in slots for h in hand_overs(group, uses) if h.taken > low and h.given < high})
-        # Of the slots that one operation takes from a pipe, only the last to arrive gets a line.
+        # If an operation takes several slots from one pipe, only the slot that arrives last gets a line.
         seen = list({(h.source, h.target, h.taken): h for h in seen}.values())
         if 0 < len(seen) <= _MOST_HAND_OVERS:
             lines = [((h.given * self._us, top + h.source), (h.taken * self._us, top + h.target)) for h in seen]
