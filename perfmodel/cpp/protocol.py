@@ -57,6 +57,7 @@ class Problem(IntEnum):
     OUTSIDE_ARRAY = auto()
     DIVISION_BY_ZERO = auto()
     WIDE_SHIFT = auto()
+    COUNTER_WRAPS = auto()
     STACK_FULL = auto()
     LONG_SCOPE = auto()
     SCALAR_IN_SCOPE = auto()

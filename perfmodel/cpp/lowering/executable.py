@@ -15,7 +15,7 @@ from perfmodel.cpp.lowering.reach import Reach
 from perfmodel.cpp.lowering.sites import ARGUMENT_BYTES, ENTRY, EntryParameter, Executable, SourceMap
 from perfmodel.cpp.lowering.writer import ModuleWriter
 from perfmodel.engine.native.compiler import host, object_code
-from perfmodel.model.errors import InputError
+from perfmodel.model.errors import Finding, InputError
 
 _START = "@__pm_start"
 
@@ -37,7 +37,7 @@ def build_executable(ir_text: str, symbol: str) -> Executable:
     parts += [_function_table(unit), _entry(reach), *unit.declarations.values()]
     code = object_code("\n".join(parts))
     return Executable(
-        code, source, parameters, bytes(constants.image), constants.variables, unit.unsupported, unit.warnings
+        code, source, parameters, bytes(constants.image), constants.variables, unit.unsupported, _loop_findings(unit)
     )
 
 
@@ -79,6 +79,12 @@ def _start(entry: LlvmFunction, described: Subprogram) -> tuple[LlvmFunction, li
         LlvmInstruction("ret"),
     ]
     return LlvmFunction(_START, types.VOID, [arguments], False, "", {"%entry": block}), parameters
+
+
+def _loop_findings(unit: ModuleWriter) -> list[tuple[int, Finding]]:
+    callees = unit.reach.called_from(unit.called_in_scopes)
+    found = unit.loop_findings
+    return [(word, each) for word, each, in_scope in found if in_scope or unit.source.site(word).function in callees]
 
 
 def _function_table(unit: ModuleWriter) -> str:

@@ -111,6 +111,7 @@ class Instrumenter(FunctionWriter):
             self.location = instruction.location or self.location
             try:
                 self._instruction(instruction, label)
+                self._loops.check_counter(instruction.result)
             except UnsupportedCode as error:
                 self.unsupported(str(error))
                 self.define(instruction, [Scalar(_type_name(of), "undef") for _, of in instruction.type.scalars])
@@ -187,6 +188,8 @@ class Instrumenter(FunctionWriter):
         unit, (pointer, *arguments) = self.unit, instruction.operands
         if callee and unit.reach.functions[callee].is_variadic:
             del arguments[len(unit.reach.functions[callee].parameters) :]
+        if self.region:
+            unit.called_in_scopes.add(callee)
         called_as = signature(unit, instruction.type, arguments)
         if not callee:
             address = self.support("function", self.site(), self.scalar(pointer).text, called_as, "ptr @functions")

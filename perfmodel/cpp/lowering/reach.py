@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from perfmodel.cpp.ir.control_flow import callee_of, names_in
 from perfmodel.cpp.ir.module import LlvmFunction, Module
@@ -37,6 +37,15 @@ class Reach:
 
     def callee(self, instruction: LlvmInstruction) -> str:
         return self._module.resolved(name) if (name := callee_of(instruction)) else ""
+
+    def called_from(self, names: Iterable[str]) -> set[str]:
+        """These functions, and all that they call."""
+        found, pending = set(), list(names)
+        while pending:
+            if (name := pending.pop()) in self.functions and name not in found:
+                found.add(name)
+                pending += map(self.callee, instructions_of(self.functions[name]))
+        return found
 
     def _add(self, pending: list[str]) -> None:
         while pending:

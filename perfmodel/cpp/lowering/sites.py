@@ -11,6 +11,7 @@ from typing import NamedTuple
 from perfmodel.cpp.ir.c_types import CType
 from perfmodel.cpp.ir.debug_info import Frame
 from perfmodel.cpp.protocol import CONTEXT_SHIFT, EVENT_BITS, SITE_BITS
+from perfmodel.model.errors import Finding
 
 ENTRY = "pm_kernel"
 ARGUMENT_BYTES = 16
@@ -123,5 +124,6 @@ class Executable:
     variables: list[tuple[int, int, bool, int]]
     """The globals, as `LaunchWord.VARIABLES` describes them. `image` has their first values."""
     unsupported: list[int]
-    warnings: list[int]
-    """Both hold the words of sites whose text is a message."""
+    """The words of sites whose text says what is."""
+    findings: list[tuple[int, Finding]]
+    """About how the code is written. Each goes with the word of its site."""

@@ -16,7 +16,7 @@ from perfmodel.cpp.lowering.reach import Reach
 from perfmodel.cpp.lowering.scope_regions import ScopeRegion
 from perfmodel.cpp.lowering.sites import Site, SourceMap, SourceVariable
 from perfmodel.cpp.protocol import EVENT_BITS, SITE_BITS, Problem
-from perfmodel.model.errors import InputError
+from perfmodel.model.errors import Finding, InputError
 
 
 class UnsupportedCode(Exception):
@@ -53,8 +53,10 @@ class ModuleWriter:
     declarations: dict[str, str] = field(default_factory=dict)
     signatures: dict[str, int] = field(default_factory=dict)
     unsupported: list[int] = field(default_factory=list)
-    warnings: list[int] = field(default_factory=list)
-    """Both hold the words of sites whose text is a message."""
+    """The words of sites whose text says what is."""
+    loop_findings: list[tuple[int, Finding, bool]] = field(default_factory=list)
+    """Each with its site, and whether that is in a scope. It applies also if its function is called from one."""
+    called_in_scopes: set[str] = field(default_factory=set)
 
 
 class FunctionWriter:

@@ -27,7 +27,7 @@ from perfmodel.engine.record.watchdog import endless_loops_stopped
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.engine.replay.programs import open_result_warnings
 from perfmodel.engine.source import in_source_terms
-from perfmodel.model.errors import Finding, KernelError
+from perfmodel.model.errors import Finding, KernelError, merge_findings
 
 __all__ = ["Bytes", "record_compiled", "unsupported_calls"]
 
@@ -44,10 +44,9 @@ def unsupported_calls(executable: Executable) -> list[Finding]:
     for name, word in lacking:
         places.setdefault(name, {})[str.__str__(calls.site(source.first_reached(word)))] = None
     findings = [Finding("unsupported", unsupported_message(name), tuple(lines)) for name, lines in places.items()]
-    for word in executable.warnings:
-        site = calls.site(source.first_reached(word))
-        findings.append(in_source_terms(Finding("unsupported", source.site(word).text, (site,), "warning")))
-    return findings
+    located = (replace(each, locations=(calls.site(source.first_reached(word)),)) for word, each in executable.findings)
+    findings += map(in_source_terms, merge_findings(located))
+    return [replace(finding, count=1) for finding in findings]
 
 
 def record_compiled(executable: Executable, arguments: Sequence[Any], setup: Setup, gm: GlobalMemory) -> Recording:

@@ -43,6 +43,10 @@ class Problems:
             return "exception", f"a {second}-bit integer is shifted by {first:,}, which C++ leaves undefined"
         if problem == Problem.OUTSIDE_ARRAY:
             return "out_of_bounds", f"index {first:,} is outside an array of type {text}"
+        if problem == Problem.COUNTER_WRAPS:
+            bits, _, name = text.partition(" ")
+            counter = f"the loop's counter '{name}'" if name else "the loop's counter"
+            return "runaway", f"{counter} wraps after {(1 << int(bits)) - 1:,}, before its bound; use a wider type"
         if problem == Problem.STACK_FULL and first:
             return (
                 "runaway",

@@ -6,6 +6,7 @@ import itertools
 from typing import Any, NamedTuple
 
 from perfmodel.ascendc import reg
+from perfmodel.ascendc.reg.registers import DEEPEST_LOOPS
 from perfmodel.cpp.protocol import EVENT_BITS, Event, split_pointer
 from perfmodel.cpp.runtime.calls import Calls
 from perfmodel.engine.record.core import current
@@ -17,6 +18,11 @@ _numbers = itertools.count()
 class _Repeated(NamedTuple):
     word: int
     trips: list[list[Any]]
+
+
+def _depth(steps: list[Any]) -> int:
+    """Of the loops that nest in their first trips."""
+    return max((1 + _depth(step.trips[0]) for step in steps if type(step) is _Repeated), default=0)
 
 
 class ScopeBody:
@@ -72,6 +78,9 @@ class ScopeBody:
                 continue
             # The last pass through the top of a loop only finds that it is over.
             trips = step.trips if step.trips[-1] else step.trips[:-1]
+            if _depth([step]) > DEEPEST_LOOPS:
+                self._play([inner for trip in trips for inner in trip])
+                continue
             counter, from_line = reg.loop(len(trips)), self._calls.caller(step.word)
             for trip in trips:
                 from_line(next, counter)

@@ -54,6 +54,10 @@ EXPORT Word pm_check_shift(Core* core, Word site, Word amount, Word bits, Word s
     return amount >= bits ? refuse_unless_unknown(core, site, shadow, Problem::WIDE_SHIFT, amount, bits) : 0;
 }
 
+EXPORT void pm_check_counter(Core* core, Word site, Signed now, Signed next, Signed step) {
+    if (step > 0 && next < now) fail(core, site, Problem::COUNTER_WRAPS);
+}
+
 EXPORT void pm_fail(Core* core, Word site, Word problem, Word detail) { fail(core, site, problem, detail); }
 
 // `digits` is 10 for half and 7 for bfloat16.
