@@ -40,7 +40,7 @@ def broken_rules(function: LlvmFunction, flow: ControlFlow, header: str, info: D
             label not in loop.blocks and function.blocks[label][-1].opcode != "unreachable" for label in branch.labels
         )
         if leaves and branch.opcode == "br" and any(label.startswith("%if.") for label in branch.labels):
-            message = "the vendor's compiler rejects a break or a return in a vector function's loop; work out the trips first"
+            message = "the vendor's compiler rejects leaving a vector function's loop early, as break does"
             yield BrokenRule(branch.location, Finding("unsupported", message))
             return
     counter, changing = counter_of(function, header, loop), changing_values(function, header, blocks)
