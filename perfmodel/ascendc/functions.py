@@ -186,7 +186,7 @@ def _bind(core: Core, name: str, trace: Trace, pointers: Sequence[Pointer]) -> B
     ub_end = core.setup.device.chip.ub_total_bytes + OVERREAD_BYTES
     for access in trace.extremes:
         pointer = pointers[access.pointer]
-        low, high = (block_start(pointer) + offset for offset in access.reach)
+        low, high = (block_start(pointer) + offset for offset in access.extent)
         start, limit = (pointer.allocation.start, pointer.limit) if access.writes else (0, ub_end)
         if low < start or (high > limit and not access.guarded):
             what = f"a {'store' if access.writes else 'load'} in {name}"

@@ -7,10 +7,10 @@ from typing import Any
 from perfmodel.ascendc.arguments import also_named, offset_value, operand_bits, unsupported
 from perfmodel.ascendc.enums import CacheMode, CacheRwMode
 from perfmodel.ascendc.missing import lacking
+from perfmodel.engine.checks.gm_bounds import no_array, outside_array, store_to_input
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import DType, as_dtype
-from perfmodel.model.errors import KernelError, fault
 from perfmodel.model.pipes import S
 from perfmodel.model.program import GlobalArray, ScalarAccess
 from perfmodel.model.symbolic import concrete
@@ -76,7 +76,7 @@ class GlobalTensor:
 
     def checked_origin(self) -> GlobalAddress:
         if self.origin is None:
-            raise fault("out_of_bounds", "a GlobalTensor is used before set_global_buffer", here())
+            raise no_array(here())
         return self.origin
 
     def __getitem__(self, part: int | slice) -> GlobalTensor:
@@ -135,26 +135,10 @@ class GlobalTensor:
         origin = self.checked_origin()
         array, offset = origin.array, origin.offset + self.position
         if offset < 0 or offset + span > array.nbytes:
-            raise self._out_of_bounds(call, f"'{array.name}'", concrete(offset), span, array.nbytes)
+            raise outside_array(call, array, self.dtype, concrete(offset), span, here())
         if self.size is not None and (self.position < 0 or self.position + span > self.size):
-            window = f"the part of '{array.name}' given to set_global_buffer"
-            error = self._out_of_bounds(call, window, concrete(self.position), span, concrete(self.size))
+            error = outside_array(call, array, self.dtype, concrete(self.position), span, here(), concrete(self.size))
             scalar_core().stream.findings += error.findings  # the device ignores that size, so the run can go on
         if writes and not array.writable:
-            raise fault("read_only", f"{call} writes to '{array.name}', which is a read-only input", here())
+            raise store_to_input(call, array, here())
         return array, offset
-
-    def _out_of_bounds(self, call: str, what: str, offset: int, span: int, size: int) -> KernelError:
-        element, shape = self.dtype.size, self.checked_origin().array.shape
-        excess = -(-(-offset if offset < 0 else offset + span - size) // element)
-        in_rows = len(shape) > 1 and shape[-1] and excess % shape[-1] == 0
-        amount = f"{excess:,} elements" + (f" ({excess // shape[-1]:,} rows)" if in_rows else "")
-        message = (
-            f"{call} reaches {amount} {'before the start' if offset < 0 else 'past the end'} of {what}, "
-            f"which has {size // element:,} elements; "
-        )
-        if any(
-            -(2**31) <= wrapped <= -(2**28) or 0 <= wrapped + 2**32 < size for wrapped in (offset // element, offset)
-        ):
-            return fault("out_of_bounds", message + "the offset wrapped in 32 bits: compute it in 64", here())
-        return fault("out_of_bounds", message + "check the offset, the strides and the last tile's length", here())

@@ -39,7 +39,9 @@ def evaluate(expression, core):
 def kernel_runs(monkeypatch):
     """The size of each group of cores that a lockstep run started with."""
     sizes = []
-    monkeypatch.setattr(lockstep, "Group", lambda cores, real=lockstep.Group: sizes.append(len(cores)) or real(cores))
+    monkeypatch.setattr(
+        lockstep, "LockstepGroup", lambda cores, real=lockstep.LockstepGroup: sizes.append(len(cores)) or real(cores)
+    )
     return sizes
 
 

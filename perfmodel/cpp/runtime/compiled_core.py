@@ -18,7 +18,7 @@ from perfmodel.cpp.runtime.problems import Problems
 from perfmodel.cpp.runtime.scopes import ScopeBody
 from perfmodel.engine.checks.undefined import scalar_read_finding, unwritten_read_finding
 from perfmodel.engine.record.core import Core, Setup
-from perfmodel.engine.record.per_core import Group, PerCore
+from perfmodel.engine.record.per_core import LockstepGroup, PerCore
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.model.dtypes import UNSIGNED, Array, uint8
 from perfmodel.model.errors import KernelError
@@ -62,7 +62,7 @@ class LaunchState:
 
 class CompiledCore(Core):
     def __init__(self, launch: LaunchState, cores: list[int]) -> None:
-        self.group = Group(cores)
+        self.group = LockstepGroup(cores)
         super().__init__(launch.setup, self.group.spread(cores))
         self.launch, self.ub_bytes = launch, launch.setup.device.chip.ub_total_bytes
         self.tensors: list[Any] = [None]

@@ -38,15 +38,15 @@ class Word(IntEnum):
 RAGGED_TAGS = range(1, 8)
 """A byte of stored mask bits, of which so many of the highest are undefined. A ragged row ends in such a byte."""
 FILLER_TAGS = range(8, 64)
-"""Padding that a copy added unasked, numbered by the copy's source line."""
+"""Padding that a copy added unasked. Each source line that does so has its own tag."""
 COMPUTED = 64
-"""Set in a tag once arithmetic has used the byte."""
+"""This bit is set in a tag once arithmetic has used the byte."""
 BUFFER_TAGS = range(128, 188)
-"""UB that nothing wrote, numbered by buffer."""
+"""Bytes of UB that nothing has written. Each buffer has its own tag, so that a finding can name it."""
 UNWRITTEN_GM = 188
 """Loaded from an output or a workspace before anything was stored there."""
 STALE = 189
-"""What an earlier tile left where a load, rounded down, was asked to write."""
+"""Bytes of an earlier tile that a load should have replaced, but left because its length was rounded down."""
 UNALLOCATED = 190
 UNWRITTEN_REGISTER = 191
 

@@ -17,7 +17,7 @@ from perfmodel.engine.record.core import Core, Setup, running
 from perfmodel.engine.record.global_reads import Opaque
 from perfmodel.engine.record.lookahead import LeftLockstep, Lookahead, Reads
 from perfmodel.engine.record.own_arguments import own_arguments
-from perfmodel.engine.record.per_core import Group, PerCore, operand_table
+from perfmodel.engine.record.per_core import LockstepGroup, PerCore, operand_table
 from perfmodel.engine.record.polling import Polling
 from perfmodel.engine.record.purity import Snapshot
 from perfmodel.engine.record.ranges import with_per_core_range
@@ -43,7 +43,7 @@ class _Shared(NamedTuple):
 
 
 class _Cores(Core):
-    def __init__(self, setup: Setup, group: Group, shared: _Shared) -> None:
+    def __init__(self, setup: Setup, group: LockstepGroup, shared: _Shared) -> None:
         super().__init__(setup, group.spread(group.cores))
         self._group, self._shared, self._reads, self._backlog = group, shared, shared.reads, Backlog(self.stream)
         self.lookahead: Lookahead | None = None
@@ -105,7 +105,7 @@ def _record(
 ) -> Recording:
     recording, waiting = Recording(), list(range(setup.cores))
     while waiting:
-        group = Group(waiting)
+        group = LockstepGroup(waiting)
         progress.core = core = _Cores(setup, group, shared)
         token = running.set(core)
         try:

@@ -10,7 +10,7 @@ from typing import Any
 
 from perfmodel.engine.record.backlog import Backlog
 from perfmodel.engine.record.core import Core
-from perfmodel.engine.record.per_core import Group, operand_table
+from perfmodel.engine.record.per_core import LockstepGroup, operand_table
 from perfmodel.engine.record.values import Unknown
 from perfmodel.engine.replay.core_memory import CoreMemory, write_script
 from perfmodel.engine.replay.global_memory import GlobalMemory
@@ -47,7 +47,7 @@ class Reads:
 
 
 class Lookahead:
-    def __init__(self, core: Core, group: Group, reads: Reads, backlog: Backlog) -> None:
+    def __init__(self, core: Core, group: LockstepGroup, reads: Reads, backlog: Backlog) -> None:
         reads.groups += 1
         if reads.groups > _MOST_GROUPS:
             raise LeftLockstep(f"the values that it reads send the cores down over {_MOST_GROUPS} paths")

@@ -12,7 +12,7 @@ from perfmodel.model.dtypes import FLOAT_TYPES, Array
 from perfmodel.model.symbolic import Symbolic, concrete
 
 
-class Group:
+class LockstepGroup:
     """The cores that have taken the same path so far. Those that leave it are run later."""
 
     def __init__(self, cores: Sequence[int]) -> None:
@@ -52,7 +52,7 @@ class PerCore(Symbolic):
 
     def __init__(
         self,
-        group: Group,
+        group: LockstepGroup,
         base: dict[int, Any],
         bounds: tuple[int, int] | None,
         scale: int = 1,

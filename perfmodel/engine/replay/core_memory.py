@@ -234,7 +234,7 @@ def _store_overrun(call: Call, pointer: int, end: int, buffers: Sequence[Buffer]
     """The finding for a guarded store whose active lanes reach up to `end`, beyond their tensor."""
     trace, base, limit = call.binding.trace, call.binding.addresses[pointer], call.binding.limits[pointer]
     stores = (access for access in trace.accesses if access.guarded and access.pointer == pointer)
-    store = next(access for access in stores if access.reach[0] < end - base <= access.reach[1])
+    store = next(access for access in stores if access.extent[0] < end - base <= access.extent[1])
     message = (
         f"the mask of a store in {call.name} selects a lane that ends {end - limit:,} B past the end of its tensor in "
         f"{describe_address(buffers, limit - 1)}; combine that mask with one for the tensor's length"

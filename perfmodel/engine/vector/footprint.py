@@ -40,9 +40,9 @@ def accesses_of(steps: list[Step]) -> list[Access]:
         results = tuple([needed.pop(register, 0) for register in instruction.dst])
         wanted = max(results, default=0)
         if instruction.pointer is not None:
-            spans, reach = _spans(instruction, values, masks[position], REGISTER_BYTES if writes else wanted)
+            spans, extent = _spans(instruction, values, masks[position], REGISTER_BYTES if writes else wanted)
             guarded = writes and bool(instruction.options[_GUARDED])
-            found.append(Access(position, instruction.pointer, writes, spans, reach, guarded))
+            found.append(Access(position, instruction.pointer, writes, spans, extent, guarded))
         if wanted or writes:
             active = values[3] if instruction.name == "store_unaligned" else masks[position].bit_length()
             from_sources, from_mask = _needs(instruction, results, active)

@@ -26,9 +26,9 @@ class Access(NamedTuple):
     pointer: int
     writes: bool
     spans: tuple[Span, ...]
-    """The bytes that matter. A gather or scatter stands for its first element until data shows the rest."""
-    reach: Span
-    """The bytes touched, whether or not they matter."""
+    """The bytes that are stored, or loaded and able to affect a store. For a gather or scatter, only its first element."""
+    extent: Span
+    """From the first to the last byte that it touches, even those that have no effect."""
     guarded: bool = False
     """It is a store under a mask that data made, so it may touch fewer bytes than these."""
 
@@ -68,12 +68,12 @@ class Trace:
         """The accesses that reach lowest and highest, among each pointer's loads, stores and guarded stores."""
         groups: dict[tuple[int, bool, bool], list[Access]] = {}
         for access in self.accesses:
-            if access.reach[0] < access.reach[1]:
+            if access.extent[0] < access.extent[1]:
                 groups.setdefault((access.pointer, access.writes, access.guarded), []).append(access)
         return [
             access
             for group in groups.values()
-            for access in (min(group, key=lambda a: a.reach[0]), max(group, key=lambda a: a.reach[1]))
+            for access in (min(group, key=lambda a: a.extent[0]), max(group, key=lambda a: a.extent[1]))
         ]
 
 
@@ -128,7 +128,7 @@ class Binding:
         return reads, writes
 
     def rest_of_tensor(self, access: Access) -> Span:
-        return self.addresses[access.pointer] + access.reach[0], self.limits[access.pointer]
+        return self.addresses[access.pointer] + access.extent[0], self.limits[access.pointer]
 
     def site_touching(self, address: int, writes: bool) -> str:
         """The line of the first load or store of that byte; empty inside a tensor-level call."""
