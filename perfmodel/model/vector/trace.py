@@ -26,7 +26,7 @@ class Access(NamedTuple):
     pointer: int
     writes: bool
     spans: tuple[Span, ...]
-    """The bytes that are stored, or loaded and able to affect a store. For a gather or scatter, only its first element."""
+    """The bytes that it stores, or the loaded ones that affect a store. An indexed access lists its first element."""
     extent: Span
     """From the first to the last byte that it touches, even those that have no effect."""
     guarded: bool = False
