@@ -18,6 +18,7 @@ _ALLOCATION = re.compile(rf"^  (%{NAME}) = alloca (.*), align \d+$", re.MULTILIN
 _DECLARATION = re.compile(rf"^    #dbg_declare\(ptr (%{NAME}), (!\d+),.*$", re.MULTILINE)
 _RETURN = re.compile(r"^  ret ", re.MULTILINE)
 _HELPERS = "declare void @__pm_keep(ptr)\ndeclare void @__pm_enter_function()\ndeclare void @__pm_leave_function()\n"
+_LONGEST_INLINED = 80
 _MEMCPY = "@llvm.memcpy.p0.p0.i64"
 
 
@@ -33,6 +34,9 @@ class _Marker:
         subprogram = re.search(r" !dbg (!\d+)", heading)
         if subprogram and not is_own(frame := self._info.frame(subprogram[1])):
             body = self._with_unset_variables(body, frame.function)
+        elif subprogram and body.count("\n") < _LONGEST_INLINED:
+            # Implicit and inherited constructors cannot be marked in the headers.
+            heading = re.sub(r" #\d+ ", " alwaysinline ", heading)
         if subprogram and decoded(name[1:]) in self._vector_functions:
             line = self._info.frame(subprogram[1]).line
             enter = f"  call void @__pm_enter_function(), !dbg !DILocation(line: {line}, scope: {subprogram[1]})\n"
