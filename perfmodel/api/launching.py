@@ -13,6 +13,7 @@ from perfmodel.api.results import Run
 from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.engine.pipeline import run_stages
 from perfmodel.engine.record.core import MOST_COMMANDS, Setup
+from perfmodel.engine.timing.l2 import L2Contents
 from perfmodel.engine.timing.memory_system import L2_STARTS, L2Start
 from perfmodel.engine.timing.simulation import Conditions
 from perfmodel.model.device import DEFAULT_DEVICE, Device, load_device
@@ -73,7 +74,7 @@ def launch(kernel: Callable[..., Any], *args: Any, cores: int = 1, tiling_key: i
     Raises `KernelError` if the kernel has a fault. For the other keywords, see `Options`.
     """
     settings = Options.of(options, "cores", "tiling_key")
-    names = _parameter_names(kernel, args)
+    names = parameter_names(kernel, args)
     arrays: dict[int, GlobalArray] = {}
     for name, arg in zip(names, args, strict=True):
         if isinstance(arg, np.ndarray) and id(arg) not in arrays:
@@ -98,7 +99,7 @@ def global_array(name: str, array: Array) -> GlobalArray:
     return GlobalArray(name, dtype, array.shape, array.nbytes, dense, array.flags.writeable, is_workspace=is_workspace)
 
 
-def _parameter_names(kernel: Callable[..., Any], args: Sequence[Any]) -> list[str]:
+def parameter_names(kernel: Callable[..., Any], args: Sequence[Any]) -> list[str]:
     if not callable(kernel):
         raise InputError(f"launch takes a kernel function, not {kernel!r}; run a built-in one with pm.run")
     if inspect.isgeneratorfunction(kernel) or inspect.iscoroutinefunction(kernel):
@@ -127,6 +128,8 @@ def execute(
     cores: int,
     tiling_key: int,
     options: Options,
+    *,
+    l2_contents: L2Contents | None = None,
 ) -> Run:
     """A run with all its findings, faults included. Raises `KernelError` only if a fault stopped a core."""
     device: Device = options.device
@@ -141,7 +144,7 @@ def execute(
         asc_reserved_ubuf=options.asc_reserved_ubuf,
         vf_stack_reserved_ubuf=options.vf_stack_reserved_ubuf,
     )
-    conditions = Conditions(l2_start=options.l2_start, first_launch=options.first_launch)
+    conditions = Conditions(l2_start=options.l2_start, first_launch=options.first_launch, l2_contents=l2_contents)
     timeline, accesses, findings, left_lockstep = run_stages(
         kernel, args, arrays, setup, conditions, has_data=options.data
     )

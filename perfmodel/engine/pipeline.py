@@ -13,6 +13,7 @@ from perfmodel.engine.record.core import Setup
 from perfmodel.engine.record.kernels import record
 from perfmodel.engine.record.recording import Recording, Stopped
 from perfmodel.engine.replay.global_memory import GlobalMemory, lay_out
+from perfmodel.engine.replay.lasting import update_undefined_ranges
 from perfmodel.engine.replay.programs import start_replay
 from perfmodel.engine.source import in_source_terms, user_error
 from perfmodel.engine.timing.simulation import Conditions, simulate
@@ -69,6 +70,7 @@ def run_stages(
     finally:
         replayed = finish_replay()
     findings = [*checks.ordering(gm), *recording.findings, *replayed, *checks.contents(gm), *_caveats(timeline)]
+    update_undefined_ranges(gm, checks.accesses)
     return Execution(timeline, checks.accesses, _presented(findings), recording.left_lockstep)
 
 

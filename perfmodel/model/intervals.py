@@ -11,6 +11,8 @@ import numpy as np
 from perfmodel.model.dtypes import Array
 
 Span = tuple[int, int]
+Ranges = tuple[Array, Array]
+"""The starts and the ends of sorted, separate ranges."""
 
 _RANGES_AT_ONCE = 250_000
 """Work on more ranges than this is done in parts, so that its memory stays bounded."""
@@ -36,6 +38,26 @@ def union(starts: Array, ends: Array) -> tuple[Array, Array]:
     starts, reach = starts[order], np.maximum.accumulate(ends[order])
     gaps = np.flatnonzero(starts[1:] > reach[:-1])
     return starts[np.append(0, gaps + 1)], reach[np.append(gaps, -1)]
+
+
+def one_range(start: int, end: int) -> Ranges:
+    """No range at all if it is empty."""
+    count = int(start < end)
+    return np.full(count, start, np.int64), np.full(count, end, np.int64)
+
+
+def within(starts: Array, ends: Array, low: int, high: int) -> Ranges:
+    """The parts of some ranges that lie from `low` to `high`."""
+    starts, ends = np.maximum(starts, low), np.minimum(ends, high)
+    return starts[starts < ends], ends[starts < ends]
+
+
+def difference(starts: Array, ends: Array, other_starts: Array, other_ends: Array) -> Ranges:
+    """The parts of some sorted, separate ranges that none of the others covers."""
+    others = union(other_starts, other_ends)
+    edges = np.unique(np.concatenate([starts, ends, *others]))
+    is_left = np.diff(covered_before(starts, ends, edges)) > np.diff(covered_before(*others, edges))
+    return union(edges[:-1][is_left], edges[1:][is_left])
 
 
 def covered_before(starts: Array, ends: Array, points: Array) -> Array:

@@ -37,6 +37,9 @@ class GlobalArray:
     index: int = 0
     base: int = 0
     """Its address in the model's global memory."""
+    undefined_ranges: tuple[Array, Array] | None = None
+    """Only for an array that outlasts the launch, and so keeps its `base`: the starts and ends of the bytes that hold
+    nothing defined. The launch brings them up to date."""
 
     @property
     def starts_undefined(self) -> bool:

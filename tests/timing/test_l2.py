@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from perfmodel.engine.timing.l2 import traffic_of
+from perfmodel.engine.timing.l2_contents import contents_after
 from perfmodel.model.device import load_device
 from perfmodel.model.dtypes import as_dtype
 from perfmodel.model.gm_accesses import GmAccesses
@@ -28,8 +29,7 @@ def sweep(pipe, first, count, **options):
     return [copy(pipe, line * LINE, **options) for line in range(first, first + count)]
 
 
-def traffic(*cores, start="empty"):
-    """Lines read from HBM, written to HBM, and moved through L2."""
+def accesses_of(*cores):
     programs = [
         Program(
             [core],
@@ -39,8 +39,20 @@ def traffic(*cores, start="empty"):
         )
         for core, steps in enumerate(cores)
     ]
-    accesses = GmAccesses.of(programs, [GlobalArray("x", as_dtype("u8"), (1 << 30,), 1 << 30)])
-    l2, fetched, written = traffic_of(accesses, MEMORY, start)
+    return GmAccesses.of(programs, [GlobalArray("x", as_dtype("u8"), (1 << 30,), 1 << 30)])
+
+
+def traffic(*cores, start="empty"):
+    """Lines read from HBM, written to HBM, and moved through L2."""
+    l2, fetched, written = traffic_of(accesses_of(*cores), MEMORY, start)
+    return pytest.approx([total.sum() / LINE for total in (fetched, written, l2)])
+
+
+def traffic_of_last(*launches, start="empty"):
+    contents = None
+    for steps in launches[:-1]:
+        contents = contents_after(accesses_of(steps), MEMORY, contents)
+    l2, fetched, written = traffic_of(accesses_of(launches[-1]), MEMORY, start, contents)
     return pytest.approx([total.sum() / LINE for total in (fetched, written, l2)])
 
 
@@ -109,3 +121,32 @@ def test_starting_states(start, read, written):
 
 def test_only_a_cacheful_of_inputs_can_be_resident():
     assert traffic(sweep(MTE2, 0, 250), start="inputs") == [150, 0, 250]
+
+
+def last_line_by_line(launches):
+    before, after = (line_by_line([step for steps in some for step in steps]) for some in (launches[:-1], launches))
+    return np.subtract(after, before).tolist()
+
+
+small_copies = st.builds(copy, pipes, st.integers(0, 9000), st.integers(1, 500), st.integers(1, 4), st.just(700))
+
+
+@given(st.lists(st.lists(small_copies, max_size=8), min_size=2, max_size=4))
+def test_launches_that_fit_together_match_a_real_cache(launches):
+    assert traffic_of_last(*launches) == last_line_by_line(launches)
+
+
+@given(st.lists(st.tuples(pipes, st.integers(1, 250), st.integers(1, 3)), min_size=2, max_size=4))
+def test_launches_over_tensors_of_any_size_match_a_real_cache(tensors):
+    launches = [sweep(pipe, 1000 * i, lines) for i, (pipe, lines, times) in enumerate(tensors) for _ in range(times)]
+    assert traffic_of_last(*launches) == last_line_by_line(launches)
+
+
+def test_a_launch_pays_for_the_dirty_lines_that_it_evicts():
+    assert traffic_of_last(sweep(MTE3, 0, 60), sweep(MTE2, 500, 70)) == [70, 30, 70]
+    assert traffic_of_last(sweep(MTE2, 0, 60), sweep(MTE2, 500, 70)) == [70, 0, 70]
+
+
+def test_a_small_launch_on_other_tensors_changes_nothing_while_streaming():
+    second = sweep(MTE2, 0, 30) + sweep(MTE3, 500, 20)
+    assert traffic_of_last(sweep(MTE3, 900, 10), second, start="streaming") == [30, 20, 50]

@@ -8,15 +8,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from perfmodel.engine.native.context import FILLER_TAGS
+from perfmodel.engine.replay.history import BEFORE_LAUNCH
 from perfmodel.engine.replay.routines import ArrayWord
 from perfmodel.model.dtypes import Array
+from perfmodel.model.intervals import difference, one_range
 from perfmodel.model.program import Command, Copy, Filler, GlobalArray
 
 ALLOCATION_ALIGNMENT = 512
 
 
+def room_for(size: int) -> int:
+    """The distance from an allocation to the next, which leaves a gap between them."""
+    return (size // ALLOCATION_ALIGNMENT + 1) * ALLOCATION_ALIGNMENT
+
+
 def lay_out(arrays: Sequence[GlobalArray]) -> None:
     """Numbers the arrays and gives them addresses. Views of the same host memory overlap here too."""
+    if any(array.undefined_ranges for array in arrays):  # Those of a sequence of launches have their addresses.
+        for index, array in enumerate(arrays):
+            array.index = index
+        return
     host = {id(a): a.data.ctypes.data for a in arrays if a.data is not None}
     by_host_address = sorted((a for a in arrays if a.data is not None), key=lambda a: host[id(a)])
     leaders: dict[int, GlobalArray] = {}
@@ -33,7 +44,7 @@ def lay_out(arrays: Sequence[GlobalArray]) -> None:
         key = id(leaders.get(id(array), array))
         if key not in bases:
             bases[key] = free
-            free += (sizes[key] // ALLOCATION_ALIGNMENT + 1) * ALLOCATION_ALIGNMENT
+            free += room_for(sizes[key])
         array.index, array.base = index, bases[key] + host.get(id(array), 0) - host.get(key, 0)
 
 
@@ -99,7 +110,13 @@ class GlobalMemory:
 
     def history(self, array: GlobalArray) -> Array:
         """The history of each byte of a watched array."""
-        return self._companion(array, ArrayWord.HISTORY)
+        is_new = (array.index, ArrayWord.HISTORY) not in self._companions
+        history = self._companion(array, ArrayWord.HISTORY)
+        if is_new and array.undefined_ranges and array.starts_undefined:
+            starts, ends = difference(*one_range(0, array.nbytes), *array.undefined_ranges)
+            for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+                history[start:end] = BEFORE_LAUNCH
+        return history
 
     def _companion(self, array: GlobalArray, word: ArrayWord) -> Array:
         if (array.index, word) not in self._companions:

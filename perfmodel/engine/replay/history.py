@@ -15,6 +15,8 @@ DISPUTED = 128
 _ONE_TERM = 64
 """An atomic sum has a single term so far. A second one gives the same result in either order."""
 _PHASES = 63
+BEFORE_LAUNCH = _ONE_TERM
+"""The host or an earlier launch stored it. That belongs to no phase."""
 _LANES = 32
 
 

@@ -7,6 +7,8 @@ cores begin after moving equally many bytes form one step, and happen at once.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from dataclasses import fields
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -15,7 +17,7 @@ from perfmodel.model.device.system import Memory
 from perfmodel.model.dtypes import Array
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.intervals import Strided, pieces
-from perfmodel.model.pipes import S
+from perfmodel.model.pipes import MTE2, S
 
 L2Start = Literal["streaming", "empty", "inputs"]
 L2_STARTS = ("streaming", "empty", "inputs")
@@ -31,6 +33,16 @@ class Traffic(NamedTuple):
     """To HBM: the dirty lines that it evicts, or its own if it is a store that bypasses L2."""
 
 
+class L2Contents(NamedTuple):
+    """The runs of lines that earlier launches left in the cache, as columns."""
+
+    start: Array
+    end: Array
+    age: Array
+    """The greater it is, the sooner the run is evicted."""
+    is_dirty: Array
+
+
 class _Reuse(NamedTuple):
     """Runs of lines that an earlier step touched too."""
 
@@ -42,9 +54,38 @@ class _Reuse(NamedTuple):
     """Steps; -1 if it was never written."""
 
 
-def traffic_of(accesses: GmAccesses, memory: Memory, start: L2Start) -> Traffic:
+def traffic_of(accesses: GmAccesses, memory: Memory, start: L2Start, contents: L2Contents | None = None) -> Traffic:
+    """With `contents`, `start` is the state before the earlier launches that left them."""
+    earlier = len(contents.start) if contents else 0
+    start = "empty" if contents and start == "inputs" else start
+    return Traffic(
+        *(column[earlier:] for column in _traffic(*after_contents(accesses, contents), memory, start, earlier))
+    )
+
+
+def after_contents(accesses: GmAccesses, contents: L2Contents | None) -> tuple[GmAccesses, Array]:
+    """The accesses behind rows for copies that would have left these contents, and the step of every row."""
+    steps = _steps(accesses) if len(accesses) else accesses.start
+    if contents is None:
+        return accesses, steps
+    size, oldest = contents.end - contents.start, contents.age.max(initial=0)
+    given = {"start": contents.start, "writes": contents.is_dirty, "burst_bytes": size, "pitch": size}
+    given |= {"bursts": np.ones_like(size), "pipe": np.full_like(size, MTE2)}
+    columns = {column.name: getattr(accesses, column.name) for column in fields(accesses)}
+    joined = (np.append(given.get(name, np.zeros(len(size), own.dtype)), own) for name, own in columns.items())
+    return GmAccesses(*joined), np.append(oldest - contents.age, oldest + 1 + steps)
+
+
+def lines_of(accesses: GmAccesses, line: int) -> Iterator[tuple[Array, Array, Array]]:
+    """The runs of whole lines that copies touch, as `(row, start, end)`, for one window of addresses after another."""
+    ranges = Strided(accesses.start, accesses.pitch, accesses.bursts * (accesses.pipe != S), accesses.burst_bytes)
+    for rows, starts, ends in ranges.joined(line).windows(line):
+        yield rows, starts // line * line, (ends + (line - 1)) // line * line
+
+
+def _traffic(accesses: GmAccesses, steps: Array, memory: Memory, start: L2Start, earlier: int) -> Traffic:
+    """The first `earlier` rows stand for what earlier launches left."""
     count, capacity = len(accesses), memory.l2_bytes * memory.l2_usable
-    steps = _steps(accesses) if count else accesses.start
     spanned, fresh, reuse = _touches(accesses, steps, memory.line_bytes)
     # Bursts that do not follow on from each other are separate requests, even for the same line.
     requests = accesses.bursts * -(-accesses.burst_bytes // memory.line_bytes)
@@ -76,10 +117,15 @@ def traffic_of(accesses: GmAccesses, memory: Memory, start: L2Start) -> Traffic:
         by_step = np.bincount(steps, fresh)
         resident = np.clip((capacity - np.cumsum(by_step) + by_step) / np.maximum(by_step, 1), 0, 1)
         missed = allocated - fresh * resident[steps]
-    if start == "streaming":  # What is evicted is as dirty as what an identical launch would have left.
+    if start == "streaming" and not earlier:  # What is evicted is as dirty as what an identical launch would have left.
         written = allocated * (dirtied.sum() / allocated.sum())
     else:
-        written = allocated * _dirty_share_evicted(running_total(allocated), running_total(dirtied), capacity)[steps]
+        filled = running_total(allocated)
+        share = _dirty_share_evicted(filled, running_total(dirtied), capacity)
+        if start == "streaming":  # The lines from before the first launch go first, and are as dirty as above.
+            older = np.diff(np.minimum(filled, capacity), prepend=0) / np.maximum(np.diff(filled, prepend=0), 1)
+            share += older * (dirtied[earlier:].sum() / max(allocated[earlier:].sum(), 1))
+        written = allocated * share[steps]
     return Traffic(moved, (missed + direct) * ~accesses.writes, written + direct * accesses.writes)
 
 
@@ -104,11 +150,9 @@ def _sum_by(rows: Array, values: Array, count: int) -> Array:
 
 def _touches(accesses: GmAccesses, steps: Array, line: int) -> tuple[Array, Array, _Reuse]:
     """For each row, the bytes of its lines, and those that no earlier step touched; and all the other touches."""
-    count, bursts = len(accesses), accesses.bursts * (accesses.pipe != S)
+    count = len(accesses)
     spanned, fresh, reuses = np.zeros(count), np.zeros(count), []
-    ranges = Strided(accesses.start, accesses.pitch, bursts, accesses.burst_bytes).joined(line)
-    for rows, starts, ends in ranges.windows(line):
-        starts, ends = starts // line * line, (ends + (line - 1)) // line * line
+    for rows, starts, ends in lines_of(accesses, line):
         spanned += _sum_by(rows, ends - starts, count)
         if accesses.bypass_l2.any():
             cached = ~accesses.bypass_l2[rows]

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from perfmodel.engine.timing.groups import groups_of, wave_starts
-from perfmodel.engine.timing.l2 import L2Start, Traffic, traffic_of
+from perfmodel.engine.timing.l2 import L2Contents, L2Start, Traffic, traffic_of
 from perfmodel.engine.timing.pipes import PipeProcesses, SharedResources
 from perfmodel.engine.timing.schedule import cache_misses, schedule_of
 from perfmodel.engine.timing.vector_unit import ADDRESS_PERIOD, FunctionTime, time_function
@@ -25,6 +25,8 @@ class Conditions:
 
     l2_start: L2Start = "streaming"
     first_launch: bool = False
+    l2_contents: L2Contents | None = field(default=None, compare=False, repr=False)
+    """What earlier launches of a sequence left. `l2_start` then describes the time before them."""
 
 
 def simulate(
@@ -35,7 +37,7 @@ def simulate(
     conditions: Conditions,
 ) -> Timeline:
     launch, is_cold = device.launch, conditions.first_launch
-    traffic = traffic_of(accesses, device.memory, conditions.l2_start)
+    traffic = traffic_of(accesses, device.memory, conditions.l2_start, conditions.l2_contents)
     starts = wave_starts(max(max(program.cores) for program in programs) + 1, device, is_cold)
     edges = accesses.program.searchsorted(range(len(programs) + 1))
     planned, assumed = [], set[str]()
