@@ -34,8 +34,18 @@ unsigned long __pm_tiling_key();
 namespace pm {
 using Word = unsigned long;
 
-// The name of T in the kernel language. Other headers add theirs with PM_DTYPE.
-template <typename T> struct DType { static constexpr const char* python = "ac.uint8"; };
+template <typename T, typename = void> constexpr Word size_of = 1;
+template <typename T> constexpr Word size_of<T, decltype(void(sizeof(T)))> = sizeof(T);
+
+// The name of T in the kernel language. Other headers add theirs with PM_DTYPE, and any other type goes by its size.
+template <typename T> struct DType {
+    static constexpr Word size = size_of<T>;
+    static constexpr const char* python = size == 2 ? "ac.uint16" : size == 4 ? "ac.uint32" : size == 8 ? "ac.uint64" : "ac.uint8";
+};
+
+template <typename T> PM_INLINE void require_element() {
+    if constexpr (size_of<T> > 8 || (size_of<T> & (size_of<T> - 1))) __pm_unsupported("a tensor of structs of this size");
+}
 template <typename T> struct DType<const T> : DType<T> {};
 template <typename T> struct DType<volatile T> : DType<T> {};
 template <typename T> struct DType<const volatile T> : DType<T> {};
@@ -167,6 +177,7 @@ struct VectorScope {
 template <typename T> struct LocalView {
     __ubuf__ T* __data = nullptr;
     PM_INLINE void __pass() const {
+        require_element<T>();
         __pm_text(DType<T>::python);
         __pm_pointer("ub", (const void*)__data);
         __pm_build("local_tensor({*})", 2);
@@ -180,6 +191,7 @@ template <typename T> struct GlobalView {
     bool __bypasses_l2 = false;
     PM_INLINE __gm__ T* __data() const { return (__gm__ T*)((__gm__ char*)__origin + __position); }
     PM_INLINE void __pass() const {
+        require_element<T>();
         pass(__origin);
         __pm_word("offset", __position);
         __pm_word("offset", __size);

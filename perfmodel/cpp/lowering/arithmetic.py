@@ -15,7 +15,7 @@ _FRACTION_BITS = {"half": 10, "bfloat": 7}
 def widened(code: FunctionWriter, value: Scalar, of: Type) -> Scalar:
     """A 16-bit float as a double, in which the result of one operation is exact enough to be rounded again."""
     if of.name not in _FRACTION_BITS:
-        return value
+        return value._replace(type=scalar_type(of))
     arguments = [f"i64 {code.as_bits(value)}", f"i64 {_FRACTION_BITS[of.name]}"]
     return Scalar("double", code.call("pm_widen", "double", arguments), value.shadow)
 
