@@ -192,11 +192,12 @@ template <typename T> struct GlobalView {
     PM_INLINE __gm__ T* __data() const { return (__gm__ T*)((__gm__ char*)__origin + __position); }
     PM_INLINE void __pass() const {
         require_element<T>();
-        pass(__origin);
+        __pm_text(DType<T>::python);
+        __pm_pointer("gm", __origin);
         __pm_word("offset", __position);
         __pm_word("offset", __size);
         pass(__bypasses_l2);
-        __pm_build("global_tensor({*})", 4);
+        __pm_build("global_tensor({*})", 5);
     }
 };
 

@@ -81,21 +81,19 @@ ub_pointer, local_tensor = partial(_in_ub, Pointer), partial(_in_ub, LocalTensor
 
 
 def gm_address(dtype: DType, place: tuple[int, Any]) -> GlobalAddress | None:
-    """None for a null pointer."""
+    """None unless it points into one of the launch's arrays."""
     (region, index, _), arrays = split_pointer(place[0]), _core().launch.gm.arrays
-    if region == Region.GM and index < len(arrays):
-        return GlobalAddress(arrays[index], dtype, place[1])
-    if place[0]:
-        raise fault(
-            "out_of_bounds", "a pointer that is given as one to GM points into none of the launch's arrays", here()
-        )
-    return None
+    return GlobalAddress(arrays[index], dtype, place[1]) if region == Region.GM and index < len(arrays) else None
 
 
-def global_tensor(origin: GlobalAddress | None, position: Any, size: Any, bypass_l2: bool) -> GlobalTensor:
+def global_tensor(dtype: DType, place: tuple[int, Any], position: Any, size: Any, bypass_l2: bool) -> GlobalTensor:
     tensor = object.__new__(GlobalTensor)
-    tensor.origin, tensor.position, tensor.bypass_l2 = origin, position, bypass_l2
-    tensor.dtype, tensor.size = origin.dtype if origin else uint8, None if size < 0 else size
+    tensor.origin, tensor.position, tensor.bypass_l2 = gm_address(dtype, place), position, bypass_l2
+    tensor.dtype, tensor.size = dtype, None if size < 0 else size
+    if tensor.origin is None and place[0]:
+        name = _core().launch.start.argument_names.get(place[0] % (1 << 64))
+        target = f"'{name}', for which the launch gave no array" if name else "none of the launch's arrays"
+        raise fault("out_of_bounds", f"a GlobalTensor points into {target}", here())
     return tensor
 
 

@@ -40,6 +40,8 @@ class StartingMemory:
         self._bytes, self._shadows = bytearray(executable.image), bytearray(len(executable.image))
         self._variables = list(executable.variables)
         self.named = list(executable.source.variables)
+        self.argument_names: dict[int, str] = {}
+        """By their pointers, the arguments that are bytes and not arrays."""
         self.absent: list[list[str]] = []
         """For each mark of an absent field, the fields that have it. Only the last is shared."""
         slots = [self._slot(*pair) for pair in zip(executable.parameters, arguments, strict=True)]
@@ -60,6 +62,7 @@ class StartingMemory:
             if parameter.kind == "struct":
                 return argument.data[:ARGUMENT_BYTES], self._shadows_of(argument)[:ARGUMENT_BYTES]
             bits = self._add(parameter.name, argument.data, self._shadows_of(argument))
+            self.argument_names[bits] = parameter.name
         elif isinstance(argument, GlobalAddress):
             bits = gm_pointer(argument)
         elif parameter.kind == "double":

@@ -1,0 +1,126 @@
+"""A vector scope is skipped only if running it would change nothing, and its loops are hardware loops."""
+
+import numpy as np
+import pytest
+from cpp.running import complaints, kernel_of, lines_of
+
+import perfmodel as pm
+
+KERNEL = """using namespace Reg; using Floats = RegTensor<float>; struct State { int at; float step; __ubuf__ float* to; };
+%s
+__global__ void k(__gm__ float* x, __gm__ float* y, uint16_t trips) {
+    TPipe pipe; TBuf<> one, other; GlobalTensor<float> in, out;
+    pipe.InitBuffer(one, 2048); pipe.InitBuffer(other, 2048);
+    in.SetGlobalBuffer(x + 512 * GetBlockIdx()); out.SetGlobalBuffer(y + 512 * GetBlockIdx());
+    auto a = one.Get<float>(), b = other.Get<float>();
+    DataCopy(a, in, 512); PipeBarrier<PIPE_ALL>();
+    auto from = (__ubuf__ float*)a.GetPhyAddr(), to = (__ubuf__ float*)b.GetPhyAddr();
+    %s
+    PipeBarrier<PIPE_ALL>(); DataCopy(out, b, 512);
+}"""
+ADD = "Floats r; MaskReg all = CreateMask<float>(); LoadAlign(r, {}); Adds(r, r, {}, all); StoreAlign({}, r, all);"
+X = np.arange(3 * 512, dtype=np.float32).reshape(3, 8, 64)
+ROWS, CORES = np.arange(8).reshape(8, 1), np.arange(3).reshape(3, 1, 1)
+CASES = {
+    "members change between calls": (
+        f"void row(State& s, __ubuf__ float* p) {{ __VEC_SCOPE__ {{ {ADD.format('p + s.at', 's.step', 's.to + s.at')} }} }}",
+        "State s{0, 0, to}; for (int i = 0; i < 8; i++) { s.at = 64 * i; s.step = i % 2; row(s, from); }",
+        X + ROWS % 2,
+    ),
+    "a skipped scope still moves outer pointers": (
+        f"void row(State& s, __ubuf__ float*& p) {{ __VEC_SCOPE__ {{ {ADD.format('p', 1, 's.to')} p += 64; s.to += 64; }} }}",
+        "State s{0, 0, to}; for (int i = 0; i < 8; i++) row(s, from);",
+        X + 1,
+    ),
+    "a skipped scope still sets outer values": (
+        "",
+        f"for (int i = 0; i < 8; i++) __VEC_SCOPE__ {{ {ADD.format('from', 1, 'to')} from += 64; to += 64; }}",
+        X + 1,
+    ),
+    "a scalar differs by core and by call": (
+        f"__simd_vf__ void row(__ubuf__ float* p, __ubuf__ float* q, float k) {{ {ADD.format('p', 'k', 'q')} }}",
+        "for (int i = 0; i < 8; i++) asc_vf_call<row>(from + 64 * i, to + 64 * i, a.GetValue(64 * i));",
+        X + X[:, :, :1],
+    ),
+    "a scalar differs by trip": (
+        "",
+        f"float k[8] = {{0, 1, 2, 3, 4, 5, 6, 7}}; __VEC_SCOPE__ for (uint16_t i = 0; i < trips; i++) {{ {ADD.format('from + 64 * i', 'k[i]', 'to + 64 * i')} }}",
+        X + ROWS,
+    ),
+    "the scope asks which core it is on": (
+        "",
+        f"__VEC_SCOPE__ for (uint16_t i = 0; i < trips; i++) {{ {ADD.format('from + 64 * i', 'GetBlockIdx()', 'to + 64 * i')} }}",
+        X + CORES,
+    ),
+    "it returns early": (
+        f"void row(__ubuf__ float* p, int i) {{ __VEC_SCOPE__ {{ if (i % 2) return; {ADD.format('p', 1, 'p')} }} }}",
+        "Adds(b, a, 0.0f, 512); for (int i = 0; i < 8; i++) row(to + 64 * i, i % 2);",
+        X + 1 - ROWS % 2,
+    ),
+    "tensors are taken inside it": (
+        "",
+        "for (int i = 0; i < 8; i++) __VEC_SCOPE__ { auto p = (__ubuf__ float*)one.Get<float>().GetPhyAddr();"
+        f"{ADD.format('p + 64 * i', 1, 'to + 64 * i')} }}",
+        X + 1,
+    ),
+    "addresses are bare numbers": (
+        "",
+        f"for (int i = 0; i < 8; i++) __VEC_SCOPE__ {{ {ADD.format('(__ubuf__ float*)(256L * i)', 1, '(__ubuf__ float*)2048 + 64 * i')} }}",
+        X + 1,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_scope_gives_its_formula(tmp_path, name):
+    before, body, expected = CASES[name]
+    kernel = kernel_of(tmp_path, KERNEL % (before, body))
+    for _ in range(2):
+        pm.launch(kernel, X, y := np.zeros_like(X), 8, cores=3)
+        np.testing.assert_array_equal(y, expected)
+
+
+def looped(folder, loop, extra=""):
+    row = ADD.format("from + 64 * i", 1, "to + 64 * i")
+    return kernel_of(folder, KERNEL % ("", f"__VEC_SCOPE__ {{ {loop} {{ {row}\n{extra} }} }}"))
+
+
+def test_a_loop_takes_the_time_of_the_same_hardware_loop_in_python(tmp_path):
+    ac, reg = pm.ascendc, pm.ascendc.reg
+
+    @ac.vector_function
+    def rows(source, target):
+        for i in reg.loop(8):
+            r, everything = reg.RegTensor(ac.float32), reg.create_mask(ac.float32)
+            reg.load_align(r, source + 64 * i)
+            reg.adds(r, r, 1, everything)
+            reg.store_align(target + 64 * i, r, everything)
+
+    def in_python():
+        rows(*(ac.LocalTensor(ac.float32, ac.TPosition.VECCALC, address, 512) for address in (0, 2048)))
+
+    compiled = pm.launch(looped(tmp_path, "for (uint16_t i = 0; i < trips; i++)"), X, X.copy(), 8)
+    durations = [run.events.query("op in ('k', 'rows')").eval("end - start").item() for run in (compiled, pm.launch(in_python))]
+    assert durations[0] == pytest.approx(durations[1]) and not complaints(compiled.findings)
+
+
+@pytest.mark.parametrize(
+    ("loop", "extra", "words"),
+    [
+        ("for (uint32_t i = 0; i < trips; i++)", "", "in 16 bits"),
+        ("uint16_t i = 0; while (i < trips)", "i++;", "while loop"),
+        ("for (uint16_t i = 0; i < trips; i++)", "if (i == 3) continue;", "holds a branch"),
+        ("for (uint16_t i = 0; i < trips; i++)", "trips += i == 9;", "changes its own bound"),
+        ("for (uint16_t i = 0; i < trips; i++)", "Duplicate(r, 0.5f * i);", "float arithmetic"),
+        ("".join(f"for (uint16_t {n} = 0; {n} < 1; {n}++)" for n in "pqst") + "for (uint16_t i = 0; i < 8; i++)", "", "nest"),
+    ],
+)
+def test_a_loop_that_the_vendors_compiler_degrades_runs_with_a_warning(tmp_path, loop, extra, words):
+    run = pm.launch(looped(tmp_path, loop, extra), X, y := np.zeros_like(X), 8, cores=3)
+    assert np.array_equal(y, X + 1) and [words in each.message for each in complaints(run.findings)] == [True]
+
+
+def test_a_break_in_a_hardware_loop_is_refused(tmp_path):
+    with pytest.raises(pm.KernelError, match="break") as raised:
+        looped(tmp_path, "for (uint16_t i = 0; i < trips; i++)", "if (i == 7) break;")
+    assert lines_of(raised.value.findings[0]) == [11]
