@@ -96,7 +96,7 @@ def users_kernels() -> Iterator[Row]:
 
 def cpp() -> Iterator[Row]:
     """Through the C++ front end"""
-    example = HERE.parent / "tests/frontend/kernels/scale"
+    example = HERE.parent / "tests/cpp/kernels/scale"
     x, y = np.ones(ELEMENTS, np.float32), np.zeros(ELEMENTS, np.float32)
     kernel = pm.load_source(example / "op_kernel/scale.cpp", defines={"DTYPE_X": "float"})
     for tile in (8192, 256):

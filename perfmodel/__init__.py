@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from perfmodel.api.workloads.definition import workload as workload
     from perfmodel.api.workloads.running import run as run
     from perfmodel.api.workloads.tensor_files import read_tensor as read_tensor
+    from perfmodel.cpp.kernel import load_source as load_source
     from perfmodel.engine.checks.mismatch import Expected as Expected
     from perfmodel.engine.checks.tolerances import Tolerance as Tolerance
-    from perfmodel.frontend import load_source as load_source
     from perfmodel.model.device import Device as Device
     from perfmodel.model.device import load_device as load_device
     from perfmodel.report.views import plots as plots
@@ -38,7 +38,7 @@ _HOMES = {
     "engine.checks.tolerances": "Tolerance",
     "studies.comparison": "compare",
     "model.device": "Device load_device",
-    "frontend": "load_source",
+    "cpp.kernel": "load_source",
     "api.launching": "checked_cores launch",
     "api.results": "Run",
     "studies.sweeping": "Tuning sweep tune",

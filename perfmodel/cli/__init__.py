@@ -26,7 +26,7 @@ COMMANDS = {
     "compare": ("compare", "set a run beside another, or beside msprof output"),
     "validate": ("validate", "score the timing model against measured cases"),
     "fit": ("fit", "refit a device file to measured cases"),
-    "translate": ("translate", "print an Ascend C kernel as Python"),
+    "check": ("check", "compile an Ascend C file, and list what it reaches that the model lacks"),
 }
 
 

@@ -84,9 +84,12 @@ def run_compiler(
             _kill(process)
             raise
     if process.returncode:
-        reason = _shortened(output) or f"the compiler ended with status {process.returncode}"
-        raise CompileError(f"{subject} does not compile:\n{reason}", output)
+        raise refusal(subject, output or f"the compiler ended with status {process.returncode}")
     return output
+
+
+def refusal(subject: Argument, output: str) -> CompileError:
+    return CompileError(f"{subject} does not compile:\n{_shortened(output)}", output)
 
 
 def _wait_for(process: subprocess.Popen[str], subject: Argument, limits: CompilerLimits) -> str:

@@ -36,7 +36,7 @@ def test_a_small_run_imports_nothing_heavy():
     code = "from perfmodel.cli import main; import sys; main(['run', 'hc_post', 'tokens=8']); print(*sys.modules)"
     output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "verified" in output
-    assert not {"pandas", "matplotlib", "pcpp"} & set(output.split())
+    assert not {"pandas", "matplotlib", "perfmodel.cpp"} & set(output.split())
 
 
 @pytest.mark.parametrize(("flags", "verified"), [([], True), (["--timing-only"], None), (["--no-verify"], None)])

@@ -72,7 +72,7 @@ class Problems:
             self._calls.caller(word)(Unknown(self.origin_of(mark)).concrete)
         if mark >= Mark.ABSENT:
             fields = " or ".join(f"'{name}'" for name in self._start.absent[mark - Mark.ABSENT])
-            raise InputError(f"the kernel uses {fields} at {site}, and the tiling data has no such field")
+            raise InputError(f"the tiling data has no field {fields}, which the kernel uses at {site}")
         if mark >= Mark.UNSET:
             message = f"{self._unset_name(mark, last_load)} is used before it has a value; the model takes 0"
             return Finding("uninitialized", message, (site,), "warning")

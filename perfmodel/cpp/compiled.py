@@ -1,0 +1,76 @@
+"""A kernel compiled for one device, and the machine code that is made from it."""
+
+from __future__ import annotations
+
+import pickle
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from perfmodel.cpp.cache import cached
+from perfmodel.cpp.ir.c_types import CType
+from perfmodel.cpp.ir.debug_info import DebugInfo
+from perfmodel.cpp.lowering.executable import build_executable, build_files, build_key
+from perfmodel.cpp.lowering.sites import Executable
+from perfmodel.cpp.source.compiling import find_entry
+from perfmodel.cpp.source.constraints import broken_constraints
+from perfmodel.cpp.source.snapshot import Snapshot
+from perfmodel.model.errors import Finding
+
+
+@dataclass(frozen=True)
+class Interface:
+    """What a launch must know of the entry."""
+
+    name: str
+    symbol: str
+    parameters: tuple[tuple[str, CType], ...]
+    tiling_structs: dict[str, CType]
+    """Those that the tiling macros read, by their qualified names."""
+    findings: list[Finding]
+    """What the vendor's compiler would refuse or make slow."""
+
+
+class CompiledKernel:
+    """Each part is worked out when it is first needed, and kept in the cache."""
+
+    def __init__(self, snapshot: Snapshot, ir_file: Path) -> None:
+        # A cache entry's name stands for its contents.
+        self._snapshot, self._ir_file, self._key = snapshot, ir_file, [ir_file.parent.name, snapshot.entry]
+
+    @cached_property
+    def interface(self) -> Interface:
+        def build(folder: Path) -> list[Path]:
+            (folder / "pickle").write_bytes(pickle.dumps(self._read_interface()))
+            return [Path(__file__), *Path(__file__).parent.glob("source/*.py"), *build_files()]
+
+        interface: Interface = pickle.loads((cached(["interface", *self._key], build) / "pickle").read_bytes())
+        return interface
+
+    @cached_property
+    def executable(self) -> Executable:
+        def build(folder: Path) -> list[Path]:
+            (folder / "pickle").write_bytes(pickle.dumps(build_executable(self._ir, self.interface.symbol)))
+            return build_files()
+
+        executable: Executable = pickle.loads((cached([*build_key(), *self._key], build) / "pickle").read_bytes())
+        return executable
+
+    @cached_property
+    def all_structs(self) -> dict[str, CType]:
+        return self._info.structs()
+
+    def _read_interface(self) -> Interface:
+        entry = find_entry(self._snapshot, self._ir, self._info)
+        readers = (function for function in self._info.functions() if function.name.startswith("tiling_at<"))
+        structs = {each.name[len("tiling_at<") : -1].strip(): each.template_types["Type"] for each in readers}
+        findings = broken_constraints(self._ir, self._info)
+        return Interface(entry.name.partition("<")[0], entry.symbol, entry.parameters, structs, findings)
+
+    @cached_property
+    def _ir(self) -> str:
+        return self._ir_file.read_text(encoding="utf-8")
+
+    @cached_property
+    def _info(self) -> DebugInfo:
+        return DebugInfo(self._ir)

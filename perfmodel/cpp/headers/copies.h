@@ -1,0 +1,164 @@
+// Copies between global memory and UB, and within UB.
+#pragma once
+
+enum pad_t { PAD_NONE };
+
+namespace AscendC {
+enum class PaddingMode : uint8_t { Normal, Compact };
+enum class DataCopyMVType : uint8_t { UB_TO_OUT, OUT_TO_UB };
+enum class BlockMode : uint8_t { BLOCK_MODE_NORMAL, BLOCK_MODE_MATRIX, BLOCK_MODE_VECTOR, BLOCK_MODE_SMALL_CHANNEL, BLOCK_MODE_DEPTHWISE };
+enum class DeqScale : uint8_t { DEQ_NONE, DEQ, VDEQ, DEQ8, VDEQ8, DEQ16, VDEQ16 };
+
+// Kernels compute with the fields of these two, so they have the toolkit's widths. A value that loses bits on its way
+// into one is reported when it is used.
+struct DataCopyParams {
+    uint16_t blockCount = 1, blockLen = 0;
+    union { uint16_t srcStride = 0, srcGap; };
+    union { uint16_t dstStride = 0, dstGap; };
+    DataCopyParams() {}
+    DataCopyParams(int64_t count, int64_t length, int64_t srcGap, int64_t dstGap)
+        : blockCount(count), blockLen(length), srcStride(srcGap), dstStride(dstGap) {}
+    PM_INLINE void __pass() const { pm::pass_as("ac.DataCopyParams", blockCount, blockLen, srcStride, dstStride); }
+};
+
+struct DataCopyExtParams {
+    uint16_t blockCount = 1;
+    uint32_t blockLen = 0;
+    int64_t srcStride = 0, dstStride = 0;
+    uint32_t rsv = 0;
+    DataCopyExtParams() = default;
+    DataCopyExtParams(int64_t count, int64_t length, int64_t srcGap, int64_t dstGap, int64_t reserved)
+        : blockCount(count), blockLen(length), srcStride(srcGap), dstStride(dstGap), rsv(reserved) {}
+    PM_INLINE void __pass() const { pm::pass_as("ac.DataCopyExtParams", blockCount, blockLen, srcStride, dstStride); }
+};
+
+template <typename Value> struct __Padding {
+    bool isPad = false;
+    int64_t leftPadding = 0, rightPadding = 0;
+    Value paddingValue = 0;
+    __Padding() = default;
+    template <typename Given = Value> constexpr __Padding(bool pads, int64_t left, int64_t right, const Given& value)
+        : isPad(pads), leftPadding(left), rightPadding(right), paddingValue(stored(value)) {}
+
+    template <typename Given> static constexpr Value stored(const Given& value) {
+        if constexpr (std::is_base_of_v<pm::Byte<Given>, Given>) return value.__bits;
+        else return pm::converted<Value>(value);
+    }
+};
+
+struct DataCopyPadParams : __Padding<uint64_t> {
+    using __Padding::__Padding;
+    PM_INLINE void __pass() const { pm::pass_as("ac.DataCopyPadParams", isPad, leftPadding, rightPadding, paddingValue); }
+};
+
+// The formats of one byte are padded with a bit pattern.
+template <typename T> using __PadValue = std::conditional_t<__is_class(T) && sizeof(T) == 1, uint8_t, T>;
+template <typename T> struct DataCopyPadExtParams : __Padding<__PadValue<T>> {
+    using __Padding<__PadValue<T>>::__Padding;
+    PM_INLINE void __pass() const {
+        if constexpr (__is_same(__PadValue<T>, T)) {
+            pm::pass_as("ac.DataCopyPadExtParams", pm::dtype<T>, this->isPad, this->leftPadding, this->rightPadding,
+                        pm::operand<T>(this->paddingValue));
+        } else {
+            pm::pass_as("ac.DataCopyPadParams", this->isPad, this->leftPadding, this->rightPadding, this->paddingValue);
+        }
+    }
+};
+template <typename T> DataCopyPadExtParams(bool, int64_t, int64_t, T) -> DataCopyPadExtParams<T>;
+
+struct LoopModeParams {
+    int64_t loop1Size = 0, loop2Size = 0, loop1SrcStride = 0, loop1DstStride = 0, loop2SrcStride = 0, loop2DstStride = 0;
+    LoopModeParams() = default;
+    constexpr LoopModeParams(int64_t size1, int64_t size2, int64_t src1, int64_t dst1, int64_t src2, int64_t dst2)
+        : loop1Size(size1), loop2Size(size2), loop1SrcStride(src1), loop1DstStride(dst1), loop2SrcStride(src2), loop2DstStride(dst2) {}
+    PM_INLINE void __pass() const {
+        pm::pass_as("ac.LoopModeParams", loop1Size, loop2Size, loop1SrcStride, loop1DstStride, loop2SrcStride, loop2DstStride);
+    }
+};
+
+// It applies only to copies that leave the cube's memories.
+struct DataCopyEnhancedParams {
+    BlockMode blockMode = BlockMode::BLOCK_MODE_NORMAL;
+    DeqScale deqScale = DeqScale::DEQ_NONE;
+    uint64_t deqValue = 0;
+    uint8_t sidStoreMode = 0;
+    bool isRelu = false;
+    pad_t padMode = PAD_NONE;
+    uint64_t padValue = 0, deqTensorAddr = 0;
+};
+
+#define PM_COPY(To, From)                                                                                            \
+    template <typename T> PM_INLINE void DataCopy(To<T> dst, From<T> src, int64_t count) {                           \
+        pm::call("ac.data_copy", dst, src, __stored<T>(count));                                                      \
+    }                                                                                                                \
+    template <typename T> PM_INLINE void DataCopy(To<T> dst, From<T> src, const DataCopyParams& params,              \
+                                                  const DataCopyEnhancedParams& = {}) {                              \
+        pm::call("ac.data_copy", dst, src, params);                                                                  \
+    }
+PM_COPY(__Local, __Global) PM_COPY(__Global, __Local) PM_COPY(__Local, __Local)
+
+#define PM_PADDED_COPY(Params, Padding)                                                                              \
+    template <typename T, PaddingMode mode = PaddingMode::Normal>                                                    \
+    PM_INLINE void DataCopyPad(__Local<T> dst, __Global<T> src, const Params& params, const Padding& padding) {      \
+        pm::call("ac.data_copy_pad", dst, src, params, padding, pm::kw::mode(mode));                                 \
+    }                                                                                                                \
+    template <typename T, PaddingMode mode = PaddingMode::Normal>                                                    \
+    PM_INLINE void DataCopyPad(__Global<T> dst, __Local<T> src, const Params& params) {                              \
+        pm::call("ac.data_copy_pad", dst, src, params, pm::kw::mode(mode));                                          \
+    }
+PM_PADDED_COPY(DataCopyExtParams, DataCopyPadExtParams<T>) PM_PADDED_COPY(DataCopyParams, DataCopyPadParams)
+
+template <typename T, TPosition position = TPosition::MAX> PM_INLINE void SetPadValue(T value) {
+    pm::call("ac.set_pad_value", pm::operand<T>(value), pm::kw::dtype(pm::dtype<T>));
+}
+PM_INLINE void SetLoopModePara(const LoopModeParams& params, DataCopyMVType direction) {
+    pm::call("ac.set_loop_mode_para", params, direction);
+}
+PM_INLINE void ResetLoopModePara(DataCopyMVType direction) { pm::call("ac.reset_loop_mode_para", direction); }
+
+#define PM_FILL(name, python)                                                                                   \
+    template <typename T, typename Value = T> PM_INLINE void name(__Global<T> dst, int64_t size, Value value = 0) { \
+        pm::call("ac." #python, dst, size, pm::operand<T>(value));                                              \
+    }
+PM_FILL(Fill, fill) PM_FILL(InitGlobalMemory, init_global_memory) PM_FILL(InitOutput, init_output)
+
+struct NdDmaConfig {
+    static constexpr uint16_t unsetPad = 0xffff;
+    bool isNearestValueMode = false;
+    uint16_t loopLpSize = unsetPad, loopRpSize = unsetPad;
+    bool ascOptimize = false;
+};
+template <uint8_t rank> struct NdDmaLoopInfo {
+    static_assert(rank >= 1 && rank <= 5, "an N-dimensional copy has 1 to 5 dimensions");
+    uint64_t loopSrcStride[rank] = {};
+    uint32_t loopDstStride[rank] = {}, loopSize[rank] = {};
+    uint8_t loopLpSize[rank] = {}, loopRpSize[rank] = {};
+};
+template <typename T, uint8_t rank> struct NdDmaParams { NdDmaLoopInfo<rank> loopInfo; T constantValue; };
+using MultiCopyConfig = NdDmaConfig;
+template <uint8_t rank> using MultiCopyLoopInfo = NdDmaLoopInfo<rank>;
+template <typename T, uint8_t rank> using MultiCopyParams = NdDmaParams<T, rank>;
+constexpr NdDmaConfig kDefaultNdDmaConfig, kDefaultMultiCopyConfig;
+template <typename T, uint8_t rank, const NdDmaConfig& config = kDefaultNdDmaConfig>
+PM_INLINE void DataCopy(__Local<T> dst, __Global<T> src, const NdDmaParams<T, rank>& params) {
+    __pm_unsupported("DataCopy with NdDmaParams");
+}
+
+struct SliceInfo { uint32_t startIndex = 0, endIndex = 31, stride = 0, burstLen = 32, shapeValue = 0; };
+struct Nd2NzParams {
+    int64_t ndNum = 0, nValue = 0, dValue = 0, srcNdMatrixStride = 0, srcDValue = 0;
+    int64_t dstNzC0Stride = 0, dstNzNStride = 0, dstNzMatrixStride = 0;
+};
+struct Nz2NdParamsFull {
+    int64_t ndNum = 1, nValue = 0, dValue = 0, srcNdMatrixStride = 1, srcNStride = 0, dstDStride = 0, dstNdMatrixStride = 1;
+};
+// The struct is deduced, so that a list in braces always means DataCopyParams.
+template <typename To, typename From, typename Params, PM_IF_NUMBERS(SupportType<Params, Nd2NzParams, Nz2NdParamsFull>())>
+PM_INLINE void DataCopy(const To& dst, const From& src, const Params& params) {
+    __pm_unsupported("DataCopy to or from the NZ format");
+}
+template <typename To, typename From>
+PM_INLINE void DataCopy(const To& dst, const From& src, const SliceInfo* to, const SliceInfo* from, uint32_t rank = 1) {
+    __pm_unsupported("DataCopy with SliceInfo");
+}
+}

@@ -1,0 +1,1 @@
+"""From a kernel's files to LLVM IR."""

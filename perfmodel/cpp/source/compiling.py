@@ -1,0 +1,100 @@
+"""Compiles a snapshot, and finds the kernel's entry in the result."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from perfmodel.cpp.ir.debug_info import DebugInfo, Subprogram
+from perfmodel.cpp.source.clang import OWN_TEXT, CompileTarget, compile_to_ir
+from perfmodel.cpp.source.includes import advice_for_missing
+from perfmodel.cpp.source.inferred_tiling import InferredTiling
+from perfmodel.cpp.source.snapshot import ENTRY_POINTER, Snapshot
+from perfmodel.cpp.toolchain import CompileError
+from perfmodel.model.errors import InputError, unknown_name
+
+_MOST_ROUNDS_OF_INFERENCE = 12
+_MISSING_HEADER = re.compile(r"^(.*?:\d+):\d+: fatal error: '(.*)' file not found", re.MULTILINE)
+_MISSING_MACRO = re.compile(r"error: (?:unknown type name|use of undeclared identifier) '(?:ORIG_)?(DTYPE_\w+)'")
+_CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if\b(?:.*\\\n)*.*", re.MULTILINE)
+
+
+def compile_snapshot(
+    snapshot: Snapshot, target: CompileTarget, inferred: InferredTiling, *, tiling: Any = None, key: int | None = None
+) -> Path:
+    """The file of IR. `inferred` grows if a tiling struct is defined nowhere, and `tiling` gives its fields' types.
+
+    With a `key`, the branches of other tiling keys are left out.
+    """
+    fixing = "" if key is None else f"#undef TILING_KEY_VAR\n#define TILING_KEY_VAR {key}UL\n"
+    has_arguments = snapshot.entry and ("<" in snapshot.entry or _short(snapshot.entry) not in snapshot.templates)
+    naming = f'extern "C" {{ auto {ENTRY_POINTER} = &{snapshot.entry}; }}' if has_arguments else ""
+    rounds_left = _MOST_ROUNDS_OF_INFERENCE if snapshot.source.prelude is None else 0
+    while True:
+        try:
+            return compile_to_ir(snapshot.unit(target, before=fixing + inferred.definition(tiling), after=naming))
+        except CompileError as error:
+            if not rounds_left or not inferred.learn(error.output, snapshot.files, set(snapshot.tiling_names)):
+                raise _explained(error, snapshot, target) from None
+            rounds_left -= 1
+
+
+def find_entry(snapshot: Snapshot, ir: str, info: DebugInfo) -> Subprogram:
+    if named := re.search(rf'^@{ENTRY_POINTER} = .*? ptr @"?([^",\s]+)', ir, re.MULTILINE):
+        for function in info.functions():
+            if function.symbol == named[1]:
+                return function
+        raise InputError(f"{snapshot.source.path} declares '{snapshot.entry}', and its definition is not in the source")
+    wanted = snapshot.entry and _short(snapshot.entry)
+    kernels = [kernel for kernel in info.kernels() if wanted in (None, _short(kernel.name))]
+    names = list(dict.fromkeys([*(_short(kernel.name) for kernel in kernels), *([] if wanted else snapshot.templates)]))
+    # The text may hold template kernels that a condition leaves out.
+    if len(kernels) == 1:
+        return kernels[0]
+    if (name := wanted or len(names) == 1 and names[0]) in snapshot.templates:
+        example = f"{name}<{snapshot.templates[str(name)]}>"
+        raise InputError(f"'{name}' is a template. Give the entry with its template arguments, as in '{example}'")
+    found = f"several kernels: {', '.join(names)}" if names else "no __global__ function"
+    raise InputError(f"{snapshot.source.path} has {found}; name the entry with --entry, or entry= in Python")
+
+
+def check_conditions(snapshot: Snapshot) -> None:
+    """The preprocessor takes an undefined name as 0, which is `DT_FLOAT`, and so would silently choose a branch."""
+    defined = {name for name, _ in snapshot.source.defines}
+    if any(name.startswith("ORIG_DTYPE_") for name in defined):
+        return
+    for path, text in snapshot.files.items():
+        for condition in _CONDITION.finditer(text) if "ORIG_DTYPE_" in text else ():
+            for name in re.findall(r"\bORIG_(DTYPE_\w+)", condition[0]):
+                if not any(
+                    re.search(rf"(def|define|defined)\W+ORIG_{name}\b", each) for each in snapshot.files.values()
+                ):
+                    line = text.count("\n", 0, condition.start()) + 1
+                    raise InputError(f"{path}:{line}: this condition needs {name}; set it with -D {name}=... (defines)")
+
+
+def _short(entry: str) -> str:
+    return entry.partition("<")[0].strip().rpartition("::")[2]
+
+
+def _explained(error: CompileError, snapshot: Snapshot, target: CompileTarget) -> InputError:
+    """Clang's message, with what to do about it where the cause is how the file was asked for."""
+    output, entry = error.output, snapshot.entry
+    if missing := _MISSING_HEADER.search(output):
+        advice = advice_for_missing(missing[2], snapshot.source.path)
+        return CompileError(f"{missing[1]}: cannot find '{missing[2]}'; {advice}", output)
+    if entry and re.match(rf"{OWN_TEXT}.*(undeclared identifier|no member named) '{_short(entry)}'", output):
+        ir = compile_to_ir(snapshot.unit(target)).read_text(encoding="utf-8")
+        return unknown_name(
+            "entry", entry, {*(_short(each.name) for each in DebugInfo(ir).kernels()), *snapshot.templates}
+        )
+    if macro := _MISSING_MACRO.search(output):
+        advice = f"An operator's build defines {macro[1]}: set it with -D {macro[1]}=... (defines in Python)"
+    elif entry and output.startswith(OWN_TEXT) and _short(entry) in snapshot.templates:
+        advice = (
+            f"Give the entry with its template arguments, as in '{_short(entry)}<{snapshot.templates[_short(entry)]}>'"
+        )
+    else:
+        return error
+    return CompileError(f"{error}\n{advice}", output)

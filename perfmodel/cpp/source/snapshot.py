@@ -1,0 +1,105 @@
+"""A kernel's files as they were when it was loaded, made ready for clang."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from perfmodel.cpp.source import dialect
+from perfmodel.cpp.source.clang import CompileTarget, TranslationUnit
+from perfmodel.cpp.source.host_structs import HostStructs
+from perfmodel.cpp.source.includes import Includes
+from perfmodel.cpp.source.inferred_tiling import UNNAMED
+from perfmodel.cpp.source.request import KernelSource
+
+ENTRY_POINTER = "__pm_entry"
+
+_REGISTERED = re.compile(r"\bREGISTER_TILING_DEFAULT\s*\(([^()]*)\)")
+_REGISTERED_FOR_KEYS = re.compile(r'^\s*REGISTER_TILING_FOR_TILINGKEY\s*\(\s*"([^"\n]*)"\s*,\s*([\w:]+)\s*\)', re.M)
+_NAMED_AS_TILING = re.compile(r"\b(?:REGISTER_TILING_DEFAULT|GET_TILING_DATA_\w+)\s*\(\s*(\w+)")
+_KEY_IN_CONDITION = re.compile(r"#[ \t]*(el)?if\b(.*\\\n)*.*\bTILING_KEY_(VAR|IS)\b")
+_DEFINED_TYPE = re.compile(
+    r"\b(?:struct|class|union)\s+(?:alignas\(\w+\)\s*)?(\w+)\s*(?:final\s*)?[{:]|\busing\s+(\w+)\s*=|}\s*(\w+)\s*;"
+    r"|\bBEGIN_TILING_DATA_DEF\s*\(\s*(\w+)"
+)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """It needs no file any more, so it can go to another machine."""
+
+    source: KernelSource
+    files: dict[str, str]
+    """By path, with the kernel's own file first."""
+    tiling_definitions: str
+    tiling_names: frozenset[str]
+    """What the tiling macros name as structs."""
+    entry: str | None
+    """With its namespace."""
+    templates: dict[str, str]
+    """The template kernels, each with the names of its parameters."""
+    tests_architecture: bool
+    tests_tiling_key: bool
+    """Whether the preprocessor needs the key, so that each key must be compiled by itself."""
+    branches_on_tiling_key: bool
+
+    @classmethod
+    def take(cls, source: KernelSource) -> Snapshot:
+        includes = Includes(source)
+        files, edits = includes.files.values(), includes.edits
+        code = "\n".join(file.code for file in files)
+        if includes.has_host_headers or dialect.has_host_code(code):
+            for path, edit in dialect.without_host_code(files, source.entry):
+                edits[path].append(edit)
+        texts = {file.path: file.edited([*edits[file.path], *dialect.standard_spelling(file)]) for file in files}
+        name = (source.entry or "").partition("<")[0].strip()
+        marks = re.compile(rf"\b({'|'.join(filter(None, {name, *dialect.words_that_mean('__global__', files)}))})\b")
+        declarations = (each for file in files if marks.search(file.code) for each in file.declarations)
+        kernels = [each for each in declarations if marks.search(each.head) and each.function_name]
+        namespace = next((kernel.namespace for kernel in kernels if kernel.function_name == name), "")
+        definitions = _tiling_definitions(source, texts, code)
+        return cls(
+            source=source,
+            files=texts,
+            tiling_definitions=definitions,
+            tiling_names=frozenset([UNNAMED, *_NAMED_AS_TILING.findall(code)]),
+            entry=source.entry and namespace + source.entry,
+            templates={
+                str(each.function_name): each.template_parameters for each in kernels if each.template_parameters
+            },
+            tests_architecture=bool(re.search(r"\b(__NPU_ARCH__|__CCE_AICORE__|__DAV_\w+)", code)),
+            tests_tiling_key=bool(_KEY_IN_CONDITION.search(definitions + code)),
+            branches_on_tiling_key="TILING_KEY_IS" in code,
+        )
+
+    def unit(self, target: CompileTarget, *, before: str = "", after: str = "") -> TranslationUnit:
+        """`before` and `after` are C++ to go around the kernel's file."""
+        macros = [f"#undef {name.partition('(')[0]}\n#define {name} {text}" for name, text in self.source.defines]
+        text = "\n".join([*macros, before, self.tiling_definitions, f'#include "{next(iter(self.files))}"', after])
+        return TranslationUnit(self.source.path, text, self.files, self.source.include_dirs, target)
+
+
+def _tiling_definitions(source: KernelSource, files: Mapping[str, str], code: str) -> str:
+    """The host's structs that the kernel uses, and the choice of the one that `GET_TILING_DATA` reads."""
+    defined = {name for names in _DEFINED_TYPE.findall(code) for name in names}
+    own = sorted(name for name in defined if name.endswith("TilingData"))
+    reads_default = re.search(r"\bGET_TILING_DATA\s*\(", code)
+    structs, of_host = source.prelude, None
+    if structs is None:
+        host = HostStructs(list(files))
+        of_host = host.registered(source.fixed_tiling_key)
+        mentioned = {*re.findall(r"\w+", code), source.tiling_struct, of_host if reads_default else None}
+        structs = host.definitions([name for name in host if name in mentioned and name not in defined])
+    registered = {"".join(name.split()) for name in _REGISTERED.findall(code)}
+    if len(registered) > 1 and not source.tiling_struct:
+        # Conditions or branches choose among them, so each registration holds in its own scope.
+        registering, default = "using __registered = __VA_ARGS__", "__registered"
+    else:
+        names = (source.tiling_struct, *registered, of_host, own[0] if len(own) == 1 else UNNAMED)
+        registering, default = "", next(filter(None, names))
+    lines = [f"#define PM_REGISTER_TILING(...) {registering}", f"#define PM_DEFAULT_TILING {default}"]
+    for text in files.values() if reads_default and not source.tiling_struct else ():
+        for condition, struct in _REGISTERED_FOR_KEYS.findall(text):
+            lines.append(f"#if {condition}\n#undef PM_DEFAULT_TILING\n#define PM_DEFAULT_TILING {struct}\n#endif")
+    return "\n".join([*lines, structs])
