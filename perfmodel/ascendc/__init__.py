@@ -88,6 +88,7 @@ from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.markers import ConstExpr, jit
 from perfmodel.ascendc.missing import missing_call
 from perfmodel.ascendc.mutex import Mutex, alloc_mutex_id, release_mutex_id
+from perfmodel.ascendc.nd_dma import NdDmaConfig, NdDmaLoopInfo, NdDmaParams, nd_dma_dci
 from perfmodel.ascendc.overloads import ceil
 from perfmodel.ascendc.pools import Hardware, LocalMemAllocator, TBufPool
 from perfmodel.ascendc.queues import TQue, TQueBind, TQueConfig
@@ -245,6 +246,9 @@ __all__ = [
     "MrgSort4Info",
     "MrgSortSrcList",
     "Mutex",
+    "NdDmaConfig",
+    "NdDmaLoopInfo",
+    "NdDmaParams",
     "PaddingMode",
     "PipeID",
     "Pointer",
@@ -366,6 +370,7 @@ __all__ = [
     "mul",
     "mul_add_dst",
     "muls",
+    "nd_dma_dci",
     "neg",
     "ors",
     "pair_reduce_sum",

@@ -17,6 +17,7 @@ from perfmodel.ascendc.copy_params import (
 from perfmodel.ascendc.enums import PaddingMode
 from perfmodel.ascendc.global_tensor import GlobalTensor
 from perfmodel.ascendc.local_tensor import LocalTensor
+from perfmodel.ascendc.nd_dma import NdDmaConfig, NdDmaParams, load_nd
 from perfmodel.ascendc.tensor_ops.ub_copy import copy_within_ub
 from perfmodel.engine.record.core import Core, scalar_core
 from perfmodel.engine.record.modes import CopyLoops
@@ -32,20 +33,27 @@ Tensor = LocalTensor | GlobalTensor
 
 
 _NO_PADDING = DataCopyPadParams()
+_DEFAULT_ND_CONFIG = NdDmaConfig()
 _RECENT_COMMANDS = 512
 
 
 def data_copy(
     dst: Tensor,
     src: Tensor,
-    count: int | DataCopyParams | None = None,
+    count: int | DataCopyParams | NdDmaParams | None = None,
     repeat_params: DataCopyParams | None = None,
+    *,
+    config: NdDmaConfig = _DEFAULT_ND_CONFIG,
 ) -> None:
-    """`count` elements, rounded down to whole blocks, or the bursts that `DataCopyParams` describe."""
+    """`count` elements, rounded down to whole blocks, or what `DataCopyParams` or `NdDmaParams` describe."""
     if count is not None and repeat_params is not None:
         raise unsupported("data_copy with enhanced, slice or layout parameters is not modelled")
     params = repeat_params or count
     dropped = 0
+    if isinstance(params, NdDmaParams):
+        _element_bytes(dst, src)
+        load_nd(dst, src, params, config)
+        return
     if isinstance(params, DataCopyParams):
         bursts = field_value("block_count", params.block_count, 12)
         size = field_value("block_len", params.block_len, 16) * BLOCK_BYTES

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from perfmodel.model.dtypes import Array, DType
 from perfmodel.model.intervals import Span
+from perfmodel.model.nd_loads import NdLoad
 from perfmodel.model.pipes import Pipe
 from perfmodel.model.vector.trace import Binding
 
@@ -131,6 +132,8 @@ class Copy(NamedTuple):
     """For a store that combines with what GM holds: `add`, `max` or `min`, and the name of the elements' type."""
     stale_bytes: int = 0
     """For a load: those of the dropped bytes whose place in UB still holds an earlier tile's."""
+    nd: NdLoad | None = None
+    """The shape of an N-dimensional load. Its one burst then tells only how many bytes it reads."""
 
     @property
     def ub_width(self) -> int:
@@ -139,6 +142,10 @@ class Copy(NamedTuple):
 
     @property
     def ub_spans(self) -> list[Span]:
+        if self.nd:
+            offsets, pitch, count, length = self.nd.in_ub()
+            starts = (self.address + offset + trip * pitch for offset in offsets.tolist() for trip in range(count))
+            return [(start, start + length) for start in starts]
         width = self.ub_width
         if self.ub_pitch <= width:
             return [(self.address, self.address + (self.bursts - 1) * self.ub_pitch + width)]

@@ -9,6 +9,7 @@ import numpy as np
 
 from perfmodel.engine.checks.gm_races import gm_races
 from perfmodel.engine.checks.hazards import hazards
+from perfmodel.engine.checks.nd_cache import stale_nd_loads
 from perfmodel.engine.checks.order import order_of
 from perfmodel.engine.checks.races import Precedence
 from perfmodel.engine.checks.resets import races_across_resets
@@ -54,6 +55,7 @@ class Checks:
             *(finding for each in self._precedences for finding in self._within_core(each)),
             *in_gm,
             *scalar_cache_findings(self.accesses, self._precedences, self._arrays, line_bytes),
+            *stale_nd_loads(self.accesses, self._programs, self._arrays),
         ]
 
     def _within_core(self, precedence: Precedence) -> list[Finding]:

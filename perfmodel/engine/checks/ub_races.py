@@ -42,6 +42,9 @@ def ub_races(precedence: Precedence) -> list[Finding]:
 
 
 def _rows_of(command: Command, indexed: _Indexed | None) -> list[_Row]:
+    if type(command) is Copy and command.nd:
+        offsets, pitch, count, length = command.nd.in_ub()
+        return [(command.address + offset, pitch, count, length, True) for offset in offsets.tolist()]
     if type(command) is Copy:
         return [(command.address, command.ub_pitch, command.bursts, command.ub_width, not command.writes_gm)]
     reads, writes = command.binding.certain if type(command) is Call else ub_footprint(command)

@@ -25,6 +25,8 @@ class Modes:
         """The control register, without the bits for atomics and counter mode, which have attributes of their own."""
         self.pad_value: tuple[DType | None, Any] | None = None
         """Without a type, the value takes that of the copy that uses it."""
+        self.nd_cache_is_empty = False
+        """`nd_dma_dci` was called after the last N-dimensional load."""
         self._first_overflow: int | None = None
         self._overflow_site: str | None = None
         self.reset()

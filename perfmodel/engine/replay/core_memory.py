@@ -13,6 +13,7 @@ import numpy as np
 from perfmodel.engine.native.compiler import MachineCode
 from perfmodel.engine.native.context import BUFFER_TAGS, POISON, RAGGED_TAGS, UNALLOCATED, Word
 from perfmodel.engine.replay.global_memory import GlobalMemory
+from perfmodel.engine.replay.nd_loads import encode_nd_load
 from perfmodel.engine.replay.routines import HEADER_WORDS, CopyArguments, routine
 from perfmodel.engine.vector.compiled import compiled, rolled
 from perfmodel.model.dtypes import Array, DType
@@ -86,6 +87,8 @@ def _encode(command: Copy | Call | ScalarAccess | CacheFlush, gm: GlobalMemory, 
         binding, trace = command.binding, command.binding.trace
         places = [word for pair in zip(binding.addresses, binding.limits, strict=True) for word in pair]
         code, arguments = compiled(trace, tracking), [rolled(trace).immediates.ctypes.data, *places]
+    elif isinstance(command, Copy) and command.nd:
+        code, arguments = encode_nd_load(command, command.nd, gm)
     elif isinstance(command, Copy):
         code, arguments = _copy_routine(command, gm), _copy_arguments(command, gm)
     elif isinstance(command, ScalarAccess) and command.writes:

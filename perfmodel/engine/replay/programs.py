@@ -38,7 +38,7 @@ def start_replay(
     if not gm.encoded[True]:  # otherwise some stores have been replayed already
         gm.watched &= contested | reads_undefined
     copied = sum(
-        len(own) * sum(c.bursts * c.burst_bytes for c in program.commands if type(c) is Copy)
+        len(own) * sum(c.nd.ub_span if c.nd else c.bursts * c.burst_bytes for c in program.commands if type(c) is Copy)
         for program, own in rows.items()
     )
     is_large = copied > _LARGE_JOB_BYTES

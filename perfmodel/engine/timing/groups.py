@@ -9,7 +9,10 @@ import numpy as np
 
 from perfmodel.engine.timing.l2 import Traffic
 from perfmodel.model.device import Device
+from perfmodel.model.device.system import NdDma
 from perfmodel.model.dtypes import Array
+from perfmodel.model.gm_accesses import GmAccesses
+from perfmodel.model.nd_loads import NdLoad
 from perfmodel.model.pipes import Work, pipes_doing
 from perfmodel.model.timeline import CoreGroup, MemoryDemand, Schedule
 
@@ -22,11 +25,12 @@ class CopyCosts(NamedTuple):
 
 
 def groups_of(
-    schedule: Schedule, pipes: Array, traffic: Traffic, wave_starts: list[float], device: Device
+    schedule: Schedule, pipes: Array, least: Array, traffic: Traffic, wave_starts: list[float], device: Device
 ) -> Iterator[tuple[CoreGroup, dict[int, CopyCosts]]]:
     """Groups the cores of a program that start together and have the same traffic, and gives their copies' costs.
 
-    `traffic` has a row for each core and a column for each access to GM. `pipes` has the pipe of each column.
+    `traffic` has a row for each core and a column for each access to GM. `pipes` has the pipe of each column, and
+    `least` its `least_copy_cycles`.
     """
     cores = schedule.program.cores
     table = np.stack(traffic, axis=1)
@@ -37,7 +41,7 @@ def groups_of(
     for (start, content), rows in members.items():
         if (key := (len(rows), content)) not in priced:
             priced[key] = {
-                pipe: _price(device.stores_to_gm(pipe), Traffic(*table[rows[0]][:, pipes == pipe]), len(rows), device)
+                pipe: _price(pipe, Traffic(*table[rows[0]][:, pipes == pipe]), least[pipes == pipe], len(rows), device)
                 for pipe in pipes_doing(device.pipes, Work.COPY)
             }
         group = CoreGroup([cores[row] for row in rows], schedule, start)
@@ -54,9 +58,24 @@ def wave_starts(cores: int, device: Device, first_launch: bool) -> list[float]:
     return [first + (min(end, cores) - 1) * launch.cycles_per_core for end in ends]
 
 
-def _price(stores: bool, traffic: Traffic, cores: int, device: Device) -> tuple[MemoryDemand, CopyCosts]:
+def least_copy_cycles(accesses: GmAccesses, device: Device) -> Array:
+    """For each row, how long it holds its pipe however quick the memory is."""
+    cycles = np.array([0, *(_nd_load_cycles(load, device.nd_dma) for load in accesses.nd_loads)])
+    least: Array = np.maximum(cycles, device.copies.issue_cycles)[accesses.nd_load]
+    return least
+
+
+def _nd_load_cycles(load: NdLoad, unit: NdDma) -> float:
+    """The unit writes one run of the innermost loop after another."""
+    inner = load.axes[0]
+    is_gapless = inner.ub_pitch == load.element_bytes >= inner.gm_pitch
+    rate = unit.gapless_rate / load.element_bytes if is_gapless else unit.strided_rate
+    return load.elements // inner.padded_size * max(unit.row_cycles, inner.padded_size / rate)
+
+
+def _price(pipe: int, traffic: Traffic, least: Array, cores: int, device: Device) -> tuple[MemoryDemand, CopyCosts]:
     copies, memory, (l2, fetched, written) = device.copies, device.memory, traffic
-    if not stores:
+    if not device.stores_to_gm(pipe):
         moving = fetched / copies.load_miss_rate + (l2 - fetched) / copies.load_hit_rate
         latency = np.where(fetched > 0, copies.load_miss_latency, copies.load_hit_latency)
     else:
@@ -68,4 +87,4 @@ def _price(stores: bool, traffic: Traffic, cores: int, device: Device) -> tuple[
         l2_cycles=l2 * (cores / memory.l2_rate),
         hbm_written=written * cores,
     )
-    return demand, CopyCosts(np.maximum(moving, copies.issue_cycles).tolist(), latency.tolist())
+    return demand, CopyCosts(np.maximum(moving, least).tolist(), latency.tolist())

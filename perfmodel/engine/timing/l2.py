@@ -8,7 +8,6 @@ cores begin after moving equally many bytes form one step, and happen at once.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import fields
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -71,16 +70,16 @@ def after_contents(accesses: GmAccesses, contents: L2Contents | None) -> tuple[G
     size, oldest = contents.end - contents.start, contents.age.max(initial=0)
     given = {"start": contents.start, "writes": contents.is_dirty, "burst_bytes": size, "pitch": size}
     given |= {"bursts": np.ones_like(size), "pipe": np.full_like(size, MTE2)}
-    columns = {column.name: getattr(accesses, column.name) for column in fields(accesses)}
-    joined = (np.append(given.get(name, np.zeros(len(size), own.dtype)), own) for name, own in columns.items())
-    return GmAccesses(*joined), np.append(oldest - contents.age, oldest + 1 + steps)
+    joined = (np.append(given.get(name, np.zeros(len(size), own.dtype)), own) for name, own in accesses.columns.items())
+    return GmAccesses(accesses.nd_loads, *joined), np.append(oldest - contents.age, oldest + 1 + steps)
 
 
 def lines_of(accesses: GmAccesses, line: int) -> Iterator[tuple[Array, Array, Array]]:
     """The runs of whole lines that copies touch, as `(row, start, end)`, for one window of addresses after another."""
-    ranges = Strided(accesses.start, accesses.pitch, accesses.bursts * (accesses.pipe != S), accesses.burst_bytes)
+    table, owners = accesses.in_bursts(line)
+    ranges = Strided(table.start, table.pitch, table.bursts * (table.pipe != S), table.burst_bytes)
     for rows, starts, ends in ranges.joined(line).windows(line):
-        yield rows, starts // line * line, (ends + (line - 1)) // line * line
+        yield owners[rows], starts // line * line, (ends + (line - 1)) // line * line
 
 
 def _traffic(accesses: GmAccesses, steps: Array, memory: Memory, start: L2Start, earlier: int) -> Traffic:

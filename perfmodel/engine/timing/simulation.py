@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from perfmodel.engine.timing.groups import groups_of, wave_starts
+from perfmodel.engine.timing.groups import groups_of, least_copy_cycles, wave_starts
 from perfmodel.engine.timing.l2 import L2Contents, L2Start, Traffic, traffic_of
 from perfmodel.engine.timing.pipes import PipeProcesses, SharedResources
 from perfmodel.engine.timing.schedule import cache_misses, schedule_of
@@ -40,7 +40,8 @@ def simulate(
     traffic = traffic_of(accesses, device.memory, conditions.l2_start, conditions.l2_contents)
     starts = wave_starts(max(max(program.cores) for program in programs) + 1, device, is_cold)
     edges = accesses.program.searchsorted(range(len(programs) + 1))
-    planned, assumed = [], set[str]()
+    least_cycles = least_copy_cycles(accesses, device)
+    planned, assumed = [], {"N-dimensional copies"} if accesses.nd_loads else set()
     for number, (program, order) in enumerate(zip(programs, orders, strict=True)):
         rows, cores = slice(edges[number], edges[number + 1]), len(program.cores)
         misses = cache_misses(accesses, rows, cores, device.scalar)
@@ -49,8 +50,10 @@ def simulate(
             pipe: _function_times(schedule, pipe, device.vector) for pipe in pipes_doing(device.pipes, Work.VECTOR)
         }
         assumed.update(*{function.assumed for times in functions.values() for function in times})
-        pipes, *own_traffic = (column[rows].reshape(cores, -1) for column in (accesses.pipe, *traffic))
-        groups = groups_of(schedule, pipes[0], Traffic(*own_traffic), starts, device)
+        pipes, least, *own_traffic = (
+            column[rows].reshape(cores, -1) for column in (accesses.pipe, least_cycles, *traffic)
+        )
+        groups = groups_of(schedule, pipes[0], least[0], Traffic(*own_traffic), starts, device)
         planned += [(group, functions, costs) for group, costs in groups]
     planned.sort(key=lambda plan: plan[0].cores[0])
 

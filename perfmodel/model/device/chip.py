@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from perfmodel.model.device.figures import positive
-from perfmodel.model.device.system import Accuracy, Copies, Launch, Memory, Scalar, Sync
+from perfmodel.model.device.system import Accuracy, Copies, Launch, Memory, NdDma, Scalar, Sync
 from perfmodel.model.device.vector_unit import VectorUnit
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.model.pipes import LANGUAGE_PIPES, Pipe, Space
@@ -48,6 +48,7 @@ class Device:
     pipes: tuple[Pipe, ...]
     memory: Memory
     copies: Copies
+    nd_dma: NdDma
     scalar: Scalar
     sync: Sync
     launch: Launch

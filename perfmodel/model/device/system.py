@@ -47,6 +47,19 @@ class Copies:
 
 
 @dataclass(frozen=True, kw_only=True)
+class NdDma:
+    """The unit for N-dimensional loads. A row is one run of a load's innermost loop."""
+
+    exists: bool
+    row_cycles: float
+    """The least time for one row."""
+    gapless_rate: float = positive()
+    """For a row without gaps in UB, whose source has no gaps either or is a single element."""
+    strided_rate: float = positive()
+    """For any other row, in elements a cycle."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Scalar:
     operation_cycles: float
     """Issuing a copy or a vector function."""

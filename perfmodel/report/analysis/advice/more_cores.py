@@ -105,6 +105,11 @@ def _part_of(command: Command, parts: int, traces: dict[Trace, Trace]) -> tuple[
         if (trace := binding.trace) not in traces:
             traces[trace] = replace(trace, body=_fewer_trips(trace.body, parts), memo={})
         return command._replace(binding=Binding(traces[trace], binding.addresses, binding.limits)), 0
+    if type(command) is Copy and command.nd:
+        longest = max(command.nd.axes, key=lambda axis: axis.size)
+        part = longest._replace(size=max(longest.size // parts, 1))
+        axes = tuple(part if axis is longest else axis for axis in command.nd.axes)
+        return command._replace(nd=command.nd._replace(axes=axes)), longest.size // parts * longest.gm_pitch
     if type(command) is Copy and command.burst_bytes > REGISTER_BYTES:
         width = max(command.burst_bytes // (parts * BLOCK_BYTES), 1) * BLOCK_BYTES
         return command._replace(burst_bytes=width), min(width, (command.burst_bytes - width) // (parts - 1))
