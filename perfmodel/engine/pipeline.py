@@ -19,7 +19,7 @@ from perfmodel.engine.source import in_source_terms, user_error
 from perfmodel.engine.timing.simulation import Conditions, simulate
 from perfmodel.model.errors import Finding, KernelError, merge_findings
 from perfmodel.model.gm_accesses import GmAccesses
-from perfmodel.model.program import GlobalArray
+from perfmodel.model.program import GlobalArray, ScalarAccess
 from perfmodel.model.timeline import Timeline
 
 
@@ -75,9 +75,10 @@ def run_stages(
 
 
 def _raise_why_stopped(recording: Recording, setup: Setup, gm: GlobalMemory) -> NoReturn:
-    """A race may be what gave the kernel the values that it stumbled over, so races are looked for all the same."""
+    """If the kernel has read values, a race may have given it the one that it stumbled over."""
     races = []
-    if recording.programs:
+    commands = (command for program in recording.programs for command in program.commands)
+    if any(type(command) is ScalarAccess and not command.writes for command in commands):
         ordering = Checks(recording.programs, gm.arrays, setup.device, auto_sync=setup.auto_sync).ordering()
         races = [finding for finding in ordering if finding.severity == "fault"]
     if recording.exception is None:

@@ -61,7 +61,9 @@ def test_buffers_and_calls_have_their_names_in_the_source(tmp_path):
 def test_without_data_a_value_that_is_read_may_be_an_operand_but_may_not_steer(tmp_path):
     body = "Muls(y, x, 100 / x.GetValue(0) + 1, 64);"
     kernel, x = kernel_of(tmp_path, TILES % body), X + 1
-    assert pm.launch(kernel, x, x.copy(), cores=5, data=False).task_us == pm.launch(kernel, x, x.copy(), cores=5).task_us
+    assert (
+        pm.launch(kernel, x, x.copy(), cores=5, data=False).task_us == pm.launch(kernel, x, x.copy(), cores=5).task_us
+    )
     with pytest.raises(pm.InputError, match=r"read at .*kernel.cpp:8 is needed at .*kernel.cpp:9"):
         run_tiles(tmp_path, "short n = x.GetValue(0) * 2;\nAdds(y, x, 1, n);", data=False)
 

@@ -34,7 +34,19 @@ class Generator:
         self.rng = random.Random(seed)
 
     def place(self):
-        choices = ["s.a", "s.b", "s.c", "l.low", "l.middle", "l.high", "l.s.c", "total", "*alias", "a[v0 & 7]", "l.v[v1 & 3]"]
+        choices = [
+            "s.a",
+            "s.b",
+            "s.c",
+            "l.low",
+            "l.middle",
+            "l.high",
+            "l.s.c",
+            "total",
+            "*alias",
+            "a[v0 & 7]",
+            "l.v[v1 & 3]",
+        ]
         return self.rng.choice(choices + [f"v{number}" for number in range(2, len(INTEGERS))])
 
     def value(self, depth):
@@ -84,7 +96,9 @@ class Generator:
         )
 
     def program(self):
-        variables = "".join(f"{name} v{number} = n * {self.rng.getrandbits(40)};" for number, name in enumerate(INTEGERS))
+        variables = "".join(
+            f"{name} v{number} = n * {self.rng.getrandbits(40)};" for number, name in enumerate(INTEGERS)
+        )
         return variables + LOCALS + "\n".join(self.statement(2) for _ in range(25))
 
 

@@ -44,7 +44,9 @@ FAULTS = [
 @pytest.fixture(scope="module")
 def faulty(tmp_path_factory):
     """One kernel with a fault on each line, since compiling is what takes the time."""
-    functions = "".join(f"\nvoid f{at}(__gm__ int64_t* out, int n) {{ {body} }}" for at, (body, *_) in enumerate(FAULTS))
+    functions = "".join(
+        f"\nvoid f{at}(__gm__ int64_t* out, int n) {{ {body} }}" for at, (body, *_) in enumerate(FAULTS)
+    )
     calls = "".join(f"if (which == {at}) f{at}(out, 5);" for at in range(len(FAULTS)))
     text = f"{HELPERS}{functions}\n__global__ void k(__gm__ int64_t* out, int which) {{ {calls} }}"
     return kernel_of(tmp_path_factory.mktemp("faults"), text)
@@ -127,11 +129,15 @@ def test_what_cannot_run_here_is_listed_before_the_launch(tmp_path):
     body = 'asm volatile("nop");\n__atomic_fetch_add(out, 1, 0);\nsystem("ls");\nout[0] = (long double)n / 3;'
     with pytest.raises(pm.KernelError) as raised:
         scalar_kernel(tmp_path, body, 'extern "C" int system(const char*);')
-    assert [(each.kind, *lines_of(each)) for each in raised.value.findings] == [("unsupported", n) for n in (1, 2, 3, 4)]
+    assert [(each.kind, *lines_of(each)) for each in raised.value.findings] == [
+        ("unsupported", n) for n in (1, 2, 3, 4)
+    ]
 
 
 def test_printf_prints_core_by_core(tmp_path, capsys):
-    body = 'const char* words[] = {"no", "yes"}; printf("%d:%s %5.2f %lx%%|", (int)GetBlockIdx(), words[n], 0.5f, 255L);'
+    body = (
+        'const char* words[] = {"no", "yes"}; printf("%d:%s %5.2f %lx%%|", (int)GetBlockIdx(), words[n], 0.5f, 255L);'
+    )
     outputs(scalar_kernel(tmp_path, body), 1, 1, cores=2)
     assert capsys.readouterr().out == "0:yes  0.50 ff%|1:yes  0.50 ff%|"
 

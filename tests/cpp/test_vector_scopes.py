@@ -100,7 +100,9 @@ def test_a_loop_takes_the_time_of_the_same_hardware_loop_in_python(tmp_path):
         rows(*(ac.LocalTensor(ac.float32, ac.TPosition.VECCALC, address, 512) for address in (0, 2048)))
 
     compiled = pm.launch(looped(tmp_path, "for (uint16_t i = 0; i < trips; i++)"), X, X.copy(), 8)
-    durations = [run.events.query("op in ('k', 'rows')").eval("end - start").item() for run in (compiled, pm.launch(in_python))]
+    durations = [
+        run.events.query("op in ('k', 'rows')").eval("end - start").item() for run in (compiled, pm.launch(in_python))
+    ]
     assert durations[0] == pytest.approx(durations[1]) and not complaints(compiled.findings)
 
 
@@ -112,7 +114,11 @@ def test_a_loop_takes_the_time_of_the_same_hardware_loop_in_python(tmp_path):
         ("for (uint16_t i = 0; i < trips; i++)", "if (i == 3) continue;", "holds a branch"),
         ("for (uint16_t i = 0; i < trips; i++)", "trips += i == 9;", "changes its own bound"),
         ("for (uint16_t i = 0; i < trips; i++)", "Duplicate(r, 0.5f * i);", "float arithmetic"),
-        ("".join(f"for (uint16_t {n} = 0; {n} < 1; {n}++)" for n in "pqst") + "for (uint16_t i = 0; i < 8; i++)", "", "nest"),
+        (
+            "".join(f"for (uint16_t {n} = 0; {n} < 1; {n}++)" for n in "pqst") + "for (uint16_t i = 0; i < 8; i++)",
+            "",
+            "nest",
+        ),
     ],
 )
 def test_a_loop_that_the_vendors_compiler_degrades_runs_with_a_warning(tmp_path, loop, extra, words):

@@ -111,7 +111,7 @@ def test_leading_axes_are_kept():
         (lambda a: {"comb": a["comb"].astype(np.float16)}, "'comb' has dtype f16"),
         (lambda a: {"residual": a["residual"].astype(np.float16)}, "'residual' has dtype f16"),
         (lambda a: {"x": a["x"].astype(np.float64)}, "float64"),
-        (lambda a: {name: array[:0] for name, array in a.items()}, "no elements"),
+        (lambda a: {name: array[:0] for name, array in a.items()}, "tokens must be a whole number"),
         (lambda a: {"x": a["x"][0]}, "needs"),
         (lambda a: {"residuals": a["residual"]}, "Did you mean 'residual'"),
         (lambda a: {"x": a["x"].tolist()}, "NumPy array"),
