@@ -10,6 +10,7 @@ from perfmodel.model.errors import Finding, InputError, KernelError
 if TYPE_CHECKING:
     from perfmodel.api.launching import checked_cores as checked_cores
     from perfmodel.api.launching import launch as launch
+    from perfmodel.api.operators.operator import Operator as Operator
     from perfmodel.api.results import Run as Run
     from perfmodel.api.workloads.definition import Count as Count
     from perfmodel.api.workloads.definition import InOut as InOut
@@ -40,6 +41,7 @@ _HOMES = {
     "model.device": "Device load_device",
     "cpp.kernel": "load_source",
     "api.launching": "checked_cores launch",
+    "api.operators.operator": "Operator",
     "api.results": "Run",
     "studies.sweeping": "Tuning sweep tune",
     "studies.validation.vector_cases": "explain_vector_function",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -14,8 +15,9 @@ _RESERVED_UB = {"asc_reserved_ubuf": "the vendor's library", "vf_stack_reserved_
 
 
 def add_workload_arguments(parser: argparse.ArgumentParser, values: str = "VALUE") -> None:
-    parser.add_argument("kernel", help="a built-in kernel, or FILE.py:NAME")
+    parser.add_argument("kernel", help="a built-in kernel, FILE.py:NAME, or an operator's folder")
     parser.add_argument("parameters", nargs="*", metavar=f"NAME={values}", help="see perfmodel list")
+    add_sources_argument(parser)
     parser.add_argument("--device", help="950pr (the default), 950dt, l300 or FILE.toml")
     parser.add_argument("--l2-start", help="what L2 holds at the start: streaming (the default), empty or inputs")
     parser.add_argument("--first-launch", action="store_true", default=None, help="code and arguments are cold")
@@ -40,8 +42,26 @@ def add_workload_arguments(parser: argparse.ArgumentParser, values: str = "VALUE
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
 
 
+def add_sources_argument(parser: argparse.ArgumentParser) -> None:
+    meaning = "other checkouts that an operator's code needs, such as opbase; also PERFMODEL_SOURCES"
+    parser.add_argument("--sources", nargs="+", action=_Sources, metavar="DIR", help=meaning)
+
+
+class _Sources(argparse.Action):
+    """Takes the folders after the option. `NAME=VALUE` words among them are kept apart, as parameters."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, words: Any, option: str | None = None) -> None:
+        parameters = [word for word in words if "=" in word and not os.path.isdir(word)]
+        namespace.sources = [*(namespace.sources or ()), *(word for word in words if word not in parameters)]
+        namespace.later_parameters = [*getattr(namespace, "later_parameters", ()), *parameters]
+
+
+def given_parameters(arguments: argparse.Namespace) -> dict[str, str]:
+    return assignments([*arguments.parameters, *getattr(arguments, "later_parameters", ())])
+
+
 def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = ("device", "l2_start", "first_launch", "auto_sync", "lockstep", "max_commands", *_RESERVED_UB)
+    names = ("sources", "device", "l2_start", "first_launch", "auto_sync", "lockstep", "max_commands", *_RESERVED_UB)
     return {name: getattr(arguments, name) for name in names if getattr(arguments, name) is not None}
 
 

@@ -7,19 +7,26 @@ import inspect
 import json
 import sys
 import textwrap
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 
-from perfmodel.api.workloads.catalog import built_in_names, find_workload
+from perfmodel.api.workloads.catalog import built_in_names, find_workload, names_operator
 from perfmodel.cli import FINE
-from perfmodel.model.device import device_names, load_device
+from perfmodel.cli.arguments import add_sources_argument
+from perfmodel.model.device import DEFAULT_DEVICE, device_names, load_device
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("kernels", nargs="*", metavar="KERNEL", help="only these; FILE.py:NAME works too")
+    parser.add_argument(
+        "kernels", nargs="*", metavar="KERNEL", help="only these; FILE.py:NAME or an operator's folder too"
+    )
+    add_sources_argument(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
 
 
 def main(arguments: argparse.Namespace) -> int:
+    if len(arguments.kernels) == 1 and names_operator(arguments.kernels[0]):
+        return list_operator(arguments.kernels[0], arguments.sources or (), None, as_object=arguments.json)
     with redirect_stdout(sys.stderr):
         workloads = [find_workload(name) for name in arguments.kernels or built_in_names()]
     defaults = {w.name: {name: _shown(value) for name, value in w.defaults.items()} for w in workloads}
@@ -36,6 +43,15 @@ def main(arguments: argparse.Namespace) -> int:
     print("Devices")
     for name, description in devices.items():
         print(f"  {name:<18} {description}")
+    return FINE
+
+
+def list_operator(folder: str, sources: Sequence[str], device: str | None, *, as_object: bool) -> int:
+    from perfmodel.api.operators.listing import listing_for_json
+    from perfmodel.api.operators.operator import Operator
+
+    operator = Operator(folder, sources, device or DEFAULT_DEVICE)
+    print(json.dumps(listing_for_json(operator.definition)) if as_object else operator)
     return FINE
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
-from perfmodel.cli.arguments import add_workload_arguments, assignments, given_options, literal
+from perfmodel.cli.arguments import add_workload_arguments, given_options, given_parameters, literal
 from perfmodel.engine.interrupts import interrupts_deferred
 from perfmodel.model.errors import InputError
 from perfmodel.studies.sweeping.saving import Destination
@@ -32,7 +32,7 @@ def add_point_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def given_values(arguments: argparse.Namespace) -> dict[str, Any]:
-    values = {name: _values(name, text) for name, text in assignments(arguments.parameters).items()}
+    values = {name: _values(name, text) for name, text in given_parameters(arguments).items()}
     for name, option in given_options(arguments).items():
         if name in values:
             raise InputError(f"{name} is given twice")
@@ -43,7 +43,7 @@ def given_values(arguments: argparse.Namespace) -> dict[str, Any]:
 def _values(name: str, text: str) -> Any:
     """One value, or an iterator over several."""
     parts: list[Sequence[Any]] = []
-    for word in map(str.strip, text.split(",")):
+    for word in map(str.strip, _outside_brackets(text)):
         if not word:
             raise InputError(f"{name}={text} has an empty value; write lists without spaces, as in {name}=8,64")
         if match := _RANGE.fullmatch(word):
@@ -54,6 +54,16 @@ def _values(name: str, text: str) -> Any:
         else:
             parts.append([literal(word)])
     return parts[0][0] if len(parts) == 1 and not match else (value for part in parts for value in part)
+
+
+def _outside_brackets(text: str) -> list[str]:
+    """The text cut at its commas, except those within a list such as `[0,1]`."""
+    words: list[str] = []
+    depth = 0
+    for part in text.split(","):
+        words.append(f"{words.pop()},{part}" if depth > 0 else part)
+        depth += part.count("[") - part.count("]")
+    return words
 
 
 @contextmanager

@@ -9,9 +9,11 @@ from contextlib import redirect_stdout
 from dataclasses import asdict
 from typing import Any
 
+from perfmodel.api.workloads.catalog import names_operator
 from perfmodel.api.workloads.running import run
 from perfmodel.cli import FAULT, FINE
-from perfmodel.cli.arguments import add_workload_arguments, assignments, given_options, literal
+from perfmodel.cli.arguments import add_workload_arguments, assignments, given_options, given_parameters, literal
+from perfmodel.cli.listing import list_operator
 from perfmodel.model.errors import InputError, KernelError
 
 
@@ -20,16 +22,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--timing-only", action="store_true", help="checks and timing, without tensors")
     parser.add_argument("--no-verify", action="store_true", help="compute the outputs, but skip the reference")
     parser.add_argument("--rule", help="compare by strict, exact or vendor, in place of the kernel's own tolerance")
-    parser.add_argument("--seed", type=int, default=0, help="for the inputs")
+    parser.add_argument("--seed", type=int, help="for the inputs")
     for option, what in (("--input", "an input"), ("--golden", "an expected output")):
         parser.add_argument(option, action="append", default=[], metavar="NAME=FILE", help=f"{what}: .npy, or raw")
     parser.add_argument("--out", metavar="DIR", help="write report.html, timeline.png, trace.json and msprof's CSV")
 
 
 def main(arguments: argparse.Namespace) -> int:
+    parameters = given_parameters(arguments)
+    if not parameters and not arguments.input and names_operator(arguments.kernel):
+        return list_operator(arguments.kernel, arguments.sources or (), arguments.device, as_object=arguments.json)
     keywords: dict[str, Any] = {"data": not arguments.timing_only, "verify": not arguments.no_verify}
     keywords |= {"rule": arguments.rule, "seed": arguments.seed, **given_options(arguments)}
-    keywords |= {name: literal(text) for name, text in assignments(arguments.parameters).items()}
+    keywords |= {name: literal(text) for name, text in parameters.items()}
     files = {"inputs": assignments(arguments.input), "golden": assignments(arguments.golden)}
     keywords |= {name: paths for name, paths in files.items() if paths}
     if arguments.golden and not (keywords["data"] and keywords["verify"]):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import math
+import mmap
 import os
 import sys
 from collections.abc import Iterator
@@ -11,6 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from perfmodel.model.errors import InputError
+
+MAP_NORESERVE = 0x4000 if sys.platform == "linux" else 0
+"""Without it, Linux refuses a mapping that is larger than the machine's memory."""
 
 _USABLE_SHARE = 0.9
 _ALWAYS_FITS = 16 << 20
@@ -24,6 +28,13 @@ _REMEDY = "a timing-only run needs no memory for tensors"
 
 class TensorsTooLarge(InputError, MemoryError):
     """Raised before anything is allocated."""
+
+
+def lazy_pages(size: int) -> mmap.mmap:
+    """Zeros that cost nothing until they are written, however much more they are than this machine has."""
+    if sys.platform == "win32":
+        return mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    return mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | MAP_NORESERVE)
 
 
 def check_room(needed: int) -> None:

@@ -1,15 +1,21 @@
-"""Finds a workload by name: a built-in one, or `FILE.py:NAME`."""
+"""Finds a workload by name: a built-in one, `FILE.py:NAME`, or an operator's folder."""
 
 from __future__ import annotations
 
 import importlib
+import os
 import pkgutil
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from perfmodel.api.workloads.definition import Workload
 from perfmodel.api.workloads.neighbours import Neighbours
 from perfmodel.model.errors import InputError, unknown_name
+
+if TYPE_CHECKING:
+    from perfmodel.api.operators.workload import OperatorWorkload
 
 BUILT_IN_PACKAGE = "perfmodel_kernels"
 """Each public module in it holds the workload of its own name."""
@@ -18,6 +24,31 @@ BUILT_IN_PACKAGE = "perfmodel_kernels"
 def built_in_names() -> list[str]:
     modules = pkgutil.iter_modules(importlib.import_module(BUILT_IN_PACKAGE).__path__)
     return sorted(module.name for module in modules if not module.name.startswith("_"))
+
+
+def names_operator(spec: object, values: Iterable[Any] = ()) -> bool:
+    """A built-in kernel keeps its name beside a folder of the same, unless one of the `values` describes a tensor."""
+    if not isinstance(spec, str | os.PathLike):
+        return hasattr(spec, "definition")
+    if isinstance(spec, str) and spec.lower() in built_in_names():
+        return os.path.isdir(spec) and any(isinstance(value, str) and ":" in value for value in values)
+    path = os.path.expanduser(spec)
+    return ".py" not in Path(path).name and (os.sep in path or os.path.isdir(path.partition(":")[0]))
+
+
+def find_runnable(spec: Any, keywords: Mapping[str, Any]) -> tuple[Workload | OperatorWorkload, dict[str, Any]]:
+    """A workload or an operator, and the keywords that are left once an operator has taken its `sources`."""
+    keywords = dict(keywords)
+    listed = (item for value in keywords.values() for item in (value if isinstance(value, list) else [value]))
+    if not names_operator(spec, listed):
+        return find_workload(os.fspath(spec) if isinstance(spec, os.PathLike) else spec), keywords
+    from perfmodel.api.operators.workload import OperatorWorkload
+
+    if isinstance(spec, OperatorWorkload):
+        return spec, keywords
+    device = keywords.get("device")
+    sources = keywords.pop("sources", ())
+    return OperatorWorkload(spec, sources, device[0] if isinstance(device, list) else device), keywords
 
 
 def find_workload(spec: str | Workload) -> Workload:

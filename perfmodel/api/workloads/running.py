@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from perfmodel.api.launching import OPTION_NAMES, Options, execute
 from perfmodel.api.results import Run
-from perfmodel.api.workloads.catalog import find_workload
+from perfmodel.api.workloads.catalog import find_runnable
 from perfmodel.api.workloads.definition import InOut, Input, Output, Tensor, Workload
 from perfmodel.api.workloads.inputs import (
     array_for,
@@ -29,16 +30,20 @@ from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.model.whole_numbers import whole_number
 
+if TYPE_CHECKING:
+    from perfmodel.api.operators.operator import Operator
+    from perfmodel.api.operators.workload import OperatorWorkload
+
 
 def run(
-    workload: str | Workload,
+    workload: str | os.PathLike[str] | Workload | Operator | OperatorWorkload,
     /,
     *,
     inputs: Mapping[str, Source] | None = None,
     golden: Mapping[str, Source] | None = None,
     verify: bool = True,
     rule: Rule | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     **keywords: Any,
 ) -> Run:
     """Runs a built-in kernel, `FILE.py:NAME` or a `@workload`, with its parameters as keywords.
@@ -46,10 +51,17 @@ def run(
     Inputs that are not given are seeded. The outputs are checked against `golden`, or else the workload's
     reference, under its own tolerance or `rule`. Raises `KernelError` for a fault or a wrong result.
     An input or a golden output may be the path of a `.npy` or a raw file. For the other keywords, see `Options`.
+
+    An operator's folder takes its tensors (`x="bf16:32x7168"`) and attributes as keywords, and in `sources` the other
+    checkouts that its code needs.
     """
-    found = find_workload(workload)
+    if verify not in (True, False):
+        raise InputError(f"verify must be true or false, not {verify!r}")
+    found, keywords = find_runnable(workload, keywords)
+    if not isinstance(found, Workload):
+        return found.run(inputs, golden, verify, rule, seed, keywords)
     with found.imports():
-        return _run(found, inputs, golden, verify, rule, seed, keywords)
+        return _run(found, inputs, golden, verify, rule, 0 if seed is None else seed, keywords)
 
 
 def _run(
@@ -61,8 +73,6 @@ def _run(
     seed: int,
     keywords: dict[str, Any],
 ) -> Run:
-    if verify not in (True, False):
-        raise InputError(f"verify must be true or false, not {verify!r}")
     options = Options.of({name: keywords.pop(name) for name in OPTION_NAMES if name in keywords})
 
     def as_declared() -> list[Tensor]:

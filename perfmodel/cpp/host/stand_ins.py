@@ -19,7 +19,6 @@ _CONTEXT_HEADERS = """compute_node_info continuous_vector extended_kernel_contex
     storage_format storage_shape stride tensor tiling_context tiling_data tiling_parse_context"""
 _TOOLKIT_HEADERS = {
     "": "securec dlog_pub slog",
-    "acl": "acl acl_base acl_rt",
     "aclnn/opdev": "platform",
     "ascendc/host_api/tiling": "template_argument",
     "base": "alog_pub dlog_pub err_msg log_types",

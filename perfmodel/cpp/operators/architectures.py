@@ -19,8 +19,6 @@ class Architecture:
     number: int
     folder: str
     """Where operators keep their sources for it."""
-    kernel_macros: Mapping[str, int]
-    """What kernels test to tell it from other chips."""
     vector_cores_per_cube: int
     library_workspace_bytes: int
     """Ascend C keeps this much at the front of every workspace."""
@@ -38,7 +36,6 @@ ASCEND_950 = Architecture(
     other_soc_names=("ascend910_95",),
     number=3510,
     folder="arch35",
-    kernel_macros={"__NPU_ARCH__": 3510, "__CCE_AICORE__": 310, "__DAV_C310__": 1, "__DAV_VEC__": 1},
     vector_cores_per_cube=2,
     library_workspace_bytes=16 << 20,
     local_memory_kept=0,

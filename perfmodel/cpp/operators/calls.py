@@ -13,6 +13,8 @@ from perfmodel.cpp.operators.definition import OperatorDefinition
 from perfmodel.cpp.operators.tensor_types import TensorType
 from perfmodel.model.dtypes import Array
 
+_MOST_VALUES_SHOWN = 16
+
 
 @dataclass(frozen=True)
 class TensorSpec:
@@ -54,7 +56,13 @@ class OperatorCall:
     """A value for each attribute of the definition."""
 
     def __str__(self) -> str:
-        return " ".join(f"{name}={'+'.join(map(str, items))}" for name, items in self.inputs.items())
+        """Its inputs as a user writes them, with the values that the host code reads if they are few."""
+        words = {name: "+".join(map(str, items)) for name, items in self.inputs.items()}
+        for name in (each.name for each in self.definition.inputs if each.is_value_dependent):
+            match self.inputs.get(name):
+                case [TensorSpec(values=np.ndarray() as values) as tensor] if tensor.size <= _MOST_VALUES_SHOWN:
+                    words[name] = f"{tensor.type}:{np.atleast_1d(values).tolist()}".replace(" ", "")
+        return " ".join(f"{name}={word}" for name, word in words.items())
 
 
 def packed(values: Array, of_type: TensorType) -> Array:

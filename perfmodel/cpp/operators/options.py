@@ -14,6 +14,11 @@ from perfmodel.model.errors import InputError
 
 _LIBRARY_TABLE = "scripts/kernel/binary_config/ascendc_config.json"
 """Options by operator, for those whose own build files give none."""
+_RESERVED_UB = {
+    "asc_reserved_ubuf": "__ASC_DISABLE_RESERVED_UBUF__",
+    "vf_stack_reserved_ubuf": "__ASC_DISABLE_VF_STACK_RESERVED__",
+}
+"""The parts of UB that a flag can free, each with the macro that then tells the kernel."""
 _OFF = ("false", "off", "no", "0")
 
 
@@ -30,9 +35,18 @@ class KernelOptions:
         return not settings or settings[-1].lower() not in _OFF
 
     @property
+    def switched_off(self) -> list[str]:
+        """The options of a run that are on by default and that this build turns off."""
+        return ["auto_sync"] * (not self.auto_sync) + [name for name in _RESERVED_UB if self._disables(name)]
+
+    @property
     def defines(self) -> dict[str, str]:
         pairs = (flag[2:].partition("=") for flag in self.flags if flag.startswith("-D") and "$" not in flag)
-        return {name: value if equals else "1" for name, equals, value in pairs if name}
+        implied = {macro: "1" for name, macro in _RESERVED_UB.items() if self._disables(name)}
+        return implied | {name: value if equals else "1" for name, equals, value in pairs if name}
+
+    def _disables(self, option: str) -> bool:
+        return f"--cce-disable-{option.replace('_', '-')}" in self.flags
 
     @property
     def include_dirs(self) -> list[Path]:

@@ -132,7 +132,8 @@ def macro_calls(code: str, name: str) -> Iterator[list[str]]:
 
 def number(text: str) -> int:
     """As for the vendor's build, this must be arithmetic on literals once the preprocessor has run."""
-    plain = re.sub(r"\b(0[xX][0-9a-fA-F]+|\d+)[uUlL]+\b", r"\1", text).replace("true", "1").replace("false", "0")
+    plain = re.sub(r"\b(0[xX][0-9a-fA-F]+|\d+)[uUlL]+\b", r"\1", text)
+    plain = plain.replace("true", "1").replace("false", "0")
     try:
         return _evaluated(ast.parse(" ".join(plain.split()), mode="eval").body)
     except (SyntaxError, KeyError, ValueError, ArithmeticError, RecursionError):

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import mmap
 from collections.abc import Sequence
 
 import numpy as np
 
+from perfmodel.engine.host_memory import lazy_pages
 from perfmodel.engine.native.context import FILLER_TAGS
 from perfmodel.engine.replay.history import BEFORE_LAUNCH
 from perfmodel.engine.replay.routines import ArrayWord
@@ -120,8 +120,8 @@ class GlobalMemory:
 
     def _companion(self, array: GlobalArray, word: ArrayWord) -> Array:
         if (array.index, word) not in self._companions:
-            # Private anonymous pages cost nothing until they are written. A vector load may run past the last byte.
-            pages = mmap.mmap(-1, array.nbytes + ALLOCATION_ALIGNMENT, access=mmap.ACCESS_COPY)
+            # A vector load may run past the last byte.
+            pages = lazy_pages(array.nbytes + ALLOCATION_ALIGNMENT)
             self._companions[array.index, word] = found = np.frombuffer(pages, np.uint8)[: array.nbytes]
             self._words[array.index, word] = found.ctypes.data
         return self._companions[array.index, word]

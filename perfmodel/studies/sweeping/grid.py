@@ -9,16 +9,19 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from perfmodel.api.launching import OPTION_NAMES, Options
-from perfmodel.api.workloads.catalog import find_workload
+from perfmodel.api.workloads.catalog import find_runnable
 from perfmodel.api.workloads.definition import Workload
 from perfmodel.engine.checks.tolerances import tolerance_for
 from perfmodel.model.device import Device, load_device
 from perfmodel.model.errors import InputError, unknown_name
+
+if TYPE_CHECKING:
+    from perfmodel.api.operators.workload import OperatorWorkload
 
 MOST_POINTS = 100_000
 ARRAY_KEYWORDS = ("inputs", "golden")
@@ -29,7 +32,7 @@ RUN_KEYWORDS = (*OPTION_NAMES, "verify", "rule", "seed", *ARRAY_KEYWORDS)
 class Grid:
     """Points are numbered as nested loops would meet them, with the last name varying fastest."""
 
-    workload: Workload
+    workload: Workload | OperatorWorkload
     values: dict[str, list[Any]]
     """The values of each keyword. One that is not swept has a single value."""
     swept: list[str]
@@ -37,9 +40,12 @@ class Grid:
     """Each device is read once, so that all points see one version of its file and share cached timings."""
 
     @classmethod
-    def of(cls, spec: str | Workload, given: Mapping[str, Any]) -> Grid:
+    def of(cls, spec: Any, given: Mapping[str, Any]) -> Grid:
         """Raises `InputError` for a mistake that would make every point fail, such as a misspelt name."""
-        workload = find_workload(spec)
+        several = {
+            name: _listed(name, value) for name, value in given.items() if is_several(value) and name != "sources"
+        }
+        workload, given = find_runnable(spec, {**given, **several})
         known = [*workload.defaults, *RUN_KEYWORDS]
         for name in (name for name in given if name not in known):
             raise unknown_name(f"parameter of {workload.name}", name, known)
@@ -125,7 +131,7 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic | np.ndarray) and value.ndim == 0 else value
 
 
-def _check_fixed(workload: Workload, fixed: Mapping[str, Any], swept: list[str]) -> None:
+def _check_fixed(workload: Workload | OperatorWorkload, fixed: Mapping[str, Any], swept: list[str]) -> None:
     required = [name for name, default in workload.defaults.items() if default is inspect.Parameter.empty]
     for name in (name for name in required if name not in fixed and name not in swept):
         raise InputError(f"{workload.name} needs a value for {name}")

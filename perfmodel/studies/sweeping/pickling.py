@@ -56,8 +56,12 @@ def unpacked(packed: bytes) -> PointRunner:
     return PointRunner(pickle.loads(packed))
 
 
-def is_built_in(workload: Workload) -> bool:
-    return workload.name in built_in_names() and find_workload(workload.name) is workload
+def is_built_in(workload: object) -> bool:
+    return (
+        isinstance(workload, Workload)
+        and workload.name in built_in_names()
+        and find_workload(workload.name) is workload
+    )
 
 
 def _reduced(value: Any) -> tuple[Any, ...] | None:
@@ -81,8 +85,10 @@ def _annotated(fields: dict[str, Any], hints: dict[str, Any]) -> Workload:
     return workload
 
 
-def _users_modules(workload: Workload) -> list[ModuleType]:
+def _users_modules(workload: object) -> list[ModuleType]:
     """The workload's module and those imported from its folder. A worker may lack them, or hold older ones."""
+    if not isinstance(workload, Workload):
+        return []  # An operator is read from its folder, which a worker must see at the same path.
     home = sys.modules.get(workload.plan.__module__)
     folder = Path(getattr(home, "__file__", None) or "notebook").resolve().parent
     if home is None or is_built_in(workload) or (is_installed(folder) and not workload.neighbours):

@@ -30,6 +30,8 @@ class Search:
     def of(cls, spec: str | Workload, given: Mapping[str, Any]) -> Search:
         asked = Grid.of(spec, given)
         workload, defaults = asked.workload, asked.workload.defaults
+        if not isinstance(workload, Workload):
+            raise InputError(f"nothing to tune in {workload.name}, whose own host code chooses its tiling; use sweep")
         device = next(iter(asked.devices.values()), None) or load_device(DEFAULT_DEVICE)
         varied = [name for name in asked.swept if name not in RUN_KEYWORDS or len(asked.values[name]) > 1]
         fixed = {name: values[0] for name, values in asked.values.items() if name not in varied}
@@ -49,7 +51,7 @@ class Search:
             )
         grid = Grid.of(workload, fixed | searched)
         for name in varied:
-            _check_is_tiling(grid, name, device)
+            _check_is_tiling(workload, grid, name, device)
         unchanged = {name: [defaults[name]] for name in searched}
         has_default = all(defaults[name] is not inspect.Parameter.empty for name in searched)
         return cls(
@@ -71,9 +73,9 @@ def _core_counts(cores: int) -> tuple[list[int], list[int]]:
     return many, [1 << power for power in range((many[0] - 1).bit_length())]
 
 
-def _check_is_tiling(grid: Grid, name: str, device: Device) -> None:
+def _check_is_tiling(workload: Workload, grid: Grid, name: str, device: Device) -> None:
     """Refuses a parameter that changes the tensors: the search would only find that the smallest problem is fastest."""
-    workload, problems = grid.workload, set()
+    problems = set()
     start = {key: values[0] for key, values in grid.values.items() if key not in RUN_KEYWORDS}
     for value in grid.values[name] if name not in (*RUN_KEYWORDS, *workload.tuning, "cores") else ():
         with suppress(Exception):  # The search will meet the same error, and report it.

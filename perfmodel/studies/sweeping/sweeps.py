@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -49,7 +50,7 @@ class SweepResults:
 
 
 def sweep(
-    workload: str | Workload, /, executor: Any = None, *, workers: int | None = None, **values: Any
+    workload: str | os.PathLike[str] | Workload, /, executor: Any = None, *, workers: int | None = None, **values: Any
 ) -> pd.DataFrame:
     """A row for each combination of the values given as lists. Single values are fixed.
 

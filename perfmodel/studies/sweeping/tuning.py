@@ -166,7 +166,7 @@ def best_of(search: Search, executor: Any, workers: int | None) -> Tuning:
         finished = False
     trials.sort(key=_merit)
     if not trials or trials[0].outcome.error:
-        raise _no_tiling(search.grid.workload, trials) if finished else KeyboardInterrupt
+        raise _no_tiling(search.grid.workload.name, trials) if finished else KeyboardInterrupt
     winner = trials[0]
     return Tuning(
         kernel=search.grid.workload.name,
@@ -217,9 +217,9 @@ def _verify_fastest(ranked: Sequence[_Trial]) -> tuple[Run | None, str]:
     return None, ""
 
 
-def _no_tiling(workload: Workload, trials: Sequence[_Trial]) -> Exception:
+def _no_tiling(name: str, trials: Sequence[_Trial]) -> Exception:
     telling = min(trials, key=lambda trial: (trial.outcome.verified is not False, trial.outcome.error_kind == REFUSED))
     tiling = " ".join(f"{name}={value}" for name, value in telling.tiling.items())
-    message = f"none of {len(trials):,} tilings of {workload.name} works. At {tiling}: {telling.outcome.error}"
+    message = f"none of {len(trials):,} tilings of {name} works. At {tiling}: {telling.outcome.error}"
     kind = str(telling.outcome.error_kind)
     return InputError(message) if kind in (REFUSED, NO_MEMORY) else KernelError([Finding(kind, message)])

@@ -9,6 +9,13 @@ class json {
 public:
     using exception = std::runtime_error;
 
+    json() = default;
+    // Code that saves its results as JSON must compile too. What it stores is dropped.
+    template <class T> json(const T&) {}
+    static json object() { return {}; }
+    static json array() { return {}; }
+    template <class T> void push_back(const T&) {}
+
     static json parse(const std::string& text) { return text == "{}" ? json() : throw Missing(); }
     bool empty() const { return true; }
     size_t size() const { return 0; }
@@ -21,10 +28,13 @@ public:
     std::string dump(int = 0) const { return "{}"; }
     const json* begin() const { return this; }
     const json* end() const { return this; }
+    const json* cbegin() const { return this; }
+    const json* cend() const { return this; }
     template <class Key> const json* find(const Key&) const { return end(); }
     template <class Key> bool contains(const Key&) const { return false; }
     template <class Key> size_t count(const Key&) const { return 0; }
     template <class Key> const json& operator[](const Key&) const { return *this; }
+    template <class Key> json& operator[](const Key&) { return *this; }
     template <class Key> const json& at(const Key&) const { throw Missing(); }
     template <class Key, class T> T value(const Key&, T otherwise) const { return otherwise; }
     template <class T> T get() const { throw Missing(); }

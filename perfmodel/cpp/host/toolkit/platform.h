@@ -73,6 +73,7 @@ public:
     uint32_t GetLibApiWorkSpaceSize() const;
     uint32_t GetVecRegLen() const;
     void GetCoreMemSize(const CoreMemType& memory, uint64_t& bytes) const;
+    void GetCoreMemBw(const CoreMemType&, uint64_t& bytes_per_cycle) const { bytes_per_cycle = 0; }  // Not known.
     void ReserveLocalMemory(ReservedSize size) { reserved_bytes_ = 8192 << static_cast<int>(size); }
     SocVersion GetSocVersion() const;
     NpuArch GetCurNpuArch() const;

@@ -1,0 +1,1 @@
+"""Runs an operator from its own folder: its host code plans the launch, and its kernel runs."""

@@ -1,0 +1,160 @@
+"""Lays an operator's tensors out in global memory, as the runtime does before a launch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from perfmodel.api.operators.arrays import LARGEST_DENSE, seeded_values, sparse_copy, storage, stored, untouched
+from perfmodel.ascendc.global_tensor import GlobalAddress
+from perfmodel.cpp.operators.calls import OperatorCall, TensorSpec, unpacked
+from perfmodel.cpp.operators.definition import TensorDefinition
+from perfmodel.cpp.runtime.entry_arguments import gm_pointer
+from perfmodel.engine.host_memory import check_room
+from perfmodel.engine.replay.global_memory import lay_out
+from perfmodel.model.device import Device
+from perfmodel.model.dtypes import Array, uint8, uint64
+from perfmodel.model.errors import InputError
+from perfmodel.model.program import GlobalArray
+
+_SHAPE_WORDS = 9
+"""What a kernel writes for each output whose shape it finds out: the number of axes, and up to eight sizes."""
+_RANK_MASK = 0x7FFF_FFFF
+
+
+def item_names(definition: TensorDefinition, items: Sequence[object]) -> list[str]:
+    """What results and findings call a tensor, or each tensor of a list."""
+    is_list = definition.presence == "list"
+    return [f"{definition.name}[{index}]" if is_list else definition.name for index in range(len(items))]
+
+
+def with_seeded_values(call: OperatorCall, seed: int, *, only_for_host: bool = False) -> OperatorCall:
+    """Every input has values afterwards, or with `only_for_host` those that the host code reads."""
+    inputs = dict(call.inputs)
+    for definition in call.definition.inputs:
+        if (items := inputs.get(definition.name)) and (definition.is_value_dependent or not only_for_host):
+            inputs[definition.name] = tuple(
+                item if item.values is not None else replace(item, values=seeded_values(name, item, seed))
+                for name, item in zip(item_names(definition, items), items, strict=True)
+            )
+    return replace(call, inputs=inputs)
+
+
+class OperatorMemory:
+    """The arrays of one launch, and the addresses that the kernel's parameters get, up to its workspace."""
+
+    def __init__(self, call: OperatorCall, workspace_bytes: int, device: Device, seed: int, *, data: bool) -> None:
+        self._call, self._seed, self._has_data = call, seed, data
+        self._check_fits(workspace_bytes, device)
+        self.arrays: list[GlobalArray] = []
+        self.addresses: list[GlobalAddress | None] = []
+        self.outputs: dict[str, tuple[TensorSpec, GlobalArray]] = {}
+        self._lists: list[tuple[GlobalArray, list[GlobalArray]]] = []
+        inputs = {each.name: self._input_arrays(each) for each in call.definition.inputs}
+        parameters = [self._parameter(each, inputs[each.name], call.inputs) for each in call.definition.inputs]
+        shared = dict(zip(inputs, parameters, strict=True))
+        for each in call.definition.outputs:
+            items = call.outputs.get(each.name, ())
+            arrays = inputs.get(each.name) or list(self._output_arrays(each, items))
+            self.outputs |= zip(item_names(each, items), zip(items, arrays, strict=False), strict=True)
+            parameters.append(shared.get(each.name) or self._parameter(each, arrays, call.outputs))
+        self._shaped_by_kernel = [each.name for each in call.definition.outputs if each.is_shaped_by_kernel]
+        self._shapes = None
+        if self._shaped_by_kernel:
+            self._shapes = self._of_words("output shapes", len(self._shaped_by_kernel) * _SHAPE_WORDS)
+            parameters.append(self._shapes)
+        scratch = untouched((workspace_bytes,), uint8) if data else None
+        workspace = GlobalArray("workspace", uint8, (workspace_bytes,), workspace_bytes, scratch)
+        workspace.is_workspace = workspace.is_uncleared = True
+        self.arrays.append(workspace)
+        self.addresses = [GlobalAddress(array) if array else None for array in (*parameters, workspace)]
+        self._fill_lists()
+
+    def results(self) -> dict[str, Array]:
+        """The outputs as the model keeps them. One whose shape the kernel wrote is cut down to that."""
+        found = {name: array.data for name, (_, array) in self.outputs.items() if array.data is not None}
+        if self._shapes is not None and self._shapes.data is not None:
+            for name, (rank, *sizes) in zip(
+                self._shaped_by_kernel, self._shapes.data.reshape(-1, _SHAPE_WORDS).tolist(), strict=True
+            ):
+                if name in found and rank:
+                    tensor = replace(self.outputs[name][0], shape=tuple(sizes[: rank & _RANK_MASK]))
+                    if tensor.nbytes <= found[name].nbytes:
+                        self.outputs[name] = tensor, self.outputs[name][1]
+                        dtype, shape = storage(tensor)
+                        found[name] = found[name].reshape(-1)[: tensor.nbytes // dtype.size].reshape(shape)
+        return found
+
+    def in_own_types(self, results: Mapping[str, Array]) -> dict[str, Array]:
+        return {name: unpacked(values, self.outputs[name][0]) for name, values in results.items()}
+
+    def _check_fits(self, workspace_bytes: int, device: Device) -> None:
+        inputs = [item for items in self._call.inputs.values() for item in items]
+        outputs = [
+            item for name, items in self._call.outputs.items() if name not in self._call.inputs for item in items
+        ]
+        if (total := sum(item.nbytes for item in (*inputs, *outputs)) + workspace_bytes) > device.chip.gm_bytes:
+            needs = f"the tensors and the workspace need {total / 2**30:,.1f} GiB"
+            raise InputError(f"{needs}, and {device.name} has {device.chip.gm_bytes / 2**30:g} GiB")
+        if self._has_data:
+            dense = [item for item in inputs if item.values is None and item.nbytes <= LARGEST_DENSE]
+            check_room(sum(item.nbytes for item in (*dense, *outputs)))
+
+    def _input_arrays(self, definition: TensorDefinition) -> list[GlobalArray]:
+        items, is_updated = self._call.inputs.get(definition.name, ()), definition.name in self._call.outputs
+        arrays = []
+        for name, item in zip(item_names(definition, items), items, strict=True):
+            values = None if item.values is None else stored(item.values, item)
+            if is_updated and not self._has_data:
+                values = None
+            elif values is not None:
+                values = sparse_copy(values) if is_updated else values
+            elif self._has_data or not storage(item)[0].is_float or item.size <= 64:
+                # Even without data, a kernel may steer by its indices and its scalars.
+                values = stored(seeded_values(name, item, self._seed), item)
+            arrays.append(GlobalArray(name, *storage(item), item.nbytes, values, writable=is_updated))
+        self.arrays += arrays
+        return arrays
+
+    def _output_arrays(self, definition: TensorDefinition, items: Sequence[TensorSpec]) -> Iterator[GlobalArray]:
+        for name, item in zip(item_names(definition, items), items, strict=True):
+            dtype, shape = storage(item)
+            array = GlobalArray(name, dtype, shape, item.nbytes, untouched(shape, dtype) if self._has_data else None)
+            if starts := definition.initial_values:
+                row = definition.types.index(item.type) if len(starts) == len(definition.types) else 0
+                if array.data is not None and starts[row]:
+                    array.data.fill(starts[row])
+            else:
+                array.is_uncleared, array.is_output = True, not definition.is_shaped_by_kernel
+            self.arrays.append(array)
+            yield array
+
+    def _parameter(
+        self, definition: TensorDefinition, arrays: list[GlobalArray], tensors: Mapping[str, Sequence[TensorSpec]]
+    ) -> GlobalArray | None:
+        """A tensor list is passed as a table: where its addresses start, each tensor's shape, then the addresses."""
+        if definition.presence != "list" or not arrays:
+            return next(iter(arrays), None)
+        words = [0]
+        for index, item in enumerate(tensors[definition.name]):
+            shape = item.shape or (1,)
+            words += [(index or len(arrays)) << 32 | len(shape), *shape]
+        words[0] = 8 * len(words)
+        table = self._of_words(f"{definition.name} (the list)", len(words) + len(arrays), words)
+        table.writable = False
+        self._lists.append((table, arrays))
+        return table
+
+    def _of_words(self, name: str, count: int, first: Sequence[int] = ()) -> GlobalArray:
+        data = np.zeros(count, np.uint64)
+        data[: len(first)] = first
+        self.arrays.append(GlobalArray(name, uint64, (count,), data.nbytes, data))
+        return self.arrays[-1]
+
+    def _fill_lists(self) -> None:
+        lay_out(self.arrays)
+        for table, arrays in self._lists:
+            assert table.data is not None
+            table.data[-len(arrays) :] = [gm_pointer(GlobalAddress(array)) for array in arrays]

@@ -1,0 +1,1 @@
+#error "Nothing uses this file, so it must never be compiled."
