@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from perfmodel.model.errors import InputError
 from perfmodel.report.analysis.counters import counters_of
 from perfmodel.report.views.saving import FORMAT, RECORD
-from perfmodel.studies.comparison.sheets import SheetRow, key_of, rows_of
+from perfmodel.studies.sheets import SheetRow, key_of, rows_of
 
 if TYPE_CHECKING:
     from perfmodel.api.results import Run

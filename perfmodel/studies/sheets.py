@@ -1,4 +1,4 @@
-"""msprof's CSV files, also after a spreadsheet has saved them again."""
+"""CSV files, also after a spreadsheet has saved them again."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ import io
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +20,11 @@ _MISSING = {"", "na", "n/a", "#n/a", "nan", "-", "–", "—", "null", "none"}
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ",."}
 
 
+class NoHeader(InputError):
+    """The file does not have the columns that were asked for."""
+
+
+@lru_cache(maxsize=4096)
 def key_of(name: str) -> str:
     """A column's or an operator's name without case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold().replace("μ", "u"))
@@ -27,8 +34,14 @@ class SheetRow(NamedTuple):
     file: Path
     line: int
     cells: dict[str, str]
+    flaw: str = ""
+    """Why its cells cannot be matched with the columns, if they cannot."""
+    ambiguous: frozenset[str] = frozenset()
+    """The names that several columns have, with different cells in this row."""
 
     def text(self, column: str) -> str:
+        if key_of(column) in self.ambiguous:
+            raise InputError(f"{self.file}, line {self.line}: two columns are called {column}, and they differ")
         return self.cells.get(key_of(column), "").strip()
 
     def number(self, column: str) -> float | None:
@@ -57,7 +70,15 @@ class SheetRow(NamedTuple):
 
 
 def rows_of(file: Path, *needed: str) -> list[SheetRow]:
-    """The rows below the first line that names all the `needed` columns."""
+    """The rows of one of msprof's files, none of which may have a flaw."""
+    rows = read_sheet(file, needed, "msprof's CSV")
+    for row in (row for row in rows if row.flaw):
+        raise InputError(f"{file}, line {row.line}: {row.flaw}")
+    return rows
+
+
+def read_sheet(file: Path, needed: Sequence[str], what: str) -> list[SheetRow]:
+    """The rows below the first line that names all the `needed` columns. `what` says what the file should be."""
     if file.stat().st_size > MOST_BYTES:
         raise InputError(f"{file} is larger than {MOST_BYTES >> 20} MiB; keep only the rows of your operator")
     lines = list(io.StringIO(file.read_text("utf-8-sig", errors="replace")))
@@ -69,16 +90,17 @@ def rows_of(file: Path, *needed: str) -> list[SheetRow]:
                     return _below(file, header, lines[first + 1 :], first + 1, separator)
     except csv.Error as error:
         raise InputError(f"{file} is not CSV: {error}") from None
-    raise InputError(f"{file} has no header with {' and '.join(needed)}. It must be msprof's CSV, saved as UTF-8")
+    raise NoHeader(f"{file} has no header with {' and '.join(needed)}. It must be {what}, saved as UTF-8")
 
 
 def _below(file: Path, header: list[str], lines: list[str], skipped: int, separator: str) -> list[SheetRow]:
     reader, rows = csv.reader(lines, delimiter=separator, skipinitialspace=True), []
     for cells in reader:
-        line = skipped + reader.line_num
-        if any(cell.strip() for cell in cells[len(header) :]):
-            raise InputError(f"{file}, line {line}: it has {len(cells)} cells, and the header has {len(header)}")
         is_note = sum(bool(cell.strip()) for cell in cells) < 2
         if not is_note and [key_of(cell) for cell in cells[:2]] != header[:2]:
-            rows.append(SheetRow(file, line, dict(zip(header, cells, strict=False))))
+            has_more = any(cell.strip() for cell in cells[len(header) :])
+            flaw = f"it has {len(cells)} cells, and the header has {len(header)}" if has_more else ""
+            named = dict(zip(header, cells, strict=False))
+            twice = {name for name, cell in zip(header, cells, strict=False) if name and named[name] != cell}
+            rows.append(SheetRow(file, skipped + reader.line_num, named, flaw, frozenset(twice)))
     return rows
