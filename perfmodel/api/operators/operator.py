@@ -19,7 +19,7 @@ from perfmodel.cpp.operators.architectures import architecture_of
 from perfmodel.cpp.operators.calls import OperatorCall, TensorSpec
 from perfmodel.cpp.operators.definition import OperatorDefinition, TensorDefinition
 from perfmodel.cpp.operators.folder import OperatorFolder, is_operator_folder, snake_case
-from perfmodel.cpp.operators.kernel_build import ChosenKernel, choose_kernel
+from perfmodel.cpp.operators.kernel_build import ChosenKernel, choose_kernel, tensor_macros
 from perfmodel.cpp.operators.options import kernel_options
 from perfmodel.cpp.operators.tensor_types import TensorType, tensor_type
 from perfmodel.cpp.source.request import KernelSource, PathLike, checkouts_of
@@ -56,6 +56,7 @@ class Operator:
         self.name = self.folder.name if len(description["operators"]) == 1 else snake_case(self.definition.type)
         self.options = kernel_options(self.folder, self.definition.type)
         self._tiling_layouts = description["tiling_structs"]
+        self._chosen: dict[object, ChosenKernel] = {}
         self._kernels: dict[KernelSource, SourceKernel] = {}
         if not any(map(self.folder.architecture.is_named, self.definition.socs)):
             others = ", ".join(self.definition.socs) or "no AI core"
@@ -135,7 +136,10 @@ class Operator:
 
     def kernel(self, call: OperatorCall, tiling_key: int) -> ChosenKernel:
         """The source, macros and template arguments that its build gives the kernel for this call."""
-        return choose_kernel(self.folder, self.options, call, tiling_key, self._tiling_layouts)
+        choice = (tiling_key, *tensor_macros(call).items())
+        if choice not in self._chosen:
+            self._chosen[choice] = choose_kernel(self.folder, self.options, call, tiling_key, self._tiling_layouts)
+        return self._chosen[choice]
 
     def compiled(self, source: KernelSource) -> SourceKernel:
         """The latest few are kept, since most shapes of an operator share a kernel."""

@@ -177,6 +177,12 @@ class OperatorFolder:
         libraries = [root / folder for root in self.libraries for folder in ("", *_LIBRARY_HEADERS)]
         return _existing([*bases, *libraries, *self.checkouts])
 
+    @cached_property
+    def kernel_include_dirs(self) -> list[Path]:
+        """Includes that reach into other operators' folders need none: the kernel compiler follows those itself."""
+        bases = (root / top / "op_common" for root in self.checkouts for top in ("pkg_inc", "include"))
+        return _existing([self.path / "op_kernel", *bases])
+
     def folder_with_header(self, name: str) -> Path | None:
         """A library builds all its operators together, so one may lean on include folders that another adds."""
         for root in _existing([self.path, *self.libraries, *self.checkouts]):

@@ -39,7 +39,7 @@ def choose_kernel(
     path = entry_file(folder, options, definition)
     defines = _BUILD_MACROS | options.defines | tensor_macros(call)
     roots = [*folder.libraries, *folder.checkouts]
-    source = KernelSource.of(path, None, [folder.path / "op_kernel", *options.include_dirs], defines, roots)
+    source = KernelSource.of(path, None, [*folder.kernel_include_dirs, *options.include_dirs], defines, roots)
     outline = kernel_outline(source, folder.architecture)
     entry, tiling_struct = _entry_function(folder, definition, outline), None
     if keys := TemplateKeys.read(outline):
