@@ -111,7 +111,7 @@ def test_a_loop_takes_the_time_of_the_same_hardware_loop_in_python(tmp_path):
     [
         ("for (uint32_t i = 0; i < trips; i++)", "", "in 16 bits"),
         ("uint16_t i = 0; while (i < trips)", "i++;", "while loop"),
-        ("for (uint16_t i = 0; i < trips; i++)", "if (i == 3) continue;", "holds a branch"),
+        ("for (uint16_t i = 0; i < trips; i++)", "if (i == 3) Duplicate(r, 0.0f);", "holds a branch"),
         ("for (uint16_t i = 0; i < trips; i++)", "trips += i == 9;", "changes its own bound"),
         ("for (uint16_t i = 0; i < trips; i++)", "Duplicate(r, 0.5f * i);", "float arithmetic"),
         (
