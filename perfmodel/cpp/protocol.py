@@ -118,6 +118,8 @@ class LaunchWord(IntEnum):
     TILING_KEY = auto()
     HAS_DATA = auto()
     ENTRY = auto()
+    LARGEST_FRAME = auto()
+    """In bytes: no function of the kernel takes more of its stack."""
     ARGUMENTS = auto()
     CORE_WORDS = auto()
     GM_WORDS = auto()

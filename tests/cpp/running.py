@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from cpp.support import load
 
 import perfmodel as pm
 
@@ -9,8 +10,7 @@ HEAD = '#include "kernel_operator.h"\nusing namespace AscendC;\n#line 1\n'
 
 
 def kernel_of(folder, text):
-    (path := folder / "kernel.cpp").write_text(HEAD + text)
-    return pm.load_source(path)
+    return load(folder, HEAD + text)
 
 
 def scalar_kernel(folder, body, before=""):

@@ -113,6 +113,7 @@ def test_a_core_that_polls_lets_the_others_run(tmp_path, between):
 
 
 def test_a_core_reads_its_own_scalar_stores_to_gm(tmp_path):
-    body = "for (int i = 0; i < 5000; i++) shared[128 * core + i * 7 % 100] += i; out[128 * core] = shared[128 * core + 7];"
+    body = """for (int i = 0; i < 5000; i++) shared[128 * core + i * 7 % 100] += i;
+        out[128 * core] = shared[128 * core + 7];"""
     out, findings = shared_run(tmp_path, body)
     assert out.tolist() == [sum(range(1, 5000, 100))] * 4 and not complaints(findings)

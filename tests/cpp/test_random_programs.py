@@ -1,11 +1,10 @@
 """Seeded random programs give what g++ gives. They mix what the instrumenter treats differently."""
 
 import random
-import shutil
-import subprocess
 
 import pytest
 from cpp.running import outputs, scalar_kernel
+from cpp.support import native_output, needs_compiler
 
 INTEGERS = [f"{sign}int{bits}_t" for bits in (8, 16, 32, 64) for sign in ("", "u")]
 RESULTS = 64
@@ -86,11 +85,12 @@ class Generator:
         ]
         if depth == 0 or rng.random() < 0.6:
             return rng.choice(simple)
+        jump = rng.choice(["break", "continue"])
         one, other = (" ".join(self.statement(depth - 1) for _ in range(3)) for _ in range(2))
         return rng.choice(
             [
                 f"if ({value}) {{ {one} }} else {{ {other} }}",
-                f"for (int i = 0; i < 4; i++) {{ v0 += i; {one} if ({value} & 1) {rng.choice(['break', 'continue'])}; {other} }}",
+                f"for (int i = 0; i < 4; i++) {{ v0 += i; {one} if ({value} & 1) {jump}; {other} }}",
                 f"switch ({value} & 3) {{ case 0: {one} case 2: {other} break; default: v1++; }}",
             ]
         )
@@ -102,15 +102,17 @@ class Generator:
         return variables + LOCALS + "\n".join(self.statement(2) for _ in range(25))
 
 
-@pytest.mark.skipif(shutil.which("g++") is None, reason="g++ is not installed")
+@needs_compiler
 @pytest.mark.parametrize("seed", range(4))
 def test_a_random_program_gives_what_gcc_gives(seed, tmp_path):
     body = Generator(seed).program()
-    main = f'int main() {{ int64_t out[{RESULTS}]; for (auto& v : out) v = -1; k(out, 5); for (long v : out) printf("%ld ", v); }}'
-    text = f"#include <cstdint>\n#include <cstdio>\n{PRELUDE} void k(int64_t* out, int n) {{ {body} }} {main}"
-    (tmp_path / "main.cpp").write_text(text)
-    subprocess.run(["g++", "-std=c++17", "-w", "-fwrapv", "-ffp-contract=off", "main.cpp"], cwd=tmp_path, check=True)
-    expected = subprocess.run([tmp_path / "a.out"], capture_output=True, text=True, check=True).stdout
+    text = f"""#include <cstdint>\n#include <cstdio>\n{PRELUDE} void k(int64_t* out, int n) {{ {body} }}
+        int main() {{
+            int64_t out[{RESULTS}];
+            for (auto& v : out) v = -1;
+            k(out, 5);
+            for (long v : out) printf("%ld ", v);
+        }}"""
     out, run = outputs(scalar_kernel(tmp_path, body, PRELUDE), RESULTS, 5)
-    assert out.tolist() == list(map(int, expected.split()))
+    assert [out.tolist()] == native_output(tmp_path, text)
     assert "uninitialized" not in {finding.kind for finding in run.findings}

@@ -6,7 +6,11 @@ from cpp.running import complaints, kernel_of, lines_of
 
 import perfmodel as pm
 
-KERNEL = """using namespace Reg; using Floats = RegTensor<float>; struct State { int at; float step; __ubuf__ float* to; };
+KERNEL = """using namespace Reg; using Floats = RegTensor<float>;
+struct State { int at; float step; __ubuf__ float* to; }; using Ub = __ubuf__ float*;
+void add(Ub from, float step, Ub to) {
+    Floats r; MaskReg all = CreateMask<float>(); LoadAlign(r, from); Adds(r, r, step, all); StoreAlign(to, r, all);
+}
 %s
 __global__ void k(__gm__ float* x, __gm__ float* y, uint16_t trips) {
     TPipe pipe; TBuf<> one, other; GlobalTensor<float> in, out;
@@ -18,56 +22,51 @@ __global__ void k(__gm__ float* x, __gm__ float* y, uint16_t trips) {
     %s
     PipeBarrier<PIPE_ALL>(); DataCopy(out, b, 512);
 }"""
-ADD = "Floats r; MaskReg all = CreateMask<float>(); LoadAlign(r, {}); Adds(r, r, {}, all); StoreAlign({}, r, all);"
 X = np.arange(3 * 512, dtype=np.float32).reshape(3, 8, 64)
 ROWS, CORES = np.arange(8).reshape(8, 1), np.arange(3).reshape(3, 1, 1)
+EIGHT_TIMES, HARDWARE_LOOP = "for (long i = 0; i < 8; i++)", "for (uint16_t i = 0; i < trips; i++)"
 CASES = {
     "members change between calls": (
-        f"void row(State& s, __ubuf__ float* p) {{ __VEC_SCOPE__ {{ {ADD.format('p + s.at', 's.step', 's.to + s.at')} }} }}",
-        "State s{0, 0, to}; for (int i = 0; i < 8; i++) { s.at = 64 * i; s.step = i % 2; row(s, from); }",
+        "void row(State& s, Ub p) { __VEC_SCOPE__ { add(p + s.at, s.step, s.to + s.at); } }",
+        "State s{0, 0, to};" + EIGHT_TIMES + "{ s.at = 64 * i; s.step = i % 2; row(s, from); }",
         X + ROWS % 2,
     ),
     "a skipped scope still moves outer pointers": (
-        f"void row(State& s, __ubuf__ float*& p) {{ __VEC_SCOPE__ {{ {ADD.format('p', 1, 's.to')} p += 64; s.to += 64; }} }}",
-        "State s{0, 0, to}; for (int i = 0; i < 8; i++) row(s, from);",
+        "void row(State& s, Ub& p) { __VEC_SCOPE__ { add(p, 1, s.to); p += 64; s.to += 64; } }",
+        "State s{0, 0, to};" + EIGHT_TIMES + "row(s, from);",
         X + 1,
     ),
     "a skipped scope still sets outer values": (
         "",
-        f"for (int i = 0; i < 8; i++) __VEC_SCOPE__ {{ {ADD.format('from', 1, 'to')} from += 64; to += 64; }}",
+        EIGHT_TIMES + "__VEC_SCOPE__ { add(from, 1, to); from += 64; to += 64; }",
         X + 1,
     ),
     "a scalar differs by core and by call": (
-        f"__simd_vf__ void row(__ubuf__ float* p, __ubuf__ float* q, float k) {{ {ADD.format('p', 'k', 'q')} }}",
-        "for (int i = 0; i < 8; i++) asc_vf_call<row>(from + 64 * i, to + 64 * i, a.GetValue(64 * i));",
+        "__simd_vf__ void row(Ub p, Ub q, float k) { add(p, k, q); }",
+        EIGHT_TIMES + "asc_vf_call<row>(from + 64 * i, to + 64 * i, a.GetValue(64 * i));",
         X + X[:, :, :1],
     ),
     "a scalar differs by trip": (
-        "",
-        f"float k[8] = {{0, 1, 2, 3, 4, 5, 6, 7}}; __VEC_SCOPE__ for (uint16_t i = 0; i < trips; i++) {{ {ADD.format('from + 64 * i', 'k[i]', 'to + 64 * i')} }}",
+        "const float K[8] = {0, 1, 2, 3, 4, 5, 6, 7};",
+        f"__VEC_SCOPE__ {HARDWARE_LOOP} add(from + 64 * i, K[i], to + 64 * i);",
         X + ROWS,
     ),
     "the scope asks which core it is on": (
         "",
-        f"__VEC_SCOPE__ for (uint16_t i = 0; i < trips; i++) {{ {ADD.format('from + 64 * i', 'GetBlockIdx()', 'to + 64 * i')} }}",
+        f"__VEC_SCOPE__ {HARDWARE_LOOP} add(from + 64 * i, GetBlockIdx(), to + 64 * i);",
         X + CORES,
     ),
     "it returns early": (
-        f"void row(__ubuf__ float* p, int i) {{ __VEC_SCOPE__ {{ if (i % 2) return; {ADD.format('p', 1, 'p')} }} }}",
-        "Adds(b, a, 0.0f, 512); for (int i = 0; i < 8; i++) row(to + 64 * i, i % 2);",
+        "void row(Ub p, int odd) { __VEC_SCOPE__ { if (odd) return; add(p, 1, p); } }",
+        "Adds(b, a, 0.0f, 512);" + EIGHT_TIMES + "row(to + 64 * i, i % 2);",
         X + 1 - ROWS % 2,
     ),
     "tensors are taken inside it": (
         "",
-        "for (int i = 0; i < 8; i++) __VEC_SCOPE__ { auto p = (__ubuf__ float*)one.Get<float>().GetPhyAddr();"
-        f"{ADD.format('p + 64 * i', 1, 'to + 64 * i')} }}",
+        EIGHT_TIMES + "__VEC_SCOPE__ add((Ub)one.Get<float>().GetPhyAddr() + 64 * i, 1, to + 64 * i);",
         X + 1,
     ),
-    "addresses are bare numbers": (
-        "",
-        f"for (int i = 0; i < 8; i++) __VEC_SCOPE__ {{ {ADD.format('(__ubuf__ float*)(256L * i)', 1, '(__ubuf__ float*)2048 + 64 * i')} }}",
-        X + 1,
-    ),
+    "addresses are bare numbers": ("", EIGHT_TIMES + "__VEC_SCOPE__ add(Ub(256 * i), 1, Ub(2048) + 64 * i);", X + 1),
 }
 
 
@@ -81,7 +80,7 @@ def test_scope_gives_its_formula(tmp_path, name):
 
 
 def looped(folder, loop, extra=""):
-    row = ADD.format("from + 64 * i", 1, "to + 64 * i")
+    row = "Floats r; add(from + 64 * i, 1, to + 64 * i);"
     return kernel_of(folder, KERNEL % ("", f"__VEC_SCOPE__ {{ {loop} {{ {row}\n{extra} }} }}"))
 
 
@@ -99,7 +98,7 @@ def test_a_loop_takes_the_time_of_the_same_hardware_loop_in_python(tmp_path):
     def in_python():
         rows(*(ac.LocalTensor(ac.float32, ac.TPosition.VECCALC, address, 512) for address in (0, 2048)))
 
-    compiled = pm.launch(looped(tmp_path, "for (uint16_t i = 0; i < trips; i++)"), X, X.copy(), 8)
+    compiled = pm.launch(looped(tmp_path, HARDWARE_LOOP), X, X.copy(), 8)
     durations = [
         run.events.query("op in ('k', 'rows')").eval("end - start").item() for run in (compiled, pm.launch(in_python))
     ]
@@ -111,9 +110,9 @@ def test_a_loop_takes_the_time_of_the_same_hardware_loop_in_python(tmp_path):
     [
         ("for (uint32_t i = 0; i < trips; i++)", "", "in 16 bits"),
         ("uint16_t i = 0; while (i < trips)", "i++;", "while loop"),
-        ("for (uint16_t i = 0; i < trips; i++)", "if (i == 3) Duplicate(r, 0.0f);", "holds a branch"),
-        ("for (uint16_t i = 0; i < trips; i++)", "trips += i == 9;", "changes its own bound"),
-        ("for (uint16_t i = 0; i < trips; i++)", "Duplicate(r, 0.5f * i);", "float arithmetic"),
+        (HARDWARE_LOOP, "if (i == 3) Duplicate(r, 0.0f);", "holds a branch"),
+        (HARDWARE_LOOP, "trips += i == 9;", "changes its own bound"),
+        (HARDWARE_LOOP, "Duplicate(r, 0.5f * i);", "float arithmetic"),
         (
             "".join(f"for (uint16_t {n} = 0; {n} < 1; {n}++)" for n in "pqst") + "for (uint16_t i = 0; i < 8; i++)",
             "",
@@ -128,5 +127,5 @@ def test_a_loop_that_the_vendors_compiler_degrades_runs_with_a_warning(tmp_path,
 
 def test_a_break_in_a_hardware_loop_is_refused(tmp_path):
     with pytest.raises(pm.KernelError, match="break") as raised:
-        looped(tmp_path, "for (uint16_t i = 0; i < trips; i++)", "if (i == 7) break;")
-    assert lines_of(raised.value.findings[0]) == [11]
+        looped(tmp_path, HARDWARE_LOOP, "if (i == 7) break;")
+    assert lines_of(raised.value.findings[0]) == [15]

@@ -18,6 +18,7 @@ from perfmodel.engine.native.compiler import host, object_code
 from perfmodel.model.errors import Finding, InputError
 
 _START = "@__pm_start"
+_STACK_BYTES_OF_A_VALUE = 32
 
 
 def build_executable(ir_text: str, symbol: str) -> Executable:
@@ -35,9 +36,15 @@ def build_executable(ir_text: str, symbol: str) -> Executable:
     for callers in source.callers.values():
         callers.sort()
     parts += [_function_table(unit), _entry(reach), *unit.declarations.values()]
-    code = object_code("\n".join(parts))
     return Executable(
-        code, source, parameters, bytes(constants.image), constants.variables, unit.unsupported, _loop_findings(unit)
+        machine_code=object_code("\n".join(parts)),
+        largest_frame=_STACK_BYTES_OF_A_VALUE * max(part.count("\n") for part in parts),
+        source=source,
+        parameters=parameters,
+        image=bytes(constants.image),
+        variables=constants.variables,
+        unsupported=unit.unsupported,
+        findings=_loop_findings(unit),
     )
 
 

@@ -24,7 +24,7 @@ class BrokenRule(NamedTuple):
 
 def _software_loop(cause: str, cure: str) -> Finding:
     message = f"{cause}, so the vendor's compiler may make a slower software loop than the one that is timed; {cure}"
-    return Finding("software_loop", message, severity="warning")
+    return Finding("device_compiler", message, severity="warning")
 
 
 def broken_rules(function: LlvmFunction, flow: ControlFlow, header: str, info: DebugInfo) -> Iterator[BrokenRule]:
@@ -41,13 +41,13 @@ def broken_rules(function: LlvmFunction, flow: ControlFlow, header: str, info: D
         )
         if leaves and branch.opcode == "br" and any(label.startswith("%if.") for label in branch.labels):
             message = "the vendor's compiler rejects leaving a vector function's loop early, as break does"
-            yield BrokenRule(branch.location, Finding("unsupported", message))
+            yield BrokenRule(branch.location, Finding("device_compiler", message))
             return
     counter, changing = counter_of(function, header, loop), changing_values(function, header, blocks)
     standard = "write it as for (uint16_t i = 0; i < trips; i++)"
     if counter and any(type(each.value) is str and each.value in changing for each in (counter.bound, counter.step)):
         message = "a vector function's loop changes its own bound or step, which the vendor's compiler leaves undefined"
-        yield BrokenRule("", Finding("unsupported", message, severity="warning"))
+        yield BrokenRule("", Finding("device_compiler", message, severity="warning"))
     elif _nest_depth(flow, header) > DEEPEST_LOOPS:
         yield BrokenRule("", _software_loop(f"loops nest more than {DEEPEST_LOOPS} deep", "merge two of them"))
     elif not header.startswith("%for.cond"):
@@ -60,7 +60,9 @@ def broken_rules(function: LlvmFunction, flow: ControlFlow, header: str, info: D
         message = (
             "the vendor's compiler has no scalar float arithmetic that changes from trip to trip in a vector function"
         )
-        yield BrokenRule(floats.location, Finding("unsupported", f"{message}; do it in registers", severity="warning"))
+        yield BrokenRule(
+            floats.location, Finding("device_compiler", f"{message}; do it in registers", severity="warning")
+        )
 
 
 def _nest_depth(flow: ControlFlow, header: str) -> int:

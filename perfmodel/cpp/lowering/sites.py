@@ -118,6 +118,8 @@ class EntryParameter(NamedTuple):
 @dataclass(eq=False)
 class Executable:
     machine_code: bytes
+    largest_frame: int
+    """A bound on the bytes of stack that one function takes."""
     source: SourceMap
     parameters: list[EntryParameter]
     image: bytes

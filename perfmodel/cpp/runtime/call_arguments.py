@@ -99,7 +99,7 @@ def global_tensor(dtype: DType, place: tuple[int, Any], position: Any, size: Any
 
 def data(mark: int, bits: Any) -> Any:
     """The bits of a scalar operand."""
-    return Unknown(_core().launch.origin_of(mark)) if mark else bits
+    return Unknown(_core().launch.problems.origin_of(mark)) if mark else bits
 
 
 def scope_data(position: int, bits: int) -> Any:

@@ -2,62 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from typing import Any
 
-from perfmodel.ascendc.functions import RunTime, VectorFunction
+from perfmodel.ascendc.functions import RunTime
 from perfmodel.ascendc.global_tensor import GlobalTensor
 from perfmodel.ascendc.reg.registers import Register
-from perfmodel.cpp.lowering.sites import VECTOR_FUNCTION, SourceMap
+from perfmodel.cpp.lowering.sites import VECTOR_FUNCTION
 from perfmodel.cpp.protocol import EVENT_BITS, ID_BITS, Event, Problem, Region, split_pointer
 from perfmodel.cpp.runtime import call_arguments
-from perfmodel.cpp.runtime.calls import Calls
-from perfmodel.cpp.runtime.entry_arguments import StartingMemory
-from perfmodel.cpp.runtime.machine import Machine
-from perfmodel.cpp.runtime.problems import Problems
-from perfmodel.cpp.runtime.scopes import ScopeBody
+from perfmodel.cpp.runtime.launch_state import LaunchState
 from perfmodel.engine.checks.undefined import scalar_read_finding, unwritten_read_finding
-from perfmodel.engine.record.core import Core, Setup
-from perfmodel.engine.record.per_core import LockstepGroup, PerCore
-from perfmodel.engine.replay.global_memory import GlobalMemory
-from perfmodel.model.dtypes import UNSIGNED, Array, uint8
+from perfmodel.engine.record.core import Core
+from perfmodel.engine.record.per_core import LockstepGroup
+from perfmodel.model.dtypes import UNSIGNED, uint8
 from perfmodel.model.errors import KernelError
 from perfmodel.model.pipes import S
 from perfmodel.model.program import ScalarAccess
 
 _EVENT_MASK = (1 << EVENT_BITS) - 1
 _MOST_TENSORS = (1 << ID_BITS) - 1
-_MOST_KEPT_BODIES = 256
-
-
-@dataclass
-class LaunchState:
-    """What the cores of one launch share."""
-
-    source: SourceMap
-    calls: Calls
-    kept_scopes: dict[tuple[int, bytes], VectorFunction[...]]
-    """They serve later launches too."""
-    start: StartingMemory
-    machine: Machine
-    setup: Setup
-    gm: GlobalMemory
-    problems: Problems
-    scopes: dict[tuple[int, int], VectorFunction[...]] = field(default_factory=dict)
-
-    def origin_of(self, mark: int) -> str:
-        return self.problems.origin_of(mark)
-
-    def scope(self, word: int, place: int) -> VectorFunction[...]:
-        if (word, place) not in self.scopes:
-            kept, key = self.kept_scopes, (word, self.machine.shared(place))
-            if key not in kept or kept[key].function.uses_addresses:  # type: ignore[attr-defined]
-                if len(kept) >= _MOST_KEPT_BODIES:
-                    kept.clear()
-                name = self.calls.scope_name(word)
-                kept[key] = VectorFunction(ScopeBody(name, self.calls, key[1]))
-            self.scopes[word, place] = kept[key]
-        return self.scopes[word, place]
 
 
 class CompiledCore(Core):
@@ -76,14 +39,13 @@ class CompiledCore(Core):
         """The line of each `SyncAll` so far."""
         self.answer: Any = None
         self.last_word = 0
-        self._bases: dict[bytes, tuple[dict[int, int], tuple[int, int]]] = {}
 
     def meet_other_cores(self, site: str) -> None:
         self.barriers.append(site)
 
-    def play(self, log: bytes, table: Array) -> tuple[int, int]:
+    def play(self, log: bytes, varying: list[Any]) -> tuple[int, int]:
         """Returns the event at which the cores stopped and its detail, or `Event.CALL` if their log was only full."""
-        words, varying = memoryview(log).cast("q").tolist(), self._columns(table)
+        words = memoryview(log).cast("q").tolist()
         calls, word, position, taken = self.launch.calls, 0, 0, 0
         known = calls.known(in_scope=False)
         while position < len(words):
@@ -104,28 +66,10 @@ class CompiledCore(Core):
                 self._report(word, words[position], words[position + 1 : position + 4])
                 position += 4
             else:
-                self.last_word = word
+                self.last_word = self.last_word if event == Event.END else word
                 return event, words[-1]
         self.last_word = word
         return Event.CALL, 0
-
-    def _columns(self, table: Array) -> list[Any]:
-        """Columns that differ by a constant share their base, which keeps arithmetic on them cheap."""
-        values: list[Any] = table[0].tolist()
-        if len(table) == 1 or not values:
-            return values
-        differences = (table - table[0]).T.copy()
-        for position in differences.any(axis=1).nonzero()[0].tolist():
-            key = differences[position].tobytes()
-            if key not in self._bases:
-                steps = differences[position].tolist()
-                self._bases[key] = dict(zip(self.group.cores, steps, strict=True)), (min(steps), max(steps))
-            values[position] = PerCore(self.group, *self._bases[key], 1, values[position])
-        return values
-
-    def keep_only(self, cores: list[int]) -> None:
-        self.group.cores, self.group.left = cores, []
-        self._bases.clear()
 
     def _keep(self, result: str, value: Any) -> None:
         if result == "object":
@@ -143,8 +87,7 @@ class CompiledCore(Core):
 
     def _scope(self, word: int, words: list[int], position: int, varying: list[Any], taken: int) -> tuple[int, int]:
         launch = self.launch
-        function = launch.scope(word, words[position])
-        body: Any = function.function
+        body, function = launch.scope(word, words[position])
         marks = position + 1 + body.pointers
         values = [call_arguments.ub_pointer(uint8, pointer) for pointer in words[position + 1 : marks]]
         values += [RunTime(call_arguments.data(words[marks + at], varying[taken + at])) for at in range(body.scalars)]

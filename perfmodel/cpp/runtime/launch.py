@@ -9,14 +9,12 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from perfmodel.ascendc.functions import VectorFunction
 from perfmodel.cpp.lowering.sites import Executable
 from perfmodel.cpp.runtime.calls import Calls
-from perfmodel.cpp.runtime.compiled_core import LaunchState
-from perfmodel.cpp.runtime.entry_arguments import Bytes, StartingMemory
+from perfmodel.cpp.runtime.entry_arguments import Bytes
 from perfmodel.cpp.runtime.groups import AlikeCores
-from perfmodel.cpp.runtime.machine import LinkedCode, Machine
-from perfmodel.cpp.runtime.problems import Problems, unsupported_message
+from perfmodel.cpp.runtime.launch_state import LaunchState, LoadedKernel
+from perfmodel.cpp.runtime.problems import unsupported_message
 from perfmodel.cpp.runtime.rounds import Rounds
 from perfmodel.cpp.runtime.wording import with_cpp_names
 from perfmodel.engine.record.backlog import known
@@ -31,8 +29,7 @@ from perfmodel.model.errors import Finding, KernelError, merge_findings
 
 __all__ = ["Bytes", "record_compiled", "unsupported_calls"]
 
-_loaded: WeakKeyDictionary[Executable, tuple[LinkedCode, Calls, dict[tuple[int, bytes], VectorFunction[...]]]]
-_loaded = WeakKeyDictionary()
+_loaded: WeakKeyDictionary[Executable, LoadedKernel] = WeakKeyDictionary()
 
 
 def unsupported_calls(executable: Executable) -> list[Finding]:
@@ -52,21 +49,19 @@ def unsupported_calls(executable: Executable) -> list[Finding]:
 def record_compiled(executable: Executable, arguments: Sequence[Any], setup: Setup, gm: GlobalMemory) -> Recording:
     """Takes a `GlobalAddress`, None, a number or `Bytes` for each of the entry's parameters."""
     if executable not in _loaded:
-        _loaded[executable] = LinkedCode(executable), Calls(executable.source), {}
-    (code, calls, scopes), start = _loaded[executable], StartingMemory(executable, arguments)
-    with closing(Machine(code, start, setup, gm)) as machine:
-        problems = Problems(executable.source, calls, start, machine.origins)
-        launch, rounds = LaunchState(executable.source, calls, scopes, start, machine, setup, gm, problems), None
+        _loaded[executable] = LoadedKernel(executable)
+    launch = LaunchState(executable, _loaded[executable], arguments, setup, gm)
+    with closing(launch.machine):
+        rounds = Rounds(launch)
         try:
-            with endless_loops_stopped(setup.max_commands) as progress:
-                rounds = Rounds(launch, progress)
-                rounds.run()
-        except KernelError as error:
-            assert rounds is not None
-            places = error.findings[0].locations or (calls.site(rounds.last_word),)
-            raise KernelError([in_source_terms(replace(error.findings[0], locations=places))]) from None
+            with endless_loops_stopped(setup.max_commands) as heartbeat:
+                rounds.run(heartbeat)
+        except KernelError as runaway:
+            raise KernelError(
+                list(map(in_source_terms, rounds.explain_runaway(runaway.findings[0]).findings))
+            ) from None
         finally:
-            _print_output(rounds.groups if rounds else [])
+            _print_output(rounds.groups)
     return _recording(rounds, gm)
 
 
@@ -74,10 +69,11 @@ def _print_output(groups: list[AlikeCores]) -> None:
     """Core by core, however their rounds were mixed."""
     output: dict[int, list[str]] = {}
     for group in groups:
+        output |= {core: [] for core in group.cores}
         for text in group.core.printed:
             texts = text.values() if type(text) is PerCore else [text] * len(group.cores)
             for core, own in zip(group.cores, texts, strict=True):
-                output.setdefault(core, []).append(own)
+                output[core].append(own)
     sys.stdout.write("".join(text for core in sorted(output) for text in output[core]))
 
 
@@ -90,10 +86,10 @@ def _recording(rounds: Rounds, gm: GlobalMemory) -> Recording:
         if group.error or deadlock or not group.is_over:
             recording.stop(core, cores, group.error or (None if is_stopped else deadlock))
             continue
-        if group.memory:
-            core.stream.findings += open_result_warnings(group.memory, core.stream.commands, gm)
+        if memory := group.replay.memory:
+            core.stream.findings += open_result_warnings(memory, core.stream.commands, gm)
         program = recording.add(core, cores, operand_table(known(core.stream.operands), cores))
-        program.add_index_logs(group.memory.index_logs if group.memory else {})
-        recording.replayed.update(cores if group.is_replaying else ())
+        program.add_index_logs(memory.index_logs if memory else {})
+        recording.replayed.update(cores if group.replay.has_started else ())
     recording.raise_if_stopped()
     return recording

@@ -56,6 +56,7 @@ class LinkedCode:
     def __init__(self, executable: Executable) -> None:
         self._engine = linked([support_code(), executable.machine_code])
         self.entry: int = self._engine.get_function_address(ENTRY)
+        self.largest_frame = executable.largest_frame
         self.new_launch, self.free_launch = self._function("pm_new_launch", 1), self._function("pm_free_launch", 1)
         self.run_round, self.gather = self._function("pm_run_round", 4), self._function("pm_gather", 4)
 
@@ -75,6 +76,7 @@ class Machine:
         words[LaunchWord.CORES], words[LaunchWord.TILING_KEY] = setup.cores, setup.tiling_key % (1 << 64)
         words[LaunchWord.HAS_DATA], words[LaunchWord.ARRAYS] = gm.has_data, len(gm.arrays)
         words[LaunchWord.ENTRY], words[LaunchWord.ARGUMENTS] = code.entry, start.arguments
+        words[LaunchWord.LARGEST_FRAME] = code.largest_frame
         words[LaunchWord.VARIABLE_COUNT], words[LaunchWord.IMAGE_SIZE] = len(start.variables), len(start.image) // 2
         for word, table in (
             (LaunchWord.CORE_WORDS, self.core_words),

@@ -11,6 +11,7 @@ from perfmodel.engine.source import CalledSite
 from perfmodel.model.program import Command
 
 _WORD = re.compile(r"'[^'\s]*'|\breg\.[a-z_\d]+|(?<![\w./\\])(?:[a-z][a-z\d]*(?:_[a-z\d]+)+|enque|deque)\b(?![./]\w)")
+_ENUM_MEMBER = re.compile(r"(?<![\w./'])([A-Z][a-z]\w+)\.([A-Z][A-Z\d_]+)\b")
 _CLASSES = (ascendc.TPipe, ascendc.TQue, ascendc.TBuf, ascendc.LocalTensor, ascendc.GlobalTensor)
 _FIELDS = (ascendc.DataCopyExtParams, ascendc.DataCopyPadExtParams, ascendc.LoopModeParams)
 _IRREGULAR = {"Enque": "EnQue", "Deque": "DeQue", "Unalign": "UnAlign", "EventId": "EventID", "MutexId": "MutexID"}
@@ -53,4 +54,5 @@ class CppSite(CalledSite):
     """The function of Ascend C that the line called, if any."""
 
     def reworded(self, message: str) -> str:
-        return _WORD.sub(_in_cpp, message)
+        message = message.replace("a function marked @vector_function", "__VEC_SCOPE__ or a __simd_vf__ function")
+        return _WORD.sub(_in_cpp, _ENUM_MEMBER.sub(r"\1::\2", message))

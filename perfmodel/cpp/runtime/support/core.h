@@ -6,7 +6,7 @@
 #define EXPORT extern "C" __attribute__((visibility("default")))
 #define RARE __attribute__((noinline, cold))
 
-constexpr Word STACK_BYTES = 1 << 20, STACK_MARGIN = 1 << 18, MOST_PRIVATE_BYTES = 1 << 24;
+constexpr Word STACK_BYTES = 1 << 20, SUPPORT_STACK_BYTES = 1 << 16, MOST_PRIVATE_BYTES = 1 << 24;
 constexpr Word IDS = 1 << ID_BITS, ROUND_WORDS = 1 << 14, STEPS_BETWEEN_PAUSES = 1 << 20;
 
 inline Word tag_of(Word pointer) { return (pointer + (1ull << (OFFSET_BITS - 1))) >> OFFSET_BITS; }
@@ -19,7 +19,7 @@ inline Word pointer_to(Word region, Word id) { return (region << ID_BITS | id) <
 struct Variable { Word offset, size, is_constant, number; };
 
 // Scalar accesses from one site to one span of UB or GM, not yet logged.
-struct Accesses { Word site, writes, count, start, end; };
+struct Accesses { Word site, writes, count, start, end, is_joined; };
 
 // Bytes of GM, or of what is noted about it, that are to be put back.
 struct Overwritten { Byte* place; Word size, value; };
@@ -43,7 +43,7 @@ struct Core {
     Word shadow;   // Of the value that was loaded last.
     Launch* launch;
     Word index, *words, steps_left;
-    Byte* stack;
+    Byte *stack, *stack_limit;
     void* resume_at;
     bool is_busy;
 
@@ -122,7 +122,7 @@ inline void begin_entry(Core* core, Word first_word) {
 }
 
 inline void end_entry(Core* core) {
-    if (core->log.size + core->varying.size > ROUND_WORDS) pause(core);
+    if (core->log.size + core->varying.size > ROUND_WORDS) pause(core), core->calls++;
 }
 
 // Stops until Python has played the log, whose last entry says what the core needs.
@@ -142,11 +142,13 @@ RARE inline void report(Core* core, Word site, Word event, Word problem, Word a,
     for (;;) pause(core);
 }
 
-RARE inline void warn_once(Core* core, Word site, Word problem, Word a, Word b) {
+// Returns whether this is the first time.
+RARE inline bool warn_once(Core* core, Word site, Word problem, Word a, Word b) {
     for (Word earlier : core->warned)
-        if (earlier == site) return;
+        if (earlier == site) return false;
     core->warned.add(site);
     report(core, site, Event::WARNING, problem, a, b, 0);
+    return true;
 }
 
 // Python gets a turn now and then, to stop a loop that never ends and to see a keyboard interrupt.

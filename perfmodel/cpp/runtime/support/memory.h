@@ -62,7 +62,7 @@ EXPORT void pm_fill(Core* core, Word site, Word to, Word size, Word byte, Word m
 
 // Starts a function, and returns what to end it with.
 EXPORT Word pm_enter(Core* core, Word site) {
-    if ((Byte*)__builtin_frame_address(0) < core->stack + STACK_MARGIN) fail(core, site, Problem::STACK_FULL);
+    if ((Byte*)__builtin_frame_address(0) < core->stack_limit) fail(core, site, Problem::STACK_FULL);
     count_steps(core, site);
     return core->variables.size;
 }

@@ -148,8 +148,9 @@ EXPORT void pm_leave_scope(Core* core, Word* outputs, Word output_count) {
     Word stores = result.size;
     result.add(0);
     for (Scope::Touch& each : scope.touched) {
-        if (!each.is_output) continue;
-        Word place = place_in(variable_at(core, each.pointer, each.size), each.pointer);
+        Variable* variable = each.is_output ? variable_at(core, each.pointer, each.size) : nullptr;
+        if (!variable) continue;
+        Word place = place_in(variable, each.pointer);
         result[stores]++, result.add(each.pointer), result.add(each.size);
         add_output(scope, get(&core->bytes[place], each.size));
         result.add(get(&core->shadows[place], each.size));

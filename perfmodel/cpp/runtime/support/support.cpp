@@ -71,8 +71,10 @@ static Core* new_core(Launch* launch, Word index) {
     Core* core = (Core*)calloc(1, sizeof(Core));
     core->launch = launch, core->index = index, core->calls = 1, core->steps_left = STEPS_BETWEEN_PAUSES;
     core->words = (Word*)words[LaunchWord::CORE_WORDS] + index * CoreWord::COUNT;
-    core->stack = (Byte*)malloc(STACK_BYTES);
-    core->resume_at = new_stack(core->stack + STACK_BYTES, (void*)run_kernel);
+    // A function checks the stack only once it has its frame, so there is room for one more beyond the limit.
+    Word frame = words[LaunchWord::LARGEST_FRAME], margin = frame + SUPPORT_STACK_BYTES;
+    core->stack = (Byte*)malloc(margin + STACK_BYTES + 4 * frame), core->stack_limit = core->stack + margin;
+    core->resume_at = new_stack(core->stack_limit + STACK_BYTES + 4 * frame, (void*)run_kernel);
     core->variables.add((Variable*)words[LaunchWord::VARIABLES], words[LaunchWord::VARIABLE_COUNT]);
     core->bytes.add((Byte*)words[LaunchWord::IMAGE], size);
     core->shadows.add((Byte*)words[LaunchWord::IMAGE] + size, size);

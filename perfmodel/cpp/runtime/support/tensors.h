@@ -4,29 +4,49 @@
 
 constexpr Word MOST_OPEN_SPANS = 128, MOST_UB_SPANS_OF_A_SITE = 8, MOST_OVERWRITTEN = 1 << 14, REREADS_OF_A_POLL = 64;
 
-// Adds an access to a span of its site that it adjoins. In UB, a site that jumps about gets one span around the rest.
+inline void widen(Accesses& span, Word start, Word end, Word count) {
+    span.start = start < span.start ? start : span.start;
+    span.end = end > span.end ? end : span.end;
+    span.count += count;
+}
+
+// Makes one span around all of a site's spans in one tensor, and returns its position.
+template <typename Test> Word join_spans(List<Accesses>& spans, Test is_alike) {
+    Word first = 0;
+    while (!is_alike(spans[first])) first++;
+    Word kept = first + 1;
+    for (Word at = kept; at < spans.size; at++) {
+        Accesses each = spans[at];
+        if (is_alike(each)) widen(spans[first], each.start, each.end, each.count);
+        else spans[kept++] = each;
+    }
+    spans.size = kept, spans[first].is_joined = true;
+    return first;
+}
+
+// Adds an access to a span of its site that it adjoins. In UB, a site that jumps about gets one span around them all.
 inline Accesses& note_access(Core* core, Word site, Word pointer, Word size, bool writes) {
     Word located = core->located(site), spans = 0;
     Byte& latest = core->latest_accesses[((site >> EVENT_BITS) * 2 + writes) % 64];
     auto is_alike = [&](Accesses& each) {
         return each.site == located && each.writes == writes && tag_of(each.start) == tag_of(pointer);
     };
-    auto adjoins = [&](Accesses& each) { return pointer <= each.end && each.start <= pointer + size; };
+    auto adjoins = [&](Accesses& each) { return each.is_joined || (pointer <= each.end && each.start <= pointer + size); };
     if (latest >= core->accesses.size || !is_alike(core->accesses[latest]) || !adjoins(core->accesses[latest])) {
         Word found = 0;
         for (; found < core->accesses.size; found++) {
             Accesses& each = core->accesses[found];
             if (!is_alike(each)) continue;
-            if (adjoins(each) || (region_of(pointer) == Region::UB && ++spans == MOST_UB_SPANS_OF_A_SITE)) break;
+            if (adjoins(each)) break;
+            spans++;
         }
-        if (found == core->accesses.size) core->accesses.add({located, writes, 0, pointer, pointer});
+        if (found == core->accesses.size && spans == MOST_UB_SPANS_OF_A_SITE && region_of(pointer) == Region::UB)
+            found = join_spans(core->accesses, is_alike);
+        if (found == core->accesses.size) core->accesses.add({located, writes, 0, pointer, pointer, false});
         latest = found;
     }
-    Accesses& span = core->accesses[latest];
-    span.count++;
-    span.start = pointer < span.start ? pointer : span.start;
-    span.end = pointer + size > span.end ? pointer + size : span.end;
-    return span;
+    widen(core->accesses[latest], pointer, pointer + size, 1);
+    return core->accesses[latest];
 }
 
 // Logs an access on its own, for the kernel language to say what is wrong with it.
@@ -92,7 +112,8 @@ __attribute__((noinline)) inline Word load_element(Core* core, Word site, Word p
         if (bytes.history && !bytes.history[i]) fail(core, site, Problem::UNWRITTEN_BYTES, pointer);
         if (bytes.tags && bytes.tags[i] > tag) tag = bytes.tags[i];
     }
-    if (tag >= FIRST_UNDEFINED_TAG) warn_once(core, site, Problem::UNDEFINED_BYTES, tag, 0);
+    // Python gets a turn at once, since it is what knows whether these bytes make a fault.
+    if (tag >= FIRST_UNDEFINED_TAG && warn_once(core, site, Problem::UNDEFINED_BYTES, tag, 0)) pause(core), core->calls++;
     core->shadow = is_known ? 0 : mark_for(core, site, Mark::UNKNOWN, Mark::END) * EVERY_BYTE;
     return value;
 }
