@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from perfmodel.model.device import load_device as load_device
     from perfmodel.report.views import plots as plots
     from perfmodel.studies.comparison import compare as compare
+    from perfmodel.studies.suites.suite import run_tests as run_tests
     from perfmodel.studies.sweeping import Tuning as Tuning
     from perfmodel.studies.sweeping import sweep as sweep
     from perfmodel.studies.sweeping import tune as tune
@@ -43,6 +44,7 @@ _HOMES = {
     "api.launching": "checked_cores launch",
     "api.operators.operator": "Operator",
     "api.results": "Run",
+    "studies.suites.suite": "run_tests",
     "studies.sweeping": "Tuning sweep tune",
     "studies.validation.vector_cases": "explain_vector_function",
     "testing": "testing",

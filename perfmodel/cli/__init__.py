@@ -21,6 +21,7 @@ _SIGNALLED = 128
 COMMANDS = {
     "list": ("listing", "show the kernels with their parameters, and the devices"),
     "run": ("run", "run one kernel: is it right, how long does it take, what bounds it"),
+    "test": ("test", "run the test cases of an operator, or of all the operators in a folder"),
     "sweep": ("sweep", "time every combination of some parameter values"),
     "tune": ("tune", "find the best legal tiling"),
     "compare": ("compare", "set a run beside another, or beside msprof output"),

@@ -17,6 +17,10 @@ _RESERVED_UB = {"asc_reserved_ubuf": "the vendor's library", "vf_stack_reserved_
 def add_workload_arguments(parser: argparse.ArgumentParser, values: str = "VALUE") -> None:
     parser.add_argument("kernel", help="a built-in kernel, FILE.py:NAME, or an operator's folder")
     parser.add_argument("parameters", nargs="*", metavar=f"NAME={values}", help="see perfmodel list")
+    add_option_arguments(parser)
+
+
+def add_option_arguments(parser: argparse.ArgumentParser) -> None:
     add_sources_argument(parser)
     parser.add_argument("--device", help="950pr (the default), 950dt, l300 or FILE.toml")
     parser.add_argument("--l2-start", help="what L2 holds at the start: streaming (the default), empty or inputs")

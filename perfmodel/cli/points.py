@@ -27,6 +27,10 @@ def add_point_arguments(parser: argparse.ArgumentParser) -> None:
     add_workload_arguments(parser, "VALUES")
     parser.epilog = "VALUES is one value, a list (8,64,4096) or a range with both ends (1..64, 512..4096:512)."
     parser.add_argument("--out", metavar="DIR", help="write the table as CSV, and plots of it")
+    add_worker_arguments(parser)
+
+
+def add_worker_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workers", type=int, metavar="N", help="local processes; one for each processor by default")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")
 

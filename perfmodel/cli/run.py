@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import sys
 from contextlib import redirect_stdout
 from dataclasses import asdict
@@ -23,9 +24,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-verify", action="store_true", help="compute the outputs, but skip the reference")
     parser.add_argument("--rule", help="compare by strict, exact or vendor, in place of the kernel's own tolerance")
     parser.add_argument("--seed", type=int, help="for the inputs")
-    for option, what in (("--input", "an input"), ("--golden", "an expected output")):
-        parser.add_argument(option, action="append", default=[], metavar="NAME=FILE", help=f"{what}: .npy, or raw")
+    for option, meaning in (
+        ("--input", "an input: .npy, or raw"),
+        ("--golden", "an expected output: .npy, or raw; or for an operator, your own golden.py without a NAME"),
+    ):
+        parser.add_argument(option, action="append", default=[], metavar="NAME=FILE", help=meaning)
     parser.add_argument("--out", metavar="DIR", help="write report.html, timeline.png, trace.json and msprof's CSV")
+
+
+def _golden(words: list[str]) -> str | dict[str, str]:
+    is_code = len(words) == 1 and ("=" not in words[0] or os.path.exists(words[0]))
+    return words[0] if is_code else assignments(words)
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -35,7 +44,7 @@ def main(arguments: argparse.Namespace) -> int:
     keywords: dict[str, Any] = {"data": not arguments.timing_only, "verify": not arguments.no_verify}
     keywords |= {"rule": arguments.rule, "seed": arguments.seed, **given_options(arguments)}
     keywords |= {name: literal(text) for name, text in parameters.items()}
-    files = {"inputs": assignments(arguments.input), "golden": assignments(arguments.golden)}
+    files = {"inputs": assignments(arguments.input), "golden": _golden(arguments.golden)}
     keywords |= {name: paths for name, paths in files.items() if paths}
     if arguments.golden and not (keywords["data"] and keywords["verify"]):
         raise InputError("--golden would not be checked with --timing-only or --no-verify")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import mmap
+import os
 import tempfile
 import zlib
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from perfmodel.api.workloads.definition import Input
 from perfmodel.api.workloads.inputs import seeded
+from perfmodel.api.workloads.tensor_files import read_tensor
 from perfmodel.cpp.operators.calls import TensorSpec, packed, unpacked
 from perfmodel.engine.host_memory import MAP_NORESERVE, lazy_pages
 from perfmodel.model.dtypes import UNSIGNED, Array, DType, as_dtype, float16, float32, uint8
@@ -42,6 +44,17 @@ def stored(values: Array, tensor: TensorSpec) -> Array:
     """Values of the tensor's type, in the type and shape of its storage."""
     dtype, shape = storage(tensor)
     return np.ascontiguousarray(packed(values, tensor.type)).reshape(-1).view(dtype.dtype).reshape(shape)
+
+
+def read_values(name: str, path: str | os.PathLike[str], declared: TensorSpec | None) -> Array:
+    """From a `.npy` file, or from a raw one that holds the `declared` tensor."""
+    if os.fspath(path).lower().endswith(".npy"):
+        return read_tensor(path)
+    if declared is None:
+        raise InputError(
+            f"{path} is a raw file, which has no header: give its type and shape too, as {name}=TYPE:DIMxDIM"
+        )
+    return unpacked(read_tensor(path, *storage(declared)), declared)
 
 
 def seeded_values(name: str, tensor: TensorSpec, seed: int) -> Array:

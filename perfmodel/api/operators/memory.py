@@ -42,6 +42,12 @@ def with_seeded_values(call: OperatorCall, seed: int, *, only_for_host: bool = F
     return replace(call, inputs=inputs)
 
 
+def _part(data: Array, tensor: TensorSpec) -> Array:
+    """The tensor that lies at the start of `data`, as the model keeps it."""
+    dtype, shape = storage(tensor)
+    return data.reshape(-1).view(np.uint8)[: tensor.nbytes].view(dtype.dtype).reshape(shape)
+
+
 class OperatorMemory:
     """The arrays of one launch, and the addresses that the kernel's parameters get, up to its workspace."""
 
@@ -74,7 +80,9 @@ class OperatorMemory:
 
     def results(self) -> dict[str, Array]:
         """The outputs as the model keeps them. One whose shape the kernel wrote is cut down to that."""
-        found = {name: array.data for name, (_, array) in self.outputs.items() if array.data is not None}
+        found = {
+            name: _part(array.data, item) for name, (item, array) in self.outputs.items() if array.data is not None
+        }
         if self._shapes is not None and self._shapes.data is not None:
             for name, (rank, *sizes) in zip(
                 self._shaped_by_kernel, self._shapes.data.reshape(-1, _SHAPE_WORDS).tolist(), strict=True
@@ -83,8 +91,7 @@ class OperatorMemory:
                     tensor = replace(self.outputs[name][0], shape=tuple(sizes[: rank & _RANK_MASK]))
                     if tensor.nbytes <= found[name].nbytes:
                         self.outputs[name] = tensor, self.outputs[name][1]
-                        dtype, shape = storage(tensor)
-                        found[name] = found[name].reshape(-1)[: tensor.nbytes // dtype.size].reshape(shape)
+                        found[name] = _part(found[name], tensor)
         return found
 
     def in_own_types(self, results: Mapping[str, Array]) -> dict[str, Array]:
@@ -103,9 +110,10 @@ class OperatorMemory:
             check_room(sum(item.nbytes for item in (*dense, *outputs)))
 
     def _input_arrays(self, definition: TensorDefinition) -> list[GlobalArray]:
-        items, is_updated = self._call.inputs.get(definition.name, ()), definition.name in self._call.outputs
+        items = self._call.inputs.get(definition.name, ())
         arrays = []
         for name, item in zip(item_names(definition, items), items, strict=True):
+            is_updated = definition.name in self._call.outputs or name in self._call.in_place.values()
             values = None if item.values is None else stored(item.values, item)
             if is_updated and not self._has_data:
                 values = None
@@ -120,6 +128,12 @@ class OperatorMemory:
 
     def _output_arrays(self, definition: TensorDefinition, items: Sequence[TensorSpec]) -> Iterator[GlobalArray]:
         for name, item in zip(item_names(definition, items), items, strict=True):
+            if name in self._call.in_place:
+                shared = next(array for array in self.arrays if array.name == self._call.in_place[name])
+                if shared.nbytes < item.nbytes:
+                    raise InputError(f"the output '{name}' is {item}, too large for the memory of '{shared.name}'")
+                yield shared
+                continue
             dtype, shape = storage(item)
             array = GlobalArray(name, dtype, shape, item.nbytes, untouched(shape, dtype) if self._has_data else None)
             if starts := definition.initial_values:

@@ -13,13 +13,14 @@ import numpy as np
 
 from perfmodel.api.launching import OPTION_NAMES, Options
 from perfmodel.api.operators.arguments import tensors_of
-from perfmodel.api.operators.arrays import storage
+from perfmodel.api.operators.arrays import read_values
+from perfmodel.api.operators.goldens.comparison import Golden, golden_of_arrays
+from perfmodel.api.operators.goldens.files import GoldenFile
 from perfmodel.api.operators.memory import item_names
 from perfmodel.api.operators.operator import Operator
-from perfmodel.api.operators.running import DEFAULT_RULE, Golden, run_call
+from perfmodel.api.operators.running import run_call
 from perfmodel.api.results import Run
-from perfmodel.api.workloads.tensor_files import read_tensor
-from perfmodel.cpp.operators.calls import OperatorCall, TensorSpec, unpacked
+from perfmodel.cpp.operators.calls import OperatorCall, TensorSpec
 from perfmodel.cpp.operators.definition import TensorDefinition
 from perfmodel.cpp.source.request import PathLike
 from perfmodel.engine.checks.tolerances import Rule
@@ -73,7 +74,7 @@ class OperatorWorkload:
     def run(
         self,
         inputs: Mapping[str, Any] | None,
-        golden: Mapping[str, Any] | None,
+        golden: Mapping[str, Any] | PathLike | None,
         verify: bool,
         rule: Rule | None,
         seed: int | None,
@@ -85,12 +86,14 @@ class OperatorWorkload:
         options["device"] = load_device(options.get("device", self.device))
         operator, seed = self.operator(options["device"]), whole_number("seed", seed or 0, 0)
         call = self._call(operator, self.parameters(keywords), _by_name("inputs", inputs), seed)
-        expected = _given_golden(call, _by_name("golden", golden)) if golden else None
-        reference = (expected or self._golden(operator)) if verify else None
-        return run_call(operator, call, Options.of(options), reference, rule or DEFAULT_RULE, seed).checked()
-
-    def _golden(self, operator: Operator) -> Golden | None:
-        return None
+        reference: Golden | None
+        if isinstance(golden, str | os.PathLike):
+            reference = GoldenFile.of(operator, golden)
+        elif arrays := _by_name("golden", golden):
+            reference = _given_golden(call, arrays)
+        else:
+            reference = GoldenFile.of(operator)
+        return run_call(operator, call, Options.of(options), reference if verify else None, rule, seed).checked()
 
     def _with_own_names(self, keywords: dict[str, Any], seed: int | None) -> dict[str, Any]:
         """Where a keyword of ours can only be meant for the operator, it needs no `_`. A seed serves both."""
@@ -144,7 +147,7 @@ def _input(definition: TensorDefinition, described: Any, inputs: Mapping[str, An
     for index, given in _items(definition, inputs).items():
         declared = tensors.get(index)
         if isinstance(given, os.PathLike) or isinstance(given, str) and (":" not in given or os.path.exists(given)):
-            given = _read(definition.name, given, declared)
+            given = read_values(definition.name, given, declared)
         if declared and declared.type.scalar_type is None and getattr(given, "nbytes", None) == declared.nbytes:
             tensors[index] = replace(declared, values=np.ascontiguousarray(given))
             continue
@@ -159,16 +162,6 @@ def _input(definition: TensorDefinition, described: Any, inputs: Mapping[str, An
     return [tensors[index] for index in range(len(tensors))] or None
 
 
-def _read(name: str, path: PathLike, declared: TensorSpec | None) -> Any:
-    if os.fspath(path).lower().endswith(".npy"):
-        return read_tensor(path)
-    if declared is None:
-        raise InputError(
-            f"{path} is a raw file, which has no header: give its type and shape too, as {name}=TYPE:DIMxDIM"
-        )
-    return unpacked(read_tensor(path, *storage(declared)), declared)
-
-
 def _given_golden(call: OperatorCall, golden: Mapping[str, Any]) -> Golden:
     known = {name for each in call.definition.outputs for name in item_names(each, call.outputs.get(each.name, ()))}
     for name in (name for name in golden if name not in known and name not in call.outputs):
@@ -176,10 +169,10 @@ def _given_golden(call: OperatorCall, golden: Mapping[str, Any]) -> Golden:
     expected = {}
     for output in call.definition.outputs:
         if items := _items(output, golden):
-            declared = dict(enumerate(call.outputs[output.name]))
-            arrays = [
-                _read(output.name, item, declared.get(index)) if isinstance(item, str | os.PathLike) else item
-                for index, item in sorted(items.items())
-            ]
-            expected[output.name] = arrays if output.presence == "list" else arrays[0]
-    return lambda _: expected
+            tensors = call.outputs[output.name]
+            if sorted(items) != list(range(len(tensors))):
+                raise InputError(f"the golden has {len(items)} tensors for '{output.name}', which has {len(tensors)}")
+            for index, name in enumerate(item_names(output, tensors)):
+                is_file = isinstance(item := items[index], str | os.PathLike)
+                expected[name] = read_values(name, item, tensors[index]) if is_file else np.asarray(item)
+    return golden_of_arrays(expected)

@@ -40,7 +40,7 @@ def run(
     /,
     *,
     inputs: Mapping[str, Source] | None = None,
-    golden: Mapping[str, Source] | None = None,
+    golden: Mapping[str, Source] | str | os.PathLike[str] | None = None,
     verify: bool = True,
     rule: Rule | None = None,
     seed: int | None = None,
@@ -53,13 +53,15 @@ def run(
     An input or a golden output may be the path of a `.npy` or a raw file. For the other keywords, see `Options`.
 
     An operator's folder takes its tensors (`x="bf16:32x7168"`) and attributes as keywords, and in `sources` the other
-    checkouts that its code needs.
+    checkouts that its code needs. Its `golden` may also be the path of a golden.py, in place of its own.
     """
     if verify not in (True, False):
         raise InputError(f"verify must be true or false, not {verify!r}")
     found, keywords = find_runnable(workload, keywords)
     if not isinstance(found, Workload):
         return found.run(inputs, golden, verify, rule, seed, keywords)
+    if isinstance(golden, str | os.PathLike):
+        raise InputError(f"golden must give an array or a file for each output, as NAME=FILE, and not just '{golden}'")
     with found.imports():
         return _run(found, inputs, golden, verify, rule, 0 if seed is None else seed, keywords)
 

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from perfmodel.api.results import Run
 from perfmodel.api.workloads.definition import Job
-from perfmodel.engine.checks.mismatch import Differences, Elements, describe, differences, judge
+from perfmodel.engine.checks.mismatch import Differences, describe, differences, judge
 from perfmodel.engine.checks.tolerances import Rule
 from perfmodel.engine.threads import map_in_threads
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import Finding, InputError, ranges
+from perfmodel.model.program import GlobalArray
 
 _BLOCK_ELEMENTS = 1 << 17
 """Few enough for a reference's temporaries to stay in the processor's cache."""
@@ -29,9 +30,17 @@ def verify(run: Run, job: Job, inputs: Mapping[str, Array], golden: Mapping[str,
     for name, blocks in _compared(run.outputs, job, inputs, golden, rule).items():
         run.verdicts[name], wrong = judge(run.outputs[name], blocks, rule)
         if not run.verdicts[name].passed:
-            findings.append(_mismatch(run, name, wrong))
-    run.verified = False if findings else None if run.unchecked else True
+            array = next(array for array in run.arrays if array.name == name)
+            message = describe(name, run.verdicts[name], wrong, array.shape)
+            findings.append(located(run, message, array, wrong.indices * array.dtype.size))
     cause = "no golden array was given for it" if golden else "the reference does not return it"
+    return concluded(run, findings, cause)
+
+
+def concluded(run: Run, mismatches: Sequence[Finding], cause: str) -> list[Finding]:
+    """Sets `run.verified`, and adds a warning for each output that has no verdict, for the reason `cause`."""
+    run.verified = False if mismatches else None if run.unchecked else True
+    findings = list(mismatches)
     for name in run.unchecked:
         message = f"output '{name}' was compared with nothing, because {cause}"
         findings.append(Finding("unchecked_output", message, severity="warning"))
@@ -81,11 +90,10 @@ def _check_signature(reference: Callable[..., Any], inputs: Mapping[str, Array])
         raise InputError(f"the reference must take the inputs by name ({', '.join(inputs)}): {error}") from None
 
 
-def _mismatch(run: Run, name: str, wrong: Elements) -> Finding:
-    array = next(array for array in run.arrays if array.name == name)
-    message = describe(name, run.verdicts[name], wrong, array.shape)
+def located(run: Run, message: str, array: GlobalArray, offsets: Array) -> Finding:
+    """A mismatch with the cores, tiles and lines that stored the wrong elements, which are at these byte offsets."""
     stores = run.accesses.where(np.flatnonzero(run.accesses.writes & (run.accesses.array == array.index)))
-    rows = stores.rows_at(array.base + wrong.indices * array.dtype.size)
+    rows = stores.rows_at(array.base + offsets)
     if not len(rows):
         return Finding("mismatch", f"{message}. No core stored the wrong elements")
     rows = np.flatnonzero(np.bincount(rows))

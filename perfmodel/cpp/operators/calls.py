@@ -54,6 +54,8 @@ class OperatorCall:
     outputs: Tensors
     attributes: Mapping[str, Any]
     """A value for each attribute of the definition."""
+    in_place: Mapping[str, str] = field(default_factory=dict)
+    """The outputs that the caller puts in the memory of an input with another name. An item of a list is `x[0]`."""
 
     def __str__(self) -> str:
         """Its inputs as a user writes them, with the values that the host code reads if they are few."""

@@ -12,8 +12,8 @@ import ml_dtypes
 import numpy as np
 
 from perfmodel.engine.checks.cancellation import within_row_scale
-from perfmodel.engine.checks.tolerances import EXACT, Rule, Tolerance, rule_name, tolerance_for
-from perfmodel.model.dtypes import Array, as_dtype
+from perfmodel.engine.checks.tolerances import EXACT, Rule, Tolerance, format_of, rule_name, tolerance_for
+from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import InputError, ranges
 from perfmodel.model.verdict import Direction, Verdict
 
@@ -82,7 +82,7 @@ def differences(actual: Array, expected: Array | Expected, rule: Rule, start: in
 
 def _differing(actual: Array, values: Array, refine: Callable[[tuple[Array, ...]], Array] | None) -> Elements:
     """The elements that are not the expected value in the output's type."""
-    is_float, bits = as_dtype(actual.dtype).is_float, f"u{actual.itemsize}"
+    is_float, bits = format_of(actual.dtype).is_float, f"u{actual.itemsize}"
     unequal = actual.view(bits) != values.astype(actual.dtype, copy=False).view(bits) if is_float else actual != values
     indices = np.flatnonzero(unequal)
     got, wanted = actual.reshape(-1)[indices], values.reshape(-1)[indices]
@@ -121,7 +121,7 @@ def _beyond(tolerance: Tolerance, found: Elements, actual: Array, values: Array)
 
 
 def _ulp(values: Array, dtype: np.dtype[Any]) -> Array:
-    if not as_dtype(dtype).is_float:
+    if not format_of(dtype).is_float:
         return np.ones(len(values))
     info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     exponents = np.frexp(np.maximum(np.abs(values), float(info.smallest_normal)))[1]
@@ -145,7 +145,7 @@ def judge(output: Array, blocks: Sequence[Differences], rule: Rule) -> tuple[Ver
     are_few = len(wrong.indices) <= tolerance.wrong_fraction * output.size
     are_few_for_vendor = sum(block.vendor_wrong for block in blocks) <= vendor.wrong_fraction * output.size
     error, expected = max(block.largest for block in blocks)
-    has_ulps = as_dtype(output.dtype).is_float and 0 < error < np.inf
+    has_ulps = format_of(output.dtype).is_float and 0 < error < np.inf
     bias, biased = _bias(*map(sum, zip(*(block.sides for block in blocks), strict=True)))
     verdict = Verdict(
         rule=rule_name(rule),

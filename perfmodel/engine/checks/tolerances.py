@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from perfmodel.model.dtypes import as_dtype, float8_e8m0
+from perfmodel.model.dtypes import DType, as_dtype, float8_e8m0, float32
 from perfmodel.model.errors import unknown_name
 
 
@@ -42,17 +42,22 @@ _VENDOR = {
 _STRICT = Tolerance(ulps=2, rtol=2**-18, row_atol=2**-20)
 
 
+def format_of(dtype: Any) -> DType:
+    """The device has no doubles, though an operator may work them out in software. The rules for f32 serve for them."""
+    return float32 if dtype is np.float64 or isinstance(dtype, np.dtypes.Float64DType) else as_dtype(dtype)
+
+
 def tolerance_for(rule: Rule, dtype: Any) -> Tolerance:
     """Under a named rule, integers are compared exactly. So are e8m0 scales, whose last place is a factor of two."""
     if isinstance(rule, Tolerance):
         return rule
     if rule not in RULES:
         raise unknown_name("rule", rule, RULES)
-    if rule == "exact" or not as_dtype(dtype).is_float or as_dtype(dtype) is float8_e8m0:
+    if rule == "exact" or not format_of(dtype).is_float or format_of(dtype) is float8_e8m0:
         return EXACT
-    if rule == "strict" or as_dtype(dtype).name not in _VENDOR:
+    if rule == "strict" or format_of(dtype).name not in _VENDOR:
         return _STRICT
-    vendor = _VENDOR[as_dtype(dtype).name]
+    vendor = _VENDOR[format_of(dtype).name]
     return vendor if rule == "vendor" else replace(vendor, worst=np.inf)
 
 

@@ -43,7 +43,7 @@ def run_locally(tasks: TaskList[Any], workers: int | None, meanwhile: Callable[[
         # A worker may have been killed because all of them together took too much memory, so its task is tried alone.
         if again := [index for index in tasks.pending() if index in deaths]:
             for index, status in _WorkerPool(tasks, again, 1, method).run(lambda: None).items():
-                tasks.record(index, tasks.crashed(f"its worker process died twice ({_cause_of_death(status)})"))
+                tasks.record(index, tasks.crashed(f"its worker process died twice ({cause_of_death(status)})"))
     _run_here(tasks)
 
 
@@ -146,7 +146,7 @@ class _WorkerPool:
             results.close()
 
 
-def _cause_of_death(status: int) -> str:
+def cause_of_death(status: int) -> str:
     if status >= 0:
         return f"exit status {status}"
     return "killed, perhaps because memory ran out" if -status == signal.SIGKILL else str(signal.strsignal(-status))

@@ -1,0 +1,1 @@
+"""A folder that goldens find on their import path."""

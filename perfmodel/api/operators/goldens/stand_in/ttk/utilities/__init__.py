@@ -1,0 +1,3 @@
+"""Goldens import the same names from here and from `dtypes`."""
+
+from .dtypes import *  # noqa: F403

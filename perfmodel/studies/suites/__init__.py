@@ -1,0 +1,1 @@
+"""Runs the test cases that operators bring along, against their own goldens."""

@@ -1,0 +1,114 @@
+"""Matches a row's tensors with an operator's definition, and gives the inputs their values."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from perfmodel.api.operators.arrays import read_values
+from perfmodel.api.operators.goldens.arrays import from_kit, kit_type
+from perfmodel.api.operators.memory import item_names
+from perfmodel.api.operators.operator import Operator
+from perfmodel.cpp.operators.calls import OperatorCall, TensorSpec
+from perfmodel.cpp.operators.definition import TensorDefinition
+from perfmodel.model.dtypes import Array
+from perfmodel.model.errors import InputError
+from perfmodel.studies.suites.data import random_values
+from perfmodel.studies.suites.rows import Places, TableCall, ValueRange
+
+_SYNONYMS = {"axis": "axes", "axes": "axis"}
+"""The kit takes either name for the other."""
+
+
+def operator_call(operator: Operator, row: TableCall, seed: int) -> OperatorCall:
+    """Every input has its values: from a file, from an attribute of its name, or random."""
+    definition = operator.definition
+    inputs, outputs = (
+        _by_name("input", definition.inputs, row.inputs),
+        _by_name("output", definition.outputs, row.outputs),
+    )
+    files = iter(row.input_files)
+    for (name, items), ranges in zip(inputs.items(), row.ranges, strict=False):
+        rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
+        paths = [next(files, None) for _ in range(len(items) or 1)]
+        is_list = next(each.presence for each in definition.inputs if each.name == name) == "list"
+        written = _per_tensor(name, _attribute(row.attributes, name, operator), len(items), is_list=is_list)
+        sources = zip(items, paths, written, ranges, strict=False)
+        inputs[name] = [
+            replace(item, values=_values(name, item, path, given, limits, rng)) for item, path, given, limits in sources
+        ]
+    attributes = {each.name: _attribute(row.attributes, each.name, operator) for each in definition.attributes}
+    described = {
+        name: (items if row.gives_output_shapes else items[0].type.name) if items else None
+        for name, items in outputs.items()
+    }
+    call = operator.call({name: items or None for name, items in inputs.items()}, attributes, described)
+    return replace(call, in_place=dict(_in_place(call, row.in_place)))
+
+
+def _by_name(side: str, definitions: Sequence[TensorDefinition], places: Places) -> dict[str, list[TensorSpec]]:
+    """Tensors that are left out at the end are absent."""
+    if any(places[len(definitions) :]):
+        names = ", ".join(each.name for each in definitions)
+        raise InputError(f"its row has {len(places)} {side}s, and the definition has {len(definitions)}: {names}")
+    return {
+        each.name: list(place) for each, place in zip(definitions, [*places, *[()] * len(definitions)], strict=False)
+    }
+
+
+def _attribute(attributes: Mapping[str, Any], name: str, operator: Operator) -> Any:
+    definition = operator.definition
+    own_names = [each.name for each in definition.inputs] + [each.name for each in definition.attributes]
+    synonym = _SYNONYMS.get(name, name)
+    return attributes.get(name, None if synonym in own_names else attributes.get(synonym))
+
+
+def _per_tensor(name: str, value: Any, count: int, *, is_list: bool) -> Sequence[Any]:
+    if not is_list or not isinstance(value, list | tuple):
+        return [value] * count
+    if len(value) not in (1, count):
+        raise InputError(f"its attribute {name} has {len(value)} entries for a list of {count} tensors")
+    return value if len(value) == count else [value[0]] * count
+
+
+def _values(
+    name: str, tensor: TensorSpec, path: Path | None, given: Any, limits: ValueRange, rng: np.random.Generator
+) -> Array:
+    if path is None:
+        return random_values(tensor, limits, rng) if given is None else _filled(name, tensor, given)
+    values = read_values(name, path, tensor)
+    if tensor.type.scalar_type and (values.size != tensor.size or values.dtype.type is not tensor.type.scalar_type):
+        raise InputError(f"{path} holds {values.dtype} {values.shape}, and the input {name} is {tensor}")
+    return values.reshape(tensor.shape) if tensor.type.scalar_type else values
+
+
+def _filled(name: str, tensor: TensorSpec, given: Any) -> Array:
+    try:
+        with np.errstate(all="ignore"):
+            values = np.array(given, kit_type(tensor.type).scalar_type)
+        values = values.reshape(tensor.shape) if values.size == tensor.size else values
+        return from_kit(np.broadcast_to(values if tensor.size else 0, tensor.shape).copy(), tensor)
+    except (ValueError, TypeError, OverflowError):
+        raise InputError(f"its attribute {name} is {given!r:.60}, which does not fit the input {tensor}") from None
+
+
+def flat_names(
+    definitions: Sequence[TensorDefinition], tensors: Mapping[str, Sequence[TensorSpec]]
+) -> list[str | None]:
+    """The name of each tensor in the order that a table counts them, with None for one that is absent."""
+    groups = (item_names(each, tensors.get(each.name, ())) for each in definitions)
+    return [name or None for names in groups for name in names or [""]]
+
+
+def _in_place(call: OperatorCall, indexes: Sequence[int | None]) -> Iterator[tuple[str, str]]:
+    inputs = flat_names(call.definition.inputs, call.inputs)
+    for output, index in zip(flat_names(call.definition.outputs, call.outputs), indexes, strict=False):
+        if index is not None and index >= len(inputs):
+            raise InputError(f"its output_inplace_indexes names input {index}, and there are only {len(inputs)}")
+        if output and index is not None and (shared := inputs[index]) and shared != output:
+            yield output, shared

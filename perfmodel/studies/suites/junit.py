@@ -1,0 +1,66 @@
+"""The results of a test as JUnit XML, with a suite for each operator."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from perfmodel.model.errors import InputError
+from perfmodel.studies.suites.results import CaseResult, SuiteResults
+
+_TAGS = dict.fromkeys(("wrong", "fault", "refused"), "failure") | dict.fromkeys(("unsupported", "error"), "error")
+_TAGS["skipped"] = "skipped"
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def check_destination(path: str | os.PathLike[str]) -> Path:
+    """Makes its folder, so that a path that cannot be written is refused before the cases run."""
+    file = Path(path).expanduser()
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {file}: {error.strerror}") from None
+    if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
+        raise InputError(f"cannot write {file}: {'it is a folder' if file.is_dir() else 'permission denied'}")
+    return file
+
+
+def save_junit(results: SuiteResults, path: str | os.PathLike[str]) -> None:
+    cases = [*results.cases, *_about_the_whole(results)]
+    root = Element("testsuites", _totals("perfmodel test", cases))
+    for folder, group in groupby(cases, key=lambda case: case.folder):
+        suite = SubElement(root, "testsuite", _totals(folder, own := list(group)))
+        suite.extend(map(_case_element, own))
+    indent(root)
+    text = _NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], tostring(root, "unicode"))
+    check_destination(path).write_text(f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n', "utf-8")
+
+
+def _about_the_whole(results: SuiteResults) -> list[CaseResult]:
+    """A reader of the file alone must not take an interrupted test for one that passed."""
+    if not results.unfinished:
+        return []
+    reason = f"it was interrupted with {results.unfinished:,} cases to go"
+    return [CaseResult(operator="perfmodel", name="interrupted", reason=reason, folder="perfmodel", table="", line=0)]
+
+
+def _totals(name: str, cases: Sequence[CaseResult]) -> dict[str, str]:
+    tags = [_TAGS.get(case.status) for case in cases]
+    counts = {"failures": tags.count("failure"), "errors": tags.count("error"), "skipped": tags.count("skipped")}
+    totals = {"name": name, "tests": len(cases), **counts, "time": f"{sum(case.seconds for case in cases):.3f}"}
+    return {key: str(value) for key, value in totals.items()}
+
+
+def _case_element(case: CaseResult) -> Element:
+    place = {"file": case.table, "line": str(case.line)}
+    element = Element("testcase", classname=case.operator, name=case.name, time=f"{case.seconds:.3f}", attrib=place)
+    if case.task_us is not None:
+        SubElement(SubElement(element, "properties"), "property", name="task_us", value=f"{case.task_us:.3f}")
+    if case.status in _TAGS:
+        reason = case.reason or ""
+        SubElement(element, _TAGS[case.status], type=case.status, message=reason.partition("\n")[0]).text = reason
+    return element
