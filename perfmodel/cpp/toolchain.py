@@ -6,7 +6,7 @@ import contextlib
 import os
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -64,9 +64,16 @@ def zig(tool: str) -> list[Argument]:
 
 
 def run_compiler(
-    command: Sequence[Argument], subject: Argument, limits: CompilerLimits = DEFAULT_LIMITS, cwd: Path | None = None
+    command: Sequence[Argument],
+    subject: Argument,
+    limits: CompilerLimits = DEFAULT_LIMITS,
+    cwd: Path | None = None,
+    variables: Mapping[str, str] | None = None,
 ) -> str:
-    """Runs any compiler to its end and returns what it printed. `subject` names the source in messages."""
+    """Runs any compiler to its end and returns what it printed. `subject` names the source in messages.
+
+    `variables` are added to its environment.
+    """
     environment = {name: value for name, value in os.environ.items() if name not in _SEARCH_VARIABLES}
     with subprocess.Popen(
         command,
@@ -75,7 +82,7 @@ def run_compiler(
         stderr=subprocess.STDOUT,
         encoding="utf-8",
         errors="replace",
-        env=environment | {"LC_ALL": "C"},
+        env=environment | {"LC_ALL": "C", **(variables or {})},
         cwd=cwd,
     ) as process:
         try:

@@ -113,6 +113,23 @@ def test_a_function_that_no_source_defines_matters_only_if_it_is_called(edited):
         tiling_of(folder, x="f32:8", bias="f32:8")
 
 
+def test_a_shared_file_that_does_not_compile_is_named_until_it_is_mended(edited):
+    folder = edited("math/splitting/op_host/splitting.cpp", "return {", "retrun {").parent / "scale_add"
+    with pytest.raises(pm.InputError, match=r"(?s)ShareAmongCores.*splitting.cpp does not compile"):
+        tiling_of(folder)
+    edited("math/splitting/op_host/splitting.cpp", "retrun {", "return {")
+    assert tiling_of(folder).cores == 64
+
+
+def test_files_as_editors_save_them_in_a_folder_of_any_name(library, tmp_path):
+    copy = shutil.copytree(library, tmp_path / "my 算子 (new)")
+    for file in (file for file in copy.rglob("*") if file.is_file()):
+        file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
+    assert tiling_of(copy / "math/scale_add") == tiling_of(library / "math/scale_add")
+    with pytest.raises(pm.InputError, match=r"my 算子 \(new\)/math/scale_add/op_host/scale_add_tiling.cpp:\d+"):
+        tiling_of(copy / "math/scale_add", x="f32:64", bias="f32:32")
+
+
 def test_an_operator_for_other_chips_names_them(edited):
     folder = edited("math/scale_add/op_host/scale_add_def.cpp", '"ascend950"', '"ascend310p"')
     with pytest.raises(pm.InputError, match="no build for 950pr; it is built for ascend310p, ascend910b"):

@@ -120,6 +120,7 @@ def _with_shapes(
         known = [shape for shape in shapes if shape is not None and min(shape, default=0) >= 0]
         if len(known) != len(outputs[output.name]):
             cause = "leaves it open" if call.definition.infers_shapes else "is not among its sources"
+            cause += f", since {host.left_out}" if host.left_out else ""
             how = f"{output.name}={outputs[output.name][0].type}:DIMxDIM"
             raise InputError(f"give the shape of the output as {how}: {call.definition.type}'s shape inference {cause}")
         outputs[output.name] = tuple(

@@ -33,7 +33,9 @@ def names_operator(spec: object, values: Iterable[Any] = ()) -> bool:
     if isinstance(spec, str) and spec.lower() in built_in_names():
         return os.path.isdir(spec) and any(isinstance(value, str) and ":" in value for value in values)
     path = os.path.expanduser(spec)
-    return ".py" not in Path(path).name and (os.sep in path or os.path.isdir(path.partition(":")[0]))
+    before_name = path.rpartition(":")[0] or path
+    is_file = before_name.endswith(".py") or os.path.isfile(before_name)
+    return os.path.isdir(path) or not is_file and (os.sep in path or os.path.isdir(before_name))
 
 
 def find_runnable(spec: Any, keywords: Mapping[str, Any]) -> tuple[Workload | OperatorWorkload, dict[str, Any]]:

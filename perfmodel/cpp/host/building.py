@@ -6,12 +6,13 @@ asks for what they define. Each of those is cached by itself, so a whole library
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
 from perfmodel.cpp.cache import cached
@@ -28,19 +29,21 @@ from perfmodel.model.device import Device
 from perfmodel.model.errors import InputError
 
 _MOST_COMPILERS, _MOST_SYMBOLS_SHOWN = 4, 10
+_FILE_IN_MESSAGE = re.compile(r"(/[^:\n]+):\d+")
 _DEFINES_OPERATOR = re.compile(r"\bOP_ADD\s*\(\s*(\w+)")
 
 
 def host_program(folder: OperatorFolder, device: Device) -> HostProgram:
     """The program, from the cache if nothing that it was made from has changed."""
     build = _HostBuild(folder)
-    searched = [folder.own_include_dirs, folder.shared_include_dirs, build.helper_dirs, folder.host_sources]
-    key = ["host program", build.stand_ins.flags, build.driver.path, build.first_sources, searched]
+    include_dirs = [folder.own_include_dirs, folder.shared_include_dirs, build.helper_dirs]
+    sources = [build.first_sources, build.nearby_sources]
+    key = ["host program", build.stand_ins.flags, build.driver.path, sources, include_dirs]
     try:
         entry = cached(key, build.into)
     except CompileError as error:
         raise explained(error, folder) from None
-    return HostProgram(entry / "host", device, (entry / "lacking.txt").read_text(encoding="utf-8"))
+    return HostProgram(entry / "host", device, **json.loads((entry / "gaps.json").read_bytes()))
 
 
 class _HostBuild:
@@ -51,6 +54,11 @@ class _HostBuild:
         if not self.types:
             raise InputError(f"{folder.path} defines no operator: no file in its op_host has OP_ADD")
         self.first_sources = [*own, *self._registering_elsewhere()]
+        self.shared_sources = list(folder.shared_sources)
+        self.nearby_sources = [file for each in (folder, *folder.dependencies) for file in each.host_sources]
+        self.nearby_sources += self.shared_sources
+        self.left_out: dict[Path, CompileError] = {}
+        """Files that do not compile, and that the operator may be able to do without."""
         self.stand_ins = StandIns.set_up()
         self.driver = self.stand_ins.driver()
         self.helper_dirs, self.empty_helper_dirs = helper_include_dirs(folder.checkouts), helper_include_dirs(())
@@ -58,9 +66,6 @@ class _HostBuild:
 
     def _registering_elsewhere(self) -> Iterator[Path]:
         """A family of operators may keep its tiling or shape inference in a dependency."""
-        own_code = "\n".join(map(self.text_of, self.folder.built_sources))
-        if all(re.search(rf"\b(Set)?{step}\s*\(", own_code) for step in ("Tiling", "InferShape")):
-            return
         registers = re.compile(rf"^\s*[A-Z_]+\s*\(\s*\"?({'|'.join(self.types)})\b", re.MULTILINE)
         for dependency in self.folder.dependencies:
             yield from (file for file in dependency.host_sources if registers.search(self.text_of(file)))
@@ -68,35 +73,42 @@ class _HostBuild:
     def into(self, entry: Path) -> set[str]:
         own = self.folder.built_sources
         units = [*units_of(own), *([file] for file in self.first_sources if file not in own)]
-        tried, failures = set(self.first_sources), list[str]()
+        tried = set(self.first_sources)
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_COMPILERS)) as pool:
             objects = [self.driver, *(each for made in pool.map(self._compiled, units) for each in made)]
+            own_errors = list(map(str, self.left_out.values()))
             while (missing := self._link(objects, entry)) and (wanted := self._sources_for(missing, objects, tried)):
                 tried.update(wanted)
-                for attempt in [pool.submit(self._compiled, [file]) for file in wanted]:
-                    try:
-                        objects += attempt.result()
-                    except CompileError as error:
-                        failures.append(str(error))
-        # Libraries call closed parts of the toolkit, mostly for other chips. That only matters once a call is made.
-        lacking = "\n".join([*(f"  {symbol}" for symbol in missing[:_MOST_SYMBOLS_SHOWN]), *failures[:1]])
+                objects += (each for made in pool.map(self._compiled, ([file] for file in wanted)) for each in made)
+        gaps = {"lacking": "", "left_out": "\n".join(own_errors)}
+        inputs = {path for each in objects for path in each.inputs}
         if missing:
+            # Libraries call closed parts of the toolkit, mostly for other chips. That matters only once a call is made.
             self.stand_ins.compiler.link(objects, entry / "host", self.subject, allow_missing=True)
-        lacking = str(explained(CompileError(lacking, lacking), self.folder)) if missing else ""
-        (entry / "lacking.txt").write_text(lacking, encoding="utf-8")
-        searched = self._candidates(objects) if missing else []  # An edit to any of them may supply what is lacking.
-        return {*map(str, searched), *(path for each in objects for path in each.inputs)}
+            errors = [str(error) for file, error in sorted(self.left_out.items()) if file not in own]
+            lacking = "\n".join([*(f"  {symbol}" for symbol in missing[:_MOST_SYMBOLS_SHOWN]), *errors[:1]])
+            gaps["lacking"] = str(explained(CompileError(lacking, lacking), self.folder))
+        if missing or self.left_out:
+            # An edit to any of these may close the gap.
+            headers = (header for folder in {file.parent for file in tried} for header in folder.glob("*.h"))
+            inputs |= set(map(str, [*self._candidates(objects), *headers]))
+            inputs |= {path for error in self.left_out.values() for path in _FILE_IN_MESSAGE.findall(error.output)}
+        (entry / "gaps.json").write_text(json.dumps(gaps))
+        return inputs
 
     def _compiled(self, unit: Sequence[Path]) -> list[ObjectFile]:
         """The unit's object, or one for each of its files if they clash."""
         try:
             return [self._compiled_whole(unit)]
         except CompileError as error:
-            if len(unit) == 1 and unit[0].stem.endswith("_proto") and not MISSING_HEADER.search(error.output):
-                return []  # A library's build leaves these out, so they may have rotted. They only infer shapes.
-            if len(unit) == 1 or MISSING_HEADER.search(error.output):
+            lacks_header = MISSING_HEADER.search(error.output)
+            if len(unit) > 1 and not lacks_header:
+                return [each for file in unit for each in self._compiled([file])]
+            # Libraries' builds leave `_proto` files out, so some no longer compile. They only infer the outputs.
+            if unit[0] in self.first_sources and (lacks_header or not unit[0].stem.endswith("_proto")):
                 raise
-        return [each for file in unit for each in self._compiled([file])]
+            self.left_out[unit[0]] = error
+            return []
 
     def _compiled_whole(self, unit: Sequence[Path]) -> ObjectFile:
         """Starts without the helpers' headers, which double the time: most operators include them and use none."""
@@ -144,12 +156,8 @@ class _HostBuild:
 
     def _candidates(self, objects: Sequence[ObjectFile]) -> list[Path]:
         beside_headers = sorted({header.parent for header in _headers_of(objects)})
-        candidates = [
-            *(file for folder in (self.folder, *self.folder.dependencies) for file in folder.host_sources),
-            *self.shared_sources,
-            *(file for folder in beside_headers if "op_kernel" not in folder.parts for file in cpp_files(folder)),
-        ]
-        return list(dict.fromkeys(candidates))
+        further = (file for folder in beside_headers if "op_kernel" not in folder.parts for file in cpp_files(folder))
+        return list(dict.fromkeys([*self.nearby_sources, *further]))
 
     def _include_dirs(self, source: Path) -> list[Path]:
         """They depend only on whose file it is, so that every operator that needs it finds the same cache entry."""
@@ -164,10 +172,6 @@ class _HostBuild:
             return folder.shared_include_dirs
         owner = folder if host.parent == folder.path else replace(folder, path=host.parent)
         return [*_as_original(owner), *owner.shared_include_dirs, *owner.own_include_dirs]
-
-    @cached_property
-    def shared_sources(self) -> list[Path]:
-        return list(self.folder.shared_sources)
 
 
 def _headers_of(objects: Sequence[ObjectFile]) -> list[Path]:

@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -48,10 +49,6 @@ class HostCompiler:
     version: str
     is_clang: bool
 
-    @property
-    def is_zig(self) -> bool:
-        return self.version == toolchain.VERSION
-
     def precompile(self, header: Path, include_dirs: Sequence[Path]) -> list[Argument]:
         """Returns the flags that put `header` ahead of a source without reading it again."""
         command = self._compiling((), include_dirs)
@@ -59,7 +56,7 @@ class HostCompiler:
 
         def build(folder: Path) -> set[str]:
             outputs: list[Argument] = ["-MMD", "-MF", folder / "deps", "-o", folder / name]
-            run_compiler([*command, "-x", "c++-header", "-c", header, *outputs], header, LIMITS)
+            _run([*command, "-x", "c++-header", "-c", header, *outputs], header)
             return included_files(folder / "deps", include_dirs)
 
         folder = cached([self.version, command, header], build)
@@ -73,7 +70,7 @@ class HostCompiler:
         command: list[Argument] = [*self._compiling(flags, include_dirs), *earlier, "-x", "c++", "-c", sources[-1]]
 
         def build(folder: Path) -> set[str]:
-            run_compiler([*command, "-MMD", "-MF", folder / "deps", "-o", folder / "unit.o"], sources[-1], LIMITS)
+            _run([*command, "-MMD", "-MF", folder / "deps", "-o", folder / "unit.o"], sources[-1])
             inputs = included_files(folder / "deps", include_dirs)
             (folder / "inputs.json").write_text(json.dumps(sorted(inputs)))
             return inputs
@@ -83,19 +80,20 @@ class HostCompiler:
 
     def link(self, objects: Sequence[ObjectFile], program: Path, subject: Argument, *, allow_missing: bool) -> None:
         """Code that nothing reaches is dropped, so what it calls need not be there."""
-        options: list[Argument] = [
-            _DROP_UNREACHED,
-            *[_ALLOW_MISSING] * allow_missing,
-            "-rdynamic",
-            "-pthread",
-            "-o",
-            program,
-        ]
-        run_compiler([*self.command, *(each.path for each in objects), *options], subject, LIMITS)
+        options = [_DROP_UNREACHED, *[_ALLOW_MISSING] * allow_missing, "-rdynamic", "-pthread"]
+        _run([*self.command, *(each.path for each in objects), *options, "-o", program], subject)
 
     def _compiling(self, flags: Sequence[Argument], include_dirs: Sequence[Path]) -> list[Argument]:
         dialect = _FLAGS_FOR_CLANG if self.is_clang else _FLAGS_FOR_GCC
         return [*self.command, *_FLAGS, *dialect, *flags, *(f"-I{folder}" for folder in include_dirs)]
+
+
+def _run(command: Sequence[Argument], subject: Argument) -> str:
+    """Zig keeps the C++ library that it builds beside our cache. Its copy of each object is thrown away."""
+    with tempfile.TemporaryDirectory(prefix="perfmodel-") as scratch:
+        libraries = os.environ.get("ZIG_GLOBAL_CACHE_DIR") or str(cache_folder().parent / "zig")
+        caches = {"ZIG_GLOBAL_CACHE_DIR": libraries, "ZIG_LOCAL_CACHE_DIR": scratch}
+        return run_compiler(command, subject, LIMITS, variables=caches)
 
 
 def host_compiler() -> HostCompiler:
@@ -105,6 +103,7 @@ def host_compiler() -> HostCompiler:
 
 @cache
 def _chosen(wanted: str, search_path: str, cache_root: Path) -> HostCompiler:
+    """`cache_root` only tells one cache's answer from another's, since each needs its own set-up."""
     for program in _system_programs(wanted, search_path):
         status = os.stat(program)
         version = f"{os.path.realpath(program)} {status.st_size} {status.st_mtime_ns}"
@@ -113,9 +112,6 @@ def _chosen(wanted: str, search_path: str, cache_root: Path) -> HostCompiler:
         except CompileError:
             if wanted:
                 raise
-    # Zig keeps the C++ library that it builds. Deleting our cache should free that too.
-    os.environ.setdefault("ZIG_GLOBAL_CACHE_DIR", str(cache_root.parent / "zig"))
-    os.environ.setdefault("ZIG_LOCAL_CACHE_DIR", os.environ["ZIG_GLOBAL_CACHE_DIR"])
     command = tuple(toolchain.zig("c++"))
     _try_out(command, toolchain.VERSION)
     return HostCompiler(command, toolchain.VERSION, is_clang=True)
@@ -140,9 +136,9 @@ def _try_out(command: tuple[Argument, ...], version: str) -> str:
             )
         (source := folder / "trial.cpp").write_text("#include <optional>\nint main() { return *std::optional(0); }\n")
         options: list[Argument] = ["-std=gnu++17", "-O0", "-w", "-rdynamic", "-pthread", "-o", folder / "trial"]
-        run_compiler([*command, source, *options], f"a trial program for {command[0]}", LIMITS)
+        _run([*command, source, *options], f"a trial program for {command[0]}")
         (folder / "trial").unlink()
-        is_clang = "clang" in run_compiler([*command, "--version"], command[0])
+        is_clang = "clang" in _run([*command, "--version"], command[0])
         (folder / "family").write_text("clang" if is_clang else "gcc")
 
     return (cached(["trial of a compiler", version, command], build) / "family").read_text()

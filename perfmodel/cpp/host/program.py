@@ -64,6 +64,8 @@ class HostProgram:
     device: Device
     lacking: str = ""
     """Lists the functions that it was linked without, since no source has them."""
+    left_out: str = ""
+    """The compiler's errors for files of its own that only infer outputs, and that it was linked without."""
 
     def describe(self) -> dict[str, Any]:
         """Everything that the host code registers: `operators` and `tiling_structs`."""
