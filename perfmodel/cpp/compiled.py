@@ -12,8 +12,10 @@ from perfmodel.cpp.ir.c_types import CType
 from perfmodel.cpp.ir.debug_info import DebugInfo
 from perfmodel.cpp.lowering.executable import build_executable, build_files, build_key
 from perfmodel.cpp.lowering.sites import Executable
+from perfmodel.cpp.source.clang import WARNINGS_FILE
 from perfmodel.cpp.source.compiling import find_entry
 from perfmodel.cpp.source.constraints import broken_constraints
+from perfmodel.cpp.source.copy_fields import cut_constants
 from perfmodel.cpp.source.snapshot import Snapshot
 from perfmodel.model.errors import Finding
 
@@ -65,6 +67,7 @@ class CompiledKernel:
         readers = (function for function in self._info.functions() if function.name.startswith("tiling_at<"))
         structs = {each.name[len("tiling_at<") : -1].strip(): each.template_types["Type"] for each in readers}
         findings = broken_constraints(self._ir, self._info)
+        findings += cut_constants(self._ir_file.with_name(WARNINGS_FILE).read_text(encoding="utf-8"))
         return Interface(entry.name.partition("<")[0], entry.symbol, entry.parameters, structs, findings)
 
     @cached_property

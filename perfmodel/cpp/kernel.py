@@ -14,6 +14,7 @@ from perfmodel.cpp.compiled import CompiledKernel
 from perfmodel.cpp.runtime.launch import record_compiled, unsupported_calls
 from perfmodel.cpp.source.clang import CompileTarget
 from perfmodel.cpp.source.compiling import check_conditions, compile_snapshot
+from perfmodel.cpp.source.copy_fields import judged
 from perfmodel.cpp.source.defaults import default_bits
 from perfmodel.cpp.source.inferred_tiling import InferredTiling
 from perfmodel.cpp.source.request import KernelSource, PathLike
@@ -122,7 +123,7 @@ class SourceKernel:
             recording = record_compiled(compiled.executable, passed, setup, gm)
         except InputError as error:
             raise InputError(f"{error}{self._inferred[target].likely_misspelling(str(error), args)}") from None
-        recording.findings += findings
+        recording.findings[:] = [*(judged(each, self.snapshot.files) for each in recording.findings), *findings]
         return recording
 
     def _for_launch(self, target: CompileTarget, args: Sequence[Any], key: int) -> CompiledKernel:

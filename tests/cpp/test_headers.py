@@ -28,7 +28,8 @@ __global__ void k(__gm__ float* x, __gm__ float* y) {
     %s
     PipeBarrier<PIPE_ALL>(); DataCopy(out, b, 512);
 }"""
-IN_SCOPE = """__VEC_SCOPE__ { RegTensor<float> r, s; MaskReg all = CreateMask<float>(), few = CreateMask<float, MaskPattern::VL8>();
+IN_SCOPE = """__VEC_SCOPE__ { RegTensor<float> r, s;
+    MaskReg all = CreateMask<float>(), few = CreateMask<float, MaskPattern::VL8>();
     LoadAlign(r, from); LoadAlign(s, from + 64); %s; }"""
 
 UNARY, BINARY = ac.UnaryRepeatParams(1, 2, 8, 16), ac.BinaryRepeatParams(1, 1, 2, 8, 8, 16)
@@ -254,13 +255,24 @@ def test_a_vector_function_is_warned_of_what_the_vendor_does_not_support(tmp_pat
     assert [(warning in f.message, f.severity) for f in found] == [(True, "warning")] * bool(warning)
 
 
+@pytest.mark.parametrize("bits", [32, 64])
+def test_the_magic_number_and_shift_divide(tmp_path, bits):
+    text = "__global__ void k(__gm__ WORD* out, WORD n) { AscendC::GetUintDivMagicAndShift(out[0], out[1], n); }"
+    kernel, out = load(tmp_path, text, defines={"WORD": f"uint{bits}_t"}), np.zeros(2, f"uint{bits}")
+    for divisor in 1, 7, 64, 1_000_003:
+        pm.launch(kernel, out, divisor)
+        magic, shift = out.tolist()
+        assert all((n * magic >> bits) + n >> shift == n // divisor for n in (0, 6, divisor, 2 ** (bits - 1) - 1))
+
+
 def test_scalar_helpers_give_the_documented_values(tmp_path):
     text = """using namespace AscendC;
     __global__ void k(__gm__ float* out, float x) {
         *out++ = ScalarCast<float, int32_t, RoundMode::CAST_ROUND>(x);
         *out++ = ScalarCast<float, int32_t, RoundMode::CAST_RINT>(x);
         *out++ = ScalarCast<float, half, RoundMode::CAST_ODD>(1 + x / 25000);
-        *out++ = NumericLimits<half>::Max(); *out++ = NumericLimits<bfloat16_t>::Min(); *out++ = NumericLimits<float>::Lowest();
+        *out++ = NumericLimits<half>::Max(); *out++ = NumericLimits<bfloat16_t>::Min();
+        *out++ = NumericLimits<float>::Lowest();
         *out++ = ToFloat(fp8_e4m3fn_t(x + 0.1f)); *out++ = ScalarGetSFFValue<1>(40); *out++ = CountLeadingZero(1);
     }"""
     out = np.zeros(9, np.float32)

@@ -68,11 +68,12 @@ def test_host_code_and_the_vendors_spellings_do_not_get_in_the_way(tmp_path):
     #include "op_kernel/math_util.h"
     #define KERNEL extern "C" __global__ [aicore]
     #define CHECK(call) if ((call) != ACL_SUCCESS) return 1
-    template <typename T> char takes_integer(T); template <typename T> long takes_integer(T*);
     inline int twice(int n) { return 2 * n; }
     static aclrtStream stream;
     int set_up() { CHECK(aclrtCreateStream(&stream)); return 0; }
-    KERNEL void k(__gm__ int64_t* out) { out[0] = Ops::Base::CeilDiv(twice(5), 4); out[1] = std::is_integral_v<decltype(NULL)>; }
+    KERNEL void k(__gm__ int64_t* out) {
+        out[0] = Ops::Base::CeilDiv(twice(5), 4); out[1] = std::is_integral_v<decltype(NULL)>;
+    }
     int main() { set_up(); k<<<1, nullptr, stream>>>(nullptr); }"""
     assert results(load(tmp_path, text), 2) == [3, 1]
 
@@ -90,7 +91,10 @@ def test_a_gbk_comment_that_would_swallow_a_line_is_named(tmp_path):
 
 
 def test_a_condition_on_the_tiling_key_is_compiled_for_each_launch(tmp_path):
-    kernel, out = load(tmp_path, "#if TILING_KEY_VAR == 5\n#define N 50\n#else\n#define N 1\n#endif\n" + ENTRY % "*out = N;"), np.zeros(1, np.int64)
+    kernel, out = (
+        load(tmp_path, "#if TILING_KEY_VAR == 5\n#define N 50\n#else\n#define N 1\n#endif\n" + ENTRY % "*out = N;"),
+        np.zeros(1, np.int64),
+    )
     for key, expected in (5, 50), (4, 1):
         pm.launch(kernel, out, tiling_key=key)
         assert out[0] == expected
@@ -132,10 +136,11 @@ def test_a_struct_may_be_registered_for_some_keys(tmp_path):
 def test_fields_of_every_kind_and_their_defaults(tmp_path):
     text = """constexpr int SIDE = 3; enum class Mode : uint8_t { A, B };
     struct Base { int16_t low = -SIDE; };
-    struct Plan : Base { bool on; Mode mode; uint32_t flag : 3, wide : 9; half scale = 1.5; uint8_t steps[SIDE] = {7, 8}; };
+    struct Plan : Base { bool on; Mode mode; uint32_t flag : 3, wide : 9;
+        half scale = 1.5; uint8_t steps[SIDE] = {7, 8}; };
     __global__ void k(__gm__ int64_t* out, Plan p) {
-        for (int64_t value : {(long)p.low, (long)p.on, (long)p.mode, (long)p.flag, (long)p.wide, long(p.scale * 2), (long)p.steps[1]})
-            *out++ = value;
+        out[0] = p.low, out[1] = p.on, out[2] = (int)p.mode, out[3] = p.flag, out[4] = p.wide;
+        out[5] = p.scale * 2, out[6] = p.steps[1];
     }"""
     kernel, given = load(tmp_path, text), {"on": True, "mode": 1, "flag": 5, "wide": 300}
     assert results(kernel, 7, given) == [-3, 1, 1, 5, 300, 3, 8]
@@ -159,8 +164,12 @@ def test_structs_of_the_host_have_the_layout_that_its_build_gives(tmp_path):
 
 @pytest.mark.parametrize(
     "statement",
-    ["DataCopyParams p(70000, 1, 0, 0)", "DataCopyParams p(n, 1, 0, 0)", "DataCopyParams p(1, 1, 0, 0); p.blockCount = n",
-     "DataCopyParams p(1, 1, 0, 0); p.blockCount = 70000"],
+    [
+        "DataCopyParams p(65537, 1, 0, 0)",
+        "DataCopyParams p(n, 1, 0, 0)",
+        "DataCopyParams p(1, 1, 0, 0); p.blockCount = n",
+        "DataCopyParams p(1, 1, 0, 0); p.blockCount = 65537",
+    ],
 )
 def test_a_count_too_large_for_its_field_is_reported(tmp_path, statement):
     text = f"""using namespace AscendC;
@@ -169,4 +178,4 @@ def test_a_count_too_large_for_its_field_is_reported(tmp_path, statement):
         DataCopy(LocalTensor<float>(TPosition::VECIN, 0, 40000), gm, p);
     }}"""
     with pytest.raises(pm.KernelError, match="field_overflow"):
-        pm.launch(load(tmp_path, text), np.zeros(40000, np.float32), 70000)
+        pm.launch(load(tmp_path, text), np.zeros(40000, np.float32), 65537)

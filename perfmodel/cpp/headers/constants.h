@@ -79,5 +79,8 @@ PM_PRECISION(Div, DIV, DIFF_COMPENSATION, PRECISION_1ULP_FTZ_TRUE, PRECISION_0UL
 }
 PM_ENUM(AscendC::SELMODE, "ac.SelMode");
 
+// Kernels without cube code still open this namespace of the cube's library.
+namespace matmul {}
+
 constexpr int32_t g_coreType = AscendC::AIV;
 namespace AscendC { using ::g_coreType; }

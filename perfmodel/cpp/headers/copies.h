@@ -9,16 +9,25 @@ enum class DataCopyMVType : uint8_t { UB_TO_OUT, OUT_TO_UB };
 enum class BlockMode : uint8_t { BLOCK_MODE_NORMAL, BLOCK_MODE_MATRIX, BLOCK_MODE_VECTOR, BLOCK_MODE_SMALL_CHANNEL, BLOCK_MODE_DEPTHWISE };
 enum class DeqScale : uint8_t { DEQ_NONE, DEQ, VDEQ, DEQ8, VDEQ8, DEQ16, VDEQ16 };
 
-// Kernels compute with the fields of these two, so they have the toolkit's widths. A value that loses bits on its way
-// into one is reported when it is used.
+// Kernels compute with the fields of the next two structs, so these have the toolkit's widths. To report a value that
+// does not fit, the structs also keep what their constructor was given, and pass that on while the field agrees.
+template <typename Field> PM_INLINE int64_t __uncut(Field field, int64_t given) {
+    return field + ((Field)given == field) * (given - (Field)given);
+}
+
 struct DataCopyParams {
     uint16_t blockCount = 1, blockLen = 0;
     union { uint16_t srcStride = 0, srcGap; };
     union { uint16_t dstStride = 0, dstGap; };
+    int64_t __given[4] = {};
     DataCopyParams() {}
     DataCopyParams(int64_t count, int64_t length, int64_t srcGap, int64_t dstGap)
-        : blockCount(count), blockLen(length), srcStride(srcGap), dstStride(dstGap) {}
-    PM_INLINE void __pass() const { pm::pass_as("ac.DataCopyParams", blockCount, blockLen, srcStride, dstStride); }
+        : blockCount(count), blockLen(length), srcStride(srcGap), dstStride(dstGap),
+          __given{count, length, srcGap, dstGap} {}
+    PM_INLINE void __pass() const {
+        pm::pass_as("ac.DataCopyParams", __uncut(blockCount, __given[0]), __uncut(blockLen, __given[1]),
+                    __uncut(srcStride, __given[2]), __uncut(dstStride, __given[3]));
+    }
 };
 
 struct DataCopyExtParams {
@@ -26,10 +35,15 @@ struct DataCopyExtParams {
     uint32_t blockLen = 0;
     int64_t srcStride = 0, dstStride = 0;
     uint32_t rsv = 0;
+    int64_t __given[2] = {};
     DataCopyExtParams() = default;
     DataCopyExtParams(int64_t count, int64_t length, int64_t srcGap, int64_t dstGap, int64_t reserved)
-        : blockCount(count), blockLen(length), srcStride(srcGap), dstStride(dstGap), rsv(reserved) {}
-    PM_INLINE void __pass() const { pm::pass_as("ac.DataCopyExtParams", blockCount, blockLen, srcStride, dstStride); }
+        : blockCount(count), blockLen(length), srcStride(srcGap), dstStride(dstGap), rsv(reserved),
+          __given{count, length} {}
+    PM_INLINE void __pass() const {
+        pm::pass_as("ac.DataCopyExtParams", __uncut(blockCount, __given[0]), __uncut(blockLen, __given[1]), srcStride,
+                    dstStride);
+    }
 };
 
 template <typename Value> struct __Padding {

@@ -103,7 +103,15 @@ template <int bit> int64_t GetBitCount(uint64_t word) { return bcnt1(bit ? word 
 template <int bit> int64_t ScalarGetCountOfValue(uint64_t word) { return GetBitCount<bit>(word); }
 template <int bit> int64_t GetSFFValue(uint64_t word) { return sff1(bit ? word : ~word); }
 template <int bit> int64_t ScalarGetSFFValue(uint64_t word) { return GetSFFValue<bit>(word); }
-template <typename T> void GetUintDivMagicAndShift(T& magic, T& shift, T divisor);
+
+// For dividing by a multiplication, after Granlund and Montgomery. The product's high half plus the dividend, shifted
+// right, is the quotient.
+template <typename T> void GetUintDivMagicAndShift(T& magic, T& shift, T divisor) {
+    static_assert(SupportType<T, uint32_t, uint64_t>(), "GetUintDivMagicAndShift takes uint32_t or uint64_t");
+    using Wide = std::conditional_t<sizeof(T) == 4, uint64_t, unsigned __int128>;
+    shift = 64 - clz(divisor) - (bcnt1(divisor) == 1);
+    magic = (T)((((Wide)1 << shift) - divisor << 8 * sizeof(T)) / divisor + 1);
+}
 
 template <typename From, typename To = uint64_t> To GetScalarBitcodeValue(From value) {
     To bits{};

@@ -22,6 +22,9 @@ HEADERS = Path(__file__).resolve().parents[1] / "headers"
 OWN_TEXT = "<added by perfmodel>"
 """What messages call the text around the kernel's file."""
 
+WARNINGS_FILE = "warnings.txt"
+"""It lies beside each file of IR."""
+
 ARCHITECTURE_MACROS = {
     "3510": "__CCE_AICORE__=310 __DAV_C310__ __DAV_C310_VEC__",
     "3003": "__CCE_AICORE__=300 __DAV_L300__ __DAV_L300_VEC__",
@@ -35,8 +38,8 @@ _AS_THE_DEVICE_COMPUTES = """-fwrapv -ffp-contract=off -fno-strict-return -fno-s
 """Signed integers wrap, floats round after every operation, and nothing undefined is optimised away."""
 _FOR_CHECKING = """-O0 -g -fstandalone-debug -fno-discard-value-names -fsanitize=array-bounds -fdebug-compilation-dir=/
     -Xclang -disable-O0-optnone -Xclang -disable-llvm-passes"""
-_AS_LENIENT_AS_THE_VENDOR = """-w -Wno-missing-template-arg-list-after-template-kw -Wno-c++11-narrowing
-    -Wno-enum-constexpr-conversion -Wno-invalid-constexpr -Wno-register"""
+_AS_LENIENT_AS_THE_VENDOR = "-Wno-everything -Wconstant-conversion"
+"""This also accepts what clang refuses only by a warning, such as `q.template EnQue(x)` and narrowing in braces."""
 _MESSAGES = "-ferror-limit=200 -fmacro-backtrace-limit=1 -ftemplate-backtrace-limit=6 -fno-color-diagnostics"
 _LIBCXX = """-D_LIBCPP_REMOVE_TRANSITIVE_INCLUDES -D_LIBCPP_HAS_MUSL_LIBC -D_LIBCPP_ABI_VERSION=1
     -D_LIBCPP_ABI_NAMESPACE=__1 -D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE
@@ -95,7 +98,7 @@ def _compile(unit: TranslationUnit, results: Path) -> set[str]:
             *("-S", "-emit-llvm", scratch / "main", "-o", results / "kernel.ll"),
         ]
         try:
-            run_compiler(command, unit.subject)
+            (results / WARNINGS_FILE).write_text(run_compiler(command, unit.subject), encoding="utf-8")
         except CompileError as error:
             # Only an include that a macro spells is looked for by clang alone, and it could be there next time.
             if "error:" not in error.output or "file not found" in error.output or _has_computed_include(unit):

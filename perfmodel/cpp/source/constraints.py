@@ -15,6 +15,7 @@ CARRY_REGISTERS = 4
 """For unaligned loads, and as many again for unaligned stores."""
 
 _SCOPE_VARIABLE = re.compile(r'!DILocalVariable\(name: "__pm_scope", scope: (!\d+)')
+_REGISTER_MEMBER = "@_ZN2pm8Register"
 _UNALIGNED = re.compile(r"3Reg\d+(Load|Store|DataCopy)UnAlignI")
 
 
@@ -83,7 +84,10 @@ class _VectorCode:
 
     def _is_declared_outside(self, variable: str, loop: NaturalLoop) -> bool:
         calls = (
-            each for label in loop.blocks for each in self.function.blocks[label] if "RegisterI" in callee_of(each)
+            each
+            for label in loop.blocks
+            for each in self.function.blocks[label]
+            if callee_of(each).startswith(_REGISTER_MEMBER)
         )
         return not any(call.operands[1].value == variable for call in calls if len(call.operands) > 1)
 
