@@ -95,29 +95,58 @@ def users_kernels() -> Iterator[Row]:
 
 
 def cpp() -> Iterator[Row]:
-    """Through the C++ front end"""
+    """C++ kernels"""
     example = HERE.parent / "tests/cpp/kernels/scale"
     x, y = np.ones(ELEMENTS, np.float32), np.zeros(ELEMENTS, np.float32)
     kernel = pm.load_source(example / "op_kernel/scale.cpp", defines={"DTYPE_X": "float"})
     for tile in (8192, 256):
         tiling = {"perCore": ELEMENTS // 64, "tile": tile, "factor": 2.0}
-        translated = partial(pm.launch, kernel, x, y, None, tiling, cores=64, tiling_key=1)
+        compiled = partial(pm.launch, kernel, x, y, None, tiling, cores=64, tiling_key=1)
         by_hand = partial(pm.launch, user_kernels.streamed, x, y, ELEMENTS, tile, user_kernels.double, cores=64)
-        yield versus(f"Scaling 16 M elements, tiles of {tile:,}", translated, "in Python", by_hand)
+        yield versus(f"Scaling 16 M elements, tiles of {tile:,}", compiled, "in Python", by_hand)
     yield versus("`perfmodel run` of that workload", command(f"run {example}/workload.py"), *IMPORTS, rounds=2)
-    if not (UPSTREAM / "hc_post_bfloat16.h").exists():
-        return
-    load = f"pm.load_source({str(HERE / 'hc_post_entry.cpp')!r}, include_dirs=[{str(UPSTREAM)!r}])"
-    yield Row("Translating hc_post in a fresh process", in_fresh_process("", load), "the limit", 1000, 1)
-    kernel, inputs = pm.load_source(HERE / "hc_post_entry.cpp", include_dirs=[UPSTREAM]), inputs_of("hc_post")
+    yield from scalar_loops()
+    if (UPSTREAM / "hc_post_bfloat16.h").exists():
+        yield from original_hc_post()
+
+
+def scalar_loops() -> Iterator[Row]:
+    x = np.random.default_rng(0).integers(0, 256, 1 << 20, np.int32)
+    for name in ("doubling", "histogram"):
+        kernel = pm.load_source(HERE / "scalar_loops.cpp", entry=name)
+        run = partial(pm.launch, kernel, x, np.empty_like(x), x.size // 64, cores=64)
+        each = min(milliseconds(run) for _ in range(3)) * 1e6 / x.size
+        yield Row(f"A scalar loop on UB, {name}, for each element", each, "the limit", 1000, 1, unit="ns")
+
+
+def original_hc_post() -> Iterator[Row]:
     tiling = {"usedCoreNum": 64, "frontCore": 64, "batchOneCore": 64, "batchOneCoreTail": 63, "hcParam": 4}
     tiling |= {"dParam": 4096, "dSplitTime": 1, "dOnceDealing": 4096, "dLastDealing": 0}
+    load = f"pm.load_source({str(HERE / 'hc_post_entry.cpp')!r}, include_dirs=[{str(UPSTREAM)!r}])"
+    kernel, inputs = pm.load_source(HERE / "hc_post_entry.cpp", include_dirs=[UPSTREAM]), inputs_of("hc_post")
 
     def original():
         return pm.launch(kernel, *inputs.values(), np.empty_like(inputs["residual"]), tiling, cores=64)
 
     built = partial(pm.run, "hc_post", inputs=inputs, verify=False)
-    yield versus("The original hc_post at full size", original, "the built-in", built, 2)
+    yield versus("The original hc_post at full size", original, "the built-in", built, 1.3)
+    shapes = {name: (array.shape, array.dtype.name) for name, array in inputs.items()}
+    setup = f"import numpy as np, ml_dtypes; inputs = {{name: np.ones(*form) for name, form in {shapes}.items()}}"
+    launch = f"pm.launch({load}, *inputs.values(), np.empty_like(inputs['residual']), {tiling}, cores=64)"
+    cold, cached, built_in = [], [], []
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as folder, environment(PERFMODEL_CACHE=folder):
+            cold.append(in_fresh_process(setup, launch))
+            cached.append(in_fresh_process(setup, launch))
+        built_in.append(in_fresh_process(setup, "pm.run('hc_post', inputs=inputs, verify=False)"))
+    for label, times, limit in (("an empty cache", cold, 1500), ("cached", cached, 300)):
+        yield Row(
+            f"From its source in a fresh process, beyond the built-in: {label}",
+            min(times) - min(built_in),
+            "the limit",
+            limit,
+            1,
+        )
 
 
 def command_line() -> Iterator[Row]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import keyword
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from perfmodel.cpp.arguments import RAW, argument
 from perfmodel.cpp.compiled import CompiledKernel
 from perfmodel.cpp.runtime.launch import record_compiled, unsupported_calls
+from perfmodel.cpp.runtime.machine import support_code
 from perfmodel.cpp.source.clang import CompileTarget
 from perfmodel.cpp.source.compiling import check_conditions, compile_snapshot
 from perfmodel.cpp.source.copy_fields import judged
@@ -45,7 +47,9 @@ def load_source(
     """
     kernel = SourceKernel(KernelSource.of(path, entry, include_dirs, defines, sources))
     try:
-        kernel.require_support(load_device())
+        with ThreadPoolExecutor(1) as meanwhile:
+            meanwhile.submit(support_code)
+            kernel.require_support(load_device())
     except (InputError, KernelError):
         # Source that is written for another architecture is judged when it is launched.
         if not kernel.snapshot.tests_architecture or not any(map(kernel.runs_on, _other_architectures())):
