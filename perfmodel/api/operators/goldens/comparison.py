@@ -101,6 +101,8 @@ def _comparable(actual: Array, expected: Array, tensor: TensorSpec) -> tuple[Arr
 def _judged(
     run: Run, name: str, actual: Array, expected: Array, standard: Standard, array: GlobalArray
 ) -> Iterator[Finding]:
+    if standard.modulus_rtol:
+        expected = _forgiving_small_parts(actual, expected, standard.modulus_rtol)
     rows, wanted = (values.reshape(-1, actual.shape[-1] or 1) for values in (actual, expected))
     step = max(_BLOCK_ELEMENTS // rows.shape[1], 1)
     blocks = [
@@ -116,6 +118,13 @@ def _judged(
         limit = f"its golden allows less than {standard.mean_error:.3g}"
         yield Finding("mismatch", f"the mean relative error of '{name}' is {mean:.3g}, and {limit}")
     run.verdicts[name] = verdict
+
+
+@np.errstate(all="ignore")
+def _forgiving_small_parts(actual: Array, expected: Array, rtol: float) -> Array:
+    pairs = expected.astype(np.float64)
+    modulus = np.hypot(pairs[..., :1], pairs[..., 1:])
+    return np.where(np.isfinite(modulus) & (np.abs(actual - pairs) <= rtol * modulus), actual, pairs)
 
 
 @np.errstate(all="ignore")

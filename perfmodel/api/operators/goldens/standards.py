@@ -31,6 +31,8 @@ class Standard(NamedTuple):
     """The limit on the mean relative error."""
     widens_golden: bool | None = False
     """Whether the golden computes in the next wider type. None means that the kit's releases differ on this."""
+    modulus_rtol: float = 0
+    """Either part of a complex number is right if its error is within this share of the whole number's size."""
 
 
 def standard_for(of_type: TensorType, tolerances: Mapping[str, Mapping[str, Any]]) -> Standard:
@@ -44,9 +46,8 @@ def standard_for(of_type: TensorType, tolerances: Mapping[str, Mapping[str, Any]
     if of_type.name == "hif8":
         return Standard(Tolerance(atol=1, wrong_fraction=0.001, worst=math.inf))  # It is compared by its codes.
     if of_type.name in _PARTS:
-        # The two parts are a row, so each is judged against the size of the whole number.
         of_part = _mixed_tolerance(tensor_type(_PARTS[of_type.name]), {})
-        return Standard(replace(of_part, rtol=0, row_atol=of_part.rtol, worst=math.inf))
+        return Standard(replace(of_part, worst=math.inf), modulus_rtol=of_part.rtol)
     if of_type.name not in _ROUNDED:
         return Standard("vendor")
     if name == "stat_rel_err":
