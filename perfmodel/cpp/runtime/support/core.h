@@ -72,6 +72,7 @@ struct Launch {
     List<Core*> cores;
     Table shared, shapes, latest_shapes, outcomes;
     Words results;
+    bool has_endless_scope;
 
     Word* array(Word index) { return (Word*)words[LaunchWord::GM_WORDS] + index * GmWord::COUNT; }
 
@@ -139,6 +140,7 @@ RARE inline void report(Core* core, Word site, Word event, Word problem, Word a,
 
 [[noreturn]] RARE inline void fail(Core* core, Word site, Word problem, Word a = 0, Word b = 0, Word c = 0) {
     report(core, site, Event::FAULT, problem, a, b, c);
+    core->bytes.release(), core->shadows.release(), core->scope.body.release(), core->scope.scalar_uses.release();
     for (;;) pause(core);
 }
 

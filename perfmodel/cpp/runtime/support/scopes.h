@@ -6,7 +6,7 @@
 #pragma once
 #include "memory.h"
 
-constexpr Word MOST_BODY_WORDS = 1 << 24, MOST_REMEMBERED_WORDS = 1 << 22, MOST_SHAPES_TRIED = 8;
+constexpr Word MOST_BODY_WORDS = 1 << 23, LARGE_BODY_WORDS = 1 << 17, MOST_REMEMBERED_WORDS = 1 << 22, MOST_SHAPES_TRIED = 8;
 
 inline bool names_tensor(Word word) { return region_of(word) == Region::UB && id_of(word); }
 
@@ -85,8 +85,10 @@ EXPORT Word pm_enter_scope(Core* core, Word site, Word is_reusable, Word* inputs
     return false;
 }
 
+// Once one core's scope has run away the launch is over, so the others are not followed as far.
 inline void add_to_body(Core* core, Word site, Word event) {
-    if (core->scope.body.size > MOST_BODY_WORDS) fail(core, site, Problem::LONG_SCOPE);
+    if (core->scope.body.size > (core->launch->has_endless_scope ? LARGE_BODY_WORDS : MOST_BODY_WORDS))
+        core->launch->has_endless_scope = true, fail(core, site, Problem::LONG_SCOPE);
     core->scope.body.add(core->located(site) + event);
 }
 
@@ -108,7 +110,9 @@ inline Word finish_body(Core* core) {
         else scope.body[use + 1] = 0;
     }
     scope.body.add(scope.pointers.size), scope.body.add(scope.scalars.size);
-    return core->launch->share(scope.body.items, scope.body.size);
+    Word place = core->launch->share(scope.body.items, scope.body.size);
+    if (scope.body.size > LARGE_BODY_WORDS) scope.body.release(), scope.scalar_uses.release();
+    return place;
 }
 
 // Completes the key with what the scope loaded.

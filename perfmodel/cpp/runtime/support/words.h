@@ -44,6 +44,7 @@ template <typename T> struct List {
         size += count;
         return items + size - count;
     }
+    void release() { free(items), items = nullptr, size = capacity = 0; }
     void add(const T& item) { *extend(1) = item; }
     void add(const T* first, Word count) { __builtin_memcpy(extend(count), first, count * sizeof(T)); }
 
