@@ -115,14 +115,26 @@ def test_an_unset_value_is_reported_where_it_is_used_and_not_where_it_is_copied(
 
 
 def test_a_count_that_wrapped_in_a_narrow_variable_is_named(tmp_path):
-    body = """LocalTensor<float> u(TPosition::VECCALC, 0, 1024); uint8_t hash = n * 77; out[0] = hash;
+    body = """LocalTensor<float> u(TPosition::VECCALC, 0, 1024); uint8_t hash = n * 77; out[0] = hash; \
+        Duplicate(u, 1.0f, hash % 8 + 1);
         uint8_t count = n;
         Duplicate(u, 1.0f, count);"""
     kernel = scalar_kernel(tmp_path, body)
     assert not outputs(kernel, 1, 200)[1].findings
-    (finding,) = outputs(kernel, 1, 300)[1].findings
+    finding = first_fault(kernel, np.zeros(1, np.int64), 300)
     assert (finding.kind, lines_of(finding)) == ("field_overflow", [2, 3])
     assert "300 wraps to 44 in 'count'" in finding.message
+
+
+def test_a_loops_bound_that_wrapped_is_a_warning(tmp_path):
+    kernel = scalar_kernel(tmp_path, "uint8_t tiles = n; for (int i = 0; i < tiles; i++) out[0] = i;")
+    out, run = outputs(kernel, 1, 300)
+    assert out[0] == 43 and any("300 wraps to 44 in 'tiles'" in finding.message for finding in run.findings)
+
+
+def test_a_fault_in_the_standard_library_is_at_the_users_line(tmp_path):
+    kernel = scalar_kernel(tmp_path, "int a[4]; std::fill_n(a, n, 1);", "#include <algorithm>\n")
+    assert lines_of(first_fault(kernel, np.zeros(1, np.int64), 5)) == [2]
 
 
 def test_what_cannot_run_here_is_listed_before_the_launch(tmp_path):

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
 
 from perfmodel.cpp.ir.parser import BINARY, CASTS, LlvmInstruction
 from perfmodel.cpp.ir.types import Type
-from perfmodel.cpp.lowering.sites import is_own
+from perfmodel.cpp.lowering.sites import is_users
 from perfmodel.cpp.lowering.writer import FunctionWriter, Scalar, UnsupportedCode, scalar_type
+from perfmodel.cpp.protocol import Mark
 
 _FRACTION_BITS = {"half": 10, "bfloat": 7}
 
@@ -95,15 +97,25 @@ def _is_repacking(instruction: LlvmInstruction) -> bool:
 
 def _integer_shadow(code: FunctionWriter, instruction: LlvmInstruction, a: Scalar, b: Scalar) -> str:
     """Members that share an integer keep their own shadows, since only some of them may be set."""
-    if a.shadow and instruction.result.startswith("%bf.clear"):
-        return code.call("pm_forget_unset", "i64", [f"i64 {a.shadow}"])
-    if not _is_repacking(instruction) or not (a.shadow or b.shadow):
-        return code.shadow_of((a, b))
+    if not (a.shadow or b.shadow):
+        return ""
+    if instruction.result.startswith("%bf.clear"):
+        # Setting one bit-field reads the others, so their word counts as set from then on.
+        return _marks_from(code, a.shadow, Mark.ABSENT)
+    if not _is_repacking(instruction):
+        # Code that takes a remainder or some bits does not mind that others were cut off before.
+        shadow = code.shadow_of((a, b))
+        return _marks_from(code, shadow, Mark.UNSET) if instruction.opcode in ("and", "urem", "srem") else shadow
     if instruction.opcode == "or":
         return code.emit(f"or i64 {a.shadow or 0}, {b.shadow or 0}")
     if instruction.opcode == "and":
         return code.emit(f"and i64 {a.shadow or 0}, {int(b.text) % (1 << 64)}")
     return code.emit(f"{instruction.opcode} i64 {a.shadow}, {b.text}") if int(b.text) < 64 else ""
+
+
+def _marks_from(code: FunctionWriter, shadow: str, lowest: Mark) -> str:
+    is_kept = code.emit(f"icmp uge i8 {code.resized(shadow, 64, 8)}, {lowest.value}")
+    return code.emit(f"select i1 {is_kept}, i64 {shadow}, i64 0")
 
 
 def _negation(code: FunctionWriter, instruction: LlvmInstruction) -> None:
@@ -167,11 +179,11 @@ def _converted(code: FunctionWriter, instruction: LlvmInstruction, value: Scalar
 
 
 def _wrap_mark(code: FunctionWriter, instruction: LlvmInstruction, value: Scalar, to: Type) -> str:
-    """The site's text is the width, and then the variable that takes the value unless the headers declare it."""
+    """The site's text is the width, and then the variable that takes the value, if it is the user's."""
     info, variable = code.unit.info, code.function.variables.get(instruction.result, "")
-    if instruction.location and is_own(info.frames(instruction.location)[0]):
+    if instruction.location and not is_users(info.frames(instruction.location)[0]):
         return ""
-    name = "" if not variable else "()" if is_own(info.frame(variable)) else info.text(variable, "name")
+    name = info.text(variable, "name") if variable and is_users(info.frame(variable)) else ""
     return code.support("narrow", code.site(f"{to.bits} {name}"), code.as_bits(value, signed=True), to.bits)
 
 
@@ -226,13 +238,23 @@ def _member(code: FunctionWriter, instruction: LlvmInstruction) -> None:
 
 
 def _lane(code: FunctionWriter, instruction: LlvmInstruction) -> None:
-    lanes, index = code.scalars(instruction.operands[0]), instruction.operands[-1].value
-    if type(index) is not int or not 0 <= index < len(lanes):
-        raise UnsupportedCode("an index into a vector type that is not a constant within it")
-    if instruction.opcode == "extractelement":
-        code.define(instruction, [lanes[index]])
+    """An index outside the vector reads its first lane, and writes none."""
+    lanes, *others, (index,) = map(code.scalars, instruction.operands)
+    code.steer(index)
+
+    def at(position: int, chosen: Scalar, other: Scalar) -> Scalar:
+        if index.text.isdigit():
+            return chosen if int(index.text) == position else other
+        choice = f"select i1 {code.emit(f'icmp eq {index}, {position}')}"
+        shadow = code.emit(f"{choice}, i64 {chosen.shadow or 0}, i64 {other.shadow or 0}")
+        return Scalar(chosen.type, code.emit(f"{choice}, {chosen}, {other}"), shadow)
+
+    if others:
+        code.define(instruction, [at(position, others[0][0], lane) for position, lane in enumerate(lanes)])
     else:
-        code.define(instruction, [*lanes[:index], code.scalar(instruction.operands[1]), *lanes[index + 1 :]])
+        code.define(
+            instruction, [reduce(lambda found, each: at(each, lanes[each], found), range(len(lanes)), lanes[0])]
+        )
 
 
 def _shuffle(code: FunctionWriter, instruction: LlvmInstruction) -> None:

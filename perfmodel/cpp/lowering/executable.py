@@ -68,7 +68,7 @@ def _start(entry: LlvmFunction, described: Subprogram) -> tuple[LlvmFunction, li
     for position, (name, declared) in enumerate(described.parameters):
         is_struct = declared.kind == "struct"
         in_pieces = is_struct and bool(remaining) and ".coerce" in remaining[0].value
-        count = 0 if is_struct and not declared.fields else -(-declared.size // 8) if in_pieces else 1
+        count = 0 if is_struct and not declared.fields else 2 if in_pieces and ".coerce0" in remaining[0].value else 1
         kind = (
             declared.name if declared.kind == "float" else "pointer" if is_struct and not in_pieces else declared.kind
         )

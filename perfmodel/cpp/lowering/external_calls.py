@@ -125,6 +125,23 @@ def _restore_stack(code: FunctionWriter, instruction: LlvmInstruction) -> None:
     code.support("leave", code.scalar(instruction.operands[1]).text, result="void")
 
 
+def _compare(code: FunctionWriter, instruction: LlvmInstruction) -> None:
+    first, second, *length = map(code.scalar, instruction.operands[1:])
+    code.steer(*length)
+    size, are_strings = length[0].text if length else -1, "str" in instruction.operands[0].value
+    order = code.support("compare", code.site(), first.text, second.text, size, int(are_strings))
+    code.define(instruction, [Scalar("i32", code.resized(order, 64, 32))])
+
+
+def _string_length(code: FunctionWriter, instruction: LlvmInstruction) -> None:
+    text = code.scalar(instruction.operands[1]).text
+    code.define(instruction, [Scalar("i64", code.support("string_length", code.site(), text))])
+
+
+def _variable_arguments(code: FunctionWriter, instruction: LlvmInstruction) -> None:
+    raise UnsupportedCode("va_list")
+
+
 def _trap(code: FunctionWriter, instruction: LlvmInstruction) -> None:
     code.fail(Problem.TRAP, code.site())
 
@@ -137,6 +154,9 @@ _HANDLERS: dict[str, Callable[[FunctionWriter, LlvmInstruction], None]] = {
     **dict.fromkeys(("llvm.expect", "llvm.threadlocal.address", "llvm.ptr.annotation"), _first_argument),
     **dict.fromkeys(("llvm.trap", "llvm.debugtrap", "llvm.ubsantrap", "abort", "__assert_fail"), _trap),
     **dict.fromkeys(("__ubsan_handle_out_of_bounds", "__ubsan_handle_out_of_bounds_abort"), _index_outside),
+    **dict.fromkeys(("memcmp", "bcmp", "strcmp", "strncmp"), _compare),
+    **dict.fromkeys(("llvm.va_start", "llvm.va_copy", "llvm.va_end"), _variable_arguments),
+    "strlen": _string_length,
     "llvm.is.fpclass": _float_class,
     "llvm.stacksave": _save_stack,
     "llvm.stackrestore": _restore_stack,

@@ -155,7 +155,7 @@ class Instrumenter(FunctionWriter):
             self.lines.append(f"br {first}")
             return
         condition, *cases = map(self.scalar, instruction.operands)
-        self.steer(condition, as_count=label in self._flow.loops)
+        self.steer(condition, use="bound" if label in self._flow.loops else "steer")
         if instruction.opcode == "br":
             self.lines.append(f"br {condition}, {first}, {others[0]}")
         else:

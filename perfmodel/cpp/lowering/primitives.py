@@ -89,7 +89,7 @@ def _call(code: FunctionWriter, instruction: LlvmInstruction, result: str = "") 
     kinds, words = "".join(kind for kind, _ in logged), []
     for kind, value in logged:
         words += [value.text, value.shadow] if kind == ArgumentKind.DATA else [value.text]
-    code.steer(*(value for kind, value in logged if kind == ArgumentKind.WORD), as_count=True)
+    code.steer(*(value for kind, value in logged if kind == ArgumentKind.WORD), use="count")
     code.steer(*(value for kind, value in logged if kind == ArgumentKind.OFFSET))
     name = f"@kinds.{kinds}"
     code.unit.declarations[name] = f'{name} = private constant [{len(kinds) + 1} x i8] c"{kinds}\\00"'

@@ -5,12 +5,14 @@ from __future__ import annotations
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from perfmodel.cpp.ir.c_types import CType
 from perfmodel.cpp.ir.debug_info import Frame
 from perfmodel.cpp.protocol import CONTEXT_SHIFT, EVENT_BITS, SITE_BITS
+from perfmodel.cpp.toolchain import zig_folder
 from perfmodel.model.errors import Finding
 
 ENTRY = "pm_kernel"
@@ -24,6 +26,16 @@ _OWN_HEADERS = str(Path(__file__).parents[1] / "headers")
 
 def is_own(frame: Frame) -> bool:
     return frame.file.startswith(_OWN_HEADERS)
+
+
+def is_users(frame: Frame) -> bool:
+    """Neither in perfmodel's headers nor in the standard library's."""
+    return not is_own(frame) and not frame.file.startswith(_standard_headers())
+
+
+@cache
+def _standard_headers() -> str:
+    return str(zig_folder())
 
 
 class ArgumentKind(StrEnum):

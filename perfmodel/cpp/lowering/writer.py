@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from perfmodel.cpp.ir.debug_info import DebugInfo
 from perfmodel.cpp.ir.module import LlvmFunction, Module
@@ -153,10 +153,10 @@ class FunctionWriter:
             reduce(lambda a, b: self.call("llvm.umax.i64", "i64", [f"i64 {a}", f"i64 {b}"]), shadows) if shadows else ""
         )
 
-    def steer(self, *scalars: Scalar, as_count: bool = False) -> None:
-        """Checks values that decide a branch, an address or a count."""
+    def steer(self, *scalars: Scalar, use: Literal["steer", "bound", "count"] = "steer") -> None:
+        """Checks values that decide a branch or an address, a loop's trips, or an argument of a call."""
         if shadow := self.shadow_of(scalars):
-            self.support("count" if as_count else "steer", self.site(), shadow, result="void")
+            self.support(use, self.site(), shadow, result="void")
 
     def resized(self, text: str, bits: int, to: int, *, signed: bool = False) -> str:
         opcode = "trunc" if to < bits else "sext" if signed else "zext"

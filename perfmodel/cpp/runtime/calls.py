@@ -8,13 +8,14 @@ import re
 from collections.abc import Callable
 from enum import Enum
 from importlib.util import find_spec
+from itertools import takewhile
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from perfmodel import ascendc
 from perfmodel.ascendc import reg
 from perfmodel.ascendc.arguments import unsupported
-from perfmodel.cpp.lowering.sites import ArgumentKind, Site, SourceEnum, SourceMap, is_own
+from perfmodel.cpp.lowering.sites import ArgumentKind, Site, SourceEnum, SourceMap, is_own, is_users
 from perfmodel.cpp.runtime import call_arguments
 from perfmodel.cpp.runtime.wording import CppSite
 from perfmodel.engine.source import LINE_MAP
@@ -107,8 +108,8 @@ class Calls:
         """The user's innermost line, after so many have been `skipped` if there are more."""
         if (word, skipped) not in self._sites:
             frames = self._source.frames(word)
-            users = [frame for frame in frames if not is_own(frame)] or frames
-            before = frames[: frames.index(users[0])] if frames else []
+            users = [frame for frame in frames if is_users(frame)] or frames
+            before = list(filter(is_own, takewhile(lambda frame: frame not in users, frames)))
             lines = list(map(str, users[skipped:] or users)) or ["<kernel>:0"]
             site = self._sites[word, skipped] = CppSite(lines[0])
             site.callers, site.call = tuple(lines[1:]), before[-1].function if before else ""

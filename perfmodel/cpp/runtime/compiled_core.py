@@ -123,6 +123,7 @@ class CompiledCore(Core):
             finding = unwritten_read_finding(launch.gm.arrays[index], offset, site)
         else:
             finding = launch.problems.finding(word, problem, details)
-        if finding.severity == "fault":
+        # After a count that wrapped, the device goes on too.
+        if finding.severity == "fault" and finding.kind != "field_overflow":
             raise KernelError([finding])
         self.stream.findings.append(finding)

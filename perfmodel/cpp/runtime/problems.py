@@ -66,7 +66,8 @@ class Problems:
             place, size = f"byte {second:,}", f"{third:,} B"
         return "out_of_bounds", f"an access at {place} goes outside '{variable.name}', which has {size}"
 
-    def _marked_value(self, word: int, mark: int, last_load: int) -> Finding:
+    def _marked_value(self, word: int, mark: int, detail: int) -> Finding:
+        """The detail of an unset value is where one was loaded last. A wrapped one's is whether a call takes it."""
         site = self._calls.site(word)
         if mark >= Mark.UNKNOWN:
             self._calls.caller(word)(Unknown(self.origin_of(mark)).concrete)
@@ -74,14 +75,14 @@ class Problems:
             fields = " or ".join(f"'{name}'" for name in self._start.absent[mark - Mark.ABSENT])
             raise InputError(f"the tiling data has no field {fields}, which the kernel uses at {site}")
         if mark >= Mark.UNSET:
-            message = f"{self._unset_name(mark, last_load)} is used before it has a value; the model takes 0"
+            message = f"{self._unset_name(mark, detail)} is used before it has a value; the model takes 0"
             return Finding("uninitialized", message, (site,), "warning")
         origin, before, after = self._origins[mark].tolist()
         bits, _, name = self._source.site(origin).text.partition(" ")
-        holder = "the call's parameter" if name == "()" else f"'{name}'" if name else "a narrower type"
+        holder = f"'{name}'" if name else "a narrower type"
         message = f"a count of {before:,} wraps to {after:,} in {holder}, which has {bits} bits; use a wider type"
         places = tuple(dict.fromkeys((self._calls.site(origin), site)))
-        return Finding("field_overflow", message, places, "fault" if name == "()" else "warning")
+        return Finding("field_overflow", message, places, "fault" if detail else "warning")
 
     def _unset_name(self, mark: int, last_load: int) -> str:
         number, offset = divmod(last_load, 1 << 32)

@@ -5,7 +5,7 @@
 constexpr Word EVERY_BYTE = 0x0101010101010101;
 
 // How a value is used decides which marks matter.
-enum Use { AS_OPERAND, TO_STEER, AS_COUNT };
+enum Use { AS_OPERAND, TO_STEER, AS_BOUND, AS_COUNT };
 
 // Returns the mark if the value is an operand that is unknown, and otherwise zero.
 RARE inline Word check_marks(Core* core, Word site, Word shadow, Use use) {
@@ -14,7 +14,7 @@ RARE inline Word check_marks(Core* core, Word site, Word shadow, Use use) {
     if (mark >= Mark::UNKNOWN && use == AS_OPERAND) return mark;
     if (mark >= Mark::ABSENT) fail(core, site, Problem::MARKED_VALUE, mark, core->last_unset);
     if (mark >= Mark::UNSET) warn_once(core, site, Problem::MARKED_VALUE, mark, core->last_unset);
-    else if (use == AS_COUNT) warn_once(core, site, Problem::MARKED_VALUE, mark, 0);
+    else if (use >= AS_BOUND) warn_once(core, site, Problem::MARKED_VALUE, mark, use == AS_COUNT);
     return 0;
 }
 
@@ -28,6 +28,10 @@ inline Word mark_for(Core* core, Word site, Word first, Word end, Word before = 
 
 EXPORT void pm_steer(Core* core, Word site, Word shadow) {
     if (shadow) check_marks(core, site, shadow, TO_STEER);
+}
+
+EXPORT void pm_bound(Core* core, Word site, Word shadow) {
+    if (shadow) check_marks(core, site, shadow, AS_BOUND);
 }
 
 EXPORT void pm_count(Core* core, Word site, Word shadow) {
@@ -82,6 +86,3 @@ EXPORT Word pm_round(double value, Word digits) {
     rounded += exponent < 1 ? 0 : (exponent - 1) << digits;
     return sign | (rounded < infinity ? rounded : infinity);
 }
-
-// Setting one bit-field reads the others, so their word counts as set from then on.
-EXPORT Word pm_forget_unset(Word shadow) { return (shadow & 0xFF) >= Mark::ABSENT ? shadow : 0; }

@@ -60,6 +60,21 @@ EXPORT void pm_fill(Core* core, Word site, Word to, Word size, Word byte, Word m
     }
 }
 
+// `memcmp`, or `strncmp` if the bytes are strings.
+EXPORT Signed pm_compare(Core* core, Word site, Word first, Word second, Word size, Word are_strings) {
+    for (Word at = 0; at < size; at++) {
+        Signed a = pm_load(core, site, first + at, 1), b = pm_load(core, site, second + at, 1);
+        if (a != b || (are_strings && !a)) return a - b;
+    }
+    return 0;
+}
+
+EXPORT Word pm_string_length(Core* core, Word site, Word text) {
+    Word length = 0;
+    while (pm_load(core, site, text + length, 1)) length++;
+    return length;
+}
+
 // Starts a function, and returns what to end it with.
 EXPORT Word pm_enter(Core* core, Word site) {
     if ((Byte*)__builtin_frame_address(0) < core->stack_limit) fail(core, site, Problem::STACK_FULL);
