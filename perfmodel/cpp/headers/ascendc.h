@@ -17,6 +17,7 @@
 #include "system.h"
 #include "copies.h"
 #include "tensor_calls.h"
+#include "layouts.h"
 #include "registers.h"
 #include "register_calls.h"
 #include "register_accesses.h"

@@ -136,28 +136,6 @@ PM_INLINE void ResetLoopModePara(DataCopyMVType direction) { pm::call("ac.reset_
     }
 PM_FILL(Fill, fill) PM_FILL(InitGlobalMemory, init_global_memory) PM_FILL(InitOutput, init_output)
 
-struct NdDmaConfig {
-    static constexpr uint16_t unsetPad = 0xffff;
-    bool isNearestValueMode = false;
-    uint16_t loopLpSize = unsetPad, loopRpSize = unsetPad;
-    bool ascOptimize = false;
-};
-template <uint8_t rank> struct NdDmaLoopInfo {
-    static_assert(rank >= 1 && rank <= 5, "an N-dimensional copy has 1 to 5 dimensions");
-    uint64_t loopSrcStride[rank] = {};
-    uint32_t loopDstStride[rank] = {}, loopSize[rank] = {};
-    uint8_t loopLpSize[rank] = {}, loopRpSize[rank] = {};
-};
-template <typename T, uint8_t rank> struct NdDmaParams { NdDmaLoopInfo<rank> loopInfo; T constantValue; };
-using MultiCopyConfig = NdDmaConfig;
-template <uint8_t rank> using MultiCopyLoopInfo = NdDmaLoopInfo<rank>;
-template <typename T, uint8_t rank> using MultiCopyParams = NdDmaParams<T, rank>;
-constexpr NdDmaConfig kDefaultNdDmaConfig, kDefaultMultiCopyConfig;
-template <typename T, uint8_t rank, const NdDmaConfig& config = kDefaultNdDmaConfig>
-PM_INLINE void DataCopy(__Local<T> dst, __Global<T> src, const NdDmaParams<T, rank>& params) {
-    __pm_unsupported("DataCopy with NdDmaParams");
-}
-
 struct SliceInfo { uint32_t startIndex = 0, endIndex = 31, stride = 0, burstLen = 32, shapeValue = 0; };
 struct Nd2NzParams {
     int64_t ndNum = 0, nValue = 0, dValue = 0, srcNdMatrixStride = 0, srcDValue = 0;

@@ -1,0 +1,50 @@
+"""N-dimensional loads, transposes and special registers, from C++."""
+
+import numpy as np
+from cpp.running import complaints, kernel_of
+
+import perfmodel as pm
+
+FRAME = """
+__global__ void k(__gm__ float* x, __gm__ float* y) {{
+    GlobalTensor<float> in, out;
+    in.SetGlobalBuffer(x + 256 * GetBlockIdx()), out.SetGlobalBuffer(y + 256 * GetBlockIdx());
+    LocalTensor<float> a(TPosition::VECCALC, 0, 256), b(TPosition::VECCALC, 1024, 256);
+    LocalTensor<float> c(TPosition::VECCALC, 2048, 256);
+    DataCopy(a, in, 256), Duplicate(b, 0.0f, 256), PipeBarrier<PIPE_ALL>();
+    {}
+    PipeBarrier<PIPE_ALL>(), DataCopy(out, b, 256);
+}}
+"""
+X = np.random.default_rng(0).integers(-99, 99, (3, 256)).astype(np.float32)
+
+
+def result_of(folder, body):
+    y = np.zeros_like(X)
+    assert not complaints(pm.launch(kernel_of(folder, FRAME.format(body)), X, y, cores=len(X)).findings)
+    return y
+
+
+def filled(rows):
+    return np.array([np.pad(np.ravel(row), (0, 256 - np.size(row))) for row in rows])
+
+
+def test_nd_loads(tmp_path):
+    body = """
+    MultiCopyParams<float, 2> turned;
+    turned.loopInfo = {{1, 16}, {4, 1}, {16, 4}};
+    NdDmaDci(), DataCopy(b, in, turned);
+    static constexpr NdDmaConfig nearest = {true};
+    DataCopy<float, 2, nearest>(b[64], in, NdDmaParams<float, 2>{{{1, 3}, {1, 6}, {3, 2}, {1, 0}, {2, 1}}, 0});
+    DataCopy<float, 1>(b[82], in, {{{0}, {1}, {3}, {1}}, -1.5f});
+    """
+    expected = [
+        [
+            *x[:64].reshape(4, 16).T.flat,
+            *np.pad(x[:6].reshape(2, 3), [(0, 1), (1, 2)], "edge").flat,
+            -1.5,
+            *x[[0, 0, 0]],
+        ]
+        for x in X
+    ]
+    np.testing.assert_array_equal(result_of(tmp_path, body), filled(expected))
