@@ -17,7 +17,7 @@ from perfmodel.engine.timing.l2 import L2Contents
 from perfmodel.engine.timing.memory_system import L2_STARTS, L2Start
 from perfmodel.engine.timing.simulation import Conditions
 from perfmodel.model.device import DEFAULT_DEVICE, Device, load_device
-from perfmodel.model.dtypes import Array, as_dtype
+from perfmodel.model.dtypes import Array, as_dtype, complex64
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.model.program import GlobalArray
 from perfmodel.model.whole_numbers import whole_number
@@ -91,7 +91,8 @@ def launch(kernel: Callable[..., Any], *args: Any, cores: int = 1, tiling_key: i
 def global_array(name: str, array: Array) -> GlobalArray:
     """A host array as global memory. One that is not dense and in native byte order is copied."""
     try:
-        dtype = as_dtype(array.dtype.newbyteorder("=") if not array.dtype.isnative else array.dtype)
+        native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
+        dtype = complex64 if native == complex64.dtype else as_dtype(native)
     except InputError as error:
         raise InputError(f"'{name}': {error}") from None
     dense = array if array.flags.c_contiguous and array.dtype.isnative else np.array(array, dtype.dtype, order="C")

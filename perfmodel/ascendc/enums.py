@@ -50,6 +50,7 @@ class RoundMode(Enum):
     CAST_CEIL = "ceil"
     CAST_TRUNC = "trunc"
     CAST_ODD = "odd"
+    CAST_HYBRID = "hybrid"
     UNKNOWN = "unknown"
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfmodel.model.errors import InputError, unknown_name
+from perfmodel.model.small_floats import hif8_code, hif8_value
 from perfmodel.model.symbolic import apply
 
 Array = NDArray[Any]
@@ -35,6 +36,8 @@ class DType:
     """An element type. NumPy accepts it as a dtype, and calling it makes a scalar: `half(0.1)`."""
 
     __slots__ = ("dtype", "is_float", "is_signed", "name", "size")
+    part: DType | None = None
+    """For a complex type, the type of its real and imaginary parts."""
 
     def __init__(self, name: str, scalar_type: type, *aliases: str) -> None:
         self.name = name
@@ -66,6 +69,10 @@ class DType:
         with np.errstate(over="ignore"):
             return int.from_bytes(np.array(number, self.dtype).tobytes(), "little")
 
+    def value_of(self, bits: int) -> Any:
+        """The Python number that has this bit pattern."""
+        return np.frombuffer(bits.to_bytes(self.size, "little"), self.dtype)[0].item()
+
     def __call__(self, value: Any) -> Any:
         return apply(self._scalar, value)
 
@@ -77,6 +84,43 @@ class DType:
 
     def __repr__(self) -> str:
         return self.name
+
+
+class _NamedOnly(DType):
+    """A type that only its own name stands for. An array of its NumPy type is not taken to hold it."""
+
+    def __init__(self, name: str, storage: type, *aliases: str) -> None:
+        self.name, self.dtype, self.size = name, np.dtype(storage), np.dtype(storage).itemsize
+        self.is_float = self.is_signed = True
+        _KNOWN.update(dict.fromkeys((name, *aliases), self))
+
+
+class _HiFloat8(_NamedOnly):
+    """A scalar of it is a `uint8` that holds its bits."""
+
+    def bits_of(self, value: Any) -> int:
+        return int(value) if type(value) is np.uint8 else hif8_code(float(value))
+
+    def value_of(self, bits: int) -> float:
+        return hif8_value(bits)
+
+
+class _Complex(_NamedOnly):
+    """The real part comes first. NumPy has no complex32, so a scalar of that is a `uint32` that holds its bits."""
+
+    part: DType
+
+    def __init__(self, name: str, storage: type, part: DType) -> None:
+        super().__init__(name, storage)
+        self.part = part
+
+    def bits_of(self, value: Any) -> int:
+        if type(value) is self.dtype.type:
+            return int.from_bytes(value.tobytes(), "little")
+        return self.part.bits_of(value.real) | self.part.bits_of(value.imag) << 4 * self.size
+
+    def value_of(self, bits: int) -> complex:
+        return complex(*map(self.part.value_of, divmod(bits, 1 << 4 * self.size)[::-1]))
 
 
 float32 = DType("f32", np.float32, "float", "fp32")
@@ -95,16 +139,25 @@ uint32 = DType("u32", np.uint32)
 uint64 = DType("u64", np.uint64)
 int4x2 = DType("i4x2", np.uint8)
 """Two signed 4-bit integers in a byte, the first in the low half."""
-_KNOWN[np.dtype(np.bool_)] = uint8
+float4_e2m1x2 = DType("e2m1x2", np.uint8, "fp4x2_e2m1")
+float4_e1m2x2 = DType("e1m2x2", np.uint8, "fp4x2_e1m2")
+"""Two 4-bit floats in a byte, the first in the low half."""
+FOUR_BIT_PAIRS = (int4x2, float4_e2m1x2, float4_e1m2x2)
+bool_ = _KNOWN[np.dtype(np.bool_)] = uint8
 
 FLOAT_TYPES = frozenset({float, np.float64, *(known.dtype.type for known in _KNOWN.values() if known.is_float)})
+hifloat8 = _HiFloat8("hif8", np.uint8, "hifloat8")
+complex32 = _Complex("complex32", np.uint32, float16)
+complex64 = _Complex("complex64", np.complex64, float32)
+float64 = _NamedOnly("f64", np.float64)
+"""The vector core can move it, but not compute on it."""
 UNSIGNED = {1: uint8, 2: uint16, 4: uint32, 8: uint64}
 SIGNED = {1: int8, 2: int16, 4: int32, 8: int64}
 
 
 def as_dtype(spec: Any) -> DType:
     """A `DType` from itself, a name (`bf16`, `bfloat16`, `bfloat16_t`) or a NumPy type."""
-    if type(spec) is DType:
+    if isinstance(spec, DType):
         return spec
     if isinstance(spec, str):
         if found := _KNOWN.get(spec.lower().removesuffix("_t")):

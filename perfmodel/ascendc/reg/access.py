@@ -45,7 +45,7 @@ def load_align(
         raise TypeError("call load_align(dst, pointer), or load_align(dst0, dst1, pointer) with DIST_DINTLV")
     size = common_type("load_align", *results).size
     if results[0].high and mode == "norm":
-        results, (mode, width) = results[0].reg, LoadDist.DIST_DINTLV_B32.value
+        results, (mode, width) = results[0].reg, LoadDist[f"DIST_DINTLV_B{4 * size}"].value
     place = take("load_align", operands[-1], LOADS[mode].alignment(width or size), step, offset)
     emit_access("load", results, (), None, place, mode, width or size)
 
@@ -80,11 +80,14 @@ def _layout_of(dist: LoadDist | StoreDist, kind: type) -> tuple[str, int]:
 
 def _store_pair(place: AccessTarget, src: RegTensor, mask: MaskReg) -> None:
     """Stores the two-register form: the low and high words are interleaved, and so is the mask with itself."""
-    halves, masks = (RegTensor(uint32), RegTensor(uint32)), (MaskReg(), MaskReg())
+    word = src.reg[0].dtype
+    halves, masks = (RegTensor(word), RegTensor(word)), (MaskReg(), MaskReg())
     interleave(*halves, src.reg[0], src.reg[1])
-    mask_interleave(*masks, mask, mask, uint32)
-    emit_access("store", (), halves[:1], masks[0], place, "norm", 4)
-    emit_access("store", (), halves[1:], masks[1], place._replace(offset=place.offset + REGISTER_BYTES), "norm", 4)
+    mask_interleave(*masks, mask, mask, word)
+    emit_access("store", (), halves[:1], masks[0], place, "norm", word.size)
+    emit_access(
+        "store", (), halves[1:], masks[1], place._replace(offset=place.offset + REGISTER_BYTES), "norm", word.size
+    )
 
 
 def load_blocks(dst: RegTensor, address: Address, block_stride: int, mask: MaskReg, repeat_stride: int = 0) -> None:

@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypedDict, Unpack
 from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.enums import RoundMode
 from perfmodel.ascendc.reg.casts import cast
+from perfmodel.ascendc.reg.complex_numbers import compute_complex
 from perfmodel.ascendc.reg.emit import NO_SCALAR, arithmetic_saturates, common_type, emit, of_class
 from perfmodel.ascendc.reg.enums import CastTrait, IndexOrder, MaskMergeMode, RegLayout
 from perfmodel.ascendc.reg.masks import create_mask
@@ -75,6 +76,14 @@ def _compute(
     scalar: Any = NO_SCALAR,
     options: PrecisionOptions | None = None,
 ) -> None:
+    if (
+        type(sources[0]) is RegTensor
+        and sources[0].dtype.part
+        and mode is _ZEROING
+        and not (options and any(options.values()))
+    ):
+        compute_complex(name, dst, sources, mask, scalar)
+        return
     dtype = common_type(name, dst, *sources)
     row = _row(name, dtype, **options) if options else name
     if mode is _ZEROING or not _merges(name, mode):

@@ -11,7 +11,7 @@ from perfmodel.ascendc.reg.enums import CastTrait, MaskMergeMode, RegLayout, Sat
 from perfmodel.ascendc.reg.registers import MaskReg, RegTensor
 from perfmodel.engine.record.modes import CAST_WRAPS, FLOATS_OVERFLOW, FP8_KEEPS_NAN, GLOBAL_SATURATION
 from perfmodel.engine.vector.table.casts import CASTS, lane_sizes
-from perfmodel.model.dtypes import DType, bfloat16, float8_e8m0, float16, float32, uint8, uint16
+from perfmodel.model.dtypes import DType, bfloat16, float8_e8m0, float16, float32, hifloat8, uint8, uint16
 
 _DEFAULT_TRAIT = CastTrait()
 
@@ -101,7 +101,8 @@ def _layout(source: DType, result: DType, layout: RegLayout) -> int:
 
 
 def _saturates(source: DType, result: DType, asked: SatMode) -> bool:
-    if result.is_float and not (source in (float32, bfloat16) and result is not float32):
+    can_overflow = result is hifloat8 or (source in (float32, bfloat16) and result is not float32)
+    if result.is_float and not can_overflow:
         return False
     if not control_bit(GLOBAL_SATURATION):
         return asked is SatMode.SAT

@@ -13,7 +13,7 @@ from perfmodel.engine.record.modes import FLOATS_OVERFLOW, GLOBAL_SATURATION, IN
 from perfmodel.engine.record.vector_recorder import Cell, Parameter
 from perfmodel.engine.vector.table import TABLE
 from perfmodel.engine.vector.table.row import InstructionSettings
-from perfmodel.model.dtypes import DType, float16
+from perfmodel.model.dtypes import DType, complex32, float16
 from perfmodel.model.symbolic import Symbolic
 
 NO_SCALAR: Any = object()
@@ -52,6 +52,8 @@ def emit(
     elif scalar is not NO_SCALAR:
         values = (_scalar_bits(name, source, scalar),)
     pairs = _pairs(name, dst, src) if dtype.size == 8 or source.size == 8 else 0
+    if dtype is complex32 and any(register.high for register in (*dst, *src)):
+        raise unsupported(f"reg.{name} has no two-register form for complex32")
     from_data = recorder.masks_from_data
     guarded = name in _GUARDED_STORES and mask is not None and mask.cell in from_data
     if dst and type(dst[0]) is MaskReg:

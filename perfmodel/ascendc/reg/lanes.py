@@ -8,7 +8,8 @@ from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.reg.emit import arithmetic_saturates, common_type, emit
 from perfmodel.ascendc.reg.enums import HighLowPart, MaskMergeMode, PairReduce, ReduceType
 from perfmodel.ascendc.reg.registers import MaskReg, RegTensor
-from perfmodel.model.dtypes import SIGNED, UNSIGNED, DType
+from perfmodel.model.dtypes import SIGNED, UNSIGNED, DType, complex32
+from perfmodel.model.symbolic import apply
 
 
 def duplicate(
@@ -23,13 +24,20 @@ def duplicate(
     from_register = isinstance(src, RegTensor)
     dtype = common_type("duplicate", dst, src) if from_register else common_type("duplicate", dst)
     old = (dst,) if mode is MaskMergeMode.MERGING and mask is not None else ()
-    if from_register:
+    if dtype is complex32 and dst.high and not from_register:
+        for shift, half in zip((0, 16), dst.reg, strict=True):
+            duplicate(half, apply(_bits_from, src, shift), mask, mode)
+    elif from_register:
         emit("merge_lane" if old else "duplicate_lane", dtype, (dst,), (*old, src), mask, part=pos.value)
     elif pos is not HighLowPart.LOWEST:
         raise TypeError("the pos of reg.duplicate picks a lane of a register, so it does not go with a scalar")
     else:
         name = "merge_scalar" if old else "broadcast" if mask is None else "duplicate"
         emit(name, dtype, (dst,), old, mask, scalar=src)
+
+
+def _bits_from(scalar: Any, shift: int) -> int:
+    return complex32.bits_of(scalar) >> shift
 
 
 def move(

@@ -13,7 +13,7 @@ from perfmodel.ascendc.reg.enums import RegTrait
 from perfmodel.ascendc.tracing import tracing
 from perfmodel.engine.record.vector_recorder import Cell
 from perfmodel.engine.vector.table.row import InstructionSettings
-from perfmodel.model.dtypes import DType, as_dtype, uint8, uint32
+from perfmodel.model.dtypes import UNSIGNED, DType, as_dtype, complex32, uint8
 
 DEEPEST_LOOPS = 4
 _RENAME = ("rename", "u8", None, "", None, False, InstructionSettings())
@@ -26,9 +26,9 @@ def declared(register_class: str, frames_up: int = 2) -> Cell:
 
 def mask_lane_size(dtype: DType, trait: RegTrait) -> int:
     """How many bytes an element takes in one register, which is also how many bits it takes in a mask."""
-    if trait is RegTrait.TWO and dtype.size != 8:
-        raise unsupported(f"only 64-bit types have the two-register form, not {dtype}")
-    return 4 if trait is RegTrait.TWO else dtype.size
+    if trait is RegTrait.TWO and dtype.size != 8 and dtype is not complex32:
+        raise unsupported(f"only 64-bit types and complex32 have the two-register form, not {dtype}")
+    return dtype.size // 2 if trait is RegTrait.TWO else dtype.size
 
 
 class Register:
@@ -66,13 +66,16 @@ class RegTensor(Register):
 
     @property
     def reg(self) -> tuple[RegTensor, ...]:
-        """Its registers: in the two-register form, the low words and the high words as u32."""
-        return (_over(uint32, self.cell), _over(uint32, self.high)) if self.high else (self,)
+        """Its registers: in the two-register form, the low words and the high words, as unsigned."""
+        if not self.high:
+            return (self,)
+        word = UNSIGNED[self.dtype.size // 2]
+        return _over(word, self.cell), _over(word, self.high)
 
     def view(self, dtype: DType) -> RegTensor:
         """The same register under another type, as `(RegTensor<T>&)` gives."""
         dtype = as_dtype(dtype)
-        return _over(dtype, self.cell, self.high if dtype.size == 8 else None)
+        return _over(dtype, self.cell, self.high if dtype.size == self.dtype.size else None)
 
 
 def _over(dtype: DType, cell: Cell, high: Cell | None = None) -> RegTensor:

@@ -33,6 +33,13 @@ def _multiply(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -
     reg.select(dst, products[0].view(dst.dtype), products[1].view(dst.dtype), reg.create_mask(uint16))
 
 
+def _abs(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
+    """The magnitudes of complex numbers come out dense, and a call expects each in its source's lane."""
+    reg.abs(dst, src, mask)
+    if src.dtype.part:
+        reg.unpack(dst.view(UNSIGNED[src.dtype.size]), dst.view(UNSIGNED[dst.dtype.size]))
+
+
 def _mul_add_dst(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     reg.mul_add_dst(dst, widened(src0, dst.dtype, mask), widened(src1, dst.dtype, mask), mask)
 
@@ -152,7 +159,7 @@ ln = unary("ln", _with_algorithm(reg.log, LnAlgo))
 sqrt = unary("sqrt", _with_algorithm(reg.sqrt, SqrtAlgo))
 rsqrt = unary("rsqrt", _with_algorithm(_rsqrt, RsqrtAlgo))
 reciprocal = unary("reciprocal", _with_algorithm(_reciprocal, ReciprocalAlgo))
-abs = unary("abs", reg.abs)
+abs = unary("abs", _abs)
 neg = unary("neg", reg.neg)
 relu = unary("relu", reg.relu)
 bitwise_not = unary("bitwise_not", reg.not_)

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 import perfmodel.ascendc.reg as reg
-from perfmodel.ascendc.arguments import unsupported
+from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.enums import RoundMode
 from perfmodel.ascendc.functions import RunTime
 from perfmodel.ascendc.local_tensor import LocalTensor
@@ -102,6 +102,11 @@ def cast(
     """From f32 to f32 it rounds to whole numbers; from i32 to f16 it applies `set_deq_scale`."""
     check_local("cast", dst, src)
     rounding, amount = _rounding("cast", round_mode), count_or_mask("cast", count, mask, repeat_times)
+    if src.dtype.part and dst.dtype.part:
+        check_types(scalar_core(), "cast", form_of(repeat_times), dst, src)
+        parts = dst.reinterpret_cast(dst.dtype.part), src.reinterpret_cast(src.dtype.part)
+        cast(*parts, round_mode, 2 * field_value("count", amount, 30))
+        return
     if round_mode not in (offered := _round_modes(src.dtype, dst.dtype)):
         check_types(scalar_core(), "cast", form_of(repeat_times), dst, src)
         message = (
@@ -120,7 +125,7 @@ def _round_modes(source: DType, result: DType) -> tuple[RoundMode, ...]:
     """The modes for which the library's `Cast` does anything."""
     pair = source.name, result.name
     if pair == ("i32", "f16"):
-        return tuple(map(RoundMode, (*FIVE_ROUNDINGS, "odd", "none")))
+        return tuple(map(RoundMode, (*FIVE_ROUNDINGS, "odd", "hybrid", "none")))
     roundings = FIVE_ROUNDINGS if source is result else CASTS.get(pair, ())
     return tuple(map(RoundMode, roundings if roundings and pair not in _ROUND_UNASKED else (*roundings, "none")))
 

@@ -21,7 +21,7 @@ from perfmodel.ascendc.tensor_ops.repeats import (
     resolve_repeats,
 )
 from perfmodel.engine.record.core import scalar_core
-from perfmodel.model.dtypes import UNSIGNED, DType, int4x2
+from perfmodel.model.dtypes import FOUR_BIT_PAIRS, UNSIGNED, DType
 from perfmodel.model.vector.ir import REGISTER_BYTES
 
 _WIDENING = {
@@ -96,10 +96,10 @@ class Elementwise:
         check_types(scalar_core(), name, "level2", *tensors)
         count = field_value("count", count, 31)
         for tensor in tensors:
-            if tensor.dtype is not int4x2:
+            if tensor.dtype not in FOUR_BIT_PAIRS:
                 tensor.check_span(name, count * tensor.dtype.size)
             elif count % 2:
-                raise unsupported(f"{name} takes 4-bit integers in pairs, so its count cannot be {count}")
+                raise unsupported(f"{name} takes 4-bit numbers in pairs, so its count cannot be {count}")
             else:
                 tensor.check_span(name, count // 2)
         if count:

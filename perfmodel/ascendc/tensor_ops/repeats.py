@@ -13,7 +13,7 @@ from perfmodel.ascendc.arguments import field_value
 from perfmodel.engine.record.core import Core
 from perfmodel.engine.record.modes import FULL_MASK
 from perfmodel.engine.source import here
-from perfmodel.model.dtypes import UNSIGNED, DType, int4x2
+from perfmodel.model.dtypes import FOUR_BIT_PAIRS, UNSIGNED, DType
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
 MaskArgument = int | Sequence[int]
@@ -153,8 +153,8 @@ def _bit_mask(bits: int, size: int) -> reg.MaskReg:
 
 
 def element_bits(dtype: DType) -> int:
-    """The bits of what a count counts, which for 4-bit integers is one of them and not a pair."""
-    return 4 if dtype is int4x2 else 8 * dtype.size
+    """The bits of what a count counts, which for 4-bit numbers is one of them and not a pair."""
+    return 4 if dtype in FOUR_BIT_PAIRS else 8 * dtype.size
 
 
 def mask_bytes(dtype: DType) -> int:

@@ -22,13 +22,12 @@ template <typename Format> struct Byte {
     Byte() = default;
     template <typename T, PM_IF_NUMBERS(__is_arithmetic(T))> PM_INLINE constexpr Byte(T value)
         : __bits(__builtin_is_constant_evaluated() && !value ? 0 : ask<uint8_t>("{0}.bits_of({1})", dtype<Format>, (float)value)) {}
-    PM_INLINE operator float() const { return ask<float>("{0}", data(*(const Format*)this)); }
+    PM_INLINE operator float() const { return ask<float>("{0}.value_of({1})", dtype<Format>, __bits); }
 };
 
 template <typename Key, typename... Keys> constexpr bool is_among(Key key, Keys... keys) { return ((key == keys) || ...); }
 }
 
-// The kernel language lacks some of these names, so calls on such elements are listed as unsupported.
 #define PM_BYTE_FORMAT(name, python) struct name : pm::Byte<name> { using Byte::Byte; }; PM_DTYPE(name, python);
 PM_BYTE_FORMAT(fp8_e4m3fn_t, "ac.float8_e4m3fn")
 PM_BYTE_FORMAT(fp8_e5m2_t, "ac.float8_e5m2")

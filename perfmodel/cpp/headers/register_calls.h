@@ -66,7 +66,7 @@ PM_MASK_PACK(Pack, mask_pack) PM_MASK_PACK(MaskPack, mask_pack) PM_MASK_PACK(UnP
     }
 PM_REG_UNARY(Abs, abs) PM_REG_UNARY(Relu, relu) PM_REG_UNARY(Neg, neg) PM_REG_UNARY(Not, not_)
 template <PM_ANY_TYPES, PM_MERGE_MODE, PM_REGISTER(R), typename S, PM_IF_NUMBERS(!__is_same(R, S))>
-PM_INLINE void Abs(R& dst, const S& src, __Mask mask) { __pm_unsupported("Reg::Abs of complex numbers"); }
+PM_INLINE void Abs(R& dst, const S& src, __Mask mask) { pm::call("reg.abs", dst, src, mask); }
 
 #define PM_REG_BINARY(name, python, CHECK_MODE)                                                       \
     template <PM_ANY_TYPE, PM_MERGE_MODE, PM_REGISTER(R)> PM_INLINE void name(R& dst, const R& a, const R& b, __Mask mask) { \
@@ -156,7 +156,7 @@ PM_INLINE void Cast(R& dst, const S& src, __Mask mask) {
     using To = typename R::ActualT;
     using From = typename S::ActualT;
     constexpr int to = SizeOfBits<To>::value, from = SizeOfBits<From>::value;
-    constexpr bool halves = (to == 2 * from || from == 2 * to) && R::REG_NUM == S::REG_NUM && !SupportType<int4x2_t, To, From>();
+    constexpr bool halves = (to == 2 * from || from == 2 * to) && R::REG_NUM == S::REG_NUM && from != 4 && to != 4 && !SupportType<int4x2_t, To, From>();
     PM_TYPE_FITS(Cast, T, R); PM_TYPE_FITS(Cast, U, S); PM_MAY_MERGE(Cast, trait.mrgMode);
     static_assert(!halves || SupportEnum<trait.layoutMode, RegLayout::ZERO, RegLayout::ONE>(),
                   "a Cast that halves or doubles the width needs RegLayout::ZERO or ONE");

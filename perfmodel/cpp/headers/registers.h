@@ -60,7 +60,7 @@ template <typename T> struct __Lanes : pm::VectorRegister {
 
 template <typename T, const RegTrait& count = RegTraitNumOne> struct RegTensor {
     using ActualT = T;
-    using RegType = __Lanes<std::conditional_t<count.REG_NUM == 2, uint32_t, T>>;
+    using RegType = __Lanes<std::conditional_t<count.REG_NUM == 2, typename pm::Unsigned<(sizeof(T) + 1) / 2>::type, T>>;
     static constexpr RegTrait trait = count;
     static constexpr int REG_NUM = count.REG_NUM;
     RegType reg[REG_NUM];

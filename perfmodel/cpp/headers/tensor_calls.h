@@ -368,7 +368,7 @@ template <typename T> void TransDataTo5HD(__Local<uint64_t> dst, __Local<uint64_
 template <typename T> void TransDataTo5HDImpl(__ubuf__ T** dst, __ubuf__ T** src, const TransDataTo5HDParams& params);
 template <typename T> void Gatherb(__Local<T> dst, __Local<T> src, __Local<uint32_t> offsets, uint8_t repeats, const GatherRepeatParams& params);
 template <typename T> void Mull(__Local<T> low, __Local<T> high, __Local<T> src0, __Local<T> src1, uint32_t count);
-template <typename T, typename U> PM_INLINE void Abs(__Local<T> dst, __Local<U> src, int64_t count) { __pm_unsupported("Abs of complex numbers"); }
+template <typename T, typename U> PM_INLINE void Abs(__Local<T> dst, __Local<U> src, int64_t count) { pm::call("ac.abs", dst, src, count); }
 #define PM_MULS_CAST(name)                                                                            \
     template <typename T = void, typename U = void, PM_SCALAR_CONFIG, typename D, typename A, typename B> \
     void name(__Local<D> dst, const A& src0, const B& src1, uint32_t count);

@@ -22,6 +22,12 @@ CPP_TYPES = {
     "e5m2": "fp8_e5m2_t",
     "e8m0": "fp8_e8m0_t",
     "i4x2": "int4x2_t",
+    "e2m1x2": "fp4x2_e2m1_t",
+    "e1m2x2": "fp4x2_e1m2_t",
+    "hif8": "hifloat8_t",
+    "complex32": "complex32",
+    "complex64": "complex64",
+    "f64": "double",
 } | {f"{sign[:1] or 'i'}{bits}": f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 """The C++ name of each of the model's number formats."""
 

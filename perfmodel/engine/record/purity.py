@@ -97,7 +97,7 @@ class Snapshot:
         kind = type(value)
         if self._budget < 0:
             raise Opaque(f"it reaches over {_MOST_VALUES:,} values")
-        if value is None or kind in (int, str, bytes, range, DType) or value is Ellipsis:
+        if value is None or kind in (int, str, bytes, range) or value is Ellipsis or isinstance(value, DType):
             return value
         if kind in (float, bool) or isinstance(value, np.generic | np.dtype):
             return kind, repr(value)

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from perfmodel.engine.native import conversions, elementary
+from perfmodel.engine.native import conversions, elementary, small_floats
 from perfmodel.engine.native.builder import Value
 from perfmodel.engine.vector.table.row import ANY, InstructionInputs, TableRow, decode, repeated, source_tags, unsigned
-from perfmodel.model.dtypes import DType
+from perfmodel.model.dtypes import FOUR_BIT_PAIRS, DType, hifloat8
+from perfmodel.model.small_floats import FOUR_BIT_MAGNITUDES
 
 FIVE_ROUNDINGS = ("rint", "round", "floor", "ceil", "trunc")
 EXACT = ()
@@ -21,7 +22,10 @@ def _pairs(sources: str, results: str, roundings: tuple[str, ...]) -> dict[tuple
 CASTS = {
     **_pairs("f16 bf16 e4m3 e5m2 i16", "f32", EXACT),
     **_pairs("i8 u8 i4x2", "f16", EXACT),
-    **_pairs("i4x2 e8m0", "bf16", EXACT),
+    **_pairs("i4x2 e2m1x2 e1m2x2 e8m0", "bf16", EXACT),
+    **_pairs("hif8", "f16 f32", EXACT),
+    **_pairs("f16 f32", "hif8", ("round", "hybrid")),
+    **_pairs("bf16", "e2m1x2 e1m2x2", FIVE_ROUNDINGS),
     **_pairs("bf16", "e8m0", EXACT),
     **_pairs("i4x2", "i16", EXACT),
     **_pairs("i8", "i16 i32", EXACT),
@@ -50,9 +54,9 @@ _BF16_NAN = 0x7FC0
 def lane_sizes(source: DType, result: DType) -> tuple[int, int]:
     """How many bytes of the source become how many of the result.
 
-    4-bit integers come in pairs, so one byte of them goes with two 16-bit elements.
+    4-bit numbers come in pairs, so one byte of them goes with two 16-bit elements.
     """
-    return 4 if result.name == "i4x2" else source.size, 4 if source.name == "i4x2" else result.size
+    return 4 if result in FOUR_BIT_PAIRS else source.size, 4 if source in FOUR_BIT_PAIRS else result.size
 
 
 def _across_widths(
@@ -88,16 +92,24 @@ def _convert(x: InstructionInputs, lanes: Value) -> Value:
     if result.name == "i4x2":
         pair = _to_integer(x, decode(lanes.view("u16"), source), 4).to("u16").view("u32")
         return pair & 0xF | pair >> 12 & 0xF0
-    numbers = decode(lanes, source)
+    if source.name in FOUR_BIT_MAGNITUDES:
+        first, second = (small_floats.widen_four_bits(lanes.to("u32") >> shift, source.name) for shift in (0, 4))
+        return first.view("u32") >> 16 | second.view("u32")
+    if result.name in FOUR_BIT_MAGNITUDES:
+        numbers = decode(lanes.view("u16"), source)
+        pair = small_floats.narrow_to_four_bits(numbers, result.name, x.instruction.mode).to("u16").view("u32")
+        return pair & 0xF | pair >> 12 & 0xF0
+    numbers = small_floats.widen_hif8(lanes) if source is hifloat8 else decode(lanes, source)
     return _to_float(x, numbers) if result.is_float else _to_integer(x, numbers, 8 * result.size).to(result.name)
 
 
 def _to_float(x: InstructionInputs, numbers: Value) -> Value:
     rounding, settings = x.instruction.mode, x.settings
     numbers = numbers if numbers.is_float else conversions.integer_to_float(numbers, rounding)
-    return conversions.narrow(
-        numbers, x.dtype.name, rounding, saturate=bool(settings.saturate), keep_nan=bool(settings.keep_nan)
-    )
+    overflow = {"saturate": bool(settings.saturate), "keep_nan": bool(settings.keep_nan)}
+    if x.dtype is hifloat8:
+        return small_floats.narrow_to_hif8(numbers, rounding, from_half=x.source_dtype.size == 2, **overflow)
+    return conversions.narrow(numbers, x.dtype.name, rounding, **overflow)
 
 
 def _to_integer(x: InstructionInputs, numbers: Value, bits: int) -> Value:

@@ -19,8 +19,8 @@ SIGNED_INTEGERS = ("i8", "i16", "i32", "i64")
 WIDE_INTEGERS = ("i16", "u16", "i32", "u32", "i64", "u64")
 INTEGERS = ("i8", "u8", *WIDE_INTEGERS)
 NUMBERS = ALL_FLOATS + INTEGERS
-ANY = (*NUMBERS, "e4m3", "e5m2", "e8m0", "i4x2")
-UP_TO_32_BITS = tuple(name for name in ANY if name not in ("i64", "u64"))
+ANY = (*NUMBERS, "e4m3", "e5m2", "e8m0", "hif8", "i4x2", "e2m1x2", "e1m2x2", "complex32", "complex64", "f64")
+UP_TO_32_BITS = tuple(name for name in ANY if name not in ("i64", "u64", "complex64", "f64"))
 
 _EVERY_BYTE = 0x0101010101010101
 
