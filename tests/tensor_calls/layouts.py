@@ -18,7 +18,9 @@ def seeded(*names):
 
 def signatures(name, level, device="950pr"):
     """(source, result) for each type that the device lists."""
-    return [(entry.split(">")[0], entry.split(">")[-1]) for entry in accepted_types(load_device(device), name, level)]
+    pairs = [(entry.split(">")[0], entry.split(">")[-1]) for entry in accepted_types(load_device(device), name, level)]
+    tested_apart = {"hif8", "e2m1x2", "e1m2x2", "complex32", "complex64"}  # the oracles here know only real NumPy types
+    return [pair for pair in pairs if tested_apart.isdisjoint(pair)]
 
 
 def cases(names, *, every_form=()):

@@ -90,3 +90,16 @@ def test_calls_that_the_device_lacks_are_refused():
         ac.exp(tensor.reinterpret_cast(ac.complex64), tensor.reinterpret_cast(ac.complex64), 4)
 
     refused("unsupported", "not complex64", body, parts(ac.complex64, 6))
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_select_takes_whole_numbers(dtype):
+    a, b, bits = parts(dtype, 7), parts(dtype, 8), np.random.default_rng(9).integers(0, 256, 32, np.uint8)
+    chosen = np.zeros_like(a)
+
+    def body(dst, bits, first, second):
+        dst, first, second = (tensor.reinterpret_cast(dtype) for tensor in (dst, first, second))
+        ac.select(dst, bits, first, second, ac.SelMode.VSEL_TENSOR_TENSOR_MODE, COUNT)
+
+    on_ub(body, chosen, bits, a, b)
+    assert (chosen == np.where(np.unpackbits(bits, bitorder="little")[:COUNT, None], a, b)).all()

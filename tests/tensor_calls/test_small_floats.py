@@ -119,3 +119,12 @@ def test_four_bit_floats_round_and_clamp(dtype, mode):
     x = np.append(x, np.array([np.nan, np.nan], BF16))
     packed = converted(x, BF16, np.zeros(len(x) // 2, np.uint8), dtype, Mode[f"CAST_{mode}"], len(x))
     assert four_bit_values(packed, dtype).tolist() == [*expected, 0, 0]
+
+
+@pytest.mark.parametrize(("dtype", "source", "per_byte"), [(ac.hifloat8, np.float16, 1), (ac.float4_e2m1x2, BF16, 2)])
+def test_level_0_agrees_with_level_2(dtype, source, per_byte):
+    x = np.linspace(-7, 7, 256).astype(source)
+    strides = ac.UnaryRepeatParams(1, 1, 4 // per_byte, 8)
+    by_repeats = np.zeros(256 // per_byte, np.uint8)
+    on_ub(lambda dst, src: ac.cast(dst.reinterpret_cast(dtype), src, Mode.CAST_ROUND, 128, 2, strides), by_repeats, x)
+    assert (by_repeats == converted(x, source, np.zeros_like(by_repeats), dtype, Mode.CAST_ROUND, 256)).all()
