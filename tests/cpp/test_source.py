@@ -64,18 +64,27 @@ def test_headers_are_found_at_any_depth_of_a_checkout(tmp_path):
 
 def test_host_code_and_the_vendors_spellings_do_not_get_in_the_way(tmp_path):
     text = """#include <cstdio>
+    #include <vector>
     #include "acl/acl.h"
     #include "op_kernel/math_util.h"
     #define KERNEL extern "C" __global__ [aicore]
     #define CHECK(call) if ((call) != ACL_SUCCESS) return 1
     inline int twice(int n) { return 2 * n; }
     static aclrtStream stream;
+    int twice(aclrtStream);
+    std::vector<int> sizes = {twice(1)};
+    struct Timer { ge::Shape shape; };
     int set_up() { CHECK(aclrtCreateStream(&stream)); return 0; }
     KERNEL void k(__gm__ int64_t* out) {
         out[0] = Ops::Base::CeilDiv(twice(5), 4); out[1] = std::is_integral_v<decltype(NULL)>;
     }
     int main() { set_up(); k<<<1, nullptr, stream>>>(nullptr); }"""
     assert results(load(tmp_path, text), 2) == [3, 1]
+
+
+def test_device_code_that_needs_a_broken_helper_gets_the_helpers_error(tmp_path):
+    with pytest.raises(pm.InputError, match=r"kernel.cpp:1:\d+: error: use of undeclared identifier 'typo'"):
+        load(tmp_path, "inline int helper() { return typo; }\n" + ENTRY % "*out = helper();" + "int main() {}")
 
 
 def test_an_entry_is_found_in_its_namespace(tmp_path):

@@ -63,9 +63,11 @@ namespace Std {
 PM_EACH(PM_FROM_STD, tuple, make_tuple, tie, get, forward_as_tuple, integral_constant, bool_constant, true_type,
         false_type, index_sequence, make_index_sequence, declval, forward, move, swap, void_t, pair, make_pair)
 PM_EACH(PM_TEST_FROM_STD, is_same, is_base_of, is_convertible, is_integral, is_floating_point, is_arithmetic, is_signed,
-        is_unsigned, is_const, is_reference, is_pointer, is_void, is_array, is_class, is_enum, is_function, tuple_size)
+        is_unsigned, is_const, is_reference, is_pointer, is_void, is_array, is_class, is_enum, is_function, tuple_size,
+        is_union, is_lvalue_reference, is_rvalue_reference)
 PM_EACH(PM_TRAIT_FROM_STD, enable_if, conditional, remove_const, remove_cv, remove_reference, remove_pointer, add_const,
-        add_pointer, decay, tuple_element)
+        add_pointer, decay, tuple_element, remove_volatile, add_volatile, add_cv, add_lvalue_reference,
+        add_rvalue_reference)
 using ::min, ::max, ::abs, ::sqrt;
 template <typename T> struct remove_cvref : remove_cv<remove_reference_t<T>> {};
 template <typename T> using remove_cvref_t = typename remove_cvref<T>::type;

@@ -14,6 +14,8 @@ PM_INLINE void pipe_barrier(pipe_t pipe) { pm::call("ac.pipe_barrier", pipe); }
     }
 PM_EACH(PM_FLAG_BETWEEN_PIPES, set_flag, wait_flag)
 uint8_t* GetSysWorkSpacePtr();
+#define PM_DUMP(name) template <typename T = void, typename... Any> void name(const Any&...) {}
+PM_EACH(PM_DUMP, asc_dump, asc_dump_ubuf, asc_dump_gm, asc_dump_reg)
 
 namespace AscendC {
 using ::GetSysWorkSpacePtr;

@@ -11,10 +11,11 @@ from perfmodel.cpp.source.clang import OWN_TEXT, CompileTarget, compile_to_ir
 from perfmodel.cpp.source.includes import advice_for_missing
 from perfmodel.cpp.source.inferred_tiling import InferredTiling
 from perfmodel.cpp.source.snapshot import ENTRY_POINTER, Snapshot
-from perfmodel.cpp.toolchain import CompileError
+from perfmodel.cpp.toolchain import CompileError, refusal
 from perfmodel.model.errors import InputError, unknown_name
 
-_MOST_ROUNDS_OF_INFERENCE = 12
+_MOST_ROUNDS = 16
+"""Of compiling again with what the errors have shown."""
 _MISSING_HEADER = re.compile(r"^(.*?:\d+):\d+: fatal error: '(.*)' file not found", re.MULTILINE)
 _MISSING_MACRO = re.compile(r"error: (?:unknown type name|use of undeclared identifier) '(?:ORIG_)?(DTYPE_\w+)'")
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if\b(?:.*\\\n)*.*", re.MULTILINE)
@@ -30,14 +31,28 @@ def compile_snapshot(
     fixing = "" if key is None else f"#undef TILING_KEY_VAR\n#define TILING_KEY_VAR {key}UL\n"
     has_arguments = snapshot.entry and ("<" in snapshot.entry or _short(snapshot.entry) not in snapshot.templates)
     naming = f'extern "C" {{ auto {ENTRY_POINTER} = &{snapshot.entry}; }}' if has_arguments else ""
-    rounds_left = _MOST_ROUNDS_OF_INFERENCE if snapshot.source.prelude is None else 0
-    while True:
+    may_infer, earlier_errors = snapshot.source.prelude is None, ""
+    for rounds_left in reversed(range(_MOST_ROUNDS)):
         try:
             return compile_to_ir(snapshot.unit(target, before=fixing + inferred.definition(tiling), after=naming))
         except CompileError as error:
-            if not rounds_left or not inferred.learn(error.output, snapshot.files, set(snapshot.tiling_names)):
-                raise _explained(error, snapshot, target) from None
-            rounds_left -= 1
+            if rounds_left and may_infer and inferred.learn(error.output, snapshot.files, set(snapshot.tiling_names)):
+                continue
+            if not rounds_left or not snapshot.drop_failing_host_code(error.output):
+                raise _explained(_with_cause(error, earlier_errors, snapshot), snapshot, target) from None
+            earlier_errors += error.output
+    raise AssertionError("the last round returns or raises")
+
+
+def _with_cause(error: CompileError, earlier_errors: str, snapshot: Snapshot) -> CompileError:
+    """The kernel may now miss something that was taken for host code and dropped, so those errors are shown too."""
+    if earlier_errors and re.search(
+        "undeclared identifier|unknown type name|no (member|template|type) named", error.output
+    ):
+        return refusal(
+            snapshot.source.path, f"{error.output}Left out as host code, for these errors:\n{earlier_errors}"
+        )
+    return error
 
 
 def find_entry(snapshot: Snapshot, ir: str, info: DebugInfo) -> Subprogram:

@@ -74,4 +74,4 @@ def _host_code(folder: Path) -> str:
         key=lambda path: (re.findall(r"arch\d+", str(path.relative_to(folder))), path),
         reverse=True,
     )
-    return "\n".join(SourceFile(str(path)).code for path in paths if path.is_file())
+    return "\n".join(SourceFile.read(str(path)).code for path in paths if path.is_file())

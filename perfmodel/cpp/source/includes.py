@@ -60,7 +60,7 @@ class Includes:
             if (path := os.path.realpath(waiting.pop())) not in self.files:
                 if len(self.files) == MOST_FILES:
                     raise InputError(f"{source.path} includes more files than the limit of {MOST_FILES:,}")
-                self.files[path], self.edits[path] = SourceFile(path), []
+                self.files[path], self.edits[path] = SourceFile.read(path), []
                 waiting += self._included_by(self.files[path])
 
     def _included_by(self, file: SourceFile) -> Iterator[str]:

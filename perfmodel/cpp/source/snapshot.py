@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from perfmodel.cpp.source import dialect
+from perfmodel.cpp.source import dialect, host_code
 from perfmodel.cpp.source.clang import CompileTarget, TranslationUnit
 from perfmodel.cpp.source.host_structs import HostStructs
 from perfmodel.cpp.source.includes import Includes
@@ -31,7 +31,7 @@ class Snapshot:
 
     source: KernelSource
     files: dict[str, str]
-    """By path, with the kernel's own file first."""
+    """By path, with the kernel's own file first. They lose any host code that turns out not to compile."""
     tiling_definitions: str
     tiling_names: frozenset[str]
     """What the tiling macros name as structs."""
@@ -39,6 +39,7 @@ class Snapshot:
     """With its namespace."""
     templates: dict[str, str]
     """The template kernels, each with the names of its parameters."""
+    has_host_code: bool
     tests_architecture: bool
     tests_tiling_key: bool
     """Whether the preprocessor needs the key, so that each key must be compiled by itself."""
@@ -49,9 +50,9 @@ class Snapshot:
         includes = Includes(source)
         files, edits = includes.files.values(), includes.edits
         code = "\n".join(file.code for file in files)
-        if includes.has_host_headers or dialect.has_host_code(code):
-            for path, edit in dialect.without_host_code(files, source.entry):
-                edits[path].append(edit)
+        has_host_code = includes.has_host_headers or host_code.has_host_code(code)
+        for path, edit in host_code.unmentioned(files, source.entry) if has_host_code else ():
+            edits[path].append(edit)
         texts = {file.path: file.edited([*edits[file.path], *dialect.standard_spelling(file)]) for file in files}
         name = (source.entry or "").partition("<")[0].strip()
         marks = re.compile(rf"\b({'|'.join(filter(None, {name, *dialect.words_that_mean('__global__', files)}))})\b")
@@ -68,10 +69,17 @@ class Snapshot:
             templates={
                 str(each.function_name): each.template_parameters for each in kernels if each.template_parameters
             },
+            has_host_code=has_host_code,
             tests_architecture=bool(re.search(r"\b(__NPU_ARCH__|__CCE_AICORE__|__DAV_\w+)", code)),
             tests_tiling_key=bool(_KEY_IN_CONDITION.search(definitions + code)),
             branches_on_tiling_key="TILING_KEY_IS" in code,
         )
+
+    def drop_failing_host_code(self, errors: str) -> bool:
+        """Returns whether there was any."""
+        changed = host_code.without_failures(self.files, self.source.entry, errors) if self.has_host_code else {}
+        self.files.update(changed)
+        return bool(changed)
 
     def unit(self, target: CompileTarget, *, before: str = "", after: str = "") -> TranslationUnit:
         """`before` and `after` are C++ to go around the kernel's file."""

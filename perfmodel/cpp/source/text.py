@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -58,25 +59,37 @@ class Declaration:
 class SourceFile:
     """A file's text. `code` is as long, with comments and the insides of literals turned into spaces."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, text: str) -> None:
+        self.path, self.text, self.code = path, text, code_of(text)
+
+    @classmethod
+    def read(cls, path: str) -> SourceFile:
         try:
             if os.path.getsize(path) > LARGEST_FILE:
                 raise InputError(f"{path} is larger than the limit of {LARGEST_FILE >> 20} MiB for a source file")
-            self.path, self.text = path, Path(path).read_text(encoding="utf-8-sig", errors="surrogateescape")
+            file = cls(path, Path(path).read_text(encoding="utf-8-sig", errors="surrogateescape"))
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
-        if "\0" in self.text:
+        if "\0" in file.text:
             raise InputError(f"{path} is binary or UTF-16; save it as UTF-8")
-        if re.search("[\udc80-\udcff]", self.text) and (comment := _HALF_A_CHARACTER.search(self.text)):
+        if re.search("[\udc80-\udcff]", file.text) and (comment := _HALF_A_CHARACTER.search(file.text)):
             raise InputError(
-                f"{self.place(comment.start())}: this comment is not UTF-8, and its last byte is a backslash to a"
-                " compiler, which would take the next line as part of it; save the file as UTF-8"
+                f"{path}:{file.line_of(comment.start())}: this comment is not UTF-8, and its last byte is a backslash"
+                " to a compiler, which would take the next line as part of it; save the file as UTF-8"
             )
-        self.code = code_of(self.text)
+        return file
 
-    def place(self, position: int) -> str:
-        line = self.text.count("\n", 0, position) + 1
-        return f"{self.path}:{line}"
+    def line_of(self, position: int) -> int:
+        return bisect_left(self._line_ends, position) + 1
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [found.start() for found in re.finditer("\n", self.text)]
+
+    def places(self, declaration: Declaration) -> list[str]:
+        """Its lines, as `file:line`."""
+        first = declaration.end - len(self.statements[declaration.start : declaration.end].lstrip())
+        return [f"{self.path}:{line}" for line in range(self.line_of(first), self.line_of(declaration.end - 1) + 1)]
 
     def edited(self, edits: Iterable[Edit]) -> str:
         """The text with edits that keep every line's number. Of two that overlap, the earlier one is made."""
