@@ -31,11 +31,6 @@ def test_all_that_is_unsupported_comes_in_one_list_and_unreached_code_is_ignored
     assert len(json.loads(capsys.readouterr().out)["findings"]) == 3
 
 
-def test_an_element_type_that_the_model_lacks_is_named(tmp_path):
-    with pytest.raises(pm.KernelError, match="element type float64"):
-        load(tmp_path, ENTRY % "AscendC::LocalTensor<double> t(AscendC::TPosition::VECIN, 0, 8); Abs(t, t, 8);")
-
-
 def test_check_says_whether_a_file_compiles(tmp_path, capsys):
     (path := tmp_path / "kernel.cpp").write_text(ENTRY % "*out = sizeof(DTYPE_X);")
     assert main(["check", str(path), "-D", "DTYPE_X=half"]) == 0

@@ -131,8 +131,7 @@ class Calls:
             if enum:
                 found.append(self._namespace["enums"][int(enum)].lacks(int(value)))
             elif not hasattr(self._namespace[room], name):
-                call = next((frame.function for frame in site.frames[::-1] if is_own(frame)), name)
-                found.append(call if re.search(rf"\b{name}[.(]", site.text) else f"the element type {name}")
+                found.append(next((frame.function for frame in site.frames[::-1] if is_own(frame)), name))
         return list(filter(None, found))
 
 
