@@ -46,6 +46,15 @@ CASES = {
         EIGHT_TIMES + "asc_vf_call<row>(from + 64 * i, to + 64 * i, a.GetValue(64 * i));",
         X + X[:, :, :1],
     ),
+    "a scalar is only handed on, or also steers": (
+        """__simd_vf__ void row(Ub p, Ub q, float k, float steers) {
+            Floats r; MaskReg all = CreateMask<float>(); LoadAlign(r, p); Adds(r, r, k, all); Muls(r, r, steers, all);
+            if (steers > 1) Adds(r, r, 1.0f, all);
+            StoreAlign(q, r, all);
+        }""",
+        EIGHT_TIMES + "asc_vf_call<row>(from + 64 * i, to + 64 * i, i + GetBlockIdx(), 1 + i % 2);",
+        (X + ROWS + CORES) * (1 + ROWS % 2) + ROWS % 2,
+    ),
     "a scalar differs by trip": (
         "const float K[8] = {0, 1, 2, 3, 4, 5, 6, 7};",
         f"__VEC_SCOPE__ {HARDWARE_LOOP} add(from + 64 * i, K[i], to + 64 * i);",

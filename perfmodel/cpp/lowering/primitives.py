@@ -50,7 +50,8 @@ def _word(code: FunctionWriter, instruction: LlvmInstruction) -> None:
     if number := value.text if value.text.isdigit() and not value.shadow else "":
         text = number if kind in ("data", "unsigned") else str(int(number) - (int(number) >> 63 << 64))
     else:
-        text = _logged(code, special or ArgumentKind.WORD, value)
+        operand_number = code.region.operands.get(operand.value, 0) if code.region and type(operand.value) is str else 0
+        text = _logged(code, special or ArgumentKind.WORD, value._replace(operand=operand_number))
     if kind.startswith("enum"):
         code.stack.append(f"enums[{_enum_number(code, instruction, kind)}][{text}]")
     else:
@@ -93,8 +94,13 @@ def _call(code: FunctionWriter, instruction: LlvmInstruction, result: str = "") 
     code.steer(*(value for kind, value in logged if kind == ArgumentKind.OFFSET))
     name = f"@kinds.{kinds}"
     code.unit.declarations[name] = f'{name} = private constant [{len(kinds) + 1} x i8] c"{kinds}\\00"'
-    function = "vector_call" if result == "none" and _IN_VECTOR_CALLS.issuperset(kinds) else "call"
-    code.support(function, code.site(stack[0], kinds, result), f"ptr {name}", code.put_words(words), result="void")
+    fits_a_scope = result == "none" and _IN_VECTOR_CALLS.issuperset(kinds) and kinds.count(ArgumentKind.DATA) <= 8
+    function = "vector_call" if fits_a_scope else "call"
+    numbers = bytes(value.operand for kind, value in logged if kind == ArgumentKind.DATA)
+    operands = [int.from_bytes(numbers, "little")] if function == "vector_call" else []
+    code.support(
+        function, code.site(stack[0], kinds, result), f"ptr {name}", code.put_words(words), *operands, result="void"
+    )
     if result in ("tensor", "object"):
         answer = code.support(f"new_{result}")
     else:

@@ -20,6 +20,9 @@ class ScopeRegion:
     allocations: list[LlvmInstruction] = field(default_factory=list)
     """Variables that only this scope uses. They are made inside it, so they are neither inputs nor outputs."""
     ends: int = 0
+    instructions: list[LlvmInstruction] = field(default_factory=list)
+    operands: dict[str, int] = field(default_factory=dict)
+    """For the bits of an input that is only handed to calls: its number among such inputs, from 1."""
 
 
 class ScopeRegions:
@@ -51,6 +54,8 @@ class ScopeRegions:
                     region.ends += 1
                     self.edges[id(instruction)], region = region, None
                 places.append((instruction, region))
+                if region:
+                    region.instructions.append(instruction)
             self.at_end[label] = region
             for successor in flow.successors[label]:
                 states.setdefault(successor, (region, depth))

@@ -30,6 +30,8 @@ class Scalar(NamedTuple):
     """An i64 that is not zero if the value is unset, unknown or wrapped. Empty if it never is, as for a pointer."""
     pointer: str = ""
     """For an integer that was made from a pointer: that pointer, which still knows its tensor."""
+    operand: int = 0
+    """For an argument of a call in a vector scope: which of that scope's operands it is, from 1."""
 
     def __str__(self) -> str:
         return f"{self.type} {self.text}"

@@ -27,10 +27,10 @@ struct Overwritten { Byte* place; Word size, value; };
 // The vector scope that a core is in. See scopes.h.
 struct Scope {
     struct Touch { Word pointer, size, is_input, is_output, value, shadow; };
-    struct Scalar { Word place, bits, shadow, varies; };
+    struct Scalar { Word place, bits, shadow, operand, varies; };
     Word depth, site, first_variable, registers;
     bool is_reusable;
-    Words key, tensors, body, pointers, scalar_uses, result;
+    Words key, operands, tensors, body, pointers, scalar_uses, result;
     List<Touch> touched;
     List<Scalar> scalars;
 };

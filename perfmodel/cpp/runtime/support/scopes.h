@@ -3,6 +3,7 @@
 // A scope's course depends only on its inputs: the values that it takes from the function around it, and those that it
 // loads from variables outside it. If they are as in an earlier run, that run's result is used and the scope is skipped.
 // Pointers to tensors count from the first input that points into the same tensor, so that one result serves every slot.
+// An input that the scope only hands to calls is an operand. Its value cannot matter to the course, so any will do.
 #pragma once
 #include "memory.h"
 
@@ -39,7 +40,8 @@ inline void apply_result(Core* core, const Word* result, Word* outputs) {
     begin_entry(core, scope.site + Event::SCOPE);
     core->log.add(*result++);
     for (Word count = *result++; count--;) core->log.add(absolute(scope, *result++));
-    for (Word count = *result++; count--; result += 2) core->varying.add(result[0]), core->log.add(result[1]);
+    for (Word count = *result++; count--; result += 3)
+        core->varying.add(result[2] ? scope.operands[result[2] - 1] : result[0]), core->log.add(result[1]);
     for (Word count = *result++; count--;) *outputs++ = absolute(scope, *result++);
     for (Word count = *result++; count--; result += 4) {
         Variable* variable = variable_at(core, result[0], result[1]);
@@ -65,18 +67,19 @@ inline bool add_loaded_inputs(Core* core, Word shape) {
     return true;
 }
 
-// Returns whether the scope is to be skipped. If so, `outputs` has been filled.
-EXPORT Word pm_enter_scope(Core* core, Word site, Word is_reusable, Word* inputs, Word input_count, Word* outputs) {
+// Returns whether the scope is to be skipped. `words` has the inputs and then the operands, and if so it gets the outputs.
+EXPORT Word pm_enter_scope(Core* core, Word site, Word is_reusable, Word* words, Word input_count, Word operand_count) {
     Scope& scope = core->scope;
     Launch* launch = core->launch;
     if (scope.depth) return scope.depth++, false;
     scope.site = core->located(site), scope.key.size = scope.tensors.size = 0;
-    for (Word i = 0; i < input_count; i++) add_input(core, inputs[i]);
+    for (Word i = 0; i < input_count; i++) add_input(core, words[i]);
+    scope.operands.size = 0, scope.operands.add(words + input_count, operand_count);
     Word tensors = scope.tensors.size, latest = is_reusable ? launch->latest_shapes.find(&scope.site, 1) : 0;
     Word shape = latest ? launch->latest_shapes.value(latest) : 0;
     for (Word tried = 0; shape && tried < MOST_SHAPES_TRIED; shape = launch->shapes.value(shape), tried++) {
         if (Word outcome = add_loaded_inputs(core, shape) ? launch->outcomes.find(scope.key.items, scope.key.size) : 0)
-            return apply_result(core, &launch->results[launch->outcomes.value(outcome)], outputs), true;
+            return apply_result(core, &launch->results[launch->outcomes.value(outcome)], words), true;
         scope.key.size = input_count, scope.tensors.size = tensors;
     }
     scope.depth = 1, scope.is_reusable = is_reusable, scope.first_variable = core->variables.size;
@@ -94,10 +97,10 @@ inline void add_to_body(Core* core, Word site, Word event) {
 
 // A scalar takes two words of a body. If it is the same each time its site is reached, they are its position among the
 // command's scalars and zero, so that one body serves all its values. Otherwise they are -1 and its bits.
-inline void add_scalar(Scope& scope, Word place, Word bits, Word shadow) {
+inline void add_scalar(Scope& scope, Word place, Word bits, Word shadow, Word operand) {
     Word position = 0;
     while (position < scope.scalars.size && scope.scalars[position].place != place) position++;
-    if (position == scope.scalars.size) scope.scalars.add({place, bits, shadow, false});
+    if (position == scope.scalars.size) scope.scalars.add({place, bits, shadow, operand, false});
     scope.scalars[position].varies |= scope.scalars[position].bits != bits;
     scope.scalar_uses.add(scope.body.size);
     scope.body.add(position), scope.body.add(bits);
@@ -146,7 +149,8 @@ EXPORT void pm_leave_scope(Core* core, Word* outputs, Word output_count) {
     result.add(scope.pointers.size);
     for (Word pointer : scope.pointers) add_output(scope, pointer);
     result.add(scope.scalars.size);
-    for (Scope::Scalar& each : scope.scalars) result.add(each.varies ? 0 : each.bits), result.add(each.shadow);
+    for (Scope::Scalar& each : scope.scalars)
+        result.add(each.varies ? 0 : each.bits), result.add(each.shadow), result.add(each.operand);
     result.add(output_count);
     for (Word i = 0; i < output_count; i++) add_output(scope, outputs[i]);
     Word stores = result.size;

@@ -31,16 +31,18 @@ EXPORT void pm_call(Core* core, Word site, const char* kinds, Word* words) {
     end_entry(core);
 }
 
-// A call that a vector scope can hold.
-EXPORT void pm_vector_call(Core* core, Word site, const char* kinds, Word* words) {
+// A call that a vector scope can hold. `operands` has a byte for each argument that is data: which of the scope's
+// operands it is, from 1, or zero.
+EXPORT void pm_vector_call(Core* core, Word site, const char* kinds, Word* words, Word operands) {
     Scope& scope = core->scope;
     if (!scope.depth) return pm_call(core, site, kinds, words);
     add_to_body(core, site, Event::CALL);
     for (Word position = 0; kinds[position]; position++) {
         Word word = *words++;
         if (kinds[position] == 'd') {
-            Word shadow = *words++;
-            add_scalar(scope, core->located(site) + position, word, shadow ? check_marks(core, site, shadow, AS_OPERAND) : 0);
+            Word shadow = *words++, mark = shadow ? check_marks(core, site, shadow, AS_OPERAND) : 0;
+            add_scalar(scope, core->located(site) + position, word, mark, scope.depth == 1 ? operands & 0xFF : 0);
+            operands >>= 8;
         } else scope.body.add(kinds[position] == 'u' && names_tensor(word) ? relative(scope.pointers, word) : word);
     }
 }
