@@ -11,7 +11,10 @@ if TYPE_CHECKING:
     from perfmodel.api.launching import checked_cores as checked_cores
     from perfmodel.api.launching import launch as launch
     from perfmodel.api.operators.operator import Operator as Operator
+    from perfmodel.api.programs.results import ProgramRun as ProgramRun
+    from perfmodel.api.programs.running import run_program as run_program
     from perfmodel.api.results import Run as Run
+    from perfmodel.api.sequences import LaunchSequence as LaunchSequence
     from perfmodel.api.workloads.definition import Count as Count
     from perfmodel.api.workloads.definition import InOut as InOut
     from perfmodel.api.workloads.definition import Input as Input
@@ -43,7 +46,10 @@ _HOMES = {
     "cpp.kernel": "load_source",
     "api.launching": "checked_cores launch",
     "api.operators.operator": "Operator",
+    "api.programs.results": "ProgramRun",
+    "api.programs.running": "run_program",
     "api.results": "Run",
+    "api.sequences": "LaunchSequence",
     "studies.suites.suite": "run_tests",
     "studies.sweeping": "Tuning sweep tune",
     "studies.validation.vector_cases": "explain_vector_function",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import gc
 import json
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -29,6 +30,8 @@ COMMANDS = {
     "fit": ("fit", "refit a device file to measured cases"),
     "check": ("check", "compile an Ascend C file, and list what it reaches that the model lacks"),
 }
+_PROGRAM_SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce")
+_PROGRAM_PURPOSE = "run a file's own main(), and check and time every kernel that it launches"
 
 
 def program() -> int:
@@ -77,6 +80,11 @@ def _explained(error: Exception | KeyboardInterrupt) -> tuple[str, int]:
     return f"internal error: {type(error).__name__}: {error}", INTERNAL_ERROR
 
 
+def _names_program(word: str) -> bool:
+    is_source = word.lower().endswith(_PROGRAM_SUFFIXES) and not os.path.isdir(word)
+    return is_source and (os.path.isfile(word) or "=" not in word)
+
+
 def _dispatch(words: list[str]) -> int:
     if not words or words[0] in ("-h", "--help"):
         listed = "\n".join(f"  {name:<10} {purpose}" for name, (_, purpose) in COMMANDS.items())
@@ -90,10 +98,14 @@ def _dispatch(words: list[str]) -> int:
     if words[0] not in COMMANDS:
         raise unknown_name("command", words[0], COMMANDS)
     module, purpose = COMMANDS[words[0]]
+    passed_on: list[str] = []
+    end = words.index("--") if "--" in words else len(words)
+    if module == "run" and any(map(_names_program, words[1:end])):
+        module, purpose, words, passed_on = "run_program", _PROGRAM_PURPOSE, words[:end], words[end + 1 :]
     command = import_module(f"perfmodel.cli.{module}")
     parser = argparse.ArgumentParser(prog=f"perfmodel {words[0]}", description=purpose)
     command.add_arguments(parser)
-    arguments = parser.parse_intermixed_args(words[1:])
+    arguments = parser.parse_intermixed_args(words[1:], argparse.Namespace(passed_on=passed_on))
     try:
         status: int = command.main(arguments)
     except SystemExit as stop:

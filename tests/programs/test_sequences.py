@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 import perfmodel as pm
 from perfmodel import ascendc as ac
-from perfmodel.api.sequences import LaunchSequence
 from perfmodel.model.intervals import difference, union
 
 TILE, CORES = 4096, 8
@@ -39,11 +38,11 @@ def tensors(count):
 def test_the_first_launch_takes_the_time_of_a_single_one(start):
     x, y = tensors(2)
     alone = pm.launch(move, x, y, cores=CORES, l2_start=start)
-    assert LaunchSequence(l2_start=start).launch(move, x, y, cores=CORES).task_us == alone.task_us
+    assert pm.LaunchSequence(l2_start=start).launch(move, x, y, cores=CORES).task_us == alone.task_us
 
 
 def test_a_launch_finds_in_l2_what_the_one_before_wrote():
-    (x, y, other), sequence = tensors(3), LaunchSequence(l2_start="empty")
+    (x, y, other), sequence = tensors(3), pm.LaunchSequence(l2_start="empty")
     middle = sequence.empty(SIZE, np.float32)
     first = sequence.launch(move, x, middle, cores=CORES)
     second = sequence.launch(move, middle.reshape(2, -1), y, cores=CORES)
@@ -55,7 +54,7 @@ def test_a_launch_finds_in_l2_what_the_one_before_wrote():
 
 
 def test_what_the_host_writes_leaves_l2():
-    (x, y), sequence = tensors(2), LaunchSequence(l2_start="empty")
+    (x, y), sequence = tensors(2), pm.LaunchSequence(l2_start="empty")
     sequence.launch(move, x, y, cores=CORES)
     sequence.write(x[:TILE], 7)
     assert sequence.launch(move, x, y, cores=CORES).usage.hbm_bytes == 4 * TILE
@@ -63,19 +62,19 @@ def test_what_the_host_writes_leaves_l2():
 
 
 def test_a_new_array_is_not_taken_for_one_that_is_gone():
-    sequence, y = LaunchSequence(l2_start="empty"), np.zeros(SIZE, np.float32)
+    sequence, y = pm.LaunchSequence(l2_start="empty"), np.zeros(SIZE, np.float32)
     for _ in range(3):
         assert sequence.launch(move, np.ones(SIZE, np.float32), y, cores=CORES).usage.hbm_bytes == y.nbytes
 
 
 def test_only_a_kernels_first_launch_is_cold():
-    (x, y), sequence = tensors(2), LaunchSequence(first_launch=True)
+    (x, y), sequence = tensors(2), pm.LaunchSequence(first_launch=True)
     runs = [sequence.launch(move, x, y, cores=CORES) for _ in range(2)]
     assert [run.conditions.first_launch for run in runs] == [True, False]
 
 
 def test_bytes_that_no_launch_wrote_stay_undefined():
-    (x, y), sequence = tensors(2), LaunchSequence()
+    (x, y), sequence = tensors(2), pm.LaunchSequence()
     middle = sequence.empty(SIZE, np.float32)
     sequence.launch(move, x, middle, 3, cores=CORES)
     sequence.launch(move, middle, y, 3, cores=CORES)
@@ -90,7 +89,7 @@ def test_bytes_that_no_launch_wrote_stay_undefined():
 
 
 def test_undefined_bytes_that_a_launch_stored_stay_undefined():
-    (x, workspace, y), sequence = tensors(3), LaunchSequence()
+    (x, workspace, y), sequence = tensors(3), pm.LaunchSequence()
     sequence.launch(stage, x, workspace, TILE - 8, cores=CORES)
     with pytest.raises(pm.KernelError, match="elements 4,088-4,095"):
         sequence.launch(move, workspace, y, cores=CORES)
@@ -101,7 +100,7 @@ def test_undefined_bytes_that_a_launch_stored_stay_undefined():
 def test_a_strided_array_is_refused():
     x, y = tensors(2)
     with pytest.raises(pm.InputError, match="'source' of move must be dense"):
-        LaunchSequence().launch(move, x[::2], y)
+        pm.LaunchSequence().launch(move, x[::2], y)
 
 
 spans = st.lists(st.tuples(st.integers(0, 40), st.integers(1, 9)), max_size=6)

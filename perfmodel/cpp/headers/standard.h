@@ -52,6 +52,8 @@ namespace std { using ::abs; }
 
 template <typename... Values> PM_INLINE void printf(const char* format, Values... values) { pm::print(format, values...); }
 template <typename... Values> PM_INLINE void PRINTF(const char* format, Values... values) { pm::print(format, values...); }
+// Without the attribute, a call with a format alone would go to the printf of <cstdio>, which a program includes.
+PM_INLINE void printf(const char* format) __attribute__((enable_if(true, ""))) { pm::print(format); }
 
 namespace AscendC {
 using ::printf, ::PRINTF;

@@ -78,6 +78,12 @@ class HostCompiler:
         folder = cached([self.version, command], build)
         return ObjectFile(folder / "unit.o", frozenset(json.loads((folder / "inputs.json").read_bytes())))
 
+    def preprocess(self, source: Path, flags: Sequence[Argument], include_dirs: Sequence[Path], subject: str) -> str:
+        """Leaves a file beside `source`."""
+        result = source.with_suffix(".ii")
+        run_compiler([*self._compiling(flags, include_dirs), "-x", "c++", "-E", source, "-o", result], subject, LIMITS)
+        return result.read_text(encoding="utf-8", errors="surrogateescape")
+
     def link(self, objects: Sequence[ObjectFile], program: Path, subject: Argument, *, allow_missing: bool) -> None:
         """Code that nothing reaches is dropped, so what it calls need not be there."""
         options = [_DROP_UNREACHED, *[_ALLOW_MISSING] * allow_missing, "-rdynamic", "-pthread"]

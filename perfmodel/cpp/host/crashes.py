@@ -26,7 +26,7 @@ def crash_finding(
     what: str, program: Path, signal_number: int, exception: str | None, frames: Sequence[int], seconds: int
 ) -> Finding:
     """`frames` are the addresses on its stack, innermost first, as distances from the driver's anchor."""
-    lines = tuple(dict.fromkeys(filter(_is_users, _source_lines(program, frames))))[:_MOST_LINES]
+    lines = tuple(dict.fromkeys(lines_of_frames(program, frames).values()))[:_MOST_LINES]
     name = signal.Signals(signal_number).name
     if name == "SIGXCPU":
         return Finding("host_hang", f"{what} is still running after {seconds} s of processor time", lines)
@@ -35,12 +35,12 @@ def crash_finding(
 
 
 def _is_users(line: str) -> bool:
-    is_ours = line.startswith(str(Path(__file__).parent))
+    is_ours = line.startswith(str(Path(__file__).parents[1]))
     return not is_ours and not any(part in line for part in ("/include/c++/", "/ziglang/lib/", "/usr/include/"))
 
 
-def _source_lines(program: Path, frames: Sequence[int]) -> list[str]:
-    """Read from the program's debug information. Programs that are not ELF files, as on macOS, give none."""
+def lines_of_frames(program: Path, frames: Sequence[int]) -> dict[int, str]:
+    """For those in the user's code, from debug information. Programs that are not ELF files, as on macOS, give none."""
     from elftools.common.exceptions import DWARFError, ELFError
     from elftools.elf.elffile import ELFFile
 
@@ -51,8 +51,8 @@ def _source_lines(program: Path, frames: Sequence[int]) -> list[str]:
             addresses = [anchor + frame for frame in frames]
             found = dict(_lines_at(elf.get_dwarf_info(), set(addresses)))
     except (ELFError, DWARFError):
-        return []
-    return [found[address] for address in addresses if address in found]
+        return {}
+    return {address - anchor: found[address] for address in addresses if address in found and _is_users(found[address])}
 
 
 def _lines_at(dwarf: Any, addresses: set[int]) -> Iterator[tuple[int, str]]:

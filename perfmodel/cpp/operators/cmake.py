@@ -36,14 +36,15 @@ def read_commands(operator: Path, library: Path) -> list[CMakeCommand]:
     commands = []
     for folder in (operator, operator / "op_host", operator / "op_kernel"):
         variables |= {"CMAKE_CURRENT_SOURCE_DIR": str(folder), "CMAKE_CURRENT_LIST_DIR": str(folder)}
-        for name, words in _calls(folder / "CMakeLists.txt"):
+        for name, words in calls_in(folder / "CMakeLists.txt"):
             command = CMakeCommand(name, tuple(part for word in words for part in _expanded(word, variables)), folder)
             _assign(command, variables)
             commands.append(command)
     return commands
 
 
-def _calls(file: Path) -> Iterator[tuple[str, list[str]]]:
+def calls_in(file: Path) -> Iterator[tuple[str, list[str]]]:
+    """Each command's name in lower case, with its words as they are written. A missing file has none."""
     text = file.read_text(encoding="utf-8-sig", errors="replace") if file.is_file() else ""
     name, depth, words = "", 0, list[str]()
     for token in (found[0] for found in _TOKEN.finditer(text) if found[0][0] != "#"):

@@ -1,0 +1,1 @@
+"""Standalone programs: their own `main()` runs against the model as its device."""

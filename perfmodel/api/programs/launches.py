@@ -1,0 +1,102 @@
+"""Runs the kernels that a program launches. `cpp/programs/runtime/program.h` describes each launch."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from perfmodel.api.programs.memory import DeviceBuffer, DeviceMemory
+from perfmodel.api.results import Run
+from perfmodel.api.sequences import DeviceState
+from perfmodel.ascendc.global_tensor import GlobalAddress
+from perfmodel.cpp.kernel import SourceKernel
+from perfmodel.cpp.source.request import KernelSource
+from perfmodel.model.dtypes import as_dtype, uint8
+from perfmodel.model.errors import InputError, KernelError, fault
+
+MOST_LAUNCHES = 2_000
+
+_ELEMENT_TYPES = {"half": "f16", "bfloat16_t": "bf16", "float": "f32", "signed char": "i8"} | {
+    f"{sign}{name}": f"{sign[:1] or 'i'}{bits}"
+    for sign in ("", "unsigned ")
+    for name, bits in (("short", 16), ("int", 32), ("long", 64), ("long long", 64))
+}
+_LOCAL_TYPE = re.compile(r"(\((?:[^()]|\([^()]*\))*\))?::PerfmodelKernel$")
+
+
+class Launches:
+    def __init__(self, sources: Sequence[KernelSource], memory: DeviceMemory, state: DeviceState) -> None:
+        self.runs: list[Run] = []
+        self._sources, self._memory, self._state = sources, memory, state
+        self._kernels: dict[tuple[int, str], SourceKernel] = {}
+
+    def launch(
+        self, site: str, configuration: list[Any], source: int, local_type: str, arguments: list[Any]
+    ) -> list[DeviceBuffer]:
+        """Returns the buffers that it stored to. Raises `KernelError` if it could not run to its end."""
+        if len(self.runs) == MOST_LAUNCHES:
+            raise InputError(f"the program launches more kernels than the limit of {MOST_LAUNCHES:,}")
+        entry = _LOCAL_TYPE.sub("", local_type.replace("(anonymous namespace)::", "")).removeprefix("void ")
+        try:
+            run = self._run(entry, configuration, source, arguments)
+        except KernelError as error:
+            findings = [replace(each, locations=(*each.locations, site)) for each in error.findings]
+            raise KernelError(findings) from None
+        run.name = entry
+        self.runs.append(run)
+        return [self._memory.buffers[array.index] for array in run.accesses.written_arrays(run.arrays)]
+
+    def _run(self, entry: str, configuration: list[Any], source: int, arguments: list[Any]) -> Run:
+        device = self._state.options.device
+        blocks, dynamic_ub = self._configured(entry, configuration)
+        if (source, entry) not in self._kernels:
+            self._kernels[source, entry] = SourceKernel(replace(self._sources[source], entry=entry), device)
+        kernel = self._kernels[source, entry]
+        names = list(kernel.__signature__.parameters)
+        if len(names) != len(arguments):
+            raise InputError(f"{entry} has {len(arguments)} parameters on the host, and {len(names)} on the device")
+        values = [self._value(entry, *pair) for pair in zip(names, arguments, strict=True)]
+        arrays = {buffer: buffer.as_array() for buffer in self._memory.buffers}
+        passed = [GlobalAddress(arrays[each[0]], None, each[1]) if type(each) is tuple else each for each in values]
+        run = self._state.execute(kernel, passed, {array: buffer.block for buffer, array in arrays.items()}, blocks)
+        run.parameters = {name: value for name, value in zip(names, values, strict=True) if type(value) in (int, float)}
+        run.parameters |= {"dynamic_ub_bytes": dynamic_ub} if dynamic_ub else {}
+        return run
+
+    def _configured(self, entry: str, configuration: list[Any]) -> tuple[int, int]:
+        """The blocks and the bytes of dynamic UB. Older programs give a null pointer in the second place."""
+        chip = self._state.options.device.chip
+        if len(configuration) > 3:
+            raise fault("unsupported", f"{entry} is launched as a grid of SIMT threads, which is not modelled")
+        blocks, dynamic_ub, *_ = (each if type(each) is int else 0 for each in (*configuration, 0))
+        if blocks < 1:
+            raise fault("block_dim", f"{entry} is launched with {blocks} blocks")
+        if blocks > chip.cores:
+            message = f"{entry} is launched with {blocks:,} blocks; more than one for each of the {chip.cores} cores"
+            raise fault("unsupported", f"{message} is not modelled")
+        if not 0 <= dynamic_ub <= chip.ub_total_bytes:
+            message = (
+                f"{entry} is launched with {dynamic_ub:,} B of dynamic UB, and a core has {chip.ub_total_bytes:,} B"
+            )
+            raise fault("ub_overflow", message)
+        return blocks, dynamic_ub
+
+    def _value(self, entry: str, name: str, argument: Any) -> Any:
+        """A pointer becomes its buffer and its offset, and gives the buffer its own name and type."""
+        if isinstance(argument, str):
+            return argument.encode("latin-1")
+        if not isinstance(argument, dict):
+            return argument
+        if not argument["pointer"]:
+            return None
+        if not (found := self._memory.at(argument["pointer"])):
+            raise fault("host_memory", f"'{name}' of {entry} is not a pointer to memory from aclrtMalloc")
+        buffer = found[0]
+        if buffer.freed_at is not None:
+            raise fault("host_memory", f"'{name}' of {entry} points to '{buffer.name}', which has been freed")
+        if not found[1] or buffer.name.startswith("allocation "):
+            element = _ELEMENT_TYPES.get(argument["type"].removesuffix("*").removesuffix(" const"))
+            buffer.name, buffer.dtype = name, as_dtype(element) if element else uint8
+        return found
