@@ -103,6 +103,23 @@ def test_store_overtakes_an_unrelated_load_in_one_function():
     finding_of("race", through, take_and_clear, ramp(64), ramp(64), at="load store", says=["VEC_LOAD, "])
 
 
+def test_a_store_follows_earlier_loads_into_the_register_that_it_needs():
+    @ac.vector_function
+    def move_up(dst, src, spare, repaired):
+        a, b, total = (reg.RegTensor(ac.float32) for _ in range(3))
+        mask, second = reg.create_mask(ac.float32), a if repaired else b
+        reg.duplicate(total, 1.0)
+        reg.store_align(spare, total, mask)
+        reg.local_mem_bar(reg.MemType.VEC_STORE, reg.MemType.VEC_LOAD)
+        reg.load_align(a, src)  # at: load
+        reg.load_align(second, spare)
+        reg.add(total, second, second, mask)
+        reg.store_align(src, total, mask)  # at: store
+        reg.store_align(dst, a, mask)
+
+    finding_of("race", through, move_up, ramp(64), ramp(64), at="load store", says=["VEC_LOAD, "])
+
+
 @both_modes
 def test_copy_rounded_down(data):
     def kernel(x, y, repaired):

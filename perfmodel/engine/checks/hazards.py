@@ -1,7 +1,8 @@
 """Races inside one vector function, whose loads and stores run out of order.
 
 Two accesses to a byte keep their order if a barrier of their classes stands between them, if they use the same
-register, or if the second needs the value that the first loaded.
+register, or if the second needs the value that the first loaded. Two loads into one register keep their order too, so
+a store that needs the second also follows the first. The vendor's reductions rely on that to sum rows in place.
 """
 
 from __future__ import annotations
@@ -138,6 +139,7 @@ def _search(binding: Binding, by_index: dict[int, set[int]]) -> list[_Hazard]:
     own_bit: dict[int, int] = {}
     done_by: dict[int, int] = {}  # by position: the accesses that have finished once that one has
     feeds: dict[str, int] = {}  # by register: the accesses that its value waited for
+    loaded_into: dict[str, int] = {}  # by register: all the loads into it so far
     issued, fenced = [0, 0], [0, 0]  # for loads and for stores
     found: dict[tuple[str, str, str], _Hazard] = {}
     for position, (instruction, _, site) in enumerate(steps):
@@ -167,9 +169,13 @@ def _search(binding: Binding, by_index: dict[int, set[int]]) -> list[_Hazard]:
             own_bit[position] = len(own_bit)
             before = done_by[position] = before | 1 << own_bit[position]
             issued[access.writes] |= before
+            for register in () if access.writes else instruction.dst:
+                loaded_into[register] = loaded_into.get(register, 0) | 1 << own_bit[position]
             if len(own_bit) % 8192 == 0:  # forget what has left the history, so that memory stays linear
                 kept = meeting.union(each.access.position for seen in history.values() for each in seen)
                 done_by = {earlier: done for earlier, done in done_by.items() if earlier in kept}
+        for register in instruction.dst if access is not None and not access.writes else ():
+            before |= loaded_into.get(register, 0)
         feeds.update(dict.fromkeys(instruction.dst, before))
     return list(found.values())
 
