@@ -39,7 +39,7 @@ def spec(body):
 
 
 FORMS = {
-    "registered": "__golden__ = {'kernel': {'scale_add': 'f'}}\ndef f(x, bias, *, scale, **kwargs): return [x * FACTOR]",
+    "registered": "__golden__ = {'kernel': {'scale_add': 'f'}}\ndef f(x, bias, *, scale): return [x * FACTOR]",
     "plain": "def golden(x, bias=None, scale=1): return x * FACTOR",
     "by name": "def scale_add_golden(x, bias, **kwargs): return {'y': x * FACTOR}",
     "spec": spec("def golden(x, bias, **kwargs): return (x * FACTOR,)"),
@@ -93,6 +93,25 @@ def test_a_specs_tolerance_replaces_the_default(run_with, tolerance, error, pass
     text = spec(f"tolerance = {{'float32': {tolerance}}}\ndef golden(x, bias): return x * (2 + 2 * {error})")
     assert run_with(text).verified is passes
     assert run_with(text, rule="exact").verified is (error == 0)
+
+
+def test_an_input_of_one_element_converts_to_a_number(run_with):
+    assert run_with("def golden(x, bias): return float(x) + int(x * 2) / 2 + 0 * x.sum()", x="f32:[1.5]").verified
+
+
+def test_an_output_that_the_golden_leaves_out_need_not_be_written(edited, tmp_path):
+    line = 'Attr("scale")'
+    spare = 'Output("spare").ParamType(REQUIRED).Follow("x");'
+    edited("math/scale_add/op_host/scale_add_def.cpp", line, spare + line)
+    folder = edited(
+        "math/scale_add/op_kernel/scale_add_apt.cpp", "GM_ADDR workspace", "GM_ADDR spare, GM_ADDR workspace"
+    )
+    keywords = {"x": "f16:64", "y": "f16:64", "spare": "f16:64", "scale": 2, "golden": tmp_path / "golden.py"}
+    keywords["golden"].write_text("def golden(x, bias): return 2 * x, None")
+    assert pm.run(folder, **keywords).verdicts["y"].passed
+    keywords["golden"].write_text("def golden(x, bias): return 2 * x, 0 * x")
+    with pytest.raises(pm.KernelError, match="'spare' are never written"):
+        pm.run(folder, **keywords)
 
 
 def test_a_golden_may_be_written_for_wider_inputs(run_with):

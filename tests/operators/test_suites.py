@@ -146,6 +146,14 @@ def test_lists_values_in_attributes_input_functions_and_outputs_in_place(tmp_pat
     assert outcomes(results) == dict.fromkeys(("rows", "apart", "in_place"), "passed") | {"too_small": "error"}
 
 
+def test_an_output_of_the_wrong_size_is_mended_if_the_golden_and_the_inference_agree(own):
+    rows = [case(name, output_shapes=((size,),)) for name, size in (("small", 500), ("large", 2000))]
+    golden = "def golden(x, bias, scale, short=0): return x[short:] * scale"
+    results = pm.run_tests(SCALE_ADD, **own([*rows, case("short", attributes={"short": 1})], golden), workers=0)
+    assert outcomes(results) == {"small": "passed", "large": "passed", "short": "error"}
+    assert "table_shape" in results.cases[0].warnings and "(999,)" in results.cases[2].reason
+
+
 def test_a_case_may_bring_its_own_files_and_without_any_golden_it_has_not_passed(tmp_path):
     np.arange(8, dtype=np.float32).tofile(tmp_path / "x.bin")
     np.save(tmp_path / "y.npy", np.arange(0, 16, 2, dtype=np.float32))

@@ -28,14 +28,16 @@ def run_call(
     golden: Golden | None = None,
     rule: Rule | None = None,
     seed: int = 0,
+    tiling: HostTiling | None = None,
 ) -> Run:
     """A run with all its findings, faults included. Raises `KernelError` only if a fault stopped it.
 
-    Inputs without values are seeded. What the folder turns off, such as automatic synchronisation, is off.
+    Inputs without values are seeded. What the folder turns off, such as automatic synchronisation, is off. `tiling`
+    is that of this call, if the caller already has it.
     """
     if rule is not None:
         tolerance_for(rule, "f32")
-    tiling = operator.tiling(call)
+    tiling = tiling or operator.tiling(call)
     _check_cores(operator, tiling)
     chosen = operator.kernel(call, tiling.key)
     kernel = operator.compiled(chosen.source)
@@ -49,7 +51,8 @@ def run_call(
     except KernelError as error:
         raise KernelError([_with_workspace_hint(finding, asked, kept) for finding in error.findings]) from None
     run.name, run.parameters, run.outputs = operator.name, _parameters(call), memory.in_own_types(memory.results())
-    findings = [_with_workspace_hint(finding, asked, kept) for finding in run.reported]
+    run.reported = [_with_workspace_hint(finding, asked, kept) for finding in run.reported]
+    findings: list[Finding] = []
     if tiling.schedule_mode != _BATCH_MODE and not chosen.sets_batch_mode and tiling.cores > 1:
         findings += _schedule_mode_warning(run)
     if golden is not None and options.data:
@@ -60,7 +63,7 @@ def run_call(
             if isinstance(error, GoldenBroken) and not run.faults:
                 raise
             findings.append(Finding("unverified", f"the outputs were not compared: {error}", severity="warning"))
-    run.reported = sorted(findings, key=lambda finding: finding.severity != "fault")
+    run.reported = sorted([*run.reported, *findings], key=lambda finding: finding.severity != "fault")
     return run
 
 

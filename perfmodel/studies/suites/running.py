@@ -16,19 +16,20 @@ import numpy as np
 from perfmodel.api.operators.arrays import read_values
 from perfmodel.api.operators.goldens.arrays import for_kit
 from perfmodel.api.operators.goldens.calling import CaseDetails, by_definition
-from perfmodel.api.operators.goldens.comparison import FinishedCall, golden_of_arrays
+from perfmodel.api.operators.goldens.comparison import FinishedCall, Golden, golden_of_arrays
 from perfmodel.api.operators.goldens.errors import GoldenUnavailable
 from perfmodel.api.operators.goldens.files import ASSETS_FOLDER, GoldenFile
 from perfmodel.api.operators.operator import NoBuildForDevice, Operator
 from perfmodel.api.operators.running import run_call
 from perfmodel.api.results import Run
-from perfmodel.cpp.host.program import ShapesRefused
+from perfmodel.cpp.host.program import HostTiling, ShapesRefused
 from perfmodel.cpp.operators.calls import OperatorCall
 from perfmodel.engine.checks.tolerances import Rule
 from perfmodel.engine.host_memory import memory_shortage
 from perfmodel.model.errors import Finding, InputError, KernelError
 from perfmodel.studies.suites.calls import flat_names, operator_call
 from perfmodel.studies.suites.cases import OperatorCase, SuiteSettings, ended
+from perfmodel.studies.suites.output_shapes import with_golden_shapes
 from perfmodel.studies.suites.results import CaseResult, Status, cause_of
 
 Stage = Literal["build", "input function", "kernel", "golden"]
@@ -88,28 +89,65 @@ class CaseRunner:
             _seed_shared_generators(seed)
             call = golden.with_own_inputs(call, details)
         self._announce("build")
-        source = operator.kernel(call, operator.tiling(call).key).source
-        self._once(source, lambda: operator.compiled(source).findings(operator.device))
+        tiling = operator.tiling(call)
+        launch = partial(self._launch, case, operator, tiling, partial(self._compare, case, golden, details, seed))
+        result = launch(call)
+        if golden is None or case.call.golden_files or not _may_come_of_shapes(result):
+            return result
+        self._announce("golden")
+        try:
+            expected = golden.expected(call, details)
+        except InputError:
+            return result
+        if (mended := with_golden_shapes(operator, call, expected)) is None:
+            return result
+        result = launch(mended)
+        return replace(result, warnings=(*result.warnings, "table_shape"))
+
+    def _launch(
+        self, case: OperatorCase, operator: Operator, tiling: HostTiling, golden: Golden, call: OperatorCall
+    ) -> CaseResult:
         problems: list[InputError] = []
 
         def compare(finished: FinishedCall, rule: Rule | None) -> list[Finding]:
             """The kernel's own faults matter more than a golden that fails, so such a failure is kept for later."""
-            self._announce("golden")
             try:
-                if case.call.golden_files:
-                    return golden_of_arrays(_golden_arrays(finished, case))(finished, rule)
-                if golden is None:
-                    raise GoldenUnavailable(f"it has no golden in {ASSETS_FOLDER}; give your own with --golden")
-                _seed_shared_generators(seed)
-                return golden(finished, rule, details)
+                return golden(finished, rule)
             except InputError as problem:
                 problems.append(problem)
                 return []
 
-        self._announce("kernel")
-        return _of_run(
-            case.blank, run_call(operator, call, self._settings.options, compare, self._settings.rule), problems
-        )
+        try:
+            source = operator.kernel(call, tiling.key).source
+            self._once(source, lambda: operator.compiled(source).findings(operator.device))
+            self._announce("kernel")
+            run = run_call(operator, call, self._settings.options, compare, self._settings.rule, tiling=tiling)
+        except KernelError as error:
+            return _of_faults(case.blank, error.findings)
+        return _of_run(case.blank, run, problems)
+
+    def _compare(
+        self,
+        case: OperatorCase,
+        golden: GoldenFile | None,
+        details: CaseDetails,
+        seed: int,
+        finished: FinishedCall,
+        rule: Rule | None,
+    ) -> list[Finding]:
+        self._announce("golden")
+        if case.call.golden_files:
+            return golden_of_arrays(_golden_arrays(finished, case))(finished, rule)
+        if golden is None:
+            raise GoldenUnavailable(f"it has no golden in {ASSETS_FOLDER}; give your own with --golden")
+        _seed_shared_generators(seed)
+        return golden(finished, rule, details)
+
+
+def _may_come_of_shapes(result: CaseResult) -> bool:
+    """Whether an output of the wrong size in the table could explain it."""
+    is_of_golden = (result.reason or "").startswith("the golden for")
+    return is_of_golden or not {"out_of_bounds", "undefined_output"}.isdisjoint(result.causes)
 
 
 def _ranges_for_golden(call: OperatorCall, case: OperatorCase) -> Sequence[Any]:

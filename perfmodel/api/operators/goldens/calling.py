@@ -33,6 +33,21 @@ class CaseDetails:
     """Of each input's values."""
 
 
+class _OneElement(np.ndarray[Any, Any]):
+    """Goldens call `int` and `float` on arrays of one element, which NumPy allowed until its release 2.4."""
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """What is computed from it is an ordinary array or number, unless that too is an array of one element."""
+        plain = array.view(np.ndarray)
+        return plain[()] if return_scalar else plain.view(_OneElement) if plain.size == 1 else plain
+
+
 def by_definition(
     definitions: Iterable[TensorDefinition], tensors: Tensors, of: Callable[[TensorSpec], Item]
 ) -> tuple[Item | tuple[Item, ...] | None, ...]:
@@ -48,7 +63,8 @@ def input_arrays(call: OperatorCall, *, widen: bool = False) -> list[Any]:
         assert tensor.values is not None
         check_has_elements(tensor.type)
         values = for_kit(tensor.values, tensor)
-        return widened(values, tensor.type) if widen else values.copy()
+        values = widened(values, tensor.type) if widen else values.copy()
+        return values.view(_OneElement) if values.size == 1 else values
 
     arrays = by_definition(call.definition.inputs, call.inputs, copy)
     return [list(item) if isinstance(item, tuple) else item for item in arrays]

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -19,9 +17,11 @@ from perfmodel.api.operators.goldens.assets import Asset, Assets
 from perfmodel.api.operators.goldens.calling import CaseDetails, called, input_arrays, keywords_of
 from perfmodel.api.operators.goldens.comparison import FinishedCall, mismatches
 from perfmodel.api.operators.goldens.errors import GoldenBroken, GoldenUnavailable, blamed_on
+from perfmodel.api.operators.goldens.hooks import hook_arguments, own_findings
 from perfmodel.api.operators.goldens.standards import Standard, standard_for
 from perfmodel.api.operators.memory import item_names
 from perfmodel.api.operators.operator import Operator
+from perfmodel.api.results import Run
 from perfmodel.api.workloads.verification import concluded
 from perfmodel.cpp.operators.calls import OperatorCall, Tensors, TensorSpec
 from perfmodel.cpp.operators.definition import TensorDefinition
@@ -102,7 +102,9 @@ class GoldenFile:
             with suppress(GoldenBroken):
                 findings = findings if self._compared(finished, standards, case, widen=True) else []
             finished.run.verdicts.update(verdicts if findings else {})
-        if self._assets.of_spec("compare"):
+        compares_itself = self._assets.of_spec("compare") is not None
+        _excuse_unwritten(finished.run, even_in_part=compares_itself and not findings)
+        if compares_itself:
             finished.run.verified = not findings
             return findings
         return concluded(finished.run, findings, "its golden does not return it")
@@ -120,14 +122,14 @@ class GoldenFile:
         outputs = call.definition.outputs
         if hook := self._assets.of_spec("pre_compare"):
             with self._running(hook, "its pre_compare"):
-                both = _for_hook(call, actual, expected)
+                both = hook_arguments(call, actual, expected)
                 returned = hook.value(*both)
                 both = both if returned is None else list(returned)
                 halves = both[: len(outputs)], both[len(outputs) :]
                 actual, expected = (_by_name(outputs, call.outputs, half) for half in halves)
         if hook := self._assets.of_spec("compare"):
             with self._running(hook, "its compare"):
-                return list(_own_findings(hook.value, call, case, _for_hook(call, actual, expected)))
+                return list(own_findings(hook.value, call, case, hook_arguments(call, actual, expected)))
         return mismatches(finished, actual, expected, standards.__getitem__)
 
     @contextmanager
@@ -137,6 +139,20 @@ class GoldenFile:
             warnings.simplefilter("ignore")
             with np.errstate(all="ignore"):
                 yield
+
+
+def _excuse_unwritten(run: Run, *, even_in_part: bool) -> None:
+    """A golden leaves out an output that means nothing in this call, so it is no fault if the kernel does so too.
+
+    An operator that makes its own comparison decides which part of each output counts.
+    """
+    gaps = [f"of output '{name}' are never written" for name in run.unchecked]
+
+    def is_excused(finding: Finding) -> bool:
+        has_stores = bool(finding.locations)
+        return any(gap in finding.message for gap in gaps) and (even_in_part or not has_stores)
+
+    run.reported = [replace(each, severity="warning") if is_excused(each) else each for each in run.reported]
 
 
 def _by_name(definitions: Sequence[TensorDefinition], tensors: Tensors, returned: Any) -> dict[str, Array]:
@@ -159,42 +175,3 @@ def _with_values(tensor: TensorSpec, values: Array | None) -> TensorSpec:
         returned = "nothing" if values is None else f"the shape {values.shape}"
         raise GoldenBroken(f"its input function returned {returned} for an input that is {tensor}")
     return replace(tensor, values=from_kit(values, tensor))
-
-
-def _for_hook(call: OperatorCall, actual: Mapping[str, Array], expected: Mapping[str, Array]) -> list[Any]:
-    """Copies of all the outputs, in the shapes of their expected values, and then of those."""
-    shaped = {
-        name: values.reshape(expected[name].shape)
-        if name in expected and expected[name].size == values.size
-        else values
-        for name, values in actual.items()
-    }
-    both: list[Any] = []
-    for arrays in (shaped, expected):
-        for each in call.definition.outputs:
-            names = item_names(each, call.outputs.get(each.name, ()))
-            items = [arrays[name].copy() if name in arrays else None for name in names]
-            both.append(items if each.presence == "list" else next(iter(items), None))
-    return both
-
-
-def _own_findings(compare: Any, call: OperatorCall, case: CaseDetails, arrays: list[Any]) -> Iterator[Finding]:
-    """The function returns a dict for each output, with `pass` and `precision`."""
-    keywords = {}
-    if "compare_context" in inspect.signature(compare).parameters:
-        keywords["compare_context"] = SimpleNamespace(
-            api_name=call.definition.type,
-            testcase_name=case.name,
-            input_tensors=input_arrays(call),
-            input_scalars=(),
-            attributes=case.attributes or call.attributes,
-            csv_fields={},
-        )
-    returned = compare(*arrays, **keywords)
-    groups = [returned] if isinstance(returned, Mapping) else returned
-    if not (verdicts := [each for group in groups for each in ([group] if isinstance(group, Mapping) else group)]):
-        raise ValueError("it returned no verdict")
-    for position, verdict in enumerate(verdicts):
-        if not verdict["pass"]:
-            why = verdict.get("error_info") or f"precision {verdict.get('precision')}"
-            yield Finding("mismatch", f"the operator's own compare function fails output {position}: {why}")
