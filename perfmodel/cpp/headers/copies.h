@@ -6,7 +6,9 @@ enum pad_t { PAD_NONE };
 namespace AscendC {
 enum class PaddingMode : uint8_t { Normal, Compact };
 enum class DataCopyMVType : uint8_t { UB_TO_OUT, OUT_TO_UB };
-enum class BlockMode : uint8_t { BLOCK_MODE_NORMAL, BLOCK_MODE_MATRIX, BLOCK_MODE_VECTOR, BLOCK_MODE_SMALL_CHANNEL, BLOCK_MODE_DEPTHWISE };
+enum class BlockMode : uint8_t {
+    BLOCK_MODE_NORMAL, BLOCK_MODE_MATRIX, BLOCK_MODE_VECTOR, BLOCK_MODE_SMALL_CHANNEL, BLOCK_MODE_DEPTHWISE
+};
 enum class DeqScale : uint8_t { DEQ_NONE, DEQ, VDEQ, DEQ8, VDEQ8, DEQ16, VDEQ16 };
 
 // Kernels compute with the fields of the next two structs, so these have the toolkit's widths. To report a value that
@@ -62,7 +64,9 @@ template <typename Value> struct __Padding {
 
 struct DataCopyPadParams : __Padding<uint64_t> {
     using __Padding::__Padding;
-    PM_INLINE void __pass() const { pm::pass_as("ac.DataCopyPadParams", isPad, leftPadding, rightPadding, paddingValue); }
+    PM_INLINE void __pass() const {
+        pm::pass_as("ac.DataCopyPadParams", isPad, leftPadding, rightPadding, paddingValue);
+    }
 };
 
 // The formats of one byte are padded with a bit pattern.
@@ -81,12 +85,15 @@ template <typename T> struct DataCopyPadExtParams : __Padding<__PadValue<T>> {
 template <typename T> DataCopyPadExtParams(bool, int64_t, int64_t, T) -> DataCopyPadExtParams<T>;
 
 struct LoopModeParams {
-    int64_t loop1Size = 0, loop2Size = 0, loop1SrcStride = 0, loop1DstStride = 0, loop2SrcStride = 0, loop2DstStride = 0;
+    int64_t loop1Size = 0, loop2Size = 0, loop1SrcStride = 0, loop1DstStride = 0, loop2SrcStride = 0,
+        loop2DstStride = 0;
     LoopModeParams() = default;
     constexpr LoopModeParams(int64_t size1, int64_t size2, int64_t src1, int64_t dst1, int64_t src2, int64_t dst2)
-        : loop1Size(size1), loop2Size(size2), loop1SrcStride(src1), loop1DstStride(dst1), loop2SrcStride(src2), loop2DstStride(dst2) {}
+        : loop1Size(size1), loop2Size(size2), loop1SrcStride(src1), loop1DstStride(dst1), loop2SrcStride(src2),
+        loop2DstStride(dst2) {}
     PM_INLINE void __pass() const {
-        pm::pass_as("ac.LoopModeParams", loop1Size, loop2Size, loop1SrcStride, loop1DstStride, loop2SrcStride, loop2DstStride);
+        pm::pass_as("ac.LoopModeParams", loop1Size, loop2Size, loop1SrcStride, loop1DstStride, loop2SrcStride,
+                    loop2DstStride);
     }
 };
 
@@ -101,24 +108,24 @@ struct DataCopyEnhancedParams {
     uint64_t padValue = 0, deqTensorAddr = 0;
 };
 
-#define PM_COPY(To, From)                                                                                            \
-    template <typename T> PM_INLINE void DataCopy(To<T> dst, From<T> src, int64_t count) {                           \
-        pm::call("ac.data_copy", dst, src, __stored<T>(count));                                                      \
-    }                                                                                                                \
-    template <typename T> PM_INLINE void DataCopy(To<T> dst, From<T> src, const DataCopyParams& params,              \
-                                                  const DataCopyEnhancedParams& = {}) {                              \
-        pm::call("ac.data_copy", dst, src, params);                                                                  \
+#define PM_COPY(To, From)                                                                               \
+    template <typename T> PM_INLINE void DataCopy(To<T> dst, From<T> src, int64_t count) {              \
+        pm::call("ac.data_copy", dst, src, __stored<T>(count));                                         \
+    }                                                                                                   \
+    template <typename T> PM_INLINE void DataCopy(To<T> dst, From<T> src, const DataCopyParams& params, \
+                                                  const DataCopyEnhancedParams& = {}) {                 \
+        pm::call("ac.data_copy", dst, src, params);                                                     \
     }
 PM_COPY(__Local, __Global) PM_COPY(__Global, __Local) PM_COPY(__Local, __Local)
 
-#define PM_PADDED_COPY(Params, Padding)                                                                              \
-    template <typename T, PaddingMode mode = PaddingMode::Normal>                                                    \
-    PM_INLINE void DataCopyPad(__Local<T> dst, __Global<T> src, const Params& params, const Padding& padding) {      \
-        pm::call("ac.data_copy_pad", dst, src, params, padding, pm::kw::mode(mode));                                 \
-    }                                                                                                                \
-    template <typename T, PaddingMode mode = PaddingMode::Normal>                                                    \
-    PM_INLINE void DataCopyPad(__Global<T> dst, __Local<T> src, const Params& params) {                              \
-        pm::call("ac.data_copy_pad", dst, src, params, pm::kw::mode(mode));                                          \
+#define PM_PADDED_COPY(Params, Padding)                                                                         \
+    template <typename T, PaddingMode mode = PaddingMode::Normal>                                               \
+    PM_INLINE void DataCopyPad(__Local<T> dst, __Global<T> src, const Params& params, const Padding& padding) { \
+        pm::call("ac.data_copy_pad", dst, src, params, padding, pm::kw::mode(mode));                            \
+    }                                                                                                           \
+    template <typename T, PaddingMode mode = PaddingMode::Normal>                                               \
+    PM_INLINE void DataCopyPad(__Global<T> dst, __Local<T> src, const Params& params) {                         \
+        pm::call("ac.data_copy_pad", dst, src, params, pm::kw::mode(mode));                                     \
     }
 PM_PADDED_COPY(DataCopyExtParams, DataCopyPadExtParams<T>) PM_PADDED_COPY(DataCopyParams, DataCopyPadParams)
 
@@ -130,9 +137,9 @@ PM_INLINE void SetLoopModePara(const LoopModeParams& params, DataCopyMVType dire
 }
 PM_INLINE void ResetLoopModePara(DataCopyMVType direction) { pm::call("ac.reset_loop_mode_para", direction); }
 
-#define PM_FILL(name, python)                                                                                   \
+#define PM_FILL(name, python)                                                                                       \
     template <typename T, typename Value = T> PM_INLINE void name(__Global<T> dst, int64_t size, Value value = 0) { \
-        pm::call("ac." #python, dst, size, pm::operand<T>(value));                                              \
+        pm::call("ac." #python, dst, size, pm::operand<T>(value));                                                  \
     }
 PM_FILL(Fill, fill) PM_FILL(InitGlobalMemory, init_global_memory) PM_FILL(InitOutput, init_output)
 
@@ -142,10 +149,12 @@ struct Nd2NzParams {
     int64_t dstNzC0Stride = 0, dstNzNStride = 0, dstNzMatrixStride = 0;
 };
 struct Nz2NdParamsFull {
-    int64_t ndNum = 1, nValue = 0, dValue = 0, srcNdMatrixStride = 1, srcNStride = 0, dstDStride = 0, dstNdMatrixStride = 1;
+    int64_t ndNum = 1, nValue = 0, dValue = 0, srcNdMatrixStride = 1, srcNStride = 0, dstDStride = 0,
+        dstNdMatrixStride = 1;
 };
 // The struct is deduced, so that a list in braces always means DataCopyParams.
-template <typename To, typename From, typename Params, PM_IF_NUMBERS(SupportType<Params, Nd2NzParams, Nz2NdParamsFull>())>
+template <typename To, typename From, typename Params, PM_IF_NUMBERS(SupportType<Params, Nd2NzParams,
+          Nz2NdParamsFull>())>
 PM_INLINE void DataCopy(const To& dst, const From& src, const Params& params) {
     __pm_unsupported("DataCopy to or from the NZ format");
 }

@@ -12,11 +12,11 @@ using __Scratch = __Local<uint8_t>;
 namespace pm {
 // `kw::mode(value)` is the keyword argument `mode=value`.
 namespace kw {
-#define PM_KEYWORD(name)                                                                                  \
-    template <typename T> struct Keyword_##name {                                                         \
-        const T& value;                                                                                   \
-        PM_INLINE void __pass() const { pass_as(#name "={0}", value); }                                   \
-    };                                                                                                    \
+#define PM_KEYWORD(name)                                                \
+    template <typename T> struct Keyword_##name {                       \
+        const T& value;                                                 \
+        PM_INLINE void __pass() const { pass_as(#name "={0}", value); } \
+    };                                                                  \
     template <typename T> PM_INLINE Keyword_##name<T> name(const T& value) { return {value}; }
 PM_EACH(PM_KEYWORD, algo, axis, cal_index, count, dist, dtype, high_performance, high_precision, is_basic_block,
         is_exhausted_suspension, is_reuse_source, is_set_mask, mode, offset, pattern, pos, precision_mode, reduce_dim,
@@ -54,7 +54,8 @@ template <typename T, typename Given> PM_INLINE auto operand(const Given& given)
 // The structs that this is used with are those that a launch may give as a dict.
 template <typename Type> PM_INLINE Type* tiling_at(const void* pointer) { return (Type*)pointer; }
 
-template <typename T> constexpr long bits_of(T value) { return __builtin_bit_cast(typename Unsigned<sizeof(T)>::type, value); }
+template <typename T>
+constexpr long bits_of(T value) { return __builtin_bit_cast(typename Unsigned<sizeof(T)>::type, value); }
 
 // The result of a call that is only declared, where its type depends on the arguments.
 struct Anything { template <typename T> operator T() const; };

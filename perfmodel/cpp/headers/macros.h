@@ -4,12 +4,13 @@
 // Applies a macro to each of up to 64 names.
 #define PM_EACH(macro, ...) PM_EACH_OF_64(macro, __VA_ARGS__ PM_16_BLANKS PM_16_BLANKS PM_16_BLANKS PM_16_BLANKS)
 #define PM_16_BLANKS , , , , , , , , , , , , , , , ,
-#define PM_EACH_OF_64(macro, ...) PM_EACH_OF_32(macro, __VA_ARGS__) PM_EACH_OF_32(macro, PM_PAST_16(PM_PAST_16(__VA_ARGS__)))
+#define PM_EACH_OF_64(macro, ...) \
+    PM_EACH_OF_32(macro, __VA_ARGS__) PM_EACH_OF_32(macro, PM_PAST_16(PM_PAST_16(__VA_ARGS__)))
 #define PM_EACH_OF_32(macro, ...) PM_EACH_OF_16(macro, __VA_ARGS__) PM_EACH_OF_16(macro, PM_PAST_16(__VA_ARGS__))
 #define PM_EACH_OF_16(macro, ...) PM_EACH_OF_8(macro, __VA_ARGS__) PM_EACH_OF_8(macro, PM_PAST_8(__VA_ARGS__))
 #define PM_EACH_OF_8(...) PM_APPLY_TO_8(__VA_ARGS__)
-#define PM_APPLY_TO_8(macro, a, b, c, d, e, f, g, h, ...)                                 \
-    PM_APPLY(macro, a) PM_APPLY(macro, b) PM_APPLY(macro, c) PM_APPLY(macro, d)           \
+#define PM_APPLY_TO_8(macro, a, b, c, d, e, f, g, h, ...)                       \
+    PM_APPLY(macro, a) PM_APPLY(macro, b) PM_APPLY(macro, c) PM_APPLY(macro, d) \
     PM_APPLY(macro, e) PM_APPLY(macro, f) PM_APPLY(macro, g) PM_APPLY(macro, h)
 #define PM_APPLY(macro, ...) __VA_OPT__(macro(__VA_ARGS__))
 #define PM_PAST_16(...) PM_PAST_8(PM_PAST_8(__VA_ARGS__))
@@ -88,8 +89,9 @@
 #define ASCENDC_REPORT_NOT_SUPPORT(...)
 #define KERNEL_LOG(...)
 #define DEBUG_CODE(...)
-#define ascendc_assert(condition, ...) \
-    ((condition) ? void() : (__VA_OPT__(::pm::print(__VA_ARGS__), )::pm::fail("assertion", "assert failed: " #condition)))
+#define ascendc_assert(condition, ...)                                                     \
+    ((condition) ? void() : (__VA_OPT__(::pm::print(__VA_ARGS__), )::pm::fail("assertion", \
+        "assert failed: " #condition)))
 #define assert ascendc_assert
 
 // `-D TILING_KEY_VAR=2` replaces the first of these, which lets clang drop the branches of other keys.
@@ -112,7 +114,8 @@
 #define GET_TILING_DATA_PTR_WITH_STRUCT(type, name, pointer) const type* name = ::pm::tiling_at<type>(pointer);
 #define COPY_TILING_WITH_STRUCT(type, pointer, name) \
     const type __copy_##name = *(const type*)(pointer), *name = &__copy_##name;
-#define COPY_TILING_WITH_ARRAY(type, length, pointer, name) const type(*name)[length] = (const type(*)[length])(pointer);
+#define COPY_TILING_WITH_ARRAY(type, length, pointer, name) \
+    const type(*name)[length] = (const type(*)[length])(pointer);
 
 // As the build generates them for the device: with C's layout, and a size that is a multiple of eight bytes.
 #define BEGIN_TILING_DATA_DEF(name) struct alignas(8) name {

@@ -21,11 +21,13 @@ template <typename Format> struct Byte {
     uint8_t __bits;
     Byte() = default;
     template <typename T, PM_IF_NUMBERS(__is_arithmetic(T))> PM_INLINE constexpr Byte(T value)
-        : __bits(__builtin_is_constant_evaluated() && !value ? 0 : ask<uint8_t>("{0}.bits_of({1})", dtype<Format>, (float)value)) {}
+        : __bits(__builtin_is_constant_evaluated() && !value ? 0 : ask<uint8_t>("{0}.bits_of({1})", dtype<Format>,
+            (float)value)) {}
     PM_INLINE operator float() const { return ask<float>("{0}.value_of({1})", dtype<Format>, __bits); }
 };
 
-template <typename Key, typename... Keys> constexpr bool is_among(Key key, Keys... keys) { return ((key == keys) || ...); }
+template <typename Key, typename... Keys>
+constexpr bool is_among(Key key, Keys... keys) { return ((key == keys) || ...); }
 }
 
 #define PM_BYTE_FORMAT(name, python) struct name : pm::Byte<name> { using Byte::Byte; }; PM_DTYPE(name, python);
@@ -65,10 +67,11 @@ template <int code> struct TypeFromId { using type = void; };
 #define PM_TYPE_CODE(code, name) template <> struct TypeFromId<DT_##code> { using type = name; };
 PM_TYPE_CODE(FLOAT, float) PM_TYPE_CODE(FLOAT16, half) PM_TYPE_CODE(BF16, bfloat16_t) PM_TYPE_CODE(DOUBLE, double)
 PM_TYPE_CODE(INT8, int8_t) PM_TYPE_CODE(INT16, int16_t) PM_TYPE_CODE(INT32, int32_t) PM_TYPE_CODE(INT64, int64_t)
-PM_TYPE_CODE(UINT8, uint8_t) PM_TYPE_CODE(UINT16, uint16_t) PM_TYPE_CODE(UINT32, uint32_t) PM_TYPE_CODE(UINT64, uint64_t)
-PM_TYPE_CODE(BOOL, bool) PM_TYPE_CODE(INT4, int4b_t) PM_TYPE_CODE(COMPLEX32, complex32) PM_TYPE_CODE(COMPLEX64, complex64)
-PM_TYPE_CODE(HIFLOAT8, hifloat8_t) PM_TYPE_CODE(FLOAT8_E5M2, fp8_e5m2_t) PM_TYPE_CODE(FLOAT8_E4M3FN, fp8_e4m3fn_t)
-PM_TYPE_CODE(FLOAT8_E8M0, fp8_e8m0_t) PM_TYPE_CODE(FLOAT4_E2M1, fp4x2_e2m1_t) PM_TYPE_CODE(FLOAT4_E1M2, fp4x2_e1m2_t)
+PM_TYPE_CODE(UINT8, uint8_t) PM_TYPE_CODE(UINT16, uint16_t) PM_TYPE_CODE(UINT32, uint32_t)
+PM_TYPE_CODE(UINT64, uint64_t) PM_TYPE_CODE(BOOL, bool) PM_TYPE_CODE(INT4, int4b_t) PM_TYPE_CODE(COMPLEX32, complex32)
+PM_TYPE_CODE(COMPLEX64, complex64) PM_TYPE_CODE(HIFLOAT8, hifloat8_t) PM_TYPE_CODE(FLOAT8_E5M2, fp8_e5m2_t)
+PM_TYPE_CODE(FLOAT8_E4M3FN, fp8_e4m3fn_t) PM_TYPE_CODE(FLOAT8_E8M0, fp8_e8m0_t) PM_TYPE_CODE(FLOAT4_E2M1, fp4x2_e2m1_t)
+PM_TYPE_CODE(FLOAT4_E1M2, fp4x2_e1m2_t)
 
 inline int64_t clz(uint64_t word) { return word ? __builtin_clzll(word) : 64; }
 inline int64_t bcnt1(uint64_t word) { return __builtin_popcountll(word); }
@@ -84,8 +87,10 @@ enum class RoundMode : uint8_t {
     UNKNOWN = 255
 };
 
-template <typename T> constexpr bool IsHalfByteDataType() { return SupportType<T, int4b_t, fp4x2_e2m1_t, fp4x2_e1m2_t>(); }
-template <typename T> struct SizeOfBits { static constexpr uint32_t value = IsHalfByteDataType<T>() ? 4 : 8 * sizeof(T); };
+template <typename T>
+constexpr bool IsHalfByteDataType() { return SupportType<T, int4b_t, fp4x2_e2m1_t, fp4x2_e1m2_t>(); }
+template <typename T>
+struct SizeOfBits { static constexpr uint32_t value = IsHalfByteDataType<T>() ? 4 : 8 * sizeof(T); };
 union NotNumUnion { float f; uint32_t i; };
 union HalfUnion { half f; uint16_t i; };
 
@@ -93,11 +98,15 @@ constexpr uint32_t DivCeil(uint32_t dividend, uint32_t divisor) { return (divide
 constexpr uint32_t ConstCeil(uint32_t dividend, uint32_t divisor) { return DivCeil(dividend, divisor); }
 constexpr uint32_t AlignUp(uint32_t value, uint32_t unit) { return DivCeil(value, unit) * unit; }
 constexpr uint32_t Ceil(uint32_t dividend, uint32_t divisor) { return divisor ? DivCeil(dividend, divisor) : 0; }
-constexpr int32_t CeilDivision(int32_t dividend, int32_t divisor) { return divisor ? (dividend + divisor - 1) / divisor : 0; }
+constexpr int32_t CeilDivision(int32_t dividend, int32_t divisor) {
+    return divisor ? (dividend + divisor - 1) / divisor : 0;
+}
 
 inline int64_t CountLeadingZero(uint64_t word) { return clz(word); }
 inline int64_t ScalarCountLeadingZero(uint64_t word) { return clz(word); }
-inline int64_t CountBitsCntSameAsSignBit(int64_t word) { return word == 0 || word == -1 ? -1 : clz(word ^ word >> 63) - 1; }
+inline int64_t CountBitsCntSameAsSignBit(int64_t word) {
+    return word == 0 || word == -1 ? -1 : clz(word ^ word >> 63) - 1;
+}
 template <int bit> int64_t GetBitCount(uint64_t word) { return bcnt1(bit ? word : ~word); }
 template <int bit> int64_t ScalarGetCountOfValue(uint64_t word) { return GetBitCount<bit>(word); }
 template <int bit> int64_t GetSFFValue(uint64_t word) { return sff1(bit ? word : ~word); }

@@ -16,7 +16,8 @@ struct TQueConfig {
     TPosition consumer[8] = {};
     bool enableStaticEvtId = false, enableLoopQueue = false;
     PM_INLINE void __pass() const {
-        pm::pass_as("ac.TQueConfig", nd2nz, nz2nd, scmBlockGroup, bufferLen, bufferNumber, consumerSize, pm::items<8>(consumer),
+        pm::pass_as("ac.TQueConfig", nd2nz, nz2nd, scmBlockGroup, bufferLen, bufferNumber, consumerSize,
+                    pm::items<8>(consumer),
                     enableStaticEvtId, enableLoopQueue);
     }
 };
@@ -24,21 +25,25 @@ struct TQueConfig {
 #define PM_TENSOR_FROM(...) LocalTensor<T>(pm::call_for_tensor<T>(__VA_ARGS__))
 
 struct __Queue : pm::Object {
-    template <typename... Any> PM_INLINE __Queue(const char* form, const Any&... arguments) : Object(form, arguments...) {}
+    template <typename... Any>
+    PM_INLINE __Queue(const char* form, const Any&... arguments) : Object(form, arguments...) {}
     template <typename T> PM_INLINE LocalTensor<T> AllocTensor() {
         return PM_TENSOR_FROM("{0}.alloc_tensor({1})", *this, pm::dtype<T>);
     }
-    template <typename T> PM_INLINE LocalTensor<T> DeQue() { return PM_TENSOR_FROM("{0}.deque({1})", *this, pm::dtype<T>); }
+    template <typename T>
+    PM_INLINE LocalTensor<T> DeQue() { return PM_TENSOR_FROM("{0}.deque({1})", *this, pm::dtype<T>); }
     template <TPosition source, TPosition target, typename T> PM_INLINE LocalTensor<T> DeQue() {
         return PM_TENSOR_FROM("{0}.deque({1}, {2}, {3})", *this, pm::dtype<T>, source, target);
     }
     template <typename T> PM_INLINE void AllocTensor(LocalTensor<T>& tensor) { tensor = AllocTensor<T>(); }
     template <typename T> PM_INLINE void DeQue(LocalTensor<T>& tensor) { tensor = DeQue<T>(); }
-    template <typename T> PM_INLINE bool EnQue(__Local<T> tensor) { return pm::call("{0}.enque({1})", *this, tensor), true; }
+    template <typename T>
+    PM_INLINE bool EnQue(__Local<T> tensor) { return pm::call("{0}.enque({1})", *this, tensor), true; }
     template <TPosition source, TPosition target, typename T> PM_INLINE bool EnQue(__Local<T> tensor) {
         return pm::call("{0}.enque({1}, {2}, {3})", *this, tensor, source, target), true;
     }
-    template <typename T> PM_INLINE void FreeTensor(__Local<T> tensor) { pm::call("{0}.free_tensor({1})", *this, tensor); }
+    template <typename T>
+    PM_INLINE void FreeTensor(__Local<T> tensor) { pm::call("{0}.free_tensor({1})", *this, tensor); }
     PM_INLINE bool HasTensorInQue() { return pm::ask<bool>("{0}.has_tensor_in_que()", *this); }
     PM_INLINE bool VacantInQue() { return pm::ask<bool>("{0}.vacant_in_que()", *this); }
     PM_INLINE bool HasIdleBuffer() { return pm::ask<bool>("{0}.has_idle_buffer()", *this); }
@@ -71,7 +76,8 @@ public:
 template <TPosition position = TPosition::VECCALC> class TBuf : public pm::Object {
 public:
     PM_INLINE TBuf() : Object("ac.TBuf", position) {}
-    template <typename T> PM_INLINE LocalTensor<T> Get() const { return PM_TENSOR_FROM("{0}.get({1})", *this, pm::dtype<T>); }
+    template <typename T>
+    PM_INLINE LocalTensor<T> Get() const { return PM_TENSOR_FROM("{0}.get({1})", *this, pm::dtype<T>); }
     template <typename T> PM_INLINE LocalTensor<T> Get(int64_t size) const {
         return PM_TENSOR_FROM("{0}.get({1}, {2})", *this, pm::dtype<T>, __stored<T>(size));
     }
@@ -85,7 +91,8 @@ public:
 };
 
 struct __Arena : pm::Object {
-    template <typename... Any> PM_INLINE __Arena(const char* form, const Any&... arguments) : Object(form, arguments...) {}
+    template <typename... Any>
+    PM_INLINE __Arena(const char* form, const Any&... arguments) : Object(form, arguments...) {}
     template <typename Queue> PM_INLINE bool InitBuffer(Queue& queue, int64_t slots, int64_t bytes) {
         return pm::call("{0}.init_buffer({1}, {2}, {3})", *this, queue, slots, bytes), true;
     }
@@ -117,7 +124,9 @@ public:
     PM_INLINE void Init() { pm::call("{0}.init()", *this), pm::current_pipe = this; }
     PM_INLINE void Destroy() { pm::call("{0}.destroy()", *this); }
     PM_INLINE void DestroyWithoutPipeAll() { pm::call("{0}.destroy_without_pipe_all()", *this); }
-    PM_INLINE TEventID FetchEventID(HardEvent event) { return pm::ask<TEventID>("{0}.fetch_event_id({1})", *this, event); }
+    PM_INLINE TEventID FetchEventID(HardEvent event) {
+        return pm::ask<TEventID>("{0}.fetch_event_id({1})", *this, event);
+    }
     template <HardEvent event> PM_INLINE TEventID FetchEventID() { return FetchEventID(event); }
     template <HardEvent event> PM_INLINE TEventID AllocEventID() {
         return pm::ask<TEventID>("{0}.alloc_event_id({1})", *this, event);
@@ -145,7 +154,8 @@ public:
         top_ += __bytes_of<T>(size);
         return tensor;
     }
-    template <TPosition position, typename T, uint32_t size> PM_INLINE LocalTensor<T> Alloc() { return Alloc<position, T>(size); }
+    template <TPosition position, typename T, uint32_t size>
+    PM_INLINE LocalTensor<T> Alloc() { return Alloc<position, T>(size); }
     template <typename T> PM_INLINE LocalTensor<T> Alloc(int64_t size) { return Alloc<TPosition::VECCALC, T>(size); }
     template <typename T, uint32_t size> PM_INLINE LocalTensor<T> Alloc() { return Alloc<T>(size); }
     uint32_t GetCurAddr() const { return top_; }

@@ -13,7 +13,8 @@ struct ShapeInfo {
     ShapeInfo() = default;
     ShapeInfo(uint8_t rank, const uint32_t* sizes, DataFormat format = DataFormat::ND)
         : ShapeInfo(rank, sizes, rank, sizes, format) {}
-    ShapeInfo(uint8_t rank, const uint32_t* sizes, uint8_t originalRank, const uint32_t* originalSizes, DataFormat format)
+    ShapeInfo(uint8_t rank, const uint32_t* sizes, uint8_t originalRank, const uint32_t* originalSizes,
+              DataFormat format)
         : shapeDim(rank), originalShapeDim(originalRank), dataFormat(format) {
         __builtin_memcpy(shape, sizes, rank * sizeof *sizes);
         __builtin_memcpy(originalShape, originalSizes, originalRank * sizeof *sizes);
@@ -65,7 +66,9 @@ public:
         (*this)(index) = pm::converted<T>(value);
     }
     PM_INLINE uint32_t GetSize() const { return __elements_in<T>(GetLength()); }
-    PM_INLINE uint32_t GetLength() const { return __bytes < 0 ? pm::ask<uint32_t>("{0}.get_size()", *this) * sizeof(T) : __bytes; }
+    PM_INLINE uint32_t GetLength() const {
+        return __bytes < 0 ? pm::ask<uint32_t>("{0}.get_size()", *this) * sizeof(T) : __bytes;
+    }
     PM_INLINE void SetSize(int64_t size) { __bytes = __bytes_of<T>(size); }
     PM_INLINE void SetBufferLen(int64_t bytes) { __bytes = bytes; }
     template <typename U> PM_INLINE void SetAddrWithOffset(const LocalTensor<U>& other, int64_t offset) {
@@ -89,7 +92,9 @@ template <typename T> class GlobalTensor : public pm::GlobalView<T> {
 public:
     using PrimType = T;
 
-    PM_INLINE void SetGlobalBuffer(const T* buffer) { this->__origin = (T*)buffer, this->__position = 0, this->__size = -1; }
+    PM_INLINE void SetGlobalBuffer(const T* buffer) {
+        this->__origin = (T*)buffer, this->__position = 0, this->__size = -1;
+    }
     PM_INLINE void SetGlobalBuffer(const T* buffer, int64_t size) {
         SetGlobalBuffer(buffer);
         this->__size = __bytes_of<T>(size);
@@ -112,7 +117,9 @@ public:
     }
     PM_INLINE T GetValue(int64_t index) const { return (*this)(index); }
     PM_INLINE void SetValue(int64_t index, T value) const { (*this)(index) = value; }
-    PM_INLINE uint64_t GetSize() const { return this->__size < 0 ? 0 : __elements_in<T>(this->__size - this->__position); }
+    PM_INLINE uint64_t GetSize() const {
+        return this->__size < 0 ? 0 : __elements_in<T>(this->__size - this->__position);
+    }
     template <CacheRwMode use = CacheRwMode::RW> PM_INLINE void SetL2CacheHint(CacheMode mode) {
         this->__bypasses_l2 = mode == CacheMode::CACHE_MODE_DISABLE;
     }
