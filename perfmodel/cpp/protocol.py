@@ -13,7 +13,7 @@ EVENT_BITS, SITE_BITS = 4, 20
 CONTEXT_SHIFT = EVENT_BITS + SITE_BITS
 
 
-class Region(IntEnum):
+class PointerKind(IntEnum):
     """What a pointer points into, and so what its id numbers."""
 
     NONE = 0
@@ -139,7 +139,7 @@ class LaunchWord(IntEnum):
     COUNT = auto()
 
 
-def pointer_to(region: Region, identifier: int) -> int:
+def pointer_to(region: PointerKind, identifier: int) -> int:
     """As an unsigned word."""
     return (region << ID_BITS | identifier) << OFFSET_BITS
 
@@ -153,7 +153,7 @@ def split_pointer(word: int) -> tuple[int, int, int]:
 def header() -> str:
     lines = [f"constexpr int OFFSET_BITS = {OFFSET_BITS}, ID_BITS = {ID_BITS}, EVENT_BITS = {EVENT_BITS};"]
     lines.append(f"constexpr int FIRST_UNDEFINED_TAG = {RAGGED_TAGS.stop};")
-    for enum in (Region, Event, Problem, Mark, CoreWord, GmWord, LaunchWord):
+    for enum in (PointerKind, Event, Problem, Mark, CoreWord, GmWord, LaunchWord):
         members = ", ".join(f"{member.name} = {member.value}" for member in enum)
         lines.append(f"namespace {enum.__name__} {{ enum : unsigned long long {{ {members} }}; }}")
     return "\n".join(lines) + "\n"

@@ -40,11 +40,13 @@ template <typename T> constexpr Word size_of<T, decltype(void(sizeof(T)))> = siz
 // The name of T in the kernel language. Other headers add theirs with PM_DTYPE, and any other type goes by its size.
 template <typename T> struct DType {
     static constexpr Word size = size_of<T>;
-    static constexpr const char* python = size == 2 ? "ac.uint16" : size == 4 ? "ac.uint32" : size == 8 ? "ac.uint64" : "ac.uint8";
+    static constexpr const char* python =
+        size == 2 ? "ac.uint16" : size == 4 ? "ac.uint32" : size == 8 ? "ac.uint64" : "ac.uint8";
 };
 
 template <typename T> PM_INLINE void require_element() {
-    if constexpr (size_of<T> > 8 || (size_of<T> & (size_of<T> - 1))) __pm_unsupported("a tensor of structs of this size");
+    if constexpr (size_of<T> > 8 || (size_of<T> & (size_of<T> - 1)))
+        __pm_unsupported("a tensor of structs of this size");
 }
 template <typename T> struct DType<const T> : DType<T> {};
 template <typename T> struct DType<volatile T> : DType<T> {};

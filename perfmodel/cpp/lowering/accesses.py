@@ -8,19 +8,19 @@ from perfmodel.cpp.ir.parser import LlvmInstruction, LlvmOperand
 from perfmodel.cpp.lowering.constants import element_offset
 from perfmodel.cpp.lowering.preparation import UNSET
 from perfmodel.cpp.lowering.sites import SourceVariable
-from perfmodel.cpp.lowering.writer import FunctionWriter, Scalar, constant, scalar_type
+from perfmodel.cpp.lowering.writer import FunctionWriter, ShadowedScalar, constant, scalar_type
 from perfmodel.cpp.protocol import Mark
 
 _EVERY_BYTE = 0x0101010101010101
 
 
-def new_variable(code: FunctionWriter, name: str, size: int | str) -> Scalar:
+def new_variable(code: FunctionWriter, name: str, size: int | str) -> ShadowedScalar:
     """Memory that lasts until the function returns, described as the variable that the IR calls `name`."""
     info, variables, number = code.unit.info, code.unit.source.variables, 0
     if node := code.function.variables.get(name):
         number = len(variables)
         variables.append(SourceVariable(info.text(node, "name"), info.type(info.node(node).get("type", "null"))))
-    return Scalar("i64", code.support("variable", code.site(), size, number))
+    return ShadowedScalar("i64", code.support("variable", code.site(), size, number))
 
 
 def allocate(code: FunctionWriter, instruction: LlvmInstruction) -> None:
@@ -53,14 +53,14 @@ def _unset_mark(code: FunctionWriter, number: int, offset: int | None) -> int:
 def _address(code: FunctionWriter, instruction: LlvmInstruction) -> None:
     if place := _unset_place(code, LlvmOperand(instruction.type, instruction)):
         code.unset_places[instruction.result] = place
-        code.define(instruction, [Scalar("i64", "0")])
+        code.define(instruction, [ShadowedScalar("i64", "0")])
         return
     address, (offset, scaled) = code.scalar(instruction.operands[0]).text, element_offset(instruction)
     for operand, scale in scaled:
         code.steer(index := code.scalar(operand))
         distance = code.emit(f"mul i64 {code.as_bits(index, signed=True)}, {scale}")
         address = code.emit(f"add i64 {address}, {distance}")
-    code.define(instruction, [Scalar("i64", _moved(code, address, offset))])
+    code.define(instruction, [ShadowedScalar("i64", _moved(code, address, offset))])
 
 
 def _moved(code: FunctionWriter, address: str, offset: int) -> str:
@@ -88,7 +88,7 @@ def _load(code: FunctionWriter, instruction: LlvmInstruction) -> None:
             value = code.emit(f"or i{bits} {value}, {code.emit(f'shl i{bits} {word}, {8 * start}')}") if start else word
             if not start and of.kind != "pointer":
                 shadow = code.emit("load i64, ptr %shadow")
-        results.append(Scalar(scalar_type(of), code.from_bits(value, scalar_type(of), bits), shadow))
+        results.append(ShadowedScalar(scalar_type(of), code.from_bits(value, scalar_type(of), bits), shadow))
     code.define(instruction, results)
 
 

@@ -7,7 +7,7 @@ from perfmodel.cpp.ir.module import Module
 from perfmodel.cpp.ir.parser import LlvmInstruction, LlvmOperand
 from perfmodel.cpp.ir.types import Type
 from perfmodel.cpp.lowering.sites import SourceMap, SourceVariable
-from perfmodel.cpp.protocol import Region, pointer_to
+from perfmodel.cpp.protocol import PointerKind, pointer_to
 from perfmodel.model.errors import InputError
 
 MOST_GLOBAL_BYTES = 1 << 22
@@ -49,9 +49,9 @@ class Constants:
         if expression.opcode == "getelementptr":
             return first + element_offset(expression)[0]
         if expression.opcode == "inttoptr" and expression.type.address_space:
-            return pointer_to(Region.UB, 0) + first
+            return pointer_to(PointerKind.UB, 0) + first
         if expression.opcode == "ptrtoint" and expression.operands[0].type.address_space:
-            return first % pointer_to(Region.UB, 0)
+            return first % pointer_to(PointerKind.UB, 0)
         return {"add": first + sum(others), "sub": first - sum(others), "xor": first ^ sum(others)}.get(
             expression.opcode, first
         )
@@ -62,12 +62,12 @@ class Constants:
         variable = self._module.variable(name)
         if variable is None:
             self.pointed_to += [name] if self._module.defines(name) else []
-            address = pointer_to(Region.FUNCTION, len(self.pointed_to) - 1) if self._module.defines(name) else 0
+            address = pointer_to(PointerKind.FUNCTION, len(self.pointed_to) - 1) if self._module.defines(name) else 0
             return self._addresses.setdefault(name, address)
         start, size = len(self.image), variable.type.size if variable.initial else 0
         if start + size > MOST_GLOBAL_BYTES:
             raise InputError(f"the kernel's globals pass the limit of {MOST_GLOBAL_BYTES >> 20} MiB, at {name[1:]}")
-        self._addresses[name] = pointer_to(Region.PRIVATE, len(self.variables))
+        self._addresses[name] = pointer_to(PointerKind.PRIVATE, len(self.variables))
         node = self._info.node(variable.debug).get("var", "")
         described = self._info.type(self._info.node(node).get("type", "null"))
         self._source.variables.append(SourceVariable(self._info.text(node, "name") or name[1:], described))

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from perfmodel.cpp.ir.module import decoded
 from perfmodel.cpp.ir.parser import LlvmInstruction
 from perfmodel.cpp.lowering import accesses, primitives
-from perfmodel.cpp.lowering.arithmetic import rounded, saturated, widened
-from perfmodel.cpp.lowering.writer import FunctionWriter, Scalar, UnsupportedCode, constant, scalar_type
+from perfmodel.cpp.lowering.casts import rounded, saturated, widened
+from perfmodel.cpp.lowering.writer import FunctionWriter, ShadowedScalar, UnsupportedCode, constant, scalar_type
 from perfmodel.cpp.protocol import Problem
 
 _TYPE_SUFFIXES = re.compile(r"(\.(v\d+)?(i|f|bf|p)\d+)+$")
@@ -61,15 +61,17 @@ def readable(symbol: str) -> str:
 
 def _on_integers(code: FunctionWriter, instruction: LlvmInstruction, symbol: str) -> None:
     # An i1 argument would make the result undefined at the edge of the range.
-    arguments = [Scalar("i1", "0") if each.type.bits == 1 else code.scalar(each) for each in instruction.operands[1:]]
+    arguments = [
+        ShadowedScalar("i1", "0") if each.type.bits == 1 else code.scalar(each) for each in instruction.operands[1:]
+    ]
     types, shadow = [of.name for _, of in instruction.type.scalars], code.shadow_of(arguments)
     if instruction.type.kind == "int":
-        code.define(instruction, [Scalar(types[0], code.call(symbol, types[0], arguments), shadow)])
+        code.define(instruction, [ShadowedScalar(types[0], code.call(symbol, types[0], arguments), shadow)])
         return
     pair = f"{{{', '.join(types)}}}"
     result = code.call(symbol, pair, arguments)
     parts = (code.emit(f"extractvalue {pair} {result}, {index}") for index in range(2))
-    code.define(instruction, [Scalar(name, part, shadow) for name, part in zip(types, parts, strict=True)])
+    code.define(instruction, [ShadowedScalar(name, part, shadow) for name, part in zip(types, parts, strict=True)])
 
 
 def _maths(code: FunctionWriter, instruction: LlvmInstruction, function: str) -> None:
@@ -79,22 +81,26 @@ def _maths(code: FunctionWriter, instruction: LlvmInstruction, function: str) ->
     own, to = arguments[0].type, instruction.type
     result = own if to.kind == "float" else to.name
     text = code.call(function + "f" * (own == "float"), result, arguments)
-    text = rounded(code, Scalar(own, text), to) if to.kind == "float" else text
-    code.define(instruction, [Scalar(scalar_type(to), text, code.shadow_of(arguments))])
+    text = rounded(code, ShadowedScalar(own, text), to) if to.kind == "float" else text
+    code.define(instruction, [ShadowedScalar(scalar_type(to), text, code.shadow_of(arguments))])
 
 
 def _to_integer(code: FunctionWriter, instruction: LlvmInstruction) -> None:
     callee, operand = instruction.operands
     of, to, opcode = operand.type.scalars[0][1], instruction.type.scalars[0][1], callee.value.split(".")[1]
     values = code.scalars(operand)
-    code.define(instruction, [Scalar(to.name, saturated(code, each, of, to, opcode), each.shadow) for each in values])
+    code.define(
+        instruction, [ShadowedScalar(to.name, saturated(code, each, of, to, opcode), each.shadow) for each in values]
+    )
 
 
 def _float_class(code: FunctionWriter, instruction: LlvmInstruction) -> None:
     _, operand, classes = instruction.operands
     value = widened(code, code.scalar(operand), operand.type)
     function = f"llvm.is.fpclass.f{32 if value.type == 'float' else 64}"
-    code.define(instruction, [Scalar("i1", code.call(function, "i1", [value, code.scalar(classes)]), value.shadow)])
+    code.define(
+        instruction, [ShadowedScalar("i1", code.call(function, "i1", [value, code.scalar(classes)]), value.shadow)]
+    )
 
 
 def _index_outside(code: FunctionWriter, instruction: LlvmInstruction) -> None:
@@ -118,7 +124,7 @@ def _first_argument(code: FunctionWriter, instruction: LlvmInstruction) -> None:
 
 
 def _save_stack(code: FunctionWriter, instruction: LlvmInstruction) -> None:
-    code.define(instruction, [Scalar("i64", code.support("enter", code.site()))])
+    code.define(instruction, [ShadowedScalar("i64", code.support("enter", code.site()))])
 
 
 def _restore_stack(code: FunctionWriter, instruction: LlvmInstruction) -> None:
@@ -130,12 +136,12 @@ def _compare(code: FunctionWriter, instruction: LlvmInstruction) -> None:
     code.steer(*length)
     size, are_strings = length[0].text if length else -1, "str" in instruction.operands[0].value
     order = code.support("compare", code.site(), first.text, second.text, size, int(are_strings))
-    code.define(instruction, [Scalar("i32", code.resized(order, 64, 32))])
+    code.define(instruction, [ShadowedScalar("i32", code.resized(order, 64, 32))])
 
 
 def _string_length(code: FunctionWriter, instruction: LlvmInstruction) -> None:
     text = code.scalar(instruction.operands[1]).text
-    code.define(instruction, [Scalar("i64", code.support("string_length", code.site(), text))])
+    code.define(instruction, [ShadowedScalar("i64", code.support("string_length", code.site(), text))])
 
 
 def _variable_arguments(code: FunctionWriter, instruction: LlvmInstruction) -> None:

@@ -16,7 +16,7 @@ from perfmodel.cpp.lowering.external_calls import call_external
 from perfmodel.cpp.lowering.hardware_loops import HardwareLoops
 from perfmodel.cpp.lowering.scope_edges import enter_scope, leave_scope
 from perfmodel.cpp.lowering.scope_regions import ENTERS, LEAVES, ScopeRegions
-from perfmodel.cpp.lowering.writer import FunctionWriter, ModuleWriter, Scalar, UnsupportedCode
+from perfmodel.cpp.lowering.writer import FunctionWriter, ModuleWriter, ShadowedScalar, UnsupportedCode
 from perfmodel.cpp.protocol import CONTEXT_SHIFT, EVENT_BITS, Problem
 
 _HANDLERS = arithmetic.HANDLERS | accesses.HANDLERS
@@ -72,9 +72,11 @@ class Instrumenter(FunctionWriter):
         prologue = [f"%scratch = alloca [{self.scratch_words} x i64]", "%shadow = getelementptr i64, ptr %core, i64 1"]
         return "\n".join([heading, "start:", *prologue, "%context = load i64, ptr %core", *self.lines, "}"])
 
-    def _gathered(self, of: Type, words: Iterable[str]) -> list[Scalar]:
+    def _gathered(self, of: Type, words: Iterable[str]) -> list[ShadowedScalar]:
         take = iter(words).__next__
-        return [Scalar(_type_name(each), take(), "" if each.kind == "pointer" else take()) for _, each in of.scalars]
+        return [
+            ShadowedScalar(_type_name(each), take(), "" if each.kind == "pointer" else take()) for _, each in of.scalars
+        ]
 
     def _spread(self, operand: LlvmOperand) -> list[str]:
         words = []
@@ -114,7 +116,9 @@ class Instrumenter(FunctionWriter):
                 self._loops.check_counter(instruction.result)
             except UnsupportedCode as error:
                 self.unsupported(str(error))
-                self.define(instruction, [Scalar(_type_name(of), "undef") for _, of in instruction.type.scalars])
+                self.define(
+                    instruction, [ShadowedScalar(_type_name(of), "undef") for _, of in instruction.type.scalars]
+                )
                 self.lines += ["unreachable"] if instruction is block[-1] else []
         self._last_labels[label] = self.block
 

@@ -8,7 +8,7 @@ from functools import partial
 
 from perfmodel.cpp.ir.parser import LlvmInstruction
 from perfmodel.cpp.lowering.sites import ArgumentKind, SourceEnum
-from perfmodel.cpp.lowering.writer import FunctionWriter, Scalar, UnsupportedCode
+from perfmodel.cpp.lowering.writer import FunctionWriter, ShadowedScalar, UnsupportedCode
 
 _PLACEHOLDER = re.compile(r"\{(\d+|\*)\}")
 _BARE_NAME = re.compile(r"[\w.]+")
@@ -38,7 +38,7 @@ def _literal(code: FunctionWriter, instruction: LlvmInstruction) -> str:
     return text
 
 
-def _logged(code: FunctionWriter, kind: ArgumentKind, value: Scalar) -> str:
+def _logged(code: FunctionWriter, kind: ArgumentKind, value: ShadowedScalar) -> str:
     code.logged.append((kind, value))
     return f"a{len(code.logged) - 1}"
 
@@ -105,11 +105,11 @@ def _call(code: FunctionWriter, instruction: LlvmInstruction, result: str = "") 
         answer = code.support(f"new_{result}")
     else:
         answer = "0" if result == "none" else code.support("answer", code.site())
-    code.define(instruction, [Scalar("i64", answer)])
+    code.define(instruction, [ShadowedScalar("i64", answer)])
 
 
 def _query(function: str, code: FunctionWriter, instruction: LlvmInstruction) -> None:
-    code.define(instruction, [Scalar("i64", code.support(function, code.site()))])
+    code.define(instruction, [ShadowedScalar("i64", code.support(function, code.site()))])
 
 
 HANDLERS: dict[str, Callable[[FunctionWriter, LlvmInstruction], None]] = {

@@ -6,12 +6,12 @@ from perfmodel.cpp.ir.control_flow import callee_of, names_in
 from perfmodel.cpp.lowering.accesses import allocate
 from perfmodel.cpp.lowering.scope_regions import ScopeRegion
 from perfmodel.cpp.lowering.sites import VECTOR_FUNCTION
-from perfmodel.cpp.lowering.writer import FunctionWriter, Scalar, scalar_type
+from perfmodel.cpp.lowering.writer import FunctionWriter, ShadowedScalar, scalar_type
 
 _MOST_OPERANDS = 255
 
 
-def _words(code: FunctionWriter, scalars: list[Scalar]) -> list[str]:
+def _words(code: FunctionWriter, scalars: list[ShadowedScalar]) -> list[str]:
     return [word for scalar in scalars for word in (code.as_bits(scalar), scalar.shadow)]
 
 
@@ -77,5 +77,7 @@ def leave_scope(code: FunctionWriter, region: ScopeRegion) -> None:
     for name, operand in outputs.items():
         types = [(scalar_type(of), of.kind == "pointer") for _, of in operand.type.scalars]
         parts = [(each, is_pointer, code.from_bits(next(loads), each), next(loads)) for each, is_pointer in types]
-        reloaded = [Scalar(each, text, "" if is_pointer else shadow) for each, is_pointer, text, shadow in parts]
+        reloaded = [
+            ShadowedScalar(each, text, "" if is_pointer else shadow) for each, is_pointer, text, shadow in parts
+        ]
         code.exported[name] = region, reloaded

@@ -23,7 +23,7 @@ class UnsupportedCode(Exception):
     """The instruction at hand has no translation. The message says what it is, in a kernel author's words."""
 
 
-class Scalar(NamedTuple):
+class ShadowedScalar(NamedTuple):
     type: str
     text: str
     shadow: str = ""
@@ -65,13 +65,13 @@ class FunctionWriter:
     def __init__(self, unit: ModuleWriter, function: LlvmFunction) -> None:
         self.unit, self.function = unit, function
         self.lines: list[str] = []
-        self.values: dict[str, list[Scalar]] = {}
+        self.values: dict[str, list[ShadowedScalar]] = {}
         self.region: ScopeRegion | None = None
-        self.exported: dict[str, tuple[ScopeRegion, list[Scalar]]] = {}
+        self.exported: dict[str, tuple[ScopeRegion, list[ShadowedScalar]]] = {}
         """What stands for a scope's value after that scope, which may have been skipped."""
         self.unset_places: dict[str, tuple[int, int]] = {}
         self.stack: list[str] = []
-        self.logged: list[tuple[str, Scalar]] = []
+        self.logged: list[tuple[str, ShadowedScalar]] = []
         """The expressions and the arguments of the call of the kernel language that is being put together."""
         self.location = self.block = ""
         self.scratch_words = 1
@@ -106,7 +106,7 @@ class FunctionWriter:
         word = len(sites) - 1 << EVENT_BITS
         return word if text else self._plain_sites.setdefault(self.location, word)
 
-    def call(self, function: str, result: str, arguments: Sequence[Scalar | str]) -> str:
+    def call(self, function: str, result: str, arguments: Sequence[ShadowedScalar | str]) -> str:
         """A call of a function from outside the module. Each argument is given with its type."""
         typed = list(map(str, arguments))
         if function not in self.unit.declarations:
@@ -130,7 +130,7 @@ class FunctionWriter:
         self.unit.unsupported.append(site := self.site(what))
         self.fail(Problem.UNSUPPORTED, site)
 
-    def scalars(self, operand: LlvmOperand) -> list[Scalar]:
+    def scalars(self, operand: LlvmOperand) -> list[ShadowedScalar]:
         value = operand.value
         if type(value) is str and value[0] == "%":
             region, outside = self.exported.get(value) or (self.region, [])
@@ -142,20 +142,20 @@ class FunctionWriter:
         parts = zip(operand.type.scalars, self.unit.constants.scalars(operand), strict=True)
         return [constant(of, bits) for (_, of), bits in parts]
 
-    def scalar(self, operand: LlvmOperand) -> Scalar:
+    def scalar(self, operand: LlvmOperand) -> ShadowedScalar:
         return self.scalars(operand)[0]
 
-    def define(self, instruction: LlvmInstruction, scalars: Iterable[Scalar]) -> None:
+    def define(self, instruction: LlvmInstruction, scalars: Iterable[ShadowedScalar]) -> None:
         self.values[instruction.result] = list(scalars)
 
-    def shadow_of(self, scalars: Iterable[Scalar]) -> str:
+    def shadow_of(self, scalars: Iterable[ShadowedScalar]) -> str:
         """The shadow of a result. Of several marks the highest is kept, so that it still says where it came from."""
         shadows = dict.fromkeys(scalar.shadow for scalar in scalars if scalar.shadow)
         return (
             reduce(lambda a, b: self.call("llvm.umax.i64", "i64", [f"i64 {a}", f"i64 {b}"]), shadows) if shadows else ""
         )
 
-    def steer(self, *scalars: Scalar, use: Literal["steer", "bound", "count"] = "steer") -> None:
+    def steer(self, *scalars: ShadowedScalar, use: Literal["steer", "bound", "count"] = "steer") -> None:
         """Checks values that decide a branch or an address, a loop's trips, or an argument of a call."""
         if shadow := self.shadow_of(scalars):
             self.support(use, self.site(), shadow, result="void")
@@ -164,7 +164,7 @@ class FunctionWriter:
         opcode = "trunc" if to < bits else "sext" if signed else "zext"
         return text if bits == to else self.emit(f"{opcode} i{bits} {text} to i{to}")
 
-    def as_bits(self, scalar: Scalar, bits: int = 64, *, signed: bool = False) -> str:
+    def as_bits(self, scalar: ShadowedScalar, bits: int = 64, *, signed: bool = False) -> str:
         own = width_of(scalar.type)
         text = scalar.text if scalar.type[0] == "i" else self.emit(f"bitcast {scalar} to i{own}")
         return self.resized(text, own, bits, signed=signed)
@@ -188,6 +188,6 @@ def width_of(name: str) -> int:
     return 32 if name == "float" else 64 if name == "double" else int(name[1:])
 
 
-def constant(of: Type, bits: int) -> Scalar:
+def constant(of: Type, bits: int) -> ShadowedScalar:
     name = scalar_type(of)
-    return Scalar(name, str(bits) if name[0] == "i" else f"bitcast (i{of.bits} {bits} to {name})")
+    return ShadowedScalar(name, str(bits) if name[0] == "i" else f"bitcast (i{of.bits} {bits} to {name})")

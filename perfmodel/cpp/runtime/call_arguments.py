@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import struct
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import numpy as np
 
 from perfmodel.ascendc.global_tensor import GlobalAddress, GlobalTensor
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.reg.registers import MaskReg, Register, RegTensor, UnalignReg
-from perfmodel.cpp.protocol import ID_BITS, OFFSET_BITS, Region, split_pointer
+from perfmodel.cpp.protocol import ID_BITS, OFFSET_BITS, PointerKind, split_pointer
+from perfmodel.cpp.runtime.played_core import played_core
 from perfmodel.cpp.runtime.printing import formatted
-from perfmodel.engine.record.core import running
 from perfmodel.engine.record.queues import Allocation
 from perfmodel.engine.record.values import Unknown
 from perfmodel.engine.record.vector_recorder import Cell
@@ -22,14 +22,8 @@ from perfmodel.model.dtypes import DType, uint8
 from perfmodel.model.errors import fault
 from perfmodel.model.symbolic import Symbolic, apply
 
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from perfmodel.cpp.runtime.compiled_core import CompiledCore
-
-_core = cast("Callable[[], CompiledCore]", running.get)
 _HALF_OFFSET = 1 << OFFSET_BITS - 1
-_FIRST_UB_TAG = (Region.UB << ID_BITS) - (1 << 64 - OFFSET_BITS)
+_FIRST_UB_TAG = (PointerKind.UB << ID_BITS) - (1 << 64 - OFFSET_BITS)
 """Logged words are signed."""
 _DECLARATION_SHIFT = 24
 
@@ -39,7 +33,7 @@ def unsigned(word: int) -> int:
 
 
 def python_object(number: int) -> Any:
-    objects = _core().objects
+    objects = played_core().objects
     if not 0 < number < len(objects):
         raise fault("uninitialized", "a pipe, a queue or a buffer is used that was never constructed", here())
     return objects[number]
@@ -53,15 +47,15 @@ def named(name: str | None, made: Any) -> Any:
 def variable(word: int) -> str | None:
     """The variable or member that holds an object of eight bytes."""
     number, offset = divmod(word, 1 << 32)
-    return _core().launch.start.named[number].describe(offset, 8) if number > 0 else None
+    return played_core().shared.start.named[number].describe(offset, 8) if number > 0 else None
 
 
 def string(place: int) -> str:
-    return _core().launch.machine.shared(place).partition(b"\0")[0].decode(errors="replace")
+    return played_core().shared.machine.shared(place).partition(b"\0")[0].decode(errors="replace")
 
 
 def _in_ub(kind: type[Pointer], dtype: DType, word: int) -> Any:
-    tag, tensors = word + _HALF_OFFSET >> OFFSET_BITS, _core().tensors
+    tag, tensors = word + _HALF_OFFSET >> OFFSET_BITS, played_core().tensors
     offset, number = word - (tag << OFFSET_BITS), tag - _FIRST_UB_TAG
     if 0 < number < len(tensors):
         of = tensors[number]
@@ -71,7 +65,7 @@ def _in_ub(kind: type[Pointer], dtype: DType, word: int) -> Any:
     if tag and number:
         raise fault("out_of_bounds", "a pointer that is given as one to UB points elsewhere", here())
     # A bare address belongs to the buffer that it lies in.
-    core = _core()
+    core = played_core()
     around = ((buffer.end, buffer.address) for buffer in core.buffers if buffer.address <= offset < buffer.end)
     end, start = max(around, default=(core.ub_bytes, 0))
     return kind.at(dtype, offset, end, Allocation(start))
@@ -82,8 +76,8 @@ ub_pointer, local_tensor = partial(_in_ub, Pointer), partial(_in_ub, LocalTensor
 
 def gm_address(dtype: DType, place: tuple[int, Any]) -> GlobalAddress | None:
     """None unless it points into one of the launch's arrays."""
-    (region, index, _), arrays = split_pointer(place[0]), _core().launch.gm.arrays
-    return GlobalAddress(arrays[index], dtype, place[1]) if region == Region.GM and index < len(arrays) else None
+    (region, index, _), arrays = split_pointer(place[0]), played_core().shared.gm.arrays
+    return GlobalAddress(arrays[index], dtype, place[1]) if region == PointerKind.GM and index < len(arrays) else None
 
 
 def global_tensor(dtype: DType, place: tuple[int, Any], position: Any, size: Any, bypass_l2: bool) -> GlobalTensor:
@@ -91,7 +85,7 @@ def global_tensor(dtype: DType, place: tuple[int, Any], position: Any, size: Any
     tensor.origin, tensor.position, tensor.bypass_l2 = gm_address(dtype, place), position, bypass_l2
     tensor.dtype, tensor.size = dtype, None if size < 0 else size
     if tensor.origin is None and place[0]:
-        name = _core().launch.start.argument_names.get(place[0] % (1 << 64))
+        name = played_core().shared.start.argument_names.get(place[0] % (1 << 64))
         target = f"'{name}', for which the launch gave no array" if name else "none of the launch's arrays"
         raise fault("out_of_bounds", f"a GlobalTensor points into {target}", here())
     return tensor
@@ -99,11 +93,11 @@ def global_tensor(dtype: DType, place: tuple[int, Any], position: Any, size: Any
 
 def data(mark: int, bits: Any) -> Any:
     """The bits of a scalar operand."""
-    return Unknown(_core().launch.problems.origin_of(mark)) if mark else bits
+    return Unknown(played_core().shared.origin_of(mark)) if mark else bits
 
 
 def scope_data(position: int, bits: int) -> Any:
-    return bits if position < 0 else _core().scope_scalars[position]
+    return bits if position < 0 else played_core().scope_scalars[position]
 
 
 def scalar(dtype: DType | None, bits: Any) -> Any:
@@ -129,7 +123,7 @@ def _number(dtype: DType | None, bits: int) -> Any:
 
 
 def _register(kind: type[Register], letter: str, number: int) -> Any:
-    registers = _core().registers
+    registers = played_core().registers
     if (register := registers.get(number)) is None or type(register) is not kind:
         cell = Cell((letter, number >> _DECLARATION_SHIFT)) if register is None else register.cell
         register = object.__new__(kind)
@@ -145,7 +139,7 @@ carry_register = partial(_register, UnalignReg, "u")
 
 def bind_register(number: int, register: Register) -> None:
     register.cell.origin = register.cell.origin[0], number >> _DECLARATION_SHIFT
-    _core().registers[number] = register
+    played_core().registers[number] = register
 
 
 def pair(low: RegTensor, high: RegTensor, dtype: DType) -> RegTensor:
@@ -155,7 +149,7 @@ def pair(low: RegTensor, high: RegTensor, dtype: DType) -> RegTensor:
 
 
 def printf(form: str, *values: Any) -> None:
-    core = _core()
+    core = played_core()
     core.stream.count(1, here())
     known = [0 if isinstance(value, Symbolic) and value.is_data else value for value in values]
     core.printed.append(apply(partial(formatted, form), *known) if known else formatted(form))
@@ -166,4 +160,4 @@ def fail(kind: str, message: str) -> None:
 
 
 def warn(kind: str, message: str) -> None:
-    _core().warn(kind, message, here())
+    played_core().warn(kind, message, here())

@@ -6,13 +6,12 @@ from typing import Any
 
 from perfmodel.ascendc.functions import RunTime
 from perfmodel.ascendc.global_tensor import GlobalTensor
-from perfmodel.ascendc.reg.registers import Register
 from perfmodel.cpp.lowering.sites import VECTOR_FUNCTION
-from perfmodel.cpp.protocol import EVENT_BITS, ID_BITS, Event, Problem, Region, split_pointer
+from perfmodel.cpp.protocol import EVENT_BITS, ID_BITS, Event, PointerKind, Problem, split_pointer
 from perfmodel.cpp.runtime import call_arguments
 from perfmodel.cpp.runtime.launch_state import LaunchState
+from perfmodel.cpp.runtime.played_core import PlayedCore
 from perfmodel.engine.checks.undefined import scalar_read_finding, unwritten_read_finding
-from perfmodel.engine.record.core import Core
 from perfmodel.engine.record.per_core import LockstepGroup
 from perfmodel.model.dtypes import UNSIGNED, uint8
 from perfmodel.model.errors import KernelError
@@ -23,18 +22,11 @@ _EVENT_MASK = (1 << EVENT_BITS) - 1
 _MOST_TENSORS = (1 << ID_BITS) - 1
 
 
-class CompiledCore(Core):
+class CompiledCore(PlayedCore):
     def __init__(self, launch: LaunchState, cores: list[int]) -> None:
         self.group = LockstepGroup(cores)
-        super().__init__(launch.setup, self.group.spread(cores))
-        self.launch, self.ub_bytes = launch, launch.setup.device.chip.ub_total_bytes
-        self.tensors: list[Any] = [None]
-        self.objects: list[Any] = [None]
-        """Both by the numbers that machine code gives them."""
-        self.tensor_count = 0
-        self.registers: dict[int, Register] = {}
-        self.scope_scalars: tuple[Any, ...] = ()
-        self.printed: list[Any] = []
+        super().__init__(launch, self.group.spread(cores))
+        self.launch, self.tensor_count = launch, 0
         self.barriers: list[str] = []
         """The line of each `SyncAll` so far."""
         self.answer: Any = None
@@ -99,7 +91,7 @@ class CompiledCore(Core):
     def _scalars(self, word: int, details: list[int], varying: list[Any], taken: int) -> int:
         (writes, count, size, pointer), site = details, self.launch.calls.site(word)
         name = site.call or ("a store" if writes else "a load")
-        if split_pointer(pointer)[0] == Region.UB:
+        if split_pointer(pointer)[0] == PointerKind.UB:
             tensor = call_arguments.local_tensor(uint8, pointer)
             tensor.check_span(name, size, aligned=False)
             if not writes:

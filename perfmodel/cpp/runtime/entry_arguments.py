@@ -12,7 +12,7 @@ import numpy as np
 from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.cpp.ir.c_types import CType
 from perfmodel.cpp.lowering.sites import ARGUMENT_BYTES, EntryParameter, Executable, SourceVariable
-from perfmodel.cpp.protocol import Mark, Region, pointer_to
+from perfmodel.cpp.protocol import Mark, PointerKind, pointer_to
 from perfmodel.model.dtypes import bfloat16, float16, float32
 from perfmodel.model.errors import InputError
 
@@ -30,7 +30,7 @@ class Bytes:
 
 def gm_pointer(address: GlobalAddress) -> int:
     """The word that stands for an address in a compiled kernel, as a list of tensors in GM must hold it."""
-    return pointer_to(Region.GM, address.array.index) + int(address.offset)
+    return pointer_to(PointerKind.GM, address.array.index) + int(address.offset)
 
 
 class StartingMemory:
@@ -55,7 +55,7 @@ class StartingMemory:
         self.named.append(SourceVariable(name, CType("void")))
         self._bytes += data
         self._shadows += shadows
-        return pointer_to(Region.PRIVATE, len(self._variables) - 1)
+        return pointer_to(PointerKind.PRIVATE, len(self._variables) - 1)
 
     def _slot(self, parameter: EntryParameter, argument: Any) -> tuple[bytes, bytes]:
         if isinstance(argument, Bytes):

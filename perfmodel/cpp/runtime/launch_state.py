@@ -51,6 +51,9 @@ class LaunchState:
         self._loaded = loaded
         self._scopes: dict[tuple[int, int], TracedScope] = {}
 
+    def origin_of(self, mark: int) -> str:
+        return self.problems.origin_of(mark)
+
     def scope(self, word: int, place: int) -> TracedScope:
         """By the first word of its log entry, and the place of its body."""
         if (word, place) not in self._scopes:

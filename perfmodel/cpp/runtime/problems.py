@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from perfmodel.cpp.lowering.sites import SourceMap
-from perfmodel.cpp.protocol import Mark, Problem, Region, split_pointer
+from perfmodel.cpp.protocol import Mark, PointerKind, Problem, split_pointer
 from perfmodel.cpp.runtime.calls import Calls
 from perfmodel.cpp.runtime.entry_arguments import StartingMemory
 from perfmodel.engine.record.values import Unknown
@@ -108,6 +108,6 @@ def _bad_pointer(word: int) -> str:
         return (
             "a null pointer, or one that was never set" if abs(offset) < 1 << 32 else "a pointer that was never valid"
         )
-    if region == Region.PRIVATE:
+    if region == PointerKind.PRIVATE:
         return "a pointer to a variable that no longer exists"
     return "a pointer that is far outside whatever it pointed into, or is of another type"

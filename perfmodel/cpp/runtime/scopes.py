@@ -9,7 +9,7 @@ from perfmodel.ascendc import reg
 from perfmodel.ascendc.reg.registers import DEEPEST_LOOPS
 from perfmodel.cpp.protocol import EVENT_BITS, Event, split_pointer
 from perfmodel.cpp.runtime.calls import Calls
-from perfmodel.engine.record.core import current
+from perfmodel.cpp.runtime.played_core import played_core
 
 _EVENT_MASK = (1 << EVENT_BITS) - 1
 _numbers = itertools.count()
@@ -40,7 +40,7 @@ class ScopeBody:
         return (self._number,), False
 
     def __call__(self, *arguments: Any) -> None:
-        core: Any = current()
+        core = played_core()
         tensors, core.tensors = core.tensors, [None, *arguments[: self.pointers]]
         core.scope_scalars, core.registers = arguments[self.pointers :], {}
         try:

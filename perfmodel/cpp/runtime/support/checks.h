@@ -22,7 +22,9 @@ RARE inline Word check_marks(Core* core, Word site, Word shadow, Use use) {
 inline Word mark_for(Core* core, Word site, Word first, Word end, Word before = 0, Word after = 0) {
     Word located = core->located(site), *origins = (Word*)core->launch->words[LaunchWord::ORIGINS], mark = first;
     while (mark < end - 1 && origins[3 * mark] && origins[3 * mark] != located) mark++;
-    origins[3 * mark] = located, origins[3 * mark + 1] = before, origins[3 * mark + 2] = after;
+    origins[3 * mark] = located;
+    origins[3 * mark + 1] = before;
+    origins[3 * mark + 2] = after;
     return mark;
 }
 
@@ -70,7 +72,8 @@ EXPORT double pm_widen(Word bits, Word digits) {
     Word sign = bits >> 15 << 63;
     if (exponent == top) return __builtin_bit_cast(double, sign | 0x7FFull << 52 | fraction << (52 - digits));
     Word scale = (exponent ? exponent : 1) - top / 2 - digits + 1023;
-    return (double)(Signed)(exponent ? fraction | 1 << digits : fraction) * __builtin_bit_cast(double, sign | scale << 52);
+    return (double)(Signed)(exponent ? fraction | 1 << digits : fraction) *
+           __builtin_bit_cast(double, sign | scale << 52);
 }
 
 // To the nearest, and to the even one of two.

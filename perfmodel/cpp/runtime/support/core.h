@@ -16,18 +16,29 @@ inline Signed offset_of(Word pointer) { return pointer - (tag_of(pointer) << OFF
 inline Word pointer_to(Word region, Word id) { return (region << ID_BITS | id) << OFFSET_BITS; }
 
 // A variable whose address is taken. `number` says which of the source's it is.
-struct Variable { Word offset, size, is_constant, number; };
+struct Variable {
+    Word offset, size, is_constant, number;
+};
 
 // Scalar accesses from one site to one span of UB or GM, not yet logged.
-struct Accesses { Word site, writes, count, start, end, is_joined; };
+struct Accesses {
+    Word site, writes, count, start, end, is_joined;
+};
 
 // Bytes of GM, or of what is noted about it, that are to be put back.
-struct Overwritten { Byte* place; Word size, value; };
+struct Overwritten {
+    Byte* place;
+    Word size, value;
+};
 
 // The vector scope that a core is in. See scopes.h.
 struct Scope {
-    struct Touch { Word pointer, size, is_input, is_output, value, shadow; };
-    struct Scalar { Word place, bits, shadow, operand, varies; };
+    struct Touch {
+        Word pointer, size, is_input, is_output, value, shadow;
+    };
+    struct Scalar {
+        Word place, bits, shadow, operand, varies;
+    };
     Word depth, site, first_variable, registers;
     bool is_reusable;
     Words key, operands, tensors, body, pointers, scalar_uses, result;
@@ -106,9 +117,9 @@ __attribute__((noinline)) inline void log_accesses(Core* core) {
     for (Accesses& each : core->accesses) {
         Word entry[] = {each.site + Event::SCALARS, each.writes, each.count, each.end - each.start};
         core->log.add(entry, 4);
-        if (region_of(each.start) == Region::GM) log_gm_pointer(core, each.start);
+        if (region_of(each.start) == PointerKind::GM) log_gm_pointer(core, each.start);
         else core->log.add(each.start);
-        if (region_of(each.start) == Region::GM && each.writes) log_stored_bytes(core, each);
+        if (region_of(each.start) == PointerKind::GM && each.writes) log_stored_bytes(core, each);
     }
     while (core->overwritten.size) {
         Overwritten& each = core->overwritten[--core->overwritten.size];
@@ -123,7 +134,10 @@ inline void begin_entry(Core* core, Word first_word) {
 }
 
 inline void end_entry(Core* core) {
-    if (core->log.size + core->varying.size > ROUND_WORDS) pause(core), core->calls++;
+    if (core->log.size + core->varying.size > ROUND_WORDS) {
+        pause(core);
+        core->calls++;
+    }
 }
 
 // Stops until Python has played the log, whose last entry says what the core needs.
@@ -140,7 +154,10 @@ RARE inline void report(Core* core, Word site, Word event, Word problem, Word a,
 
 [[noreturn]] RARE inline void fail(Core* core, Word site, Word problem, Word a = 0, Word b = 0, Word c = 0) {
     report(core, site, Event::FAULT, problem, a, b, c);
-    core->bytes.release(), core->shadows.release(), core->scope.body.release(), core->scope.scalar_uses.release();
+    core->bytes.release();
+    core->shadows.release();
+    core->scope.body.release();
+    core->scope.scalar_uses.release();
     for (;;) pause(core);
 }
 
@@ -159,7 +176,8 @@ inline void count_steps(Core* core, Word site, Word steps = 1) {
         core->steps_left -= steps;
         return;
     }
-    core->steps_left = STEPS_BETWEEN_PAUSES, core->is_busy = true;
+    core->steps_left = STEPS_BETWEEN_PAUSES;
+    core->is_busy = true;
     core->words[CoreWord::BUSY_AT] = core->located(site);
     pause(core);
 }

@@ -8,7 +8,8 @@ EXPORT Word pm_load(Core* core, Word site, Word pointer, Word size) {
     if (!variable) return load_element(core, site, pointer, size);
     if (core->scope.depth) touch(core, variable, pointer, size, false);
     Word place = place_in(variable, pointer);
-    if ((core->shadow = get(&core->shadows[place], size))) core->last_unset = variable->number << 32 | (unsigned)pointer;
+    if ((core->shadow = get(&core->shadows[place], size)))
+        core->last_unset = variable->number << 32 | (unsigned)pointer;
     return get(&core->bytes[place], size);
 }
 
@@ -43,7 +44,7 @@ EXPORT void pm_copy(Core* core, Word site, Word to, Word from, Word size) {
     for (Word done = 0; done < size; done += 8) {
         Word part = size - done < 8 ? size - done : 8, at = to - from < size ? size - done - part : done;
         Word value = pm_load(core, site, from + at, part);
-        pm_store(core, site, to + at, part, value, region_of(to) == Region::PRIVATE ? core->shadow : 0);
+        pm_store(core, site, to + at, part, value, region_of(to) == PointerKind::PRIVATE ? core->shadow : 0);
         count_steps(core, site);
     }
 }
@@ -94,7 +95,7 @@ EXPORT Word pm_variable(Core* core, Word site, Word size, Word number) {
     core->variables.add({core->bytes.size, size, false, number});
     __builtin_memset(core->bytes.extend(size), 0, size);
     __builtin_memset(core->shadows.extend(size), 0, size);
-    return pointer_to(Region::PRIVATE, core->variables.size - 1);
+    return pointer_to(PointerKind::PRIVATE, core->variables.size - 1);
 }
 
 // A pointer as an integer. For UB that is the real address, which Python may not have worked out yet.
@@ -115,12 +116,12 @@ EXPORT Word pm_comparable(Core* core, Word site, Word pointer, Word other) {
 }
 
 // An integer as a pointer to UB.
-EXPORT Word pm_ub_pointer(Word address) { return tag_of(address) ? address : pointer_to(Region::UB, 0) + address; }
+EXPORT Word pm_ub_pointer(Word address) { return tag_of(address) ? address : pointer_to(PointerKind::UB, 0) + address; }
 
 // The code behind a function pointer. `table` has a count, and then each function's signature and code.
 EXPORT Word pm_function(Core* core, Word site, Word pointer, Word signature, Word* table) {
     Word id = id_of(pointer);
-    if (pointer != pointer_to(Region::FUNCTION, id) || id >= table[0] || table[1 + 2 * id] != signature)
+    if (pointer != pointer_to(PointerKind::FUNCTION, id) || id >= table[0] || table[1 + 2 * id] != signature)
         fail(core, site, Problem::BAD_POINTER, pointer);
     return table[2 + 2 * id];
 }

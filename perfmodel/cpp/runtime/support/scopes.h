@@ -1,22 +1,24 @@
 // Vector scopes. The calls that a scope makes are its body, which Python traces once and issues as one command.
 //
 // A scope's course depends only on its inputs: the values that it takes from the function around it, and those that it
-// loads from variables outside it. If they are as in an earlier run, that run's result is used and the scope is skipped.
-// Pointers to tensors count from the first input that points into the same tensor, so that one result serves every slot.
-// An input that the scope only hands to calls is an operand. Its value cannot matter to the course, so any will do.
+// loads from variables outside it. If they are as in an earlier run, that run's result is used and the scope is
+// skipped. Pointers to tensors count from the first input that points into the same tensor, so that one result serves
+// every slot. An input that the scope only hands to calls is an operand. Its value cannot matter to the course, so any
+// will do.
 #pragma once
 #include "memory.h"
 
-constexpr Word MOST_BODY_WORDS = 1 << 23, LARGE_BODY_WORDS = 1 << 17, MOST_REMEMBERED_WORDS = 1 << 22, MOST_SHAPES_TRIED = 8;
+constexpr Word MOST_BODY_WORDS = 1 << 23, LARGE_BODY_WORDS = 1 << 17, MOST_REMEMBERED_WORDS = 1 << 22,
+               MOST_SHAPES_TRIED = 8;
 
-inline bool names_tensor(Word word) { return region_of(word) == Region::UB && id_of(word); }
+inline bool names_tensor(Word word) { return region_of(word) == PointerKind::UB && id_of(word); }
 
 // A pointer as its distance from the first in `firsts` that shares its tensor, and that one's position from 1.
 inline Word relative(Words& firsts, Word pointer) {
     Word position = 0;
     while (position < firsts.size && tag_of(firsts[position]) != tag_of(pointer)) position++;
     if (position == firsts.size) firsts.add(pointer);
-    return pointer_to(Region::UB, position + 1) + (pointer - firsts[position]);
+    return pointer_to(PointerKind::UB, position + 1) + (pointer - firsts[position]);
 }
 
 inline void add_input(Core* core, Word word) {
@@ -40,8 +42,10 @@ inline void apply_result(Core* core, const Word* result, Word* outputs) {
     begin_entry(core, scope.site + Event::SCOPE);
     core->log.add(*result++);
     for (Word count = *result++; count--;) core->log.add(absolute(scope, *result++));
-    for (Word count = *result++; count--; result += 3)
-        core->varying.add(result[2] ? scope.operands[result[2] - 1] : result[0]), core->log.add(result[1]);
+    for (Word count = *result++; count--; result += 3) {
+        core->varying.add(result[2] ? scope.operands[result[2] - 1] : result[0]);
+        core->log.add(result[1]);
+    }
     for (Word count = *result++; count--;) *outputs++ = absolute(scope, *result++);
     for (Word count = *result++; count--; result += 4) {
         Variable* variable = variable_at(core, result[0], result[1]);
@@ -50,7 +54,8 @@ inline void apply_result(Core* core, const Word* result, Word* outputs) {
         put(&core->bytes[place], result[1], absolute(scope, result[2]));
         put(&core->shadows[place], result[1], result[3]);
     }
-    core->calls++, core->registers = 0;
+    core->calls++;
+    core->registers = 0;
     end_entry(core);
 }
 
@@ -67,22 +72,34 @@ inline bool add_loaded_inputs(Core* core, Word shape) {
     return true;
 }
 
-// Returns whether the scope is to be skipped. `words` has the inputs and then the operands, and if so it gets the outputs.
+// Returns whether the scope is to be skipped. `words` has the inputs and then the operands, and if so it gets the
+// outputs.
 EXPORT Word pm_enter_scope(Core* core, Word site, Word is_reusable, Word* words, Word input_count, Word operand_count) {
     Scope& scope = core->scope;
     Launch* launch = core->launch;
-    if (scope.depth) return scope.depth++, false;
-    scope.site = core->located(site), scope.key.size = scope.tensors.size = 0;
+    if (scope.depth) {
+        scope.depth++;
+        return false;
+    }
+    scope.site = core->located(site);
+    scope.key.size = scope.tensors.size = 0;
     for (Word i = 0; i < input_count; i++) add_input(core, words[i]);
-    scope.operands.size = 0, scope.operands.add(words + input_count, operand_count);
+    scope.operands.size = 0;
+    scope.operands.add(words + input_count, operand_count);
     Word tensors = scope.tensors.size, latest = is_reusable ? launch->latest_shapes.find(&scope.site, 1) : 0;
     Word shape = latest ? launch->latest_shapes.value(latest) : 0;
     for (Word tried = 0; shape && tried < MOST_SHAPES_TRIED; shape = launch->shapes.value(shape), tried++) {
-        if (Word outcome = add_loaded_inputs(core, shape) ? launch->outcomes.find(scope.key.items, scope.key.size) : 0)
-            return apply_result(core, &launch->results[launch->outcomes.value(outcome)], words), true;
-        scope.key.size = input_count, scope.tensors.size = tensors;
+        if (Word outcome =
+                add_loaded_inputs(core, shape) ? launch->outcomes.find(scope.key.items, scope.key.size) : 0) {
+            apply_result(core, &launch->results[launch->outcomes.value(outcome)], words);
+            return true;
+        }
+        scope.key.size = input_count;
+        scope.tensors.size = tensors;
     }
-    scope.depth = 1, scope.is_reusable = is_reusable, scope.first_variable = core->variables.size;
+    scope.depth = 1;
+    scope.is_reusable = is_reusable;
+    scope.first_variable = core->variables.size;
     scope.registers = scope.body.size = scope.pointers.size = scope.touched.size = 0;
     scope.scalars.size = scope.scalar_uses.size = 0;
     return false;
@@ -90,8 +107,10 @@ EXPORT Word pm_enter_scope(Core* core, Word site, Word is_reusable, Word* words,
 
 // Once one core's scope has run away the launch is over, so the others are not followed as far.
 inline void add_to_body(Core* core, Word site, Word event) {
-    if (core->scope.body.size > (core->launch->has_endless_scope ? LARGE_BODY_WORDS : MOST_BODY_WORDS))
-        core->launch->has_endless_scope = true, fail(core, site, Problem::LONG_SCOPE);
+    if (core->scope.body.size > (core->launch->has_endless_scope ? LARGE_BODY_WORDS : MOST_BODY_WORDS)) {
+        core->launch->has_endless_scope = true;
+        fail(core, site, Problem::LONG_SCOPE);
+    }
     core->scope.body.add(core->located(site) + event);
 }
 
@@ -103,7 +122,8 @@ inline void add_scalar(Scope& scope, Word place, Word bits, Word shadow, Word op
     if (position == scope.scalars.size) scope.scalars.add({place, bits, shadow, operand, false});
     scope.scalars[position].varies |= scope.scalars[position].bits != bits;
     scope.scalar_uses.add(scope.body.size);
-    scope.body.add(position), scope.body.add(bits);
+    scope.body.add(position);
+    scope.body.add(bits);
 }
 
 inline Word finish_body(Core* core) {
@@ -112,9 +132,13 @@ inline Word finish_body(Core* core) {
         if (scope.scalars[scope.body[use]].varies) scope.body[use] = -1;
         else scope.body[use + 1] = 0;
     }
-    scope.body.add(scope.pointers.size), scope.body.add(scope.scalars.size);
+    scope.body.add(scope.pointers.size);
+    scope.body.add(scope.scalars.size);
     Word place = core->launch->share(scope.body.items, scope.body.size);
-    if (scope.body.size > LARGE_BODY_WORDS) scope.body.release(), scope.scalar_uses.release();
+    if (scope.body.size > LARGE_BODY_WORDS) {
+        scope.body.release();
+        scope.scalar_uses.release();
+    }
     return place;
 }
 
@@ -123,9 +147,13 @@ inline void finish_key(Core* core) {
     Scope& scope = core->scope;
     Launch* launch = core->launch;
     Words& loads = scope.result;
-    loads.size = 0, loads.add(scope.site);
+    loads.size = 0;
+    loads.add(scope.site);
     for (Scope::Touch& each : scope.touched)
-        if (each.is_input) loads.add(each.pointer), loads.add(each.size);
+        if (each.is_input) {
+            loads.add(each.pointer);
+            loads.add(each.size);
+        }
     Word known = launch->shapes.count, shape = launch->shapes.intern(loads.items, loads.size);
     if (launch->shapes.count > known) {
         Word latest = launch->latest_shapes.intern(&scope.site, 1);
@@ -134,7 +162,10 @@ inline void finish_key(Core* core) {
     }
     scope.key.add(shape);
     for (Scope::Touch& each : scope.touched)
-        if (each.is_input) add_input(core, each.value), scope.key.add(each.shadow);
+        if (each.is_input) {
+            add_input(core, each.value);
+            scope.key.add(each.shadow);
+        }
 }
 
 EXPORT void pm_leave_scope(Core* core, Word* outputs, Word output_count) {
@@ -149,8 +180,11 @@ EXPORT void pm_leave_scope(Core* core, Word* outputs, Word output_count) {
     result.add(scope.pointers.size);
     for (Word pointer : scope.pointers) add_output(scope, pointer);
     result.add(scope.scalars.size);
-    for (Scope::Scalar& each : scope.scalars)
-        result.add(each.varies ? 0 : each.bits), result.add(each.shadow), result.add(each.operand);
+    for (Scope::Scalar& each : scope.scalars) {
+        result.add(each.varies ? 0 : each.bits);
+        result.add(each.shadow);
+        result.add(each.operand);
+    }
     result.add(output_count);
     for (Word i = 0; i < output_count; i++) add_output(scope, outputs[i]);
     Word stores = result.size;
@@ -159,7 +193,9 @@ EXPORT void pm_leave_scope(Core* core, Word* outputs, Word output_count) {
         Variable* variable = each.is_output ? variable_at(core, each.pointer, each.size) : nullptr;
         if (!variable) continue;
         Word place = place_in(variable, each.pointer);
-        result[stores]++, result.add(each.pointer), result.add(each.size);
+        result[stores]++;
+        result.add(each.pointer);
+        result.add(each.size);
         add_output(scope, get(&core->bytes[place], each.size));
         result.add(get(&core->shadows[place], each.size));
     }

@@ -10,7 +10,7 @@ RARE static Word share_string(Core* core, Word site, Word pointer) {
     return core->launch->share(text, (length + 7) / 8);
 }
 
-// `kinds` has a letter for each argument: see `lowering.sites.Argument`. Data takes two words, its bits and its shadow.
+// `kinds` has a letter for each argument: see `ArgumentKind` in Python. Data takes two words, its bits and its shadow.
 EXPORT void pm_call(Core* core, Word site, const char* kinds, Word* words) {
     core->scope.is_reusable = false;
     for (Word *word = words, i = 0; kinds[i]; i++, word++) {
@@ -22,9 +22,12 @@ EXPORT void pm_call(Core* core, Word site, const char* kinds, Word* words) {
         Word word = *words++;
         if (*kinds == 'g') log_gm_pointer(core, word);
         else if (*kinds == 'o') core->varying.add(word);
-        else if (*kinds == 'd') core->varying.add(word), core->log.add(*words++);
-        else if (*kinds != 'n') core->log.add(word);
-        else if (Variable* variable = variable_at(core, word, 1)) core->log.add(variable->number << 32 | (unsigned)word);
+        else if (*kinds == 'd') {
+            core->varying.add(word);
+            core->log.add(*words++);
+        } else if (*kinds != 'n') core->log.add(word);
+        else if (Variable* variable = variable_at(core, word, 1))
+            core->log.add(variable->number << 32 | (unsigned)word);
         else core->log.add(-1);
     }
     core->calls++;
@@ -48,7 +51,7 @@ EXPORT void pm_vector_call(Core* core, Word site, const char* kinds, Word* words
 }
 
 // These give the result of the call just made. Python numbers tensors and objects in the same way.
-EXPORT Word pm_new_tensor(Core* core) { return pointer_to(Region::UB, 1 + core->tensors++ % (IDS - 1)); }
+EXPORT Word pm_new_tensor(Core* core) { return pointer_to(PointerKind::UB, 1 + core->tensors++ % (IDS - 1)); }
 EXPORT Word pm_new_object(Core* core) { return ++core->objects; }
 EXPORT Word pm_answer(Core* core, Word site) {
     begin_entry(core, core->located(site) + Event::ASK);
@@ -56,7 +59,10 @@ EXPORT Word pm_answer(Core* core, Word site) {
     return core->words[CoreWord::ANSWER];
 }
 
-EXPORT Word pm_block_index(Core* core) { return core->scope.is_reusable = false, core->index; }
+EXPORT Word pm_block_index(Core* core) {
+    core->scope.is_reusable = false;
+    return core->index;
+}
 EXPORT Word pm_block_count(Core* core) { return core->launch->words[LaunchWord::CORES]; }
 EXPORT Word pm_tiling_key(Core* core) { return core->launch->words[LaunchWord::TILING_KEY]; }
 
@@ -71,11 +77,15 @@ STACK_ENTRY static void run_kernel(void*, void*, Core* core) {
 static Core* new_core(Launch* launch, Word index) {
     Word *words = launch->words, size = words[LaunchWord::IMAGE_SIZE], grants = words[LaunchWord::ARRAYS];
     Core* core = (Core*)calloc(1, sizeof(Core));
-    core->launch = launch, core->index = index, core->calls = 1, core->steps_left = STEPS_BETWEEN_PAUSES;
+    core->launch = launch;
+    core->index = index;
+    core->calls = 1;
+    core->steps_left = STEPS_BETWEEN_PAUSES;
     core->words = (Word*)words[LaunchWord::CORE_WORDS] + index * CoreWord::COUNT;
     // A function checks the stack only once it has its frame, so there is room for one more beyond the limit.
     Word frame = words[LaunchWord::LARGEST_FRAME], margin = frame + SUPPORT_STACK_BYTES;
-    core->stack = (Byte*)malloc(margin + STACK_BYTES + 4 * frame), core->stack_limit = core->stack + margin;
+    core->stack = (Byte*)malloc(margin + STACK_BYTES + 4 * frame);
+    core->stack_limit = core->stack + margin;
     core->resume_at = new_stack(core->stack_limit + STACK_BYTES + 4 * frame, (void*)run_kernel);
     core->variables.add((Variable*)words[LaunchWord::VARIABLES], words[LaunchWord::VARIABLE_COUNT]);
     core->bytes.add((Byte*)words[LaunchWord::IMAGE], size);
@@ -92,7 +102,11 @@ EXPORT Launch* pm_new_launch(Word* words) {
 }
 
 EXPORT void pm_free_launch(Launch* launch) {
-    for (Core* core : launch->cores) free(core->stack), core->~Core(), free(core);
+    for (Core* core : launch->cores) {
+        free(core->stack);
+        core->~Core();
+        free(core);
+    }
     launch->~Launch();
     free(launch);
 }
@@ -105,7 +119,8 @@ EXPORT Word pm_run_round(Launch* launch, Word* indices, Word count, Word first) 
         if (!core->is_busy) core->log.size = core->varying.size = 0;
         core->is_busy = false;
         switch_stack(&launch->resume_at, core->resume_at, core);
-        core->words[CoreWord::LOG] = (Word)core->log.items, core->words[CoreWord::LOG_LENGTH] = core->log.size;
+        core->words[CoreWord::LOG] = (Word)core->log.items;
+        core->words[CoreWord::LOG_LENGTH] = core->log.size;
         core->words[CoreWord::VARYING] = (Word)core->varying.items;
         core->words[CoreWord::VARYING_LENGTH] = core->varying.size;
         if (core->is_busy) return position;
@@ -119,7 +134,8 @@ EXPORT Word pm_run_round(Launch* launch, Word* indices, Word count, Word first) 
                 same(other->log.items, core->log.items, core->log.size))
                 like = other;
         }
-        core->words[CoreWord::LIKE] = like->index, different += like == core;
+        core->words[CoreWord::LIKE] = like->index;
+        different += like == core;
     }
     return count + different;
 }

@@ -20,7 +20,8 @@ template <typename Test> Word join_spans(List<Accesses>& spans, Test is_alike) {
         if (is_alike(each)) widen(spans[first], each.start, each.end, each.count);
         else spans[kept++] = each;
     }
-    spans.size = kept, spans[first].is_joined = true;
+    spans.size = kept;
+    spans[first].is_joined = true;
     return first;
 }
 
@@ -31,7 +32,9 @@ inline Accesses& note_access(Core* core, Word site, Word pointer, Word size, boo
     auto is_alike = [&](Accesses& each) {
         return each.site == located && each.writes == writes && tag_of(each.start) == tag_of(pointer);
     };
-    auto adjoins = [&](Accesses& each) { return each.is_joined || (pointer <= each.end && each.start <= pointer + size); };
+    auto adjoins = [&](Accesses& each) {
+        return each.is_joined || (pointer <= each.end && each.start <= pointer + size);
+    };
     if (latest >= core->accesses.size || !is_alike(core->accesses[latest]) || !adjoins(core->accesses[latest])) {
         Word found = 0;
         for (; found < core->accesses.size; found++) {
@@ -40,7 +43,7 @@ inline Accesses& note_access(Core* core, Word site, Word pointer, Word size, boo
             if (adjoins(each)) break;
             spans++;
         }
-        if (found == core->accesses.size && spans == MOST_UB_SPANS_OF_A_SITE && region_of(pointer) == Region::UB)
+        if (found == core->accesses.size && spans == MOST_UB_SPANS_OF_A_SITE && region_of(pointer) == PointerKind::UB)
             found = join_spans(core->accesses, is_alike);
         if (found == core->accesses.size) core->accesses.add({located, writes, 0, pointer, pointer, false});
         latest = found;
@@ -56,11 +59,17 @@ inline Accesses& note_access(Core* core, Word site, Word pointer, Word size, boo
     fail(core, site, Problem::BAD_POINTER, pointer);
 }
 
-inline Signed* tensor_of(Core* core, Word pointer) { return (Signed*)core->words[CoreWord::TENSORS] + 3 * id_of(pointer); }
-inline bool is_tensor(Core* core, Word pointer) { return region_of(pointer) == Region::UB && id_of(pointer) <= core->tensors; }
+inline Signed* tensor_of(Core* core, Word pointer) {
+    return (Signed*)core->words[CoreWord::TENSORS] + 3 * id_of(pointer);
+}
+inline bool is_tensor(Core* core, Word pointer) {
+    return region_of(pointer) == PointerKind::UB && id_of(pointer) <= core->tensors;
+}
 
 // The real bytes behind a pointer, and what is noted about them. Each may be null.
-struct Bytes { Byte *data, *tags, *history; };
+struct Bytes {
+    Byte *data, *tags, *history;
+};
 
 inline Byte* moved(Word base, Signed offset) { return base ? (Byte*)base + offset : nullptr; }
 
@@ -90,41 +99,52 @@ inline Bytes reach_gm(Core* core, Word site, Word pointer, Word size, bool write
     // A core that reads the same bytes over and over may be waiting for another, which then needs a turn.
     Accesses& span = note_access(core, site, pointer, size, writes);
     if (!writes && span.count > span.end - span.start + REREADS_OF_A_POLL) allowed_at = 0;
-    return {moved(array[GmWord::DATA], offset), moved(array[GmWord::TAGS], offset), moved(array[GmWord::HISTORY], offset)};
+    return {moved(array[GmWord::DATA], offset), moved(array[GmWord::TAGS], offset),
+            moved(array[GmWord::HISTORY], offset)};
 }
 
 inline Bytes reach(Core* core, Word site, Word pointer, Word size, bool writes) {
-    bool in_gm = region_of(pointer) == Region::GM && id_of(pointer) < core->launch->words[LaunchWord::ARRAYS];
+    bool in_gm = region_of(pointer) == PointerKind::GM && id_of(pointer) < core->launch->words[LaunchWord::ARRAYS];
     if (!in_gm && !is_tensor(core, pointer)) refuse_pointer(core, site, pointer, size);
     if (core->scope.depth) {
         if (!in_gm || writes) fail(core, site, Problem::SCALAR_IN_SCOPE);
         core->scope.is_reusable = false;
     }
-    if (core->accesses.size == MOST_OPEN_SPANS || core->overwritten.size > MOST_OVERWRITTEN) log_accesses(core), end_entry(core);
+    if (core->accesses.size == MOST_OPEN_SPANS || core->overwritten.size > MOST_OVERWRITTEN) {
+        log_accesses(core);
+        end_entry(core);
+    }
     return in_gm ? reach_gm(core, site, pointer, size, writes) : reach_ub(core, site, pointer, size, writes);
 }
 
 __attribute__((noinline)) inline Word load_element(Core* core, Word site, Word pointer, Word size) {
     Bytes bytes = reach(core, site, pointer, size, false);
-    bool is_known = bytes.data && (region_of(pointer) == Region::GM || core->launch->words[LaunchWord::HAS_DATA]);
+    bool is_known = bytes.data && (region_of(pointer) == PointerKind::GM || core->launch->words[LaunchWord::HAS_DATA]);
     Word value = is_known ? get(bytes.data, size) : 0, tag = 0;
     for (Word i = 0; i < size; i++) {
         if (bytes.history && !bytes.history[i]) fail(core, site, Problem::UNWRITTEN_BYTES, pointer);
         if (bytes.tags && bytes.tags[i] > tag) tag = bytes.tags[i];
     }
     // Python gets a turn at once, since it is what knows whether these bytes make a fault.
-    if (tag >= FIRST_UNDEFINED_TAG && warn_once(core, site, Problem::UNDEFINED_BYTES, tag, 0)) pause(core), core->calls++;
+    if (tag >= FIRST_UNDEFINED_TAG && warn_once(core, site, Problem::UNDEFINED_BYTES, tag, 0)) {
+        pause(core);
+        core->calls++;
+    }
     core->shadow = is_known ? 0 : mark_for(core, site, Mark::UNKNOWN, Mark::END) * EVERY_BYTE;
     return value;
 }
 
 __attribute__((noinline)) inline void store_element(Core* core, Word site, Word pointer, Word size, Word value) {
     Bytes bytes = reach(core, site, pointer, size, true);
-    bool in_gm = region_of(pointer) == Region::GM;
+    bool in_gm = region_of(pointer) == PointerKind::GM;
     auto overwrite = [&](Byte* place, Word bits) {
         if (place && in_gm) core->overwritten.add({place, size, get(place, size)});
         if (place) put(place, size, bits);
     };
     if (in_gm && !core->launch->words[LaunchWord::HAS_DATA]) core->launch->array(id_of(pointer))[GmWord::DATA] = 0;
-    else overwrite(bytes.data, value), overwrite(bytes.tags, 0), overwrite(bytes.history, EVERY_BYTE);
+    else {
+        overwrite(bytes.data, value);
+        overwrite(bytes.tags, 0);
+        overwrite(bytes.history, EVERY_BYTE);
+    }
 }

@@ -6,14 +6,15 @@ constexpr Word MOST_TOUCHED = 256;
 
 // The variable that holds all `size` bytes at a pointer, if one does.
 inline Variable* variable_at(Core* core, Word pointer, Word size) {
-    Word id = (pointer >> OFFSET_BITS) - (Region::PRIVATE << ID_BITS), offset = pointer & ((1ull << OFFSET_BITS) - 1);
+    Word id = (pointer >> OFFSET_BITS) - (PointerKind::PRIVATE << ID_BITS),
+         offset = pointer & ((1ull << OFFSET_BITS) - 1);
     return id < core->variables.size && offset + size <= core->variables[id].size ? &core->variables[id] : nullptr;
 }
 
 inline Word place_in(Variable* variable, Word pointer) { return variable->offset + (unsigned)pointer; }
 
 [[noreturn]] RARE inline void refuse_pointer(Core* core, Word site, Word pointer, Word size) {
-    if (region_of(pointer) != Region::PRIVATE || id_of(pointer) >= core->variables.size)
+    if (region_of(pointer) != PointerKind::PRIVATE || id_of(pointer) >= core->variables.size)
         fail(core, site, Problem::BAD_POINTER, pointer);
     Variable& variable = core->variables[id_of(pointer)];
     if (variable_at(core, pointer, size)) fail(core, site, Problem::CONSTANT_WRITTEN, variable.number);
@@ -30,6 +31,7 @@ __attribute__((noinline)) inline void touch(Core* core, Variable* variable, Word
             return;
         }
     Word place = place_in(variable, pointer);
-    scope.touched.add({pointer, size, !writes, writes, get(&core->bytes[place], size), get(&core->shadows[place], size)});
+    scope.touched.add(
+        {pointer, size, !writes, writes, get(&core->bytes[place], size), get(&core->shadows[place], size)});
     scope.is_reusable = scope.touched.size < MOST_TOUCHED;
 }

@@ -76,7 +76,8 @@ struct Table {
         if (!entry) {
             Word head[] = {hashed, 0, length};
             words.add(head, 3);
-            entry = words.size - 1, count++;
+            entry = words.size - 1;
+            count++;
             words.add(key, length);
         }
         return entry;
@@ -92,7 +93,8 @@ private:
     Word& slot(const Word* key, Word length, Word hashed) {
         for (Word at = hashed;; at++) {
             Word& entry = slots[at & (slots.size - 1)];
-            if (!entry || (words[entry - 2] == hashed && words[entry] == length && same(&words[entry + 1], key, length)))
+            if (!entry ||
+                (words[entry - 2] == hashed && words[entry] == length && same(&words[entry + 1], key, length)))
                 return entry;
         }
     }
