@@ -20,7 +20,7 @@ from perfmodel.cpp.host.compiler import ObjectFile
 from perfmodel.cpp.host.devkit import helper_include_dirs
 from perfmodel.cpp.host.program import HostProgram
 from perfmodel.cpp.host.stand_ins import StandIns, folder_of
-from perfmodel.cpp.host.symbols import seems_to_define, undefined_symbols
+from perfmodel.cpp.host.symbols import placeholders, seems_to_define, undefined_symbols
 from perfmodel.cpp.host.units import units_of
 from perfmodel.cpp.operators.folder import OperatorFolder, cpp_files, source_text
 from perfmodel.cpp.operators.missing import DEVKIT_NAME, MISSING_HEADER, explained
@@ -83,11 +83,7 @@ class _HostBuild:
         gaps = {"lacking": "", "left_out": "\n".join(own_errors)}
         inputs = {path for each in objects for path in each.inputs}
         if missing:
-            # Libraries call closed parts of the toolkit, mostly for other chips. That matters only once a call is made.
-            self.stand_ins.compiler.link(objects, entry / "host", self.subject, allow_missing=True)
-            errors = [str(error) for file, error in sorted(self.left_out.items()) if file not in own]
-            lacking = "\n".join([*(f"  {symbol}" for symbol in missing[:_MOST_SYMBOLS_SHOWN]), *errors[:1]])
-            gaps["lacking"] = str(explained(CompileError(lacking, lacking), self.folder))
+            gaps["lacking"] = self._link_without(missing, objects, entry)
         if missing or self.left_out:
             # An edit to any of these may close the gap.
             headers = (header for folder in {file.parent for file in tried} for header in folder.glob("*.h"))
@@ -130,12 +126,26 @@ class _HostBuild:
     def _link(self, objects: Sequence[ObjectFile], entry: Path) -> list[str]:
         """Returns the symbols that are missing."""
         try:
-            self.stand_ins.compiler.link(objects, entry / "host", self.subject, allow_missing=False)
+            self.stand_ins.compiler.link(objects, entry / "host", self.subject)
         except CompileError as error:
             if missing := undefined_symbols(error.output):
                 return missing
             raise
         return []
+
+    def _link_without(self, missing: Sequence[str], objects: Sequence[ObjectFile], entry: Path) -> str:
+        """Libraries call closed parts of the toolkit, mostly for other chips, which matters only once a call is made.
+
+        Returns what to say then.
+        """
+        errors = [str(error) for file, error in sorted(self.left_out.items()) if file not in self.first_sources]
+        listed = "\n".join([*(f"  {symbol}" for symbol in missing[:_MOST_SYMBOLS_SHOWN]), *errors[:1]])
+        lacking = str(explained(CompileError(listed, listed), self.folder))
+        code = placeholders(missing, b"".join(each.path.read_bytes() for each in objects))
+        source = folder_of({"placeholders.cpp": code}) / "placeholders.cpp"
+        if self._link([*objects, self.stand_ins.compile([source], [])], entry):
+            raise InputError(f"{self.subject} needs what none of its sources defines:\n{lacking}")
+        return lacking
 
     def _sources_for(self, symbols: Sequence[str], objects: Sequence[ObjectFile], tried: set[Path]) -> list[Path]:
         """For each symbol, the nearest file that has not been tried and seems to define it."""

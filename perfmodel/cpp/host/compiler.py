@@ -32,7 +32,6 @@ _FLAGS_FOR_CLANG = (
     *("-Wno-missing-template-arg-list-after-template-kw", "-Wno-enum-constexpr-conversion", "-Wno-date-time"),
 )
 _DROP_UNREACHED = "-Wl,-dead_strip" if sys.platform == "darwin" else "-Wl,--gc-sections"
-_ALLOW_MISSING = "-Wl,-undefined,dynamic_lookup" if sys.platform == "darwin" else "-Wl,-z,undefs,-z,lazy"
 _PRECOMPILED = "precompiled.h"
 
 
@@ -84,9 +83,9 @@ class HostCompiler:
         run_compiler([*self._compiling(flags, include_dirs), "-x", "c++", "-E", source, "-o", result], subject, LIMITS)
         return result.read_text(encoding="utf-8", errors="surrogateescape")
 
-    def link(self, objects: Sequence[ObjectFile], program: Path, subject: Argument, *, allow_missing: bool) -> None:
+    def link(self, objects: Sequence[ObjectFile], program: Path, subject: Argument) -> None:
         """Code that nothing reaches is dropped, so what it calls need not be there."""
-        options = [_DROP_UNREACHED, *[_ALLOW_MISSING] * allow_missing, "-rdynamic", "-pthread"]
+        options = [_DROP_UNREACHED, "-rdynamic", "-pthread"]
         _run([*self.command, *(each.path for each in objects), *options, "-o", program], subject)
 
     def _compiling(self, flags: Sequence[Argument], include_dirs: Sequence[Path]) -> list[Argument]:

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from perfmodel.cpp.host.crashes import crash_finding
+from perfmodel.cpp.host.symbols import PLACEHOLDER_STATUS
 from perfmodel.cpp.operators.architectures import platform_figures
 from perfmodel.cpp.operators.calls import OperatorCall, TensorSpec, packed
 from perfmodel.cpp.operators.definition import AttributeDefinition
@@ -33,7 +34,6 @@ _MOST_PRINTED_SHOWN = 1 << 16
 
 _LOG_LINE = re.compile(r"\[([^\]]*):(\d+)\](?:\s*\[[^\]]*\])*\s*(?:OpName:\[[^\]]*\])?(.*)", re.DOTALL)
 _ATTRIBUTE_TYPES = {"Bool": np.bool_, "Int": np.int64, "Float": np.float32}
-_LOADER_FAILED = 127
 _NO_KEY = 2**64 - 1
 
 
@@ -102,7 +102,7 @@ class HostProgram:
         if replies["refused"]:
             when = "" if question == "tiling" else ", before its tiling ran"
             raise ShapesRefused(f"{what} refused these shapes{when} ({call}){_quoted(replies['error'])}")
-        if self.lacking and status == _LOADER_FAILED:
+        if self.lacking and status == PLACEHOLDER_STATUS:
             raise InputError(f"{what} needs what none of its sources defines:\n{self.lacking}")
         if not replies["signal"] and status >= 0:
             raise fault("host_crash", f"{what} ended the process with status {status}{_quoted(replies['error'])}")

@@ -1,8 +1,12 @@
-"""Finds the source file that defines what a link is missing."""
+"""What a link is missing: which source file defines it, and a placeholder if none does."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+
+PLACEHOLDER_STATUS = 127
+"""What a program exits with when it calls a placeholder."""
 
 _UNDEFINED = re.compile(
     r"""undefined\ reference\ to\ [`'](.+)'  # GNU's linkers
@@ -35,6 +39,25 @@ def seems_to_define(code: str, header: str, symbol: str) -> bool:
     lines = (code.rfind("\n", 0, found.start()) + 1 for found in re.finditer(rf"(?<!\w){name}(?!\w)", code))
     definition = re.compile(before + name + after, re.MULTILINE)
     return any(definition.match(code, start) for start in lines)
+
+
+def placeholders(symbols: Sequence[str], objects: bytes) -> str:
+    """C++ that defines the missing functions, each to end the program. A missing variable gets none.
+
+    Linkers print readable names, so the mangled ones are looked for in the objects. That may find a namesake too, which
+    does no harm: a placeholder is weak, and gives way to a real definition.
+    """
+    mangled = {name.decode() for name in re.findall(rb"_Z\w+", objects)}
+    names: set[str] = set()
+    for symbol in (symbol for symbol in symbols if "(" in symbol):
+        parts = [f"{len(part)}{part}" for part in _plain_name(symbol).split("::") if part != "operator"]
+        start = re.compile(rf"_Z[NK]*{'(?:I.*E)?'.join(parts)}")
+        names.update(filter(start.match, mangled))
+    return "".join(
+        f'[[gnu::weak]] void missing{number}() __asm__("{name}");\n'
+        f"void missing{number}() {{ std::_Exit({PLACEHOLDER_STATUS}); }}\n"
+        for number, name in enumerate(sorted(names))
+    )
 
 
 def _plain_name(symbol: str) -> str:

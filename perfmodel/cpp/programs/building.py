@@ -102,7 +102,7 @@ class _ProgramBuild:
         text_of = cache(source_text)
         while True:
             try:
-                return self.stand_ins.compiler.link(objects, program, self.sources[0].path, allow_missing=False)
+                return self.stand_ins.compiler.link(objects, program, self.sources[0].path)
             except CompileError as error:
                 if "main" in (missing := undefined_symbols(error.output)):
                     advice = "To run a kernel by itself, load it with pm.load_source; see docs/cpp.md"
