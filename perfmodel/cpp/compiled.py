@@ -13,7 +13,7 @@ from perfmodel.cpp.ir.debug_info import DebugInfo
 from perfmodel.cpp.lowering.executable import build_executable, build_files, build_key
 from perfmodel.cpp.lowering.sites import Executable
 from perfmodel.cpp.source.clang import WARNINGS_FILE
-from perfmodel.cpp.source.compiling import find_entry
+from perfmodel.cpp.source.compiling import find_entry, undefined_types
 from perfmodel.cpp.source.constraints import broken_constraints
 from perfmodel.cpp.source.copy_fields import cut_constants
 from perfmodel.cpp.source.snapshot import Snapshot
@@ -30,7 +30,7 @@ class Interface:
     tiling_structs: dict[str, CType]
     """Those that the tiling macros read, by their qualified names."""
     findings: list[Finding]
-    """What the vendor's compiler would refuse or make slow."""
+    """What is amiss in the source, short of a compile error."""
 
 
 class CompiledKernel:
@@ -46,7 +46,9 @@ class CompiledKernel:
             (folder / "pickle").write_bytes(pickle.dumps(self._read_interface()))
             return [Path(__file__), *Path(__file__).parent.glob("source/*.py"), *build_files()]
 
-        interface: Interface = pickle.loads((cached(["interface", *self._key], build) / "pickle").read_bytes())
+        interface: Interface = pickle.loads(
+            (cached([self._snapshot.source.prelude, *self._key], build) / "pickle").read_bytes()
+        )
         return interface
 
     @cached_property
@@ -63,11 +65,12 @@ class CompiledKernel:
         return self._info.structs()
 
     def _read_interface(self) -> Interface:
+        warnings = self._ir_file.with_name(WARNINGS_FILE).read_text(encoding="utf-8")
+        findings = [*undefined_types(self._snapshot, warnings), *cut_constants(warnings)]
         entry = find_entry(self._snapshot, self._ir, self._info)
         readers = (function for function in self._info.functions() if function.name.startswith("tiling_at<"))
         structs = {each.name[len("tiling_at<") : -1].strip(): each.template_types["Type"] for each in readers}
-        findings = broken_constraints(self._ir, self._info)
-        findings += cut_constants(self._ir_file.with_name(WARNINGS_FILE).read_text(encoding="utf-8"))
+        findings += broken_constraints(self._ir, self._info)
         return Interface(entry.name.partition("<")[0], entry.symbol, entry.parameters, structs, findings)
 
     @cached_property

@@ -15,7 +15,7 @@ from perfmodel.cpp.compiled import CompiledKernel
 from perfmodel.cpp.runtime.launch import record_compiled, unsupported_calls
 from perfmodel.cpp.runtime.machine import support_code
 from perfmodel.cpp.source.clang import CompileTarget
-from perfmodel.cpp.source.compiling import check_conditions, compile_snapshot
+from perfmodel.cpp.source.compiling import compile_snapshot
 from perfmodel.cpp.source.copy_fields import judged
 from perfmodel.cpp.source.defaults import default_bits
 from perfmodel.cpp.source.inferred_tiling import InferredTiling
@@ -68,7 +68,6 @@ class SourceKernel:
     def __init__(self, source: KernelSource, device: Device | None = None) -> None:
         """The parameters that a launch must fit are those that the entry has on `device`."""
         self.snapshot = Snapshot.take(source)
-        check_conditions(self.snapshot)
         self._first_target = CompileTarget.of(device or load_device())
         self._inferred: dict[CompileTarget, InferredTiling] = {}
         self._compiled: dict[object, CompiledKernel] = {}

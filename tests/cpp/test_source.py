@@ -87,6 +87,20 @@ def test_device_code_that_needs_a_broken_helper_gets_the_helpers_error(tmp_path)
         load(tmp_path, "inline int helper() { return typo; }\n" + ENTRY % "*out = helper();" + "int main() {}")
 
 
+def test_names_that_kernels_use_without_an_include_or_define_themselves(tmp_path):
+    text = "constexpr float FLT_EPSILON = 2;" + ENTRY % (
+        "out[0] = INT_MAX; out[1] = FLT_MAX > 1e38f; out[2] = FLT_EPSILON; using namespace AscendC;"
+        "out[3] = Std::is_floating_point_v<half> + 2 * Std::is_floating_point_v<bfloat16_t>;"
+    )
+    assert results(load(tmp_path, text), 4) == [2**31 - 1, 1, 2, 1]
+
+
+def test_a_condition_on_a_type_that_is_not_defined_is_a_warning_beside_defined_ones(tmp_path):
+    text = "#if ORIG_DTYPE_X == DT_BF16 && ORIG_DTYPE_BIAS == DT_FLOAT\n#endif\n" + ENTRY % ""
+    (finding,) = load(tmp_path, text, defines={"DTYPE_X": "bfloat16_t"}).findings(pm.load_device())
+    assert (finding.kind, finding.severity) == ("undefined_macro", "warning") and "DTYPE_BIAS" in finding.message
+
+
 def test_an_entry_is_found_in_its_namespace(tmp_path):
     text = "namespace outer { namespace inner { template <int N> %s } }" % (ENTRY % "*out = N;")
     assert results(load(tmp_path, text, entry="k<7>"), 1) == [7]

@@ -45,13 +45,15 @@ template <typename T, PM_IF_NUMBERS(__is_arithmetic(T))> constexpr T abs(T value
     else return value < 0 ? -value : value;
 }
 template <typename A, typename B, PM_IF_NUMBERS(!__is_class(A) && !__is_class(B))>
-constexpr auto min(const A& a, const B& b) { return b < a ? +b : +a; }
+constexpr auto min(const A& a, const B& b) { return b < a ? b : a; }
 template <typename A, typename B, PM_IF_NUMBERS(!__is_class(A) && !__is_class(B))>
-constexpr auto max(const A& a, const B& b) { return a < b ? +b : +a; }
+constexpr auto max(const A& a, const B& b) { return a < b ? b : a; }
 namespace std { using ::abs; }
 
-template <typename... Values> PM_INLINE void printf(const char* format, Values... values) { pm::print(format, values...); }
-template <typename... Values> PM_INLINE void PRINTF(const char* format, Values... values) { pm::print(format, values...); }
+template <typename... Values>
+PM_INLINE void printf(const char* format, Values... values) { pm::print(format, values...); }
+template <typename... Values>
+PM_INLINE void PRINTF(const char* format, Values... values) { pm::print(format, values...); }
 // Without the attribute, a call with a format alone would go to the printf of <cstdio>, which a program includes.
 PM_INLINE void printf(const char* format) __attribute__((enable_if(true, ""))) { pm::print(format); }
 
@@ -64,19 +66,24 @@ namespace Std {
 #define PM_TRAIT_FROM_STD(name) using std::name, std::name##_t;
 PM_EACH(PM_FROM_STD, tuple, make_tuple, tie, get, forward_as_tuple, integral_constant, bool_constant, true_type,
         false_type, index_sequence, make_index_sequence, declval, forward, move, swap, void_t, pair, make_pair)
-PM_EACH(PM_TEST_FROM_STD, is_same, is_base_of, is_convertible, is_integral, is_floating_point, is_arithmetic, is_signed,
+PM_EACH(PM_TEST_FROM_STD, is_same, is_base_of, is_convertible, is_integral, is_arithmetic, is_signed,
         is_unsigned, is_const, is_reference, is_pointer, is_void, is_array, is_class, is_enum, is_function, tuple_size,
         is_union, is_lvalue_reference, is_rvalue_reference)
 PM_EACH(PM_TRAIT_FROM_STD, enable_if, conditional, remove_const, remove_cv, remove_reference, remove_pointer, add_const,
         add_pointer, decay, tuple_element, remove_volatile, add_volatile, add_cv, add_lvalue_reference,
         add_rvalue_reference)
-using ::min, ::max, ::abs, ::sqrt;
+using ::abs, ::sqrt;
+template <typename A, typename B> constexpr auto min(const A& a, const B& b) { return a < b ? a : b; }
+template <typename A, typename B> constexpr auto max(const A& a, const B& b) { return a > b ? a : b; }
 template <typename T> struct remove_cvref : remove_cv<remove_reference_t<T>> {};
 template <typename T> using remove_cvref_t = typename remove_cvref<T>::type;
 template <typename A, typename B> using IsSame = is_same<A, B>;
 template <size_t value> using Int = integral_constant<size_t, value>;
 template <typename T, typename... Any> constexpr bool is_one_of_v = (is_same_v<T, Any> || ...);
 template <typename T, typename... Any> struct is_one_of : bool_constant<is_one_of_v<T, Any...>> {};
+// Unlike the standard's, this counts half. It does not count bfloat16_t.
+template <typename T> struct is_floating_point : is_one_of<remove_cv_t<T>, _Float16, float, double, long double> {};
+template <typename T> constexpr bool is_floating_point_v = is_floating_point<T>::value;
 template <typename T> struct is_tuple : false_type {};
 template <typename... T> struct is_tuple<tuple<T...>> : true_type {};
 template <typename T> constexpr bool is_tuple_v = is_tuple<remove_cvref_t<T>>::value;

@@ -121,6 +121,7 @@ public:
         return this->__size < 0 ? 0 : __elements_in<T>(this->__size - this->__position);
     }
     template <CacheRwMode use = CacheRwMode::RW> PM_INLINE void SetL2CacheHint(CacheMode mode) {
+        if (mode == CacheMode::CACHE_MODE_PERSISTENT) pm::call("{0}.set_l2_cache_hint({1}, {2})", *this, mode, use);
         this->__bypasses_l2 = mode == CacheMode::CACHE_MODE_DISABLE;
     }
 

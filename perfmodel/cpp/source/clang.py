@@ -38,7 +38,7 @@ _AS_THE_DEVICE_COMPUTES = """-fwrapv -ffp-contract=off -fno-strict-return -fno-s
 """Signed integers wrap, floats round after every operation, and nothing undefined is optimised away."""
 _FOR_CHECKING = """-O0 -g -fstandalone-debug -fno-discard-value-names -fsanitize=array-bounds -fdebug-compilation-dir=/
     -Xclang -disable-O0-optnone -Xclang -disable-llvm-passes"""
-_AS_LENIENT_AS_THE_VENDOR = "-Wno-everything -Wconstant-conversion"
+_AS_LENIENT_AS_THE_VENDOR = "-Wno-everything -Wconstant-conversion -Wundef"
 """This also accepts what clang refuses only by a warning, such as `q.template EnQue(x)` and narrowing in braces."""
 _MESSAGES = "-ferror-limit=200 -fmacro-backtrace-limit=1 -ftemplate-backtrace-limit=6 -fno-color-diagnostics"
 _LIBCXX = """-D_LIBCPP_REMOVE_TRANSITIVE_INCLUDES -D_LIBCPP_HAS_MUSL_LIBC -D_LIBCPP_ABI_VERSION=1

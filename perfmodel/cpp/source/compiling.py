@@ -12,13 +12,13 @@ from perfmodel.cpp.source.includes import advice_for_missing
 from perfmodel.cpp.source.inferred_tiling import InferredTiling
 from perfmodel.cpp.source.snapshot import ENTRY_POINTER, Snapshot
 from perfmodel.cpp.toolchain import CompileError, refusal
-from perfmodel.model.errors import InputError, unknown_name
+from perfmodel.model.errors import Finding, InputError, unknown_name
 
 _MOST_ROUNDS = 16
 """Of compiling again with what the errors have shown."""
 _MISSING_HEADER = re.compile(r"^(.*?:\d+):\d+: fatal error: '(.*)' file not found", re.MULTILINE)
 _MISSING_MACRO = re.compile(r"error: (?:unknown type name|use of undeclared identifier) '(?:ORIG_)?(DTYPE_\w+)'")
-_CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if\b(?:.*\\\n)*.*", re.MULTILINE)
+_UNDEFINED_TYPE = re.compile(r"^(.*?:\d+):\d+: warning: 'ORIG_(DTYPE_\w+)' is not defined", re.MULTILINE)
 
 
 def compile_snapshot(
@@ -74,19 +74,18 @@ def find_entry(snapshot: Snapshot, ir: str, info: DebugInfo) -> Subprogram:
     raise InputError(f"{snapshot.source.path} has {found}; name the entry with --entry, or entry= in Python")
 
 
-def check_conditions(snapshot: Snapshot) -> None:
-    """The preprocessor takes an undefined name as 0, which is `DT_FLOAT`, and so would silently choose a branch."""
-    defined = {name for name, _ in snapshot.source.defines}
-    if any(name.startswith("ORIG_DTYPE_") for name in defined):
-        return
-    for path, text in snapshot.files.items():
-        for condition in _CONDITION.finditer(text) if "ORIG_DTYPE_" in text else ():
-            for name in re.findall(r"\bORIG_(DTYPE_\w+)", condition[0]):
-                if not any(
-                    re.search(rf"(def|define|defined)\W+ORIG_{name}\b", each) for each in snapshot.files.values()
-                ):
-                    line = text.count("\n", 0, condition.start()) + 1
-                    raise InputError(f"{path}:{line}: this condition needs {name}; set it with -D {name}=... (defines)")
+def undefined_types(snapshot: Snapshot, warnings: str) -> list[Finding]:
+    """The preprocessor takes an undefined name as 0, which is `DT_FLOAT`, and so would silently choose a branch.
+
+    Where other tensors have their types, this one may be an absent input, which an operator's build leaves undefined.
+    """
+    findings = []
+    for place, name in dict.fromkeys(_UNDEFINED_TYPE.findall(warnings)) if snapshot.source.prelude is None else ():
+        advice = f"this condition needs {name}; set it with -D {name}=... (defines)"
+        if not any(macro.startswith("ORIG_DTYPE_") for macro, _ in snapshot.source.defines):
+            raise InputError(f"{place}: {advice}")
+        findings.append(Finding("undefined_macro", f"{advice}, or it is taken as float", (place,), "warning"))
+    return findings
 
 
 def _short(entry: str) -> str:

@@ -12,6 +12,9 @@ _UB_ARRAY = re.compile(r"(?<=[;{}])(\s*)(static\s+|extern\s+)?(?=__ubuf__\s[\w\s
 _UB_TEXT = re.compile(r'\b__ubuf__(?=\s+const\s+char\s*\*\s*\w+\s*=\s*")')
 _NULL = re.compile(r"(\b(?:define|ifdef|ifndef|undef|defined)\b[ \t(]*)?\b(NULL)\b")
 """The C library that clang brings defines it as `nullptr`. The vendor's is an integer, and operators rely on that."""
+_LIMITS = {"INT_MAX": "INT32_MAX", "INT_MIN": "INT32_MIN", "UINT_MAX": "UINT32_MAX"} | {
+    name: f"__{name}__" for name in ("FLT_MAX", "FLT_MIN", "FLT_EPSILON")
+}
 WORD = re.compile(r"[A-Za-z_]\w*")
 
 
@@ -22,6 +25,13 @@ def standard_spelling(file: SourceFile) -> Iterator[Edit]:
     for array in _UB_ARRAY.finditer(file.statements) if "__ubuf__" in file.code else ():
         storage = "extern" if "extern" in array[0] else "static"
         yield array.end(1), array.end(), f"{storage} __PM_UB_ARRAY "
+
+
+def missing_limits(code: str) -> Iterator[str]:
+    """C's limits, for code that uses them without an include. Other code has its own constants of these names."""
+    for name, value in _LIMITS.items():
+        if name in code and not re.search(rf"\b{name}\s*[={{](?!=)|\bdefine\s+{name}\b", code):
+            yield f"#ifndef {name}\n#define {name} {value}\n#endif"
 
 
 def words_that_mean(words: str, files: Collection[SourceFile]) -> set[str]:

@@ -32,7 +32,8 @@ class Snapshot:
     source: KernelSource
     files: dict[str, str]
     """By path, with the kernel's own file first. They lose any host code that turns out not to compile."""
-    tiling_definitions: str
+    definitions: str
+    """C++ that the kernel's file needs before it."""
     tiling_names: frozenset[str]
     """What the tiling macros name as structs."""
     entry: str | None
@@ -59,11 +60,11 @@ class Snapshot:
         declarations = (each for file in files if marks.search(file.code) for each in file.declarations)
         kernels = [each for each in declarations if marks.search(each.head) and each.function_name]
         namespace = next((kernel.namespace for kernel in kernels if kernel.function_name == name), "")
-        definitions = _tiling_definitions(source, texts, code)
+        definitions = "\n".join([*dialect.missing_limits(code), _tiling_definitions(source, texts, code)])
         return cls(
             source=source,
             files=texts,
-            tiling_definitions=definitions,
+            definitions=definitions,
             tiling_names=frozenset([UNNAMED, *_NAMED_AS_TILING.findall(code)]),
             entry=source.entry and namespace + source.entry,
             templates={
@@ -84,7 +85,7 @@ class Snapshot:
     def unit(self, target: CompileTarget, *, before: str = "", after: str = "") -> TranslationUnit:
         """`before` and `after` are C++ to go around the kernel's file."""
         macros = [f"#undef {name.partition('(')[0]}\n#define {name} {text}" for name, text in self.source.defines]
-        text = "\n".join([*macros, before, self.tiling_definitions, f'#include "{next(iter(self.files))}"', after])
+        text = "\n".join([*macros, before, self.definitions, f'#include "{next(iter(self.files))}"', after])
         return TranslationUnit(self.source.path, text, self.files, self.source.include_dirs, target)
 
 
