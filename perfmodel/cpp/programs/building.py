@@ -25,8 +25,7 @@ from perfmodel.model.errors import InputError
 
 _RUNTIME = Path(__file__).parent / "runtime"
 _HOST = Path(__file__).parents[1] / "host"
-_SUPPORT = (_HOST / "driver/replies.cpp", _HOST / "driver/platform.cpp", _HOST / "driver/safe_c.cpp")
-_TILING_SUPPORT = (_HOST / "driver/tiling_data.cpp", _HOST / "driver/tensors.cpp")
+_HELPER_SOURCES = "impl/adv_api/tiling"
 _PLAIN_DECLARATION = re.compile(
     r"\s*(enum\s+class\b|(inline\s+)?constexpr\s+(u?int\d+_t|int)\s+\w+\s*=[\s\d*<xa-fA-F]+;)"
 )
@@ -41,7 +40,7 @@ def build_program(settings: ProgramSettings) -> Path:
     try:
         return cached(["program", build.stand_ins.flags, described, build.helper_dirs], build.into) / "program"
     except CompileError as error:
-        raise _explained(error, settings, has_devkit=bool(build.helper_sources)) from None
+        raise _explained(error, settings, has_devkit=build.devkit is not None) from None
 
 
 class _ProgramBuild:
@@ -50,13 +49,12 @@ class _ProgramBuild:
         main = self.sources[0]
         checkouts = [*map(Path, main.checkouts), *Path(main.path).parents]
         self.helper_dirs = helper_include_dirs(checkouts)
-        self.helper_sources = [folder for root in checkouts if (folder := root / "impl/adv_api/tiling").is_dir()][:1]
+        self.devkit = next((root for root in checkouts if (root / _HELPER_SOURCES).is_dir()), None)
 
     def into(self, entry: Path) -> set[str]:
         inputs = {str(path) for path in (*Path(__file__).parent.glob("*.py"), *HEADERS.glob("*.h"))}
-        objects = [
-            self.stand_ins.compile([*_SUPPORT, *_TILING_SUPPORT, _RUNTIME / "requests.cpp", _RUNTIME / "acl.cpp"], [])
-        ]
+        toolkit = sorted(file for file in _HOST.glob("driver/*.cpp") if file.name != "main.cpp")
+        objects = [self.stand_ins.compile([*toolkit, _RUNTIME / "requests.cpp", _RUNTIME / "acl.cpp"], [])]
         for number, source in enumerate(self.sources):
             text, read, include_dirs = self._host_side(source, number, entry)
             # The same host code often results from other macros or an edit to a kernel, and is then not compiled again.
@@ -98,7 +96,8 @@ class _ProgramBuild:
 
     def _link(self, objects: list[ObjectFile], program: Path) -> None:
         """The sources of asc-devkit's tiling helpers are added as the linker asks for what they define."""
-        untried = [file for folder in self.helper_sources for file in sorted(folder.rglob("*.cpp"))]
+        untried = sorted((self.devkit / _HELPER_SOURCES).rglob("*.cpp")) if self.devkit else []
+        include_dirs = [*self.helper_dirs, self.devkit / "include"] if self.devkit else []
         text_of = cache(source_text)
         while True:
             try:
@@ -113,7 +112,7 @@ class _ProgramBuild:
                 if not (wanted := dict.fromkeys(filter(None, defining))):
                     raise
             untried = [file for file in untried if file not in wanted]
-            objects += [self.stand_ins.compile([file], self.helper_dirs) for file in wanted]
+            objects += [self.stand_ins.compile([file], include_dirs) for file in wanted]
 
 
 def _device_headers(includes: Includes) -> Iterator[tuple[str, str]]:
