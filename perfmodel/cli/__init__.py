@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from perfmodel.cli.streams import guarded_streams
+from perfmodel.cpp.programs import SOURCE_SUFFIXES
 from perfmodel.engine.host_memory import memory_shortage
 from perfmodel.engine.interrupts import stops_as_interrupts
 from perfmodel.model.errors import InputError, KernelError, fault, unknown_name
@@ -30,7 +31,6 @@ COMMANDS = {
     "fit": ("fit", "refit a device file to measured cases"),
     "check": ("check", "compile an Ascend C file, and list what it reaches that the model lacks"),
 }
-_PROGRAM_SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce")
 _PROGRAM_PURPOSE = "run a file's own main(), and check and time every kernel that it launches"
 
 
@@ -81,7 +81,7 @@ def _explained(error: Exception | KeyboardInterrupt) -> tuple[str, int]:
 
 
 def _names_program(word: str) -> bool:
-    is_source = word.lower().endswith(_PROGRAM_SUFFIXES) and not os.path.isdir(word)
+    is_source = word.lower().endswith(SOURCE_SUFFIXES) and not os.path.isdir(word)
     return is_source and (os.path.isfile(word) or "=" not in word)
 
 

@@ -11,6 +11,7 @@ PROMISED = {
     "1_first_tour": ["True", "ub_overflow", "Predicted"],
     "2_your_own_kernel": ["race", "fails at count=65", "None\n", "result     verified"],
     "3_tuning_hc_post": ["hbm", "ub_overflow", "result     verified"],
+    "4_an_operator_folder": ["result     verified", "tiling refused", "hbm", "passed", "are never written", "FAILED"],
 }
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from perfmodel.api.workloads.definition import Workload
 from perfmodel.api.workloads.neighbours import Neighbours
+from perfmodel.cpp.programs import SOURCE_SUFFIXES
 from perfmodel.model.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
@@ -58,6 +59,9 @@ def find_workload(spec: str | Workload) -> Workload:
         return spec
     if not isinstance(spec, str):
         raise InputError(f"run takes a workload or its name, not {spec!r}; start a bare kernel with pm.launch")
+    if spec.endswith(SOURCE_SUFFIXES):
+        ways = "run its main() with perfmodel run or pm.run_program, or load its kernel with pm.load_source"
+        raise InputError(f"{spec} is C++, not a workload: {ways}")
     path, _, name = spec.rpartition(":")
     if spec.endswith(".py"):
         path, name = spec, ""

@@ -12,11 +12,11 @@ from typing import Any
 
 from perfmodel.cpp.operators.cmake import CMakeCommand
 from perfmodel.cpp.operators.options import KernelOptions
+from perfmodel.cpp.programs import SOURCE_SUFFIXES
 from perfmodel.cpp.programs.cmake_script import CMakeScript
 from perfmodel.cpp.source.request import KernelSource, PathLike
 from perfmodel.model.device import Device
 
-SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce")
 _MOST_FOLDERS_UP = 6
 _RESERVED_UB = {
     "asc_reserved_ubuf": "__ASC_DISABLE_RESERVED_UBUF__",
@@ -90,7 +90,7 @@ def _build_of(main: Path, variables: Mapping[str, str]) -> tuple[list[CMakeComma
 
 def _sources_in(command: CMakeCommand) -> list[Path]:
     paths = (Path(os.path.abspath(command.folder / word)) for word in command.arguments[1:])
-    return [path for path in paths if path.suffix in SUFFIXES and path.is_file()]
+    return [path for path in paths if path.suffix in SOURCE_SUFFIXES and path.is_file()]
 
 
 def _flags(commands: Sequence[CMakeCommand], targets: Sequence[str]) -> Iterator[str]:
