@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from perfmodel.api.sequences import DeviceState, GmBlock
-from perfmodel.cpp.protocol import Region, pointer_to, split_pointer
+from perfmodel.cpp.protocol import PointerKind, pointer_to, split_pointer
 from perfmodel.engine.host_memory import check_room
 from perfmodel.model.dtypes import Array, DType, uint8
 from perfmodel.model.errors import InputError
@@ -85,7 +85,7 @@ class DeviceMemory:
         self.free_bytes -= size
         number = self._freed.popleft() if len(self._freed) > _FREED_REMEMBERED else len(self.buffers)
         self.buffers[number : number + 1] = [buffer]
-        return pointer_to(Region.GM, number)
+        return pointer_to(PointerKind.GM, number)
 
     def free(self, pointer: int, frame: int) -> None:
         self._freed.append(number := split_pointer(pointer)[1])
@@ -99,7 +99,7 @@ class DeviceMemory:
     def at(self, pointer: int) -> tuple[DeviceBuffer, int] | None:
         """The buffer that a pointer was made from, and its offset, which may lie outside. None for the host's."""
         region, number, offset = split_pointer(pointer)
-        return (self.buffers[number], offset) if region == Region.GM and number < len(self.buffers) else None
+        return (self.buffers[number], offset) if region == PointerKind.GM and number < len(self.buffers) else None
 
 
 def _whole_pages(size: int) -> int:
