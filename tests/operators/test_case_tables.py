@@ -2,12 +2,13 @@
 
 import csv
 import math
+from contextlib import suppress
 from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from perfmodel import InputError
@@ -22,6 +23,13 @@ from perfmodel.studies.suites.tables import found_rows, operator_folders
 
 PLAIN = {"input_shapes": "((2, 3), (3,))", "input_dtypes": "('float16', 'int32')", "output_shapes": "((2, 3),)"}
 PLAIN |= {"output_dtypes": "('float16',)", "attributes": "{'a': 1, 'b': 'x'}"}
+OTHER_COLUMNS = (
+    "input_data_ranges",
+    "input_formats",
+    "input_ori_shapes",
+    "output_inplace_indexes",
+    "manual_input_binaries",
+)
 
 
 def row(**cells):
@@ -119,6 +127,14 @@ def test_a_broken_cell_is_named_with_its_line(column, text):
         table_call(row(**{column: text}))
 
 
+@settings(max_examples=300)
+@given(st.sampled_from([*PLAIN, *OTHER_COLUMNS]), literals.map(repr) | st.text(max_size=8))
+def test_any_cell_is_read_or_refused(column, text):
+    with suppress(InputError):
+        call = table_call(row(**{column: text}))
+        assert [len(place) for place in call.ranges] == [len(place) for place in call.inputs]
+
+
 @pytest.mark.parametrize(
     ("cells", "runs"),
     [
@@ -145,7 +161,9 @@ def test_disabled_rows_and_those_for_other_chips_are_skipped(cells, runs):
 def test_a_table_reads_the_same_however_it_was_saved(separator, encoding, before, spell, tmp_path):
     with open(tmp_path / "cases.csv", "w", encoding=encoding, newline="") as file:
         file.write(before)
-        csv.writer(file, delimiter=separator).writerows([map(spell, PLAIN), [], PLAIN.values(), [""] * 5])
+        csv.writer(file, delimiter=separator).writerows(
+            [map(spell, PLAIN), [], PLAIN.values(), ["", "", "", "", "a note"]]
+        )
     assert [table_call(each) for each in found_rows(tmp_path / "cases.csv")] == [table_call(row())]
 
 

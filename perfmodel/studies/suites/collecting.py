@@ -130,11 +130,13 @@ class Collector:
             raise InputError(f"{row.flaw} (at {row.file}:{row.line})")
         if reason := reason_to_skip(row, self.architecture):
             return ended(blank, "skipped", reason)
+        if (operator_type := row.text("op_name")) and not operator_type.isidentifier():
+            raise InputError(f"op_name is '{operator_type}', which is not a name (at {row.file}:{row.line})")
         call = table_call(row)
         if call.nbytes > self.max_mib * 2**20:
             size = f"its tensors take {-(-call.nbytes // 2**20):,} MiB"
             return ended(blank, "skipped", f"{size}, over the limit of {self.max_mib:g} MiB (--max-mib)")
-        return OperatorCase(blank, folder, row.text("op_name"), call)
+        return OperatorCase(blank, folder, operator_type, call)
 
     def _fewer(self, entries: list[Entry]) -> list[Entry]:
         """With `per_operator`, that many of the cases that can run, spread evenly over the tables."""

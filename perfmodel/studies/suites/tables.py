@@ -49,16 +49,20 @@ def is_for_other_chips(table: Path, architecture: Architecture) -> bool:
 
 
 def given_rows(table: Path) -> list[SheetRow]:
-    """The rows of a table that the user named."""
+    """The rows of a file that must be a table."""
     if not table.is_file():
         raise InputError(f"there is no table {table}")
-    return read_sheet(table, _COLUMNS, _WHAT)
+    # A row with none of these is a note, such as a spreadsheet's total.
+    columns = list(map(key_of, ("op_name", *_COLUMNS)))
+    return [
+        row for row in read_sheet(table, _COLUMNS, _WHAT) if any(row.cells.get(name, "").strip() for name in columns)
+    ]
 
 
 def found_rows(table: Path) -> list[SheetRow]:
     """No rows if the file is something else. One that seems meant as a table, and cannot be read, is an error."""
     try:
-        rows = read_sheet(table, _COLUMNS, _WHAT)
+        rows = given_rows(table)
     except NoHeader:
         with table.open(encoding="utf-8-sig", errors="replace") as file:
             start = key_of(file.read(4096))
