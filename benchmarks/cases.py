@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -157,6 +158,20 @@ def command_line() -> Iterator[Row]:
     yield versus("`perfmodel list`", command("list"), *IMPORTS, rounds=2)
 
 
+def operators() -> Iterator[Row]:
+    """An operator from its folder, as whole processes"""
+    with tempfile.TemporaryDirectory() as scratch, environment(PERFMODEL_CACHE=f"{scratch}/cache"):
+        library = shutil.copytree(HERE.parent / "tests/operators/library", f"{scratch}/library")
+
+        def run(operator: str, *words: str) -> float:
+            return milliseconds(partial(python, "-m", "perfmodel", "run", f"{library}/math/{operator}", *words))
+
+        yield Row("The first operator, with the set-up", run("running_total", "x=f32:4x64"), "5 s", 5000)
+        yield Row("A new operator, to a result", run("scale_add", "x=f32:32x7168"), "the limit", 5000, 1)
+        further = min(run("scale_add", f"x=f32:{rows}x7168") for rows in (33, 34, 35))
+        yield Row("A further shape of it", further, "the limit", 1000, 1)
+
+
 def sweeps() -> Iterator[Row]:
     """A 100-point timing sweep, each way in a fresh process"""
     points = "tokens = [2 ** n for n in range(4, 14)]; tiles = range(1792, 4097, 256)"
@@ -210,4 +225,4 @@ def views() -> Iterator[Row]:
         yield Row("`run.save`: report, trace and tables", milliseconds(partial(simulate().save, folder)), *simulating)
 
 
-SECTIONS = [hc_post, built_in, awkward_shapes, users_kernels, cpp, command_line, sweeps, scaling, views]
+SECTIONS = [hc_post, built_in, awkward_shapes, users_kernels, cpp, command_line, operators, sweeps, scaling, views]

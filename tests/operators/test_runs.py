@@ -53,6 +53,14 @@ def test_a_mistake_in_the_tiling_is_caught(edited):
         pm.run(folder, x="f32:4096")
 
 
+def test_only_an_optional_output_may_be_left_unwritten(edited):
+    folder = edited("math/scale_add/op_kernel/scale_add_apt.cpp", "start < end;", "false;")
+    with pytest.raises(pm.KernelError, match="never written"):
+        pm.run(folder, x="f32:64", verify=False)
+    edited("math/scale_add/op_host/scale_add_def.cpp", '("y").ParamType(REQUIRED)', '("y").ParamType(OPTIONAL)')
+    assert "never writes the optional output 'y'" in str(pm.run(folder, x="f32:64", verify=False).reported)
+
+
 def test_a_template_kernel_shares_its_workspace_between_cores(library):
     x = RNG.integers(-9, 9, (5, 64)).astype(np.float32)
     run = pm.run(library / "math/running_total", x=x, sign="minus", golden={"y": -x.cumsum(0)})

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from perfmodel.api.launching import Options, execute
 from perfmodel.api.operators.goldens.comparison import FinishedCall, Golden
 from perfmodel.api.operators.goldens.errors import GoldenBroken, GoldenUnavailable
@@ -52,6 +54,7 @@ def run_call(
         raise KernelError([_with_workspace_hint(finding, asked, kept) for finding in error.findings]) from None
     run.name, run.parameters, run.outputs = operator.name, _parameters(call), memory.in_own_types(memory.results())
     run.reported = [_with_workspace_hint(finding, asked, kept) for finding in run.reported]
+    run.reported = list(_excusing_optional_outputs(run, call))
     findings: list[Finding] = []
     if tiling.schedule_mode != _BATCH_MODE and not chosen.sets_batch_mode and tiling.cores > 1:
         findings += _schedule_mode_warning(run)
@@ -82,6 +85,16 @@ def _with_workspace_hint(finding: Finding, asked: int, kept: int) -> Finding:
         return finding
     hint = f"The tiling asked for {asked:,} bytes of workspace, and Ascend C keeps the first {kept:,}"
     return replace(finding, message=f"{finding.message}. {hint} (GetLibApiWorkSpaceSize)")
+
+
+def _excusing_optional_outputs(run: Run, call: OperatorCall) -> Iterator[Finding]:
+    """An attribute often turns an optional output off, so one that the kernel leaves wholly alone is no fault."""
+    written = {run.arrays[index].name for index in np.unique(run.accesses.array[run.accesses.writes])}
+    unused = [each.name for each in call.definition.outputs if each.presence == "optional" and each.name not in written]
+    for finding in run.reported:
+        name = next((name for name in unused if f"output '{name}' are never written" in finding.message), None)
+        message = f"the kernel never writes the optional output '{name}'"
+        yield Finding(finding.kind, message, severity="warning") if name else finding
 
 
 def _schedule_mode_warning(run: Run) -> Iterator[Finding]:
