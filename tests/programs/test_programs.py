@@ -124,3 +124,27 @@ def test_the_host_rounds_to_short_floats_as_numpy_does(tmp_path):
     with np.errstate(all="ignore"):
         expected = np.stack([values.astype(kind).astype(np.float32) for kind in (np.float16, bfloat16)], axis=1)
     np.testing.assert_array_equal(np.fromfile(tmp_path / "out.bin", np.float32).reshape(-1, 2), expected)
+
+
+def test_kernels_and_launches_can_be_spelled_in_many_ways():
+    run = pm.run_program(Path(__file__).with_name("spellings.asc"))
+    assert (run.output, len(run.launches), run.findings) == ("1023\n", 8, [])
+
+
+@pytest.mark.skipif(not Path("/proc/self/exe").exists(), reason="the program finds itself as on Linux")
+def test_a_program_finds_the_files_that_it_expects_beside_itself(tmp_path):
+    (tmp_path / "reader.asc").write_text("""
+        #include <filesystem>
+        #include <fstream>
+        int main() {
+            const auto home = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+            std::cout << std::ifstream(home / "scripts/note.txt").rdbuf();
+        }""")
+    for folder, text in (("build/scripts", "made by hand"), ("notes", "copied by the build")):
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "note.txt").write_text(text)
+    assert pm.run_program(tmp_path / "reader.asc", working_folder=tmp_path / "build").output == "made by hand"
+    assert [path.name for path in (tmp_path / "build").iterdir()] == ["scripts"]
+    script = "add_executable(reader reader.asc)\nconfigure_file(notes/note.txt scripts/note.txt COPYONLY)"
+    (tmp_path / "CMakeLists.txt").write_text(script)
+    assert pm.run_program(tmp_path / "reader.asc").output == "copied by the build"

@@ -13,6 +13,7 @@ from perfmodel.api.sequences import DeviceState
 from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.cpp.kernel import SourceKernel
 from perfmodel.cpp.source.request import KernelSource
+from perfmodel.cpp.toolchain import CompileError
 from perfmodel.model.dtypes import as_dtype, uint8
 from perfmodel.model.errors import InputError, KernelError, fault
 
@@ -23,7 +24,7 @@ _ELEMENT_TYPES = {"half": "f16", "bfloat16_t": "bf16", "float": "f32", "signed c
     for sign in ("", "unsigned ")
     for name, bits in (("short", 16), ("int", 32), ("long", 64), ("long long", 64))
 }
-_LOCAL_TYPE = re.compile(r"(\((?:[^()]|\([^()]*\))*\))?::PerfmodelKernel$")
+_PARAMETER_TYPES = re.compile(r"\((?:[^()]|\([^()]*\))*\)$")
 
 
 class Launches:
@@ -38,31 +39,43 @@ class Launches:
         """Returns the buffers that it stored to. Raises `KernelError` if it could not run to its end."""
         if len(self.runs) == MOST_LAUNCHES:
             raise InputError(f"the program launches more kernels than the limit of {MOST_LAUNCHES:,}")
-        entry = _LOCAL_TYPE.sub("", local_type.replace("(anonymous namespace)::", "")).removeprefix("void ")
+        function = local_type.replace("(anonymous namespace)::", "").removeprefix("void ").rpartition("::")[0]
+        entry = _PARAMETER_TYPES.sub("", function)
         try:
-            run = self._run(entry, configuration, source, arguments)
+            cores, dynamic_ub = self._configured(entry, configuration)
+            run = self._run(entry, self._kernel(source, entry, function[len(entry) :]), cores, arguments)
         except KernelError as error:
             findings = [replace(each, locations=(*each.locations, site)) for each in error.findings]
             raise KernelError(findings) from None
         run.name = entry
+        run.parameters |= {"dynamic_ub_bytes": dynamic_ub} if dynamic_ub else {}
         self.runs.append(run)
         return [self._memory.buffers[array.index] for array in run.accesses.written_arrays(run.arrays)]
 
-    def _run(self, entry: str, configuration: list[Any], source: int, arguments: list[Any]) -> Run:
-        device = self._state.options.device
-        blocks, dynamic_ub = self._configured(entry, configuration)
-        if (source, entry) not in self._kernels:
-            self._kernels[source, entry] = SourceKernel(replace(self._sources[source], entry=entry), device)
-        kernel = self._kernels[source, entry]
+    def _kernel(self, source: int, entry: str, parameter_types: str) -> SourceKernel:
+        if (key := (source, entry + parameter_types)) not in self._kernels:
+            device = self._state.options.device
+            kernel = SourceKernel(replace(self._sources[source], entry=entry), device)
+            try:
+                kernel.findings(device)
+            except CompileError as error:
+                if "<overloaded function type>" not in error.output:
+                    raise
+                # An entry has to be a name, and this one is a reference to the overload with these parameters.
+                chosen = f"std::integral_constant<void (&){parameter_types}, {entry}>::value"
+                kernel = SourceKernel(replace(self._sources[source], entry=chosen), device)
+            self._kernels[key] = kernel
+        return self._kernels[key]
+
+    def _run(self, entry: str, kernel: SourceKernel, cores: int, arguments: list[Any]) -> Run:
         names = list(kernel.__signature__.parameters)
         if len(names) != len(arguments):
             raise InputError(f"{entry} has {len(arguments)} parameters on the host, and {len(names)} on the device")
         values = [self._value(entry, *pair) for pair in zip(names, arguments, strict=True)]
         arrays = {buffer: buffer.as_array() for buffer in self._memory.buffers}
         passed = [GlobalAddress(arrays[each[0]], None, each[1]) if type(each) is tuple else each for each in values]
-        run = self._state.execute(kernel, passed, {array: buffer.block for buffer, array in arrays.items()}, blocks)
+        run = self._state.execute(kernel, passed, {array: buffer.block for buffer, array in arrays.items()}, cores)
         run.parameters = {name: value for name, value in zip(names, values, strict=True) if type(value) in (int, float)}
-        run.parameters |= {"dynamic_ub_bytes": dynamic_ub} if dynamic_ub else {}
         return run
 
     def _configured(self, entry: str, configuration: list[Any]) -> tuple[int, int]:

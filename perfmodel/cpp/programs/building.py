@@ -25,11 +25,14 @@ from perfmodel.model.errors import InputError
 
 _RUNTIME = Path(__file__).parent / "runtime"
 _HOST = Path(__file__).parents[1] / "host"
-_HELPER_SOURCES = "impl/adv_api/tiling"
+_HELPER_SOURCES = "impl/adv_api"
 _PLAIN_DECLARATION = re.compile(
-    r"\s*(enum\s+class\b|(inline\s+)?constexpr\s+(u?int\d+_t|int)\s+\w+\s*=[\s\d*<xa-fA-F]+;)"
+    r"""\s*(enum\s+class\b | (inline\s+)?constexpr\s+u?int(\d+_t)?\s+\w+\s*
+    (=[\s\d*<xa-fA-F]+; | \((\s*u?int\d+_t\s+\w+,?)+\)\s*\{))""",
+    re.VERBOSE,
 )
-_DECLARED_NAME = re.compile(r"\b(?:enum\s+class|u?int\w*)\s+(\w+)\s*[=:{]")
+"""An enumeration, an integer constant, or a constexpr function of integers."""
+_DECLARED_NAME = re.compile(r"\b(?:enum\s+class|u?int\w*)\s+(\w+)\s*[=:{(]")
 _UNKNOWN_CALL = re.compile(r"error: [^\n]*?'(acl[a-zA-Z]\w+|ACL_\w+)'")
 
 
@@ -135,7 +138,7 @@ def _device_constants(helper_dirs: Sequence[Path]) -> Path:
             for declaration in file.declarations:
                 text = file.statements[declaration.start : declaration.end]
                 is_plain = _PLAIN_DECLARATION.match(text) and "PM_" not in text
-                is_new = taken.isdisjoint(_DECLARED_NAME.findall(text))
+                is_new = taken.isdisjoint(_DECLARED_NAME.findall(text)[:1])
                 if is_plain and is_new and declaration.namespace.startswith("AscendC::"):
                     lines.append(f"namespace {declaration.namespace[:-2]} {{ {' '.join(text.split())} }}")
         (folder / "perfmodel_constants.h").write_text("\n".join(lines) + "\n", encoding="utf-8")

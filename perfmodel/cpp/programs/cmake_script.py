@@ -94,6 +94,12 @@ class CMakeScript:
                 variables[variable] = "ON" if rest and _TRUE.fullmatch(rest[-1]) else "OFF"
             case "list", ["APPEND", variable, *rest]:
                 variables[variable] = ";".join([variables.get(variable, ""), *rest])
+            case "string", ["REPLACE", old, new, variable, text]:
+                variables[variable] = text.replace(old, new)[:LONGEST_VALUE]
+            case "string", ["REPLACE", old, variable, text]:  # The new text was empty.
+                variables[variable] = text.replace(old, "")
+            case "string", ["TOUPPER" | "TOLOWER" as how, text, variable]:
+                variables[variable] = text.upper() if how == "TOUPPER" else text.lower()
             case "get_filename_component", [variable, path, part, *_]:
                 variables[variable] = _PATH_PARTS.get(part, lambda path: os.path.abspath(self._folder / path))(path)
             case "file", ["GLOB" | "GLOB_RECURSE" as how, variable, *patterns]:
@@ -102,8 +108,8 @@ class CMakeScript:
                 variables[variable] = ";".join(sorted(str(file) for files in found for file in files))
             case "project", [project, *_]:
                 variables |= {"PROJECT_NAME": project, "PROJECT_SOURCE_DIR": str(self._folder)}
-            case "include", [file, *_]:
-                self._run(list(calls_in(self._folder / file)), depth)
+            case "include", [file, *_]:  # Their messages are about the toolkit, which is known to be missing.
+                self._run([call for call in calls_in(self._folder / file) if call[0] != "message"], depth)
             case "add_subdirectory", [path, *_]:
                 if self._goal.is_relative_to(folder := Path(os.path.abspath(self._folder / path))):
                     self._enter(folder, depth)

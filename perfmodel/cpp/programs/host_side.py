@@ -166,7 +166,7 @@ def _declared(text: str) -> tuple[set[str], bool]:
     first = re.search(r"((?:\w+\s*::\s*~?)*\w+)\s*(?:[@=\[;]|$)", _without(_ANGLES, outline.replace("decltype@", "")))
     names = {*_WORD.findall(first[1] if first else ""), *re.findall(r",\s*[*&]*\s*(\w+)\s*[@=,;\[]", outline)}
     if re.match(r"\s*using\s+[^=]*$", head):
-        names = set(_WORD.findall(head)[-1:])
+        names = set(re.findall(r"(\w+)\s*(?:,|$)", head))
     is_function = bool(re.match(r"[^=]*\(", head))
     lazy = (
         r"inline|static|constexpr" if is_function else r"const|constexpr|using|typedef|extern|namespace|AscendC|__\w+__"

@@ -14,7 +14,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -46,7 +46,7 @@ class ProgramProcess:
 
     @contextmanager
     def started(
-        self, arguments: Sequence[str], folder: Path, beside: Sequence[Path], device: Device, memory_file: int
+        self, arguments: Sequence[str], folder: Path, beside: Mapping[str, Path], device: Device, memory_file: int
     ) -> Iterator[None]:
         """It runs in `folder`. `beside` are the files that its build would put next to it."""
         with ExitStack() as stack:
@@ -74,7 +74,7 @@ class ProgramProcess:
             stack.callback(self._end)
             yield
 
-    def _copied(self, stack: ExitStack, folder: Path, beside: Sequence[Path]) -> str:
+    def _copied(self, stack: ExitStack, folder: Path, beside: Mapping[str, Path]) -> str:
         """Programs read and write files beside themselves, so the one in the cache is never run where it is.
 
         One that looks up its own path expects its data there, unless its build brings a script to make them.
@@ -84,7 +84,10 @@ class ProgramProcess:
             stack.callback(Path(program).unlink, missing_ok=True)
             return shutil.copy(self._executable, program)
         home = stack.enter_context(tempfile.TemporaryDirectory(prefix="perfmodel-", ignore_cleanup_errors=True))
-        return [shutil.copy(file, home) for file in (*beside, self._executable)][-1]
+        for name, file in beside.items():
+            Path(home, name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, Path(home, name))
+        return shutil.copy(self._executable, home)
 
     def _environment(self, device: Device, files: dict[str, int]) -> dict[str, str]:
         rows = ((section, *row) for section, table in platform_figures(device).items() for row in table.items())

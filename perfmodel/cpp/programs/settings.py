@@ -33,8 +33,8 @@ class ProgramSettings:
     """The file that the user named comes first. All have the same macros and folders."""
     options: dict[str, bool]
     """The options of its launches."""
-    copied_files: tuple[Path, ...]
-    """What the build puts beside the program, such as a script that it runs."""
+    copied_files: dict[str, Path]
+    """What the build puts beside the program, such as a script that it runs, by its path from there."""
     objections: tuple[str, ...]
     """The messages with which CMake would have stopped. They often name a variable that the user must give."""
 
@@ -61,14 +61,14 @@ def program_settings(
         include_dirs=(*given.include_dirs, *(os.path.abspath(folder) for folder in flags.include_dirs)),
         defines=tuple((flags.defines | macros | dict(given.defines)).items()),
     )
-    listing = [each for each in commands if each.name in ("add_executable", "add_library", "target_sources")]
+    listing = [each for each in commands if each.name in ("add_library", "target_sources")]
+    listing += [each for each in commands if each.name == "add_executable" and main in _sources_in(each)]
     files = [file for each in listing if each.arguments[0] in targets for file in _sources_in(each)]
-    copied = (each.folder / each.arguments[0] for each in commands if each.name == "configure_file")
     stops = (each for each in commands if each.name == "message" and each.arguments[0] == "FATAL_ERROR")
     return ProgramSettings(
         sources=tuple(replace(first, path=str(file)) for file in dict.fromkeys([main, *files])),
         options=chosen,
-        copied_files=tuple(file for file in copied if file.is_file()),
+        copied_files=dict(_copied_files(commands)),
         objections=tuple(" ".join(each.arguments[1:]) for each in stops if main.is_relative_to(each.folder)),
     )
 
@@ -91,6 +91,14 @@ def _build_of(main: Path, variables: Mapping[str, str]) -> tuple[list[CMakeComma
 def _sources_in(command: CMakeCommand) -> list[Path]:
     paths = (Path(os.path.abspath(command.folder / word)) for word in command.arguments[1:])
     return [path for path in paths if path.suffix in SOURCE_SUFFIXES and path.is_file()]
+
+
+def _copied_files(commands: Sequence[CMakeCommand]) -> Iterator[tuple[str, Path]]:
+    """The variables that name the build's folders are not set, so a path in them starts with a slash."""
+    for command in commands:
+        if command.name == "configure_file" and (source := command.folder / command.arguments[0]).is_file():
+            target = os.path.normpath("".join(command.arguments[1:2]).lstrip("/"))
+            yield source.name if target.startswith(".") else target, source
 
 
 def _flags(commands: Sequence[CMakeCommand], targets: Sequence[str]) -> Iterator[str]:

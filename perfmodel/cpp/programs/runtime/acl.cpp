@@ -91,7 +91,8 @@ aclError aclrtPeekAtLastError(aclrtLastErrLevel) { return last_error; }
 float aclFloat16ToFloat(aclFloat16 bits) { return __builtin_bit_cast(half, bits); }
 aclFloat16 aclFloatToFloat16(float value) { return half(value).bits; }
 
-aclError aclrtSetDevice(int32_t device) { return device ? Noted(ACL_ERROR_RT_INVALID_DEVICEID) : ACL_SUCCESS; }
+// Programs name whichever card was free on their author's machine, so every number means the one device.
+aclError aclrtSetDevice(int32_t device) { return device < 0 ? Noted(ACL_ERROR_RT_INVALID_DEVICEID) : ACL_SUCCESS; }
 aclError aclrtResetDevice(int32_t) { return Synchronise(); }
 aclError aclrtResetDeviceForce(int32_t) { return Synchronise(); }
 aclError aclrtGetDevice(int32_t* device) { return Give(device, 0); }
