@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -229,3 +230,11 @@ def test_on_a_cluster_each_test_sees_the_latest_golden(own, tmp_path, capsys):
             assert main(["test", str(SCALE_ADD), *flags(files), "--scheduler", cluster.scheduler_address]) == status
     printed = capsys.readouterr()
     assert "ok: 2 passed" in printed.out and "FAILED: 2 wrong" in printed.out and "lost" not in printed.err
+
+
+def test_the_manuals_table_and_golden_pass(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/operator-tests.md").read_text(encoding="utf-8")
+    (tmp_path / "cases.csv").write_text(re.findall(r"```csv\n(.*?)```", manual, re.DOTALL)[0])
+    (tmp_path / "golden.py").write_text(re.findall(r"```python\n(__golden__.*?)```", manual, re.DOTALL)[0])
+    results = pm.run_tests(SCALE_ADD, table=tmp_path / "cases.csv", golden=tmp_path / "golden.py", workers=0)
+    assert outcomes(results) == {"small": "passed", "with_bias": "passed"}
