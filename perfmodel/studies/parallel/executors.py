@@ -44,6 +44,7 @@ def run_on(executor: Any, tasks: TaskList[Any]) -> None:
                 problems.append(error)
                 break
         while batches:
+            tasks.show_progress()
             # With a timeout, Ctrl-C gets through on Windows too.
             for batch in wait(batches, 0.2, FIRST_COMPLETED).done | {batch for batch in batches if batch.cancelled()}:
                 problems += _collect(batch, tasks)

@@ -97,6 +97,7 @@ class _WorkerPool:
             with interrupts_deferred():
                 meanwhile()
             while self._workers and len(self._tasks.results) < len(self._tasks.items):
+                self._tasks.show_progress()
                 for results in wait(list(self._workers), timeout=0.2):
                     with interrupts_deferred():
                         if not self._receive(results):

@@ -38,6 +38,10 @@ class TaskList(Generic[Result]):
 
     def record(self, index: int, result: Result) -> None:
         self.results[index] = result
+        self.show_progress()
+
+    def show_progress(self) -> None:
+        """It is also called while waiting, so that the bar appears and its clock runs during a long task."""
         if self._bar is not None:
             self._bar.update(len(self.results) - self._bar.n)
 
@@ -60,5 +64,7 @@ class TaskList(Generic[Result]):
         from tqdm import tqdm
 
         stream, total = sys.stdout if in_notebook else sys.stderr, len(self.items)
-        with tqdm(None, self.name, total, leave=False, file=stream, unit=self.unit, delay=_QUIET_SECONDS) as self._bar:
+        with tqdm(
+            None, self.name, total, leave=False, file=stream, unit=self.unit, delay=_QUIET_SECONDS, miniters=0
+        ) as self._bar:
             yield
