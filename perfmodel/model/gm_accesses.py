@@ -37,6 +37,9 @@ class GmAccesses:
     """Zero for a plain access. Atomic stores of the same operation and type have the same number."""
     nd_load: Array
     """For an N-dimensional load, its place in `nd_loads`, from 1. Only `in_bursts` tells which bytes it reads."""
+    is_cached: Array
+    """It goes through the scalar unit's cache."""
+    is_poll: Array
 
     @classmethod
     def of(cls, programs: Sequence[Program], arrays: Sequence[GlobalArray]) -> GmAccesses:
@@ -46,6 +49,7 @@ class GmAccesses:
         tables = [_columns(number, program, bases, atomics, nd_loads) for number, program in enumerate(programs)]
         table = cls(list(nd_loads), *(np.concatenate(tables, axis=1) if len(tables) > 1 else tables[0]))
         table.writes, table.bypass_l2 = table.writes.astype(bool), table.bypass_l2.astype(bool)
+        table.is_cached, table.is_poll = table.is_cached.astype(bool), table.is_poll.astype(bool)
         return table
 
     def __len__(self) -> int:
@@ -115,15 +119,18 @@ def _columns(
             shape = (command.bursts, command.burst_bytes, command.gm_pitch)
             extras = (command.bypass_l2, command.dropped_bytes, atomics.setdefault(command.atomic, len(atomics)))
             nd = nd_loads.setdefault(command.nd, len(nd_loads) + 1) if command.nd else 0
-            rows.append((operand, index, phase, command.pipe, command.array, command.writes_gm, *shape, *extras, nd))
+            common = (operand, index, phase, command.pipe, command.array)
+            rows.append((*common, command.writes_gm, *shape, *extras, nd, False, command.is_poll))
         elif type(command) is ScalarAccess and command.array is not None:
-            rows.append((operand, index, phase, command.pipe, command.array, command.writes, 1, command.size, *[0] * 5))
+            common = (operand, index, phase, command.pipe, command.array)
+            shape, extras = (1, command.size, 0), (False, 0, atomics.setdefault(command.atomic, len(atomics)))
+            rows.append((*common, command.writes, *shape, *extras, 0, not command.bypasses_cache, command.is_poll))
         elif type(command) is SyncAll:
             phase += 1
         operand += operand_count(command)
-    shared = np.array(rows, np.int64).reshape(-1, 13).T
-    table = np.empty((15, len(program.cores), len(rows)), np.int64)
+    shared = np.array(rows, np.int64).reshape(-1, 15).T
+    table = np.empty((17, len(program.cores), len(rows)), np.int64)
     table[0], table[1] = number, np.array(program.cores)[:, None]
     table[2] = program.operands[:, shared[0]] + bases[shared[4]]
     table[3:] = shared[1:, None, :]
-    return table.reshape(15, -1)
+    return table.reshape(17, -1)

@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from perfmodel.model.dtypes import Array, DType
+from perfmodel.model.handovers import CoreSignal, CoreWait
 from perfmodel.model.intervals import Span
 from perfmodel.model.nd_loads import NdLoad
 from perfmodel.model.pipes import Pipe
@@ -134,6 +135,8 @@ class Copy(NamedTuple):
     """For a load: those of the dropped bytes whose place in UB still holds an earlier tile's."""
     nd: NdLoad | None = None
     """The shape of an N-dimensional load. Its one burst then tells only how many bytes it reads."""
+    is_poll: bool = False
+    """It loads a flag that another core sets, so it is meant to race with that store."""
 
     @property
     def ub_width(self) -> int:
@@ -175,6 +178,10 @@ class ScalarAccess(NamedTuple):
     writes: bool
     repeats: int = 1
     """How many accesses to elements of these bytes it stands for."""
+    bypasses_cache: bool = False
+    atomic: tuple[str, str] | None = None
+    """As of a `Copy`, with `exch` and `cas` too. Two values follow the offset, and the recording carries it out."""
+    is_poll: bool = False
 
 
 Flag = tuple[int, int, int]
@@ -299,6 +306,8 @@ Command = (
     | ReleaseMutex
     | Barrier
     | SyncAll
+    | CoreSignal
+    | CoreWait
     | InitBuffer
     | TakeSlot
 )
@@ -321,6 +330,8 @@ def operand_count(command: Command) -> int:
     if type(command) is CacheFlush:
         return int(command.array is not None)
     if type(command) is ScalarAccess:
+        if command.atomic:
+            return 3
         # A store to GM may stand for many elements, and has a word for every eight of their bytes.
         return int(command.writes) if command.array is None else 1 + command.writes * -(-command.size // 8)
     return 0
@@ -383,7 +394,10 @@ def describe_address(buffers: Sequence[Buffer], address: int) -> str:
 
 
 Clock = tuple[int, ...]
-"""For each pipe, how many of its operations are certain to have finished."""
+"""For each pipe, how many of its operations are certain to have finished.
+
+If a program waits for other cores, there follows for each pipe how many of those waits are certain to have ended.
+"""
 
 
 @dataclass(eq=False)
@@ -394,3 +408,4 @@ class Order:
     """What has finished before an operation starts, a set or a release takes effect, or a wait ends."""
     numbers: list[int]
     """An operation's number on its pipe, from 0; -1 for the other commands."""
+    waits_for_cores: bool = False

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from perfmodel.model.device import Device
 from perfmodel.model.dtypes import Array
+from perfmodel.model.handovers import CoreWait
 from perfmodel.model.program import Order, Program
 
 
@@ -36,6 +37,8 @@ class ScalarSegment(NamedTuple):
     cycles: float
     dependencies: tuple[Dependency, ...]
     after_sync_all: bool
+    wait: CoreWait | None = None
+    """The wait for other cores that it starts with."""
 
 
 @dataclass(eq=False)
@@ -46,6 +49,8 @@ class Schedule:
     order: Order
     segments: list[ScalarSegment]
     operations: dict[int, list[PipeOperation]]
+    signals: list[PipeOperation] = field(default_factory=list)
+    """Those to other cores. They take no time on any pipe."""
 
 
 class BusyPeriod(NamedTuple):
@@ -110,6 +115,14 @@ class CoreGroup:
         return max([self.start, *(track.end[-1] for track in self.tracks if track.end)])
 
 
+class LastSignal(NamedTuple):
+    """The signal that completed a handover."""
+
+    group: CoreGroup
+    operation: PipeOperation
+    arrival: float
+
+
 @dataclass(eq=False)
 class Timeline:
     device: Device
@@ -118,3 +131,5 @@ class Timeline:
     cycles: float
     """The whole task, from launch to completion."""
     assumed_opcodes: frozenset[str] = frozenset()
+    last_signals: dict[int, LastSignal] = field(default_factory=dict)
+    """By handover."""

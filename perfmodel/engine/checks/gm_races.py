@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from perfmodel.engine.checks.across_cores import OrderAcrossCores
 from perfmodel.engine.checks.races import Precedence, by_kind, race_within_core, verb
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.engine.replay.history import DISPUTED
@@ -16,7 +17,7 @@ from perfmodel.model.dtypes import Array, as_dtype
 from perfmodel.model.errors import Finding
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.intervals import any_overlap, covered_before, pieces
-from perfmodel.model.program import Command, Copy, GlobalArray
+from perfmodel.model.program import Command, Copy, GlobalArray, ScalarAccess
 
 
 class _Harm(IntEnum):
@@ -31,12 +32,15 @@ class _Harm(IntEnum):
 def gm_races(
     accesses: GmAccesses,
     precedences: Sequence[Precedence],
+    across: OrderAcrossCores | None,
     arrays: Sequence[GlobalArray],
     gm: GlobalMemory | None = None,
 ) -> list[Finding]:
     """`gm` is the memory after the replay. It tells which unordered stores could not have changed the result."""
     table = accesses.of_written_arrays(arrays)
-    search, found = _Search(table, precedences, arrays, gm), list[Array]()
+    if table.is_poll.any():
+        table = table.where(np.flatnonzero(~table.is_poll))
+    search, found = _Search(table, precedences, across, arrays, gm), list[Array]()
     for rows, starts, ends in table.ranges.windows():
         if any_overlap(starts, ends):
             order = np.argsort(search.ranks[rows], kind="stable")
@@ -50,16 +54,20 @@ class _Search:
         self,
         table: GmAccesses,
         precedences: Sequence[Precedence],
+        across: OrderAcrossCores | None,
         arrays: Sequence[GlobalArray],
         gm: GlobalMemory | None,
     ) -> None:
         self._table, self._precedences, self._arrays, self._gm = table, precedences, arrays, gm
+        self._across = across
         self._disputed: dict[int, tuple[Array, Array]] = {}
 
     @cached_property
     def ranks(self) -> Array:
-        """Each row's place when they are sorted by phase, then by core, and then in program order."""
-        return np.argsort(np.lexsort((self._table.command, self._table.core, self._table.phase)))
+        """Each row's place when they are sorted by phase, by epoch, by core and in program order."""
+        table = self._table
+        epochs = [self._across.epochs(table.core, table.command)] if self._across else []
+        return np.argsort(np.lexsort((table.command, table.core, *epochs, table.phase)))
 
     @cached_property
     def _sites(self) -> Array:
@@ -78,6 +86,7 @@ class _Search:
 
         Atomic stores do not order each other, so order is not passed along a chain of neighbours. Each access is
         therefore paired with the latest earlier one of every kind, and with the first of that kind on another core.
+        Handovers order some cores and not others, so then the accesses of each core are kinds of their own.
         """
         table, position = self._table, np.arange(len(rows))
         cores, writes, atomic = table.core[rows], table.writes[rows], table.atomic[rows]
@@ -92,6 +101,8 @@ class _Search:
         own_store = latest_of(is_plain_store)
         knows_value = is_plain_store | ~writes & (own_store >= opener) & (cores[own_store] == cores)
         kinds = (atomic * 2 + writes) * (table.pipe.max() + 1) + table.pipe[rows]
+        if self._across:
+            kinds = kinds * (cores.max(initial=0) + 1) + cores
         for kind in np.flatnonzero(np.bincount(kinds)):
             latest = latest_of(kinds == kind)
             first = np.minimum.accumulate(np.where(kinds == kind, position, len(rows))[::-1])[::-1][opener]
@@ -111,11 +122,15 @@ class _Search:
     def _ordered(self, first: Array, second: Array) -> Array:
         table = self._table
         ordered = np.zeros(len(first), bool)
+        if self._across:
+            ordered = self._across.holds(
+                table.core[first], table.command[first], table.core[second], table.command[second]
+            )
         on_one_core = np.flatnonzero(table.core[first] == table.core[second])
         programs = table.program[first[on_one_core]]
         for number in np.flatnonzero(np.bincount(programs)).tolist():
             own = on_one_core[programs == number]
-            ordered[own] = self._precedences[number].holds(table.command[first[own]], table.command[second[own]])
+            ordered[own] |= self._precedences[number].holds(table.command[first[own]], table.command[second[own]])
         return ordered
 
     def _harm(self, first: Array, second: Array, lows: Array, highs: Array, may_agree: Array) -> Array:
@@ -125,7 +140,7 @@ class _Search:
         atomics = table.atomic[first] * (table.atomic[first] == table.atomic[second])
         for kind in np.unique(atomics[atomics > 0]):
             store = self._command(first[np.argmax(atomics == kind)])
-            assert isinstance(store, Copy) and store.atomic
+            assert isinstance(store, Copy | ScalarAccess) and store.atomic
             rounds = store.atomic[0] == "add" and as_dtype(store.atomic[1]).is_float
             harm[atomics == kind] = _Harm.ROUNDING if rounds else _Harm.NONE
         in_one_array = table.array[first] == table.array[second]
@@ -188,6 +203,9 @@ class _Search:
             for row in (a, b)
         )
         message = f"{first} and {second} {place} with no sync_all between"
+        if self._across and harm is _Harm.RACE:
+            fix = "a flag orders only what has finished before it is set, and what starts after it has been seen"
+            return Finding("race", f"{message}, and no flag orders them; {fix}", locations)
         if harm is _Harm.SAME_VALUES:
             return Finding(
                 "race",

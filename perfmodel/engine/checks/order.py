@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 
+from perfmodel.model.handovers import CoreSignal, CoreWait, Means
 from perfmodel.model.intervals import Span
 from perfmodel.model.pipes import ALL_PIPES, S, working_pipes
 from perfmodel.model.program import (
@@ -52,11 +53,13 @@ def _with(clock: Clock, pipe: int, count: int) -> Clock:
 
 def order_of(program: Program, *, auto_sync: bool) -> Order:
     """With `auto_sync`, a scalar access to UB waits for earlier operations that it conflicts with."""
-    order, commands, issued = Order([], []), program.commands, [0] * len(program.pipes)
-    known: list[Clock] = [tuple(issued)] * len(issued)
+    commands, pipes, kinds = program.commands, len(program.pipes), set(map(type, program.commands))
+    order = Order([], [], CoreWait in kinds)
+    issued = [0] * pipes * (1 + order.waits_for_cores)
+    known: list[Clock] = [tuple(issued)] * pipes
     flags: dict[tuple[int, int, int], deque[Clock]] = {}
     releases: dict[int, dict[int, Clock]] = defaultdict(dict)  # by mutex: the latest release on each pipe
-    watches = auto_sync and any(type(command) is ScalarAccess for command in commands)
+    watches = auto_sync and ScalarAccess in kinds
     unfinished = _Unfinished()
 
     def stall_scalar(until: Clock) -> None:
@@ -87,7 +90,7 @@ def order_of(program: Program, *, auto_sync: bool) -> Order:
                 stall_scalar(clock)
         elif type(command) is Barrier or type(command) is SyncAll:
             if pipe == ALL_PIPES:
-                known[:] = [tuple(issued)] * len(issued)
+                known[:] = [tuple(issued)] * pipes
             else:
                 known[pipe] = _with(known[pipe], pipe, issued[pipe])
             clock = known[pipe]
@@ -100,6 +103,13 @@ def order_of(program: Program, *, auto_sync: bool) -> Order:
             elif watches:
                 unfinished.add(command, _with(known[pipe], pipe, number + 1))
             clock = known[pipe]
+        elif type(command) is CoreSignal:
+            clock = known[pipe] if command.means is not Means.FLUSH else (0,) * len(issued)
+            if command.means is Means.HARDWARE_FLAG:
+                clock = _with(clock, pipe, issued[pipe])
+        elif type(command) is CoreWait:
+            issued[pipes + pipe] += 1
+            clock = known[pipe] = _with(known[pipe], pipes + pipe, issued[pipes + pipe])
         else:
             clock = known[S]
         order.clocks.append(clock)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from perfmodel.engine.checks.across_cores import OrderAcrossCores
 from perfmodel.engine.checks.gm_races import gm_races
 from perfmodel.engine.checks.hazards import hazards
 from perfmodel.engine.checks.nd_cache import stale_nd_loads
@@ -34,10 +35,11 @@ class Checks:
         self.orders = [order_of(program, auto_sync=auto_sync) for program in programs]
         self.accesses = GmAccesses.of(programs, arrays)
         self._precedences = [Precedence(*pair, auto_sync=auto_sync) for pair in zip(programs, self.orders, strict=True)]
+        self._across = OrderAcrossCores.of(self._precedences)
 
     @cached_property
     def _possible_gm_races(self) -> list[Finding]:
-        return gm_races(self.accesses, self._precedences, self._arrays)
+        return gm_races(self.accesses, self._precedences, self._across, self._arrays)
 
     def contested_arrays(self) -> set[int]:
         """The indices of the arrays whose result may depend on the order in which the cores run."""
@@ -49,12 +51,12 @@ class Checks:
         """Races and missing flushes. They come first, since curing them often removes the other findings."""
         in_gm = self._possible_gm_races
         if in_gm and gm is not None and gm.has_data:
-            in_gm = gm_races(self.accesses, self._precedences, self._arrays, gm)
+            in_gm = gm_races(self.accesses, self._precedences, self._across, self._arrays, gm)
         line_bytes = self._device.scalar.cache_line_bytes
         return [
             *(finding for each in self._precedences for finding in self._within_core(each)),
             *in_gm,
-            *scalar_cache_findings(self.accesses, self._precedences, self._arrays, line_bytes),
+            *scalar_cache_findings(self.accesses, self._precedences, self._across, self._arrays, line_bytes),
             *stale_nd_loads(self.accesses, self._programs, self._arrays),
         ]
 

@@ -16,13 +16,14 @@ class Precedence:
     """Whether one command of a program is certain to finish before another starts."""
 
     def __init__(self, program: Program, order: Order, *, auto_sync: bool) -> None:
-        self.program, self._auto_sync = program, auto_sync
+        self.program, self.order, self._auto_sync = program, order, auto_sync
         numbers = np.array(order.numbers, np.int64)
         self.operations = np.flatnonzero(numbers >= 0)
         chosen = self.operations.tolist()
         self._row = np.cumsum(numbers >= 0) - 1
         self._numbers = numbers[self.operations]
-        self._clocks = np.array([order.clocks[index] for index in chosen], np.int64).reshape(-1, len(program.pipes))
+        width = len(program.pipes) * (1 + order.waits_for_cores)
+        self._clocks = np.array([order.clocks[index] for index in chosen], np.int64).reshape(-1, width)
         self._in_order = np.array([pipe.in_order for pipe in program.pipes])
         self._pipes = np.array([program.commands[index].pipe for index in chosen], np.int64)
 

@@ -15,15 +15,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from perfmodel.engine.checks.across_cores import OrderAcrossCores
 from perfmodel.engine.checks.races import Precedence
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import Finding
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.intervals import counted
-from perfmodel.model.pipes import S
 from perfmodel.model.program import CacheFlush, Command, GlobalArray, SyncAll, operand_count
 
-_FLUSH = "data_cache_clean_and_invalid (DataCacheCleanAndInvalid)"
+FLUSH = "data_cache_clean_and_invalid (DataCacheCleanAndInvalid)"
 _WHOLE_CACHE = -1
 
 
@@ -43,33 +43,37 @@ class _Touch(NamedTuple):
     command: int
     program: int
     array: int
-    is_scalar: bool
+    is_cached: bool
     writes: bool
     is_atomic: bool
+    is_poll: bool
+    epoch: int
     low: int
     high: int
 
     def overlaps(self, other: _Touch) -> bool:
         return self.low < other.high and other.low < self.high
 
-    def is_issued_before(self, other: _Touch) -> bool:
-        return self.command < other.command if self.core == other.core else self.phase < other.phase
-
 
 def scalar_cache_findings(
-    accesses: GmAccesses, precedences: Sequence[Precedence], arrays: Sequence[GlobalArray], line_bytes: int
+    accesses: GmAccesses,
+    precedences: Sequence[Precedence],
+    across: OrderAcrossCores | None,
+    arrays: Sequence[GlobalArray],
+    line_bytes: int,
 ) -> Iterator[Finding]:
-    if not (accesses.pipe == S).any():
+    if not accesses.is_cached.any():
         return
-    table, check = accesses.of_written_arrays(arrays), _Check(precedences, arrays, line_bytes)
-    for line, touches in _contested_lines(table, line_bytes):
+    table, check = accesses.of_written_arrays(arrays), _Check(precedences, across, arrays, line_bytes)
+    epochs = across.epochs(table.core, table.command) if across else np.zeros(len(table), np.int64)
+    for line, touches in _contested_lines(table, epochs, line_bytes):
         yield from check.line(line, touches)
 
 
-def _contested_lines(table: GmAccesses, line_bytes: int) -> Iterator[tuple[int, list[_Touch]]]:
+def _contested_lines(table: GmAccesses, epochs: Array, line_bytes: int) -> Iterator[tuple[int, list[_Touch]]]:
     """The lines that a scalar unit shares with a copy or another core, unless all stores came in earlier phases."""
-    is_scalar = table.pipe == S
-    firsts, lasts = table.start[is_scalar] // line_bytes, (table.start + table.burst_bytes - 1)[is_scalar] // line_bytes
+    is_cached = table.is_cached
+    firsts, lasts = table.start[is_cached] // line_bytes, (table.start + table.burst_bytes - 1)[is_cached] // line_bytes
     owners, numbers = counted(lasts - firsts + 1)
     cached = np.unique(firsts[owners] + numbers)
     for rows, starts, ends in table.ranges.windows(line_bytes) if len(cached) else ():
@@ -82,24 +86,32 @@ def _contested_lines(table: GmAccesses, line_bytes: int) -> Iterator[tuple[int, 
             np.maximum.at(found, lines, values)
             return found
 
-        agents, phases = np.where(is_scalar[row], table.core[row], -1), table.phase[row]
+        agents, phases = np.where(is_cached[row], table.core[row], -1), table.phase[row]
         last_store = highest(np.where(table.writes[row], phases, -1))
-        first_use = -highest(np.where(is_scalar[row], -phases, -sys.maxsize))
+        first_use = -highest(np.where(is_cached[row], -phases, -sys.maxsize))
         chosen = np.flatnonzero(((highest(agents) != -highest(-agents)) & (last_store >= first_use))[lines])
         chosen = chosen[
             np.lexsort((table.command[row[chosen]], table.core[row[chosen]], phases[chosen], lines[chosen]))
         ]
         for own in np.split(chosen, np.flatnonzero(np.diff(lines[chosen])) + 1) if len(chosen) else ():
             line = int(cached[lines[own[0]]])
-            columns = (table.phase, table.core, table.command, table.program, table.array, is_scalar, table.writes)
+            columns = (table.phase, table.core, table.command, table.program, table.array, is_cached, table.writes)
             lows = np.maximum(starts[owners[own]], line * line_bytes)
             highs = np.minimum(ends[owners[own]], (line + 1) * line_bytes)
-            fields = (*(column[row[own]] for column in columns), table.atomic[row[own]] > 0, lows, highs)
+            fields = (*(column[row[own]] for column in columns), table.atomic[row[own]] > 0)
+            fields += (table.is_poll[row[own]], epochs[row[own]], lows, highs)
             yield line, list(map(_Touch, *(field.tolist() for field in fields)))
 
 
 class _Check:
-    def __init__(self, precedences: Sequence[Precedence], arrays: Sequence[GlobalArray], line_bytes: int) -> None:
+    def __init__(
+        self,
+        precedences: Sequence[Precedence],
+        across: OrderAcrossCores | None,
+        arrays: Sequence[GlobalArray],
+        line_bytes: int,
+    ) -> None:
+        self._across = across
         self._precedences, self._arrays, self._line_bytes = precedences, arrays, line_bytes
         self._flushes: dict[tuple[int, int], list[_Moment]] = defaultdict(list)
         """By core and line."""
@@ -125,31 +137,56 @@ class _Check:
             found = min([found, *flushes[following : following + 1]])
         return found
 
+    def _is_handed_over(self, earlier: _Touch, later: _Touch) -> bool:
+        pair = np.array([[earlier.core], [earlier.command], [later.core], [later.command]])
+        return self._across is not None and bool(self._across.holds(*pair)[0])
+
+    def _is_issued_before(self, store: _Touch, later: _Touch) -> bool:
+        return store.command < later.command if store.core == later.core else self._has_finished(store, later)
+
     def _has_finished(self, store: _Touch, later: _Touch) -> bool:
-        if store.core != later.core or store.phase != later.phase:
+        if store.phase != later.phase:
             return store.phase < later.phase
+        if self._across and self._is_handed_over(store, later):
+            return True
+        if store.core != later.core:
+            return False
         holds = self._precedences[store.program].holds
         return store.command < later.command and bool(holds(np.array(store.command), np.array(later.command)))
 
     def _distinct(self, touches: Sequence[_Touch]) -> list[_Touch]:
-        """The first and the last of those that differ only in when a core made them within a phase."""
+        """The first and the last of those that differ only in when a core made them within a phase and an epoch."""
         alike = defaultdict(list)
         for touch in touches:
-            alike[touch.phase, touch.core, self._command(touch).site, touch.writes, touch.low, touch.high].append(touch)
+            when, site = (touch.phase, touch.epoch), self._command(touch).site
+            alike[when, touch.core, site, touch.writes, touch.low, touch.high].append(touch)
         return sorted({touch for group in alike.values() for touch in (group[0], group[-1])})
+
+    def _meanwhile(self, others: Array, fill: _Touch, end: _Moment) -> Array:
+        """Which of some touches, given as rows, no handover puts before a line's fill or after its flush."""
+        assert self._across is not None
+        cores, commands, ones = others[:, 1], others[:, 2], np.ones(len(others), np.int64)
+        apart = self._across.holds(cores, commands, fill.core * ones, fill.command * ones)
+        if end != _KERNEL_END:
+            apart |= self._across.holds(fill.core * ones, end.command * ones, cores, commands)
+        return np.flatnonzero(~apart & (cores != fill.core))
 
     def line(self, line: int, touches: list[_Touch]) -> Iterator[Finding]:
         """`touches` are sorted. Each stay of the line in a core's cache is compared with what others do meanwhile."""
         stays: dict[tuple[int, _Moment], list[_Touch]] = defaultdict(list)
         copies: dict[int, list[_Touch]] = defaultdict(list)
         for touch in touches:
-            (stays[touch.core, self._next_flush(touch, line)] if touch.is_scalar else copies[touch.core]).append(touch)
+            (stays[touch.core, self._next_flush(touch, line)] if touch.is_cached else copies[touch.core]).append(touch)
         everyones, phase, command = self._distinct(touches), attrgetter("phase"), attrgetter("command")
         stores = {core: [copy for copy in own if copy.writes] for core, own in copies.items()}
+        table = np.array(everyones if self._across else (), np.int64)
         for (core, end), own in stays.items():
             fill, own_copies, own_stores = own[0], copies[core], stores.get(core, [])
             during = slice(bisect_left(everyones, fill.phase, key=phase), bisect_right(everyones, end.phase, key=phase))
-            others = [touch for touch in everyones[during] if touch.core != core]
+            if self._across:
+                others = [everyones[during.start + row] for row in self._meanwhile(table[during], fill, end).tolist()]
+            else:
+                others = [touch for touch in everyones[during] if touch.core != core]
             during = slice(*(bisect_left(own_copies, at.command, key=command) for at in (fill, end)))
             others += self._distinct(own_copies[during])
             before = bisect_left(own_stores, fill.command, key=command)
@@ -162,24 +199,25 @@ class _Check:
     def _clashes(self, own: list[_Touch], other: _Touch) -> Iterator[Finding]:
         """What goes wrong if `other` happens while a core holds the line for the accesses `own`."""
         writes = [touch for touch in own if touch.writes]
-        for write in (write for write in writes if write.overlaps(other) and write.is_issued_before(other)):
-            if other.is_scalar or other.is_atomic or not other.writes:
+        for write in (write for write in writes if write.overlaps(other) and self._is_issued_before(write, other)):
+            if other.is_cached or other.is_atomic or not other.writes:
                 use = f"{self._agent(other, write)} {'writes' if other.writes else 'reads'} it"
-                text = f"stays in core {write.core}'s data cache, and {use}; call {_FLUSH} on it after the store"
+                text = f"stays in core {write.core}'s data cache, and {use}; call {FLUSH} on it after the store"
                 yield self._finding(f"what {self._command(write).name} stores to", write, text, other)
         for read in (touch for touch in own if other.writes and not touch.writes and touch.overlaps(other)):
-            if self._has_finished(other, read):
+            # A poll reads again until it sees the store. Whether it flushes in between is checked with its loop.
+            if not read.is_poll and self._has_finished(other, read):
                 text = (
                     f"can be stale: core {read.core} had its line in its data cache before {self._agent(other, read)} "
-                    f"wrote it; call {_FLUSH} on it before the read"
+                    f"wrote it; call {FLUSH} on it before the read"
                 )
                 yield self._finding(f"what {self._command(read).name} reads from", read, text, other)
         for write in writes if other.writes else ():
             size, name = f"{self._line_bytes}-byte line", self._command(write).name
-            if not other.is_scalar:
+            if not other.is_cached:
                 text = (
                     f"is in a {size} that {self._agent(other, write)} writes too, and the cached line overwrites that "
-                    f"when it is written back. Call {_FLUSH} between the two, with the copy finished if it comes "
+                    f"when it is written back. Call {FLUSH} between the two, with the copy finished if it comes "
                     "first; or store these elements with data_copy_pad"
                 )
                 yield self._finding(f"what {name} stores to", write, text, other)

@@ -91,13 +91,13 @@ def _encode(command: Copy | Call | ScalarAccess | CacheFlush, gm: GlobalMemory, 
         code, arguments = encode_nd_load(command, command.nd, gm)
     elif isinstance(command, Copy):
         code, arguments = _copy_routine(command, gm), _copy_arguments(command, gm)
-    elif isinstance(command, ScalarAccess) and command.writes:
+    elif isinstance(command, ScalarAccess) and command.writes and not command.atomic:
         array = 0 if command.array is None else gm.description(command.array, for_writing=True)
         code, arguments = routine("write_scalar"), [array, command.address, command.size]
     elif command.array is None:
         return []
     else:
-        # A read or a flush of GM only steps over its operand, so it is a write of no bytes.
+        # A read, a flush or an atomic operation only steps over its operands, so it is a write of no bytes.
         code, arguments = routine("write_scalar"), [0, 0, 0]
     return [code.address, HEADER_WORDS + len(arguments), operand_count(command), *arguments]
 

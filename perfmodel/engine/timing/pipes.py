@@ -12,6 +12,7 @@ from collections.abc import Generator, Mapping, Sequence
 import simpy
 
 from perfmodel.engine.timing.groups import CopyCosts
+from perfmodel.engine.timing.handovers import HandoverTimes
 from perfmodel.engine.timing.memory_system import MemorySystem
 from perfmodel.engine.timing.vector_unit import FunctionTime
 from perfmodel.model.device import Device
@@ -40,12 +41,13 @@ class KnownTimes:
 
 
 class SharedResources:
-    """What all cores share: the clock, HBM and L2, and the barrier behind `sync_all`."""
+    """What all cores share: the clock, HBM and L2, their handovers, and the barrier behind `sync_all`."""
 
-    def __init__(self, device: Device, groups: int) -> None:
+    def __init__(self, device: Device, groups: Sequence[CoreGroup]) -> None:
         self.device, self.env = device, simpy.Environment()
         self.memory = MemorySystem(self.env, device.memory)
-        self._groups, self._sync_cycles = groups, device.launch.sync_all_cycles
+        self.handovers = HandoverTimes(self.env, device, groups)
+        self._groups, self._sync_cycles = len(groups), device.launch.sync_all_cycles
         self._arrivals: list[float] = []
         self._all_arrived = self.env.event()
 
@@ -72,6 +74,8 @@ class PipeProcesses:
     ) -> None:
         """Starts a process for each pipe. `cold_cycles` delays the first load."""
         self._shared.env.process(self._scalar())
+        for signal in self._group.schedule.signals:
+            self._shared.env.process(self._signal(signal))
         for pipe in self._group.schedule.operations:
             is_load = not self._shared.device.stores_to_gm(pipe)
             self._shared.env.process(
@@ -104,9 +108,17 @@ class PipeProcesses:
                 yield start
             if segment.after_sync_all:
                 start = yield self._shared.arrive_at_sync_all(start)
+            elif segment.wait:
+                arrival = yield self._shared.handovers.completion(segment.wait)
+                start = max(start, arrival + self._shared.handovers.time_to_notice(segment.wait))
             free = start + segment.cycles
             self._issuing.advance(start)
             self._finished[S].advance(free)
+
+    def _signal(self, signal: PipeOperation) -> Process:
+        while isinstance(ready := self._ready(signal), simpy.Event):
+            yield ready
+        self._shared.handovers.fire(self._group, signal, ready)
 
     def _vector(self, pipe: int, functions: Sequence[FunctionTime]) -> Process:
         starts, finish, free = self._group.tracks[pipe].start, self._finished[pipe].advance, 0.0

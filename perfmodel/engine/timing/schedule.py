@@ -8,6 +8,7 @@ import numpy as np
 
 from perfmodel.model.device.system import Scalar
 from perfmodel.model.gm_accesses import GmAccesses
+from perfmodel.model.handovers import CoreSignal, CoreWait, Means
 from perfmodel.model.pipes import ALL_PIPES, S, working_pipes
 from perfmodel.model.program import (
     Call,
@@ -34,6 +35,8 @@ def scalar_cycles(command: Command, scalar: Scalar) -> float:
         return scalar.access_cycles * command.repeats
     if type(command) is InitBuffer:
         return scalar.buffer_cycles * command.slots
+    if isinstance(command, CoreSignal | CoreWait) and not command.channel:
+        return 0.0  # It only marks the place of an access, which has its own cost.
     return scalar.operation_cycles if isinstance(command, Copy | Call) else scalar.flag_cycles
 
 
@@ -44,8 +47,13 @@ def cache_misses(accesses: GmAccesses, rows: slice, cores: int, scalar: Scalar) 
     if not len(columns):
         return {}
     misses = np.zeros(len(columns))
-    for lines in starts[:, columns] // scalar.cache_line_bytes:
-        misses[np.unique(lines, return_index=True)[1]] += 1 / cores
+    cached, polls, writes, atomic = (
+        column[rows][columns] for column in (accesses.is_cached, accesses.is_poll, accesses.writes, accesses.atomic)
+    )
+    for lines in starts[:, columns[cached]] // scalar.cache_line_bytes:
+        misses[np.flatnonzero(cached)[np.unique(lines, return_index=True)[1]]] += 1 / cores
+    # These wait for an answer from memory every time. A plain store past the cache waits for none.
+    misses[polls | (atomic > 0) | ~cached & ~writes] = 1
     return dict(zip(commands[0, columns].tolist(), misses.tolist(), strict=True))
 
 
@@ -62,10 +70,12 @@ def schedule_of(
     seen: Clock | None = None
     depth, batch = scalar.queue_depth, max(scalar.queue_depth // _ROOM_TO_RESUME, 1)
 
-    def stall(index: int, dependencies: tuple[Dependency, ...], after_sync_all: bool = False) -> None:
+    def stall(
+        index: int, dependencies: tuple[Dependency, ...], after_sync_all: bool = False, wait: CoreWait | None = None
+    ) -> None:
         nonlocal segment, cycles
-        segments.append(ScalarSegment(segment.command, cycles, segment.dependencies, segment.after_sync_all))
-        segment, cycles = ScalarSegment(index, 0, dependencies, after_sync_all), 0.0
+        segments.append(ScalarSegment(segment.command, cycles, *segment[2:]))
+        segment, cycles = ScalarSegment(index, 0, dependencies, after_sync_all, wait), 0.0
 
     def await_clock(waiter: int, clock: Clock, index: int) -> None:
         known, waits = awaited[waiter], pending[waiter]
@@ -97,6 +107,16 @@ def schedule_of(
                 stall(index, (Dependency(pipe, len(operations) - depth + batch, index),))
             cycles += scalar.operation_cycles
             operations.append(PipeOperation(index, len(segments), cycles, take_dependencies(pipe)))
+        elif type(command) is CoreSignal:
+            cycles += scalar_cycles(command, scalar)
+            counts = {other: clocks[index][other] for other in working}
+            if command.means is Means.COPY:
+                counts[pipe] = len(issued[pipe])
+            after = tuple(Dependency(other, count, index) for other, count in counts.items() if count)
+            schedule.signals.append(PipeOperation(index, len(segments), cycles, after))
+        elif type(command) is CoreWait:
+            stall(index, (), wait=command)
+            cycles += scalar_cycles(command, scalar) + scalar.resume_cycles * bool(command.channel)
         elif pipe != S and pipe != ALL_PIPES:
             await_clock(pipe, clocks[index], index)
             cycles += scalar.flag_cycles

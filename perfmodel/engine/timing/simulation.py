@@ -57,15 +57,15 @@ def simulate(
         planned += [(group, functions, costs) for group, costs in groups]
     planned.sort(key=lambda plan: plan[0].cores[0])
 
-    shared = SharedResources(device, len(planned))
+    timed = [group for group, _, _ in planned]
+    shared = SharedResources(device, timed)
     for group, functions, costs in planned:
         PipeProcesses(shared, group).start(functions, costs, launch.cold_load_cycles * is_cold)
     shared.env.run()
-    timed = [group for group, _, _ in planned]
     # SimPy also returns when every process is blocked. The recorded order rules that out.
     assert all(len(group.tracks[S].end) == len(group.schedule.segments) for group in timed)
     cycles = max(group.end for group in timed) + launch.finish_cycles
-    return Timeline(device, programs, timed, cycles, frozenset(assumed))
+    return Timeline(device, programs, timed, cycles, frozenset(assumed), shared.handovers.last_signals)
 
 
 def function_time(binding: Binding, unit: VectorUnit) -> FunctionTime:

@@ -9,7 +9,7 @@ import numpy as np
 
 from perfmodel.model.dtypes import Array
 from perfmodel.model.pipes import S, Work, pipes_doing
-from perfmodel.model.timeline import CoreGroup, Dependency, Timeline
+from perfmodel.model.timeline import CoreGroup, Dependency, PipeOperation, Timeline
 from perfmodel.report.analysis.activity import LEVELS, TrafficCurve, slowest
 from perfmodel.report.analysis.waits import issued_at, met_at, work_of
 
@@ -19,6 +19,7 @@ SATURATED = 0.85
 
 _SAME_TIME = 1e-6
 _LAUNCH, _OWN_PIPE, _ISSUE, _OTHER_CORES = "the launch", "its pipe", "the scalar unit", "the other cores, at sync_all"
+_FLAG = "another core's flag"
 
 
 class PathStep(NamedTuple):
@@ -60,6 +61,9 @@ def _steps(timeline: Timeline) -> list[PathStep]:
         elif group.schedule.segments[number].after_sync_all:
             group, number = arrivals.last_to_arrive(group, number)
             (pipe, number, _), waited_for = _before_segment(group, number), _OTHER_CORES
+        elif (wait := group.schedule.segments[number].wait) and start > group.tracks[S].end[number - 1] + _SAME_TIME:
+            group, signal, _ = timeline.last_signals[wait.handover]
+            (pipe, number, _), waited_for = _last_awaited(group, signal)[1], _FLAG
         else:
             pipe, number, waited_for = _before_segment(group, number)
         steps.append(PathStep(*here, start, end, waited_for))
@@ -67,13 +71,18 @@ def _steps(timeline: Timeline) -> list[PathStep]:
     return steps[::-1]
 
 
-def _before_operation(group: CoreGroup, pipe: int, number: int) -> tuple[int, int, Dependency | str]:
-    operation, track = group.schedule.operations[pipe][number], group.tracks[pipe]
+def _last_awaited(group: CoreGroup, operation: PipeOperation) -> tuple[float, tuple[int, int, Dependency | str]]:
+    """When an operation has been issued and its dependencies are met, and which of these came last."""
     ready = issued_at(group, operation)
     found: tuple[int, int, Dependency | str] = (S, operation.segment, _ISSUE)
     for dependency in operation.dependencies:
         if (time := met_at(group, dependency)) > ready:
             ready, found = time, (dependency.pipe, dependency.operations - 1, dependency)
+    return ready, found
+
+
+def _before_operation(group: CoreGroup, pipe: int, number: int) -> tuple[int, int, Dependency | str]:
+    track, (ready, found) = group.tracks[pipe], _last_awaited(group, group.schedule.operations[pipe][number])
     if number and min(track.start[number], track.end[number - 1]) > ready + _SAME_TIME:
         return pipe, number - 1, _OWN_PIPE
     return found

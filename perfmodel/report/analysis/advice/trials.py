@@ -132,7 +132,8 @@ def _more_cores(run: Baseline) -> Advice | None:
     programs, available = timeline.programs, timeline.device.chip.cores
     working = [program for program in programs if any(type(c) in (Copy, Call) for c in program.commands)]
     used = sum(len(program.cores) for program in working)
-    if not working or not run.could_gain("hbm", "l2"):
+    # Nothing tells how cores that hand over to each other would do so if there were more of them.
+    if not working or timeline.last_signals or not run.could_gain("hbm", "l2"):
         return None
     # Parts of a tile that is reduced must exchange their results through GM.
     copies = timeline.device.copies
