@@ -35,7 +35,18 @@ from perfmodel.ascendc.copy_params import (
     set_loop_mode_para,
     set_pad_value,
 )
-from perfmodel.ascendc.data_cache import data_cache_clean_and_invalid
+from perfmodel.ascendc.cross_core import (
+    SyncAllConfig,
+    cross_core_set_flag,
+    cross_core_wait_flag,
+    ib_set,
+    ib_wait,
+    init_determine_compute_workspace,
+    notify_next_block,
+    sync_all,
+    wait_pre_block,
+)
+from perfmodel.ascendc.data_cache import data_cache_clean_and_invalid, data_cache_preload
 from perfmodel.ascendc.enums import (
     CMPMODE,
     CacheLine,
@@ -105,7 +116,7 @@ from perfmodel.ascendc.reg.precision import (
     RsqrtAlgo,
     SqrtAlgo,
 )
-from perfmodel.ascendc.sync import data_sync_barrier, pipe_barrier, set_flag, sync_all, wait_flag
+from perfmodel.ascendc.sync import data_sync_barrier, pipe_barrier, set_flag, wait_flag
 from perfmodel.ascendc.system import (
     ceil_div,
     ceil_division,
@@ -189,6 +200,15 @@ from perfmodel.ascendc.tensor_ops.partial_reductions import (
 from perfmodel.ascendc.tensor_ops.rearranging import brcb, copy, de_interleave, deinterleave, interleave
 from perfmodel.ascendc.tensor_ops.reductions import reduce_max, reduce_min, reduce_sum
 from perfmodel.ascendc.tensor_ops.sorting import MrgSort4Info, MrgSortSrcList, extract, mrg_sort, sort, sort32
+from perfmodel.ascendc.uncached import (
+    atomic_add,
+    atomic_cas,
+    atomic_exch,
+    atomic_max,
+    atomic_min,
+    read_gm_by_pass_dcache,
+    write_gm_by_pass_dcache,
+)
 from perfmodel.model.dtypes import (
     DType,
     bfloat16,
@@ -272,6 +292,7 @@ __all__ = [
     "SoftmaxTiling",
     "SqrtAlgo",
     "SumParams",
+    "SyncAllConfig",
     "TBuf",
     "TBufPool",
     "TPipe",
@@ -292,6 +313,11 @@ __all__ = [
     "ands",
     "arange",
     "arith_progression",
+    "atomic_add",
+    "atomic_cas",
+    "atomic_exch",
+    "atomic_max",
+    "atomic_min",
     "axpy",
     "bfloat16",
     "bitwise_and",
@@ -316,7 +342,10 @@ __all__ = [
     "complex64",
     "copy",
     "create_vec_index",
+    "cross_core_set_flag",
+    "cross_core_wait_flag",
     "data_cache_clean_and_invalid",
+    "data_cache_preload",
     "data_copy",
     "data_copy_pad",
     "data_sync_barrier",
@@ -361,6 +390,9 @@ __all__ = [
     "get_vec_len",
     "half",
     "hifloat8",
+    "ib_set",
+    "ib_wait",
+    "init_determine_compute_workspace",
     "init_global_memory",
     "init_output",
     "init_soc_state",
@@ -386,12 +418,14 @@ __all__ = [
     "muls",
     "nd_dma_dci",
     "neg",
+    "notify_next_block",
     "ors",
     "pair_reduce_sum",
     "pipe_barrier",
     "pop_stack_buffer",
     "prelu",
     "pto",
+    "read_gm_by_pass_dcache",
     "reciprocal",
     "reduce_data_block",
     "reduce_max",
@@ -451,9 +485,11 @@ __all__ = [
     "uint64",
     "vector_function",
     "wait_flag",
+    "wait_pre_block",
     "whole_reduce_max",
     "whole_reduce_min",
     "whole_reduce_sum",
+    "write_gm_by_pass_dcache",
 ]
 
 if not TYPE_CHECKING:

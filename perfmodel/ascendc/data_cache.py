@@ -37,3 +37,10 @@ def data_cache_clean_and_invalid(
     else:
         address = place.get_phy_addr() if isinstance(place, GlobalTensor) else place
         core.issue(CacheFlush(S, here(), _NAME, address.array.index), address.offset)
+
+
+def data_cache_preload(src: GlobalTensor | GlobalAddress, cache_offset: int = 0) -> None:
+    """A hint to fetch a line early. The model fetches it at its first use all the same."""
+    if not isinstance(src, GlobalTensor | GlobalAddress):
+        raise TypeError(f"data_cache_preload takes a GlobalTensor, not {type(src).__name__}")
+    scalar_core().stream.count(1, here())

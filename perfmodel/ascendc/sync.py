@@ -1,4 +1,4 @@
-"""Flags and barriers."""
+"""Flags and barriers between the pipes of one core."""
 
 from __future__ import annotations
 
@@ -8,8 +8,7 @@ from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.enums import HardEvent, MemDsbT, PipeID
 from perfmodel.engine.record.core import current, scalar_core
 from perfmodel.engine.source import here
-from perfmodel.model.pipes import ALL_PIPES
-from perfmodel.model.program import Barrier, SetFlag, SyncAll, WaitFlag
+from perfmodel.model.program import Barrier, SetFlag, WaitFlag
 
 
 def set_flag(event: HardEvent, event_id: int = 0) -> None:
@@ -44,24 +43,6 @@ def pipe_barrier(pipe: PipeID) -> None:
         current().stream.count(1, here())
     else:
         scalar_core().issue(Barrier(pipe.value, here(), "pipe_barrier"))
-
-
-def sync_all(
-    gm_workspace: object = None, ub_workspace: object = None, used_cores: int = 0, is_aiv_only: bool = True
-) -> None:
-    """Drains this core's pipes, then waits until every core of the launch has done the same.
-
-    The form with workspaces is treated as the hardware's, and leaves them alone.
-    """
-    core, site = scalar_core(), here()
-    if gm_workspace is False or not is_aiv_only:
-        raise unsupported("sync_all with cube cores is not modelled")
-    if used_cores not in (0, core.setup.cores):
-        raise unsupported(f"sync_all among {used_cores} of the launch's {core.setup.cores} cores is not modelled")
-    core.issue(SyncAll(ALL_PIPES, site, "sync_all"))
-    # All cores advance together from here, so a loop that never ends would otherwise fill memory first.
-    core.stream.count(core.setup.cores - 1, site)
-    core.meet_other_cores(site)
 
 
 def data_sync_barrier(arg0: MemDsbT = MemDsbT.ALL) -> None:

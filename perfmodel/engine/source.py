@@ -18,7 +18,7 @@ from perfmodel.model.errors import Finding
 LINE_MAP = "__source_lines__"
 """A module global of this name, {Python line: "file:line"}, redirects locations in generated code."""
 
-_RETURNED = "return"
+_RETURNED, _DROPPED = "return", ""
 _MOST_FUNCTIONS = 10_000
 _sites: dict[int, tuple[dict[int, str] | None, CodeType]] = {}
 """By function: the location of each instruction that has made a call, or None for this package's own."""
@@ -103,18 +103,28 @@ def assigned_name(frame: FrameType | None = None) -> str | None:
     frame = frame or sys._getframe(1)
     while frame is not None and not starts_kernel(frame):
         if not is_own_frame(frame) and (use := _use_of_result(frame.f_code, frame.f_lasti)) != _RETURNED:
-            return use
+            return use or None
         frame = frame.f_back
     return None
 
 
+def is_result_used() -> bool:
+    """False if the kernel makes the current call as a statement of its own."""
+    frame = sys._getframe(1)
+    while is_own_frame(frame) and frame.f_back:
+        frame = frame.f_back
+    return _use_of_result(frame.f_code, frame.f_lasti) != _DROPPED
+
+
 @lru_cache(maxsize=4096)
 def _use_of_result(code: CodeType, call: int) -> str | None:
-    """The variable or attribute that takes the result of the call at this offset, or `_RETURNED`."""
+    """The variable or attribute that takes the result of the call at this offset, or what else becomes of it."""
     following = (i for i in dis.get_instructions(code) if i.offset > call and i.opname != "EXTENDED_ARG")
     match [(instruction.opname, instruction.argval) for instruction in islice(following, 2)]:
         case [("RETURN_VALUE", _), *_]:
             return _RETURNED
+        case [("POP_TOP", _), *_]:
+            return _DROPPED
         case [("STORE_FAST" | "STORE_DEREF", name) | ("STORE_FAST_LOAD_FAST", (name, _)), *_]:
             return str(name)
         case [("LOAD_FAST" | "LOAD_FAST_BORROW" | "LOAD_DEREF", _), ("STORE_ATTR", name)]:

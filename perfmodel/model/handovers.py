@@ -31,7 +31,7 @@ class Means(IntEnum):
     FLUSH = auto()
     """It follows the flush of such a store. That may have been evicted sooner, so it vouches for scalar work alone."""
     ATOMIC = auto()
-    """It comes just before a scalar atomic operation, and also vouches for that."""
+    """It follows a scalar atomic operation whose effect another core finds."""
 
 
 class Workspace(NamedTuple):

@@ -181,6 +181,8 @@ class ScalarAccess(NamedTuple):
     bypasses_cache: bool = False
     atomic: tuple[str, str] | None = None
     """As of a `Copy`, with `exch` and `cas` too. Two values follow the offset, and the recording carries it out."""
+    is_heeded: bool = False
+    """The kernel uses the result of the atomic operation, and so may learn from it how far other cores are."""
     is_poll: bool = False
 
 

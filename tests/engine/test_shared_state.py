@@ -190,8 +190,9 @@ def test_a_trace_follows_what_an_enums_method_and_a_list_hold():
 
 
 def polls(flags):
+    trips = 0
     while ac.GlobalTensor(flags).get_value(ac.get_block_idx()) < 100:
-        pass
+        trips += 1
 
 
 def swallows_errors(flags):

@@ -38,14 +38,14 @@ class _Waits:
 
     def passed(self, pipe: int, commands: Array) -> Array:
         """How many waits of this pipe are certain to have ended before each command starts."""
-        if pipe == S:
-            return np.searchsorted(self._scalar_waits, commands)
-        return self._clocks[commands, len(self.program.pipes) + pipe]
+        column = len(self.program.pipes) + pipe
+        counts: Array = np.searchsorted(self._scalar_waits, commands) if pipe == S else self._clocks[commands, column]
+        return counts
 
     def vouched_for(self, index: int, signal: CoreSignal) -> list[int]:
         """The signalling core's own clock. The scalar unit's entry is a command index, so that it covers flushes."""
         clock = [*self.order.clocks[index][: len(self.program.pipes)], index * (signal.means is Means.COPY)]
-        clock[S] = index + 2 * (signal.means is Means.ATOMIC)
+        clock[S] = index
         return clock
 
 

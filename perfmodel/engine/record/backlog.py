@@ -6,7 +6,7 @@ from typing import Any
 
 from perfmodel.engine.record.stream import Stream
 from perfmodel.engine.record.values import Unknown
-from perfmodel.model.program import Command, ScalarAccess, stored_arrays
+from perfmodel.model.program import Command, ScalarAccess, operand_count, stored_arrays
 
 
 class Backlog:
@@ -15,12 +15,14 @@ class Backlog:
         self._commands_taken = self._operands_taken = self._commands_seen = self._stores_seen = 0
         self._written: set[int] = set()
 
-    def take(self) -> tuple[list[Command], list[Any]]:
-        """The commands and their operands, which are then no longer pending."""
-        stream = self._stream
-        commands, operands = stream.commands[self._commands_taken :], stream.operands[self._operands_taken :]
-        self._commands_seen = self._commands_taken = len(stream.commands)
-        self._operands_taken = len(stream.operands)
+    def take(self, end: int | None = None) -> tuple[list[Command], list[Any]]:
+        """The commands before index `end`, or all, and their operands. They are then no longer pending."""
+        stream, first = self._stream, self._operands_taken
+        commands = stream.commands[self._commands_taken : end]
+        is_all = end is None or end == len(stream.commands)
+        operands = stream.operands[first : None if is_all else first + sum(map(operand_count, commands))]
+        self._commands_seen = self._commands_taken = self._commands_taken + len(commands)
+        self._operands_taken += len(operands)
         self._written.clear()
         return commands, known(operands)
 

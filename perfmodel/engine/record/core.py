@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -51,6 +52,7 @@ class Core:
         self.sync = CoreSync(setup.device.sync, self.pipes, self.issue)
         self.ub = CoreUb(setup.device.chip, self.sync, self.stream.findings, setup.buffer_names)
         self.buffers = self.ub.buffers
+        self.hands_over = False
         self.tracing: Recorder | None = None
         self.modes = Modes(saturate=setup.saturate)
 
@@ -64,6 +66,14 @@ class Core:
         raise NotImplementedError
 
     def meet_other_cores(self, site: str) -> None:
+        raise NotImplementedError
+
+    def hand_over(self) -> None:
+        """It has just issued a signal to other cores, or a wait for one."""
+        self.hands_over = True
+
+    def update_atomically(self, site: str, place: Hashable) -> Any:
+        """The old value for the atomic operation that it has just issued."""
         raise NotImplementedError
 
     def check_not_held_back(self, address: int, size: int) -> None:

@@ -9,7 +9,7 @@ is undone and dropped.
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 from perfmodel.engine.record.backlog import Backlog, known
@@ -47,11 +47,13 @@ class _Cores(Core):
         super().__init__(setup, group.spread(group.cores))
         self._group, self._shared, self._reads, self._backlog = group, shared, shared.reads, Backlog(self.stream)
         self.lookahead: Lookahead | None = None
-        self._polling = Polling(self.stream)
+        self._polling = Polling(self.stream, even_between_work=False)
 
     def _check_for_polling(self, site: str, place: Any) -> None:
-        """The flag that it waits for may be set by the cores that were set aside."""
-        if self._group.left and self._polling.is_at((site, place.values()[0] if type(place) is PerCore else place)):
+        """The flag that it waits for may be set by the cores of another group."""
+        if len(self._group.cores) < self.setup.cores and self._polling.spin_at(
+            (site, place.values()[0] if type(place) is PerCore else place)
+        ):
             raise LeftLockstep(f"it keeps reading one value at {site}, as if waiting for another core")
 
     def read_ub(self, address: int, dtype: DType, site: str) -> Any:
@@ -72,6 +74,12 @@ class _Cores(Core):
 
     def meet_other_cores(self, site: str) -> None:
         self._shared.check_unchanged()
+
+    def hand_over(self) -> None:
+        raise LeftLockstep("its cores wait for each other's flags")
+
+    def update_atomically(self, site: str, place: Hashable) -> Any:
+        raise LeftLockstep(f"the result of the atomic operation at {site} depends on the other cores")
 
     def finish(self) -> None:
         self._shared.check_unchanged()

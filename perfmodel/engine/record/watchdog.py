@@ -35,6 +35,8 @@ class Heartbeat:
     """The one that is running."""
     finished = 0
     """How many cores, or groups of them, have reached their end."""
+    suspended_at: str | None = None
+    """The line at which a core last let the others run."""
 
 
 class _Watchdog(threading.Thread):
@@ -101,4 +103,4 @@ def endless_loops_stopped(max_commands: int) -> Iterator[Heartbeat]:
     except _Endless as error:
         frames = [(frame, line) for frame, line in traceback.walk_tb(error.__traceback__) if is_users_frame(frame)]
         message = f"the kernel {watchdog.complaint}. If it is meant to, raise max_commands, which raises this limit too"
-        raise fault("runaway", message, location(*frames[-1]) if frames else None) from None
+        raise fault("runaway", message, location(*frames[-1]) if frames else progress.suspended_at) from None

@@ -84,7 +84,7 @@ class QueueMechanism(Enum):
 
 @dataclass(frozen=True, kw_only=True)
 class Sync:
-    """What one core has for ordering its pipes."""
+    """What one core has for ordering its pipes, and for waiting for other cores."""
 
     queues: QueueMechanism
     """How a queue hands a slot from one pipe to another."""
@@ -94,6 +94,10 @@ class Sync:
     """The mutexes that the queues and the kernel share."""
     slots: int = positive()
     """The slots that one `TPipe` can hand out, those of plain buffers included."""
+    cross_core_ids: int = positive()
+    """The flags between cores."""
+    cross_core_counter: int = positive()
+    """How often one of those can have risen and not been waited for."""
 
     def __post_init__(self) -> None:
         if self.queues is QueueMechanism.MUTEXES and not self.mutex_ids:
