@@ -139,11 +139,10 @@ def test_a_fault_in_the_standard_library_is_at_the_users_line(tmp_path):
 
 def test_what_cannot_run_here_is_listed_before_the_launch(tmp_path):
     body = 'asm volatile("nop");\n__atomic_fetch_add(out, 1, 0);\nsystem("ls");\nout[0] = (long double)n / 3;'
+    body += "\nextern int elsewhere; out[0] = elsewhere;"
     with pytest.raises(pm.KernelError) as raised:
         scalar_kernel(tmp_path, body, 'extern "C" int system(const char*);')
-    assert [(each.kind, *lines_of(each)) for each in raised.value.findings] == [
-        ("unsupported", n) for n in (1, 2, 3, 4)
-    ]
+    assert [(each.kind, *lines_of(each)) for each in raised.value.findings] == [("unsupported", n) for n in range(1, 6)]
 
 
 def test_printf_prints_core_by_core(tmp_path, capsys):

@@ -55,6 +55,22 @@ CASES = {
         EIGHT_TIMES + "asc_vf_call<row>(from + 64 * i, to + 64 * i, i + GetBlockIdx(), 1 + i % 2);",
         (X + ROWS + CORES) * (1 + ROWS % 2) + ROWS % 2,
     ),
+    "a trait is a member of a class template": (
+        """template <typename T> struct Rows {
+            void row(Ub p, Ub q) { __VEC_SCOPE__ {
+                Floats r; RegTensor<int32_t> whole; MaskReg all = CreateMask<float>();
+                LoadAlign(r, p); Muls(r, r, 0.5f, all); convert<T>(whole, r, all); StoreAlign(q, r, all);
+            } }
+            template <typename U> void convert(RegTensor<int32_t>& whole, Floats& r, MaskReg& all) {
+                if constexpr (sizeof(U) == 4) Cast<int32_t, float, DOWN>(whole, r, all);
+                Cast<float, int32_t, DOWN>(r, whole, all);
+            }
+            static constexpr CastTrait DOWN = {
+                RegLayout::ZERO, SatMode::NO_SAT, MaskMergeMode::ZEROING, RoundMode::CAST_FLOOR};
+        };""",
+        EIGHT_TIMES + "Rows<float>().row(from + 64 * i, to + 64 * i);",
+        X // 2,
+    ),
     "a scalar differs by trip": (
         "const float K[8] = {0, 1, 2, 3, 4, 5, 6, 7};",
         f"__VEC_SCOPE__ {HARDWARE_LOOP} add(from + 64 * i, K[i], to + 64 * i);",

@@ -176,7 +176,9 @@ PM_INLINE void Cast(R& dst, const S& src, __Mask mask) {
                   "a Cast that halves or doubles the width needs RegLayout::ZERO or ONE");
     static_assert(!(__is_same(To, bfloat16_t) && __is_same(From, float) && trait.roundMode == RoundMode::CAST_NONE),
                   "a Cast from float to bfloat16_t cannot take RoundMode::CAST_NONE on the device");
-    pm::call("reg.cast", dst, src, mask, trait);
+    // A copy, since clang may never define a trait that is a static member of a class template.
+    constexpr CastTrait modes = trait;
+    pm::call("reg.cast", dst, src, mask, modes);
 }
 template <PM_ANY_TYPE, RoundMode rounding = RoundMode::CAST_NONE, PM_MERGE_MODE, PM_REGISTER(R)>
 PM_INLINE void Truncate(R& dst, const R& src, __Mask mask) {

@@ -20,12 +20,25 @@ _LABEL = re.compile(rf"({NAME}):")
 _STATEMENT = re.compile(rf"  (?:(%{NAME}) = )?(.*?)((?:, ![\w.]+ !\d+)*)")
 _ATTACHMENT = re.compile(r"!(dbg|llvm\.loop) (!\d+)")
 _SWITCH_CASES = re.compile(r"\[\n.*?\n  \]", re.DOTALL)
+_MANGLED_PART = re.compile(r"St|[KVROL]|(\d+)")
 _ANNOTATION = re.compile(rf"\{{ ptr @({NAME}), ptr (@{NAME}),")
 
 
 def decoded(name: str) -> str:
     """A name or a string without its quotes and escapes."""
     return unescaped(name[1:-1]).decode(errors="surrogateescape") if name.startswith('"') else name
+
+
+def readable(symbol: str) -> str:
+    """The qualified name in a mangled symbol, up to its first template arguments."""
+    is_nested, parts = symbol.startswith("_ZN"), []
+    position = 3 if is_nested else 2
+    while symbol.startswith("_Z") and (part := _MANGLED_PART.match(symbol, position)):
+        position = part.end() + int(part[1] or 0)
+        parts += [symbol[part.end() : position]] if part[1] else ["std"] * (part[0] == "St")
+        if part[1] and not is_nested:
+            break
+    return "::".join(parts) or ("operator new" if symbol.startswith(("_Znw", "_Zna")) else symbol)
 
 
 def annotated_functions(text: str, annotation: str) -> set[str]:

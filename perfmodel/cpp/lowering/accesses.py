@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from perfmodel.cpp.ir.module import readable
 from perfmodel.cpp.ir.parser import LlvmInstruction, LlvmOperand
 from perfmodel.cpp.lowering.constants import element_offset
 from perfmodel.cpp.lowering.preparation import UNSET
 from perfmodel.cpp.lowering.sites import SourceVariable
-from perfmodel.cpp.lowering.writer import FunctionWriter, ShadowedScalar, constant, scalar_type
+from perfmodel.cpp.lowering.writer import FunctionWriter, ShadowedScalar, UnsupportedCode, constant, scalar_type
 from perfmodel.cpp.protocol import Mark
 
 _EVERY_BYTE = 0x0101010101010101
@@ -64,7 +65,18 @@ def _address(code: FunctionWriter, instruction: LlvmInstruction) -> None:
 
 
 def _moved(code: FunctionWriter, address: str, offset: int) -> str:
+    if address.isdigit():
+        return str((int(address) + offset) % (1 << 64))
     return code.emit(f"add i64 {address}, {offset % (1 << 64)}") if offset else address
+
+
+def _constant_at(code: FunctionWriter, address: str, size: int) -> int | None:
+    """Modes and traits are mostly fields of constant globals. Known now, they need no place in the log."""
+    if not address.isdigit():
+        return None
+    if symbol := code.unit.constants.undefined_at(int(address)):
+        raise UnsupportedCode(f"the variable {readable(symbol)}, which is defined nowhere,")
+    return code.unit.constants.loaded(int(address), size)
 
 
 def _words_of(bits: int) -> list[tuple[int, int]]:
@@ -81,9 +93,13 @@ def _load(code: FunctionWriter, instruction: LlvmInstruction) -> None:
             mark = "" if of.kind == "pointer" else str(_unset_mark(code, place[0], place[1] + offset) * _EVERY_BYTE)
             results.append(constant(of, 0)._replace(shadow=mark))
             continue
+        address = _moved(code, code.scalar(pointer).text, offset)
+        if (known := _constant_at(code, address, (of.bits + 7) // 8)) is not None:
+            results.append(constant(of, known % (1 << of.bits)))
+            continue
         value, shadow, bits = "", "", max(of.bits, 64)
         for start, size in _words_of(of.bits):
-            word = code.support("load", code.site(), _moved(code, code.scalar(pointer).text, offset + start), size)
+            word = code.support("load", code.site(), _moved(code, address, start), size)
             word = code.resized(word, 64, bits)
             value = code.emit(f"or i{bits} {value}, {code.emit(f'shl i{bits} {word}, {8 * start}')}") if start else word
             if not start and of.kind != "pointer":

@@ -7,7 +7,7 @@ from perfmodel.cpp.ir.module import Module
 from perfmodel.cpp.ir.parser import LlvmInstruction, LlvmOperand
 from perfmodel.cpp.ir.types import Type
 from perfmodel.cpp.lowering.sites import SourceMap, SourceVariable
-from perfmodel.cpp.protocol import PointerKind, pointer_to
+from perfmodel.cpp.protocol import PointerKind, pointer_to, split_pointer
 from perfmodel.model.errors import InputError
 
 MOST_GLOBAL_BYTES = 1 << 22
@@ -17,6 +17,7 @@ class Constants:
     def __init__(self, module: Module, info: DebugInfo, source: SourceMap) -> None:
         self._module, self._info, self._source = module, info, source
         self._addresses: dict[str, int] = {}
+        self._undefined: dict[int, str] = {}
         self.image = bytearray()
         self.variables: list[tuple[int, int, bool, int]] = []
         """As `LaunchWord.VARIABLES` describes them."""
@@ -44,6 +45,21 @@ class Constants:
             return [self._evaluated(value) % (1 << operand.type.bits)]
         return [value % (1 << operand.type.bits)] if value else [0] * len(operand.type.scalars)
 
+    def loaded(self, address: int, size: int) -> int | None:
+        """The bits at an address, if they lie in a constant global."""
+        kind, number, offset = split_pointer(address)
+        if kind != PointerKind.PRIVATE or number >= len(self.variables):
+            return None
+        start, length, is_constant, _ = self.variables[number]
+        if not (is_constant and 0 <= offset <= length - size):
+            return None
+        return int.from_bytes(self.image[start + offset : start + offset + size], "little")
+
+    def undefined_at(self, address: int) -> str | None:
+        """The symbol, if the address is in a global that is only declared."""
+        kind, number, _ = split_pointer(address)
+        return self._undefined.get(number) if kind == PointerKind.PRIVATE else None
+
     def _evaluated(self, expression: LlvmInstruction) -> int:
         first, *others = (self.scalars(operand)[0] for operand in expression.operands)
         if expression.opcode == "getelementptr":
@@ -68,6 +84,8 @@ class Constants:
         if start + size > MOST_GLOBAL_BYTES:
             raise InputError(f"the kernel's globals pass the limit of {MOST_GLOBAL_BYTES >> 20} MiB, at {name[1:]}")
         self._addresses[name] = pointer_to(PointerKind.PRIVATE, len(self.variables))
+        if variable.initial is None:
+            self._undefined[len(self.variables)] = name[1:]
         node = self._info.node(variable.debug).get("var", "")
         described = self._info.type(self._info.node(node).get("type", "null"))
         self._source.variables.append(SourceVariable(self._info.text(node, "name") or name[1:], described))

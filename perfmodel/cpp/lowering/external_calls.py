@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from perfmodel.cpp.ir.module import decoded
+from perfmodel.cpp.ir.module import decoded, readable
 from perfmodel.cpp.ir.parser import LlvmInstruction
 from perfmodel.cpp.lowering import accesses, primitives
 from perfmodel.cpp.lowering.casts import rounded, saturated, widened
@@ -26,7 +26,6 @@ _WITHOUT_EFFECT = re.compile(
     r"llvm\.(lifetime|dbg|invariant|experimental\.noalias|assume|prefetch|var\.annotation|is\.constant|donothing).*"
     r"|__cxa_atexit|__pm_keep|_Zd[la]Pvm?"
 )
-_MANGLED_PART = re.compile(r"St|[KVROL]|(\d+)")
 
 
 def call_external(code: FunctionWriter, instruction: LlvmInstruction, symbol: str) -> None:
@@ -45,18 +44,6 @@ def call_external(code: FunctionWriter, instruction: LlvmInstruction, symbol: st
         _maths(code, instruction, maths[1])
     else:
         raise UnsupportedCode(readable(symbol))
-
-
-def readable(symbol: str) -> str:
-    """The qualified name in a mangled symbol, up to its first template arguments."""
-    is_nested, parts = symbol.startswith("_ZN"), []
-    position = 3 if is_nested else 2
-    while symbol.startswith("_Z") and (part := _MANGLED_PART.match(symbol, position)):
-        position = part.end() + int(part[1] or 0)
-        parts += [symbol[part.end() : position]] if part[1] else ["std"] * (part[0] == "St")
-        if part[1] and not is_nested:
-            break
-    return "::".join(parts) or ("operator new" if symbol.startswith(("_Znw", "_Zna")) else symbol)
 
 
 def _on_integers(code: FunctionWriter, instruction: LlvmInstruction, symbol: str) -> None:
