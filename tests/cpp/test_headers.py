@@ -13,6 +13,7 @@ KERNEL = """using namespace AscendC;
 using namespace AscendC::Reg;
 constexpr DivConfig EXACT{DivAlgo::PRECISION_0ULP_FTZ_FALSE};
 constexpr DivSpecificMode EXACT_MODE{MaskMergeMode::ZEROING, false, DivAlgo::PRECISION_0ULP_FTZ_FALSE};
+using Tensor = const LocalTensor<float>&;
 constexpr BinaryConfig FIRST{0};
 constexpr CastTrait ODD_LANES{RegLayout::ONE, SatMode::NO_SAT, MaskMergeMode::ZEROING, RoundMode::CAST_FLOOR};
 constexpr auto UPDATE = PostLiteral::POST_MODE_UPDATE;
@@ -43,6 +44,9 @@ def bits(c):
 TENSOR_FORMS = {
     "Sub(b, a, c, 100)": lambda a, b, c: ac.sub(b, a, c, 100),
     "Sub(b, a, c, 40, 2, {1, 1, 2, 8, 8, 16})": lambda a, b, c: ac.sub(b, a, c, 40, 2, BINARY),
+    "void (*call)(Tensor, Tensor, Tensor, const int32_t&) = Mul; call(b, a, c, 100)": (
+        lambda a, b, c: ac.mul(b, a, c, 100)
+    ),
     "Abs(b, a, words, 2, {1, 2, 8, 16})": lambda a, b, c: ac.abs(b, a, [0xF0F0, 0], 2, UNARY),
     "SetVectorMask<float>(9); Relu<float, false>(b, a, MASK_PLACEHOLDER, 2, {1, 2, 8, 16}); ResetMask()": (
         lambda a, b, c: (ac.set_vector_mask(9, dtype=F32), ac.relu(b, a, 0, 2, UNARY, False), ac.reset_mask())

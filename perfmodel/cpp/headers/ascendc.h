@@ -23,5 +23,6 @@
 #include "register_accesses.h"
 #include "library_tilings.h"
 #include "library.h"
+#include "function_pointers.h"
 #include "simt.h"
 #include "intrinsics.h"

@@ -57,6 +57,8 @@ PM_INLINE void PRINTF(const char* format, Values... values) { pm::print(format, 
 // Without the attribute, a call with a format alone would go to the printf of <cstdio>, which a program includes.
 PM_INLINE void printf(const char* format) __attribute__((enable_if(true, ""))) { pm::print(format); }
 
+#define ASSERT_MSG(...)  // A build for the device drops this check.
+
 namespace AscendC {
 using ::printf, ::PRINTF;
 
