@@ -39,7 +39,7 @@ def _golden(words: list[str]) -> str | dict[str, str]:
 
 def main(arguments: argparse.Namespace) -> int:
     parameters = given_parameters(arguments)
-    if not parameters and not arguments.input and names_operator(arguments.kernel):
+    if not parameters and not arguments.input and names_operator(arguments.kernel, {"sources": arguments.sources}):
         return list_operator(arguments.kernel, arguments.sources or (), arguments.device, as_object=arguments.json)
     keywords: dict[str, Any] = {"data": not arguments.timing_only, "verify": not arguments.no_verify}
     keywords |= {"rule": arguments.rule, "seed": arguments.seed, **given_options(arguments)}

@@ -113,6 +113,12 @@ def test_a_function_that_no_source_defines_matters_only_if_it_is_called(edited):
         tiling_of(folder, x="f32:8", bias="f32:8")
 
 
+def test_a_neighbour_that_is_not_named_as_a_dependency_is_found(edited):
+    edited("math/scale_add/CMakeLists.txt", " DEPENDENCIES splitting", "")
+    declared = "struct Shares { int64_t cores, perCore; };\nShares ShareAmongCores(int64_t, int64_t);"
+    assert tiling_of(edited(TILING, '#include "math/splitting/op_host/splitting.h"', declared)).cores == 64
+
+
 def test_a_shared_file_that_does_not_compile_is_named_until_it_is_mended(edited):
     folder = edited("math/splitting/op_host/splitting.cpp", "return {", "retrun {").parent / "scale_add"
     with pytest.raises(pm.InputError, match=r"(?s)ShareAmongCores.*splitting.cpp does not compile"):

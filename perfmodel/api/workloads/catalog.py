@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 import pkgutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,12 +27,15 @@ def built_in_names() -> list[str]:
     return sorted(module.name for module in modules if not module.name.startswith("_"))
 
 
-def names_operator(spec: object, values: Iterable[Any] = ()) -> bool:
-    """A built-in kernel keeps its name beside a folder of the same, unless one of the `values` describes a tensor."""
+def names_operator(spec: object, keywords: Mapping[str, Any] | None = None) -> bool:
+    """A built-in kernel keeps its name beside a folder of the same, unless the keywords are an operator's."""
     if not isinstance(spec, str | os.PathLike):
         return hasattr(spec, "definition")
     if isinstance(spec, str) and spec.lower() in built_in_names():
-        return os.path.isdir(spec) and any(isinstance(value, str) and ":" in value for value in values)
+        given = keywords or {}
+        values = (item for value in given.values() for item in (value if isinstance(value, list) else [value]))
+        has_tensor = any(isinstance(value, str) and ":" in value for value in values)
+        return os.path.isdir(spec) and (has_tensor or bool(given.get("sources")))
     path = os.path.expanduser(spec)
     before_name = path.rpartition(":")[0] or path
     is_file = before_name.endswith(".py") or os.path.isfile(before_name)
@@ -42,8 +45,7 @@ def names_operator(spec: object, values: Iterable[Any] = ()) -> bool:
 def find_runnable(spec: Any, keywords: Mapping[str, Any]) -> tuple[Workload | OperatorWorkload, dict[str, Any]]:
     """A workload or an operator, and the keywords that are left once an operator has taken its `sources`."""
     keywords = dict(keywords)
-    listed = (item for value in keywords.values() for item in (value if isinstance(value, list) else [value]))
-    if not names_operator(spec, listed):
+    if not names_operator(spec, keywords):
         return find_workload(os.fspath(spec) if isinstance(spec, os.PathLike) else spec), keywords
     from perfmodel.api.operators.workload import OperatorWorkload
 

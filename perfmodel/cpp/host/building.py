@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
@@ -149,20 +149,24 @@ class _HostBuild:
 
     def _sources_for(self, symbols: Sequence[str], objects: Sequence[ObjectFile], tried: set[Path]) -> list[Path]:
         """For each symbol, the nearest file that has not been tried and seems to define it."""
-        untried = [file for file in self._candidates(objects) if file not in tried]
         headers = {header.stem: header for header in _headers_of(objects)}
 
         def own_header(file: Path) -> str:
             return self.text_of(headers[file.stem]) if file.stem in headers else ""
 
-        wanted: list[Path] = []
-        for symbol in symbols:
-            found = (
-                file for file in (*wanted, *untried) if seems_to_define(self.text_of(file), own_header(file), symbol)
-            )
-            if (file := next(found, None)) and file not in wanted:
-                wanted.append(file)
-        return wanted
+        def first_for_each(files: Iterable[Path]) -> list[Path]:
+            untried, wanted = [file for file in files if file not in tried], list[Path]()
+            for symbol in symbols:
+                found = (
+                    file
+                    for file in (*wanted, *untried)
+                    if seems_to_define(self.text_of(file), own_header(file), symbol)
+                )
+                if (file := next(found, None)) and file not in wanted:
+                    wanted.append(file)
+            return wanted
+
+        return first_for_each(self._candidates(objects)) or first_for_each(self.folder.neighbours_sources)
 
     def _candidates(self, objects: Sequence[ObjectFile]) -> list[Path]:
         beside_headers = sorted({header.parent for header in _headers_of(objects)})

@@ -157,6 +157,13 @@ class OperatorFolder:
                 if not _FOR_OTHER_CALLERS.search(file.name):
                     yield file
 
+    @property
+    def neighbours_sources(self) -> Iterator[Path]:
+        """A library links all its operators' host code together, so one may call another's without naming it."""
+        for host in sorted(self.library.glob("*/*/op_host")) if self.library else ():
+            if host.parent not in (self.path, self.original):
+                yield from (*cpp_files(host), *cpp_files(host / self.architecture.folder))
+
     @cached_property
     def own_include_dirs(self) -> list[Path]:
         """A library builds all its tilings as one target, so each sees its dependencies' folders too."""
