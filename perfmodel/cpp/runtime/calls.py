@@ -57,7 +57,7 @@ class _Members(dict[int, Any]):
         self._enum = enum.type
         room, _, name = enum.python.rpartition(".")
         rooms = [namespace[room]] if room else [ascendc, reg]
-        classes = (getattr(each, name or enum.type.name, None) for each in rooms)
+        classes = (vars(each).get(name or enum.type.name) for each in rooms)
         self._classes = [each for each in classes if isinstance(each, type) and issubclass(each, Enum)]
         for name, value in enum.type.enumerators.items():
             for found in (each[name] for each in self._classes if name in each.__members__):

@@ -30,10 +30,17 @@ from perfmodel.model.errors import Finding, KernelError, merge_findings
 __all__ = ["Bytes", "record_compiled", "unsupported_calls"]
 
 _loaded: WeakKeyDictionary[Executable, LoadedKernel] = WeakKeyDictionary()
+_findings: WeakKeyDictionary[Executable, list[Finding]] = WeakKeyDictionary()
 
 
 def unsupported_calls(executable: Executable) -> list[Finding]:
     """Faults for all that the entry can reach and the model lacks, and warnings about how the code is written."""
+    if executable not in _findings:
+        _findings[executable] = _static_findings(executable)
+    return _findings[executable].copy()
+
+
+def _static_findings(executable: Executable) -> list[Finding]:
     source, calls = executable.source, Calls(executable.source)
     lacking = [(source.site(word).text, word) for word in executable.unsupported]
     lacking += [(name, word) for word in source.calls() for name in calls.lacking(source.site(word))]

@@ -30,9 +30,7 @@ def _in_cpp(match: re.Match[str]) -> str:
         return f"Reg::{_camel_case(word[4:])}"
     if any(word in fields.__annotations__ for fields in _FIELDS):
         return word[0] + _camel_case(word)[1:]
-    return (
-        _camel_case(word) if any(callable(getattr(owner, word, None)) for owner in (ascendc, reg, *_CLASSES)) else word
-    )
+    return _camel_case(word) if any(word in dir(owner) for owner in (ascendc, reg, *_CLASSES)) else word
 
 
 def with_cpp_names(commands: Sequence[Command]) -> list[Command]:
