@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from perfmodel.model.device import DEFAULT_DEVICE, Device, load_device
 from perfmodel.model.dtypes import Array, as_dtype, complex64
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.model.program import GlobalArray
+from perfmodel.model.thread_calls import MOST_BLOCKS
 from perfmodel.model.whole_numbers import whole_number
 
 
@@ -42,6 +44,10 @@ class Options:
     asc_reserved_ubuf: bool = True
     vf_stack_reserved_ubuf: bool = True
     """False is the compiler's option `--cce-disable-` of the same name, which frees that part of the reserved UB."""
+    threads: int | tuple[int, ...] | None = None
+    """For a pure SIMT kernel: the threads of a block, along up to three axes. `cores` then gives its blocks so."""
+    dynamic_ub_bytes: int | None = None
+    """The size of a C++ kernel's `extern __ubuf__` arrays."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "device", load_device(self.device))
@@ -51,6 +57,10 @@ class Options:
             if getattr(self, name) not in (True, False):
                 raise InputError(f"{name} must be true or false, not {getattr(self, name)!r}")
         whole_number("max_commands", self.max_commands)
+        if self.threads is not None:
+            object.__setattr__(self, "threads", three_axes("threads", self.threads))
+        if self.dynamic_ub_bytes is not None:
+            whole_number("dynamic_ub_bytes", self.dynamic_ub_bytes, 0)
 
     @classmethod
     def of(cls, given: dict[str, Any], *others: str) -> Options:
@@ -68,7 +78,21 @@ def checked_cores(cores: Any, device: Device) -> int:
     return int(cores)
 
 
-def launch(kernel: Callable[..., Any], *args: Any, cores: int = 1, tiling_key: int = 0, **options: Any) -> Run:
+def three_axes(name: str, sizes: Any) -> tuple[int, ...]:
+    """As C++'s `dim3` has them."""
+    given = list(sizes) if isinstance(sizes, tuple | list) else [sizes]
+    if not 1 <= len(given) <= 3:
+        raise InputError(f"{name} takes a number, or up to three of them, not {sizes!r}")
+    return *(whole_number(name, size) for size in given), *[1] * (3 - len(given))
+
+
+def checked_grid(blocks: Any) -> tuple[int, ...]:
+    if prod(grid := three_axes("cores", blocks)) > MOST_BLOCKS:
+        raise InputError(f"the grid has {prod(grid):,} blocks, and can have at most {MOST_BLOCKS:,}")
+    return grid
+
+
+def launch(kernel: Callable[..., Any], *args: Any, cores: Any = 1, tiling_key: int = 0, **options: Any) -> Run:
     """Runs `kernel(*args)` on each of `cores` cores. NumPy arrays are global memory, written in place.
 
     Raises `KernelError` if the kernel has a fault. For the other keywords, see `Options`.
@@ -134,9 +158,15 @@ def execute(
 ) -> Run:
     """A run with all its findings, faults included. Raises `KernelError` only if a fault stopped a core."""
     device: Device = options.device
+    grid = checked_grid(cores) if options.threads else None
+    if grid and not hasattr(kernel, "__record__"):
+        raise InputError("threads= is for a pure SIMT kernel, which is written in C++")
     setup = Setup(
         device=device,
-        cores=checked_cores(cores, device),
+        cores=min(prod(grid), device.chip.cores) if grid else checked_cores(cores, device),
+        grid=grid,
+        threads=three_axes("threads", options.threads) if grid else None,
+        dynamic_ub_bytes=options.dynamic_ub_bytes,
         saturate=options.saturate,
         tiling_key=whole_number("tiling_key", tiling_key, 0),
         max_commands=options.max_commands,

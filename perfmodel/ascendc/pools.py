@@ -10,6 +10,7 @@ from perfmodel.ascendc.allocation import BufferSource
 from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.enums import TPosition
 from perfmodel.ascendc.local_tensor import LocalTensor
+from perfmodel.engine.record.core import current
 from perfmodel.model.dtypes import DType
 
 Hardware = Enum("Hardware", "GM UB L1 L0A L0B L0C BIAS FIXBUF", start=0)
@@ -23,12 +24,12 @@ class TBufPool(BufferSource):
 
 
 class LocalMemAllocator:
-    """Hands out tensors from address 0 upwards, in kernels that have no `TPipe`."""
+    """Hands out tensors from the start of UB upwards, in kernels that have no `TPipe`."""
 
     def __init__(self, hard: Hardware = Hardware.UB) -> None:
         if hard is not Hardware.UB:
             raise unsupported(f"a vector core allocates only UB, not {hard}")
-        self._top = 0
+        self._top = current().ub.static_bytes
 
     def alloc(self, *args: Any, **keywords: Any) -> LocalTensor:
         """`alloc(pos, data_type, tile_size)` as in pyasc, or `alloc(dtype, tile_size)`, which pads to whole blocks."""

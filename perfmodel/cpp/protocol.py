@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from enum import IntEnum, auto
 
 from perfmodel.engine.native.context import RAGGED_TAGS
@@ -23,6 +24,8 @@ class PointerKind(IntEnum):
     GM = 4
     UB = 5
     """The id is that of the call that returned the tensor, or zero for a bare address."""
+    THREAD = 6
+    """A SIMT thread's own variables."""
 
 
 class Event(IntEnum):
@@ -64,6 +67,8 @@ class Problem(IntEnum):
     TRAP = auto()
     UNREACHABLE = auto()
     UNSUPPORTED = auto()
+    OF_THREAD = auto()
+    """See `simt.protocol.ThreadProblem`."""
 
 
 class Mark(IntEnum):
@@ -135,7 +140,11 @@ class LaunchWord(IntEnum):
     SHARED = auto()
     """The bodies of vector scopes, and strings. Each starts with its length."""
     ENDED = auto()
-    """How many cores have reached the kernel's end."""
+    """How many cores, and blocks of threads, have reached their end."""
+    UB_VARIABLES = auto()
+    """They are every core's first tensors."""
+    THREADS = auto()
+    """The state of the launch's SIMT threads."""
     COUNT = auto()
 
 
@@ -153,7 +162,10 @@ def split_pointer(word: int) -> tuple[int, int, int]:
 def header() -> str:
     lines = [f"constexpr int OFFSET_BITS = {OFFSET_BITS}, ID_BITS = {ID_BITS}, EVENT_BITS = {EVENT_BITS};"]
     lines.append(f"constexpr int FIRST_UNDEFINED_TAG = {RAGGED_TAGS.stop};")
-    for enum in (PointerKind, Event, Problem, Mark, CoreWord, GmWord, LaunchWord):
+    return "\n".join([*lines, *cpp_enums(PointerKind, Event, Problem, Mark, CoreWord, GmWord, LaunchWord), ""])
+
+
+def cpp_enums(*enums: type[IntEnum]) -> Iterator[str]:
+    for enum in enums:
         members = ", ".join(f"{member.name} = {member.value}" for member in enum)
-        lines.append(f"namespace {enum.__name__} {{ enum : unsigned long long {{ {members} }}; }}")
-    return "\n".join(lines) + "\n"
+        yield f"namespace {enum.__name__} {{ enum : unsigned long long {{ {members} }}; }}"

@@ -20,6 +20,7 @@ from perfmodel.engine.timing.simulation import Conditions, simulate
 from perfmodel.model.errors import Finding, KernelError, merge_findings
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.program import GlobalArray, ScalarAccess
+from perfmodel.model.thread_calls import ThreadCall
 from perfmodel.model.timeline import Timeline
 
 
@@ -70,15 +71,15 @@ def run_stages(
     finally:
         replayed = finish_replay()
     findings = [*checks.ordering(gm), *recording.findings, *replayed, *checks.contents(gm), *_caveats(timeline)]
-    update_undefined_ranges(gm, checks.accesses)
-    return Execution(timeline, checks.accesses, _presented(findings), recording.left_lockstep)
+    update_undefined_ranges(gm, checks.all_stores)
+    return Execution(timeline, checks.all_stores, _presented(findings), recording.left_lockstep)
 
 
 def _raise_why_stopped(recording: Recording, setup: Setup, gm: GlobalMemory) -> NoReturn:
     """If the kernel has read values, a race may have given it the one that it stumbled over."""
     races = []
     commands = (command for program in recording.programs for command in program.commands)
-    if any(type(command) is ScalarAccess and not command.writes for command in commands):
+    if any(type(c) is ThreadCall or type(c) is ScalarAccess and not c.writes for c in commands):
         ordering = Checks(recording.programs, gm.arrays, setup.device, auto_sync=setup.auto_sync).ordering()
         races = [finding for finding in ordering if finding.severity == "fault"]
     if recording.exception is None:

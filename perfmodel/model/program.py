@@ -17,6 +17,7 @@ from perfmodel.model.handovers import CoreSignal, CoreWait
 from perfmodel.model.intervals import Span
 from perfmodel.model.nd_loads import NdLoad
 from perfmodel.model.pipes import Pipe
+from perfmodel.model.thread_calls import ThreadCall
 from perfmodel.model.vector.trace import Binding
 
 
@@ -300,6 +301,7 @@ class TakeSlot(NamedTuple):
 Command = (
     Copy
     | Call
+    | ThreadCall
     | ScalarAccess
     | CacheFlush
     | SetFlag
@@ -341,12 +343,15 @@ def operand_count(command: Command) -> int:
 
 def stored_arrays(commands: Iterable[Command]) -> set[int]:
     """The indices of the arrays that these commands write to."""
-    return {
-        command.array
-        for command in commands
-        if (type(command) is Copy and command.writes_gm) or (type(command) is ScalarAccess and command.writes)
-        if command.array is not None
-    }
+    stored: set[int] = set()
+    for command in commands:
+        if type(command) is ThreadCall:
+            stored |= command.work.stored
+        elif type(command) is Copy:
+            stored.update([command.array] * command.writes_gm)
+        elif type(command) is ScalarAccess and command.writes and command.array is not None:
+            stored.add(command.array)
+    return stored
 
 
 IndexLogs = dict[int, set[bytes]]
@@ -373,6 +378,10 @@ class Program:
         """The command after each `sync_all`, and the end."""
         syncs = [index + 1 for index, command in enumerate(self.commands) if type(command) is SyncAll]
         return [*syncs, len(self.commands)]
+
+    @cached_property
+    def has_threads(self) -> bool:
+        return ThreadCall in map(type, self.commands)
 
     def add_index_logs(self, logs: IndexLogs) -> None:
         for call, own in logs.items():

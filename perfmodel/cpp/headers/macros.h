@@ -42,9 +42,6 @@
 #define __host_aicore__
 #define __mix__(...)
 #define __schedmode__(...)
-#define __launch_bounds__(...)
-#define __maxnreg__(...)
-#define LAUNCH_BOUND(...)
 #define __kfc_workspace__
 #define __no_simd_vf_fusion__
 #define __disable_kernel_type_autoinfer__

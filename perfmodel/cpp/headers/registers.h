@@ -103,11 +103,13 @@ struct dim3 {
 using cce::dim3;
 
 // A first argument of type dim3 starts that many threads.
+namespace pm {
+template <auto function, typename... Arguments> PM_INLINE void run_threads(dim3 threads, Arguments... arguments);
+}
 template <auto function, typename First = void, typename... Rest> constexpr bool __starts_threads = __is_same(std::decay_t<First>, dim3);
 template <auto function, typename... Arguments> PM_INLINE void asc_vf_call(Arguments&&... arguments) {
     if constexpr (__starts_threads<function, Arguments...>) {
-        __pm_unsupported("asc_vf_call of SIMT threads");
-        [](dim3, auto&&... rest) { function(rest...); }(arguments...);
+        pm::run_threads<function>(arguments...);
     } else {
         function(arguments...);
     }

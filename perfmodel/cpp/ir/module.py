@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from perfmodel.cpp.ir.parser import LlvmInstruction, LlvmOperand, Parser, unescaped
 from perfmodel.cpp.ir.types import Type
@@ -19,6 +19,8 @@ _GLOBAL = re.compile(rf"^(@{NAME}) = (.*)$", re.MULTILINE)
 _LABEL = re.compile(rf"({NAME}):")
 _STATEMENT = re.compile(rf"  (?:(%{NAME}) = )?(.*?)((?:, ![\w.]+ !\d+)*)")
 _ATTACHMENT = re.compile(r"!(dbg|llvm\.loop) (!\d+)")
+_ACCESS = re.compile(r"(?:load|store) (volatile )?.*, align (\d+)$")
+_IN_UB = re.compile(r'^[a-z_ ]*addrspace\(6\) |, section "ub"')
 _SWITCH_CASES = re.compile(r"\[\n.*?\n  \]", re.DOTALL)
 _MANGLED_PART = re.compile(r"St|[KVROL]|(\d+)")
 _ANNOTATION = re.compile(rf"\{{ ptr @({NAME}), ptr (@{NAME}),")
@@ -97,10 +99,33 @@ class Module:
     def function_names(self) -> list[str]:
         return list(self._definitions)
 
+    @property
+    def global_names(self) -> list[str]:
+        return list(self._global_texts)
+
     def is_writable(self, name: str) -> bool:
         """Whether the module defines a variable of this name that is not constant."""
         variable = self.variable(name)
         return bool(variable and variable.initial and not variable.is_constant)
+
+    def ub_alignment(self, name: str) -> int | None:
+        """None unless it is a variable in UB."""
+        text = self._global_texts.get(name, "")
+        return int(re.findall(r", align (\d+)", f", align 1{text}")[-1]) if _IN_UB.search(text) else None
+
+    def annotations(self, function: str) -> dict[str, list[int]]:
+        """The texts of its `annotate` attributes, each with the numbers that follow it."""
+
+        def contents(name: object) -> Any:
+            variable = self.variable(name) if type(name) is str else None
+            return variable.initial.value if variable and variable.initial else None
+
+        entries = (entry.value for entry in contents("@llvm.global.annotations") or ())
+        return {
+            contents(text.value).rstrip(b"\0").decode(): [number.value for number in contents(numbers.value) or ()]
+            for target, text, _, _, numbers in entries
+            if target.value == function
+        }
 
     def defines(self, name: str) -> bool:
         return name in self._definitions
@@ -131,8 +156,11 @@ class Module:
         result, text, attached = statement[1] or "", statement[2], _attached(statement[3])
         parsed = self._instructions.get(text)
         if parsed is None:
-            parsed = self._instructions[text] = self.parser(text).instruction()
-        return LlvmInstruction(*parsed[:5], result, attached.get("dbg", ""), attached.get("llvm.loop", ""))
+            parsed = self.parser(text).instruction()
+            if access := _ACCESS.match(text):
+                parsed = parsed._replace(alignment=int(access[2]), is_volatile=bool(access[1]))
+            self._instructions[text] = parsed
+        return LlvmInstruction(*parsed[:5], result, attached.get("dbg", ""), attached.get("llvm.loop", ""), *parsed[8:])
 
 
 def _attached(text: str) -> dict[str, str]:

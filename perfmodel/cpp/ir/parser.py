@@ -46,6 +46,9 @@ class LlvmInstruction(NamedTuple):
     location: str = ""
     loop: str = ""
     """On the branch that closes a loop of the source: that loop's metadata."""
+    alignment: int = 1
+    is_volatile: bool = False
+    """These two are for a load or a store."""
 
 
 def unescaped(quoted: str) -> bytes:

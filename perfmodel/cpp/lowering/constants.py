@@ -7,16 +7,20 @@ from perfmodel.cpp.ir.module import Module
 from perfmodel.cpp.ir.parser import LlvmInstruction, LlvmOperand
 from perfmodel.cpp.ir.types import Type
 from perfmodel.cpp.lowering.sites import SourceMap, SourceVariable
+from perfmodel.cpp.lowering.ub_variables import UbLayout
 from perfmodel.cpp.protocol import PointerKind, pointer_to, split_pointer
+from perfmodel.cpp.simt.protocol import BUILT_INS
 from perfmodel.model.errors import InputError
 
 MOST_GLOBAL_BYTES = 1 << 22
 
 
 class Constants:
-    def __init__(self, module: Module, info: DebugInfo, source: SourceMap) -> None:
-        self._module, self._info, self._source = module, info, source
-        self._addresses: dict[str, int] = {}
+    def __init__(self, module: Module, info: DebugInfo, source: SourceMap, ub: UbLayout) -> None:
+        self._module, self._info, self._source, self._ub = module, info, source, ub
+        self._addresses = {f"@{name}": pointer_to(PointerKind.THREAD, index) for index, name in enumerate(BUILT_INS)}
+        self._addresses = {name: word for name, word in self._addresses.items() if not module.is_writable(name)}
+        self._addresses |= ub.pointers
         self._undefined: dict[int, str] = {}
         self.image = bytearray()
         self.variables: list[tuple[int, int, bool, int]] = []
@@ -66,8 +70,8 @@ class Constants:
             return first + element_offset(expression)[0]
         if expression.opcode == "inttoptr" and expression.type.address_space:
             return pointer_to(PointerKind.UB, 0) + first
-        if expression.opcode == "ptrtoint" and expression.operands[0].type.address_space:
-            return first % pointer_to(PointerKind.UB, 0)
+        if expression.opcode == "ptrtoint":
+            return self._ub.as_integer(first)
         return {"add": first + sum(others), "sub": first - sum(others), "xor": first ^ sum(others)}.get(
             expression.opcode, first
         )

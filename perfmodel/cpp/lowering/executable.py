@@ -13,7 +13,10 @@ from perfmodel.cpp.lowering.functions import Instrumenter, own_name, signature
 from perfmodel.cpp.lowering.preparation import prepared
 from perfmodel.cpp.lowering.reach import Reach
 from perfmodel.cpp.lowering.sites import ARGUMENT_BYTES, ENTRY, EntryParameter, Executable, SourceMap
+from perfmodel.cpp.lowering.ub_variables import UbLayout
 from perfmodel.cpp.lowering.writer import ModuleWriter
+from perfmodel.cpp.simt.building import build_thread_code
+from perfmodel.cpp.simt.starting import divided, grid_start
 from perfmodel.engine.native.compiler import host, object_code
 from perfmodel.model.errors import Finding, InputError
 
@@ -30,12 +33,20 @@ def build_executable(ir_text: str, symbol: str) -> Executable:
         raise InputError(f"the compiler left out {symbol}; mark the entry __global__")
     entry = module.function(name)
     start, parameters = _start(entry, Subprogram(info, entry.debug, symbol))
-    reach, constants = Reach(module, start), Constants(module, info, source)
+    reach, is_grid = Reach(module, start), "pm.grid" in module.annotations(name)
+    if is_grid:
+        start = grid_start(start, entry)
+        reach.functions[start.name] = start
+    ub = UbLayout(module, info, reach.names)
+    constants, division = Constants(module, info, source, ub), divided(reach, [start.name, *reach.initialisers])
     unit = ModuleWriter(module, info, reach, source, constants, unset)
-    parts = [Instrumenter(unit, function).text() for function in reach.functions.values()]
+    parts = [
+        Instrumenter(unit, function).text() for name, function in reach.functions.items() if name in division.scalar
+    ]
+    threads = build_thread_code(unit, division, is_grid=is_grid) if division.entries else None
     for callers in source.callers.values():
         callers.sort()
-    parts += [_function_table(unit), _entry(reach), *unit.declarations.values()]
+    parts += [_function_table(unit), _entry(reach, start.name), *unit.declarations.values()]
     return Executable(
         machine_code=object_code("\n".join(parts)),
         largest_frame=_STACK_BYTES_OF_A_VALUE * max(part.count("\n") for part in parts),
@@ -45,6 +56,9 @@ def build_executable(ir_text: str, symbol: str) -> Executable:
         variables=constants.variables,
         unsupported=unit.unsupported,
         findings=_loop_findings(unit),
+        ub_variables=ub.variables,
+        static_ub_bytes=ub.static_bytes,
+        threads=threads,
     )
 
 
@@ -57,7 +71,7 @@ def build_key() -> list[str]:
 
 def build_files() -> list[Path]:
     room = Path(__file__).parents[1]
-    return [room / "protocol.py", *room.glob("ir/*.py"), *room.glob("lowering/*.py")]
+    return [room / "protocol.py", *room.glob("ir/*.py"), *room.glob("lowering/*.py"), *room.glob("simt/*.py")]
 
 
 def _start(entry: LlvmFunction, described: Subprogram) -> tuple[LlvmFunction, list[EntryParameter]]:
@@ -104,7 +118,7 @@ def _function_table(unit: ModuleWriter) -> str:
     return f"@functions = private global [{len(words)} x i64] [{', '.join(words)}]"
 
 
-def _entry(reach: Reach) -> str:
+def _entry(reach: Reach, start: str) -> str:
     calls = [f"call void {own_name(name)}(ptr %core)" for name in reach.initialisers]
-    calls.append(f"call void {own_name(_START)}(ptr %core, i64 %arguments)")
+    calls.append(f"call void {own_name(start)}(ptr %core, i64 %arguments)")
     return "\n".join([f"define void @{ENTRY}(ptr %core, i64 %arguments) nounwind {{", *calls, "ret void", "}"])

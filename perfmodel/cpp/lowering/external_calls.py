@@ -11,10 +11,11 @@ from perfmodel.cpp.lowering import accesses, primitives
 from perfmodel.cpp.lowering.casts import rounded, saturated, widened
 from perfmodel.cpp.lowering.writer import FunctionWriter, ShadowedScalar, UnsupportedCode, constant, scalar_type
 from perfmodel.cpp.protocol import Problem
+from perfmodel.cpp.simt import starting
 
 _TYPE_SUFFIXES = re.compile(r"(\.(v\d+)?(i|f|bf|p)\d+)+$")
 _MATHS = re.compile(
-    r"(a?(sin|cos|tan)h?|atan2|cbrt|ceil|copysign|erfc?|exp(2|m1)?|fabs|fdim|floor|fma|fmax|fmin|fmod|hypot|ilogb|ldexp"
+    r"(a?(sin|cos|tan)h?|atan2|cbrt|ceil|copysign|erfc?|exp(2|m1)?|fabs|fdim|floor|fma|fmax|fmin|fmod|hypot|ilogb|[jy]n|ldexp"
     r"|l{0,2}(rint|round)|log(10|1p|2|b)?|nearbyint|nextafter|pow|remainder|scalbn|sqrt|[lt]gamma|trunc)(?P<single>f?)"
 )
 """The C library's functions on numbers alone."""
@@ -63,9 +64,9 @@ def _on_integers(code: FunctionWriter, instruction: LlvmInstruction, symbol: str
 
 def _maths(code: FunctionWriter, instruction: LlvmInstruction, function: str) -> None:
     arguments = [widened(code, code.scalar(operand), operand.type) for operand in instruction.operands[1:]]
-    if not arguments or arguments[0].type not in ("float", "double"):
+    own, to = next((each.type for each in arguments if each.type in ("float", "double")), ""), instruction.type
+    if not own:
         raise UnsupportedCode(f"{function} of an integer")
-    own, to = arguments[0].type, instruction.type
     result = own if to.kind == "float" else to.name
     text = code.call(function + "f" * (own == "float"), result, arguments)
     text = rounded(code, ShadowedScalar(own, text), to) if to.kind == "float" else text
@@ -141,6 +142,7 @@ def _trap(code: FunctionWriter, instruction: LlvmInstruction) -> None:
 
 _HANDLERS: dict[str, Callable[[FunctionWriter, LlvmInstruction], None]] = {
     **primitives.HANDLERS,
+    **starting.HANDLERS,
     **dict.fromkeys(("llvm.memcpy", "llvm.memcpy.inline", "llvm.memmove", "memcpy", "memmove"), accesses.copy),
     **dict.fromkeys(("llvm.memset", "llvm.memset.inline", "memset"), accesses.fill),
     **dict.fromkeys(("llvm.fptosi.sat", "llvm.fptoui.sat"), _to_integer),

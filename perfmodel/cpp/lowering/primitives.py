@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from perfmodel.cpp.ir.parser import LlvmInstruction
@@ -106,6 +106,13 @@ def _call(code: FunctionWriter, instruction: LlvmInstruction, result: str = "") 
     else:
         answer = "0" if result == "none" else code.support("answer", code.site())
     code.define(instruction, [ShadowedScalar("i64", answer)])
+
+
+def call_language(code: FunctionWriter, form: str, words: Sequence[ShadowedScalar]) -> None:
+    """A call that no header spells out. `{*}` in the form stands for the words."""
+    arguments = [_logged(code, ArgumentKind.WORD, word) for word in words]
+    code.stack.append(form.replace("{*}", ", ".join(arguments)))
+    _call(code, LlvmInstruction("call"), "none")
 
 
 def _query(function: str, code: FunctionWriter, instruction: LlvmInstruction) -> None:

@@ -35,6 +35,11 @@ class Reach:
         """The functions that lead to a call of the kernel language."""
         self._number_contexts()
 
+    @property
+    def names(self) -> set[str]:
+        """Of all the functions and globals that it mentions."""
+        return self._seen
+
     def callee(self, instruction: LlvmInstruction) -> str:
         return self._module.resolved(name) if (name := callee_of(instruction)) else ""
 

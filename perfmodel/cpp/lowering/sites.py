@@ -127,6 +127,28 @@ class EntryParameter(NamedTuple):
     size: int
 
 
+class UbVariable(NamedTuple):
+    """A variable that is declared `__ubuf__`."""
+
+    name: str
+    address: int
+    size: int | None
+    """None for an `extern` array, which is the launch's dynamic UB."""
+    site: str
+
+
+class ThreadCode(NamedTuple):
+    """The functions that SIMT threads run."""
+
+    machine_code: bytes
+    largest_frame: int
+    weights: list[int]
+    """The instructions in each basic block."""
+    access_sites: int
+    is_grid: bool
+    """Whether the threads run the entry itself."""
+
+
 @dataclass(eq=False)
 class Executable:
     machine_code: bytes
@@ -141,3 +163,6 @@ class Executable:
     """The words of sites whose text says what is."""
     findings: list[tuple[int, Finding]]
     """About how the code is written. Each goes with the word of its site."""
+    ub_variables: list[UbVariable]
+    static_ub_bytes: int
+    threads: ThreadCode | None

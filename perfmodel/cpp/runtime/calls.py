@@ -79,6 +79,7 @@ class Calls:
         self._namespace: dict[str, Any] = {name: getattr(call_arguments, name) for name in _HELPERS.split()}
         self._namespace |= {"ac": ascendc, "reg": reg, "bool": bool, "float": float, "int": int, "__builtins__": {}}
         self._namespace["adapters"] = importlib.import_module(_ADAPTERS) if find_spec(_ADAPTERS) else None
+        self._namespace["threads"] = importlib.import_module("perfmodel.cpp.simt.calls")
         self._namespace["enums"] = [_Members(enum, self._namespace) for enum in source.enums]
         self._codes: dict[tuple[str, str, bool], PlayedCall] = {}
         self._played: dict[bool, dict[int, PlayedCall]] = {False: {}, True: {}}

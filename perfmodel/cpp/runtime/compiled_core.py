@@ -11,6 +11,8 @@ from perfmodel.cpp.protocol import EVENT_BITS, ID_BITS, Event, PointerKind, Prob
 from perfmodel.cpp.runtime import call_arguments
 from perfmodel.cpp.runtime.launch_state import LaunchState
 from perfmodel.cpp.runtime.played_core import PlayedCore
+from perfmodel.cpp.runtime.ub_variables import declare_ub_variables
+from perfmodel.cpp.simt.problems import thread_finding
 from perfmodel.engine.checks.undefined import scalar_read_finding, unwritten_read_finding
 from perfmodel.engine.record.per_core import LockstepGroup
 from perfmodel.model.dtypes import UNSIGNED, uint8
@@ -31,6 +33,8 @@ class CompiledCore(PlayedCore):
         """The line of each `SyncAll` so far."""
         self.answer: Any = None
         self.last_word = 0
+        for tensor in declare_ub_variables(self.ub, launch.ub_variables, launch.static_ub_bytes, launch.setup):
+            self._keep("tensor", tensor)
 
     def meet_other_cores(self, site: str) -> None:
         self.barriers.append(site)
@@ -110,6 +114,8 @@ class CompiledCore(PlayedCore):
         launch, site = self.launch, self.launch.calls.site(word)
         if problem == Problem.UNDEFINED_BYTES:
             finding = scalar_read_finding(details[0], site, self.buffers, self.stream.commands, launch.gm)
+        elif problem == Problem.OF_THREAD:
+            finding = thread_finding(self, site, details)
         elif problem == Problem.UNWRITTEN_BYTES:
             _, index, offset = split_pointer(details[0])
             finding = unwritten_read_finding(launch.gm.arrays[index], offset, site)

@@ -58,7 +58,7 @@ def record_compiled(executable: Executable, arguments: Sequence[Any], setup: Set
     if executable not in _loaded:
         _loaded[executable] = LoadedKernel(executable)
     launch = LaunchState(executable, _loaded[executable], arguments, setup, gm)
-    with closing(launch.machine):
+    with closing(launch):
         rounds = Rounds(launch)
         try:
             with endless_loops_stopped(setup.max_commands) as heartbeat:
@@ -69,7 +69,12 @@ def record_compiled(executable: Executable, arguments: Sequence[Any], setup: Set
             ) from None
         finally:
             _print_output(rounds.groups)
-    return _recording(rounds, gm)
+        races = (
+            launch.threads.finish(max((group.core.buffers for group in rounds.groups), key=len))
+            if launch.threads
+            else []
+        )
+    return _recording(rounds, gm, races)
 
 
 def _print_output(groups: list[AlikeCores]) -> None:
@@ -84,8 +89,8 @@ def _print_output(groups: list[AlikeCores]) -> None:
     sys.stdout.write("".join(text for core in sorted(output) for text in output[core]))
 
 
-def _recording(rounds: Rounds, gm: GlobalMemory) -> Recording:
-    recording, groups = Recording(), sorted(rounds.groups, key=lambda group: group.cores[0])
+def _recording(rounds: Rounds, gm: GlobalMemory, races: list[Finding]) -> Recording:
+    recording, groups = Recording(findings=races), sorted(rounds.groups, key=lambda group: group.cores[0])
     is_stopped = any(group.error for group in groups)
     for group in groups:
         core, cores, deadlock = group.core, group.cores, rounds.deadlock_of(group)

@@ -12,6 +12,8 @@ from perfmodel.cpp.runtime.entry_arguments import StartingMemory
 from perfmodel.cpp.runtime.machine import LinkedCode, Machine
 from perfmodel.cpp.runtime.problems import Problems
 from perfmodel.cpp.runtime.scopes import ScopeBody
+from perfmodel.cpp.simt.launch_threads import LaunchThreads
+from perfmodel.cpp.simt.limits import check_launch
 from perfmodel.engine.record.core import Setup
 from perfmodel.engine.replay.global_memory import GlobalMemory
 
@@ -39,20 +41,30 @@ class LoadedKernel:
 
 
 class LaunchState:
-    """Its machine must be closed."""
+    """It must be closed."""
 
     def __init__(
         self, executable: Executable, loaded: LoadedKernel, arguments: Sequence[Any], setup: Setup, gm: GlobalMemory
     ) -> None:
         self.source, self.calls, self.setup, self.gm = executable.source, loaded.calls, setup, gm
         self.start = StartingMemory(executable, arguments)
+        check_launch(executable, setup)
+        self.ub_variables, self.static_ub_bytes = executable.ub_variables, executable.static_ub_bytes
         self.machine = Machine(loaded.code, self.start, setup, gm)
         self.problems = Problems(self.source, self.calls, self.start, self.machine.origins)
+        self.threads = executable.threads and LaunchThreads(
+            executable, loaded.code, self.machine, self.calls, setup, gm
+        )
         self._loaded = loaded
         self._scopes: dict[tuple[int, int], TracedScope] = {}
 
     def origin_of(self, mark: int) -> str:
         return self.problems.origin_of(mark)
+
+    def close(self) -> None:
+        self.machine.close()
+        if self.threads:
+            self.threads.close()
 
     def scope(self, word: int, place: int) -> TracedScope:
         """By the first word of its log entry, and the place of its body."""

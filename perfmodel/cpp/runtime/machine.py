@@ -17,12 +17,14 @@ from perfmodel.cpp.cache import cached
 from perfmodel.cpp.lowering.sites import ENTRY, Executable
 from perfmodel.cpp.protocol import CoreWord, GmWord, LaunchWord, Mark
 from perfmodel.cpp.runtime.entry_arguments import StartingMemory
+from perfmodel.cpp.simt.protocol import header as threads_header
 from perfmodel.engine.native.compiler import host, linked
 from perfmodel.engine.record.core import Setup
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.model.dtypes import Array
 
 _SUPPORT = Path(__file__).parent / "support"
+_THREADS_SUPPORT = Path(__file__).parents[1] / "simt" / "support"
 _FLAGS = "-std=c++17 -O2 -nostdinc -fno-exceptions -fno-rtti -fno-stack-protector -fno-strict-aliasing"
 _FLAGS += " -fno-asynchronous-unwind-tables -ffp-contract=off" + (
     " -mno-stack-arg-probe" if sys.platform == "win32" else " -fPIC"
@@ -30,37 +32,38 @@ _FLAGS += " -fno-asynchronous-unwind-tables -ffp-contract=off" + (
 
 
 @cache
-def support_code() -> bytes:
-    """The same for every kernel, so it is compiled once."""
+def support_code(*, with_threads: bool = False) -> bytes:
+    """The same for every kernel, so it is compiled once. That of kernels with SIMT threads includes the other."""
+    source = _THREADS_SUPPORT / "threads.cpp" if with_threads else _SUPPORT / "support.cpp"
+    headers = {"protocol.h": protocol.header()} | ({"threads_protocol.h": threads_header()} if with_threads else {})
     flags = ["-target", host().triple, *_FLAGS.split()]
 
     def build(folder: Path) -> list[Path]:
-        (folder / "protocol.h").write_text(protocol.header())
+        for name, text in headers.items():
+            (folder / name).write_text(text)
         command = [
             *toolchain.zig("clang"),
             *flags,
-            "-I",
-            folder,
-            "-c",
-            _SUPPORT / "support.cpp",
-            "-o",
-            folder / "support.o",
+            *("-I", folder, "-I", _SUPPORT),
+            *("-c", source, "-o", folder / "support.o"),
         ]
         toolchain.run_compiler(command, "perfmodel's support code")
-        return list(_SUPPORT.iterdir())
+        return list({*_SUPPORT.iterdir(), *source.parent.iterdir()})
 
-    return (cached([toolchain.VERSION, flags, protocol.header(), _SUPPORT], build) / "support.o").read_bytes()
+    return (cached([toolchain.VERSION, flags, headers, source], build) / "support.o").read_bytes()
 
 
 class LinkedCode:
     def __init__(self, executable: Executable) -> None:
-        self._engine = linked([support_code(), executable.machine_code])
+        threads = executable.threads
+        shared = [support_code(with_threads=True), threads.machine_code] if threads else [support_code()]
+        self._engine = linked([*shared, executable.machine_code])
         self.entry: int = self._engine.get_function_address(ENTRY)
-        self.largest_frame = executable.largest_frame
-        self.new_launch, self.free_launch = self._function("pm_new_launch", 1), self._function("pm_free_launch", 1)
-        self.run_round, self.gather = self._function("pm_run_round", 4), self._function("pm_gather", 4)
+        self.largest_frame, self.ub_variables = executable.largest_frame, len(executable.ub_variables)
+        self.new_launch, self.free_launch = self.function("pm_new_launch", 1), self.function("pm_free_launch", 1)
+        self.run_round, self.gather = self.function("pm_run_round", 4), self.function("pm_gather", 4)
 
-    def _function(self, name: str, words: int) -> Any:
+    def function(self, name: str, words: int) -> Any:
         return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * words)(self._engine.get_function_address(name))
 
 
@@ -76,7 +79,7 @@ class Machine:
         words[LaunchWord.CORES], words[LaunchWord.TILING_KEY] = setup.cores, setup.tiling_key % (1 << 64)
         words[LaunchWord.HAS_DATA], words[LaunchWord.ARRAYS] = gm.has_data, len(gm.arrays)
         words[LaunchWord.ENTRY], words[LaunchWord.ARGUMENTS] = code.entry, start.arguments
-        words[LaunchWord.LARGEST_FRAME] = code.largest_frame
+        words[LaunchWord.LARGEST_FRAME], words[LaunchWord.UB_VARIABLES] = code.largest_frame, code.ub_variables
         words[LaunchWord.VARIABLE_COUNT], words[LaunchWord.IMAGE_SIZE] = len(start.variables), len(start.image) // 2
         for word, table in (
             (LaunchWord.CORE_WORDS, self.core_words),

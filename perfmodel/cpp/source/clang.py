@@ -138,7 +138,7 @@ def _flags(target: CompileTarget) -> list[str]:
 
 @cache
 def _headers_digest() -> str:
-    texts = [path.read_bytes() for path in sorted(HEADERS.glob("*.h"))]
+    texts = [path.read_bytes() for path in sorted(HEADERS.rglob("*.h"))]
     return f"{toolchain.VERSION} {HEADERS} {hashlib.sha256(b''.join(texts)).hexdigest()}"
 
 

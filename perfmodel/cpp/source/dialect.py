@@ -5,10 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator
 
-from perfmodel.cpp.source.text import Edit, SourceFile
+from perfmodel.cpp.source.text import Declaration, Edit, SourceFile
 
 _CORE_ATTRIBUTE = re.compile(r"(?<![\[\]])\[\s*(?:host\s*,\s*)?aicore\s*\](?=\s*(?:[A-Za-z_]|$))", re.MULTILINE)
-_UB_ARRAY = re.compile(r"(?<=[;{}])(\s*)(static\s+|extern\s+)?(?=__ubuf__\s[\w\s:<>]*\w\s*\[[^;=()]*\]\s*;)")
+_UB_ARRAY = re.compile(
+    r"(?<=[;{}])(\s*)(static\s+|extern\s+)?(?=(?:(?:__align__|alignas)\s*\(\w+\)|volatile|\s)*__ubuf__\s(?:(?:__align__|alignas)\s*\(\w+\)|[\w\s:<>,])*\w\s*(?:\[[^;={}]*\]\s*)?;)"
+)
+AS_GRID = """#undef __ubuf__
+#define __ubuf__
+#undef __global__
+#define __global__ PM_KERNEL __attribute__((annotate("pm.grid")))
+"""
+"""Goes before source in pure SIMT, where threads run the entry itself and any pointer may point to UB."""
 _UB_TEXT = re.compile(r'\b__ubuf__(?=\s+const\s+char\s*\*\s*\w+\s*=\s*")')
 _NULL = re.compile(r"(\b(?:define|ifdef|ifndef|undef|defined)\b[ \t(]*)?\b(NULL)\b")
 """The C library that clang brings defines it as `nullptr`. The vendor's is an integer, and operators rely on that."""
@@ -32,6 +40,17 @@ def missing_limits(code: str) -> Iterator[str]:
     for name, value in _LIMITS.items():
         if name in code and not re.search(rf"\b{name}\s*[={{](?!=)|\bdefine\s+{name}\b", code):
             yield f"#ifndef {name}\n#define {name} {value}\n#endif"
+
+
+def is_pure_simt(kernels: Collection[Declaration], files: Collection[SourceFile]) -> bool:
+    """The vendor's compiler is told by an option. Such source uses threads, and its kernels name no kind of core."""
+    kinds = words_that_mean("__aicore__ __vector__ __cube__ __mix__ __aiv__", files) | {"aicore"}
+    if not kernels or any(kinds.intersection(WORD.findall(kernel.head)) for kernel in kernels):
+        return False
+    text = "\n".join(file.text for file in files)
+    return "__simt_vf__" not in text and any(
+        sign in text for sign in ("threadIdx", "simt_api/", "blockIdx.", "asc_printf.h")
+    )
 
 
 def words_that_mean(words: str, files: Collection[SourceFile]) -> set[str]:

@@ -45,6 +45,7 @@ class Snapshot:
     tests_tiling_key: bool
     """Whether the preprocessor needs the key, so that each key must be compiled by itself."""
     branches_on_tiling_key: bool
+    is_pure_simt: bool
 
     @classmethod
     def take(cls, source: KernelSource) -> Snapshot:
@@ -63,6 +64,7 @@ class Snapshot:
         definitions = "\n".join([*dialect.missing_limits(code), _tiling_definitions(source, texts, code)])
         return cls(
             source=source,
+            is_pure_simt=dialect.is_pure_simt(kernels, files),
             files=texts,
             definitions=definitions,
             tiling_names=frozenset([UNNAMED, *_NAMED_AS_TILING.findall(code)]),
@@ -85,6 +87,7 @@ class Snapshot:
     def unit(self, target: CompileTarget, *, before: str = "", after: str = "") -> TranslationUnit:
         """`before` and `after` are C++ to go around the kernel's file."""
         macros = [f"#undef {name.partition('(')[0]}\n#define {name} {text}" for name, text in self.source.defines]
+        macros += [dialect.AS_GRID] * self.is_pure_simt
         text = "\n".join([*macros, before, self.definitions, f'#include "{next(iter(self.files))}"', after])
         return TranslationUnit(self.source.path, text, self.files, self.source.include_dirs, target)
 

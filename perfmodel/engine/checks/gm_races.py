@@ -17,7 +17,9 @@ from perfmodel.model.dtypes import Array, as_dtype
 from perfmodel.model.errors import Finding
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.intervals import any_overlap, covered_before, pieces
+from perfmodel.model.pipes import V
 from perfmodel.model.program import Command, Copy, GlobalArray, ScalarAccess
+from perfmodel.model.thread_calls import ThreadCall
 
 
 class _Harm(IntEnum):
@@ -131,6 +133,8 @@ class _Search:
         for number in np.flatnonzero(np.bincount(programs)).tolist():
             own = on_one_core[programs == number]
             ordered[own] |= self._precedences[number].holds(table.command[first[own]], table.command[second[own]])
+        # Only SIMT threads reach GM from this pipe, and they were checked against each other as they ran.
+        ordered |= (table.pipe[first] == V) & (table.pipe[second] == V)
         return ordered
 
     def _harm(self, first: Array, second: Array, lows: Array, highs: Array, may_agree: Array) -> Array:
@@ -188,7 +192,9 @@ class _Search:
         array, on_one_core = self._arrays[table.array[a]], table.core[a] == table.core[b]
         place = f"element {(address - array.base) // array.dtype.size:,} of '{array.name}'"
         sides = [(self._command(row), bool(table.writes[row])) for row in (a, b)]
-        locations = tuple(dict.fromkeys(command.site for command, _ in sides))
+        calls = ((command.work, writes) for command, writes in sides if type(command) is ThreadCall)
+        inner = [work.site_touching(address - array.base, writes, array.index) for work, writes in calls]
+        locations = tuple(dict.fromkeys([*(command.site for command, _ in sides), *filter(None, inner)]))
         if harm is _Harm.ROUNDING:
             fix = "add pipe_barrier(PipeID.PIPE_MTE3) between them" if on_one_core else "sum in a workspace instead"
             message = (
@@ -197,7 +203,7 @@ class _Search:
             )
             return Finding("atomic_order", message, locations, "warning")
         if on_one_core:
-            return race_within_core(self._precedences[0].program.pipes, sides, place, 1, ())
+            return race_within_core(self._precedences[0].program.pipes, sides, place, 1, inner)
         first, second = (
             f"core {table.core[row]} {'atomically updates' if table.atomic[row] else verb(table.writes[row]) + 's'}"
             for row in (a, b)

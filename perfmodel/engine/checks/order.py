@@ -22,12 +22,15 @@ from perfmodel.model.program import (
     SyncAll,
     WaitFlag,
 )
+from perfmodel.model.thread_calls import ThreadCall
 
 
 def ub_footprint(command: Command) -> tuple[list[Span], list[Span]]:
     """The UB bytes that an operation reads, and those it writes."""
     if type(command) is Call:
         return command.binding.reads, command.binding.writes
+    if type(command) is ThreadCall:
+        return command.work.reads, command.work.writes
     if type(command) is Copy:
         return (command.ub_spans, []) if command.writes_gm else ([], command.ub_spans)
     if type(command) is ScalarAccess and command.array is None:
@@ -94,7 +97,7 @@ def order_of(program: Program, *, auto_sync: bool) -> Order:
             else:
                 known[pipe] = _with(known[pipe], pipe, issued[pipe])
             clock = known[pipe]
-        elif isinstance(command, Copy | Call | ScalarAccess):
+        elif isinstance(command, Copy | Call | ScalarAccess | ThreadCall):
             number = issued[pipe]
             issued[pipe] += 1
             if watches and isinstance(command, ScalarAccess):

@@ -23,6 +23,7 @@ from perfmodel.model.device import Device
 from perfmodel.model.errors import Finding
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.program import GlobalArray, Program
+from perfmodel.model.thread_accesses import with_rivals_of_copies, with_thread_stores
 
 
 class Checks:
@@ -34,12 +35,18 @@ class Checks:
         self._programs, self._arrays, self._device, self._auto_sync = programs, arrays, device, auto_sync
         self.orders = [order_of(program, auto_sync=auto_sync) for program in programs]
         self.accesses = GmAccesses.of(programs, arrays)
+        self._rivals = with_rivals_of_copies(self.accesses, programs, arrays)
         self._precedences = [Precedence(*pair, auto_sync=auto_sync) for pair in zip(programs, self.orders, strict=True)]
         self._across = OrderAcrossCores.of(self._precedences)
 
     @cached_property
+    def all_stores(self) -> GmAccesses:
+        """The accesses, and with them the stores of SIMT threads."""
+        return with_thread_stores(self.accesses, self._programs, self._arrays)
+
+    @cached_property
     def _possible_gm_races(self) -> list[Finding]:
-        return gm_races(self.accesses, self._precedences, self._across, self._arrays)
+        return gm_races(self._rivals, self._precedences, self._across, self._arrays)
 
     def contested_arrays(self) -> set[int]:
         """The indices of the arrays whose result may depend on the order in which the cores run."""
@@ -51,12 +58,12 @@ class Checks:
         """Races and missing flushes. They come first, since curing them often removes the other findings."""
         in_gm = self._possible_gm_races
         if in_gm and gm is not None and gm.has_data:
-            in_gm = gm_races(self.accesses, self._precedences, self._across, self._arrays, gm)
+            in_gm = gm_races(self._rivals, self._precedences, self._across, self._arrays, gm)
         line_bytes = self._device.scalar.cache_line_bytes
         return [
             *(finding for each in self._precedences for finding in self._within_core(each)),
             *in_gm,
-            *scalar_cache_findings(self.accesses, self._precedences, self._across, self._arrays, line_bytes),
+            *scalar_cache_findings(self._rivals, self._precedences, self._across, self._arrays, line_bytes),
             *stale_nd_loads(self.accesses, self._programs, self._arrays),
         ]
 
@@ -67,6 +74,6 @@ class Checks:
     def contents(self, gm: GlobalMemory) -> list[Finding]:
         """Undefined and unwritten bytes in the arrays, once the replay has ended."""
         return [
-            *stored_undefined(gm, self.accesses, self._programs),
-            *never_written(self._arrays, self.accesses, self._programs, has_data=gm.has_data),
+            *stored_undefined(gm, self.all_stores, self._programs),
+            *never_written(self._arrays, self.all_stores, self._programs, has_data=gm.has_data),
         ]

@@ -58,7 +58,7 @@ def reserved_ub_findings(
     ]
     faults = []
     for (start, end), usual_size, users, action, option in uses:
-        victim = _first_to_write(distinct, start, end) if users else None
+        victim = first_to_write(distinct, start, end) if users else None
         for site, name in users.items():
             if start == end and usual_size:
                 faults.append(Finding(_KIND, f"{name} {action}, which {option} takes away", (site,)))
@@ -79,7 +79,7 @@ def reserved_ub_findings(
         yield Finding(_KIND, message, tuple(dict.fromkeys(buffer.site for buffer in over)), "warning")
 
 
-def _first_to_write(commands: Sequence[Command], start: int, end: int) -> tuple[Command, int] | None:
+def first_to_write(commands: Sequence[Command], start: int, end: int) -> tuple[Command, int] | None:
     """The first command that writes any of these bytes, and the first such byte."""
     for command in commands:
         for low, high in possible_footprint(command)[1]:

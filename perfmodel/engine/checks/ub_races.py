@@ -14,6 +14,7 @@ from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import Finding, on_cores
 from perfmodel.model.intervals import Span, Strided, conflicts, counted, union
 from perfmodel.model.program import Call, Command, Copy, describe_address
+from perfmodel.model.thread_calls import ThreadCall
 
 _Row = tuple[int, int, int, int, int]
 """The columns of `Strided`, and whether the bytes are written."""
@@ -100,6 +101,7 @@ def _races(precedence: Precedence, indexed: _Indexed | None) -> Iterator[Finding
         a, b = (program.commands[precedence.operations[operation]] for operation in operations)
         sides = [(a, bool(first_writes)), (b, bool(second_writes))]
         inner = [command.binding.site_touching(address, writes) for command, writes in sides if type(command) is Call]
+        inner += [c.work.site_touching(address, writes) for c, writes in sides if type(c) is ThreadCall]
         finding = race_within_core(program.pipes, sides, describe_address(program.buffers, address), count, inner)
         if a.pipe == b.pipe:
             on_one_pipe.append(on_cores(finding, program.cores))

@@ -28,7 +28,7 @@ _BEFORE_ANY_STORE = "before anything was stored there; the device does not clear
 def scalar_read_finding(
     tag: int, site: str, buffers: Sequence[Buffer], commands: Sequence[Command], gm: GlobalMemory
 ) -> Finding:
-    origin, sites, severity = _origin(tag, buffers, commands, gm)
+    origin, sites, severity = origin_of_undefined(tag, buffers, commands, gm)
     return Finding("undefined_output", f"get_value reads {origin}", (site, *sites), severity)
 
 
@@ -54,7 +54,7 @@ def stored_undefined(gm: GlobalMemory, accesses: GmAccesses, programs: Sequence[
             rows = np.unique(stores.rows_at(array.base + offsets))
             row = stores.rows_at(array.base + offsets[:1])[0]
             program = programs[stores.program[row]]
-            origin, sites, severity = _origin(tag, program.buffers, program.commands, gm)
+            origin, sites, severity = origin_of_undefined(tag, program.buffers, program.commands, gm)
             where = _elements(offsets // array.dtype.size) if gm.has_data else "some elements"
             verb = "holds" if where.startswith("element ") else "hold"
             yield Finding(
@@ -67,7 +67,7 @@ def stored_undefined(gm: GlobalMemory, accesses: GmAccesses, programs: Sequence[
             )
 
 
-def _origin(
+def origin_of_undefined(
     tag: int, buffers: Sequence[Buffer], commands: Sequence[Command], gm: GlobalMemory
 ) -> tuple[str, tuple[str, ...], Severity]:
     """Words for where an undefined byte came from, the lines concerned, and how bad it is."""

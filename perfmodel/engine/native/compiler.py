@@ -70,13 +70,13 @@ def optimised_text(text: str, passes: Sequence[str]) -> str:
         return str(module)
 
 
-def object_code(text: str) -> bytes:
-    """A module compiled for this machine with little optimisation, for `linked` to load."""
+def object_code(text: str, passes: Sequence[str] = ("dead_code_elimination",), effort: int = 0) -> bytes:
+    """A module compiled for this machine, by default with little optimisation, for `linked` to load."""
     with _lock:
-        machine, module = _machine(host(), effort=0), _llvm().parse_assembly(text)
+        machine, module = _machine(host(), effort), _llvm().parse_assembly(text)
         module.triple, module.data_layout = host().triple, str(machine.target_data)
         module.verify()
-        _run_passes(module, machine, ("dead_code_elimination",))
+        _run_passes(module, machine, passes)
         return bytes(machine.emit_object(module))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from perfmodel.engine.checks.order import possible_footprint
 from perfmodel.engine.checks.reserved_ub import ReservedUb, reserved_ub_findings
+from perfmodel.engine.checks.threads_cache import overwritten_cache
 from perfmodel.engine.record.modes import Modes
 from perfmodel.engine.record.stream import Stream
 from perfmodel.engine.record.sync import CoreSync
@@ -38,6 +39,10 @@ class Setup:
     lockstep: bool = True
     asc_reserved_ubuf: bool = True
     vf_stack_reserved_ubuf: bool = True
+    grid: tuple[int, ...] | None = None
+    threads: tuple[int, ...] | None = None
+    """For a pure SIMT kernel: its blocks, and the threads of each, along three axes."""
+    dynamic_ub_bytes: int | None = None
     buffer_names: BufferNames = field(default_factory=dict)
 
 
@@ -96,6 +101,8 @@ class Core:
         self.stream.findings += reserved_ub_findings(
             reserved, ub.chip, ub.buffers, self.stream.commands, ub.scratch_users, self._spills
         )
+        cache_start = reserved.start - setup.device.simt.cache_bytes
+        self.stream.findings += overwritten_cache(self.stream.commands, ub.buffers, cache_start, ub.chip.ub_total_bytes)
 
     def _spills(self, call: Call) -> bool:
         return function_time(call.binding, self.setup.device.vector).spills > 0

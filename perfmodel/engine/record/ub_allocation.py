@@ -29,6 +29,8 @@ class CoreUb:
     def __init__(self, chip: Chip, sync: CoreSync, reported: list[Finding], names: BufferNames) -> None:
         self.chip, self.sync, self.reported, self._names = chip, sync, reported, names
         self.buffers: list[Buffer] = []
+        self.static_bytes = 0
+        """Of the variables that a C++ kernel declares in UB. All that is allocated comes after them."""
         self.queues: dict[int, Queue] = {}
         """By the index of their buffers."""
         self.tpipe: Region | None = None
@@ -48,7 +50,7 @@ class CoreUb:
         if self.tpipe is not None and not self.tpipe.is_destroyed:
             self.tpipe.destroy(site, drains=True)
         self.sync.return_all_ids()
-        self.tpipe = Region(self, owner, 0, None, self.sync.figures.slots)
+        self.tpipe = Region(self, owner, self.static_bytes, None, self.sync.figures.slots)
         return self.tpipe
 
     def has_buffer_at(self, address: int, size: int) -> bool:

@@ -90,6 +90,9 @@ class GlobalMemory:
             return 0
         return int(self._unwritten_notes.setdefault((copy.array, copy.site), np.zeros(1, np.int64)).ctypes.data)
 
+    def note_unwritten_read(self, index: int, site: str) -> None:
+        self._unwritten_notes.setdefault((index, site), np.zeros(1, np.int64))[0] = 1
+
     def reads_of_unwritten(self) -> list[tuple[GlobalArray, str]]:
         """The array and the line of every copy that read bytes which nothing had been stored to."""
         return [(self.arrays[index], site) for (index, site), note in self._unwritten_notes.items() if note[0]]

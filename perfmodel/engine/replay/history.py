@@ -14,7 +14,7 @@ DISPUTED = 128
 """The order of the stores within one phase mattered: they wrote different values, or their sum was rounded."""
 _ONE_TERM = 64
 """An atomic sum has a single term so far. A second one gives the same result in either order."""
-_PHASES = 63
+PHASES = 63
 BEFORE_LAUNCH = _ONE_TERM
 """The host or an earlier launch stored it. That belongs to no phase."""
 _LANES = 32
@@ -30,7 +30,7 @@ def _in_blocks(size: Value) -> Iterator[tuple[Value, int]]:
 
 def _this_phase(history: Value) -> Value:
     phase = history.code.context.word(Word.PHASE)
-    return (phase - phase / _PHASES * _PHASES + 1).to("u8")
+    return (phase - phase / PHASES * PHASES + 1).to("u8")
 
 
 def note_store(history: Value, target: Value, source: Value, size: Value) -> None:
@@ -39,7 +39,7 @@ def note_store(history: Value, target: Value, source: Value, size: Value) -> Non
     for offset, lanes in _in_blocks(size):
         before, old, new = ((place + offset).load("u8", lanes) for place in (history, target, source))
         now = phase.splat(lanes)
-        is_disputed = (before & _PHASES).equals(now) & old.differs(new)
+        is_disputed = (before & PHASES).equals(now) & old.differs(new)
         (history + offset).store(before & DISPUTED | is_disputed.choose(now | DISPUTED, now))
 
 

@@ -74,17 +74,21 @@ def _nd_load_cycles(load: NdLoad, unit: NdDma) -> float:
 
 
 def _price(pipe: int, traffic: Traffic, least: Array, cores: int, device: Device) -> tuple[MemoryDemand, CopyCosts]:
-    copies, memory, (l2, fetched, written) = device.copies, device.memory, traffic
+    copies, (l2, fetched, _) = device.copies, traffic
     if not device.stores_to_gm(pipe):
         moving = fetched / copies.load_miss_rate + (l2 - fetched) / copies.load_hit_rate
         latency = np.where(fetched > 0, copies.load_miss_latency, copies.load_hit_latency)
     else:
         moving, latency = l2 / copies.store_rate, np.full(len(l2), copies.store_latency)
-    demand = MemoryDemand(
+    return memory_demand(traffic, cores, device), CopyCosts(np.maximum(moving, least).tolist(), latency.tolist())
+
+
+def memory_demand(traffic: Traffic, cores: int, device: Device) -> MemoryDemand:
+    memory, (l2, fetched, written) = device.memory, traffic
+    return MemoryDemand(
         hbm_bytes=(fetched + written) * cores,
         l2_bytes=l2 * cores,
         hbm_cycles=(fetched + written * memory.hbm_write_cost) * (cores / memory.hbm_rate),
         l2_cycles=l2 * (cores / memory.l2_rate),
         hbm_written=written * cores,
     )
-    return demand, CopyCosts(np.maximum(moving, least).tolist(), latency.tolist())

@@ -81,7 +81,7 @@ class PipeProcesses:
             self._shared.env.process(
                 self._copies(pipe, costs[pipe], is_load, cold_cycles * is_load)
                 if pipe in costs
-                else self._vector(pipe, functions[pipe])
+                else (self._threads if self._group.tracks[pipe].demand else self._vector)(pipe, functions[pipe])
             )
 
     def _met(self, dependencies: Sequence[Dependency], time: float) -> float | simpy.Event:
@@ -129,6 +129,30 @@ class PipeProcesses:
             free -= function.overlap
             free = (ready if ready > free else free) + function.cycles
             finish(free)
+
+    def _threads(self, pipe: int, functions: Sequence[FunctionTime]) -> Process:
+        """A vector pipe that runs SIMT functions too. They ask the memory for all their lines when they start."""
+        memory, track, free = self._shared.memory, self._group.tracks[pipe], 0.0
+        assert track.demand is not None
+        columns = (functions, track.demand.hbm_cycles.tolist(), track.demand.l2_cycles.tolist())
+        for operation, function, hbm, l2 in zip(self._group.schedule.operations[pipe], *columns, strict=True):
+            while isinstance(ready := self._ready(operation), simpy.Event):
+                yield ready
+            hbm_start = l2_start = start = max(ready, free)
+            free = max(ready, free - function.overlap) + function.cycles
+            if l2:
+                batch = memory.batch_at(start)
+                hbm_ahead, l2_ahead = batch.hbm_cycles, batch.l2_cycles
+                batch.hbm_cycles, batch.l2_cycles = hbm_ahead + hbm, l2_ahead + l2
+                yield batch
+                if not batch.is_served:
+                    memory.serve(batch, start)
+                hbm_start, l2_start = batch.hbm_start + hbm_ahead if hbm else start, batch.l2_start + l2_ahead
+                free = max(free, batch.l2_start + batch.l2_cycles, (batch.hbm_start + batch.hbm_cycles) * bool(hbm))
+            track.start.append(start)
+            track.hbm_start.append(hbm_start)
+            track.l2_start.append(l2_start)
+            self._finished[pipe].advance(free)
 
     def _copies(self, pipe: int, costs: CopyCosts, is_load: bool, cold_cycles: float) -> Process:
         memory, track, finish = self._shared.memory, self._group.tracks[pipe], self._finished[pipe].advance

@@ -23,6 +23,7 @@ from perfmodel.model.program import (
     SetFlag,
     SyncAll,
 )
+from perfmodel.model.thread_calls import ThreadCall
 from perfmodel.model.timeline import Dependency, PipeOperation, ScalarSegment, Schedule
 
 _ROOM_TO_RESUME = 4
@@ -37,7 +38,7 @@ def scalar_cycles(command: Command, scalar: Scalar) -> float:
         return scalar.buffer_cycles * command.slots
     if isinstance(command, CoreSignal | CoreWait) and not command.channel:
         return 0.0  # It only marks the place of an access, which has its own cost.
-    return scalar.operation_cycles if isinstance(command, Copy | Call) else scalar.flag_cycles
+    return scalar.operation_cycles if isinstance(command, Copy | Call | ThreadCall) else scalar.flag_cycles
 
 
 def cache_misses(accesses: GmAccesses, rows: slice, cores: int, scalar: Scalar) -> dict[int, float]:
@@ -101,7 +102,7 @@ def schedule_of(
         pipe = command.pipe
         if type(command) is SetFlag or type(command) is ReleaseMutex:
             cycles += scalar.flag_cycles
-        elif type(command) is Copy or type(command) is Call:
+        elif type(command) is Copy or type(command) is Call or type(command) is ThreadCall:
             operations = issued[pipe]
             if len(operations) >= depth and (len(operations) - depth) % batch == 0:
                 stall(index, (Dependency(pipe, len(operations) - depth + batch, index),))

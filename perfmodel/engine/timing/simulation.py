@@ -9,6 +9,7 @@ from perfmodel.engine.timing.groups import groups_of, least_copy_cycles, wave_st
 from perfmodel.engine.timing.l2 import L2Contents, L2Start, Traffic, traffic_of
 from perfmodel.engine.timing.pipes import PipeProcesses, SharedResources
 from perfmodel.engine.timing.schedule import cache_misses, schedule_of
+from perfmodel.engine.timing.thread_calls import ASSUMED, PlannedGroup, with_thread_calls
 from perfmodel.engine.timing.vector_unit import ADDRESS_PERIOD, FunctionTime, time_function
 from perfmodel.model.device import Device
 from perfmodel.model.device.vector_unit import VectorUnit
@@ -41,7 +42,8 @@ def simulate(
     starts = wave_starts(max(max(program.cores) for program in programs) + 1, device, is_cold)
     edges = accesses.program.searchsorted(range(len(programs) + 1))
     least_cycles = least_copy_cycles(accesses, device)
-    planned, assumed = [], {"N-dimensional copies"} if accesses.nd_loads else set()
+    planned: list[PlannedGroup] = []
+    assumed = {"N-dimensional copies"} if accesses.nd_loads else set()
     for number, (program, order) in enumerate(zip(programs, orders, strict=True)):
         rows, cores = slice(edges[number], edges[number + 1]), len(program.cores)
         misses = cache_misses(accesses, rows, cores, device.scalar)
@@ -54,13 +56,17 @@ def simulate(
             column[rows].reshape(cores, -1) for column in (accesses.pipe, least_cycles, *traffic)
         )
         groups = groups_of(schedule, pipes[0], least[0], Traffic(*own_traffic), starts, device)
-        planned += [(group, functions, costs) for group, costs in groups]
+        if program.has_threads:
+            assumed.add(ASSUMED)
+            planned += with_thread_calls(groups, functions, device, conditions.l2_start)
+        else:
+            planned += [(group, functions, costs) for group, costs in groups]
     planned.sort(key=lambda plan: plan[0].cores[0])
 
     timed = [group for group, _, _ in planned]
     shared = SharedResources(device, timed)
-    for group, functions, costs in planned:
-        PipeProcesses(shared, group).start(functions, costs, launch.cold_load_cycles * is_cold)
+    for group, times, costs in planned:
+        PipeProcesses(shared, group).start(times, costs, launch.cold_load_cycles * is_cold)
     shared.env.run()
     # SimPy also returns when every process is blocked. The recorded order rules that out.
     assert all(len(group.tracks[S].end) == len(group.schedule.segments) for group in timed)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from perfmodel.model.device.figures import positive
+from perfmodel.model.device.simt import Simt
 from perfmodel.model.device.system import Accuracy, Copies, Launch, Memory, NdDma, Scalar, Sync
 from perfmodel.model.device.vector_unit import VectorUnit
 from perfmodel.model.errors import InputError, unknown_name
@@ -50,6 +51,7 @@ class Device:
     copies: Copies
     nd_dma: NdDma
     scalar: Scalar
+    simt: Simt
     sync: Sync
     launch: Launch
     vector: VectorUnit

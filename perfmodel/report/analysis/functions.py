@@ -40,7 +40,8 @@ def functions_of(timeline: Timeline) -> list[CalledFunction]:
         times = [cycles for pipe in pipes for cycles in exclusive_cycles(group.tracks[pipe]).tolist()]
         calls = [call for pipe in pipes for call in commands_on(group.schedule, pipe)]
         for call, cycles in zip(calls, times, strict=True):
-            assert type(call) is Call
+            if type(call) is not Call:
+                continue
             key = call.binding.trace, call.site
             function = found.get(key) or found.setdefault(key, CalledFunction(call))
             function.calls += cores

@@ -10,6 +10,7 @@ import numpy as np
 
 from perfmodel.engine.checks.order import ub_footprint
 from perfmodel.model.program import Buffer, Call, Command, Copy, InitBuffer, QueueStep, Slot, queue_step
+from perfmodel.model.thread_calls import ThreadCall
 from perfmodel.model.timeline import CoreGroup, Schedule
 from perfmodel.report.analysis.activity import Spans
 
@@ -42,7 +43,7 @@ def slot_uses(schedule: Schedule) -> dict[Slot, list[SlotUse]]:
     touched: dict[Command, list[Slot]] = {}
     allocated: set[Slot] = set()
     for command, number, clock in zip(program.commands, schedule.order.numbers, schedule.order.clocks, strict=True):
-        if type(command) is Copy or type(command) is Call:
+        if isinstance(command, Copy | Call | ThreadCall):
             if command not in touched:
                 touched[command] = _slots_under(command, live)
             for slot in touched[command]:

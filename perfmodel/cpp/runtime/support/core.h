@@ -47,11 +47,13 @@ struct Scope {
 };
 
 struct Launch;
+struct Thread;
 
 struct Core {
-    // Generated code reaches the first two directly.
+    // Generated code reaches the first three directly.
     Word context;  // Numbers the chain of calls that led to the current function.
     Word shadow;   // Of the value that was loaded last.
+    Thread* thread;  // The SIMT thread that is running.
     Launch* launch;
     Word index, *words, steps_left;
     Byte *stack, *stack_limit;

@@ -81,6 +81,7 @@ static Core* new_core(Launch* launch, Word index) {
     core->index = index;
     core->calls = 1;
     core->steps_left = STEPS_BETWEEN_PAUSES;
+    core->tensors = words[LaunchWord::UB_VARIABLES];
     core->words = (Word*)words[LaunchWord::CORE_WORDS] + index * CoreWord::COUNT;
     // A function checks the stack only once it has its frame, so there is room for one more beyond the limit.
     Word frame = words[LaunchWord::LARGEST_FRAME], margin = frame + SUPPORT_STACK_BYTES;

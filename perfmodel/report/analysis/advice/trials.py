@@ -12,7 +12,7 @@ from perfmodel.engine.checks.program_checks import Checks
 from perfmodel.engine.timing.simulation import Conditions, simulate
 from perfmodel.model.errors import Finding
 from perfmodel.model.gm_accesses import GmAccesses
-from perfmodel.model.pipes import S
+from perfmodel.model.pipes import S, V
 from perfmodel.model.program import Call, Command, Copy, GlobalArray, Order, Program, describe_address
 from perfmodel.model.timeline import Timeline
 from perfmodel.report.analysis.advice.more_cores import reduces, spread
@@ -133,6 +133,8 @@ def _more_cores(run: Baseline) -> Advice | None:
     working = [program for program in programs if any(type(c) in (Copy, Call) for c in program.commands)]
     used = sum(len(program.cores) for program in working)
     # Nothing tells how cores that hand over to each other would do so if there were more of them.
+    if any(program.has_threads for program in programs):  # Nor how threads would share out their work.
+        return None
     if not working or timeline.last_signals or not run.could_gain("hbm", "l2"):
         return None
     # Parts of a tile that is reduced must exchange their results through GM.
@@ -170,7 +172,7 @@ def _more_cores(run: Baseline) -> Advice | None:
 
 def _bypass_l2(run: Baseline) -> Advice | None:
     """Bypasses L2 for the arrays that are read once and never written, since they only push other lines out of it."""
-    accesses, timeline = run.accesses, run.timeline
+    accesses, timeline = run.accesses.where(np.flatnonzero(run.accesses.pipe != V)), run.timeline
     if run.usage.floors["hbm"] < _FAR_FROM_LIMIT * timeline.cycles:
         return None
     cached = (accesses.pipe != S) & ~accesses.writes & ~accesses.bypass_l2

@@ -1,0 +1,1 @@
+"""SIMT: functions that many threads run, each as machine code."""

@@ -1,0 +1,137 @@
+// The state of a launch's threads.
+#pragma once
+#include "support.cpp"
+#include "threads_protocol.h"
+
+#define HOT inline __attribute__((always_inline))
+
+constexpr Word LINE_BYTES = 128, MOST_POSITION_WORDS = 32, SAMPLED_ACCESSES = 64;
+
+template <typename T> T* zeroed(Word count = 1) { return (T*)calloc(count ? count : 1, sizeof(T)); }
+template <typename T> T least(T a, T b) { return a < b ? a : b; }
+template <typename T> T most(T a, T b) { return a < b ? b : a; }
+
+// The latest read or write of some bytes. A time of zero means that there was none. `sharing` is the greatest
+// `Distance` to the earlier ones that it stands for too.
+struct Touch { Word time : 20, block : 16, thread : 11, kind : 3, sharing : 2, site : 12; };
+constexpr Word LAST_TIME = (1 << 20) - 1, LAST_SITE = (1 << 12) - 1;
+
+// A bit for each byte that the running call has used in one way, and a bit for each line that has any.
+struct Footprint { Word *bytes, *lines, first_line, end_line; };
+
+// UB, or one array in GM.
+struct Space {
+    Word index, size, *description;
+    bool is_writable, starts_undefined, was_read_unwritten, has_lost_stores;
+    Space* owner;  // The space that keeps the touches of these bytes.
+    Word shift;    // A touch covers 1 << shift bytes, as few as the narrowest access so far.
+    Touch *reads, *writes;
+    Footprint footprints[GmUse::COUNT];
+    Word *fetched_lines, *dirtied_lines;
+};
+
+// One load, store or atomic operation in the code.
+struct AccessSite {
+    Word number;  // In `Threads::used_sites`, from 1.
+    Word located, width;
+    bool writes, is_atomic, is_in_turn;
+    bool precedes_atomic;  // A thread went on to update atomically what it read here.
+    // For the warp that is running: how often each lane came here, and the places of its first few accesses.
+    unsigned occurrences[LANES];
+    Word (*places)[LANES];
+    Word lowest, highest;
+};
+
+// What the accesses of a block are ordered by. Times count its barriers, warp operations and fences.
+struct BlockOrder {
+    Word time, barrier, released, released_in_block, settled, waits;
+    bool has_acquired;
+};
+
+// A stack, and the variables of the thread that runs on it.
+struct Fiber {
+    Byte *stack, *limit, *top;
+    Fiber* next_free;
+    List<Variable> variables;
+    List<Byte> bytes, shadows;
+};
+
+struct Block;
+
+struct Thread {
+    // Generated code reaches the first four directly.
+    unsigned* block_counts;  // Its lane's column of `Threads::block_counts`.
+    Byte* blocks_run;
+    Word depth;  // Of `position`.
+    unsigned built_ins[BUILT_INS][3];
+
+    Block* block;
+    Word number, last_read;
+    Fiber* fiber;
+    void* resume_at;
+    Word synced;  // The time of its latest warp operation.
+    bool has_acquired;
+
+    // Where it waits, and for a warp operation what it gives and gets.
+    Word waits_at, operation, operand, value, shadow;
+    Word position[MOST_POSITION_WORDS];
+    // To notice that it keeps reading one value.
+    Word polled_pointer, polled_value, reads_since, patience, polls;
+};
+
+// The sets of lanes in each state. A lane that is in none has ended.
+struct Warp {
+    unsigned ready, meeting, at_barrier, polling;
+    Word instructions, gm_loads;
+};
+
+struct Threads;
+
+// The block that one core is running.
+struct Block {
+    Threads* all;
+    Core* core;
+    void (*function)(Core*, Word);
+    Word argument, index, size, warp_count, current_warp, phase_byte;
+    unsigned built_ins[BUILT_INS][3];
+    BlockOrder* order;
+    void* home;
+    Word changes, changes_seen, idle_passes, polled_array;
+    Word counts[ThreadCount::COUNT];
+    Words ub_spans, gm_rows;
+    Warp warps[MOST_THREADS / LANES];
+    Thread threads[MOST_THREADS];
+    Block* next_free;
+};
+
+// All the unordered accesses of two sites to one space, with the first as an example.
+struct Race { Word space, offset, harm, distance, count, sides[2][5], cores[4]; };
+
+struct Threads {
+    Word *words, arrays, phase;
+    Space *spaces, ub;
+    List<Space*> used_spaces;
+    AccessSite* sites;
+    List<AccessSite*> used_sites, sites_in_turn;
+    BlockOrder* orders;
+    Word order_count;
+    unsigned* block_counts;  // For each basic block and lane of the running warp.
+    Byte* blocks_run;
+    Fiber* free_fibers;
+    Block* free_blocks;
+    List<Fiber*> fibers;
+    List<Block*> blocks;
+    Table race_numbers;
+    List<Race> races;
+    Words* records;  // For each core, the address of each of its calls' records. See `record_call`.
+    Words fresh_tags, results;
+    Word rows_left[2];  // For reads, and for writes.
+};
+
+inline Word thread_and_block(Thread* thread, Word problem) {
+    return problem | thread->number << 8 | thread->block->index << 24;
+}
+
+[[noreturn]] RARE inline void fail_thread(Thread* thread, Word site, Word problem, Word a = 0, Word b = 0) {
+    fail(thread->block->core, site, Problem::OF_THREAD, thread_and_block(thread, problem), a, b);
+}

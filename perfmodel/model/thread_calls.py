@@ -1,0 +1,97 @@
+"""What the threads of a SIMT function did. They run during the recording, and this is all that is kept."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import IntEnum, auto
+from typing import NamedTuple
+
+from perfmodel.model.dtypes import Array
+from perfmodel.model.intervals import Span
+
+WARP_LANES, MOST_THREADS, MOST_BLOCKS = 32, 2048, 65535
+
+
+class ThreadCount(IntEnum):
+    """What timing needs to know of one core's call. Instructions are those of a warp unless the name says otherwise."""
+
+    BLOCKS = 0
+    WARPS = auto()
+    BARRIERS = auto()
+    WARP_INSTRUCTIONS = auto()
+    THREAD_INSTRUCTIONS = auto()
+    LONGEST_WARP_INSTRUCTIONS = auto()
+    LONGEST_WARP_LOADS = auto()
+    """From GM. These two are summed over the blocks."""
+    UB_INSTRUCTIONS = auto()
+    UB_PASSES = auto()
+    """An instruction takes one, or more if its lanes want different words of one subbank."""
+    GM_INSTRUCTIONS = auto()
+    LOADED_LINES = auto()
+    STORED_LINES = auto()
+    """These two count the different lines of each instruction."""
+    GM_ATOMICS = auto()
+    """One for each lane."""
+    DISTINCT_LINES_READ = auto()
+    FETCHED_LINES = auto()
+    """Read before any other call of the launch used them."""
+    DIRTIED_LINES = auto()
+    """Written before any other call of the launch wrote them."""
+    COUNT = auto()
+
+
+class GmUse(IntEnum):
+    READ = 0
+    STORE = auto()
+    ATOMIC = auto()
+    COUNT = auto()
+    SOME_STORE = auto()
+    """For stores that were too scattered to have rows of their own: bytes that some call or copy has written."""
+
+
+class ThreadAccess(NamedTuple):
+    """A line at which threads load or store, and the bytes that it was seen to range over."""
+
+    site: str
+    array: int | None
+    """None for UB."""
+    writes: bool
+    start: int
+    end: int
+
+
+@dataclass(eq=False)
+class ThreadWork:
+    """One call, on all the cores that made it alike."""
+
+    function: str
+    threads: int
+    """In a block."""
+    cores: list[int]
+    counts: Array
+    """A row of `ThreadCount` for each core."""
+    reads: list[Span]
+    writes: list[Span]
+    """The bytes of UB, on any of the cores."""
+    gm_rows: Array
+    """Each has a core, an array, a `GmUse`, and the offset, the length, the pitch and the count of some runs of bytes.
+    Arrays that cannot be written are left out."""
+    stored: set[int]
+    """The arrays that it writes."""
+    accesses: list[ThreadAccess] = field(default_factory=list)
+    """Those of the whole launch."""
+
+    def site_touching(self, address: int, writes: bool, array: int | None = None) -> str:
+        """The line of a load or a store that is likely to have used that byte, if one is known."""
+        alike = [access for access in self.accesses if access.array == array and access.writes == writes]
+        nearest = min(alike, key=lambda access: max(access.start - address, address + 1 - access.end, 0), default=None)
+        return nearest.site if nearest else ""
+
+
+class ThreadCall(NamedTuple):
+    """A SIMT function, which is one operation of the vector pipe. In a grid it is all of a core's blocks."""
+
+    pipe: int
+    site: str
+    name: str
+    work: ThreadWork
