@@ -9,6 +9,10 @@ template <typename T> using __Global = const GlobalTensor<T>&;
 using __Scratch = __Local<uint8_t>;
 }
 
+// A field of a template's config, read while compiling. Clang can crash on the address of a config that is a static
+// variable of a template function.
+#define PM_CONSTANT(field) (decltype(field))std::integral_constant<decltype(field), field>::value
+
 namespace pm {
 // `kw::mode(value)` is the keyword argument `mode=value`.
 namespace kw {

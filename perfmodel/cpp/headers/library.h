@@ -40,14 +40,15 @@ PM_ALGORITHMS(Tanh, DEFAULT_TANH_CONFIG, INTRINSIC, SUBSECTION_COMPENSATION)
 PM_ALGORITHMS(Erf, defaultErfConfig, PADE_APPROXIMATION, SUBSECTION_POLYNOMIAL_APPROXIMATION)
 #define PM_BY_ALGORITHM(name, python, standard)                                                  \
     PM_FOUR_FORMS((PM_REUSING, const name##Config& config = standard), name, PM_ONE_SOURCE, src, \
-                  pm::call("ac.adv." #python, dst, src, count, scratch, reusesSource, pm::kw::algo(config.algo)))
+                  pm::call("ac.adv." #python, dst, src, count, scratch, reusesSource,             \
+                           pm::kw::algo(PM_CONSTANT(config.algo))))
 PM_BY_ALGORITHM(Tanh, tanh, DEFAULT_TANH_CONFIG) PM_BY_ALGORITHM(Erf, erf, defaultErfConfig)
 
 #define PM_REUSE_CONFIG(name, NAME, ...) \
     struct name##Config { bool isReuseSource; __VA_ARGS__ }; constexpr name##Config DEFAULT_##NAME##_CONFIG = {};
 PM_REUSE_CONFIG(Rint, RINT)
 PM_FOUR_FORMS((const RintConfig& config = DEFAULT_RINT_CONFIG, typename T), Rint, PM_ONE_SOURCE, src,
-              pm::call("ac.adv.rint", dst, src, count, scratch, config.isReuseSource))
+              pm::call("ac.adv.rint", dst, src, count, scratch, PM_CONSTANT(config.isReuseSource)))
 PM_FOUR_FORMS((typename T, bool precise = false, bool fast = false), Gelu, PM_ONE_SOURCE, src,
               pm::call("ac.adv.gelu", dst, src, count, scratch, pm::kw::high_precision(precise),
                        pm::kw::high_performance(fast)))

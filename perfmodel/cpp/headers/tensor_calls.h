@@ -94,11 +94,11 @@ PM_INLINE void AddDeqRelu(__Local<half> dst, __Local<int32_t> src0, __Local<int3
 #define PM_WITH_PRECISION(name, NAME, python, Params, operands, ...)                                             \
     template <typename T, const name##Config& config = DEFAULT_##NAME##_CONFIG>                                  \
     PM_INLINE void name(PM_SAME operands, int64_t count) {                                                       \
-        pm::call("ac." #python, __VA_ARGS__, count, pm::kw::algo(config.algo));                                  \
+        pm::call("ac." #python, __VA_ARGS__, count, pm::kw::algo(PM_CONSTANT(config.algo)));                     \
     }                                                                                                            \
     template <typename T, PM_SETS_MASK, const name##Config& config = DEFAULT_##NAME##_CONFIG, typename Mask>     \
     PM_INLINE void name(PM_SAME operands, PM_REPEATS(Params)) {                                                  \
-        pm::call("ac." #python, __VA_ARGS__, PM_REPEATED, pm::kw::algo(config.algo));                            \
+        pm::call("ac." #python, __VA_ARGS__, PM_REPEATED, pm::kw::algo(PM_CONSTANT(config.algo)));               \
     }
 #define PM_ELEMENTARY(name, NAME, python) PM_WITH_PRECISION(name, NAME, python, UnaryRepeatParams, PM_ONE_SOURCE, dst, src)
 PM_ELEMENTARY(Exp, EXP, exp) PM_ELEMENTARY(Ln, LN, ln) PM_ELEMENTARY(Sqrt, SQRT, sqrt) PM_ELEMENTARY(Rsqrt, RSQRT, rsqrt)
@@ -113,7 +113,7 @@ template <typename T, typename U> struct __ElementOf<LocalTensor<T>, LocalTensor
 template <typename A, typename B> using __Element = typename __ElementOf<A, B>::type;
 #define PM_EITHER_SCALAR pm::operand<__Element<A, B>>(src0), pm::operand<__Element<A, B>>(src1)
 #define PM_SCALAR_CONFIG const BinaryConfig& config = DEFAULT_BINARY_CONFIG
-#define PM_SCALAR_INDEX pm::kw::scalar_tensor_index(config.scalarTensorIndex)
+#define PM_SCALAR_INDEX pm::kw::scalar_tensor_index(PM_CONSTANT(config.scalarTensorIndex))
 #define PM_SCALAR_FORMS(name, python, ...)                                                                       \
     template <__VA_ARGS__, typename D, typename A, typename B>                                                   \
     PM_INLINE void name(__Local<D> dst, const A& src0, const B& src1, int64_t count) {                           \
