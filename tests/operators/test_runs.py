@@ -105,6 +105,16 @@ def test_an_output_that_is_an_input_leaves_the_callers_array_alone(library, dtyp
     assert np.flatnonzero(run.outputs["cache"].all(axis=1)).tolist() == [2, 7]
 
 
+def test_only_inputs_shaped_like_one_that_is_updated_in_place_may_be_stored_to(edited):
+    store = "DataCopy(to, buffer.Get<uint8_t>(), rowBytes);"
+    also_to_data = "Duplicate(buffer.Get<uint16_t>(), uint16_t(0), rowBytes / 2); PipeBarrier<PIPE_ALL>();"
+    also_to_data = f"{store} PipeBarrier<PIPE_ALL>(); {also_to_data} {store.replace('(to', '(from')}"
+    folder, rows = edited("cache/store_rows/op_kernel/store_rows.cpp", store, also_to_data), np.ones((2, 64), bool)
+    assert "input_updated" in kinds(pm.run(folder, cache="bool:2x64", data=rows, slots=[1, 0])) and rows.all()
+    with pytest.raises(pm.KernelError, match="read_only"):
+        pm.run(folder, cache="bool:3x64", data=rows, slots=[1, 0])
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory as Linux gives it")
 def test_a_huge_cache_takes_no_memory(library):
     script = f"""

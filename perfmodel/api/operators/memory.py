@@ -48,12 +48,27 @@ def _part(data: Array, tensor: TensorSpec) -> Array:
     return data.reshape(-1).view(np.uint8)[: tensor.nbytes].view(dtype.dtype).reshape(shape)
 
 
+def _state_inputs(call: OperatorCall) -> set[str]:
+    """The inputs that are not outputs and may still be updated: those shaped like one that is updated in place.
+
+    The vendor's optimisers return only the variable, and update its moments too.
+    """
+    inputs = {}
+    for each in call.definition.inputs:
+        items = call.inputs.get(each.name, ())
+        for name, item in zip(item_names(each, items), items, strict=True):
+            inputs[name] = item.shape, each.name in call.outputs or name in call.in_place.values()
+    updated = {shape for shape, is_output in inputs.values() if is_output}
+    return {name for name, (shape, is_output) in inputs.items() if shape in updated and not is_output}
+
+
 class OperatorMemory:
     """The arrays of one launch, and the addresses that the kernel's parameters get, up to its workspace."""
 
     def __init__(self, call: OperatorCall, workspace_bytes: int, device: Device, seed: int, *, data: bool) -> None:
         self._call, self._seed, self._has_data = call, seed, data
         self._check_fits(workspace_bytes, device)
+        self.state = _state_inputs(call)
         self.arrays: list[GlobalArray] = []
         self.addresses: list[GlobalAddress | None] = []
         self.outputs: dict[str, tuple[TensorSpec, GlobalArray]] = {}
@@ -115,14 +130,15 @@ class OperatorMemory:
         for name, item in zip(item_names(definition, items), items, strict=True):
             is_updated = definition.name in self._call.outputs or name in self._call.in_place.values()
             values = None if item.values is None else stored(item.values, item)
+            is_writable = is_updated or name in self.state
             if is_updated and not self._has_data:
                 values = None
             elif values is not None:
-                values = sparse_copy(values) if is_updated else values
+                values = sparse_copy(values) if is_writable else values
             elif self._has_data or not storage(item)[0].is_float or item.size <= 64:
                 # Even without data, a kernel may steer by its indices and its scalars.
                 values = stored(seeded_values(name, item, self._seed), item)
-            arrays.append(GlobalArray(name, *storage(item), item.nbytes, values, writable=is_updated))
+            arrays.append(GlobalArray(name, *storage(item), item.nbytes, values, writable=is_writable))
         self.arrays += arrays
         return arrays
 

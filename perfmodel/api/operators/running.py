@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from perfmodel.api.launching import Options, execute
 from perfmodel.api.operators.goldens.comparison import FinishedCall, Golden
 from perfmodel.api.operators.goldens.errors import GoldenBroken, GoldenUnavailable
 from perfmodel.api.operators.memory import OperatorMemory, with_seeded_values
 from perfmodel.api.operators.operator import Operator
+from perfmodel.api.operators.unused_outputs import excuse_unwritten, written_arrays
 from perfmodel.api.results import Run
 from perfmodel.cpp.host.program import HostTiling
 from perfmodel.cpp.operators.calls import OperatorCall
@@ -54,8 +53,10 @@ def run_call(
         raise KernelError([_with_workspace_hint(finding, asked, kept) for finding in error.findings]) from None
     run.name, run.parameters, run.outputs = operator.name, _parameters(call), memory.in_own_types(memory.results())
     run.reported = [_with_workspace_hint(finding, asked, kept) for finding in run.reported]
-    run.reported = list(_excusing_optional_outputs(run, call))
-    findings: list[Finding] = []
+    # An attribute often turns an optional output off.
+    optional = [each.name for each in call.definition.outputs if each.presence == "optional"]
+    excuse_unwritten(run, optional, "the optional output")
+    findings = list(_state_warnings(run, memory.state))
     if tiling.schedule_mode != _BATCH_MODE and not chosen.sets_batch_mode and tiling.cores > 1:
         findings += _schedule_mode_warning(run)
     if golden is not None and options.data:
@@ -87,14 +88,10 @@ def _with_workspace_hint(finding: Finding, asked: int, kept: int) -> Finding:
     return replace(finding, message=f"{finding.message}. {hint} (GetLibApiWorkSpaceSize)")
 
 
-def _excusing_optional_outputs(run: Run, call: OperatorCall) -> Iterator[Finding]:
-    """An attribute often turns an optional output off, so one that the kernel leaves wholly alone is no fault."""
-    written = {run.arrays[index].name for index in np.unique(run.accesses.array[run.accesses.writes])}
-    unused = [each.name for each in call.definition.outputs if each.presence == "optional" and each.name not in written]
-    for finding in run.reported:
-        name = next((name for name in unused if f"output '{name}' are never written" in finding.message), None)
-        message = f"the kernel never writes the optional output '{name}'"
-        yield Finding(finding.kind, message, severity="warning") if name else finding
+def _state_warnings(run: Run, state: Collection[str]) -> Iterator[Finding]:
+    for name in sorted(written_arrays(run).intersection(state)) if state else ():
+        message = f"the kernel updates the input '{name}', which is not among the outputs and so is not compared"
+        yield Finding("input_updated", message, severity="warning")
 
 
 def _schedule_mode_warning(run: Run) -> Iterator[Finding]:

@@ -21,7 +21,7 @@ from perfmodel.api.operators.goldens.hooks import hook_arguments, own_findings
 from perfmodel.api.operators.goldens.standards import Standard, standard_for
 from perfmodel.api.operators.memory import item_names
 from perfmodel.api.operators.operator import Operator
-from perfmodel.api.results import Run
+from perfmodel.api.operators.unused_outputs import excuse_unwritten
 from perfmodel.api.workloads.verification import concluded
 from perfmodel.cpp.operators.calls import OperatorCall, Tensors, TensorSpec
 from perfmodel.cpp.operators.definition import TensorDefinition
@@ -103,7 +103,9 @@ class GoldenFile:
                 findings = findings if self._compared(finished, standards, case, widen=True) else []
             finished.run.verdicts.update(verdicts if findings else {})
         compares_itself = self._assets.of_spec("compare") is not None
-        _excuse_unwritten(finished.run, even_in_part=compares_itself and not findings)
+        # A golden leaves out an output that means nothing in this call, and its own comparison may ignore a part.
+        unchecked, ignores_parts = finished.run.unchecked, compares_itself and not findings
+        excuse_unwritten(finished.run, unchecked, "the unchecked output", even_in_part=ignores_parts)
         if compares_itself:
             finished.run.verified = not findings
             return findings
@@ -139,20 +141,6 @@ class GoldenFile:
             warnings.simplefilter("ignore")
             with np.errstate(all="ignore"):
                 yield
-
-
-def _excuse_unwritten(run: Run, *, even_in_part: bool) -> None:
-    """A golden leaves out an output that means nothing in this call, so it is no fault if the kernel does so too.
-
-    An operator that makes its own comparison decides which part of each output counts.
-    """
-    gaps = [f"of output '{name}' are never written" for name in run.unchecked]
-
-    def is_excused(finding: Finding) -> bool:
-        has_stores = bool(finding.locations)
-        return any(gap in finding.message for gap in gaps) and (even_in_part or not has_stores)
-
-    run.reported = [replace(each, severity="warning") if is_excused(each) else each for each in run.reported]
 
 
 def _by_name(definitions: Sequence[TensorDefinition], tensors: Tensors, returned: Any) -> dict[str, Array]:
