@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
-from perfmodel.model.errors import KernelError
+from perfmodel.model.errors import Finding, KernelError
 from perfmodel.report.run_report import RunReport
 
 
@@ -33,3 +36,9 @@ class Run(RunReport):
         from perfmodel.report.views.report import notebook_html
 
         return notebook_html(self)
+
+
+def stopped_as_dict(findings: Sequence[Finding]) -> dict[str, Any]:
+    """What stands for `Run.to_dict` when a fault stopped the kernel, so that there is no run."""
+    unknown = dict.fromkeys(("task_us", "bound", "cores", "verified"))
+    return {**unknown, "verdicts": {}, "unchecked": [], "findings": [asdict(finding) for finding in findings]}

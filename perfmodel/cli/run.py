@@ -7,9 +7,9 @@ import json
 import os
 import sys
 from contextlib import redirect_stdout
-from dataclasses import asdict
 from typing import Any
 
+from perfmodel.api.results import stopped_as_dict
 from perfmodel.api.workloads.catalog import names_operator
 from perfmodel.api.workloads.running import run
 from perfmodel.cli import FAULT, FINE
@@ -58,12 +58,7 @@ def main(arguments: argparse.Namespace) -> int:
             result = run(arguments.kernel, **keywords)
     except KernelError as error:
         if error.run is None:
-            stopped: dict[str, Any] = dict.fromkeys(("task_us", "bound", "cores", "verified")) | {
-                "verdicts": {},
-                "unchecked": [],
-            }
-            findings = [asdict(finding) for finding in error.findings]
-            print(json.dumps({**stopped, "findings": findings}) if arguments.json else error)
+            print(json.dumps(stopped_as_dict(error.findings)) if arguments.json else error)
             if arguments.out is not None:
                 print(f"perfmodel: the kernel stopped, so nothing is written to {arguments.out}", file=sys.stderr)
             return FAULT

@@ -78,6 +78,9 @@ def test_the_command_line(capsys, tmp_path):
     assert main(["run", str(SAMPLE), "--out", str(tmp_path), "--", "tail", "--json"]) == 1
     assert "wrong at 4096" in capsys.readouterr().out
     assert [path.parent.name for path in sorted(tmp_path.glob("*/run.json"))] == ["launch-1", "launch-2"]
+    assert main(["run", str(SAMPLE), "--json", "--", "long"]) == 1
+    [stopped] = json.loads(capsys.readouterr().out)["launches"]
+    assert stopped["task_us"] is None and stopped["findings"][0]["kind"] == "out_of_bounds"
     for words, cause in ((["--timing-only"], "without data"), (["FACTOR=2"], "-D NAME=VALUE")):
         assert main(["run", str(SAMPLE), *words]) == 2
         assert cause in capsys.readouterr().err

@@ -30,6 +30,8 @@ _PARAMETER_TYPES = re.compile(r"\((?:[^()]|\([^()]*\))*\)$")
 class Launches:
     def __init__(self, sources: Sequence[KernelSource], memory: DeviceMemory, state: DeviceState) -> None:
         self.runs: list[Run] = []
+        self.stopped: str | None = None
+        """The kernel of a launch that could not run to its end."""
         self._sources, self._memory, self._state = sources, memory, state
         self._kernels: dict[tuple[int, str], SourceKernel] = {}
 
@@ -45,6 +47,7 @@ class Launches:
             cores, dynamic_ub = self._configured(entry, configuration)
             run = self._run(entry, self._kernel(source, entry, function[len(entry) :]), cores, arguments)
         except KernelError as error:
+            self.stopped = entry
             findings = [replace(each, locations=(*each.locations, site)) for each in error.findings]
             raise KernelError(findings) from None
         run.name = entry

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from perfmodel.api.launching import global_array
 from perfmodel.api.sequences import DeviceState, GmBlock
 from perfmodel.cpp.protocol import PointerKind, pointer_to, split_pointer
 from perfmodel.engine.host_memory import check_room
@@ -39,11 +40,9 @@ class DeviceBuffer:
     dtype: DType = uint8
 
     def as_array(self) -> GlobalArray:
-        name, size = self.name + " (freed)" * (self.freed_at is not None), self.data.nbytes
-        dtype = uint8 if size % self.dtype.size else self.dtype
-        is_workspace = "workspace" in name.lower().replace("_", "")
-        data = self.data.view(dtype.dtype)
-        return self.block.placed(GlobalArray(name, dtype, data.shape, size, data, is_workspace=is_workspace))
+        dtype = uint8 if self.data.nbytes % self.dtype.size else self.dtype
+        name = self.name if self.freed_at is None else f"{self.name} (freed)"
+        return self.block.placed(global_array(name, self.data.view(dtype.dtype)))
 
 
 class DeviceMemory:

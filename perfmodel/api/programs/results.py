@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from perfmodel.api.results import Run
+from perfmodel.api.results import Run, stopped_as_dict
 from perfmodel.model.errors import Finding, KernelError
 
 _MOST_SHOWN_IN_FULL = 8
@@ -26,6 +26,8 @@ class ProgramRun:
     """None if the program was stopped, because a launch could not go on."""
     findings: list[Finding]
     """What concerns the host's code, and what stopped a launch. Each launch has its own findings too."""
+    stopped_launch: tuple[str, Sequence[Finding]] | None = None
+    """The kernel that could not run to its end, and why. It is not among `launches`."""
 
     @property
     def task_us(self) -> float:
@@ -46,9 +48,10 @@ class ProgramRun:
 
     def to_dict(self) -> dict[str, Any]:
         """What `perfmodel run --json` prints."""
+        stopped = [{"kernel": name} | stopped_as_dict(why) for name, why in filter(None, [self.stopped_launch])]
         return {
             "program": self.path,
-            "launches": [run.to_dict() for run in self.launches],
+            "launches": [*(run.to_dict() for run in self.launches), *stopped],
             "task_us": self.task_us,
             "output": self.output,
             "exit_status": self.exit_status,

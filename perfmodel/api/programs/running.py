@@ -70,7 +70,8 @@ def run_program(
             exit_status, ending = process.exit_status, list(_why_it_failed(process, memory))
     findings += [*_with_lines(calls, executable), *ending]
     findings.sort(key=lambda finding: finding.severity != "fault")
-    return ProgramRun(os.fspath(path), launches.runs, output.getvalue(), exit_status, findings).checked()
+    stopped = (launches.stopped, ending) if launches.stopped else None
+    return ProgramRun(os.fspath(path), launches.runs, output.getvalue(), exit_status, findings, stopped).checked()
 
 
 class _Transcript(io.StringIO):

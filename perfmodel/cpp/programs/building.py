@@ -59,25 +59,25 @@ class _ProgramBuild:
         toolkit = sorted(file for file in _HOST.glob("driver/*.cpp") if file.name != "main.cpp")
         objects = [self.stand_ins.compile([*toolkit, _RUNTIME / "requests.cpp", _RUNTIME / "acl.cpp"], [])]
         for number, source in enumerate(self.sources):
-            text, read, include_dirs = self._host_side(source, number, entry)
-            # The same host code often results from other macros or an edit to a kernel, and is then not compiled again.
+            # The helpers' headers double the time, and most programs that include them use none on the host.
             try:
-                objects.append(self.stand_ins.compile([folder_of({"host.cpp": text}) / "host.cpp"], include_dirs))
-            except CompileError as error:
-                raise refusal(f"the host's side of {source.path}", error.output) from None
+                made, read = self._compiled(source, number, helper_include_dirs(()), entry)
+            except CompileError:
+                if self.devkit is None:
+                    raise
+                made, read = self._compiled(source, number, self.helper_dirs, entry)
+            objects.append(made)
             inputs |= read
         self._link(objects, entry / "program")
         for left in ("unit.cpp", "unit.ii"):
             (entry / left).unlink()
         return inputs | {path for each in objects for path in each.inputs}
 
-    def _host_side(self, source: KernelSource, number: int, scratch: Path) -> tuple[str, set[str], list[Path]]:
-        """Its text, the paths that this depends on, and the folders that compiling it needs."""
+    def _compiled(
+        self, source: KernelSource, number: int, helpers: Sequence[Path], scratch: Path
+    ) -> tuple[ObjectFile, set[str]]:
+        """The host's side of a source, and the paths that its text depends on."""
         includes = Includes(source)
-        uses_helpers = any(
-            DEVKIT_NAME.search(file.code) or "BEGIN_TILING" in file.code for file in includes.files.values()
-        )
-        helpers = self.helper_dirs if uses_helpers else helper_include_dirs(())
         ours = [self.stand_ins.headers, _RUNTIME, _HOST, *helpers, _device_constants(helpers)]
         stubs, own = folder_of(dict(_device_headers(includes))), list(map(Path, source.include_dirs))
         prelude = "#include <program.h>\n#include <perfmodel_constants.h>\n"
@@ -95,7 +95,12 @@ class _ProgramBuild:
         text = host_side.without_unused_declarations(SourceFile(source.path, text))
         # Bytes that are not UTF-8 can only be in literals here, where an escape means the same.
         text = re.sub("[\udc80-\udcff]", lambda byte: f"\\{ord(byte[0]) & 0xFF:o}", text)
-        return text, included_files(scratch / "read", own) | set(includes.files), [*ours[1:], stubs]
+        # Other macros, or an edit to a kernel, often leave this text the same, and it is then not compiled again.
+        try:
+            made = self.stand_ins.compile([folder_of({"host.cpp": text}) / "host.cpp"], [*ours[1:], stubs])
+        except CompileError as error:
+            raise refusal(f"the host's side of {source.path}", error.output) from None
+        return made, included_files(scratch / "read", own) | set(includes.files)
 
     def _link(self, objects: list[ObjectFile], program: Path) -> None:
         """The sources of asc-devkit's tiling helpers are added as the linker asks for what they define."""

@@ -22,6 +22,7 @@ _LINE_MARKER = re.compile(r'# (\d+) ("(?:[^"\\]|\\.)*")(.*)')
 _LOOP_PRAGMA = re.compile(r"#\s*pragma\s+(GCC\s+|clang\s+)?(once|(no)?unroll|loop|ivdep)")
 _BOUNDARY = re.compile(r"[;{}]|\b(?:public|private|protected)\s*:")
 _ANGLES = re.compile(r"<[^<>]*>")
+_ATTRIBUTE = re.compile(r"__attribute__\s*\(\(.*?\)\)|alignas\s*\(\w+\)|\[\[.*?\]\]")
 _BRACKETED = re.compile(r"\([^(){}]*\)|\{[^(){}]*\}")
 _TYPE_HEAD = re.compile(r"\s*(?:(?:typedef|static|const|constexpr)\s+)*(?:struct|class|union|enum)\b[^(=]*")
 _WORD = re.compile(r"[A-Za-z_]\w*")
@@ -61,7 +62,9 @@ def without_device_functions(file: SourceFile, source_number: int) -> str:
         body, end = _body_after(code, mark.end())
         head = code[start:body]
         if "__global__" in head and body < end:
-            arguments = "".join(f", {name}" for name in _parameter_names(head))
+            parameters = list(_parameters(head))
+            edits += ((start + at, start + at, f" unnamed{at}") for name, at in parameters if name is None)
+            arguments = "".join(f", {name or f'unnamed{at}'}" for name, at in parameters)
             noting = f"::perfmodel_host::Prepare({source_number}, typeid(PerfmodelKernel){arguments});"
             edits += _replaced(file, body, end, f"{{ struct PerfmodelKernel {{}}; {noting} }}")
             done = end
@@ -120,20 +123,22 @@ def _body_after(code: str, position: int) -> tuple[int, int]:
     return (found.start(), found.start()) if found else (len(code), len(code))
 
 
-def _without(pattern: re.Pattern[str], text: str, replacement: str = " ") -> str:
-    while (shorter := pattern.sub(replacement, text)) != text:
-        text = shorter
+def _without(pattern: re.Pattern[str], text: str, filler: str = " ") -> str:
+    """Fills every match, from the innermost outward. Everything else keeps its position."""
+    while (plainer := pattern.sub(lambda found: filler.ljust(len(found[0])), text)) != text:
+        text = plainer
     return text
 
 
-def _parameter_names(head: str) -> Iterator[str]:
-    """A parameter without a name cannot be read, so any value serves for it."""
-    head = _without(_ANGLES, re.sub(r"__attribute__\s*\(\(.*?\)\)|\[[^\[\]]*\]+", " ", head))
-    listed = _without(_BRACKETED, head[head.index("(") + 1 : head.rindex(")")])
-    for parameter in listed.split(",") if listed.strip() not in ("", "void") else ():
-        declared = parameter.partition("=")[0].strip()
-        words = [word for word in re.findall(r"[\w:]+", declared) if word not in _QUALIFIERS]
-        yield words[-1] if len(words) > 1 and words[-1] not in _TYPE_WORDS else "nullptr"
+def _parameters(head: str) -> Iterator[tuple[str | None, int]]:
+    """Each parameter's name if it has one, and the position at which its declaration ends."""
+    head = _without(_ANGLES, _without(_ATTRIBUTE, head))
+    start = head.index("(") + 1
+    for parameter in re.finditer(r"([^,=]+)[^,]*", _without(_BRACKETED, head[start : _closing(head, start - 1) - 1])):
+        words = [word for word in re.findall(r"[\w:]+", parameter[1]) if word not in _QUALIFIERS]
+        if parameter[1].strip() not in ("", "void"):
+            is_named = len(words) > 1 and words[-1] not in _TYPE_WORDS
+            yield words[-1] if is_named else None, start + len(parameter[1].rstrip()) + parameter.start()
 
 
 def _whole_declarations(file: SourceFile) -> Iterator[tuple[int, int]]:
@@ -151,7 +156,7 @@ def _whole_declarations(file: SourceFile) -> Iterator[tuple[int, int]]:
 
 def _declared(text: str) -> tuple[set[str], bool]:
     """The names that a declaration gives a meaning, and whether it is needed even if nothing mentions them."""
-    text = re.sub(r"__attribute__\s*\(\(.*?\)\)|alignas\s*\(\w+\)|\[\[.*?\]\]", " ", text)
+    text = _without(_ATTRIBUTE, text)
     is_template = bool(re.match(r"\s*template\b", text))
     head = re.sub(r"^\s*template\b", "", _without(_ANGLES, re.split(r"[{;]", text)[0]))
     if re.match(r"\s*static_assert\b", head):
@@ -163,7 +168,7 @@ def _declared(text: str) -> tuple[set[str], bool]:
         own = _WORD.findall(text if re.search(r"\benum\b", head) else re.split(r"(?<!:):(?!:)", head)[0])
         keywords = {"typedef", "static", "const", "constexpr", "struct", "class", "union", "enum", "final"}
         return {*own, *_WORD.findall(outline.rpartition("@")[2])} - keywords, False
-    first = re.search(r"((?:\w+\s*::\s*~?)*\w+)\s*(?:[@=\[;]|$)", _without(_ANGLES, outline.replace("decltype@", "")))
+    first = re.search(r"((?:\w+\s*::\s*~?)*\w+)\s*(?:[@=\[;]|$)", _without(_ANGLES, outline.replace("decltype@", " ")))
     names = {*_WORD.findall(first[1] if first else ""), *re.findall(r",\s*[*&]*\s*(\w+)\s*[@=,;\[]", outline)}
     if re.match(r"\s*using\s+[^=]*$", head):
         names = set(re.findall(r"(\w+)\s*(?:,|$)", head))
