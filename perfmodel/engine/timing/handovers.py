@@ -17,7 +17,7 @@ class HandoverTimes:
 
     def __init__(self, env: simpy.Environment, device: Device, groups: Iterable[CoreGroup]) -> None:
         self._load_latency = device.copies.load_hit_latency
-        self._delays = dict.fromkeys(Means, device.copies.store_latency)
+        self._delays = dict.fromkeys(Means, device.sync.flag_store_cycles)
         self._delays |= {Means.HARDWARE_FLAG: device.launch.sync_all_cycles, Means.COPY: 0, Means.ATOMIC: 0}
         self._missing = Counter(_signal(group, each).handover for group in groups for each in group.schedule.signals)
         self._complete = {handover: env.event() for handover in self._missing}

@@ -98,6 +98,8 @@ class Sync:
     """The flags between cores."""
     cross_core_counter: int = positive()
     """How often one of those can have risen and not been waited for."""
+    flag_store_cycles: float
+    """From the scalar unit's store of a flag to GM until other cores can read it."""
 
     def __post_init__(self) -> None:
         if self.queues is QueueMechanism.MUTEXES and not self.mutex_ids:
