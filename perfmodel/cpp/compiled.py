@@ -16,7 +16,7 @@ from perfmodel.cpp.source.clang import WARNINGS_FILE
 from perfmodel.cpp.source.compiling import find_entry, undefined_types
 from perfmodel.cpp.source.constraints import broken_constraints
 from perfmodel.cpp.source.copy_fields import cut_constants
-from perfmodel.cpp.source.snapshot import Snapshot
+from perfmodel.cpp.source.snapshot import SourceSnapshot
 from perfmodel.model.errors import Finding
 
 
@@ -36,7 +36,7 @@ class Interface:
 class CompiledKernel:
     """Each part is worked out when it is first needed, and kept in the cache."""
 
-    def __init__(self, snapshot: Snapshot, ir_file: Path) -> None:
+    def __init__(self, snapshot: SourceSnapshot, ir_file: Path) -> None:
         # A cache entry's name stands for its contents.
         self._snapshot, self._ir_file, self._key = snapshot, ir_file, [ir_file.parent.name, snapshot.entry]
 

@@ -20,7 +20,7 @@ from perfmodel.cpp.source.copy_fields import judged
 from perfmodel.cpp.source.defaults import default_bits
 from perfmodel.cpp.source.inferred_tiling import InferredTiling
 from perfmodel.cpp.source.request import KernelSource, PathLike
-from perfmodel.cpp.source.snapshot import Snapshot
+from perfmodel.cpp.source.snapshot import SourceSnapshot
 from perfmodel.cpp.values import fields_of
 from perfmodel.engine.record.core import Setup
 from perfmodel.engine.record.recording import Recording
@@ -67,7 +67,7 @@ class SourceKernel:
 
     def __init__(self, source: KernelSource, device: Device | None = None) -> None:
         """The parameters that a launch must fit are those that the entry has on `device`."""
-        self.snapshot = Snapshot.take(source)
+        self.snapshot = SourceSnapshot.take(source)
         self._first_target = CompileTarget.of(device or load_device())
         self._inferred: dict[CompileTarget, InferredTiling] = {}
         self._compiled: dict[object, CompiledKernel] = {}

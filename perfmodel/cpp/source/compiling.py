@@ -10,7 +10,7 @@ from perfmodel.cpp.ir.debug_info import DebugInfo, Subprogram
 from perfmodel.cpp.source.clang import OWN_TEXT, CompileTarget, compile_to_ir
 from perfmodel.cpp.source.includes import advice_for_missing
 from perfmodel.cpp.source.inferred_tiling import InferredTiling
-from perfmodel.cpp.source.snapshot import ENTRY_POINTER, Snapshot
+from perfmodel.cpp.source.snapshot import ENTRY_POINTER, SourceSnapshot
 from perfmodel.cpp.toolchain import CompileError, refusal
 from perfmodel.model.errors import Finding, InputError, unknown_name
 
@@ -22,7 +22,12 @@ _UNDEFINED_TYPE = re.compile(r"^(.*?:\d+):\d+: warning: 'ORIG_(DTYPE_\w+)' is no
 
 
 def compile_snapshot(
-    snapshot: Snapshot, target: CompileTarget, inferred: InferredTiling, *, tiling: Any = None, key: int | None = None
+    snapshot: SourceSnapshot,
+    target: CompileTarget,
+    inferred: InferredTiling,
+    *,
+    tiling: Any = None,
+    key: int | None = None,
 ) -> Path:
     """The file of IR. `inferred` grows if a tiling struct is defined nowhere, and `tiling` gives its fields' types.
 
@@ -44,7 +49,7 @@ def compile_snapshot(
     raise AssertionError("the last round returns or raises")
 
 
-def _with_cause(error: CompileError, earlier_errors: str, snapshot: Snapshot) -> CompileError:
+def _with_cause(error: CompileError, earlier_errors: str, snapshot: SourceSnapshot) -> CompileError:
     """The kernel may now miss something that was taken for host code and dropped, so those errors are shown too."""
     if earlier_errors and re.search(
         "undeclared identifier|unknown type name|no (member|template|type) named", error.output
@@ -55,7 +60,7 @@ def _with_cause(error: CompileError, earlier_errors: str, snapshot: Snapshot) ->
     return error
 
 
-def find_entry(snapshot: Snapshot, ir: str, info: DebugInfo) -> Subprogram:
+def find_entry(snapshot: SourceSnapshot, ir: str, info: DebugInfo) -> Subprogram:
     if named := re.search(rf'^@{ENTRY_POINTER} = .*? ptr @"?([^",\s]+)', ir, re.MULTILINE):
         for function in info.functions():
             if function.symbol == named[1]:
@@ -74,7 +79,7 @@ def find_entry(snapshot: Snapshot, ir: str, info: DebugInfo) -> Subprogram:
     raise InputError(f"{snapshot.source.path} has {found}; name the entry with --entry, or entry= in Python")
 
 
-def undefined_types(snapshot: Snapshot, warnings: str) -> list[Finding]:
+def undefined_types(snapshot: SourceSnapshot, warnings: str) -> list[Finding]:
     """The preprocessor takes an undefined name as 0, which is `DT_FLOAT`, and so would silently choose a branch.
 
     Where other tensors have their types, this one may be an absent input, which an operator's build leaves undefined.
@@ -92,7 +97,7 @@ def _short(entry: str) -> str:
     return entry.partition("<")[0].strip().rpartition("::")[2]
 
 
-def _explained(error: CompileError, snapshot: Snapshot, target: CompileTarget) -> InputError:
+def _explained(error: CompileError, snapshot: SourceSnapshot, target: CompileTarget) -> InputError:
     """Clang's message, with what to do about it where the cause is how the file was asked for."""
     output, entry = error.output, snapshot.entry
     if missing := _MISSING_HEADER.search(output):

@@ -8,14 +8,14 @@ from functools import cache
 
 from perfmodel.cpp.packing import Slot
 from perfmodel.cpp.source.clang import CompileTarget, compile_to_ir
-from perfmodel.cpp.source.snapshot import Snapshot
+from perfmodel.cpp.source.snapshot import SourceSnapshot
 from perfmodel.cpp.source.text import code_of
 
 _BASES_AND_BODY = r"([^;{()]*)\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*+\})*+)\}"
 _ZERO = re.compile(r"[\s={}]*(0[.0]*[uUlLfF]*|false|nullptr)?[\s{}]*")
 
 
-def default_bits(snapshot: Snapshot, target: CompileTarget, struct: str, slots: Sequence[Slot]) -> dict[str, int]:
+def default_bits(snapshot: SourceSnapshot, target: CompileTarget, struct: str, slots: Sequence[Slot]) -> dict[str, int]:
     """By path, for the numbers in `slots` that have a default. Clang works out those that are not plainly zero."""
     initialiser = cache(lambda holder: _initialiser(snapshot, *holder))
     found, to_work_out = {}, []
@@ -34,7 +34,7 @@ def default_bits(snapshot: Snapshot, target: CompileTarget, struct: str, slots: 
     return found
 
 
-def _initialiser(snapshot: Snapshot, struct: str, field: str) -> str | None:
+def _initialiser(snapshot: SourceSnapshot, struct: str, field: str) -> str | None:
     """What follows a field's name in the struct or in one of its bases, if it has a default."""
     name = re.escape(struct.partition("<")[0])
     for text in snapshot.files.values():

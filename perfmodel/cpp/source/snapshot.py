@@ -26,7 +26,7 @@ _DEFINED_TYPE = re.compile(
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class SourceSnapshot:
     """It needs no file any more, so it can go to another machine."""
 
     source: KernelSource
@@ -48,7 +48,7 @@ class Snapshot:
     is_pure_simt: bool
 
     @classmethod
-    def take(cls, source: KernelSource) -> Snapshot:
+    def take(cls, source: KernelSource) -> SourceSnapshot:
         includes = Includes(source)
         files, edits = includes.files.values(), includes.edits
         code = "\n".join(file.code for file in files)
