@@ -59,6 +59,8 @@ def _in_ub(kind: type[Pointer], dtype: DType, word: int) -> Any:
     offset, number = word - (tag << OFFSET_BITS), tag - _FIRST_UB_TAG
     if 0 < number < len(tensors):
         of = tensors[number]
+        if not offset and of.dtype is dtype and type(of) is kind:
+            return of
         return kind.at(dtype, of.address + offset, of.limit, of.allocation, of.argument, of.end)
     if tag == 0 and kind is LocalTensor:
         raise fault("out_of_bounds", "a LocalTensor is used before a tensor is assigned to it", here())
