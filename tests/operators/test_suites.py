@@ -155,6 +155,23 @@ def test_an_output_of_the_wrong_size_is_mended_if_the_golden_and_the_inference_a
     assert "table_shape" in results.cases[0].warnings and "(999,)" in results.cases[2].reason
 
 
+def test_an_output_whose_shape_the_kernel_finds_out_is_compared_in_that_shape(edited, own):
+    kernel, start = "math/scale_add/op_kernel/scale_add_apt.cpp", "GET_TILING_DATA(data, tiling);"
+    edited("math/scale_add/op_host/scale_add_def.cpp", 'Output("y")', 'Output("y").OutputShapeDependOnCompute()')
+    edited(kernel, "GM_ADDR workspace", "GM_ADDR shapes, GM_ADDR workspace")
+    writes_half = """
+        GlobalTensor<uint64_t> words;
+        words.SetGlobalBuffer((__gm__ uint64_t*)shapes);
+        words.SetValue(0, 0x80000001);
+        words.SetValue(1, data.elements / 2);
+        DataCacheCleanAndInvalid<uint64_t, CacheLine::ENTIRE_DATA_CACHE>(words);
+    """
+    rows = [case("half", 16, attributes={"kept": 8}), case("more", 16, attributes={"kept": 9})]
+    golden = "def golden(x, bias, scale, kept): return x[:kept] * scale"
+    results = pm.run_tests(edited(kernel, start, start + writes_half), **own(rows, golden), workers=0)
+    assert outcomes(results) == {"half": "passed", "more": "wrong"} and "the shape (8,)" in results.cases[1].reason
+
+
 def test_a_case_may_bring_its_own_files_and_without_any_golden_it_has_not_passed(tmp_path):
     np.arange(8, dtype=np.float32).tofile(tmp_path / "x.bin")
     np.save(tmp_path / "y.npy", np.arange(0, 16, 2, dtype=np.float32))
