@@ -51,7 +51,9 @@ def program_settings(
     given = KernelSource.of(path, None, include_dirs, defines, sources)
     main = Path(given.path)
     chip = dict.fromkeys(("CMAKE_ASC_ARCHITECTURES", "NPU_ARCH"), f"dav-{device.architecture}")
-    commands, targets = _build_of(main, chip | dict(given.defines))
+    # The program runs in the folder that it would have been built in.
+    build_folders = dict.fromkeys(("CMAKE_BINARY_DIR", "CMAKE_CURRENT_BINARY_DIR", "PROJECT_BINARY_DIR"), ".")
+    commands, targets = _build_of(main, chip | build_folders | dict(given.defines))
     flags = KernelOptions(None, tuple(_flags(commands, targets)))
     chosen = {name: f"--cce-disable-{name.replace('_', '-')}" not in flags.flags for name in _RESERVED_UB}
     chosen = {name: options.get(name, value) for name, value in (chosen | {"auto_sync": flags.auto_sync}).items()}
@@ -94,11 +96,10 @@ def _sources_in(command: CMakeCommand) -> list[Path]:
 
 
 def _copied_files(commands: Sequence[CMakeCommand]) -> Iterator[tuple[str, Path]]:
-    """The variables that name the build's folders are not set, so a path in them starts with a slash."""
     for command in commands:
         if command.name == "configure_file" and (source := command.folder / command.arguments[0]).is_file():
-            target = os.path.normpath("".join(command.arguments[1:2]).lstrip("/"))
-            yield source.name if target.startswith(".") else target, source
+            target = os.path.normpath("".join(command.arguments[1:2]))
+            yield source.name if target.startswith((".", os.sep)) else target, source
 
 
 def _flags(commands: Sequence[CMakeCommand], targets: Sequence[str]) -> Iterator[str]:
