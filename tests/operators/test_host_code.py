@@ -44,6 +44,17 @@ def test_the_chips_own_configuration_replaces_the_general_one(library):
         operator.call({"x": "f32:8", "bias": "f16:8"})
 
 
+def test_types_may_be_inferred_among_the_graphs_files(edited):
+    free = '("y").ParamType(REQUIRED).DataTypeList({ge::DT_FLOAT16, ge::DT_FLOAT})'
+    folder = edited("math/scale_add/op_host/scale_add_def.cpp", free.replace("TypeList", "Type"), free)
+    (folder / "op_graph").mkdir()
+    (folder / "op_graph/scale_add_graph_infer.cpp").write_text("""
+        static ge::graphStatus Half(gert::InferDataTypeContext* to) { return to->SetOutputDataType(0, ge::DT_FLOAT16); }
+        IMPL_OP(ScaleAdd).InferDataType(Half);
+    """)
+    assert str(pm.Operator(folder).call({"x": "f32:8"}).outputs["y"][0]) == "f16:8"
+
+
 def test_a_refusal_has_the_operators_own_words_and_line(library):
     with pytest.raises(pm.InputError, match="ScaleAdd's tiling refused these shapes") as refusal:
         tiling_of(library / "math/scale_add", x="f32:64", bias="f32:32")

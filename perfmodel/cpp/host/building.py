@@ -53,7 +53,7 @@ class _HostBuild:
         self.types = [name for file in own for name in _DEFINES_OPERATOR.findall(self.text_of(file))]
         if not self.types:
             raise InputError(f"{folder.path} defines no operator: no file in its op_host has OP_ADD")
-        self.first_sources = [*own, *self._registering_elsewhere()]
+        self.first_sources = [*own, *folder.graph_sources, *self._registering_elsewhere()]
         self.shared_sources = list(folder.shared_sources)
         self.nearby_sources = [file for each in (folder, *folder.dependencies) for file in each.host_sources]
         self.nearby_sources += self.shared_sources
@@ -100,8 +100,9 @@ class _HostBuild:
             lacks_header = MISSING_HEADER.search(error.output)
             if len(unit) > 1 and not lacks_header:
                 return [each for file in unit for each in self._compiled([file])]
-            # Libraries' builds leave `_proto` files out, so some no longer compile. They only infer the outputs.
-            if unit[0] in self.first_sources and (lacks_header or not unit[0].stem.endswith("_proto")):
+            # Libraries' builds leave `_proto` files out, so some no longer compile. Like the graph's, they only infer.
+            only_infers = unit[0] in self.folder.graph_sources or unit[0].stem.endswith("_proto") and not lacks_header
+            if unit[0] in self.first_sources and not only_infers:
                 raise
             self.left_out[unit[0]] = error
             return []

@@ -149,6 +149,11 @@ class OperatorFolder:
             if _BUILT_BY_NAME.search(file.name) or "op_tiling" in file.parts or _REGISTERS.search(source_text(file))
         ]
 
+    @cached_property
+    def graph_sources(self) -> list[Path]:
+        """Some operators infer their outputs' types among the files for the graph compiler."""
+        return [file for file in cpp_files(self.path / "op_graph") if "_infer" in file.name]
+
     @property
     def shared_sources(self) -> Iterator[Path]:
         """The host code that libraries and checkouts have for all operators."""

@@ -36,6 +36,16 @@
 #include <utility>
 #include <vector>
 
+// LLVM's library brings those macros in by itself. As constants, they give way to an operator's own.
+#if defined(_LIBCPP_VERSION) && defined(INT_MAX)
+#undef INT_MAX
+constexpr int INT_MAX = __INT_MAX__;
+#endif
+#if defined(_LIBCPP_VERSION) && defined(FLT_EPSILON)
+#undef FLT_EPSILON
+constexpr float FLT_EPSILON = __FLT_EPSILON__;
+#endif
+
 // Some C libraries make NULL a nullptr, which operators' templates cannot take as a number.
 #undef NULL
 #define NULL __null
