@@ -100,11 +100,11 @@ from perfmodel.ascendc.markers import ConstExpr, jit
 from perfmodel.ascendc.missing import missing_call
 from perfmodel.ascendc.mutex import Mutex, alloc_mutex_id, release_mutex_id
 from perfmodel.ascendc.nd_dma import NdDmaConfig, NdDmaLoopInfo, NdDmaParams, nd_dma_dci
-from perfmodel.ascendc.overloads import ceil
+from perfmodel.ascendc.overloads import ceil, compare, select
 from perfmodel.ascendc.pools import Hardware, LocalMemAllocator, TBufPool
 from perfmodel.ascendc.queues import TQue, TQueBind, TQueConfig
 from perfmodel.ascendc.reg import ReduceType
-from perfmodel.ascendc.reg.enums import GatherMaskMode
+from perfmodel.ascendc.reg.enums import GatherMaskMode, SpecialPurposeReg
 from perfmodel.ascendc.reg.precision import (
     DivAlgo,
     ExpAlgo,
@@ -170,16 +170,18 @@ from perfmodel.ascendc.tensor_ops.arithmetic import (
     sub_relu,
     subs,
 )
-from perfmodel.ascendc.tensor_ops.choices import compare, compare_scalar, compares, select
+from perfmodel.ascendc.tensor_ops.choices import compare_scalar, compares
+from perfmodel.ascendc.tensor_ops.compare_register import get_cmp_mask, set_cmp_mask
 from perfmodel.ascendc.tensor_ops.conversions import add_deq_relu, cast, set_deq_scale, truncate
 from perfmodel.ascendc.tensor_ops.fills import arange, arith_progression, create_vec_index, duplicate
-from perfmodel.ascendc.tensor_ops.gathering import gather, scatter
+from perfmodel.ascendc.tensor_ops.gathering import gather, gatherb, scatter
 from perfmodel.ascendc.tensor_ops.packing import gather_mask
 from perfmodel.ascendc.tensor_ops.params import (
     BinaryRepeatParams,
     BrcbRepeatParams,
     CopyRepeatParams,
     GatherMaskParams,
+    GatherRepeatParams,
     ReduceOrder,
     SelMode,
     UnaryRepeatParams,
@@ -199,7 +201,21 @@ from perfmodel.ascendc.tensor_ops.partial_reductions import (
 )
 from perfmodel.ascendc.tensor_ops.rearranging import brcb, copy, de_interleave, deinterleave, interleave
 from perfmodel.ascendc.tensor_ops.reductions import reduce_max, reduce_min, reduce_sum
+from perfmodel.ascendc.tensor_ops.results import (
+    clear_spr,
+    get_acc_val,
+    get_mrg_sort_result,
+    get_reduce_repeat_sum_spr,
+    get_spr,
+)
 from perfmodel.ascendc.tensor_ops.sorting import MrgSort4Info, MrgSortSrcList, extract, mrg_sort, sort, sort32
+from perfmodel.ascendc.tensor_ops.transposing import (
+    TransDataTo5HDParams,
+    TransposeParamsExt,
+    TransposeType,
+    trans_data_to_5hd,
+    transpose,
+)
 from perfmodel.ascendc.uncached import (
     atomic_add,
     atomic_cas,
@@ -257,6 +273,7 @@ __all__ = [
     "ExpAlgo",
     "GatherMaskMode",
     "GatherMaskParams",
+    "GatherRepeatParams",
     "GlobalAddress",
     "GlobalTensor",
     "HardEvent",
@@ -290,6 +307,7 @@ __all__ = [
     "SelMode",
     "SoftMaxShapeInfo",
     "SoftmaxTiling",
+    "SpecialPurposeReg",
     "SqrtAlgo",
     "SumParams",
     "SyncAllConfig",
@@ -301,6 +319,9 @@ __all__ = [
     "TQueBind",
     "TQueConfig",
     "TanhAlgo",
+    "TransDataTo5HDParams",
+    "TransposeParamsExt",
+    "TransposeType",
     "UnaryRepeatParams",
     "abs",
     "abs_sub",
@@ -335,6 +356,7 @@ __all__ = [
     "ceil_division",
     "clamp_max",
     "clamp_min",
+    "clear_spr",
     "compare",
     "compare_scalar",
     "compares",
@@ -375,14 +397,20 @@ __all__ = [
     "fused_mul_add_relu",
     "gather",
     "gather_mask",
+    "gatherb",
     "geglu",
     "gelu",
+    "get_acc_val",
     "get_block_idx",
     "get_block_num",
+    "get_cmp_mask",
     "get_ctrl_spr",
     "get_data_block_size_in_bytes",
+    "get_mrg_sort_result",
+    "get_reduce_repeat_sum_spr",
     "get_runtime_ub_size",
     "get_saturation_flag",
+    "get_spr",
     "get_tiling_key",
     "get_tpipe_ptr",
     "get_ub_size_in_bytes",
@@ -450,6 +478,7 @@ __all__ = [
     "set_atomic_min",
     "set_atomic_none",
     "set_atomic_type",
+    "set_cmp_mask",
     "set_ctrl_spr",
     "set_deq_scale",
     "set_flag",
@@ -477,6 +506,8 @@ __all__ = [
     "sync_all",
     "tanh",
     "tiling_key_is",
+    "trans_data_to_5hd",
+    "transpose",
     "trunc",
     "truncate",
     "uint8",

@@ -108,6 +108,32 @@ def data_copy_pad(
     _transfer("data_copy_pad", dst, src, bursts, size, *pitches, padding, 0)
 
 
+def copy_by_pitches(
+    dst: Tensor,
+    src: Tensor,
+    bursts: int,
+    size: int,
+    dst_pitch: int,
+    src_pitch: int,
+    pads: DataCopyPadParams = _NO_PADDING,
+) -> None:
+    """`data_copy_pad` as the hardware takes it: a pitch counts bytes from the start of one burst to the next.
+
+    The padding's value is the one that `set_pad_value` gave.
+    """
+    bursts, size = field_value("n_burst", bursts, 21), field_value("len_burst", size, 21)
+    loads = isinstance(dst, LocalTensor)
+    dst_pitch = field_value("dst_stride", dst_pitch, 21 if loads else 40) if bursts > 1 else size
+    src_pitch = field_value("src_stride", src_pitch, 40 if loads else 21) if bursts > 1 else size
+    ub_pitch = dst_pitch if loads else src_pitch
+    if ub_pitch != size and ub_pitch % BLOCK_BYTES:
+        message = f"a copy's stride in UB is {ub_pitch:,} B; it must be a multiple of 32 B, or the length of a burst"
+        raise fault("misaligned", message, here())
+    is_compact = bursts > 1 and ub_pitch == size
+    padding = padding_of(dst.dtype, pads, size, bursts if is_compact else None) if loads else None
+    _transfer("data_copy_pad", dst, src, bursts, size, dst_pitch, src_pitch, padding, 0)
+
+
 def _element_bytes(dst: Tensor, src: Tensor) -> int:
     for tensor in (dst, src):
         if isinstance(tensor, GlobalTensor):

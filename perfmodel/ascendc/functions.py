@@ -16,7 +16,6 @@ from perfmodel.engine.record.global_reads import Opaque
 from perfmodel.engine.record.purity import Snapshot
 from perfmodel.engine.record.trace_cache import HashedKey, Traced, traces
 from perfmodel.engine.record.vector_recorder import Parameter, ValueNeeded
-from perfmodel.engine.replay.core_memory import OVERREAD_BYTES
 from perfmodel.engine.source import here
 from perfmodel.engine.vector.compiled import rolled
 from perfmodel.engine.vector.footprint import trace_of
@@ -24,6 +23,7 @@ from perfmodel.model.dtypes import FLOAT_TYPES
 from perfmodel.model.errors import KernelError, fault
 from perfmodel.model.pipes import V
 from perfmodel.model.program import Call
+from perfmodel.model.special_registers import OVERREAD_BYTES
 from perfmodel.model.symbolic import Symbolic, concrete
 from perfmodel.model.vector.trace import Binding, Trace
 
@@ -141,6 +141,8 @@ class VectorFunction(Generic[Arguments]):
                 for position, value in enumerate(values)
             ]
             self._run(stand_ins, keywords)
+            for finish in tracing.at_end:
+                finish()
         finally:
             core.tracing = None
         for *_, held, site in tracing.carried.values():
@@ -186,6 +188,8 @@ def _bind(core: Core, name: str, trace: Trace, pointers: Sequence[Pointer]) -> B
     ub_end = core.setup.device.chip.ub_total_bytes + OVERREAD_BYTES
     for access in trace.extremes:
         pointer = pointers[access.pointer]
+        if pointer.allocation.start > ub_end:
+            continue  # Only the library reaches the special registers.
         low, high = (block_start(pointer) + offset for offset in access.extent)
         start, limit = (pointer.allocation.start, pointer.limit) if access.writes else (0, ub_end)
         if low < start or (high > limit and not access.guarded):

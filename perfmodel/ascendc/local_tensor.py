@@ -52,6 +52,14 @@ class Pointer:
         pointer.allocation, pointer.argument, pointer.end = allocation, argument, end
         return pointer
 
+    @classmethod
+    def at_address(cls, dtype: DType, address: int) -> Self:
+        """A bare address belongs to the buffer that it lies in."""
+        core = current()
+        around = ((buffer.end, buffer.address) for buffer in core.buffers if buffer.address <= address < buffer.end)
+        end, start = max(around, default=(core.setup.device.chip.ub_total_bytes, 0))
+        return cls.at(dtype, address, end, Allocation(start))
+
     def __add__(self, elements: int) -> Self:
         address = self.address + operator.index(elements) * self.dtype.size
         return self.at(self.dtype, address, self.limit, self.allocation, self.argument, self.end)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 from perfmodel.ascendc.arguments import operand_bits, unsupported
 from perfmodel.ascendc.local_tensor import Pointer, misaligned
@@ -27,6 +27,8 @@ class Tracing(Recorder):
         """For each open unaligned store: its pointer, where it stands, the bytes held back and its line."""
         self.primed: dict[Cell, tuple[int, int]] = {}
         """For each unaligned load register: the pointer and offset that it is ready for."""
+        self.at_end: list[Callable[[], None]] = []
+        """What records the function's last steps."""
         self._in_library = in_library
         self._slots: dict[tuple[Hashable, DType], int] = {}
 

@@ -1,6 +1,7 @@
 """N-dimensional loads, transposes and special registers, from C++."""
 
 import numpy as np
+import pytest
 from cpp.running import complaints, kernel_of
 
 import perfmodel as pm
@@ -47,4 +48,33 @@ def test_nd_loads(tmp_path):
         ]
         for x in X
     ]
+    np.testing.assert_array_equal(result_of(tmp_path, body), filled(expected))
+
+
+@pytest.mark.parametrize(("kind", "suffix"), [("LocalTensor<float>", ""), ("uint64_t", ".GetPhyAddr()")])
+def test_transposed_blocks(tmp_path, kind, suffix):
+    body = f"""
+    {kind} to[16], from[16];
+    for (int i = 0; i < 16; i++) to[i] = b[8 * i]{suffix}, from[i] = a[16 * i]{suffix};
+    TransDataTo5HD<float>(to, from, {{false, false, 2, 16, 1}});
+    """
+    np.testing.assert_array_equal(result_of(tmp_path, body), filled(X.reshape(3, 16, 16).transpose(0, 2, 1)))
+
+
+def test_unaligned_accesses_by_an_address_register(tmp_path):
+    body = """
+    auto *from = (__ubuf__ float*)a[3].GetPhyAddr(), *to = (__ubuf__ float*)b[1].GetPhyAddr();
+    __VEC_SCOPE__ {
+        Reg::RegTensor<float> data;
+        Reg::UnalignReg loaded, stored;
+        Reg::AddrReg source, target;
+        for (uint16_t i = 0; i < 5; i++) {
+            source = Reg::CreateAddrReg<float>(i, 20), target = Reg::CreateAddrReg<float>(i, 13);
+            Reg::LoadUnAlignPre(loaded, from, source), Reg::LoadUnAlign(data, loaded, from, source, 0);
+            Reg::StoreUnAlign(to, data, stored, target);
+        }
+        Reg::StoreUnAlignPost(to, stored, target);
+    }
+    """
+    expected = [[0, *x[3:103].reshape(5, 20)[:, :13].flat] for x in X]
     np.testing.assert_array_equal(result_of(tmp_path, body), filled(expected))

@@ -103,7 +103,6 @@ FAULTS = [
     ("unsupported", "only 64-bit", lambda ub: RegTensor("f32", reg.RegTraitNumTwo)),
     ("unsupported", "mixes the one-register", lambda ub: reg.abs(pair(), RegTensor("i64"), every())),
     ("unsupported", "no two-register", lambda ub: reg.load_blocks(pair(), ub, 1, every())),
-    ("unsupported", "clear_spr", lambda ub: reg.squeeze(f32(), f32(), every(), reg.GatherMaskMode.STORE_REG)),
     ("unsupported", "needs a count", lambda ub: reg.store_unalign(reg.Cursor(ub), f32(), reg.UnalignReg())),
     ("unsupported", "must alternate", squeezing(stores=False, trips=2)),
     ("unsupported", "at most 4 deep", nested_loops),

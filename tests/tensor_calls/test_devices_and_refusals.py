@@ -86,7 +86,7 @@ Binary = ac.BinaryRepeatParams
         ("unsupported", "get_value", lambda t: ac.axpy(t, t, t, 8)),
         ("unsupported", "even count", lambda t: ac.interleave(t, t, t, t, 7)),
         ("unsupported", "ac.rsqrtt is not modelled; did you mean ac.rsqrt", lambda t: ac.rsqrtt(t, t, 8)),
-        ("unsupported", "ac.trans_data_to_5hd is not modelled", lambda t: ac.trans_data_to_5hd(t)),
+        ("unsupported", "ac.mmad is not modelled", lambda t: ac.mmad(t)),
         ("unsupported", "ac.pto.row_expand_add is not modelled", lambda t: ac.pto.row_expand_add(t)),
         ("unsupported", "ac.reg.tanh is not modelled", lambda t: ac.reg.tanh(t)),
         ("field_overflow", "repeat_times", lambda t: ac.add(t, t, t, 8, 256, Binary(1, 1, 1, 0, 0, 0))),
@@ -117,7 +117,7 @@ def test_tools_can_probe_the_namespace():
     exported = {}
     exec("from perfmodel.ascendc import *", exported)
     assert exported["add"] is ac.add
-    assert not hasattr(ac, "transpose")
+    assert not hasattr(ac, "mmad")
     assert inspect.unwrap(ac) is ac
     assert "reduce_sum" in pydoc.render_doc(ac)
 

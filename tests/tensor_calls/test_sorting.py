@@ -78,7 +78,6 @@ def test_repeats_merge_four_lists_each():
 @pytest.mark.parametrize(
     ("kind", "words", "starts", "info"),
     [
-        ("unsupported", "if_exhausted_suspension", (0, 8), ([4, 4], True, 3)),
         ("unsupported", "3, 7 or 15", (0, 8), ([4, 4], False, 1)),
         ("unsupported", "end to end", (0, 8, 16, 32), ([4] * 4, False, 15, 2)),
         ("misaligned", "multiple of 8", (0, 9), ([4, 4], False, 3)),

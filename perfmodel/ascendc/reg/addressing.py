@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 from perfmodel.ascendc.local_tensor import Pointer
 from perfmodel.ascendc.reg.emit import emit
 from perfmodel.ascendc.reg.registers import AddrReg, Cursor, MaskReg, Register, RegTensor
+from perfmodel.ascendc.special_registers import tensor_of
 from perfmodel.ascendc.tracing import tracing
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import DType, uint8
 from perfmodel.model.errors import fault
+from perfmodel.model.special_registers import SpecialRegister
+from perfmodel.model.vector.ir import BLOCK_BYTES
 
 Address = Pointer | Cursor
 _FARTHEST = 1 << 40
@@ -55,6 +58,17 @@ def take(
             raise TypeError(f"{call} with a step advances its pointer, so it needs a reg.Cursor(pointer)")
         address.value = moved(pointer, operator.index(step) * (unit or pointer.dtype.size))
     return AccessTarget(index, distance, step is not None)
+
+
+def save_special(register: SpecialRegister, value: Register) -> None:
+    """Keeps the first block of `value` beyond the end of the vector function."""
+    place = take("save_special", tensor_of(register, uint8), BLOCK_BYTES)
+    emit_access("save_special", (), (value,), None, place, "special", 1, BLOCK_BYTES)
+
+
+def restore_special(register: SpecialRegister, value: Register) -> None:
+    place = take("restore_special", tensor_of(register, uint8), BLOCK_BYTES)
+    emit_access("restore_special", (value,), (), None, place, "special", 1, BLOCK_BYTES)
 
 
 def emit_access(

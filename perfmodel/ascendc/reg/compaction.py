@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 from weakref import WeakKeyDictionary
 
 from perfmodel.ascendc.arguments import unsupported
-from perfmodel.ascendc.reg.addressing import AccessTarget, Address, emit_access, take
+from perfmodel.ascendc.reg.addressing import AccessTarget, Address, emit_access, restore_special, save_special, take
 from perfmodel.ascendc.reg.emit import common_type, emit
 from perfmodel.ascendc.reg.enums import GatherMaskMode, HistogramsBinType, HistogramsType, SpecialPurposeReg
 from perfmodel.ascendc.reg.registers import MaskReg, RegTensor, UnalignReg
 from perfmodel.ascendc.tracing import Tracing, tracing
 from perfmodel.engine.record.vector_recorder import Cell
 from perfmodel.model.dtypes import uint8
+from perfmodel.model.special_registers import SpecialRegister
 
 
 @dataclass
@@ -30,17 +32,21 @@ _appending: WeakKeyDictionary[Tracing, _Appending] = WeakKeyDictionary()
 
 def clear_spr(register: SpecialPurposeReg = SpecialPurposeReg.AR) -> None:
     """Zeroes AR, the count of bytes that squeezed stores have appended."""
-    state = _appending.setdefault(tracing(), _Appending())
+    state = _state(is_read=False)
     if state.open_stores:
         raise unsupported(f"{register.name} is cleared under an open store; call store_unalign_post first")
     state.awaits_store = False
     emit("clear", uint8, (state.register,))
 
 
-def _state() -> _Appending:
-    if (state := _appending.get(tracing())) is None:
-        raise unsupported("the AR register is modelled within one vector function, which must call clear_spr first")
-    return state
+def _state(*, is_read: bool = True) -> _Appending:
+    recorder = tracing()
+    if recorder not in _appending:
+        _appending[recorder] = state = _Appending()
+        recorder.at_end.append(partial(save_special, SpecialRegister.AR, state.register))
+        if is_read:
+            restore_special(SpecialRegister.AR, state.register)
+    return _appending[recorder]
 
 
 def squeeze(dst: RegTensor, src: RegTensor, mask: MaskReg, store: GatherMaskMode = GatherMaskMode.NO_STORE_REG) -> None:

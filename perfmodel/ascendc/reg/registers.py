@@ -108,13 +108,14 @@ UnalignRegForLoad = UnalignRegForStore = UnalignReg
 class AddrReg:
     """An offset for loads and stores, from `create_addr_reg`."""
 
-    __slots__ = ("bytes",)
+    __slots__ = ("bytes", "stride_bytes")
 
-    def __init__(self, offset_bytes: int = 0) -> None:
-        self.bytes = offset_bytes
+    def __init__(self, offset_bytes: int = 0, stride_bytes: int = 0) -> None:
+        self.bytes, self.stride_bytes = offset_bytes, stride_bytes
+        """The stride of the innermost loop, which is the length of an unaligned store."""
 
     def assign(self, other: AddrReg) -> None:
-        self.bytes = other.bytes
+        self.bytes, self.stride_bytes = other.bytes, other.stride_bytes
 
 
 def create_addr_reg(dtype: DType, *indices_and_strides: int) -> AddrReg:
@@ -123,7 +124,8 @@ def create_addr_reg(dtype: DType, *indices_and_strides: int) -> AddrReg:
         raise TypeError(f"create_addr_reg takes an index and a stride for each of 1 to {DEEPEST_LOOPS} loops")
     pairs = zip(indices_and_strides[::2], indices_and_strides[1::2], strict=True)
     elements = sum(field_value("index", index, 16) * field_value("stride", stride, 32) for index, stride in pairs)
-    return AddrReg(elements * as_dtype(dtype).size)
+    size = as_dtype(dtype).size
+    return AddrReg(elements * size, operator.index(indices_and_strides[-1]) * size)
 
 
 class Counter:

@@ -7,7 +7,7 @@ import operator
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.local_tensor import Pointer
 from perfmodel.ascendc.reg import compaction
-from perfmodel.ascendc.reg.addressing import AccessTarget, Address, emit_access, pointer_of, take
+from perfmodel.ascendc.reg.addressing import AccessTarget, Address, emit_access, moved, pointer_of, take
 from perfmodel.ascendc.reg.emit import common_type, of_class
 from perfmodel.ascendc.reg.lanes import deinterleave, interleave
 from perfmodel.ascendc.reg.registers import AddrReg, Cursor, MaskReg, Register, RegTensor, UnalignReg
@@ -46,11 +46,14 @@ def load_unalign(
     primed[carry.cell] = (place.pointer, place.offset + distance)
 
 
-def store_unalign(cursor: Address, src: RegTensor | MaskReg, carry: UnalignReg, count: int | None = None) -> None:
+def store_unalign(
+    cursor: Address, src: RegTensor | MaskReg, carry: UnalignReg, count: int | AddrReg | None = None
+) -> None:
     """Appends `count` elements. What follows the last block boundary stays in `carry` until the next call.
 
     A mask appends a bit for each lane of the cursor's type. A register without a count appends what the latest
-    `squeeze` counted, behind what such stores wrote since `clear_spr`.
+    `squeeze` counted, behind what such stores wrote since `clear_spr`. An `AddrReg` in place of the count gives the
+    offset, and its innermost stride gives the count; it then advances in place of the pointer.
     """
     element = pointer_of("store_unalign", cursor).dtype
     of_class(UnalignReg, carry)
@@ -66,6 +69,10 @@ def store_unalign(cursor: Address, src: RegTensor | MaskReg, carry: UnalignReg, 
     if count is None:
         compaction.store_squeezed(cursor, src, carry)
         return
+    if isinstance(count, AddrReg):
+        cursor = Cursor(moved(pointer_of("store_unalign", cursor), count.bytes))
+        count.bytes += count.stride_bytes
+        count = count.stride_bytes // width
     size, parts = field_value("count", count, 16) * width, src.reg
     if size > len(parts) * REGISTER_BYTES:
         raise fault("field_overflow", f"store_unalign of {count} elements exceeds a register", here())
@@ -89,9 +96,10 @@ def _append(
     emit_access(name, (carry,), (carry, src), None, start, "unaligned", width, written, held, size)
 
 
-def store_unalign_post(cursor: Address, carry: UnalignReg, step: int = 0) -> None:
+def store_unalign_post(cursor: Address, carry: UnalignReg, step: int | AddrReg = 0) -> None:
     """Writes what `carry` still holds."""
-    place = take("store_unalign_post", cursor, 1, step or None)
+    name = "store_unalign_post"
+    place = take(name, cursor, 1, offset=step) if isinstance(step, AddrReg) else take(name, cursor, 1, step or None)
     of_class(UnalignReg, carry)
     if compaction.flush_squeezed(place, carry):
         return

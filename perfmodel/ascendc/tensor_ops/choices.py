@@ -52,8 +52,6 @@ def compare(
     mask: MaskArgument | None = None,
 ) -> None:
     """Every repeat stores a whole register's worth of bits, with 0 for inactive lanes."""
-    if isinstance(src1, CMPMODE):
-        raise unsupported("compare without a dst, into the compare register, is not modelled; give it a dst")
     amount = count_or_mask("compare", count, mask, repeat_times, repeat_params is not None)
     strides = Strides() * 2 if repeat_times is None else strides_of("compare", repeat_params, 2)[2:]
     core = scalar_core()
@@ -111,6 +109,18 @@ def _compare(
     if type(mode) is not CMPMODE:
         raise TypeError(f"the cmp_mode of {name} is a CMPMODE, not {type(mode).__name__}")
     repeats = either_form(core, name, sources[0].dtype, amount, repeat_times, is_set_mask)
+    issue_comparison(name, dst, sources, other, mode, repeats, strides)
+
+
+def issue_comparison(
+    name: str,
+    dst: LocalTensor,
+    sources: tuple[LocalTensor, ...],
+    other: LocalTensor | RunTime,
+    mode: CMPMODE,
+    repeats: Repeats,
+    strides: tuple[int, ...],
+) -> None:
     for index, source in enumerate(sources):
         Strides(*strides[2 * index : 2 * index + 2]).check(name, source, repeats)
     dst.check_span(name, repeats.times * lanes_of(sources[0].dtype) // 8)
@@ -163,9 +173,7 @@ def select(
     """
     name, core, sources = "select", scalar_core(), [src0, src1]
     if type(sel_mode) is not SelMode:
-        raise unsupported(
-            "select by the compare register is not modelled; pass (dst, sel_mask, src0, src1, sel_mode, ...)"
-        )
+        raise TypeError(f"the sel_mode of select is a SelMode, not {type(sel_mode).__name__}")
     scalar_at = _scalar_of_select(src0, src1, sel_mode, scalar_tensor_index)
     amount = count_or_mask(name, count, mask, repeat_times, repeat_params is not None)
     check_local(name, sel_mask)
@@ -177,6 +185,22 @@ def select(
         store_bit_mask(core, name, amount)
     repeats = either_form(core, name, dst.dtype, amount, repeat_times)
     strides = Strides() * 3 if repeat_times is None else strides_of(name, repeat_params, 2)
+    reuses = sel_mode is SelMode.VSEL_CMPMASK_SPR and scalar_at is None
+    issue_selection(dst, sel_mask, sources, scalar_at, repeats, strides, reuses=reuses)
+
+
+def issue_selection(
+    dst: LocalTensor,
+    sel_mask: LocalTensor,
+    sources: list[Any],
+    scalar_at: int | None,
+    repeats: Repeats,
+    strides: tuple[int, ...],
+    *,
+    reuses: bool,
+) -> None:
+    """With `reuses`, every repeat takes the first repeat's bits."""
+    name, lanes = "select", lanes_of(dst.dtype)
     check_dst_stride(name, strides[0])
     Strides(*strides[:2]).check(name, dst, repeats)
     for at, source in enumerate(sources):
@@ -184,7 +208,6 @@ def select(
             sources[at] = scalar_operand(name, source, dst.dtype)
         else:
             Strides(*strides[2 * at + 2 : 2 * at + 4]).check(name, source, repeats)
-    reuses = sel_mode is SelMode.VSEL_CMPMASK_SPR and scalar_at is None
     bits = repeats.value if repeats.kind == TOTAL else repeats.times * lanes
     sel_mask.check_span(name, -(-(min(bits, lanes) if reuses else bits) // 8))
     if repeats.times:

@@ -10,6 +10,7 @@ from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
 from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on, either_form, form_of
+from perfmodel.ascendc.tensor_ops.params import GatherRepeatParams
 from perfmodel.ascendc.tensor_ops.repeats import (
     LANES,
     MaskArgument,
@@ -55,6 +56,33 @@ def scatter(
     """The element of dst at byte dst_base + dst_offset[i] becomes src[i]."""
     amount = count_or_mask("scatter", count, mask, repeat_times, src_rep_stride != 8)
     _indexed("scatter", src, dst, dst_offset, dst_base, amount, repeat_times, src_rep_stride)
+
+
+def gatherb(
+    dst: LocalTensor, src0: LocalTensor, offset: LocalTensor, repeat_times: int, repeat_params: GatherRepeatParams
+) -> None:
+    """Each repeat takes eight byte offsets, and copies the block of src0 at each."""
+    check_types(scalar_core(), "gatherb", "level0", dst, src0)
+    check_local("gatherb", offset)
+    times, words = field_value("repeat_times", repeat_times, 8), dst.reinterpret_cast(uint32)
+    strides = Strides(
+        field_value("dst_blk_stride", repeat_params.dst_blk_stride, 8),
+        field_value("dst_rep_stride", repeat_params.dst_rep_stride, 16),
+    )
+    strides.check("gatherb", words, Repeats(times, LANES, lanes_of(uint32)))
+    offset.check_span("gatherb", times * BLOCK_BYTES)
+    src0.check_span("gatherb", 0)
+    if times:
+        _gather_blocks.issue("gatherb", (words, src0, offset, times, *strides))
+
+
+@vector_function
+def _gather_blocks(dst: Pointer, src: Pointer, offsets: Pointer, times: int, *strides: int) -> None:
+    data, index, full = reg.RegTensor(uint32), reg.RegTensor(uint32), reg.create_mask(uint32)
+    for repeat in reg.loop(times):
+        reg.load_align(index, blocks_on(offsets, repeat))
+        reg.gather_b(data, src, index, full)
+        Strides(*strides).store(dst, data, repeat, full)
 
 
 def _indexed(

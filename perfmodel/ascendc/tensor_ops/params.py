@@ -58,6 +58,12 @@ def strides_of(call: str, params: BinaryRepeatParams | UnaryRepeatParams | None,
     return params.strides()
 
 
+@dataclass(slots=True)
+class GatherRepeatParams:
+    dst_blk_stride: int = 1
+    dst_rep_stride: int = 8
+
+
 class ReduceOrder(Enum):
     ORDER_VALUE_INDEX = 0
     ORDER_INDEX_VALUE = 1

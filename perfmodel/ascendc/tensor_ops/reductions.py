@@ -13,6 +13,7 @@ from perfmodel.ascendc.enums import CMPMODE
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.reg import MaskReg, RegTensor
+from perfmodel.ascendc.reg.addressing import save_special
 from perfmodel.ascendc.tensor_ops.accepted import check_types
 from perfmodel.ascendc.tensor_ops.operands import Strides, either_form, form_of, register_for
 from perfmodel.ascendc.tensor_ops.repeats import (
@@ -25,6 +26,7 @@ from perfmodel.ascendc.tensor_ops.repeats import (
     mask_bytes,
     repeat_masks,
 )
+from perfmodel.ascendc.tensor_ops.results import SUMS
 from perfmodel.engine.record.core import Core, scalar_core
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import SIGNED, UNSIGNED, uint8
@@ -59,7 +61,7 @@ def reduce_sum(
     dst.check_span("reduce_sum", dst.dtype.size, aligned=False)
     if _keeps_partial_sums(repeats, src):
         shared_tmp_buffer.check_span("reduce_sum's shared_tmp_buffer", repeats.times * src.dtype.size)
-    _sum.issue("reduce_sum", (*tensors, stride, *repeats))
+    _sum.issue("reduce_sum", (*tensors, int(repeat_time is None), stride, *repeats))
     if repeat_time is None and dst.dtype.is_float:
         wait_for_vector_pipe(core, "reduce_sum")
 
@@ -144,29 +146,34 @@ def _each_register(src: Pointer, stride: int, repeats: Repeats) -> Iterator[tupl
 
 
 @vector_function
-def _sum(dst: Pointer, src: Pointer, scratch: Pointer, stride: int, *lanes: Any) -> None:
+def _sum(dst: Pointer, src: Pointer, scratch: Pointer, is_by_count: int, stride: int, *lanes: Any) -> None:
     repeats = Repeats(*lanes)
     if not src.dtype.is_float:
         _fold("sum", dst, src, stride, repeats)
-    elif repeats.kind == TOTAL and 1 < repeats.times <= _MOST_ADDED_BY_LANE:
-        _sum_by_lane(dst, src, stride, repeats)
+        return
+    if repeats.kind == TOTAL and 1 < repeats.times <= _MOST_ADDED_BY_LANE:
+        total = _sum_by_lane(dst, src, stride, repeats)
     else:
         while repeats.times > 1:
             _sum_each_register(scratch, src, stride, repeats)
             reg.local_mem_bar(reg.MemType.VEC_STORE, reg.MemType.VEC_LOAD)
             src, stride, repeats = scratch, _DENSE, counted(repeats.times, lanes_of(src.dtype))
-        _sum_each_register(dst, src, stride, repeats)
+        total = _sum_each_register(dst, src, stride, repeats)
+    if is_by_count:
+        save_special(SUMS[src.dtype.name], total)
 
 
-def _sum_each_register(dst: Pointer, src: Pointer, stride: int, repeats: Repeats) -> None:
+def _sum_each_register(dst: Pointer, src: Pointer, stride: int, repeats: Repeats) -> RegTensor:
+    """Returns the last register's sum."""
     total, cursor, carry = RegTensor(src.dtype), reg.Cursor(dst), reg.UnalignReg()
     for data, mask in _each_register(src, stride, repeats):
         reg.reduce(total, data, mask)
         reg.store_unalign(cursor, total, carry, 1)
     reg.store_unalign_post(cursor, carry)
+    return total
 
 
-def _sum_by_lane(dst: Pointer, src: Pointer, stride: int, repeats: Repeats) -> None:
+def _sum_by_lane(dst: Pointer, src: Pointer, stride: int, repeats: Repeats) -> RegTensor:
     """Adds two to four registers lane by lane, and then sums the lanes of the result.
 
     The order is v0 + v1, (v0 + v1) + v2 or (v0 + v1) + (v2 + v3).
@@ -185,6 +192,7 @@ def _sum_by_lane(dst: Pointer, src: Pointer, stride: int, repeats: Repeats) -> N
     reg.reduce(total, total, full)
     first = reg.StoreDist.DIST_FIRST_ELEMENT_B16 if dtype.size == 2 else reg.StoreDist.DIST_FIRST_ELEMENT_B32
     reg.store_align(dst, total, full, dist=first)
+    return total
 
 
 def _start(kind: str, src: Pointer) -> RegTensor:

@@ -10,14 +10,16 @@ import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.arguments import also_named, field_value, unsupported
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer, misaligned
-from perfmodel.ascendc.reg.addressing import emit_access, take
+from perfmodel.ascendc.reg.addressing import emit_access, save_special, take
 from perfmodel.ascendc.reg.emit import emit
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
+from perfmodel.ascendc.tensor_ops.results import get_mrg_sort_result
 from perfmodel.ascendc.tensor_ops.ub_copy import copy_within_ub
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.engine.source import here
 from perfmodel.engine.vector.table.sorting import RECORD_BYTES, RECORDS
 from perfmodel.model.dtypes import DType, uint8, uint32
+from perfmodel.model.special_registers import SpecialRegister
 from perfmodel.model.vector.ir import REGISTER_BYTES
 
 _LISTS = 4
@@ -99,30 +101,32 @@ def _extract(scores: Pointer, indices: Pointer, records: Pointer, count: int) ->
 def mrg_sort(dst: LocalTensor, sort_list: MrgSortSrcList, *arguments: Any, **named: Any) -> None:
     """Merges two to four sorted lists of records. Repeats take the next four lists, which must lie end to end.
 
-    The further arguments are `params`, a `MrgSort4Info`, or those of `_merge_params`.
+    The further arguments are `params`, a `MrgSort4Info`, or those of `_merge_and_count`.
     """
     if len(arguments) + len(named) == 1:
         _mrg_sort(dst, sort_list, *arguments, **named)
     else:
-        _mrg_sort(dst, sort_list, _merge_params(*arguments, **named))
+        _merge_and_count(dst, sort_list, *arguments, **named)
 
 
-def _merge_params(
+def _merge_and_count(
+    dst: LocalTensor,
+    src: MrgSortSrcList,
     element_count_list: Sequence[int],
-    sorted_num: Sequence[int],
+    sorted_num: list[int],
     valid_bit: int,
     repeat_time: int,
     is_exhausted_suspension: bool = False,
-) -> MrgSort4Info:
+) -> None:
     """The library writes `sorted_num` only when a merge is suspended."""
-    return MrgSort4Info(element_count_list, is_exhausted_suspension, valid_bit, repeat_time)
+    _mrg_sort(dst, src, MrgSort4Info(element_count_list, is_exhausted_suspension, valid_bit, repeat_time))
+    if is_exhausted_suspension:
+        sorted_num[:] = get_mrg_sort_result()
 
 
 def _mrg_sort(dst: LocalTensor, src: MrgSortSrcList, params: MrgSort4Info) -> None:
     if src.dtype not in (None, dst.dtype):
         raise unsupported(f"mrg_sort into {dst.dtype} cannot take a MrgSortSrcList of {src.dtype}")
-    if params.if_exhausted_suspension:
-        raise unsupported("mrg_sort with if_exhausted_suspension is not modelled")
     if params.valid_bit not in (0b11, 0b111, 0b1111):
         raise unsupported(f"mrg_sort takes a valid_bit of 3, 7 or 15, not {params.valid_bit}")
     lists: list[Any] = [src.src1, src.src2, src.src3, src.src4][: int(params.valid_bit).bit_length()]
@@ -132,24 +136,35 @@ def _mrg_sort(dst: LocalTensor, src: MrgSortSrcList, params: MrgSort4Info) -> No
     end_to_end = [(lists[0].address + at * sizes[0], sizes[0]) for at in range(_LISTS)]
     if times > 1 and [(each.address, size) for each, size in zip(lists, sizes, strict=True)] != end_to_end:
         raise unsupported("mrg_sort repeats only over four lists of one length that lie end to end")
-    _merge_lists("mrg_sort", dst, lists, sizes, times)
+    if times > 1 and params.if_exhausted_suspension:
+        raise unsupported("mrg_sort cannot both repeat and stop when a list is used up")
+    _merge_lists("mrg_sort", dst, lists, sizes, times, suspends=bool(params.if_exhausted_suspension))
 
 
-def _merge_lists(name: str, dst: LocalTensor, lists: Sequence[LocalTensor], sizes: Sequence[int], times: int) -> None:
-    if not times * sum(sizes):
+def _merge_lists(
+    name: str,
+    dst: LocalTensor,
+    lists: Sequence[LocalTensor],
+    sizes: Sequence[int],
+    times: int,
+    *,
+    suspends: bool = False,
+) -> None:
+    if not times * (sum(sizes) or suspends):
         return
-    dst.check_span(name, times * sum(sizes))
-    used = [(each, size) for each, size in zip(lists, sizes, strict=True) if size]
+    # A suspended merge checks its stores as it runs, since its data decides their length.
+    dst.check_span(name, min(sizes) if suspends else times * sum(sizes))
+    used = [(each, size) for each, size in zip(lists, sizes, strict=True) if size or suspends]
     for each, size in used:
         if each.address % RECORD_BYTES:
             raise misaligned(name, each.address, each.allocation.start, RECORD_BYTES)
         each.check_span(name, (times - 1) * sum(sizes) + size, aligned=False)
     in_bytes = [item for each, size in used for item in (each.reinterpret_cast(uint8), size)]
-    _merge.issue(name, (dst.dtype, dst.reinterpret_cast(uint8), times, *in_bytes))
+    _merge.issue(name, (dst.dtype, dst.reinterpret_cast(uint8), times, int(suspends), *in_bytes))
 
 
 @vector_function
-def _merge(dtype: DType, dst: Pointer, times: int, *lists_and_sizes: Any) -> None:
+def _merge(dtype: DType, dst: Pointer, times: int, suspends: int, *lists_and_sizes: Any) -> None:
     lists, sizes = lists_and_sizes[::2], lists_and_sizes[1::2]
     places, merged, windows = reg.UnalignReg(), reg.RegTensor(uint8), [reg.RegTensor(uint8) for _ in lists]
     for repeat in reg.loop(times):
@@ -159,8 +174,13 @@ def _merge(dtype: DType, dst: Pointer, times: int, *lists_and_sizes: Any) -> Non
             for number, (window, each, size) in enumerate(zip(windows, lists, sizes, strict=True)):
                 place = take("mrg_sort", each + start, RECORD_BYTES)
                 emit_access("load_window", (window,), (places,), None, place, "norm", 1, size, number)
-            emit("merge_windows", dtype, (merged, places), (places, *windows), values=sizes)
-            reg.store_align(dst + start + trip * REGISTER_BYTES, merged, reg.update_mask(uint8, remaining))
+            emit("merge_windows", dtype, (merged, places), (places, *windows), values=sizes, part=suspends)
+            mask = reg.update_mask(uint8, remaining)
+            if suspends:
+                emit("merged_mask", uint8, (mask,), (places,), mask, values=(trip * REGISTER_BYTES,))
+            reg.store_align(dst + start + trip * REGISTER_BYTES, merged, mask)
+    if suspends:
+        save_special(SpecialRegister.MERGED_BYTES, places)
 
 
 def sort(

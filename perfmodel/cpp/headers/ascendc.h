@@ -18,6 +18,7 @@
 #include "copies.h"
 #include "tensor_calls.h"
 #include "layouts.h"
+#include "special_registers.h"
 #include "registers.h"
 #include "register_calls.h"
 #include "register_accesses.h"

@@ -1,5 +1,4 @@
-// The toolkit's C API, which is read only where a kernel includes it. It is not modelled, so its calls are only
-// declared.
+// The toolkit's C API, which is read only where a kernel includes it. Its calls are second spellings of Ascend C's.
 #pragma once
 
 enum class asc_load_l2_cache_mode : uint8_t {
@@ -8,71 +7,208 @@ enum class asc_load_l2_cache_mode : uint8_t {
 enum class asc_store_l2_cache_mode : uint8_t {
     NORMAL_FIRST_VICTIM, NORMAL_LAST_VICTIM, NORMAL_PERSISTENT, NOTALLOC_CLEAN = 4
 };
+enum ascMutexExecuteMode { ASC_LOCK_BLOCK, ASC_LOCK_NON_BLOCK };
 using iter_reg = vector_address;
 using addr_reg = vector_address;
 using vector_load_unalign = vector_align;
 using vector_store_unalign = vector_align;
 
+#include "c_api_registers.h"
+
+PM_INLINE void asc_init() { AscendC::SetAtomicNone(), AscendC::SetMaskNorm(), AscendC::ResetMask(); }
+PM_INLINE int64_t asc_get_block_idx() { return AscendC::GetBlockIdx(); }
+PM_INLINE int64_t asc_get_block_num() { return AscendC::GetBlockNum(); }
+constexpr int64_t asc_get_sub_block_id() { return AscendC::GetSubBlockIdx(); }
+constexpr int64_t asc_get_sub_block_num() { return AscendC::GetSubBlockNum(); }
+constexpr int64_t asc_get_vf_len() { return AscendC::GetVecLen(); }
+constexpr uint64_t asc_get_phy_buf_addr(uint64_t offset) { return offset; }
+inline void asc_get_arch_ver(uint32_t& version) { AscendC::GetArchVersion(version); }
+PM_INLINE int64_t asc_get_ar_spr() { return AscendC::GetSpr<AscendC::SpecialPurposeReg::AR>(); }
+PM_INLINE int64_t asc_get_squeeze_status() { return asc_get_ar_spr(); }
+
+inline int64_t asc_clz(uint64_t word) { return AscendC::ScalarCountLeadingZero(word); }
+inline int64_t asc_sflbits(int64_t word) { return AscendC::CountBitsCntSameAsSignBit(word); }
+inline int64_t asc_ffz(uint64_t word) { return AscendC::GetSFFValue<0>(word); }
+inline int64_t asc_ffs(uint64_t word) { return AscendC::GetSFFValue<1>(word); }
+inline int64_t asc_zero_bits_cnt(uint64_t word) { return AscendC::GetBitCount<0>(word); }
+inline int64_t asc_popc(uint64_t word) { return AscendC::GetBitCount<1>(word); }
+inline uint64_t asc_set_nthbit(uint64_t word, int64_t bit) { return word | 1ul << (bit & 63); }
+inline uint64_t asc_clear_nthbit(uint64_t word, int64_t bit) { return word & ~(1ul << (bit & 63)); }
+
+PM_INLINE void asc_sync_notify(pipe_t source, pipe_t target, int64_t id) { set_flag(source, target, id); }
+PM_INLINE void asc_sync_wait(pipe_t source, pipe_t target, int64_t id) { wait_flag(source, target, id); }
+PM_INLINE void asc_sync_pipe(pipe_t pipe) { pipe_barrier(pipe); }
+PM_INLINE void asc_sync() { pipe_barrier(PIPE_ALL); }
+PM_INLINE void asc_sync_vec() { asc_sync(); }
+PM_INLINE void __c_others_wait_for(pipe_t copies, pipe_t other, int64_t id) {
+    set_flag(copies, other, id), set_flag(copies, PIPE_V, id), wait_flag(copies, other, id),
+    wait_flag(copies, PIPE_V, id);
+    pipe_barrier(copies);
+}
+PM_INLINE void asc_sync_mte2(int64_t id) { __c_others_wait_for(PIPE_MTE2, PIPE_MTE3, id); }
+PM_INLINE void asc_sync_mte3(int64_t id) { __c_others_wait_for(PIPE_MTE3, PIPE_MTE2, id); }
+template <typename Memory> void asc_sync_data_barrier(Memory) {}
+PM_INLINE void asc_lock(pipe_t pipe, int64_t id, ascMutexExecuteMode mode = ASC_LOCK_BLOCK) {
+    pm::call("ac.Mutex.lock({0}, {1}, blocking={2})", id, pipe, mode == ASC_LOCK_BLOCK);
+}
+PM_INLINE void asc_unlock(pipe_t pipe, int64_t id, ascMutexExecuteMode = ASC_LOCK_BLOCK) {
+    pm::call("ac.Mutex.unlock", id, pipe);
+}
+
+PM_INLINE void asc_dcci_single(__gm__ void* address) {
+    pm::call("ac.data_cache_clean_and_invalid", (__gm__ uint8_t*)address);
+}
+PM_INLINE void asc_dcci_entire_out() { pm::call("ac.data_cache_clean_and_invalid"); }
+PM_INLINE void asc_dcci_entire_all() { asc_dcci_entire_out(); }
+template <typename T, typename Value> PM_INLINE void asc_store_dev(__gm__ T* address, Value value) {
+    AscendC::WriteGmByPassDCache(address, (T)value);
+}
+PM_EACH(PM_WITHOUT_EFFECT, asc_icache_preload, asc_datacache_preload, asc_ub_dcci_single, asc_dcci_entire_ub)
+
+PM_INLINE void asc_set_atomic_none() { AscendC::SetAtomicNone(); }
+#define PM_C_ATOMIC(name, Name, T) PM_INLINE void asc_set_atomic_##name() { AscendC::SetAtomic##Name<T>(); }
+#define PM_C_ATOMICS(type, T) \
+    PM_C_ATOMIC(add_##type, Add, T) PM_C_ATOMIC(max_##type, Max, T) PM_C_ATOMIC(min_##type, Min, T)
+PM_C_ATOMICS(float, float) PM_C_ATOMICS(float16, half) PM_C_ATOMICS(bfloat, bfloat16_t)
+PM_C_ATOMICS(int, int32_t) PM_C_ATOMICS(int8, int8_t) PM_C_ATOMICS(int16, int16_t)
+
+// A stride of these copies is in bytes, from the start of one burst to the next. Cache modes from 4 on bypass L2.
+template <typename T = uint8_t>
+PM_INLINE auto __c_tensor(__ubuf__ void* data) { return AscendC::LocalTensor<T>((__ubuf__ T*)data); }
+template <typename T, typename Mode> PM_INLINE auto __c_tensor(__gm__ const void* data, Mode cache) {
+    AscendC::GlobalTensor<T> tensor;
+    tensor.SetGlobalBuffer((__gm__ T*)data), tensor.__bypasses_l2 = (int)cache >= 4;
+    return tensor;
+}
+template <typename T, typename U, typename Mode>
+PM_INLINE void asc_copy_gm2ub_align(__ubuf__ T* dst, __gm__ U* src, int64_t bursts, int64_t bytes, int64_t left,
+                                    int64_t right, bool padsWithConstant,
+                                    Mode cache, int64_t srcStride, int64_t dstStride) {
+    pm::call("ac.copies.copy_by_pitches", __c_tensor<T>(dst), __c_tensor<T>(src, cache), bursts, bytes, dstStride,
+             srcStride, AscendC::DataCopyPadParams(padsWithConstant, left, right, 0));
+}
+template <typename T, typename U, typename Mode>
+PM_INLINE void asc_copy_ub2gm_align(__gm__ U* dst, __ubuf__ T* src, int64_t bursts, int64_t bytes, Mode cache,
+                                    int64_t dstStride, int64_t srcStride) {
+    pm::call("ac.copies.copy_by_pitches", __c_tensor<T>(dst, cache), __c_tensor<T>(src), bursts, bytes, dstStride,
+             srcStride);
+}
+PM_INLINE void asc_copy_gm2ub(__ubuf__ void* dst, __gm__ void* src, int64_t bursts, int64_t bytes, int64_t srcStride,
+                              int64_t dstStride) {
+    asc_copy_gm2ub_align((__ubuf__ uint8_t*)dst, src, bursts, bytes, 0, 0, false, 0, srcStride, dstStride);
+}
+PM_INLINE void asc_copy_ub2gm(__gm__ void* dst, __ubuf__ void* src, int64_t bursts, int64_t bytes, int64_t dstStride,
+                              int64_t srcStride) {
+    asc_copy_ub2gm_align(dst, (__ubuf__ uint8_t*)src, bursts, bytes, 0, dstStride, srcStride);
+}
+PM_INLINE void asc_copy_ub2ub(__ubuf__ void* dst, __ubuf__ void* src, int64_t bursts, int64_t blocks, int64_t srcGap,
+                              int64_t dstGap) {
+    AscendC::DataCopy(__c_tensor(dst), __c_tensor(src), AscendC::DataCopyParams(bursts, blocks, srcGap, dstGap));
+}
+#define PM_C_WHOLE_COPY(name, ...)                                                                                 \
+    template <typename To, typename From>                                                                          \
+    PM_INLINE void asc_copy_##name(To dst, From src, int64_t bytes) { asc_copy_##name(dst, src, 1, __VA_ARGS__); } \
+    template <typename To, typename From> PM_INLINE void asc_copy_##name##_sync(To dst, From src, int64_t bytes) { \
+        asc_copy_##name(dst, src, bytes), asc_sync();                                                              \
+    }
+PM_C_WHOLE_COPY(gm2ub, bytes, 0, 0) PM_C_WHOLE_COPY(ub2gm, bytes, 0, 0)
+PM_C_WHOLE_COPY(ub2ub, bytes / AscendC::ONE_BLK_SIZE, 0, 0) PM_C_WHOLE_COPY(gm2ub_align, bytes, 0, 0, false, 0, 0, 0)
+PM_C_WHOLE_COPY(ub2gm_align, bytes, 0, 0, 0)
+template <typename T> PM_INLINE void asc_set_copy_pad_val(T value) { AscendC::SetPadValue(value); }
+PM_INLINE void asc_set_gm2ub_pad(uint32_t bits) { AscendC::SetPadValue(bits); }
+
+// The C API sets the registers of loop mode and of N-dimensional loads one by one. They are gathered here.
+#define PM_C_LOOP_SETTER(name, direction, DIRECTION, first, second)          \
+    PM_INLINE void asc_set_##direction##_##name(int64_t a, int64_t b) {      \
+        auto& loops = __c_##direction##_loops;                               \
+        loops.first = a, loops.second = b;                                   \
+        AscendC::SetLoopModePara(loops, AscendC::DataCopyMVType::DIRECTION); \
+    }
+#define PM_C_LOOPS(direction, DIRECTION)                                                 \
+    inline AscendC::LoopModeParams __c_##direction##_loops = {1, 1, 0, 0, 0, 0};         \
+    PM_C_LOOP_SETTER(loop_size, direction, DIRECTION, loop1Size, loop2Size)              \
+    PM_C_LOOP_SETTER(loop1_stride, direction, DIRECTION, loop1SrcStride, loop1DstStride) \
+    PM_C_LOOP_SETTER(loop2_stride, direction, DIRECTION, loop2SrcStride, loop2DstStride)
+PM_C_LOOPS(gm2ub, OUT_TO_UB) PM_C_LOOPS(ub2gm, UB_TO_OUT)
+
+union asc_ndim_pad_count_config {
+    uint64_t config = 0;
+    struct {
+        uint8_t loop1_lp_count, loop1_rp_count, loop2_lp_count, loop2_rp_count, loop3_lp_count, loop3_rp_count,
+        loop4_lp_count, loop4_rp_count;
+    };
+};
+constexpr asc_ndim_pad_count_config ASC_DEFAULT_NDIM_PAD_COUNT_CONFIG{};
+inline AscendC::NdDmaLoopInfo<5> __c_nd_loops;
+inline uint64_t __c_nd_padding = 0;
+#define PM_C_ND_STRIDES(loop)                                                           \
+    inline void asc_set_ndim_loop##loop##_stride(uint64_t dst, uint64_t src) {          \
+        __c_nd_loops.loopDstStride[loop] = dst, __c_nd_loops.loopSrcStride[loop] = src; \
+    }
+PM_EACH(PM_C_ND_STRIDES, 0, 1, 2, 3, 4)
+inline void asc_set_ndim_pad_count(const asc_ndim_pad_count_config& counts) {
+    for (int loop = 1; loop < 5; loop++) {
+        __c_nd_loops.loopLpSize[loop] = counts.config >> (16 * loop - 16);
+        __c_nd_loops.loopRpSize[loop] = counts.config >> (16 * loop - 8);
+    }
+}
+template <typename T> void asc_set_ndim_pad_value(T value) { __c_nd_padding = pm::bits_of(value); }
+template <typename T, typename Mode>
+PM_INLINE void asc_ndim_copy_gm2ub(__ubuf__ T* dst, __gm__ T* src, uint32_t size0, uint32_t size1, uint32_t size2,
+                                   uint32_t size3, uint32_t size4,
+                                   uint8_t left, uint8_t right, bool padsWithConstant, Mode cache) {
+    using Bits = AscendC::__BitsOf<T>;
+    static constexpr AscendC::NdDmaConfig nearest = {true};
+    AscendC::NdDmaParams<Bits, 5> params = {__c_nd_loops, (Bits)__c_nd_padding};
+    uint32_t* sizes = params.loopInfo.loopSize;
+    sizes[0] = size0, sizes[1] = size1, sizes[2] = size2, sizes[3] = size3, sizes[4] = size4;
+    params.loopInfo.loopLpSize[0] = left, params.loopInfo.loopRpSize[0] = right;
+    const auto source = __c_tensor<Bits>(src, cache);
+    if (padsWithConstant) AscendC::DataCopy(__c_tensor<Bits>(dst), source, params);
+    else AscendC::DataCopy<Bits, 5, nearest>(__c_tensor<Bits>(dst), source, params);
+}
+PM_INLINE void asc_ndim_copy_dci() { AscendC::NdDmaDci(); }
+
+template <typename T>
+PM_INLINE void asc_transpose(__ubuf__ T* dst, __ubuf__ T* src) {
+    AscendC::Transpose(__c_tensor<T>(dst), __c_tensor<T>(src));
+}
+template <typename T>
+PM_INLINE void asc_bitsort(__ubuf__ T* dst, __ubuf__ T* scores, __ubuf__ uint32_t* indices, int64_t repeats) {
+    AscendC::Sort32(__c_tensor<T>(dst), __c_tensor<T>(scores), __c_tensor<uint32_t>(indices), repeats);
+}
+template <typename T>
+PM_INLINE void asc_mrgsort4(__ubuf__ T* dst, __ubuf__ T** lists, int64_t repeats, uint16_t length0, uint16_t length1,
+                            uint16_t length2, uint16_t length3,
+                            bool stops, uint8_t used) {
+    const uint16_t lengths[] = {length0, length1, length2, length3};
+    AscendC::MrgSortSrcList<T> sources(__c_tensor<T>(lists[0]), __c_tensor<T>(lists[1]), __c_tensor<T>(lists[2]),
+                                       __c_tensor<T>(lists[3]));
+    AscendC::MrgSort(__c_tensor<T>(dst), sources, AscendC::MrgSort4Info(lengths, stops, used, repeats));
+}
+#define PM_C_THEN_SYNC(name)   \
+    template <typename... Any> \
+    PM_INLINE void asc_##name##_sync(Any... operands) { asc_##name(operands...), asc_sync(); }
+PM_EACH(PM_C_THEN_SYNC, transpose, bitsort, mrgsort4)
+
+// The rest are not modelled. Most are the calls on tensors, which only earlier architectures have.
 #define PM_C(name) void asc_##name(...);
 #define PM_C_VALUE(name) int64_t asc_##name(...);
 #define PM_C_OR_SYNC(name) PM_C(name) PM_C(name##_sync)
 #define PM_C_OR_SCALAR(name) PM_C_OR_SYNC(name) PM_C_OR_SYNC(name##_scalar)
-#define PM_C_VERSIONS(name) PM_C_OR_SYNC(name) PM_C(name##_v2) PM_C(name##_v3) PM_C(name##_v4)
-#define PM_C_OR_SATURATING(name) PM_C_VERSIONS(name) PM_C_VERSIONS(name##_sat)
-#define PM_C_ROUNDED(name)                                                                    \
-    PM_C_OR_SATURATING(name) PM_C_OR_SATURATING(name##_rn) PM_C_OR_SATURATING(name##_rna)     \
-    PM_C_OR_SATURATING(name##_rd) PM_C_OR_SATURATING(name##_ru) PM_C_OR_SATURATING(name##_rz) \
-    PM_C_OR_SATURATING(name##_ro) PM_C_OR_SATURATING(name##_rh)
-#define PM_C_ACCESS(name) PM_C_VERSIONS(name) PM_C_VERSIONS(name##_postupdate)
-#define PM_C_BY_WIDTH(bits)                                                                             \
-    vector_bool asc_create_mask_b##bits(...), asc_update_mask_b##bits(...), asc_get_mask_spr_b##bits(); \
-    vector_address asc_update_addr_reg_b##bits(...), asc_create_iter_reg_b##bits(...);                  \
-    PM_C(intlv_b##bits) PM_C(deintlv_b##bits)
-
-PM_EACH(PM_C_BY_WIDTH, 8, 16, 32)
-PM_EACH(PM_C_OR_SCALAR, add, sub, mul, max, min, eq, ne, lt, le, gt, ge, shiftleft, shiftright, duplicate)
-PM_EACH(PM_C_VERSIONS, div, and, or, xor, not, abs, neg, relu, leakyrelu, prelu, exp, ln, log, sqrt, rsqrt, rcp, axpy,
-        madd, fma, mull, muls, addc, subc, abs_sub, exp_sub, add_relu, sub_relu, mul_add, mul_add_relu,
-        shiftright_round, select, squeeze, unsqueeze, squeeze_with_status, intlv, deintlv, pack, unpack_upper,
-        unpack_lower, copy, arange, arange_descend, gather, gather_datablock, scatter, brcb, bitsort, mrgsort4,
-        transpose, ceil, floor, rint, round, trunc, reduce, pair_reduce_sum, cumulative_histogram_bin0,
-        cumulative_histogram_bin1, frequency_histogram_bin0, frequency_histogram_bin1)
-#define PM_C_REDUCTION(kind) PM_C(reduce_##kind##_datablock) PM_C_OR_SYNC(datablock_reduce_##kind)
-PM_EACH(PM_C_REDUCTION, sum, max, min)
+#define PM_C_ADDRESSES(bits) vector_address asc_update_addr_reg_b##bits(...), asc_create_iter_reg_b##bits(...);
+#define PM_C_BLOCK_REDUCTION(kind) PM_C_OR_SYNC(datablock_reduce_##kind)
 #define PM_C_EXTREMES(order) PM_C_OR_SYNC(repeat_reduce_max_##order) PM_C_OR_SYNC(repeat_reduce_min_##order)
+PM_EACH(PM_C_ADDRESSES, 8, 16, 32)
+PM_EACH(PM_C_BLOCK_REDUCTION, sum, max, min)
 PM_EACH(PM_C_EXTREMES, index_value, value_index, only_value, only_index)
-#define PM_C_OF_REGISTERS(name) \
-    template <typename R, typename S> void asc_##name(R& dst, const S& src, const vector_bool& mask);
-PM_EACH(PM_C_OF_REGISTERS, reduce_sum, reduce_max, reduce_min)
-PM_EACH(PM_C_ROUNDED, float2half, float2bfloat16, float2float, float2int16, float2int32, float2int64, float2e4m3,
-        float2e5m2, float2hif8, half2bfloat16, half2int4, half2int4x2, half2int8, half2uint8, half2int16, half2int32,
-        half2hif8, bfloat162half, bfloat162int32, bfloat162e2m1x2, bfloat162e1m2x2, int162half, int322float,
-        int642float)
-PM_EACH(PM_C_OR_SATURATING, half2float, bfloat162float, e4m32float, e5m22float, hif82float, hif82half, e2m1x22bfloat16,
-        e1m2x22bfloat16, int42half, int4x22half, int4x22bfloat16, int4x22int16, int82half, int82int16, int82int32,
-        uint82half, uint82uint16, uint82uint32, int162float, int162uint8, int162int32, int162uint32, uint162uint8,
-        uint162uint32, int322uint8, int322int16, int322uint16, int322int64, uint322uint8, uint322int16, uint322uint16,
-        int642int32, deq_int322half, deq_int162b8_h, deq_int162b8_l, vdeq_int162b8_h, vdeq_int162b8_l,
-        mul_cast_half2int8, mul_cast_half2uint8, repeat_reduce_sum)
-PM_EACH(PM_C_ACCESS, load, loadalign, loadalign_brc, loadalign_brc_elem, loadalign_brc_datablock,
-        loadalign_brc_elem2datablock, loadalign_upsample, loadalign_downsample, loadalign_unpack, loadalign_unpack4,
-        loadalign_deintlv, loadunalign, loadunalign_pre, store, storealign, storealign_1st, storealign_pack,
-        storealign_pack_quarter, storealign_intlv, storeunalign, storeunalign_post)
-PM_EACH(PM_C_OR_SYNC, copy_gm2ub, copy_ub2gm, copy_ub2ub, copy_gm2ub_align, copy_ub2gm_align, ndim_copy_gm2ub)
-PM_EACH(PM_C, init, sync, sync_vec, sync_mte2, sync_mte3, sync_pipe, sync_notify, sync_wait, sync_data_barrier,
-        sync_block_arrive, sync_block_wait, sync_inter_arrive, sync_inter_wait, sync_intra_arrive, sync_intra_wait,
-        lock, unlock, mem_bar, dci, ndim_copy_dci, icache_preload, datacache_preload, ub_dcci_single, dcci_entire_out,
-        dcci_entire_all, dcci_entire_atomic, store_dev, set_ctrl, clear_ar_spr, set_va_reg, get_cmp_mask, set_cmp_mask,
-        set_mask_count, set_mask_norm, set_vector_mask, set_deq_scale, set_copy_pad_val, set_gm2ub_pad,
-        set_ndim_pad_count, set_ndim_pad_value, set_atomic_none, get_arch_ver)
-#define PM_C_LOOPS(direction) \
-    PM_C(set_##direction##_loop_size) PM_C(set_##direction##_loop1_stride) PM_C(set_##direction##_loop2_stride)
-PM_EACH(PM_C_LOOPS, gm2ub, ub2gm)
-#define PM_C_AXIS(number) PM_C(set_ndim_loop##number##_stride)
-PM_EACH(PM_C_AXIS, 0, 1, 2, 3, 4)
-#define PM_C_ATOMICS(type) PM_C(set_atomic_add_##type) PM_C(set_atomic_max_##type) PM_C(set_atomic_min_##type)
-PM_EACH(PM_C_ATOMICS, float, float16, bfloat, int, int8, int16)
-PM_EACH(PM_C_VALUE, get_block_num, get_block_idx, get_sub_block_num, get_sub_block_id, get_core_id, get_system_cycle,
-        get_ctrl, get_status, get_vf_len, get_phy_buf_addr, get_phy_stack_base, get_rsvd_count, get_acc_val,
-        get_squeeze_status, get_icache_preload_status, get_program_counter, sflbits, clz, ffz, ffs, popc, zero_bits_cnt,
-        clear_nthbit, set_nthbit)
+PM_EACH(PM_C_OR_SCALAR, add, sub, mul, max, min, eq, ne, lt, le, gt, ge, shiftleft, shiftright, duplicate)
+PM_EACH(PM_C_OR_SYNC, div, and, or, not, abs, relu, leakyrelu, exp, log, sqrt, rsqrt, rcp, axpy, fma, add_relu,
+        sub_relu, mul_add, mul_add_relu, shiftright_round, select, copy, gather, gather_datablock, brcb, reduce,
+        pair_reduce_sum, repeat_reduce_sum, deq_int322half, deq_int162b8_h, deq_int162b8_l, vdeq_int162b8_h,
+        vdeq_int162b8_l, mul_cast_half2int8, mul_cast_half2uint8)
+PM_EACH(PM_C, sync_block_arrive, sync_block_wait, sync_inter_arrive, sync_inter_wait, sync_intra_arrive,
+        sync_intra_wait, dci, dcci_entire_atomic, set_ctrl, set_va_reg, get_cmp_mask, set_cmp_mask, set_mask_count,
+        set_mask_norm, set_vector_mask, set_deq_scale)
+PM_EACH(PM_C_VALUE, get_core_id, get_system_cycle, get_ctrl, get_status, get_phy_stack_base, get_rsvd_count,
+        get_acc_val, get_icache_preload_status, get_program_counter)

@@ -15,18 +15,25 @@ using vector_address = AscendC::Reg::AddrReg;
 enum __PostMode { POST_UPDATE };
 enum __Barrier { VV_ALL, VST_VLD, VLD_VST, VST_VST };
 enum __InstructionMode {
-    PAT_ALL, PAT_ALLF, PAT_VL1, PAT_VL2, PAT_VL4, PAT_VL8, PAT_VL16, PAT_VL32, PAT_VL64, PAT_VL128, PAT_H, PAT_Q,
     MODE_ZEROING, MODE_MERGING, MODE_STORED, MODE_NO_STORED, NORM_B8, NORM_B16, NORM_B32, BRC_B8, BRC_B16, BRC_B32,
     UNPK_B8, UNPK_B16, UNPK_B32, PK_B16, PK_B32, PK4_B32, ONEPT_B8, ONEPT_B16, ONEPT_B32, PART_EVEN, PART_ODD, PART_P0,
     PART_P1, PART_P2, PART_P3, ROUND_R, ROUND_A, ROUND_F, ROUND_C, ROUND_Z, ROUND_O, RS_ENABLE, RS_DISABLE, POS_LOWEST,
     POS_HIGHEST, INC_ORDER, DEC_ORDER, NORM
 };
 
+using __Pattern = AscendC::Reg::MaskPattern;
+#define PM_PATTERN(name) constexpr auto PAT_##name = __Pattern::name;
+PM_EACH(PM_PATTERN, ALL, ALLF, VL1, VL2, VL3, VL4, VL8, VL16, VL32, VL64, VL128, M3, M4, H, Q)
 #define PM_COUNTING_MASK(bits)                                           \
     PM_INLINE vector_bool plt_b##bits(uint32_t& remaining, __PostMode) { \
         return AscendC::Reg::UpdateMask<uint##bits##_t>(remaining);      \
     }                                                                    \
-    vector_bool pset_b##bits(__InstructionMode), pge_b##bits(__InstructionMode);
+    PM_INLINE vector_bool pset_b##bits(__Pattern pattern) {              \
+        vector_bool mask;                                                \
+        mask.__take("reg.create_mask", pm::dtype<uint##bits##_t>, pattern); \
+        return mask;                                                     \
+    }                                                                    \
+    PM_INLINE vector_bool pge_b##bits(__Pattern pattern) { return pset_b##bits(pattern); }
 PM_EACH(PM_COUNTING_MASK, 8, 16, 32)
 PM_INLINE void mem_bar(__Barrier order) {
     using AscendC::Reg::MemType;

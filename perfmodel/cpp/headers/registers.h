@@ -20,9 +20,10 @@ enum class MemType { VEC_STORE, VEC_LOAD, SCALAR_STORE, SCALAR_LOAD, VEC_ALL, SC
 enum class MaskPattern { ALL, VL1, VL2, VL3, VL4, VL8, VL16, VL32, VL64, VL128, M3, M4, H, Q, ALLF = 15 };
 enum class MaskDist { DIST_NORM, DIST_US, DIST_PACK = DIST_US, DIST_DS };
 enum class LoadDist {
-    DIST_NORM, DIST_BRC_B8, DIST_BRC_B16, DIST_BRC_B32, DIST_US_B8 = 6, DIST_US_B16, DIST_DS_B8, DIST_DS_B16, DIST_BDINTLV,
-    DIST_DINTLV_B8, DIST_DINTLV_B16, DIST_UNPACK_B8, DIST_UNPACK_B16, DIST_BLK, DIST_E2B_B16, DIST_E2B_B32, DIST_UNPACK_B32,
-    DIST_DINTLV_B32, DIST_UNPACK4_B8, DIST_SPLT4CHN_B8, DIST_SPLT2CHN_B8, DIST_SPLT2CHN_B16
+    DIST_NORM, DIST_BRC_B8, DIST_BRC_B16, DIST_BRC_B32, DIST_US_B8 = 6, DIST_US_B16, DIST_DS_B8, DIST_DS_B16,
+    DIST_BDINTLV, DIST_DINTLV_B8, DIST_DINTLV_B16, DIST_UNPACK_B8, DIST_UNPACK_B16, DIST_BLK, DIST_E2B_B16,
+    DIST_E2B_B32, DIST_UNPACK_B32, DIST_DINTLV_B32, DIST_UNPACK4_B8, DIST_SPLT4CHN_B8, DIST_SPLT2CHN_B8,
+    DIST_SPLT2CHN_B16
 };
 enum class StoreDist {
     DIST_NORM_B8, DIST_NORM_B16, DIST_NORM_B32, DIST_FIRST_ELEMENT_B8, DIST_FIRST_ELEMENT_B16, DIST_FIRST_ELEMENT_B32,
@@ -39,8 +40,10 @@ struct CastTrait {
 };
 constexpr CastTrait castTrait;
 
-#define PM_MODE_WITH_ALGORITHM(Call, ...) \
-    struct Call##SpecificMode { MaskMergeMode mrgMode = MaskMergeMode::ZEROING; __VA_ARGS__ Call##Algo algo = Call##Algo::INTRINSIC; };
+#define PM_MODE_WITH_ALGORITHM(Call, ...)                                                                    \
+    struct Call##SpecificMode {                                                                              \
+        MaskMergeMode mrgMode = MaskMergeMode::ZEROING; __VA_ARGS__ Call##Algo algo = Call##Algo::INTRINSIC; \
+    };
 PM_EACH(PM_MODE_WITH_ALGORITHM, Exp, Ln, Log, Log2, Log10)
 PM_MODE_WITH_ALGORITHM(Div, bool precisionMode = false;) PM_MODE_WITH_ALGORITHM(Sqrt, bool precisionMode = false;)
 
@@ -60,7 +63,8 @@ template <typename T> struct __Lanes : pm::VectorRegister {
 
 template <typename T, const RegTrait& count = RegTraitNumOne> struct RegTensor {
     using ActualT = T;
-    using RegType = __Lanes<std::conditional_t<count.REG_NUM == 2, typename pm::Unsigned<(sizeof(T) + 1) / 2>::type, T>>;
+    using RegType = __Lanes<std::conditional_t<count.REG_NUM == 2, typename pm::Unsigned<(sizeof(T) + 1) / 2>::type,
+        T>>;
     static constexpr RegTrait trait = count;
     static constexpr int REG_NUM = count.REG_NUM;
     RegType reg[REG_NUM];
@@ -79,8 +83,8 @@ using UnalignReg = pm::CarryRegister;
 using UnalignRegForLoad = UnalignReg;
 using UnalignRegForStore = UnalignReg;
 struct AddrReg {
-    int64_t __bytes;
-    PM_INLINE void __pass() const { pm::pass_as("reg.AddrReg", __bytes); }
+    int64_t __bytes, __stride;
+    PM_INLINE void __pass() const { pm::pass_as("reg.AddrReg", __bytes, __stride); }
 };
 }
 namespace MicroAPI = Reg;
@@ -106,7 +110,8 @@ using cce::dim3;
 namespace pm {
 template <auto function, typename... Arguments> PM_INLINE void run_threads(dim3 threads, Arguments... arguments);
 }
-template <auto function, typename First = void, typename... Rest> constexpr bool __starts_threads = __is_same(std::decay_t<First>, dim3);
+template <auto function, typename First = void, typename... Rest>
+constexpr bool __starts_threads = __is_same(std::decay_t<First>, dim3);
 template <auto function, typename... Arguments> PM_INLINE void asc_vf_call(Arguments&&... arguments) {
     if constexpr (__starts_threads<function, Arguments...>) {
         pm::run_threads<function>(arguments...);
@@ -117,5 +122,6 @@ template <auto function, typename... Arguments> PM_INLINE void asc_vf_call(Argum
 
 namespace AscendC {
 using ::asc_vf_call;
-template <auto function, typename... Arguments> PM_INLINE void VF_CALL(Arguments&&... arguments) { function(arguments...); }
+template <auto function, typename... Arguments>
+PM_INLINE void VF_CALL(Arguments&&... arguments) { function(arguments...); }
 }

@@ -14,7 +14,6 @@ from perfmodel.ascendc.reg.registers import MaskReg, Register, RegTensor, Unalig
 from perfmodel.cpp.protocol import ID_BITS, OFFSET_BITS, PointerKind, split_pointer
 from perfmodel.cpp.runtime.played_core import played_core
 from perfmodel.cpp.runtime.printing import formatted
-from perfmodel.engine.record.queues import Allocation
 from perfmodel.engine.record.values import Unknown
 from perfmodel.engine.record.vector_recorder import Cell
 from perfmodel.engine.source import here
@@ -66,11 +65,7 @@ def _in_ub(kind: type[Pointer], dtype: DType, word: int) -> Any:
         raise fault("out_of_bounds", "a LocalTensor is used before a tensor is assigned to it", here())
     if tag and number:
         raise fault("out_of_bounds", "a pointer that is given as one to UB points elsewhere", here())
-    # A bare address belongs to the buffer that it lies in.
-    core = played_core()
-    around = ((buffer.end, buffer.address) for buffer in core.buffers if buffer.address <= offset < buffer.end)
-    end, start = max(around, default=(core.ub_bytes, 0))
-    return kind.at(dtype, offset, end, Allocation(start))
+    return kind.at_address(dtype, offset)
 
 
 ub_pointer, local_tensor = partial(_in_ub, Pointer), partial(_in_ub, LocalTensor)

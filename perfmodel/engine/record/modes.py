@@ -6,6 +6,7 @@ from typing import Any
 
 from perfmodel.model.dtypes import DType, float16
 from perfmodel.model.errors import Finding
+from perfmodel.model.special_registers import SpecialRegister
 
 GLOBAL_SATURATION, CAST_WRAPS, INTEGERS_SATURATE, FP8_KEEPS_NAN, FLOATS_OVERFLOW = 60, 59, 53, 50, 48
 """The bits of the control register that choose how overflow is treated."""
@@ -27,6 +28,8 @@ class Modes:
         """Without a type, the value takes that of the copy that uses it."""
         self.nd_cache_is_empty = False
         """`nd_dma_dci` was called after the last N-dimensional load."""
+        self.set_registers: set[SpecialRegister] = set()
+        """Those that were found to have been set when the kernel first read them."""
         self._first_overflow: int | None = None
         self._overflow_site: str | None = None
         self.reset()

@@ -32,9 +32,7 @@ from perfmodel.model.program import (
     describe_address,
     operand_count,
 )
-
-OVERREAD_BYTES = 512
-"""How far a register load may run past the usable UB, into the part that the library reserves."""
+from perfmodel.model.special_registers import BYTES_BEHIND_UB, OVERREAD_BYTES
 
 _NO_PADDING = Padding(0, 0, 1, 0)
 _compiling = threading.Lock()
@@ -140,7 +138,7 @@ class CoreMemory:
     """
 
     def __init__(self, ub_bytes: int, *, tracking: bool, cores: int = 1, share: bool = False) -> None:
-        shape = (1 if share else cores, ub_bytes + 2 * OVERREAD_BYTES)
+        shape = (1 if share else cores, ub_bytes + BYTES_BEHIND_UB)
         self.ub = _aligned(shape, POISON)
         self.tags = _aligned(shape, UNALLOCATED) if tracking else None
         self._context = np.zeros(len(Word), np.int64)
@@ -226,7 +224,11 @@ class CoreMemory:
         if name == "gather_b" and index % 32:
             message = f"gather_b offset {index:,} needs to be a multiple of 32 B"
             return Finding("misaligned", message, tuple(filter(None, (step.site, call.site))))
-        if name.endswith("squeezed"):
+        if name.endswith("squeezed") and self._context[Word.BAD_INDEX] < 0:
+            message = (
+                "a squeezed store appends behind the count in AR, which this kernel has not cleared; call clear_spr"
+            )
+        elif name.endswith("squeezed"):
             message = f"the squeezed elements reach index {index:,}, outside {tensor}; make room for them all"
         else:
             message = f"{name} index {index:,} is outside {tensor}; mask or clamp the indices"

@@ -10,11 +10,10 @@ from perfmodel.engine.vector.table import (
     movement,
     reductions,
     sorting,
+    special,
+    transposing,
 )
 from perfmodel.engine.vector.table.row import TableRow
 
-TABLE: dict[str, TableRow] = {
-    name: row
-    for module in (accesses, arithmetic, casts, compaction, indexed, masks, movement, reductions, sorting)
-    for name, row in module.ROWS.items()
-}
+_MODULES = accesses, arithmetic, casts, compaction, indexed, masks, movement, reductions, sorting, special, transposing
+TABLE: dict[str, TableRow] = {name: row for module in _MODULES for name, row in module.ROWS.items()}

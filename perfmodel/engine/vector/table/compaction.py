@@ -62,15 +62,16 @@ def _store_squeezed(x: InstructionInputs) -> list[Value]:
     start = x.base + x.values[0] + ar.lane(0) - held
     end = start + held + added
     written = ((end if closes else end & -BLOCK_BYTES) - start).max(0)
-    inside = (start >= 0) & (end <= x.limit)
+    inside = (ar.lane(0) >= 0) & (start >= 0) & (end <= x.limit)
     with x.code.when(inside):
         (x.memory + start).copy_from(stream, written)
     with x.code.when(~inside):
-        report_index(x, (ar.lane(0) + added) / x.settings.part - 1)
+        report_index(x, (ar.lane(0) < 0).choose(-1, (ar.lane(0) + added) / x.settings.part - 1))
 
     rest = (stream + written).load("u8", BLOCK_BYTES).padded(REGISTER_BYTES)
     if x.on_tags:
-        return [x.sources[0], rest]
+        counts = x.sources[0].view("i64")
+        return [_with_word(counts, 0, counts.lane(0).equals(0).choose(counts.lane(1), counts.lane(0))), rest]
     log_addresses(x, (inside & (written > 0)).choose(start, -1), written)
     return [_with_word(ar, 0, ar.lane(0) + added), _with_word(rest, _HELD_WORD, held + added - written)]
 

@@ -9,7 +9,16 @@ from __future__ import annotations
 from functools import reduce
 
 from perfmodel.engine.native.builder import Value
-from perfmodel.engine.vector.table.row import ANY, FLOATS, InstructionInputs, TableRow, overlaid, repeated, spread_tags
+from perfmodel.engine.vector.table.row import (
+    ANY,
+    FLOATS,
+    InstructionInputs,
+    TableRow,
+    no_tags,
+    overlaid,
+    repeated,
+    spread_tags,
+)
 from perfmodel.model.vector.ir import REGISTER_BYTES
 
 RECORD_BYTES = 8
@@ -63,7 +72,10 @@ def _load_window(x: InstructionInputs) -> Value:
 
 
 def _merge(x: InstructionInputs) -> list[Value]:
-    """Takes the position in each list and the next records of each. The scalar operands are the lists' bytes."""
+    """Takes the position in each list and the next records of each. The scalar operands are the lists' bytes.
+
+    With `settings.part`, it stands still once any list is used up.
+    """
     code, places = x.code, x.real_sources[0].view("i64")
     offsets = code.vector("i64", range(0, REGISTER_BYTES, RECORD_BYTES))
     windows, keys = (code.variable("u64", RECORDS * len(x.values)) for _ in range(2))
@@ -79,14 +91,26 @@ def _merge(x: InstructionInputs) -> list[Value]:
         best = reduce(lambda a, b: ((keys + b).load("i64") > (keys + a).load("i64")).choose(b, a), heads)
         (result + lane * RECORD_BYTES).store((windows + best).load("u64"))
         count = taken + best / REGISTER_BYTES * 8
-        count.store(count.load("i64") + RECORD_BYTES)
+        step = count.load("i64").like(RECORD_BYTES)
+        for number, size in enumerate(x.values) if x.settings.part else ():
+            step = (places.lane(number) + taken.word(number) < size).choose(step, 0)
+        count.store(count.load("i64") + step)
     merged = result.load("u64", RECORDS)
     if x.on_tags:
         return [_with_doubt(merged, reduce(Value.max, doubts)), x.sources[0]]
     return [merged, places + taken.load("i64", places.lanes)]
 
 
+def _merged_mask(x: InstructionInputs) -> Value:
+    """Selects the bytes of a merge's result, from the scalar operand on, that the positions in its lists add up to."""
+    count = x.real_sources[0].view("i64").take(range(4)).fold("add") - x.values[0]
+    return x.zeroing(
+        (x.code.vector("i16", range(REGISTER_BYTES)) < count.max(0).min(REGISTER_BYTES).to("i16")).to("u8")
+    )
+
+
 ROWS = {
+    "merged_mask": TableRow("", ANY, _merged_mask, no_tags, steers=True),
     "sort32": TableRow("VBS32", FLOATS, _sort, reads=lambda live: 4 * RECORDS, steers=True),
     "load_window": TableRow("VLDS", ANY, _load_window, steers=True),
     "merge_windows": TableRow("VMS4", FLOATS, _merge, steers=True),
