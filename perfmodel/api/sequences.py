@@ -68,11 +68,13 @@ class DeviceState:
         kernel: Callable[..., Any],
         args: Sequence[Any],
         blocks: dict[GlobalArray, GmBlock],
-        cores: int,
+        cores: Any,
         tiling_key: int = 0,
+        **own_options: Any,
     ) -> Run:
         """As `launching.execute`, for arrays that their blocks have placed."""
-        options = replace(self.options, first_launch=self.options.first_launch and kernel not in self._kernels_run)
+        is_first = self.options.first_launch and kernel not in self._kernels_run
+        options = replace(self.options, first_launch=is_first, **own_options)
         run = execute(kernel, args, list(blocks), cores, tiling_key, options, l2_contents=self._l2)
         self._kernels_run.add(kernel)
         self._l2 = contents_after(run.accesses, options.device.memory, self._l2)

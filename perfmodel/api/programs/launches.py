@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 from perfmodel.api.programs.memory import DeviceBuffer, DeviceMemory
@@ -16,6 +17,7 @@ from perfmodel.cpp.source.request import KernelSource
 from perfmodel.cpp.toolchain import CompileError
 from perfmodel.model.dtypes import as_dtype, uint8
 from perfmodel.model.errors import InputError, KernelError, fault
+from perfmodel.model.thread_calls import MOST_BLOCKS
 
 MOST_LAUNCHES = 2_000
 
@@ -25,6 +27,20 @@ _ELEMENT_TYPES = {"half": "f16", "bfloat16_t": "bf16", "float": "f32", "signed c
     for name, bits in (("short", 16), ("int", 32), ("long", 64), ("long long", 64))
 }
 _PARAMETER_TYPES = re.compile(r"\((?:[^()]|\([^()]*\))*\)$")
+
+
+def _sizes(given: Any) -> tuple[int, ...]:
+    """Of a `dim3` or a number. A null pointer counts as zero."""
+    return tuple(given) if type(given) is list else (given if type(given) is int else 0,)
+
+
+def _grid_configuration(entry: str, configuration: list[Any]) -> tuple[Any, Any, int]:
+    """The blocks, the threads of each and the bytes of dynamic UB."""
+    blocks, threads, (dynamic_ub, *_), *_ = map(_sizes, (*configuration, 0, 0))
+    if not (0 < prod(blocks) <= MOST_BLOCKS and min(*blocks, *threads) > 0):
+        message = f"{entry} is launched with {prod(blocks):,} blocks of {prod(threads):,} threads"
+        raise fault("block_dim", f"{message}; a grid has from 1 to {MOST_BLOCKS:,} blocks, and each needs a thread")
+    return blocks, threads, dynamic_ub
 
 
 class Launches:
@@ -44,8 +60,10 @@ class Launches:
         function = local_type.replace("(anonymous namespace)::", "").removeprefix("void ").rpartition("::")[0]
         entry = _PARAMETER_TYPES.sub("", function)
         try:
-            cores, dynamic_ub = self._configured(entry, configuration)
-            run = self._run(entry, self._kernel(source, entry, function[len(entry) :]), cores, arguments)
+            kernel = self._kernel(source, entry, function[len(entry) :])
+            configure = _grid_configuration if kernel.snapshot.is_pure_simt else self._configured
+            cores, threads, dynamic_ub = configure(entry, configuration)
+            run = self._run(entry, kernel, cores, arguments, threads=threads, dynamic_ub_bytes=dynamic_ub)
         except KernelError as error:
             self.stopped = entry
             findings = [replace(each, locations=(*each.locations, site)) for each in error.findings]
@@ -70,23 +88,24 @@ class Launches:
             self._kernels[key] = kernel
         return self._kernels[key]
 
-    def _run(self, entry: str, kernel: SourceKernel, cores: int, arguments: list[Any]) -> Run:
+    def _run(self, entry: str, kernel: SourceKernel, cores: Any, arguments: list[Any], **options: Any) -> Run:
         names = list(kernel.__signature__.parameters)
         if len(names) != len(arguments):
             raise InputError(f"{entry} has {len(arguments)} parameters on the host, and {len(names)} on the device")
         values = [self._value(entry, *pair) for pair in zip(names, arguments, strict=True)]
         arrays = {buffer: buffer.as_array() for buffer in self._memory.buffers}
         passed = [GlobalAddress(arrays[each[0]], None, each[1]) if type(each) is tuple else each for each in values]
-        run = self._state.execute(kernel, passed, {array: buffer.block for buffer, array in arrays.items()}, cores)
+        blocks = {array: buffer.block for buffer, array in arrays.items()}
+        run = self._state.execute(kernel, passed, blocks, cores, **options)
         run.parameters = {name: value for name, value in zip(names, values, strict=True) if type(value) in (int, float)}
         return run
 
-    def _configured(self, entry: str, configuration: list[Any]) -> tuple[int, int]:
-        """The blocks and the bytes of dynamic UB. Older programs give a null pointer in the second place."""
+    def _configured(self, entry: str, configuration: list[Any]) -> tuple[Any, Any, int]:
+        """The blocks, no threads, and the bytes of dynamic UB. Older programs give a null pointer in the second place."""
         chip = self._state.options.device.chip
         if len(configuration) > 3:
-            raise fault("unsupported", f"{entry} is launched as a grid of SIMT threads, which is not modelled")
-        blocks, dynamic_ub, *_ = (each if type(each) is int else 0 for each in (*configuration, 0))
+            raise fault("block_dim", f"{entry} is launched with threads, as only a pure SIMT kernel can be")
+        blocks, dynamic_ub, *_ = (prod(_sizes(each)) for each in (*configuration, 0))
         if blocks < 1:
             raise fault("block_dim", f"{entry} is launched with {blocks} blocks")
         if blocks > chip.cores:
@@ -97,7 +116,7 @@ class Launches:
                 f"{entry} is launched with {dynamic_ub:,} B of dynamic UB, and a core has {chip.ub_total_bytes:,} B"
             )
             raise fault("ub_overflow", message)
-        return blocks, dynamic_ub
+        return blocks, None, dynamic_ub
 
     def _value(self, entry: str, name: str, argument: Any) -> Any:
         """A pointer becomes its buffer and its offset, and gives the buffer its own name and type."""

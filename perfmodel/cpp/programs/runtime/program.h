@@ -71,7 +71,9 @@ void Prepare(int source, const std::type_info& local_type, const Values&... valu
     PrepareJson(source, local_type, {Argument(values)...});
 }
 
-inline std::string Argument(const dim3& size) { return Json(uint64_t{size.x} * size.y * size.z); }
+inline std::string Argument(const dim3& size) {
+    return "[" + std::to_string(size.x) + "," + std::to_string(size.y) + "," + std::to_string(size.z) + "]";
+}
 
 template <class... Values>
 void Launch(const char* file, int line, const Values&... values) { LaunchJson(file, line, {Argument(values)...}); }
