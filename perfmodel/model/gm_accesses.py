@@ -11,6 +11,7 @@ from perfmodel.model.dtypes import Array
 from perfmodel.model.intervals import Strided, counted
 from perfmodel.model.nd_loads import NdLoad
 from perfmodel.model.program import Copy, GlobalArray, Program, ScalarAccess, SyncAll, operand_count
+from perfmodel.model.thread_calls import ThreadCall
 
 
 @dataclass(eq=False)
@@ -93,6 +94,14 @@ class GmAccesses:
     def ranges(self) -> Strided:
         """The bytes of each row. Bursts that touch count as one range."""
         return Strided(self.start, self.pitch, self.bursts, self.burst_bytes).joined()
+
+    def site_of(self, row: int, programs: Sequence[Program], arrays: Sequence[GlobalArray]) -> str:
+        """The line that made the access. For SIMT threads, that is one in their function."""
+        command, array = programs[int(self.program[row])].commands[int(self.command[row])], int(self.array[row])
+        if type(command) is not ThreadCall:
+            return command.site
+        offset = int(self.start[row]) - arrays[array].base
+        return command.work.site_touching(offset, bool(self.writes[row]), array) or command.site
 
     def rows_at(self, addresses: Array) -> Array:
         """For each of some ascending addresses that any row covers, the row that starts nearest below it."""

@@ -81,6 +81,9 @@ class ThreadWork:
     accesses: list[ThreadAccess] = field(default_factory=list)
     """Those of the whole launch."""
 
+    def counts_of(self, cores: list[int]) -> Array:
+        return self.counts[[self.cores.index(core) for core in cores]]
+
     def site_touching(self, address: int, writes: bool, array: int | None = None) -> str:
         """The line of a load or a store that is likely to have used that byte, if one is known."""
         alike = [access for access in self.accesses if access.array == array and access.writes == writes]

@@ -101,7 +101,7 @@ class Launches:
         return run
 
     def _configured(self, entry: str, configuration: list[Any]) -> tuple[Any, Any, int]:
-        """The blocks, no threads, and the bytes of dynamic UB. Older programs give a null pointer in the second place."""
+        """The blocks, no threads, and the dynamic UB. Older programs give a null pointer in the second place."""
         chip = self._state.options.device.chip
         if len(configuration) > 3:
             raise fault("block_dim", f"{entry} is launched with threads, as only a pure SIMT kernel can be")

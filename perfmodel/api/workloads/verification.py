@@ -100,7 +100,7 @@ def located(run: Run, message: str, array: GlobalArray, offsets: Array) -> Findi
     firsts = np.flatnonzero(np.diff(stores.core, prepend=-1))
     tiles = rows - firsts[np.searchsorted(firsts, rows, side="right") - 1]
     cores = tuple(np.unique(stores.core[rows]).tolist())
-    sites = {run.programs[stores.program[row]].commands[stores.command[row]].site for row in rows[:4096]}
+    sites = {stores.site_of(row, run.programs, run.arrays) for row in rows[:4096]}
     message += (
         f". The wrong elements come from core {ranges(cores)}, in tile {ranges(np.unique(tiles).tolist())} "
         "(each core's stores to it, from 0)"

@@ -10,7 +10,8 @@ from perfmodel.cpp.lowering.constants import element_offset
 from perfmodel.cpp.lowering.preparation import UNSET
 from perfmodel.cpp.lowering.sites import SourceVariable
 from perfmodel.cpp.lowering.writer import FunctionWriter, ShadowedScalar, UnsupportedCode, constant, scalar_type
-from perfmodel.cpp.protocol import Mark
+from perfmodel.cpp.protocol import Mark, PointerKind, split_pointer
+from perfmodel.cpp.simt.protocol import BUILT_INS
 
 _EVERY_BYTE = 0x0101010101010101
 
@@ -76,6 +77,9 @@ def _constant_at(code: FunctionWriter, address: str, size: int) -> int | None:
         return None
     if symbol := code.unit.constants.undefined_at(int(address)):
         raise UnsupportedCode(f"the variable {readable(symbol)}, which is defined nowhere,")
+    kind, number, _ = split_pointer(int(address))
+    if kind == PointerKind.THREAD and number < len(BUILT_INS) and not code.runs_in_threads:
+        raise UnsupportedCode(f"{BUILT_INS[number]} outside a SIMT function")
     return code.unit.constants.loaded(int(address), size)
 
 

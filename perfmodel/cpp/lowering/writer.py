@@ -62,6 +62,8 @@ class ModuleWriter:
 
 
 class FunctionWriter:
+    runs_in_threads = False
+
     def __init__(self, unit: ModuleWriter, function: LlvmFunction) -> None:
         self.unit, self.function = unit, function
         self.lines: list[str] = []

@@ -67,7 +67,7 @@ def _undefined(core: CompiledCore, thread: str, site: str, mark: int) -> Finding
     origin, sites, severity = origin_of_undefined(tag, core.buffers, core.stream.commands, launch.gm)
     region, index, offset = split_pointer(pointer)
     if tag == UNWRITTEN_REGISTER and region == PointerKind.NONE:
-        origin, sites = f"what a shuffle took from lane {offset}, which did not take part", ()
+        origin, sites = "what a shuffle took from a lane that did not take part", ()
     elif tag == UNWRITTEN_GM and region == PointerKind.GM:
         origin, sites = f"{place_in(launch.gm.arrays[index], offset)}, to which nothing has been stored", ()
     message = f"a branch or an address of {thread} depends on {origin}"

@@ -45,6 +45,8 @@ def makes_lanes_meet(instruction: LlvmInstruction) -> bool:
 
 
 class ThreadInstrumenter(Instrumenter):
+    runs_in_threads = True
+
     def __init__(self, module: ThreadModule, function: LlvmFunction) -> None:
         super().__init__(module.unit, function)
         self._module, reach = module, module.unit.reach

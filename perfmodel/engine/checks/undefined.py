@@ -21,6 +21,7 @@ from perfmodel.model.errors import Finding, Severity
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.intervals import any_overlap, union
 from perfmodel.model.program import Buffer, Call, Command, Copy, GlobalArray, Program, describe_address
+from perfmodel.model.thread_calls import ThreadCall
 
 _BEFORE_ANY_STORE = "before anything was stored there; the device does not clear it, so clear it first"
 
@@ -60,7 +61,7 @@ def stored_undefined(gm: GlobalMemory, accesses: GmAccesses, programs: Sequence[
             yield Finding(
                 "undefined_output",
                 f"{where} of '{array.name}' {verb} {origin}",
-                tuple(dict.fromkeys((program.commands[stores.command[row]].site, *sites))),
+                tuple(dict.fromkeys((stores.site_of(row, programs, gm.arrays), *sites))),
                 severity,
                 tuple(np.unique(stores.core[rows]).tolist()),
                 len(rows),
@@ -123,6 +124,11 @@ def _why_unwritten(buffer: Buffer, commands: Sequence[Command]) -> tuple[str, tu
             if command.dropped_bytes:
                 return rounded_down(command.burst_bytes, command.dropped_bytes), (command.site,)
             writers.append(command.site)
+        elif type(command) is ThreadCall:
+            starts = (start for start, end in command.work.writes if start < buffer.end and buffer.address < end)
+            writers += [
+                command.work.site_touching(max(start, buffer.address), True) or command.site for start in starts
+            ]
         elif type(command) is Call:
             binding = command.binding
             stores = [

@@ -23,7 +23,7 @@ def never_written(
     stores = accesses.where(np.flatnonzero(accesses.writes))
 
     def site(row: int) -> str:
-        return programs[int(stores.program[row])].commands[int(stores.command[row])].site
+        return stores.site_of(row, programs, arrays)
 
     explained = set()
     rounded = np.flatnonzero(stores.dropped_bytes)

@@ -51,7 +51,7 @@ def floors_of(counts: Array, device: Device) -> dict[str, Array]:
 def thread_costs(work: ThreadWork, cores: list[int], device: Device, l2_start: L2Start) -> ThreadCosts:
     """A line that several cores read comes from HBM once, so they share that in proportion to their reads."""
     simt, line = device.simt, device.memory.line_bytes
-    counts = work.counts[np.searchsorted(work.cores, cores)]
+    counts = work.counts_of(cores)
     fixed = counts[:, ThreadCount.BLOCKS] * simt.block_cycles + counts[:, ThreadCount.BARRIERS] * simt.barrier_cycles
     cycles = simt.start_cycles + fixed + np.max(list(floors_of(counts, device).values()), axis=0)
     read = counts[:, ThreadCount.DISTINCT_LINES_READ] + counts[:, ThreadCount.GM_ATOMICS]
@@ -94,4 +94,5 @@ def with_thread_calls(
                 FunctionTime(own, 0, frozenset()) if type(call) is ThreadCall else next(others)
                 for call, own in zip(calls, cycles.tolist(), strict=True)
             ]
+            group.tracks[V].own = [time.cycles for time in times]
             yield group, {**functions, V: times}, copy_costs

@@ -17,6 +17,7 @@ from perfmodel.report.analysis.counters import counters_of
 from perfmodel.report.analysis.critical_path import CAUSES, CriticalPath, PathStep, command_of
 from perfmodel.report.analysis.functions import MOST_FUNCTIONS, functions_of
 from perfmodel.report.analysis.lines import lines_of
+from perfmodel.report.analysis.thread_functions import thread_functions_of
 from perfmodel.report.analysis.usage import Usage
 from perfmodel.report.analysis.waits import DATA, SLOT, STATES, reason_of, waits_of
 
@@ -121,8 +122,16 @@ def lines_table(timeline: Timeline, path: CriticalPath) -> pd.DataFrame:
 
 
 def functions_table(timeline: Timeline) -> pd.DataFrame:
-    functions, rows = functions_of(timeline), []
-    total = sum(function.cycles for function in functions) or 1
+    functions, threaded = functions_of(timeline), thread_functions_of(timeline)
+    total = sum(function.cycles for function in functions) + sum(function.cycles for function in threaded) or 1
+    rows: list[tuple[Any, ...]] = [
+        (
+            *(each.name, each.site, each.calls, round(each.cycles / each.calls), each.cycles / total, each.limit),
+            *(each.busy(port) for port in _PORTS),
+            *(each.bank_conflict_cycles, 0, each.summary),
+        )
+        for each in threaded[:MOST_FUNCTIONS]
+    ]
     for function in functions[:MOST_FUNCTIONS]:
         found = function.explain(timeline.device)
         rows.append(
@@ -133,7 +142,7 @@ def functions_table(timeline: Timeline) -> pd.DataFrame:
             )
         )
     columns = ["function", "source", "calls", "cycles", "share", "limit", *_PORTS, "bank_conflicts", "spills", "chain"]
-    return pd.DataFrame(rows, columns=columns)
+    return pd.DataFrame(sorted(rows, key=lambda row: -row[columns.index("share")]), columns=columns)
 
 
 def _chain_text(explanation: Explanation) -> str:

@@ -31,16 +31,21 @@ def usage_of(timeline: Timeline) -> Usage:
     spans = np.array([max(group.end - group.start, 1e-9) for group in groups])
     occupancy = np.average(busy / spans[:, None], axis=0, weights=weights).tolist()
     schedules = {group.schedule for group in groups}
-    device, copied = timeline.device, [0, 0]
+    device, copied, copying = timeline.device, [0, 0], pipes_doing(timeline.device.pipes, Work.COPY)
     for schedule in schedules:
-        for pipe in pipes_doing(device.pipes, Work.COPY):
+        for pipe in copying:
             copied[device.stores_to_gm(pipe)] += len(schedule.program.cores) * sum(copied_bytes(schedule, pipe))
     loaded, stored = copied
     hbm, l2 = (sum(float(asked_of(group, level, "bytes").sum()) for group in groups) for level in LEVELS)
     floors: dict[str, float] = {
         **{level: sum(float(asked_of(group, level, "cycles").sum()) for group in groups) for level in LEVELS},
-        "copy": max(sum(track.own) for group in groups for track in group.tracks),
-        "vector": float(busy[:, pipes_doing(device.pipes, Work.VECTOR)].max()),
+        "copy": max(sum(group.tracks[pipe].own) for group in groups for pipe in copying),
+        # SIMT threads keep their pipe busy while they wait for memory, so there the pipe's own cycles count.
+        "vector": max(
+            min(float(own[pipe]), sum(group.tracks[pipe].own) or np.inf)
+            for group, own in zip(groups, busy, strict=True)
+            for pipe in pipes_doing(device.pipes, Work.VECTOR)
+        ),
         "scalar": float(busy[:, S].max()),
     }
     return Usage(occupancy, loaded, stored, hbm, l2, timeline.cycles - (last.end - last.start), floors)
