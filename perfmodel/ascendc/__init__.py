@@ -116,6 +116,7 @@ from perfmodel.ascendc.reg.precision import (
     RsqrtAlgo,
     SqrtAlgo,
 )
+from perfmodel.ascendc.shapes import DataFormat, ShapeInfo, get_shape_size
 from perfmodel.ascendc.sync import data_sync_barrier, pipe_barrier, set_flag, wait_flag
 from perfmodel.ascendc.system import (
     ceil_div,
@@ -131,6 +132,7 @@ from perfmodel.ascendc.system import (
     get_vec_len,
     tiling_key_is,
 )
+from perfmodel.ascendc.tensor_lists import ListTensorDesc, TensorDesc
 from perfmodel.ascendc.tensor_ops.arithmetic import (
     abs,
     abs_sub,
@@ -267,6 +269,7 @@ __all__ = [
     "DataCopyPadExtParams",
     "DataCopyPadParams",
     "DataCopyParams",
+    "DataFormat",
     "DcciDst",
     "DivAlgo",
     "ErfAlgo",
@@ -278,6 +281,7 @@ __all__ = [
     "GlobalTensor",
     "HardEvent",
     "Hardware",
+    "ListTensorDesc",
     "LnAlgo",
     "LocalMemAllocator",
     "LocalTensor",
@@ -305,6 +309,7 @@ __all__ = [
     "RunTime",
     "SaturationMode",
     "SelMode",
+    "ShapeInfo",
     "SoftMaxShapeInfo",
     "SoftmaxTiling",
     "SpecialPurposeReg",
@@ -319,6 +324,7 @@ __all__ = [
     "TQueBind",
     "TQueConfig",
     "TanhAlgo",
+    "TensorDesc",
     "TransDataTo5HDParams",
     "TransposeParamsExt",
     "TransposeType",
@@ -410,6 +416,7 @@ __all__ = [
     "get_reduce_repeat_sum_spr",
     "get_runtime_ub_size",
     "get_saturation_flag",
+    "get_shape_size",
     "get_spr",
     "get_tiling_key",
     "get_tpipe_ptr",

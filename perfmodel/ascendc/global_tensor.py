@@ -6,7 +6,7 @@ from typing import Any
 
 from perfmodel.ascendc.arguments import also_named, offset_value, operand_bits, unsupported
 from perfmodel.ascendc.enums import CacheMode, CacheRwMode
-from perfmodel.ascendc.missing import lacking
+from perfmodel.ascendc.shapes import Shaped
 from perfmodel.engine.checks.gm_bounds import no_array, outside_array, store_to_input
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.engine.source import here
@@ -45,11 +45,10 @@ class GlobalAddress:
         return f"GlobalAddress({self.array.name} + {self.offset} B, {self.dtype})"
 
 
-@lacking("get_shape_info", "set_shape_info")
-class GlobalTensor:
+class GlobalTensor(Shaped):
     """A window on an array. Indexing gives a window from that element on: `t[8:]` or, as in C++, `t[8]`."""
 
-    __slots__ = ("bypass_l2", "dtype", "origin", "position", "size")
+    __slots__ = ("bypass_l2", "dtype", "origin", "position", "shape_info", "size")
 
     def __init__(self, address: GlobalAddress | None = None, buffer_size: int | None = None) -> None:
         self.origin: GlobalAddress | None = None

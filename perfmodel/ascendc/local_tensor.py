@@ -8,6 +8,7 @@ from typing import Any, Self
 from perfmodel.ascendc.arguments import operand_bits, unsupported
 from perfmodel.ascendc.enums import TPosition
 from perfmodel.ascendc.missing import lacking
+from perfmodel.ascendc.shapes import Shaped
 from perfmodel.engine.checks import ub_bounds
 from perfmodel.engine.checks.queues import used_after_free
 from perfmodel.engine.record.core import current, scalar_core
@@ -109,14 +110,14 @@ class Pointer:
             raise out_of_tensor(call, self.address, self.address + size, self.allocation.start, self.limit, here())
 
 
-@lacking("get_position", "get_shape_info", "set_shape_info", "print", "to_file")
-class LocalTensor(Pointer):
+@lacking("get_position", "print", "to_file")
+class LocalTensor(Pointer, Shaped):
     """Comes from a queue or a `TBuf`. Built directly, it lies at a fixed byte address, outside any `TPipe`.
 
     With only a type it is empty, until `alloc_tensor` or `set_addr_with_offset` gives it a place.
     """
 
-    __slots__ = ()
+    __slots__ = ("shape_info",)
 
     def __init__(self, dtype: DType, pos: TPosition = TPosition.VECIN, addr: int = 0, tile_size: int = 0) -> None:
         if type(pos) is not TPosition:

@@ -78,3 +78,13 @@ def test_unaligned_accesses_by_an_address_register(tmp_path):
     """
     expected = [[0, *x[3:103].reshape(5, 20)[:, :13].flat] for x in X]
     np.testing.assert_array_equal(result_of(tmp_path, body), filled(expected))
+
+
+def test_a_tensor_keeps_its_shape(tmp_path):
+    body = """
+    uint32_t sizes[] = {4, 64, 3};
+    a.SetShapeInfo(ShapeInfo(2, sizes)), c.SetShapeInfo(ShapeInfo(3, sizes)), in.SetShapeInfo(ShapeInfo(2, sizes + 1));
+    b(0) = GetShapeSize(a[8].GetShapeInfo()), b(1) = c.GetShapeInfo().shapeDim, b(2) = in.GetShapeInfo().shape[1];
+    b(3) = b.GetShapeInfo().shapeDim + 1;
+    """
+    np.testing.assert_array_equal(result_of(tmp_path, body), filled([[256, 3, 3, 1]] * 3))

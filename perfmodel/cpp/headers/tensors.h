@@ -8,7 +8,7 @@ struct TBuffAddr { uint32_t dataLen, bufferAddr; TBufHandle bufferHandle; uint8_
 
 struct ShapeInfo {
     uint8_t shapeDim = 0, originalShapeDim = 0;
-    uint32_t shape[K_MAX_SHAPE_DIM], originalShape[K_MAX_SHAPE_DIM];
+    uint32_t shape[K_MAX_SHAPE_DIM] = {}, originalShape[K_MAX_SHAPE_DIM] = {};
     DataFormat dataFormat = DataFormat::ND;
     ShapeInfo() = default;
     ShapeInfo(uint8_t rank, const uint32_t* sizes, DataFormat format = DataFormat::ND)
@@ -20,7 +20,34 @@ struct ShapeInfo {
         __builtin_memcpy(originalShape, originalSizes, originalRank * sizeof *sizes);
     }
 };
-uint64_t GetShapeSize(const ShapeInfo& shape);
+inline uint64_t GetShapeSize(const ShapeInfo& info) {
+    uint64_t elements = 1;
+    for (int axis = 0; axis < info.shapeDim; axis++) elements *= info.shape[axis];
+    return elements;
+}
+
+// Kernels copy tensors all the time, and rarely give one a shape. So a tensor holds only a number into this table.
+struct __Shapes {
+    static constexpr uint32_t MOST = 256;
+    uint32_t count;
+    ShapeInfo known[MOST];
+
+    static bool equal(const ShapeInfo& a, const ShapeInfo& b) {
+        bool same = a.shapeDim == b.shapeDim && a.originalShapeDim == b.originalShapeDim;
+        for (int axis = 0; same && axis < a.shapeDim; axis++) same = a.shape[axis] == b.shape[axis];
+        for (int axis = 0; same &&
+             axis < a.originalShapeDim; axis++) same = a.originalShape[axis] == b.originalShape[axis];
+        return same && a.dataFormat == b.dataFormat;
+    }
+    uint32_t number_of(const ShapeInfo& info) {
+        for (uint32_t number = 0; number < count; number++)
+            if (equal(known[number], info)) return number + 1;
+        if (count == MOST) pm::fail("unsupported", "one core gives its tensors more than 256 different shapes");
+        return known[count] = info, ++count;
+    }
+    ShapeInfo with_number(uint32_t number) const { return number ? known[number - 1] : ShapeInfo(); }
+};
+inline __Shapes __shapes = {};
 
 // Two elements of the 4-bit types share a byte.
 template <typename T> PM_INLINE constexpr int64_t __bytes_of(int64_t elements) {
@@ -38,19 +65,22 @@ struct __TensorFormula {};
 template <typename T> class LocalTensor : public pm::LocalView<T> {
 public:
     using PrimType = T;
-    int64_t __bytes = -1;  // From here to the end that SetSize gave. Without one, the kernel language knows the size.
+    int32_t __bytes = -1;  // From here to the end that SetSize gave. Without one, the kernel language knows the size.
+    uint32_t __shape = 0;
 
     LocalTensor() = default;
-    PM_INLINE explicit LocalTensor(__ubuf__ T* data, int64_t bytes = -1) : pm::LocalView<T>{data}, __bytes(bytes) {}
+    PM_INLINE explicit LocalTensor(__ubuf__ T* data, int64_t bytes = -1, uint32_t shape = 0)
+        : pm::LocalView<T>{data}, __bytes(bytes), __shape(shape) {}
     PM_INLINE LocalTensor(TPosition position, int64_t address, int64_t size) {
         this->__data = pm::call_for_tensor<T>("adapters.tensor_at", pm::NameOf{this}, pm::dtype<T>, position, address,
                                               __stored<T>(size));
     }
     PM_INLINE LocalTensor operator[](int64_t offset) const {
-        return LocalTensor(this->__data + __stored<T>(offset), __bytes < 0 ? -1 : __bytes - __bytes_of<T>(offset));
+        return LocalTensor(this->__data + __stored<T>(offset), __bytes < 0 ? -1 : __bytes - __bytes_of<T>(offset),
+                           __shape);
     }
     template <typename U> PM_INLINE LocalTensor<U> ReinterpretCast() const {
-        return LocalTensor<U>((__ubuf__ U*)this->__data, __bytes);
+        return LocalTensor<U>((__ubuf__ U*)this->__data, __bytes, __shape);
     }
     PM_INLINE uint64_t GetPhyAddr(int64_t offset = 0) const { return (uint64_t)(this->__data + __stored<T>(offset)); }
     PM_INLINE auto& operator()(int64_t index) const {
@@ -81,8 +111,8 @@ public:
     void SetAddr(const TBuffAddr& address);
     void InitBuffer(uint32_t offset, uint32_t size);
     TBufHandle GetBufferHandle() const;
-    void SetShapeInfo(const ShapeInfo& shape);
-    ShapeInfo GetShapeInfo() const;
+    void SetShapeInfo(const ShapeInfo& shape) { __shape = __shapes.number_of(shape); }
+    ShapeInfo GetShapeInfo() const { return __shapes.with_number(__shape); }
 #define PM_TENSOR_OPERATOR(symbol) __TensorFormula operator symbol(const LocalTensor& other) const;
     PM_EACH(PM_TENSOR_OPERATOR, +, -, *, /, |, &, <, <=, >, >=, ==, !=)
     void operator=(const __TensorFormula& formula);
@@ -91,6 +121,7 @@ public:
 template <typename T> class GlobalTensor : public pm::GlobalView<T> {
 public:
     using PrimType = T;
+    uint32_t __shape = 0;
 
     PM_INLINE void SetGlobalBuffer(const T* buffer) {
         this->__origin = (T*)buffer, this->__position = 0, this->__size = -1;
@@ -105,7 +136,7 @@ public:
         return view;
     }
     template <typename U> PM_INLINE GlobalTensor<U> ReinterpretCast() const {
-        return {{(U*)this->__origin, this->__position, this->__size, this->__bypasses_l2}};
+        return {{(U*)this->__origin, this->__position, this->__size, this->__bypasses_l2}, __shape};
     }
     PM_INLINE T* GetPhyAddr(int64_t offset = 0) const { return this->__data() + __stored<T>(offset); }
     PM_INLINE T& operator()(int64_t index) const {
@@ -125,8 +156,8 @@ public:
         this->__bypasses_l2 = mode == CacheMode::CACHE_MODE_DISABLE;
     }
 
-    void SetShapeInfo(const ShapeInfo& shape);
-    ShapeInfo GetShapeInfo() const;
+    void SetShapeInfo(const ShapeInfo& shape) { __shape = __shapes.number_of(shape); }
+    ShapeInfo GetShapeInfo() const { return __shapes.with_number(__shape); }
 };
 
 // A list of tensors in global memory is words: the offset of its table of addresses, then for each tensor a word with
