@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from perfmodel import ascendc as ac
+from perfmodel.ascendc import uncached
 from perfmodel.ascendc.arguments import unsupported
 from perfmodel.engine.record.core import current
 
@@ -52,3 +53,12 @@ def scalar_cast(value: Any, source: ac.DType, result: ac.DType, mode: ac.RoundMo
             bits = bits - (abs(nearest) > abs(number)) | 1
         return float(np.uint16(bits).view(np.float16))
     raise unsupported(f"the scalar unit has no cast from {source} to {result} by {mode.name}")
+
+
+def bypass_data_cache(is_bypassed: bool) -> None:
+    """For the scalar accesses to GM that follow."""
+    current().modes.bypasses_data_cache = is_bypassed
+
+
+def atomic(operation: str, address: ac.GlobalAddress, *values: Any, is_heeded: bool) -> Any:
+    return uncached.atomic(operation, address, *values, is_heeded=is_heeded)

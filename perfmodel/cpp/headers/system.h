@@ -57,18 +57,31 @@ struct Mutex {
 struct SyncAllConfig { pipe_t triggerPipe, waitPipe; };
 constexpr SyncAllConfig DEFAULT_SYNC_ALL_CONFIG = {PIPE_ALL, PIPE_ALL};
 template <bool vectorCoresOnly = true, const SyncAllConfig& config = DEFAULT_SYNC_ALL_CONFIG> PM_INLINE void SyncAll() {
-    if constexpr (config.triggerPipe != PIPE_ALL || config.waitPipe != PIPE_ALL) __pm_unsupported("SyncAll on single pipes");
-    pm::call("ac.sync_all(is_aiv_only={0})", vectorCoresOnly);
+    pm::call("ac.sync_all(is_aiv_only={0}, config=ac.SyncAllConfig({1}, {2}))",
+             vectorCoresOnly, config.triggerPipe, config.waitPipe);
 }
 template <bool vectorCoresOnly = true> PM_INLINE void SyncAll(__Global<int32_t> gm, __Local<int32_t> ub, int64_t cores = 0) {
     pm::call("ac.sync_all", gm, ub, cores, vectorCoresOnly);
 }
-template <bool vectorCoresOnly = true> void IBSet(__Global<int32_t> gm, __Local<int32_t> ub, int32_t core, int32_t id);
-template <bool vectorCoresOnly = true> void IBWait(__Global<int32_t> gm, __Local<int32_t> ub, int32_t core, int32_t id);
-template <uint8_t mode, pipe_t pipe> void CrossCoreSetFlag(uint16_t id);
-template <uint8_t mode = 0, pipe_t pipe = PIPE_S> void CrossCoreWaitFlag(uint16_t id);
-#define PM_IN_CORE_ORDER(name) void name(__Global<int32_t> gm, __Local<int32_t> ub);
-PM_EACH(PM_IN_CORE_ORDER, InitDetermineComputeWorkspace, WaitPreBlock, NotifyNextBlock)
+#define PM_FLAG_IN_WORKSPACE(name, python)                                                     \
+    template <bool vectorCoresOnly = true>                                                     \
+    PM_INLINE void name(__Global<int32_t> gm, __Local<int32_t> ub, int64_t core, int64_t id) { \
+        pm::call("ac." #python, gm, ub, core, id, vectorCoresOnly);                            \
+    }
+PM_FLAG_IN_WORKSPACE(IBSet, ib_set) PM_FLAG_IN_WORKSPACE(IBWait, ib_wait)
+template <uint8_t mode, pipe_t pipe> PM_INLINE void CrossCoreSetFlag(int64_t id) {
+    pm::call("ac.cross_core_set_flag", id, mode, pipe);
+}
+template <uint8_t mode = 0, pipe_t pipe = PIPE_S> PM_INLINE void CrossCoreWaitFlag(int64_t id) {
+    pm::call("ac.cross_core_wait_flag", id, mode, pipe);
+}
+template <pipe_t pipe, uint8_t mode = 2> PM_INLINE void NotifyEvent(int64_t id) { CrossCoreSetFlag<mode, pipe>(id); }
+template <pipe_t pipe = PIPE_S, uint8_t mode = 0>
+PM_INLINE void WaitEvent(int64_t id) { CrossCoreWaitFlag<mode, pipe>(id); }
+#define PM_IN_CORE_ORDER(name, python) \
+    PM_INLINE void name(__Global<int32_t> gm, __Local<int32_t> ub) { pm::call("ac." #python, gm, ub); }
+PM_IN_CORE_ORDER(InitDetermineComputeWorkspace, init_determine_compute_workspace)
+PM_IN_CORE_ORDER(WaitPreBlock, wait_pre_block) PM_IN_CORE_ORDER(NotifyNextBlock, notify_next_block)
 
 // These two act only when several kernels are fused into one launch.
 template <pipe_t vector = PIPE_MTE3, pipe_t cube = PIPE_FIX, bool forced = false> void SetNextTaskStart() {}
@@ -79,13 +92,35 @@ PM_INLINE void DataCacheCleanAndInvalid(__Global<T> tensor) {
     pm::call("ac.data_cache_clean_and_invalid", tensor, lines, target);
 }
 template <typename T, CacheLine lines, DcciDst target> void DataCacheCleanAndInvalid(__Local<T> tensor);
-template <typename T> PM_INLINE T ReadGmByPassDCache(T* address) { return *address; }
-template <typename T> PM_INLINE void WriteGmByPassDCache(T* address, T value) { *address = value; }
+// Machine code makes these two accesses as it does any other. The calls around them tell the model which they are.
+template <typename T> PM_INLINE T ReadGmByPassDCache(T* address) {
+    static_assert(__is_integral(T), "ReadGmByPassDCache takes an integer type");
+    pm::call("adapters.bypass_data_cache(True)");
+    T value = *address;
+    pm::call("adapters.bypass_data_cache(False)");
+    return value;
+}
+template <typename T> PM_INLINE void WriteGmByPassDCache(T* address, T value) {
+    static_assert(__is_integral(T), "WriteGmByPassDCache takes an integer type");
+    pm::call("adapters.bypass_data_cache(True)");
+    *address = value;
+    pm::call("adapters.bypass_data_cache(False)");
+}
 template <CacheRwMode use, CacheMode mode> void SetScalarCacheMode();
 template <CacheRwMode use> CacheMode GetScalarCacheMode();
-#define PM_SCALAR_ATOMIC(name) template <typename T> T name(T* address, T value);
-PM_EACH(PM_SCALAR_ATOMIC, AtomicAdd, AtomicMax, AtomicMin, AtomicExch)
-template <typename T> T AtomicCas(T* address, T expected, T value);
+template <typename T, typename... Values> PM_INLINE T __scalar_atomic(const char* form, T* address, Values... values) {
+    return pm::ask<T>(form, address, pm::data(values)...);
+}
+#define PM_ATOMIC_FORM(operation) "adapters.atomic('" #operation "', {*}, is_heeded=IS_USED)"
+#define PM_SCALAR_ATOMIC(name, operation)                           \
+    template <typename T> PM_INLINE T name(T* address, T value) {   \
+        return __scalar_atomic(PM_ATOMIC_FORM(operation), address, value); \
+    }
+PM_SCALAR_ATOMIC(AtomicAdd, add) PM_SCALAR_ATOMIC(AtomicMax, max)
+PM_SCALAR_ATOMIC(AtomicMin, min) PM_SCALAR_ATOMIC(AtomicExch, exch)
+template <typename T> PM_INLINE T AtomicCas(T* address, T expected, T value) {
+    return __scalar_atomic(PM_ATOMIC_FORM(cas), address, expected, value);
+}
 
 // Hints and debugging aids, which change no value.
 #define PM_WITHOUT_EFFECT(name) template <typename... Any> void name(const Any&...) {}

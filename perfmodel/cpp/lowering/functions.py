@@ -16,6 +16,7 @@ from perfmodel.cpp.lowering.external_calls import call_external
 from perfmodel.cpp.lowering.hardware_loops import HardwareLoops
 from perfmodel.cpp.lowering.scope_edges import enter_scope, leave_scope
 from perfmodel.cpp.lowering.scope_regions import ENTERS, LEAVES, ScopeRegions
+from perfmodel.cpp.lowering.waiting_loops import waiting_loops
 from perfmodel.cpp.lowering.writer import FunctionWriter, ModuleWriter, ShadowedScalar, UnsupportedCode
 from perfmodel.cpp.protocol import CONTEXT_SHIFT, EVENT_BITS, Problem
 
@@ -62,6 +63,7 @@ class Instrumenter(FunctionWriter):
         function = self.function
         names = [self.name() for _ in _word_types(parameter.type for parameter in function.parameters)]
         self._start(iter(names))
+        self.unit.source.waiting_loops |= waiting_loops(function, self._flow, self.unit.info)
         for label in self._flow.order:
             self._block(label)
         for position, phi, label in self._phis:

@@ -6,11 +6,14 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from perfmodel.cpp.ir.control_flow import names_in
 from perfmodel.cpp.ir.parser import LlvmInstruction
 from perfmodel.cpp.lowering.sites import ArgumentKind, SourceEnum
 from perfmodel.cpp.lowering.writer import FunctionWriter, ShadowedScalar, UnsupportedCode
 
 _PLACEHOLDER = re.compile(r"\{(\d+|\*)\}")
+_IS_USED = "=IS_USED"
+"""In a form, a keyword that says whether the kernel uses the result. If not, the core does not wait for it."""
 _BARE_NAME = re.compile(r"[\w.]+")
 _WORD_FORMS = {
     "int": "{}",
@@ -87,6 +90,10 @@ def _call(code: FunctionWriter, instruction: LlvmInstruction, result: str = "") 
     stack, logged, code.stack, code.logged = code.stack, code.logged, [], []
     if len(stack) != 1:
         raise UnsupportedCode("a call that is made while the arguments of another are being passed")
+    if _IS_USED in stack[0]:
+        later = (each for block in code.function.blocks.values() for each in block)
+        is_used = any(instruction.result in names_in(operand) for each in later for operand in each.operands)
+        stack[0], result = stack[0].replace(_IS_USED, f"={is_used}"), result if is_used else "none"
     kinds, words = "".join(kind for kind, _ in logged), []
     for kind, value in logged:
         words += [value.text, value.shadow] if kind == ArgumentKind.DATA else [value.text]

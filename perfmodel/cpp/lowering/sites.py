@@ -13,6 +13,7 @@ from perfmodel.cpp.ir.c_types import CType
 from perfmodel.cpp.ir.debug_info import Frame
 from perfmodel.cpp.protocol import CONTEXT_SHIFT, EVENT_BITS, SITE_BITS
 from perfmodel.cpp.toolchain import zig_folder
+from perfmodel.engine.record.waiting_loops import WaitingLoop
 from perfmodel.model.errors import Finding
 
 ENTRY = "pm_kernel"
@@ -94,6 +95,13 @@ class SourceMap:
     unset: list[tuple[SourceVariable, int | None]] = field(default_factory=list)
     """For each mark of an unset value: its variable, and the offset in it if that is fixed."""
     enums: list[SourceEnum] = field(default_factory=list)
+    waiting_loops: dict[str, WaitingLoop] = field(default_factory=dict)
+    """By the lines that decide when they end."""
+
+    def waiting_loop_at(self, site: str) -> WaitingLoop | None:
+        """The loop whose end a read decides, by the read's own line or by one that called its function."""
+        lines = (site, *getattr(site, "callers", ())) if self.waiting_loops else ()
+        return next(filter(None, map(self.waiting_loops.get, lines)), None)
 
     def site(self, word: int) -> Site:
         return self.sites[word >> EVENT_BITS & (1 << SITE_BITS) - 1]

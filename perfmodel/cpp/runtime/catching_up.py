@@ -10,7 +10,7 @@ from perfmodel.engine.record.per_core import operand_table
 from perfmodel.engine.replay.core_memory import CoreMemory, write_script
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.engine.replay.programs import can_track_without_data
-from perfmodel.model.program import Command, ScalarAccess, SyncAll, operand_count, stored_arrays
+from perfmodel.model.program import Command, ScalarAccess, operand_count, stored_arrays
 
 
 class EarlyReplay:
@@ -23,18 +23,16 @@ class EarlyReplay:
         self.memory: CoreMemory | None = None
         self.cores: list[int] = []
         """Those that `memory` holds."""
-        self.phase = 0
-        """How many barriers it has passed."""
         self.due_stores: set[int] = set()
         """The arrays that the commands which have yet to run store to."""
-        self._commands_run = self._operands_run = self._commands_seen = 0
+        self.commands_run = self.operands_run = self._commands_seen = 0
 
     def part(self, core: Core, cores: list[int]) -> EarlyReplay:
         """For some of the cores, whose commands `core` holds from now on."""
         part, positions = copy(self), [position for position, each in enumerate(self.cores) if each in cores]
         part._core, part.cores, part.due_stores = core, [self.cores[at] for at in positions], set()
         part.memory = self.memory.part(positions) if self.memory and positions else None
-        part._commands_seen = self._commands_run
+        part._commands_seen = self.commands_run
         return part
 
     def note_new_stores(self) -> set[int]:
@@ -43,30 +41,23 @@ class EarlyReplay:
         self.due_stores |= stored
         return stored
 
-    def due(self) -> list[Command]:
-        """The commands that have yet to run, up to the next barrier."""
-        commands = self._core.stream.commands
-        barriers = (at for at in range(self._commands_run, len(commands)) if type(commands[at]) is SyncAll)
-        return commands[self._commands_run : next(barriers, None)]
-
-    def run(self, cores: list[int], *, passes_barrier: bool) -> None:
-        """Raises `KernelError` if a command finds a fault, after which nothing more is run."""
-        stream, gm, commands = self._core.stream, self._gm, self.due()
+    def run(self, cores: list[int], end: int) -> None:
+        """Runs the commands before index `end`. Raises `KernelError` if one finds a fault, after which none runs."""
+        stream, gm = self._core.stream, self._gm
+        commands = stream.commands[self.commands_run : end]
         if not self.has_started:
             self.has_started, self.cores = True, cores if gm.has_data else [core for core in cores if core == 0]
             size = self._core.setup.device.chip.ub_total_bytes
             self.memory = CoreMemory(size, tracking=True, cores=len(self.cores)) if self.cores else None
-        if passes_barrier:
-            commands.append(stream.commands[self._commands_run + len(commands)])
-        first, self._operands_run = self._operands_run, self._operands_run + sum(map(operand_count, commands))
-        self._commands_run, self.phase = self._commands_run + len(commands), self.phase + passes_barrier
-        if self._commands_run == len(stream.commands):
+        first, self.operands_run = self.operands_run, self.operands_run + sum(map(operand_count, commands))
+        self.commands_run = end
+        if self.commands_run == len(stream.commands):
             self.due_stores = set()
         memory, cores, self.memory, self.cores = self.memory, self.cores, None, []
         if memory and (gm.has_data or can_track_without_data(commands)):
             script = write_script(list(map(_without_ub_store, commands)), gm, tracking=True)
             memory.run(
-                script, operand_table(known(stream.operands[first : self._operands_run]), cores), self._core.buffers
+                script, operand_table(known(stream.operands[first : self.operands_run]), cores), self._core.buffers
             )
             self.memory, self.cores = memory, cores
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any
 
 from perfmodel.ascendc.functions import RunTime
@@ -32,6 +33,8 @@ class CompiledCore(PlayedCore):
         self.barriers: list[str] = []
         """The line of each `SyncAll` so far."""
         self.answer: Any = None
+        self.awaits_atomic = False
+        """The answer that the cores wait for is the result of an atomic operation, which differs between them."""
         self.last_word = 0
         for tensor in declare_ub_variables(self.ub, launch.ub_variables, launch.static_ub_bytes, launch.setup):
             self._keep("tensor", tensor)
@@ -39,11 +42,17 @@ class CompiledCore(PlayedCore):
     def meet_other_cores(self, site: str) -> None:
         self.barriers.append(site)
 
+    def update_atomically(self, site: str, place: Hashable) -> Any:
+        access = self.stream.commands[-1]
+        assert type(access) is ScalarAccess
+        self.hands_over, self.awaits_atomic = True, access.is_heeded
+        return 0
+
     def play(self, log: bytes, varying: list[Any]) -> tuple[int, int]:
         """Returns the event at which the cores stopped and its detail, or `Event.CALL` if their log was only full."""
         words = memoryview(log).cast("q").tolist()
         calls, word, position, taken = self.launch.calls, 0, 0, 0
-        known = calls.known(in_scope=False)
+        known, self.awaits_atomic = calls.known(in_scope=False), False
         while position < len(words):
             word = words[position]
             position += 1
@@ -105,9 +114,8 @@ class CompiledCore(PlayedCore):
         address = call_arguments.gm_address(UNSIGNED.get(size // count, uint8), (pointer, varying[taken]))
         array, offset = GlobalTensor(address).locate(name, size, writes=bool(writes))
         end = taken + 1 + writes * -(-size // 8)
-        self.issue(
-            ScalarAccess(S, site, name, array.index, 0, size, bool(writes), count), offset, *varying[taken + 1 : end]
-        )
+        access = ScalarAccess(S, site, name, array.index, 0, size, bool(writes), count, self.modes.bypasses_data_cache)
+        self.issue(access, offset, *varying[taken + 1 : end])
         return end
 
     def _report(self, word: int, problem: int, details: list[int]) -> None:

@@ -11,8 +11,11 @@ from perfmodel.cpp.protocol import CoreWord, Event
 from perfmodel.cpp.runtime.catching_up import EarlyReplay
 from perfmodel.cpp.runtime.compiled_core import CompiledCore
 from perfmodel.cpp.runtime.launch_state import LaunchState
+from perfmodel.engine.record.backlog import known
 from perfmodel.engine.record.core import running
 from perfmodel.engine.record.per_core import PerCore, operand_table
+from perfmodel.engine.record.polling import Polling
+from perfmodel.engine.record.stream import Stream
 from perfmodel.engine.source import user_error
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import InputError, KernelError
@@ -30,6 +33,7 @@ class AlikeCores:
         self.varying = b""
         """The first core's varying words in that round."""
         self.error: KernelError | None = None
+        self.polling, self.polled_at = Polling(self.core.stream), set[str]()
         self._history: list[_Round] = []
         """The earlier rounds, from which the state of cores that part from these is made again."""
         self._last_round: list[_Round] = []
@@ -41,6 +45,18 @@ class AlikeCores:
     @property
     def cores(self) -> list[int]:
         return self.core.group.cores
+
+    @property
+    def stream(self) -> Stream:
+        return self.core.stream
+
+    @property
+    def commands_run(self) -> int:
+        return self.replay.commands_run
+
+    @property
+    def operands_run(self) -> int:
+        return self.replay.operands_run
 
     @property
     def is_over(self) -> bool:
@@ -102,18 +118,23 @@ class AlikeCores:
             values[position] = PerCore(self.core.group, *self._bases[key], 1, values[position])
         return values
 
-    def catch_up(self, *, passes_barrier: bool = False) -> None:
-        try:
-            self.replay.run(self.cores, passes_barrier=passes_barrier)
-        except KernelError as error:
-            self.error = self.error or error
+    def operand_rows(self, first: int, count: int) -> Array:
+        return operand_table(known(self.stream.operands[first : first + count]), self.cores)
 
-    def tell_cores(self) -> None:
-        """Gives the cores all that they may have been waiting for."""
+    def run_commands(self, end: int) -> None:
+        try:
+            self.replay.run(self.cores, end)
+        except KernelError as error:
+            self.fail(error)
+
+    def fail(self, error: KernelError) -> None:
+        self.error = self.error or error
+
+    def tell_cores(self, answers: list[Any] | None) -> None:
+        """Gives the cores all that they may have been waiting for. `answers` are those that differ between them."""
         core, cores, words, memory = self.core, self.cores, self._launch.machine.core_words, self.replay.memory
         if self.stopped_at[0] == Event.ASK:
-            form, answer = ("<d", core.answer) if type(core.answer) is float else ("<Q", core.answer % 2**64)
-            words[cores, CoreWord.ANSWER] = struct.unpack("<q", struct.pack(form, answer))[0]
+            words[cores, CoreWord.ANSWER] = [_as_word(type(core.answer)(each)) for each in answers or [core.answer]]
         self._needs_tensors |= self.stopped_at[0] != Event.CALL
         if self._needs_tensors:
             self._list_tensors()
@@ -131,3 +152,8 @@ class AlikeCores:
             tensor = core.tensors[number := core.tensor_number(count)]
             self._tensors[number] = tensor.address, max(tensor.allocation.start, 0), min(tensor.limit, core.ub_bytes)
         self._tensors_listed = core.tensor_count
+
+
+def _as_word(answer: int | float) -> int:
+    bits = struct.pack("<d", answer) if type(answer) is float else struct.pack("<Q", answer % 2**64)
+    return int(struct.unpack("<q", bits)[0])

@@ -19,6 +19,7 @@ from perfmodel.cpp.runtime.rounds import Rounds
 from perfmodel.cpp.runtime.wording import with_cpp_names
 from perfmodel.engine.record.backlog import known
 from perfmodel.engine.record.core import Setup
+from perfmodel.engine.record.linking import link_cores
 from perfmodel.engine.record.per_core import PerCore, operand_table
 from perfmodel.engine.record.recording import Recording
 from perfmodel.engine.record.watchdog import endless_loops_stopped
@@ -74,7 +75,12 @@ def record_compiled(executable: Executable, arguments: Sequence[Any], setup: Set
             if launch.threads
             else []
         )
-    return _recording(rounds, gm, races)
+    recording, source = _recording(rounds, gm, races), launch.source
+    link_cores(
+        recording, rounds.exchange.log, setup, gm.arrays, source.waiting_loop_at if source.waiting_loops else None
+    )
+    recording.raise_if_stopped()
+    return recording
 
 
 def _print_output(groups: list[AlikeCores]) -> None:
@@ -103,5 +109,4 @@ def _recording(rounds: Rounds, gm: GlobalMemory, races: list[Finding]) -> Record
         program = recording.add(core, cores, operand_table(known(core.stream.operands), cores))
         program.add_index_logs(memory.index_logs if memory else {})
         recording.replayed.update(cores if group.replay.has_started else ())
-    recording.raise_if_stopped()
     return recording

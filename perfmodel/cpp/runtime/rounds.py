@@ -1,29 +1,29 @@
 """Runs the cores of a launch in rounds. In each, a group's cores run until they need Python, and their log is played.
 
-Cores run on past a `SyncAll`. They are held only when they come to need bytes that the others may still have to store.
+Cores run on past a `SyncAll` or a wait for a flag. They are held only when they come to need bytes that the others may
+still have to store.
 """
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Collection
 from dataclasses import replace
 
 from perfmodel.cpp.protocol import CoreWord, Event, GmWord, LaunchWord
 from perfmodel.cpp.runtime.groups import AlikeCores
 from perfmodel.cpp.runtime.launch_state import LaunchState
+from perfmodel.engine.record.exchange import Exchange
+from perfmodel.engine.record.polling import Polling, may_set_flag
 from perfmodel.engine.record.watchdog import Heartbeat
 from perfmodel.model.errors import Finding, KernelError, fault, ranges
-from perfmodel.model.program import Copy, GlobalArray
-
-_MOST_ROUNDS_IN_A_TURN = 1024
+from perfmodel.model.program import GlobalArray
 
 
 class Rounds:
     def __init__(self, launch: LaunchState) -> None:
         self._launch, self._heartbeat = launch, Heartbeat()
         self.groups = [AlikeCores(launch, list(range(launch.setup.cores)))]
-        self._waiting = deque(self.groups)
+        self.exchange, self._needs_others = Exchange(launch.setup, launch.gm), False
+        self.exchange.participants += self.groups
         self._stored: set[int] = set()
         """The arrays that share a byte with one that some core has stored to."""
         self._running, self._busy_core = self.groups[0], -1
@@ -36,42 +36,62 @@ class Rounds:
             words[GmWord.DATA] = 0 if array.data is None else array.data.ctypes.data
 
     def run(self, heartbeat: Heartbeat) -> None:
-        """Ends when every group is over or is held at a barrier for good."""
-        self._heartbeat, held = heartbeat, 0
-        while held < len(self._waiting):
-            group = self._waiting.popleft()
-            held = held + 1 if self._is_held(group) else 0
-            self._take_turn(group)
-            if group.error and group.error.findings[0].kind == "runaway":
+        """Ends when every group is over or waits for good."""
+        self._heartbeat, exchange = heartbeat, self.exchange
+        while not all(group.is_over for group in self.groups):
+            has_run = False
+            for group in self.groups:  # The list grows as groups part.
+                has_run |= not group.is_over and exchange.may_run(group) and self._take_turn(group)
+                if group.error and group.error.findings[0].kind == "runaway":
+                    return
+            if any(not group.is_over for group in self.groups) and not self._end_round(has_run):
                 return
-            if not group.is_over:
-                self._waiting.append(group)
-        if any(group.replay.has_started for group in self.groups):
-            self._pass_barriers(self._barriers_met())
+        if any(group.replay.has_started or group.core.hands_over for group in self.groups):
+            while self._end_round(False):
+                pass
             for group in self.groups:
                 if group.replay.has_started:
-                    group.catch_up()
+                    exchange.catch_up(group)
+
+    def _end_round(self, has_run: bool) -> bool:
+        """Barriers alone are no reason to run commands early, so it does nothing until some group needs bytes."""
+        if not (self._needs_others or self.exchange.has_sleepers) and any(not group.is_over for group in self.groups):
+            return has_run
+        self._needs_others = False
+        return self.exchange.end_round(has_run=has_run, gives_up=any(group.error for group in self.groups))
 
     def _barriers_met(self) -> int:
         return min(len(group.core.barriers) for group in self.groups)
 
-    def _is_held(self, group: AlikeCores) -> bool:
-        needs_bytes = group.stopped_at[0] in (Event.NEED_UB, Event.NEED_GM)
-        return needs_bytes and bool(group.core.barriers) and len(group.core.barriers) > self._barriers_met()
-
-    def _take_turn(self, group: AlikeCores) -> None:
-        """A group that comes back to the same places in GM may be polling them, so the others get their turn."""
-        seen: set[bytes] = set()
-        for _ in range(_MOST_ROUNDS_IN_A_TURN):
-            if group.is_over or self._is_held(group):
-                return
-            self._serve(group)
-            if group.is_over:
-                return
+    def _take_turn(self, group: AlikeCores) -> bool:
+        """Runs a group until it has to let the others run. False if it could not even start."""
+        has_run, group.polling = False, Polling(group.core.stream)
+        while not group.is_over and self._serve(group):
+            has_drawn = group.core.awaits_atomic and not self.exchange.was_idle(group)
             self._round(group)
-            if group.varying and group.varying in seen and self._waiting:
-                return
-            seen.add(group.varying)
+            has_run = True
+            # After an atomic operation, one group would otherwise draw all the tickets of a shared counter.
+            if self._waits_for_others(group) or has_drawn:
+                break
+        return has_run
+
+    def _waits_for_others(self, group: AlikeCores) -> bool:
+        """Puts a group to sleep if it spins. One that comes to a waiting loop first lets the others come to theirs."""
+        core = group.core
+        if not (group.stopped_at[0] in (Event.NEED_UB, Event.NEED_GM) or core.awaits_atomic) or core.setup.cores == 1:
+            return False
+        if core.last_word == Event.NEED_GM:  # Without a site, it comes from SIMT threads that poll for another core.
+            for other in self.groups:
+                self.exchange.catch_up(other)
+            return True
+        site = self._launch.calls.site(core.last_word)
+        loop = self._launch.source.waiting_loop_at(site)
+        if loop and site not in group.polled_at:
+            group.polled_at.add(site)
+            if any(map(may_set_flag, core.stream.commands[group.commands_run :])):
+                return True
+        trip = group.polling.spin_at((core.last_word, group.varying), in_waiting_loop=loop is not None)
+        return bool(trip) and self.exchange.put_to_sleep(group, trip, site, loop)
 
     def _round(self, group: AlikeCores) -> None:
         machine, self._heartbeat.core = self._launch.machine, group.core
@@ -86,12 +106,13 @@ class Rounds:
             if left := part.play_round():
                 parts.append(self._part(part, left))
                 part.keep_only(part.cores)
+            self.exchange.note_reads(part)
             self._stored.update(*(self._sharing[index] for index in part.replay.note_new_stores()))
         self._heartbeat.finished = int(machine.words[LaunchWord.ENDED])
 
     def _part(self, group: AlikeCores, cores: list[int]) -> AlikeCores:
         self.groups.append(part := group.split_off(cores))
-        self._waiting.append(part)
+        self.exchange.participants.append(part)
         return part
 
     def _note_busy(self, core: int) -> None:
@@ -108,46 +129,42 @@ class Rounds:
                 return busy.error
         return KernelError([replace(finding, locations=finding.locations or (self._launch.calls.site(word),))])
 
-    def _serve(self, group: AlikeCores) -> None:
-        event, detail = group.stopped_at
-        if event == Event.NEED_UB:
-            self._pass_barriers(len(group.core.barriers))
-            if len(self.groups) > 1:
-                copies = (command for command in group.replay.due() if type(command) is Copy)
-                self._finish_stores(group, {copy.array for copy in copies if not copy.writes_gm})
-            group.catch_up()
+    def _serve(self, group: AlikeCores) -> bool:
+        """Gives the cores what they stopped for. False if other cores must run first, or if a fault has come up."""
+        (event, detail), core = group.stopped_at, group.core
+        if event in (Event.NEED_UB, Event.NEED_GM) and core.barriers and len(core.barriers) > self._barriers_met():
+            return False
+        needs_bytes = event == Event.NEED_UB or core.awaits_atomic
+        if event == Event.NEED_GM and self._launch.gm.has_data:
+            has_stored = not self._sharing[detail].isdisjoint(group.replay.due_stores)
+            needs_bytes = has_stored or core.hands_over or (detail in self._stored and bool(core.barriers))
+        if needs_bytes and not self.exchange.catch_up(group):
+            self._needs_others = True
+            return False
+        if event == Event.NEED_UB and not group.replay.has_started:
+            group.run_commands(0)  # It has issued nothing yet, and needs its UB all the same.
         elif event == Event.NEED_GM:
-            self._prepare_array(group, self._launch.gm.arrays[detail])
-        group.tell_cores()
+            self._prepare_array(self._launch.gm.arrays[detail])
+        group.tell_cores(
+            [self.exchange.found[each] for each in group.cores] if core.awaits_atomic and not group.error else None
+        )
+        return not group.error
 
-    def _prepare_array(self, group: AlikeCores, array: GlobalArray) -> None:
+    def _prepare_array(self, array: GlobalArray) -> None:
         gm, words = self._launch.gm, self._launch.machine.gm_words[array.index]
-        is_changed = array.index in self._stored
-        if is_changed and not gm.has_data:
+        if array.index in self._stored and not gm.has_data:
             words[GmWord.DATA] = 0
-        elif is_changed:
-            self._pass_barriers(len(group.core.barriers))
-            self._finish_stores(None, [array.index])
+        elif array.index in self._stored:
             words[GmWord.TAGS] = gm.tags(array).ctypes.data if gm.taint(array)[0] else 0
         if array.starts_undefined and gm.has_data:
             words[GmWord.HISTORY] = gm.history(array).ctypes.data
 
-    def _pass_barriers(self, count: int) -> None:
-        for _ in range(self.groups[0].replay.phase, count):
-            for group in self.groups:
-                group.catch_up(passes_barrier=True)
-
-    def _finish_stores(self, reader: AlikeCores | None, indices: Collection[int]) -> None:
-        """Lets the groups other than `reader` catch up that have yet to store to these arrays."""
-        wanted = set[int]().union(*(self._sharing[index] for index in indices if index in self._stored))
-        for group in self.groups if wanted else ():
-            if group is not reader and not wanted.isdisjoint(group.replay.due_stores):
-                group.catch_up()
-
     def deadlock_of(self, group: AlikeCores) -> KernelError | None:
-        """For a group that waits at a barrier which some cores never reach."""
+        """For a group that waits for a flag that never comes, or at a barrier which some cores never reach."""
+        if cause := self.exchange.deadlock_of(group):
+            return cause
         met = self._barriers_met()
-        if len(group.core.barriers) == met:
+        if len(group.core.barriers) == met or any(map(self.exchange.deadlock_of, self.groups)):
             return None
         absent = sorted(core for other in self.groups if len(other.core.barriers) == met for core in other.cores)
         message = f"waits in SyncAll for core(s) {ranges(absent)}, which end without it; every core must reach it"

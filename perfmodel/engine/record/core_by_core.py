@@ -85,7 +85,8 @@ class _OneCore(Core):
 
     def read_ub(self, address: int, dtype: DType, site: str) -> Any:
         self.check_not_held_back(address, dtype.size)
-        self._take_turns(site, address)
+        # A loop over many flags copies each to the same place, so the last GM offset tells them apart.
+        self._take_turns(site, (address, *self.stream.operands[-1:]))
         if not (self.memory and self._replays and self._backlog.leaves_alone(address, dtype.size)):
             self.catch_up()
         memory = self.memory if self._replays else None
@@ -113,7 +114,7 @@ class _OneCore(Core):
     def update_atomically(self, site: str, place: Hashable) -> Any:
         self._take_turns(site, place)
         self.catch_up()
-        if (self.index, self.commands_run - 1) not in self._exchange.log.idle_atomics:
+        if not self._exchange.was_idle(self):
             self._suspend()  # Otherwise one core would draw all the tickets of a shared counter.
         return self._exchange.found[self.index]
 

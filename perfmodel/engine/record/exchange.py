@@ -35,8 +35,11 @@ _FRUITLESS_SPINS = 500
 class Participant(Protocol):
     """A core, or some cores that have issued the same commands."""
 
-    commands_run: int
-    operands_run: int
+    @property
+    def commands_run(self) -> int: ...
+
+    @property
+    def operands_run(self) -> int: ...
 
     @property
     def cores(self) -> list[int]: ...
@@ -91,6 +94,7 @@ class Exchange:
         """They go on watching until they run, so that two loops that wake each other cannot shut out the rest."""
         self._wakers: set[Participant] = set()
         """Those that have woken others in this round."""
+        self._last_watched: dict[Participant, list[Span]] = {}
         self._fruitless_spins = 0
         self._last_atomics: dict[int, dict[int, int]] = {}
         """By address and core: the latest change that no later one has taken over the order of."""
@@ -113,6 +117,14 @@ class Exchange:
                 return False
         return True
 
+    @property
+    def has_sleepers(self) -> bool:
+        return bool(self._sleepers)
+
+    def was_idle(self, own: Participant) -> bool:
+        """Whether its last command to run was an atomic operation that changed nothing."""
+        return all((core, own.commands_run - 1) in self.log.idle_atomics for core in own.cores)
+
     def note_reads(self, own: Participant) -> None:
         """The scalar reads of GM that it has issued have now been made."""
         reads, ticks = self.log.reads, len(self.log.runs)
@@ -128,6 +140,8 @@ class Exchange:
         accesses = self._accesses(own, first, len(commands), operand, stores=False)
         if not (watched := merged(span for _, spans in accesses for span in spans)):
             return False
+        if self._last_watched.get(own) != watched:
+            self._last_watched[own], self._fruitless_spins = watched, 0
         self._sleepers[own] = _Sleeper(watched, site, bool(loop and not loop.is_bounded and not does_work(reads)))
         self.log.spun_at |= {c.site for c in reads if type(c) is ScalarAccess and (c.atomic or not c.writes)}
         return True

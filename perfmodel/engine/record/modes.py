@@ -30,6 +30,8 @@ class Modes:
         """`nd_dma_dci` was called after the last N-dimensional load."""
         self.set_registers: set[SpecialRegister] = set()
         """Those that were found to have been set when the kernel first read them."""
+        self.bypasses_data_cache = False
+        """A compiled kernel is inside `ReadGmByPassDCache` or `WriteGmByPassDCache`."""
         self._first_overflow: int | None = None
         self._overflow_site: str | None = None
         self.reset()
