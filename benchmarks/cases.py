@@ -107,6 +107,7 @@ def cpp() -> Iterator[Row]:
         yield versus(f"Scaling 16 M elements, tiles of {tile:,}", compiled, "in Python", by_hand)
     yield versus("`perfmodel run` of that workload", command(f"run {example}/workload.py"), *IMPORTS, rounds=2)
     yield from scalar_loops()
+    yield from simt_transposes()
     if (UPSTREAM / "hc_post_bfloat16.h").exists():
         yield from original_hc_post()
 
@@ -118,6 +119,17 @@ def scalar_loops() -> Iterator[Row]:
         run = partial(pm.launch, kernel, x, np.empty_like(x), x.size // 64, cores=64)
         each = min(milliseconds(run) for _ in range(3)) * 1e6 / x.size
         yield Row(f"A scalar loop on UB, {name}, for each element", each, "the limit", 1000, 1, unit="ns")
+
+
+def simt_transposes() -> Iterator[Row]:
+    x = np.random.default_rng(0).random((1024, 1024), np.float32)
+    for name in ("direct", "tiled"):
+        kernel, y = pm.load_source(HERE / "simt_transposes.cpp", entry=name), np.empty_like(x)
+        run = partial(pm.launch, kernel, x, y, len(x), cores=(32, 32), threads=(32, 32))
+        yield Row(
+            f"A SIMT transpose of 1 M elements, {name}", min(milliseconds(run) for _ in range(3)), "the limit", 300, 1
+        )
+        assert np.array_equal(y, x.T)
 
 
 def original_hc_post() -> Iterator[Row]:

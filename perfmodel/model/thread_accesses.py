@@ -50,7 +50,7 @@ def with_rivals_of_copies(
     used = np.zeros((max(len(program.phase_ends) for program in programs), len(arrays), 2), bool)
     used[accesses.phase, accesses.array, accesses.writes.astype(int)] = True
     used[:, accesses.array[accesses.is_cached], accesses.writes[accesses.is_cached].astype(int)] = True
-    sharing = np.array([[array.overlaps(other) for other in arrays] for array in arrays]).reshape(
+    sharing = np.array([[array.overlaps(other) for other in arrays] for array in arrays], bool).reshape(
         len(arrays), len(arrays)
     )
     is_read, is_written = used[..., 0] @ sharing, used[..., 1] @ sharing

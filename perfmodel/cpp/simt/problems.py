@@ -24,10 +24,7 @@ def thread_finding(core: CompiledCore, site: str, details: Sequence[int]) -> Fin
     if problem is ThreadProblem.UNDEFINED:
         return _undefined(core, thread, site, first)
     if problem is ThreadProblem.BARRIER_MISSED:
-        other = (core.launch.calls.site(second),) if second else ()
-        where = "waits at another barrier" if second else "has ended without it"
-        message = f"{thread} waits at a barrier, and thread {first} {where}; every thread of the block must reach it"
-        return Finding("deadlock", message, tuple(dict.fromkeys((site, *other))))
+        return _missed_barrier(site, core.launch.calls.site(first) if first else None)
     if problem is ThreadProblem.STACK_FULL:
         message = f"a variable of {first % (1 << 64):,} B does not fit the {second // 1024} KiB that a thread can have"
         return Finding("runaway", message, (site,))
@@ -38,6 +35,17 @@ def thread_finding(core: CompiledCore, site: str, details: Sequence[int]) -> Fin
         return Finding("misaligned", message, (site,))
     kind, message = _outside(core, first, *divmod(second, 2))
     return Finding(kind, f"{thread} {message}", (site,))
+
+
+def _missed_barrier(site: str, other: str | None) -> Finding:
+    if other:
+        message = "threads of one block wait at different barriers; every thread must reach the same ones in turn"
+        return Finding("divergent_barrier", message, tuple(dict.fromkeys((site, other))))
+    message = (
+        "some threads of a block wait at a barrier, and others have ended without it. The vendor's manual says that "
+        "this deadlocks. Its operators rely on it passing, and so does the model"
+    )
+    return Finding("divergent_barrier", message, (site,), "warning")
 
 
 def _offset_and_holder(core: CompiledCore, pointer: int) -> str:

@@ -95,7 +95,7 @@ class ThreadProblem(IntEnum):
     UNDEFINED = auto()
     """The mark of the value."""
     BARRIER_MISSED = auto()
-    """A thread that is elsewhere, and the barrier that it waits at, or zero if it has ended."""
+    """The barrier that another thread waits at, or zero if it has ended."""
     STACK_FULL = auto()
 
 

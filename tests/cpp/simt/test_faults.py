@@ -64,12 +64,17 @@ TWINS = {
         [1, 2],
         "thread 0 writes and thread 1 writes",
     ),
-    "a barrier in a branch": ("if (t < [[48|64]]) asc_syncthreads();", "deadlock", [1], "thread 48 has ended"),
+    "a barrier that the readers skip": (
+        SHARED + "s[t] = t + 1; if (t < [[32|64]]) asc_syncthreads();\nif (t >= 32) y[t] = s[t - 32];",
+        "race",
+        [1, 2],
+        "no barrier between",
+    ),
     "two barriers": (
         "if (t < [[32|64]]) asc_syncthreads();\nelse asc_syncthreads();",
-        "deadlock",
+        "divergent_barrier",
         [1, 2],
-        "another barrier",
+        "different barriers",
     ),
     "an undefined index": (
         SHARED + "if (t < [[63|64]]) s[t] = t;\nint i = s[t];\ny[t] = x[i];",
@@ -111,6 +116,13 @@ def test_a_fault_and_its_clean_twin(tmp_path, text, kind, lines, words):
     assert verdict(faulty, ints(64), 0 * ints(64))[0] == (kind, "fault", lines)
     assert words in findings_of(faulty, ints(64), 0 * ints(64))[0].message
     assert verdict(clean, ints(64), 0 * ints(64)) == []
+
+
+def test_a_barrier_that_ended_threads_never_reach_passes_with_a_warning(tmp_path):
+    kernel = thread_kernel(tmp_path, SHARED + "s[t] = t; if (t >= 40) return;\nasc_syncthreads(); y[t] = s[63 - t];")
+    y = ints(40)
+    assert verdict(kernel, ints(1), y) == [("divergent_barrier", "warning", [2])]
+    np.testing.assert_array_equal(y, 63 - ints(40))
 
 
 def test_equal_stores_and_rounded_atomic_sums_are_warnings(tmp_path):

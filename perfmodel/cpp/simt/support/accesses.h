@@ -98,7 +98,7 @@ inline void meet_at_volatile(Core* core, Word site, Word pointer, Access access)
     suspend(core->thread, site, &Warp::meeting);
 }
 
-EXPORT Word pm_thread_load(Core* core, Word site, Word pointer, Access access) {
+__attribute__((noinline)) inline Word load_in_thread(Core* core, Word site, Word pointer, Access access) {
     Thread* me = core->thread;
     if (access.kind == AccessKind::VOLATILE) meet_at_volatile(core, site, pointer, access);
     Place place = place_of(core, site, pointer, access, false);
@@ -116,6 +116,14 @@ EXPORT Word pm_thread_load(Core* core, Word site, Word pointer, Access access) {
     else me->last_read = (Word)access.site << OFFSET_BITS ^ place.offset;
     core->shadow = shadow;
     return value;
+}
+
+// Every thread starts by loading its arguments from its core's variables, so those have a short way.
+EXPORT Word pm_thread_load(Core* core, Word site, Word pointer, Access access) {
+    Variable* variable = variable_at(core, pointer, access.size);
+    if (!variable) return load_in_thread(core, site, pointer, access);
+    core->shadow = get(&core->shadows[place_in(variable, pointer)], access.size);
+    return get(&core->bytes[place_in(variable, pointer)], access.size);
 }
 
 // Returns whether it changed the bytes.

@@ -7,19 +7,24 @@
 
 // Each is beyond the frame of the largest function. The odd size keeps the tops of the stacks in different sets of
 // the host's cache.
-constexpr Word FIBER_BYTES = (1 << 16) + 320, FIBER_MARGIN = 1 << 15;
+constexpr Word FIBER_BYTES = (1 << 16) + 320, FIBER_MARGIN = 1 << 15, USUAL_STACK_BYTES = 768;
 constexpr Word READS_OF_A_POLL = 64, IDLE_PASSES_OF_A_STALL = 1024;
 
 // Other cores use the launch's counters and footprints too, so a block takes its part before it lets them run.
 inline void before_pause(Block* block) { end_turn(block), drain_footprints(block); }
 
+// A thread that has ended holds no barrier up. The vendor's manual says that it does, and its operators rely on it not.
+RARE inline void report_missed_barrier(Thread* waiting, Thread* other) {
+    Core* core = waiting->block->core;
+    core->context = 0;
+    if (other->waits_at) fail_thread(waiting, waiting->waits_at, ThreadProblem::BARRIER_MISSED, other->waits_at);
+    warn_once(core, waiting->waits_at, Problem::OF_THREAD, ThreadProblem::BARRIER_MISSED, 0);
+}
+
 inline void pass_barrier(Block* block, Thread* waiting) {
     bool has_acquired = false;
     for (Thread* thread = block->threads; thread < block->threads + block->size; thread++) {
-        if (thread->waits_at != waiting->waits_at) {
-            block->core->context = 0;
-            fail_thread(waiting, waiting->waits_at, ThreadProblem::BARRIER_MISSED, thread->number, thread->waits_at);
-        }
+        if (thread->waits_at != waiting->waits_at) report_missed_barrier(waiting, thread);
         has_acquired |= thread->has_acquired;
     }
     for (Word number = 0; has_acquired && number < block->size; number++) block->threads[number].has_acquired = true;
@@ -62,13 +67,20 @@ inline bool let_lanes_meet(Block* block, Warp& warp) {
     return true;
 }
 
+// A block has more stacks than the host's nearest cache can hold.
+HOT void prefetch_stack(Byte* lowest) {
+    for (Word offset = 0; offset < USUAL_STACK_BYTES; offset += 64) __builtin_prefetch(lowest + offset, 1);
+}
+
 // Null once all have ended.
 HOT Thread* next_thread(Block* block) {
     for (;;) {
         Warp& warp = block->warps[block->current_warp];
         if (unsigned ready = warp.ready) {
             warp.ready &= ready - 1;
-            return block->core->thread = &block->threads[block->current_warp * LANES + __builtin_ctz(ready)];
+            Word number = block->current_warp * LANES + __builtin_ctz(ready);
+            if (Thread& soon = block->threads[(number + 2) % MOST_THREADS]; soon.fiber) prefetch_stack((Byte*)soon.resume_at);
+            return block->core->thread = &block->threads[number];
         }
         if (warp.meeting && let_lanes_meet(block, warp)) continue;
         end_turn(block);
@@ -106,6 +118,7 @@ HOT void switch_to(Block* block, Thread* thread, void** from) {
         Threads* all = block->all;
         if (!all->free_fibers) all->free_fibers = new_fiber(all);
         thread->fiber = all->free_fibers, all->free_fibers = thread->fiber->next_free;
+        if (Fiber* next = all->free_fibers) prefetch_stack(next->top - USUAL_STACK_BYTES), __builtin_prefetch(next->next_free);
         thread->resume_at = new_stack(thread->fiber->top, (void*)run_on_fiber);
     }
     switch_stack(from, thread->resume_at, block);

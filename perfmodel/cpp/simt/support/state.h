@@ -74,7 +74,7 @@ struct Thread {
 
     // Where it waits, and for a warp operation what it gives and gets.
     Word waits_at, operation, operand, value, shadow;
-    Word position[MOST_POSITION_WORDS];
+    Word* position;
     // To notice that it keeps reading one value.
     Word polled_pointer, polled_value, reads_since, patience, polls;
 };
@@ -101,6 +101,7 @@ struct Block {
     Words ub_spans, gm_rows;
     Warp warps[MOST_THREADS / LANES];
     Thread threads[MOST_THREADS];
+    Word positions[MOST_THREADS][MOST_POSITION_WORDS];
     Block* next_free;
 };
 

@@ -37,7 +37,7 @@ static Block* new_block(Threads* all) {
     all->blocks.add(block), block->all = all;
     for (Word number = 0; number < MOST_THREADS; number++) {
         Thread& thread = block->threads[number];
-        thread.block = block, thread.number = number;
+        thread.block = block, thread.number = number, thread.position = block->positions[number];
         thread.block_counts = all->block_counts + number % LANES, thread.blocks_run = all->blocks_run;
     }
     return block;
