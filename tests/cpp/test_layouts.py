@@ -61,6 +61,53 @@ def test_transposed_blocks(tmp_path, kind, suffix):
     np.testing.assert_array_equal(result_of(tmp_path, body), filled(X.reshape(3, 16, 16).transpose(0, 2, 1)))
 
 
+def test_scalar_code_reads_each_core_s_own_registers(tmp_path):
+    body = """
+    auto *from = (__ubuf__ float*)a.GetPhyAddr(), *to = (__ubuf__ float*)b.GetPhyAddr();
+    ClearSpr<SpecialPurposeReg::AR>();
+    __VEC_SCOPE__ {
+        Reg::RegTensor<float> data;
+        Reg::MaskReg all = Reg::CreateMask<float>(), positive;
+        Reg::UnalignReg carry;
+        Reg::LoadAlign(data, from), Reg::Compares<float, CMPMODE::GT>(positive, data, 0.0f, all);
+        Reg::Squeeze<float, Reg::GatherMaskMode::STORE_REG>(data, data, positive);
+        Reg::StoreUnAlign(to, data, carry), Reg::StoreUnAlignPost(to, carry);
+    }
+    int64_t kept = Reg::GetSpr<SpecialPurposeReg::AR>() / sizeof(float);
+    ReduceSum(c, b, c, kept);
+    b.SetValue(kept, GetAccVal<float>());
+    """
+    expected = [[*x[x > 0], x[x > 0].sum()] for x in X[:, :64]]
+    np.testing.assert_array_equal(result_of(tmp_path, body), filled(expected))
+
+
+def test_a_suspended_merge(tmp_path):
+    body = """
+    Sort32(c, a, b.ReinterpretCast<uint32_t>(), 2);
+    uint16_t lengths[4] = {32, 32};
+    uint32_t taken[4];
+    MrgSort<float, true>(a, MrgSortSrcList<float>(c, c[64], c, c), lengths, taken, 0b11, 1);
+    b.SetValue(0, (float)taken[0]), b.SetValue(1, (float)taken[1]);
+    """
+    lists = X[:, :64].reshape(3, 2, 32)
+    expected = [[32, (b > a.min()).sum()] if a.min() >= b.min() else [(a >= b.min()).sum(), 32] for a, b in lists]
+    np.testing.assert_array_equal(result_of(tmp_path, body), filled(expected))
+
+
+def test_the_compare_register(tmp_path):
+    body = """
+    Compare(a, a[64], CMPMODE::LT, 64, {});
+    Select<float, SELMODE::VSEL_CMPMASK_SPR>(b, a, a[64], 1, {});
+    GetCmpMask(c);
+    LocalTensor<uint64_t> address = c[8].ReinterpretCast<uint64_t>();
+    address.SetValue(0, c.GetPhyAddr()), SetCmpMask(address);
+    Select<float, SELMODE::VSEL_TENSOR_TENSOR_MODE>(b[64], a[64], a, 1, {});
+    SetCmpMask(a), Select(b[128], c.ReinterpretCast<uint8_t>(), a, 1, {});
+    """
+    expected = [[np.minimum(a, b), np.maximum(a, b), np.where(a < b, a, a[0])] for a, b in X[:, :128].reshape(3, 2, 64)]
+    np.testing.assert_array_equal(result_of(tmp_path, body), filled(expected))
+
+
 def test_unaligned_accesses_by_an_address_register(tmp_path):
     body = """
     auto *from = (__ubuf__ float*)a[3].GetPhyAddr(), *to = (__ubuf__ float*)b[1].GetPhyAddr();

@@ -19,6 +19,7 @@ from perfmodel.engine.record.stream import Stream
 from perfmodel.engine.source import user_error
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import InputError, KernelError
+from perfmodel.model.special_registers import BYTES_BEHIND_UB
 
 _Round = tuple[bytes, list[Any]]
 """The words that the cores have in common, and the varying ones."""
@@ -148,9 +149,10 @@ class AlikeCores:
         core = self.core
         if len(self._tensors) < len(core.tensors):
             self._tensors = np.resize(self._tensors, (2 * len(core.tensors), 3))
+        end = core.ub_bytes + BYTES_BEHIND_UB
         for count in range(self._tensors_listed, core.tensor_count):
             tensor = core.tensors[number := core.tensor_number(count)]
-            self._tensors[number] = tensor.address, max(tensor.allocation.start, 0), min(tensor.limit, core.ub_bytes)
+            self._tensors[number] = tensor.address, max(tensor.allocation.start, 0), min(tensor.limit, end)
         self._tensors_listed = core.tensor_count
 
 
