@@ -15,7 +15,7 @@ from perfmodel.engine.record.core import scalar_core
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import int32
 from perfmodel.model.errors import fault
-from perfmodel.model.handovers import Channel, CoreSignal, CoreWait, Means, Workspace
+from perfmodel.model.handovers import Channel, CoreSignal, CoreWait, FlagBytes, Means
 from perfmodel.model.pipes import ALL_PIPES, MTE2, MTE3, S
 from perfmodel.model.program import Barrier, Copy, SyncAll
 from perfmodel.model.vector.ir import BLOCK_BYTES
@@ -168,15 +168,15 @@ def _sync_pipes(trigger: PipeID, waiter: PipeID) -> None:
     _issue(CoreWait(S if waiter is PipeID.PIPE_ALL else waiter.value, here(), name, flag))
 
 
-def _workspace(name: str, gm: object, ub: object, slots: int, first_slot: int = 0) -> Workspace:
+def _workspace(name: str, gm: object, ub: object, slots: int, first_slot: int = 0) -> FlagBytes:
     if not (isinstance(gm, GlobalTensor) and isinstance(ub, LocalTensor) and gm.dtype is ub.dtype is int32):
         raise TypeError(f"the workspaces of {name} are a GlobalTensor and a LocalTensor of int32")
     ub.check_span(name, slots * BLOCK_BYTES)
     array, offset = gm[first_slot * _SLOT].locate(name, slots * BLOCK_BYTES, writes=True)
-    return Workspace(array.index, operator.index(offset), slots * BLOCK_BYTES)
+    return FlagBytes(array.index, operator.index(offset), slots * BLOCK_BYTES)
 
 
-def _load_flags(name: str, workspace: Workspace, ub: LocalTensor) -> None:
+def _load_flags(name: str, workspace: FlagBytes, ub: LocalTensor) -> None:
     """The library looks at its flags by a copy, which takes time and overwrites the workspace in UB."""
     array, offset, size = workspace
     scalar_core().issue(Copy(MTE2, here(), name, False, array, ub.address, 1, size, size, size, is_poll=True), offset)
@@ -219,6 +219,6 @@ def _flip_flag(
     _issue(CoreSignal(S, here(), name, Means.WORKSPACE, after))
 
 
-def _turn_of(core: int, workspace: Workspace) -> Channel:
+def _turn_of(core: int, workspace: FlagBytes) -> Channel:
     giver = f"notify_next_block of core {core - 1}" if core else "init_determine_compute_workspace or the last core"
     return Channel(f"its turn, which {giver} gives", workspace=workspace)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from perfmodel.ascendc.arguments import also_named, offset_value, operand_bits, unsupported
@@ -137,7 +138,8 @@ class GlobalTensor(Shaped):
             raise outside_array(call, array, self.dtype, concrete(offset), span, here())
         if self.size is not None and (self.position < 0 or self.position + span > self.size):
             error = outside_array(call, array, self.dtype, concrete(self.position), span, here(), concrete(self.size))
-            scalar_core().stream.findings += error.findings  # the device ignores that size, so the run can go on
+            core = scalar_core()  # the device ignores that size, so the run can go on
+            core.stream.findings += (replace(each, severity=core.beyond_declared_size) for each in error.findings)
         if writes and not array.writable:
             raise store_to_input(call, array, here())
         return array, offset

@@ -34,7 +34,7 @@ class Means(IntEnum):
     """It follows a scalar atomic operation whose effect another core finds."""
 
 
-class Workspace(NamedTuple):
+class FlagBytes(NamedTuple):
     """The bytes of an array in which a call of the library keeps its flags. They must start as zeros."""
 
     array: int
@@ -51,7 +51,7 @@ class Channel(NamedTuple):
     """Each core's n-th wait needs the n-th signal of all these cores. With None, each wait uses up any one signal."""
     free_waits: int = 0
     """How many waits pass before any signal has come."""
-    workspace: Workspace | None = None
+    workspace: FlagBytes | None = None
 
 
 class CoreSignal(NamedTuple):

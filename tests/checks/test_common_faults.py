@@ -48,6 +48,19 @@ def test_scalar_read_of_fresh_data_races_without_it(data):
     finding_of("race", read_first_index, *arrays, at="load read", says=["MTE2→S"], auto_sync=False, data=data)
 
 
+def test_a_copy_cannot_overtake_an_earlier_scalar_read():
+    def kernel(x, y):
+        (values,) = scratch(8)
+        for tile in range(2):
+            ac.data_copy(values, ac.GlobalTensor(x)[8 * tile :], 8)
+            sync(Event.MTE2_S)
+            ac.GlobalTensor(y).set_value(tile, values.get_value(0))
+
+    x, y = ramp(16), np.zeros(2, np.float32)
+    (warning,) = pm.launch(kernel, x, y, auto_sync=False).reported
+    assert (warning.kind, warning.severity) == ("race", "warning") and (y == x[::8]).all()
+
+
 def test_scalar_write_needs_a_flag_without_automatic_sync():
     def kernel(y, repaired):
         (values,) = scratch(8)

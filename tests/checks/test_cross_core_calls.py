@@ -294,4 +294,5 @@ def test_stores_past_the_cache_may_share_a_line():
         ac.write_gm_by_pass_dcache(y + ac.get_block_idx(), 3) if bypass else G(y).set_value(ac.get_block_idx(), 3)
 
     assert not complaints(pm.launch(kernel, y := zeros(4), True, cores=4)) and (y == 3).all()
-    assert [finding.kind for finding in complaints(pm.launch(kernel, y, False, cores=4))] == ["shared_cache_line"]
+    with pytest.raises(pm.KernelError, match="shared_cache_line"):
+        pm.launch(kernel, y, False, cores=4)

@@ -270,9 +270,25 @@ def test_two_views_of_one_array_can_race():
 
 
 def test_scalar_writes_of_two_cores_to_one_cache_line():
-    def kernel(y, pitch):
-        ac.GlobalTensor(y).set_value(pitch * ac.get_block_idx(), 1.0)  # at: write
+    def kernel(y, repaired):
+        ac.GlobalTensor(y).set_value((15 + repaired) * ac.get_block_idx(), 1.0)  # at: write
 
-    assert not pm.launch(kernel, ramp(32), 16, cores=2).reported
-    (warning,) = pm.launch(kernel, ramp(32), 15, cores=2).reported
-    assert (warning.kind, warning.severity, marks(warning)) == ("shared_cache_line", "warning", {"write"})
+    finding_of("shared_cache_line", kernel, ramp(32), at="write", cores=2)
+
+
+def test_cores_that_store_one_value_to_one_element_lose_nothing():
+    (warning,) = pm.launch(lambda y: ac.GlobalTensor(y).set_value(0, 1.0), ramp(32), cores=2).reported
+    assert (warning.kind, warning.severity) == ("race", "warning")
+
+
+def test_a_buffer_of_no_bytes_is_a_warning_until_it_is_used():
+    def kernel(is_used):
+        pipe, empty = ac.TPipe(), ac.TBuf(ac.TPosition.VECCALC)
+        pipe.init_buffer(empty, 0)  # at: init
+        if is_used:
+            ac.duplicate(empty.get(ac.float32), 1.0, 8)
+
+    (warning,) = pm.launch(kernel, False).reported
+    assert (warning.kind, warning.severity, marks(warning)) == ("queue_misuse", "warning", {"init"})
+    with pytest.raises(pm.KernelError, match="out_of_bounds"):
+        pm.launch(kernel, True)

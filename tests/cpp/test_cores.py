@@ -117,3 +117,14 @@ def test_a_core_reads_its_own_scalar_stores_to_gm(tmp_path):
         out[128 * core] = shared[128 * core + 7];"""
     out, findings = shared_run(tmp_path, body)
     assert out.tolist() == [sum(range(1, 5000, 100))] * 4 and not complaints(findings)
+
+
+def test_passing_the_size_given_to_set_global_buffer_is_a_warning_within_the_array(tmp_path):
+    source = """__global__ void k(__gm__ int* x, __gm__ int* y, int index) {
+        GlobalTensor<int> from; from.SetGlobalBuffer(x, 4); y[0] = from.GetValue(index);
+    }"""
+    kernel, x, y = kernel_of(tmp_path, source), np.arange(8, dtype=np.int32), np.zeros(1, np.int32)
+    (warning,) = complaints(pm.launch(kernel, x, y, 6).reported)
+    assert (warning.kind, warning.severity, y[0]) == ("out_of_bounds", "warning", 6)
+    with pytest.raises(pm.KernelError, match="out_of_bounds"):
+        pm.launch(kernel, x, y, 8)

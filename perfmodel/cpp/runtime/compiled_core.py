@@ -26,6 +26,8 @@ _MOST_TENSORS = (1 << ID_BITS) - 1
 
 
 class CompiledCore(PlayedCore):
+    beyond_declared_size = "warning"  # code that was written for a device has never been held to that size
+
     def __init__(self, launch: LaunchState, cores: list[int]) -> None:
         self.group = LockstepGroup(cores)
         super().__init__(launch, self.group.spread(cores))

@@ -32,7 +32,14 @@ def initialised_twice(earlier: Buffer, site: str) -> Finding:
 
 
 def empty_buffer(name: str, slots: int, size: int, site: str) -> KernelError:
-    return fault(_KIND, f"'{name}' asks for {slots} slots of {size} B; both must be above zero", site)
+    return fault(
+        _KIND, f"'{name}' asks for {slots} slots of {size} B; give at least one slot, and no negative size", site
+    )
+
+
+def buffer_of_no_bytes(name: str, site: str) -> Finding:
+    message = f"'{name}' has 0 B, which a device accepts and the vendor's debug mode refuses"
+    return Finding(_KIND, message, (site,), "warning")
 
 
 def against_config(field: str, configured: int, given: int, site: str) -> KernelError:

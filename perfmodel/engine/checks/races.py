@@ -69,4 +69,8 @@ def race_within_core(
         f"the {_word_for(pipes[b.pipe])} {verb(b_writes)} of {place} in {b.name} is not ordered after the "
         f"{_word_for(pipes[a.pipe])} {verb(a_writes)} in {a.name}; {fix.replace('an V', 'a V')}"
     )
-    return Finding("race", message, tuple(dict.fromkeys(filter(None, (a.site, b.site, *inner_sites)))), count=count)
+    sites = tuple(dict.fromkeys(filter(None, (a.site, b.site, *inner_sites))))
+    if a.pipe == S and not a_writes:
+        doubt = ". The scalar unit reads before it issues the later call, so only the vendor's rule asks for the flag"
+        return Finding("race", message + doubt, sites, "warning", count=count)
+    return Finding("race", message, sites, count=count)

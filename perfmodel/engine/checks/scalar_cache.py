@@ -221,12 +221,12 @@ class _Check:
                     "first; or store these elements with data_copy_pad"
                 )
                 yield self._finding(f"what {name} stores to", write, text, other)
-            else:
+            elif not any(other.overlaps(own_write) for own_write in writes):  # the same bytes are a matter of order
                 message = (
                     f"{name} writes to a {size} of '{self._arrays[write.array].name}' that another core writes too, "
                     "and the device can lose either update; keep to whole lines, or use data_copy_pad"
                 )
-                yield Finding("shared_cache_line", message, (self._command(write).site,), "warning", (write.core,))
+                yield Finding("shared_cache_line", message, (self._command(write).site,), cores=(write.core,))
 
     def _agent(self, other: _Touch, touch: _Touch) -> str:
         return self._command(other).name + ("" if other.core == touch.core else f" on core {other.core}")

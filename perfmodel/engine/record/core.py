@@ -19,7 +19,7 @@ from perfmodel.engine.source import here
 from perfmodel.engine.timing.simulation import function_time
 from perfmodel.model.device import Device
 from perfmodel.model.dtypes import DType
-from perfmodel.model.errors import Finding, InputError, fault
+from perfmodel.model.errors import Finding, InputError, Severity, fault
 from perfmodel.model.program import Call, GlobalArray
 
 MOST_COMMANDS = 2_000_000
@@ -48,6 +48,9 @@ class Setup:
 
 class Core:
     """Subclasses supply what needs real data or the other cores."""
+
+    beyond_declared_size: Severity = "fault"
+    """For an access that stays in its array, but passes the size given to `set_global_buffer`."""
 
     def __init__(self, setup: Setup, index: Any) -> None:
         self.setup, self.index = setup, index

@@ -124,8 +124,10 @@ class Region:
         ub, index = self.ub, len(self.ub.buffers)
         name = ub.name_of(variable, site, index) or f"{kind} {index}"
         ub.reported += (findings.initialised_twice(h.buffer, site) for h in self._handles if h.variable is variable)
-        if size <= 0 or slots <= 0:
+        if size < 0 or slots <= 0:
             raise findings.empty_buffer(name, slots, size, site)
+        if size == 0:
+            ub.reported.append(findings.buffer_of_no_bytes(name, site))
         if (total := slots + sum(buffer.slots for buffer in self.buffers)) > self._most_slots:
             raise findings.too_many_slots(name, total, self._most_slots, site, in_pool=self.size is not None)
         size = whole_blocks(size)
