@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from cpp.running import complaints, kernel_of
+from cpp.running import complaints, first_fault, kernel_of
 
 import perfmodel as pm
 
@@ -135,3 +135,33 @@ def test_a_tensor_keeps_its_shape(tmp_path):
     b(3) = b.GetShapeInfo().shapeDim + 1;
     """
     np.testing.assert_array_equal(result_of(tmp_path, body), filled([[256, 3, 3, 1]] * 3))
+
+
+SCALAR_LOADS = """
+    auto *from = (__ubuf__ float*)a.GetPhyAddr(), *to = (__ubuf__ float*){}.GetPhyAddr();
+    DataCopy(a, in[128], 128); {}
+    __VEC_SCOPE__ {{
+        Reg::RegTensor<float> data;
+        for (uint16_t i = 0; i < 2; i++) {{
+            Reg::Duplicate(data, from[i]);
+            Reg::StoreAlign(to + 64 * (2 * i + (from[5] > 0)), data, Reg::CreateMask<float>());
+        }}
+    }}
+"""
+LOADED = "SetFlag<HardEvent::MTE2_V>(0), WaitFlag<HardEvent::MTE2_V>(0);"
+
+
+@pytest.mark.parametrize("auto_sync", [True, False])
+def test_a_vector_function_loads_scalars(tmp_path, auto_sync):
+    y, expected = np.zeros_like(X), np.zeros((3, 2, 2, 64), np.float32)
+    for rows, x in zip(expected, X[:, 128:], strict=True):
+        rows[:, int(x[5] > 0)] = x[:2, None]
+    kernel = kernel_of(tmp_path, FRAME.format(SCALAR_LOADS.format("b", LOADED)))
+    assert not complaints(pm.launch(kernel, X, y, cores=len(X), auto_sync=auto_sync).findings)
+    np.testing.assert_array_equal(y, expected.reshape(3, 256))
+
+
+@pytest.mark.parametrize(("target", "order", "kind"), [("b", "", "race"), ("a", LOADED, "unsupported")])
+def test_scalar_loads_that_may_see_old_bytes(tmp_path, target, order, kind):
+    kernel = kernel_of(tmp_path, FRAME.format(SCALAR_LOADS.format(target, order)))
+    assert first_fault(kernel, -abs(X), np.zeros_like(X)).kind == kind

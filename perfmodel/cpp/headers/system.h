@@ -125,7 +125,7 @@ template <typename T> PM_INLINE T AtomicCas(T* address, T expected, T value) {
 // Hints and debugging aids, which change no value.
 #define PM_WITHOUT_EFFECT(name) template <typename... Any> void name(const Any&...) {}
 PM_EACH(PM_WITHOUT_EFFECT, ICachePreLoad, DataCachePreload, DumpTensor, DumpAccChkPoint, PrintTimeStamp, MetricsProfStart,
-        MetricsProfStop, NdDmaDci)
+        MetricsProfStop)
 template <int cycles = 1> void Nop() {}
 
 #define PM_WITHOUT_ARGUMENTS(name, python) PM_INLINE void name() { pm::call("ac." #python); }
@@ -150,8 +150,6 @@ template <SaturationMode mode> PM_INLINE void SetSaturationFlag(bool on) { pm::c
 template <SaturationMode mode> PM_INLINE bool GetSaturationFlag() { return pm::ask<bool>("ac.get_saturation_flag", mode); }
 template <OverrideStrategy strategy> PM_INLINE void SetSaturationStrategy() { SetCtrlSpr<60, 60>((int64_t)strategy); }
 PM_INLINE OverrideStrategy GetSaturationStrategy() { return (OverrideStrategy)GetCtrlSpr<60, 60>(); }
-template <SpecialPurposeReg which> int64_t GetSpr();
-template <SpecialPurposeReg which> void ClearSpr();
 
 struct AscendCUtils {
     template <typename T, bool sets = true, typename... Words> PM_INLINE static void SetMask(Words... mask) {

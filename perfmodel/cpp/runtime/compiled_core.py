@@ -12,6 +12,7 @@ from perfmodel.cpp.protocol import EVENT_BITS, ID_BITS, Event, PointerKind, Prob
 from perfmodel.cpp.runtime import call_arguments
 from perfmodel.cpp.runtime.launch_state import LaunchState
 from perfmodel.cpp.runtime.played_core import PlayedCore
+from perfmodel.cpp.runtime.scope_loads import ScopeLoad, check_not_overwritten, issue_load
 from perfmodel.cpp.runtime.ub_variables import declare_ub_variables
 from perfmodel.cpp.simt.problems import thread_finding
 from perfmodel.engine.checks.undefined import scalar_read_finding, unwritten_read_finding
@@ -22,6 +23,7 @@ from perfmodel.model.pipes import S
 from perfmodel.model.program import ScalarAccess
 
 _EVENT_MASK = (1 << EVENT_BITS) - 1
+_LOAD_IN_SCOPE = 2
 _MOST_TENSORS = (1 << ID_BITS) - 1
 
 
@@ -38,6 +40,7 @@ class CompiledCore(PlayedCore):
         self.awaits_atomic = False
         """The answer that the cores wait for is the result of an atomic operation, which differs between them."""
         self.last_word = 0
+        self._scope_loads: list[ScopeLoad] = []
         for tensor in declare_ub_variables(self.ub, launch.ub_variables, launch.static_ub_bytes, launch.setup):
             self._keep("tensor", tensor)
 
@@ -101,14 +104,21 @@ class CompiledCore(PlayedCore):
         # A vector function's command belongs to the line that called it.
         from_line = launch.calls.caller(word, launch.source.site(word).text == VECTOR_FUNCTION)
         from_line(function.issue, function.name, values)
+        if self._scope_loads:
+            check_not_overwritten(self, self._scope_loads)
+            self._scope_loads = []
         return marks + body.scalars, taken + body.scalars
 
     def _scalars(self, word: int, details: list[int], varying: list[Any], taken: int) -> int:
         (writes, count, size, pointer), site = details, self.launch.calls.site(word)
-        name = site.call or ("a store" if writes else "a load")
+        name = site.call or ("a store" if writes == 1 else "a load")
         if split_pointer(pointer)[0] == PointerKind.UB:
             tensor = call_arguments.local_tensor(uint8, pointer)
             tensor.check_span(name, size, aligned=False)
+            if writes == _LOAD_IN_SCOPE:
+                self._scope_loads.append(load := ScopeLoad(tensor, size, site))
+                issue_load(self, load)
+                return taken
             if not writes:
                 self.check_not_held_back(tensor.address, size)
             self.issue(ScalarAccess(S, site, name, None, tensor.address, size, bool(writes), count), *[0] * writes)

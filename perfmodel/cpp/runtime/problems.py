@@ -15,7 +15,7 @@ from perfmodel.model.errors import Finding, InputError
 _PLAIN = {
     Problem.DIVISION_BY_ZERO: ("exception", "an integer is divided by zero"),
     Problem.LONG_SCOPE: ("runaway", "a vector function has made about a million calls and has not ended"),
-    Problem.SCALAR_IN_SCOPE: ("unsupported", "a scalar access to UB or GM in a vector function is not modelled"),
+    Problem.SCALAR_IN_SCOPE: ("unsupported", "a scalar store to UB or GM in a vector function is not modelled"),
     Problem.TRAP: ("exception", "the kernel traps"),
     Problem.UNREACHABLE: ("exception", "the kernel reaches a place that C++ leaves undefined"),
 }

@@ -2,6 +2,8 @@
 #pragma once
 #include "variables.h"
 
+// The kind of a span is 0 for loads, 1 for stores, or this.
+constexpr Word LOAD_IN_SCOPE = 2;
 constexpr Word MOST_OPEN_SPANS = 128, MOST_UB_SPANS_OF_A_SITE = 8, MOST_OVERWRITTEN = 1 << 14, REREADS_OF_A_POLL = 64;
 
 inline void widen(Accesses& span, Word start, Word end, Word count) {
@@ -26,7 +28,9 @@ template <typename Test> Word join_spans(List<Accesses>& spans, Test is_alike) {
 }
 
 // Adds an access to a span of its site that it adjoins. In UB, a site that jumps about gets one span around them all.
-inline Accesses& note_access(Core* core, Word site, Word pointer, Word size, bool writes) {
+inline Accesses& note_access(Core* core, Word site, Word pointer, Word size, bool is_store) {
+    bool is_scope_load = core->scope.depth && region_of(pointer) == PointerKind::UB;
+    Word writes = is_scope_load ? LOAD_IN_SCOPE : is_store;
     Word located = core->located(site), spans = 0;
     Byte& latest = core->latest_accesses[((site >> EVENT_BITS) * 2 + writes) % 64];
     auto is_alike = [&](Accesses& each) {
@@ -107,7 +111,7 @@ inline Bytes reach(Core* core, Word site, Word pointer, Word size, bool writes) 
     bool in_gm = region_of(pointer) == PointerKind::GM && id_of(pointer) < core->launch->words[LaunchWord::ARRAYS];
     if (!in_gm && !is_tensor(core, pointer)) refuse_pointer(core, site, pointer, size);
     if (core->scope.depth) {
-        if (!in_gm || writes) fail(core, site, Problem::SCALAR_IN_SCOPE);
+        if (writes) fail(core, site, Problem::SCALAR_IN_SCOPE);
         core->scope.is_reusable = false;
     }
     if (core->accesses.size == MOST_OPEN_SPANS || core->overwritten.size > MOST_OVERWRITTEN) {

@@ -1,4 +1,4 @@
-"""Rows that keep a special register from one vector function to the next. The device needs no instruction for that."""
+"""Rows that stand for no instruction of the device. Two keep a special register between vector functions."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ def _restore(x: InstructionInputs) -> Value:
 
 
 ROWS = {
+    # Compiled code has made this load already. The row only gives its footprint.
+    "scalar_load": TableRow("", ANY, lambda x: []),
     "save_special": TableRow("", ANY, _save, writes=True, reads=lambda live: BLOCK_BYTES),
     "restore_special": TableRow("", ANY, _restore),
 }
