@@ -8,6 +8,7 @@ from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.enums import HardEvent, MemDsbT, PipeID
 from perfmodel.engine.record.core import current, scalar_core
 from perfmodel.engine.source import here
+from perfmodel.model.pipes import S
 from perfmodel.model.program import Barrier, SetFlag, WaitFlag
 
 
@@ -46,5 +47,7 @@ def pipe_barrier(pipe: PipeID) -> None:
 
 
 def data_sync_barrier(arg0: MemDsbT = MemDsbT.ALL) -> None:
-    """Does nothing: the model's scalar accesses finish in order."""
-    scalar_core()
+    """The scalar unit's earlier accesses finish before any later call starts, on whichever pipe."""
+    core = scalar_core()
+    if arg0 is not MemDsbT.SEQ:
+        core.issue(Barrier(S, here(), "data_sync_barrier", is_implied=True))

@@ -1,6 +1,7 @@
 // What a thread of a SIMT function may use.
 #pragma once
 
+#include "simt/constants.h"
 #include "simt/threads.h"
 #include "simt/vectors.h"
 #include "simt/memory.h"

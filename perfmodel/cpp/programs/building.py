@@ -55,7 +55,7 @@ class _ProgramBuild:
         self.devkit = next((root for root in checkouts if (root / _HELPER_SOURCES).is_dir()), None)
 
     def into(self, entry: Path) -> set[str]:
-        inputs = {str(path) for path in (*Path(__file__).parent.glob("*.py"), *HEADERS.glob("*.h"))}
+        inputs = {str(path) for path in (*Path(__file__).parent.glob("*.py"), *HEADERS.rglob("*.h"))}
         toolkit = sorted(file for file in _HOST.glob("driver/*.cpp") if file.name != "main.cpp")
         objects = [self.stand_ins.compile([*toolkit, _RUNTIME / "requests.cpp", _RUNTIME / "acl.cpp"], [])]
         for number, source in enumerate(self.sources):

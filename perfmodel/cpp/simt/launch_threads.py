@@ -48,14 +48,14 @@ class LaunchThreads:
         self._last_stores: dict[int, ThreadWork] = {}
         self._collect = code.function("pm_thread_records", 4)
 
-    def prepare(self, cores: list[int], phase: int, waits: int) -> None:
+    def prepare(self, cores: list[int], phase: int, *, hands_over: bool) -> None:
         """Comes before each call. The state is made at the first, since a kernel may take a path without threads."""
         if not self._gm.has_data:
             raise InputError(
                 f"threads are started at {here()}, and where they go depends on the data, so this kernel cannot be "
                 "timed without data; run it with data (verify=False skips only the reference)"
             )
-        self._cores[cores] = phase, waits
+        self._cores[cores] = phase, hands_over
         if self._state:
             return
         for array in (arrays := self._gm.arrays):

@@ -52,8 +52,8 @@ class SpaceWord(IntEnum):
 
 class ThreadCoreWord(IntEnum):
     PHASE = 0
-    WAITS = auto()
-    """How often the core has waited for others in any way but `SyncAll`."""
+    HANDS_OVER = auto()
+    """The core has used flags or atomics with others. Its threads then count as ordered after all of theirs."""
     COUNT = auto()
 
 

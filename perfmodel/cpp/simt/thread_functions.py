@@ -127,7 +127,9 @@ class ThreadInstrumenter(Instrumenter):
         if callee.startswith("@__pm_call") and self.stack and _OF_SCALAR_UNIT.match(self.stack[0]):
             self.stack, self.logged = [], []
             raise UnsupportedCode("a call that only the scalar unit can make, in a SIMT function,")
-        if callee.removeprefix("@__pm_") in ("barrier", "fence", "warp", "begin_atomic", "end_atomic"):
+        if callee == "@clock":
+            self.define(instruction, [ShadowedScalar("i64", self.support("thread_clock"))])
+        elif callee.removeprefix("@__pm_") in ("barrier", "fence", "warp", "begin_atomic", "end_atomic"):
             self._primitive(callee.removeprefix("@__pm_"), instruction)
         else:
             super()._call(instruction)

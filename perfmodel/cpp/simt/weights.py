@@ -12,7 +12,7 @@ _FREE |= {"extractvalue", "insertvalue", "extractelement", "insertelement", "shu
 _DIVISIONS = {"udiv", "sdiv", "urem", "srem"}
 _DIVISION, _DIVISION_BY_A_CONSTANT, _FLOAT_DIVISION, _LIBRARY_FUNCTION = 24, 3, 4, 16
 _NO_INSTRUCTION = re.compile(r"@(__pm_(keep|word|text|pointer|build|begin_atomic)|llvm\.(lifetime|dbg|assume|expect))")
-_ONE_INSTRUCTION = re.compile(r"@(__pm_|llvm\.(?!pow|sin|cos|tan|a[sct])|(sqrt|exp|log|fabs|fmax|fmin|fma)f?$)")
+_ONE_INSTRUCTION = re.compile(r"@(__pm_|clock$|llvm\.(?!pow|sin|cos|tan|a[sct])|(sqrt|exp|log|fabs|fmax|fmin|fma)f?$)")
 
 
 def weight_of(instruction: LlvmInstruction, *, calls_own_function: bool) -> int:

@@ -94,6 +94,8 @@ def order_of(program: Program, *, auto_sync: bool) -> Order:
         elif type(command) is Barrier or type(command) is SyncAll:
             if pipe == ALL_PIPES:
                 known[:] = [tuple(issued)] * pipes
+            elif pipe == S:  # The scalar unit issues the work of every pipe, so they all wait.
+                known[:] = [_with(clock, S, issued[S]) for clock in known]
             else:
                 known[pipe] = _with(known[pipe], pipe, issued[pipe])
             clock = known[pipe]

@@ -62,7 +62,12 @@ class _Watchdog(threading.Thread):
             before, used = used, self._used()
             is_asleep = used[1] - before[1] < _SLEEPING * _TICK_SECONDS and _is_kernels_own_wait(frame)
             seconds = _TICK_SECONDS if is_asleep else used[0] - before[0]
-            now = core and (core, core.stream.issued, (tracing := core.tracing) and tracing.events_so_far)
+            now = core and (
+                core,
+                progress.finished,
+                core.stream.issued,
+                (tracing := core.tracing) and tracing.events_so_far,
+            )
             issued, idle_for = now, idle_for + seconds * is_kernels_work(frame) if now == issued else 0
             finished, running_for = progress.finished, running_for + seconds if progress.finished == finished else 0
             if idle_for >= self._idle_limit:

@@ -171,6 +171,14 @@ def flag(event):
     ("first", "cure", "second", "cores", "kind", "lines"),
     [
         ("asc_vf_call<fill>(n, y);", "SyncAll();", "asc_vf_call<take>(n, x, y);", 2, "race", [1, 2]),
+        (
+            "asc_vf_call<fill>(n, y);",
+            "CrossCoreSetFlag<0, PIPE_V>(1); CrossCoreWaitFlag(1);",
+            "asc_vf_call<take>(n, x, y);",
+            2,
+            "race",
+            [1, 2],
+        ),
         ("asc_vf_call<fill>(n, y);", "SyncAll();", "if (block_idx) DataCopy(u, gy, 64);", 2, "race", [6, 7, 1]),
         ("asc_vf_call<fill>(n, y);", flag("V_MTE2"), "DataCopy(u, gy, 64);", 1, "race", [6, 7, 1]),
         ("DataCopy(u, gx, 64);", flag("MTE2_V"), f"asc_vf_call<drain>(n, {PHYSICAL}, y);", 1, "race", [6, 7, 3]),
@@ -196,6 +204,15 @@ def test_threads_race_with_other_pipes_and_cores(tmp_path, first, cure, second, 
     faulty, clean = (kernel_of(tmp_path, f"{KERNEL}{first} {between}\n{second} }}") for between in ("", cure))
     assert verdict(faulty, ints(128), ints(128), cores=cores) == [(kind, "fault", lines)]
     assert verdict(clean, ints(128), ints(128), cores=cores) == []
+
+
+def test_a_data_barrier_orders_scalar_stores_before_threads(tmp_path):
+    text = f"{KERNEL}u.SetValue(0, 7); BARRIER;\nasc_vf_call<drain>(dim3(1), {PHYSICAL}, y); }}"
+    faulty, clean = (
+        kernel_of(tmp_path, text.replace("BARRIER", each)) for each in ("", "DataSyncBarrier<MemDsbT::UB>()")
+    )
+    assert verdict(faulty, ints(1), ints(1), auto_sync=False) == [("race", "fault", [6, 7, 3])]
+    assert verdict(clean, ints(1), ints(1), auto_sync=False) == []
 
 
 def job_findings(kernel, x, y):

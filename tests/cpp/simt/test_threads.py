@@ -163,6 +163,34 @@ def test_private_arrays_short_vectors_and_printing(tmp_path, capsys):
     assert capsys.readouterr().out == "thread 3 has 13\n"
 
 
+def test_the_clock_moves_on(tmp_path):
+    kernel = thread_kernel(tmp_path, "auto start = clock(); while (clock() - start < 100) y[t]++;")
+    assert 10 < result(kernel, ints(1), ints(64)).min() < 100
+
+
+def test_a_program_launches_a_grid(tmp_path):
+    (path := tmp_path / "main.asc").write_text(
+        """#include "acl/acl.h"
+        #include "simt_api/asc_simt.h"
+        template <typename V> __global__ void fill(V* y, float scale) {
+            extern __ubuf__ float rows[];
+            if (threadIdx.x == 0) rows[threadIdx.y] = scale * (blockIdx.y * 3 + threadIdx.y);
+            asc_syncthreads();
+            y[(blockIdx.y * 3 + threadIdx.y) * 2 + threadIdx.x] = make_float2(rows[threadIdx.y], threadIdx.x);
+        }
+        int main() {
+            float2 *y, back[12];
+            aclrtMalloc((void**)&y, sizeof back, ACL_MEM_MALLOC_HUGE_FIRST);
+            fill<float2><<<dim3(1, 2), dim3(2, 3), 12, nullptr>>>(y, ASCRT_TWO_TO_23_F);
+            aclrtSynchronizeDevice();
+            aclrtMemcpy(back, sizeof back, y, sizeof back, ACL_MEMCPY_DEVICE_TO_HOST);
+            printf("%g %g", back[11].x / (1 << 23), back[11].y);
+            aclrtFree(y);
+        }"""
+    )
+    assert pm.run_program(path).output == "5 1"
+
+
 def test_a_run_without_data_is_refused(tmp_path):
     with pytest.raises(pm.InputError, match=r"threads are started at .*:100.*cannot be timed without data"):
         pm.launch(thread_kernel(tmp_path, "y[t] = x[t];"), ints(64), ints(64), data=False)

@@ -1,21 +1,6 @@
 // Arithmetic on half and bfloat16_t, and on pairs of them.
 #pragma once
 
-#define ASCRT_ZERO_FP16 ((half)0)
-#define ASCRT_NEG_ZERO_FP16 (-(half)0)
-#define ASCRT_ONE_FP16 ((half)1)
-#define ASCRT_INF_FP16 ((half)INFINITY)
-#define ASCRT_NAN_FP16 ((half)NAN)
-#define ASCRT_MIN_DENORM_FP16 ((half)0x1p-24f)
-#define ASCRT_MAX_NORMAL_FP16 ((half)65504)
-#define ASCRT_ZERO_BF16 ((bfloat16_t)0)
-#define ASCRT_NEG_ZERO_BF16 (-(bfloat16_t)0)
-#define ASCRT_ONE_BF16 ((bfloat16_t)1)
-#define ASCRT_INF_BF16 ((bfloat16_t)INFINITY)
-#define ASCRT_NAN_BF16 ((bfloat16_t)NAN)
-#define ASCRT_MIN_DENORM_BF16 ((bfloat16_t)0x1p-133f)
-#define ASCRT_MAX_NORMAL_BF16 ((bfloat16_t)0x1.fep127f)
-
 #define PM_OF_HALVES(name) PM_THROUGH_FLOAT(h##name, name##f) PM_THROUGH_FLOAT(h2##name, name##f)
 PM_EACH(PM_OF_HALVES, cos, sin, tanh, exp, exp2, exp10, log, log2, log10, sqrt, rsqrt, floor, rint, ceil, trunc)
 namespace pm { PM_INLINE float reciprocal(float x) { return 1 / x; } }

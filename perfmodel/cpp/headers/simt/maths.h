@@ -1,38 +1,6 @@
 // The maths library. C's functions are the host's, and the rest are worked out in double and rounded once.
 #pragma once
 
-#define ASCRT_INF_F INFINITY
-#define ASCRT_NAN_F NAN
-#define ASCRT_ZERO_F 0.0f
-#define ASCRT_NEG_ZERO_F (-0.0f)
-#define ASCRT_ONE_F 1.0f
-#define ASCRT_THIRD_F (1.0f / 3)
-#define ASCRT_MIN_DENORM_F __FLT_DENORM_MIN__
-#define ASCRT_MAX_NORMAL_F __FLT_MAX__
-#define ASCRT_NORM_HUGE_F __FLT_MAX__
-#define ASCRT_PI_F float(pm::PI)
-#define ASCRT_PIO2_F float(pm::PI / 2)
-#define ASCRT_PIO4_F float(pm::PI / 4)
-#define ASCRT_PIO8_F float(pm::PI / 8)
-#define ASCRT_3PIO4_F float(3 * pm::PI / 4)
-#define ASCRT_2_OVER_PI_F float(2 / pm::PI)
-#define ASCRT_SQRT_2_OVER_PI_F float(pm::ROOT_2 / pm::ROOT_PI)
-#define ASCRT_SQRT_TWO_F float(pm::ROOT_2)
-#define ASCRT_SQRT_HALF_F float(pm::ROOT_2 / 2)
-#define ASCRT_LN2_F float(pm::LN_2)
-#define ASCRT_LNT_F float(pm::LN_10)
-#define ASCRT_L2E_F float(1 / pm::LN_2)
-#define ASCRT_L2T_F float(pm::LN_10 / pm::LN_2)
-#define ASCRT_LG2_F float(pm::LN_2 / pm::LN_10)
-#define ASCRT_LGE_F float(1 / pm::LN_10)
-#define ASCRT_TWO_TO_M126_F 0x1p-126f
-#define ASCRT_TWO_TO_23_F 0x1p23f
-#define ASCRT_TWO_TO_24_F 0x1p24f
-#define ASCRT_TWO_TO_31_F 0x1p31f
-#define ASCRT_TWO_TO_32_F 0x1p32f
-#define ASCRT_TWO_TO_126_F 0x1p126f
-#define ASCRT_INF_U 0x7f800000u
-
 // These are C's own, so a standard header may declare them again. The scalar unit can call them too.
 extern "C" {
 #define PM_OF_ONE_FLOAT(name) float name##f(float);
@@ -48,9 +16,6 @@ long long llroundf(float), llrintf(float), llabs(long long);
 namespace std { using ::sqrtf, ::floorf, ::ceilf, ::expf, ::logf, ::powf, ::fabsf, ::fmaxf, ::fminf, ::labs, ::llabs; }
 
 namespace pm {
-constexpr double PI = 3.14159265358979323846, ROOT_PI = 1.77245385090551602730, ROOT_2 = 1.41421356237309504880;
-constexpr double LN_2 = 0.69314718055994530942, LN_10 = 2.30258509299404568402;
-
 // C's Bessel functions have names that kernels give to variables.
 double first_bessel(int order, double x) asm("jn"), second_bessel(int order, double x) asm("yn");
 

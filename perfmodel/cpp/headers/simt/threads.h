@@ -15,6 +15,7 @@ void __pm_fence(pm::Word reachesGrid);
 pm::Word __pm_warp(pm::Word operation, pm::Word value, pm::Word operand);
 pm::Word __pm_begin_atomic(const void* address, pm::Word size);
 void __pm_end_atomic(const void* address, pm::Word size, pm::Word value, pm::Word kind);
+long clock();
 }
 extern const dim3 threadIdx, blockIdx, blockDim, gridDim;
 constexpr int32_t warpSize = 32;
@@ -55,6 +56,7 @@ template <WarpOperation operation, typename T> PM_INLINE T reduced(T value) {
 }
 }
 
+PM_INLINE uint64_t __cce_simt_get_CLOCK64() { return clock(); }
 PM_INLINE void asc_syncthreads() { __pm_barrier(); }
 PM_INLINE void __syncthreads() { __pm_barrier(); }
 PM_INLINE void __sync_workitems() { __pm_barrier(); }

@@ -9,6 +9,7 @@
 #include "../../host/driver/driver.h"
 #include "acl.h"
 #include "numbers.h"
+#include "short_vectors.h"
 
 #define __NPU_HOST__ 1
 #define GM_ADDR uint8_t*
@@ -22,6 +23,7 @@
 #define __launch_bounds__(...)
 #define __maxnreg__(...)
 #define LAUNCH_BOUND(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
 #define __forceinline__ inline
 
 // Programs open these namespaces at the top of the file, whether or not the host uses anything in them.

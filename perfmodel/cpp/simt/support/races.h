@@ -13,7 +13,7 @@ RARE inline void restart_times(Threads* all) {
     for (Word index = 0; index < all->arrays; index++) forget_touches(all->spaces[index]);
     for (Word index = 0; index < all->order_count; index++) {
         BlockOrder& order = all->orders[index];
-        order = {1, 1, 0, 0, 0, order.waits, order.has_acquired};
+        order = {1, 1, 0, 0, 0, order.hands_over, order.has_acquired};
     }
     for (Block* block : all->blocks)
         for (Thread& thread : block->threads) thread.synced = 0;
@@ -53,9 +53,9 @@ HOT Word distance_to(Thread* me, Touch old, bool in_ub) {
     if (in_ub || old.time < other.settled) return Distance::ORDERED;
     if (old.block == block->index) {
         old.sharing = Distance::ORDERED;
-        return me->has_acquired || block->order->waits ? distance_in_block(me, old) : Distance::GRID;
+        return me->has_acquired || block->order->hands_over ? distance_in_block(me, old) : Distance::GRID;
     }
-    return block->order->waits || (me->has_acquired && old.time < other.released) ? Distance::ORDERED : Distance::GRID;
+    return block->order->hands_over || (me->has_acquired && old.time < other.released) ? Distance::ORDERED : Distance::GRID;
 }
 
 __attribute__((noinline)) inline void note_race(Thread* me, Space& space, Word offset, Touch old, bool old_writes, Touch now,

@@ -161,5 +161,4 @@ inline void run_block(Block* block, Word index) {
     }
     switch_to(block, next_thread(block), &block->home);
     count_block(block);
-    block->core->launch->words[LaunchWord::ENDED]++;
 }

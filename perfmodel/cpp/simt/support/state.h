@@ -44,7 +44,7 @@ struct AccessSite {
 
 // What the accesses of a block are ordered by. Times count its barriers, warp operations and fences.
 struct BlockOrder {
-    Word time, barrier, released, released_in_block, settled, waits;
+    Word time, barrier, released, released_in_block, settled, hands_over;
     bool has_acquired;
 };
 

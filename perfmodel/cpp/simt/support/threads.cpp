@@ -25,6 +25,15 @@ EXPORT void pm_thread_fence(Core* core, Word, Word reaches_grid) {
     if (reaches_grid) block->order->released = time;
 }
 
+// Threads run before any time is known, so their clock counts instructions.
+EXPORT Word pm_thread_clock(Core* core) {
+    Thread* me = core->thread;
+    Word *words = me->block->all->words, count = me->block->warps[me->number / LANES].instructions;
+    for (Word index = 0; index < words[ThreadsWord::BASIC_BLOCKS]; index++)
+        count += me->block_counts[index * LANES] * ((Word*)words[ThreadsWord::WEIGHTS])[index];
+    return count;
+}
+
 EXPORT void pm_thread_before_call(Core* core) { before_pause(core->thread->block); }
 
 // Generated code has made the quick part of these checks itself.
@@ -65,7 +74,7 @@ static Block* begin_call(Threads* all, Core* core, Word function, Word argument,
         BlockOrder& order = all->orders[index];
         order = {order.time, order.barrier, 0, 0, order.time + 1};
     }
-    all->phase = most(all->phase, own[ThreadCoreWord::PHASE]), all->orders[core->index].waits = own[ThreadCoreWord::WAITS];
+    all->phase = most(all->phase, own[ThreadCoreWord::PHASE]), all->orders[core->index].hands_over = own[ThreadCoreWord::HANDS_OVER];
     return block;
 }
 
@@ -73,6 +82,8 @@ static Block* begin_call(Threads* all, Core* core, Word function, Word argument,
 static Word record_call(Block* block) {
     drain_footprints(block);
     Threads* all = block->all;
+    // The watchdog takes a call that reached new lines as progress. An endless loop of calls runs out of them.
+    block->core->launch->words[LaunchWord::ENDED] += block->counts[ThreadCount::FETCHED_LINES] || block->counts[ThreadCount::DIRTIED_LINES];
     Words& records = all->records[block->core->index];
     Word number = records.size;
     Word* record = zeroed<Word>(2 + ThreadCount::COUNT + block->ub_spans.size + block->gm_rows.size);
@@ -108,6 +119,7 @@ EXPORT Word pm_run_grid(Core* core, Word site, Word function, Word argument) {
             block->built_ins[2][axis] = rest % grid[axis], block->built_ins[3][axis] = grid[axis];
         __builtin_memcpy((Byte*)core->words[CoreWord::UB_TAGS], fresh_tags.items, shared);
         run_block(block, index);
+        core->launch->words[LaunchWord::ENDED]++;
     }
     core->context = 0;
     return record_call(block);
