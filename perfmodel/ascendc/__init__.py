@@ -117,6 +117,7 @@ from perfmodel.ascendc.reg.precision import (
     SqrtAlgo,
 )
 from perfmodel.ascendc.shapes import DataFormat, ShapeInfo, get_shape_size
+from perfmodel.ascendc.slices import Nz2NdParamsFull, SliceInfo
 from perfmodel.ascendc.sync import data_sync_barrier, pipe_barrier, set_flag, wait_flag
 from perfmodel.ascendc.system import (
     ceil_div,
@@ -297,6 +298,7 @@ __all__ = [
     "NdDmaConfig",
     "NdDmaLoopInfo",
     "NdDmaParams",
+    "Nz2NdParamsFull",
     "PaddingMode",
     "PipeID",
     "Pointer",
@@ -310,6 +312,7 @@ __all__ = [
     "SaturationMode",
     "SelMode",
     "ShapeInfo",
+    "SliceInfo",
     "SoftMaxShapeInfo",
     "SoftmaxTiling",
     "SpecialPurposeReg",

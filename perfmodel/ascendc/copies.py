@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from perfmodel.ascendc.arguments import field_value, unsupported
@@ -18,6 +18,7 @@ from perfmodel.ascendc.enums import PaddingMode
 from perfmodel.ascendc.global_tensor import GlobalTensor
 from perfmodel.ascendc.local_tensor import LocalTensor
 from perfmodel.ascendc.nd_dma import NdDmaConfig, NdDmaParams, load_nd
+from perfmodel.ascendc.slices import Nz2NdParamsFull, PlainCopy, SliceInfo, copies_from_nz, copies_of_slice
 from perfmodel.ascendc.tensor_ops.ub_copy import copy_within_ub
 from perfmodel.engine.record.core import Core, scalar_core
 from perfmodel.engine.record.modes import CopyLoops
@@ -40,14 +41,22 @@ _RECENT_COMMANDS = 512
 def data_copy(
     dst: Tensor,
     src: Tensor,
-    count: int | DataCopyParams | NdDmaParams | None = None,
-    repeat_params: DataCopyParams | None = None,
+    count: int | DataCopyParams | NdDmaParams | Nz2NdParamsFull | Sequence[SliceInfo] | None = None,
+    repeat_params: DataCopyParams | Sequence[SliceInfo] | None = None,
+    dim_value: int | None = None,
     *,
     config: NdDmaConfig = _DEFAULT_ND_CONFIG,
 ) -> None:
-    """`count` elements, rounded down to whole blocks, or what `DataCopyParams` or `NdDmaParams` describe."""
+    """`count` elements, rounded down to whole blocks, or what the parameters describe.
+
+    A slice takes a list of `SliceInfo` for dst and one for src, of which the first `dim_value` count.
+    """
     if count is not None and repeat_params is not None:
-        raise unsupported("data_copy with enhanced, slice or layout parameters is not modelled")
+        if not (isinstance(count, Sequence) and isinstance(repeat_params, Sequence)):
+            raise unsupported("data_copy with enhanced or layout parameters is not modelled")
+        axes = count[:dim_value], repeat_params[:dim_value]
+        _copy_each(dst, src, copies_of_slice((dst, src), axes, _element_bytes(dst, src)))
+        return
     params = repeat_params or count
     dropped = 0
     if isinstance(params, NdDmaParams):
@@ -59,6 +68,11 @@ def data_copy(
         size = field_value("block_len", params.block_len, 16) * BLOCK_BYTES
         src_pitch = size + field_value("src_stride", params.src_stride, 16) * BLOCK_BYTES
         dst_pitch = size + field_value("dst_stride", params.dst_stride, 16) * BLOCK_BYTES
+    elif isinstance(params, Nz2NdParamsFull):
+        if not isinstance(dst, GlobalTensor):
+            raise unsupported("data_copy with Nz2NdParamsFull only stores: from a LocalTensor to a GlobalTensor")
+        _copy_each(dst, src, copies_from_nz(params, _element_bytes(dst, src)))
+        return
     elif isinstance(params, DataCopyExtParams):
         raise TypeError("DataCopyExtParams belong to data_copy_pad")
     else:
@@ -132,6 +146,11 @@ def copy_by_pitches(
     is_compact = bursts > 1 and ub_pitch == size
     padding = padding_of(dst.dtype, pads, size, bursts if is_compact else None) if loads else None
     _transfer("data_copy_pad", dst, src, bursts, size, dst_pitch, src_pitch, padding, 0)
+
+
+def _copy_each(dst: Tensor, src: Tensor, copies: Iterable[PlainCopy]) -> None:
+    for dst_start, src_start, bursts, length, dst_pitch, src_pitch in copies:
+        copy_by_pitches(dst[dst_start], src[src_start], bursts, length, dst_pitch, src_pitch)
 
 
 def _element_bytes(dst: Tensor, src: Tensor) -> int:

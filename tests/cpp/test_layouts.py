@@ -165,3 +165,13 @@ def test_a_vector_function_loads_scalars(tmp_path, auto_sync):
 def test_scalar_loads_that_may_see_old_bytes(tmp_path, target, order, kind):
     kernel = kernel_of(tmp_path, FRAME.format(SCALAR_LOADS.format(target, order)))
     assert first_fault(kernel, -abs(X), np.zeros_like(X)).kind == kind
+
+
+def test_a_slice_of_a_tensor_with_a_shape(tmp_path):
+    body = """
+    uint32_t whole[] = {32, 8}, part[] = {8, 3};
+    in.SetShapeInfo(ShapeInfo(2, whole)), b.SetShapeInfo(ShapeInfo(2, part));
+    SliceInfo to[] = {{0, 7, 0, 1}, {0, 2, 0, 1}}, from[] = {{5, 12, 0, 1}, {1, 5, 1, 1}};
+    DataCopy(b, in, to, from, 2);
+    """
+    np.testing.assert_array_equal(result_of(tmp_path, body), filled(X.reshape(3, 8, 32)[:, 1:6:2, 5:13]))

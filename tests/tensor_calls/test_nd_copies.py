@@ -203,3 +203,37 @@ def test_time_follows_the_lines_read_and_the_rows_written():
     broadcast, transposed = run(nd([1, 0], [1, 128], [128, 128])), run(nd([128, 1], [1, 128], [128, 128]))
     assert broadcast.task_us < flat.task_us == plain.task_us < transposed.task_us
     assert "assumed_timing" in [finding.kind for finding in flat.findings]
+
+
+@pytest.mark.parametrize("stores", [False, True])
+def test_a_slice(stores):
+    x, y = np.arange(5 * 3 * 30, dtype=np.float32).reshape(5, 3, 30), np.zeros((2, 2, 16), np.float32)
+    wide = [ac.SliceInfo(2, 20, 3, 1, 30), ac.SliceInfo(1, 2, 0, 1, 3), ac.SliceInfo(1, 4, 1, 1, 5)]
+    dense = [ac.SliceInfo(0, 15, 0, 1, 16), ac.SliceInfo(0, 1, 0, 1, 2), ac.SliceInfo(0, 1, 0, 1, 2)]
+    picked, expected = np.ix_([1, 3], [1, 2], np.r_[2:10, 13:21]), x.copy()
+
+    def kernel(x, y):
+        local = tile(ac.float32, 64)
+        ac.data_copy(local, ac.GlobalTensor(y), 64) if stores else ac.data_copy(local, ac.GlobalTensor(x), dense, wide)
+        ac.pipe_barrier(ALL)
+        ac.data_copy(ac.GlobalTensor(x), local, wide, dense) if stores else ac.data_copy(ac.GlobalTensor(y), local, 64)
+
+    assert not findings(kernel, x, y)
+    expected[picked] *= not stores
+    np.testing.assert_array_equal(x, expected)
+    np.testing.assert_array_equal(y, expected[picked])
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_a_store_from_the_nz_format(dtype):
+    bands, y = seeded().normal(size=(2, 2, 272, 16)).astype(dtype), np.zeros((2, 260, 24), dtype)
+
+    def kernel(x, y):
+        local = tile(x.dtype, bands.size)
+        ac.data_copy(local, ac.GlobalTensor(x), bands.size)
+        ac.pipe_barrier(ALL)
+        ac.data_copy(ac.GlobalTensor(y), local, ac.Nz2NdParamsFull(2, 260, 21, 34, 272, 24, 260 * 24))
+
+    assert not findings(kernel, bands, y)
+    matrices = bands.transpose(0, 2, 1, 3).reshape(2, 272, 32)[:, :260, :21]
+    np.testing.assert_array_equal(y, np.pad(matrices, [(0, 0), (0, 0), (0, 3)]))

@@ -142,24 +142,4 @@ PM_INLINE void ResetLoopModePara(DataCopyMVType direction) { pm::call("ac.reset_
         pm::call("ac." #python, dst, size, pm::operand<T>(value));                                                  \
     }
 PM_FILL(Fill, fill) PM_FILL(InitGlobalMemory, init_global_memory) PM_FILL(InitOutput, init_output)
-
-struct SliceInfo { uint32_t startIndex = 0, endIndex = 31, stride = 0, burstLen = 32, shapeValue = 0; };
-struct Nd2NzParams {
-    int64_t ndNum = 0, nValue = 0, dValue = 0, srcNdMatrixStride = 0, srcDValue = 0;
-    int64_t dstNzC0Stride = 0, dstNzNStride = 0, dstNzMatrixStride = 0;
-};
-struct Nz2NdParamsFull {
-    int64_t ndNum = 1, nValue = 0, dValue = 0, srcNdMatrixStride = 1, srcNStride = 0, dstDStride = 0,
-        dstNdMatrixStride = 1;
-};
-// The struct is deduced, so that a list in braces always means DataCopyParams.
-template <typename To, typename From, typename Params, PM_IF_NUMBERS(SupportType<Params, Nd2NzParams,
-          Nz2NdParamsFull>())>
-PM_INLINE void DataCopy(const To& dst, const From& src, const Params& params) {
-    __pm_unsupported("DataCopy to or from the NZ format");
-}
-template <typename To, typename From>
-PM_INLINE void DataCopy(const To& dst, const From& src, const SliceInfo* to, const SliceInfo* from, uint32_t rank = 1) {
-    __pm_unsupported("DataCopy with SliceInfo");
-}
 }

@@ -1,4 +1,4 @@
-// Calls that change a tensor's layout: N-dimensional loads, transposes and gathers of blocks.
+// Calls that change a tensor's layout: N-dimensional loads, slices, transposes and gathers of blocks.
 #pragma once
 
 namespace AscendC {
@@ -43,6 +43,45 @@ PM_INLINE void DataCopy(__Local<T> dst, __Global<T> src, const MultiCopyParams<T
              isNearest, left, right);
 }
 PM_INLINE void NdDmaDci() { pm::call("ac.nd_dma_dci"); }
+
+struct SliceInfo {
+    uint32_t startIndex = 0, endIndex = ONE_BLK_SIZE - 1, stride = 0, burstLen = ONE_BLK_SIZE, shapeValue = 0;
+    SliceInfo() = default;
+    constexpr SliceInfo(uint32_t first, uint32_t last, uint32_t gap, uint32_t blocks, uint32_t length = 0)
+        : startIndex(first), endIndex(last), stride(gap), burstLen(blocks), shapeValue(length) {}
+    PM_INLINE void __pass() const { pm::pass_as("ac.SliceInfo", startIndex, endIndex, stride, burstLen, shapeValue); }
+};
+template <typename To, typename From>
+PM_INLINE void DataCopy(const To& dst, const From& src, const SliceInfo* to, const SliceInfo* from, uint32_t rank = 1) {
+    SliceInfo dstAxes[K_MAX_SHAPE_DIM], srcAxes[K_MAX_SHAPE_DIM];
+    for (uint32_t axis = 0; axis < rank; axis++) {
+        dstAxes[axis] = to[axis], srcAxes[axis] = from[axis];
+        if (from[0].shapeValue) continue;
+        dstAxes[axis].shapeValue = dst.GetShapeInfo().shape[axis];
+        srcAxes[axis].shapeValue = src.GetShapeInfo().shape[axis];
+    }
+    pm::call("ac.data_copy", dst, src, pm::items<K_MAX_SHAPE_DIM>(dstAxes), pm::items<K_MAX_SHAPE_DIM>(srcAxes), rank);
+}
+
+struct Nd2NzParams {
+    int64_t ndNum = 0, nValue = 0, dValue = 0, srcNdMatrixStride = 0, srcDValue = 0;
+    int64_t dstNzC0Stride = 0, dstNzNStride = 0, dstNzMatrixStride = 0;
+};
+struct Nz2NdParamsFull {
+    int64_t ndNum = 1, nValue = 0, dValue = 0, srcNdMatrixStride = 1, srcNStride = 0;
+    int64_t dstDStride = 0, dstNdMatrixStride = 1;
+    PM_INLINE void __pass() const {
+        pm::pass_as("ac.Nz2NdParamsFull", ndNum, nValue, dValue, srcNdMatrixStride, srcNStride, dstDStride,
+                    dstNdMatrixStride);
+    }
+};
+// The struct is deduced, so that a list in braces always means DataCopyParams.
+template <typename To, typename From, typename Params,
+          PM_IF_NUMBERS(SupportType<Params, Nd2NzParams, Nz2NdParamsFull>())>
+PM_INLINE void DataCopy(const To& dst, const From& src, const Params& params) {
+    if constexpr (__is_same(Params, Nd2NzParams)) __pm_unsupported("DataCopy to the NZ format");
+    else pm::call("ac.data_copy", dst, src, params);
+}
 
 enum class TransposeType : uint8_t {
     TRANSPOSE_TYPE_NONE, TRANSPOSE_NZ2ND_0213, TRANSPOSE_NZ2NZ_0213, TRANSPOSE_NZ2NZ_012_WITH_N,
