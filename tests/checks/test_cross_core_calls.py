@@ -264,8 +264,8 @@ def test_a_lock_orders_the_cores_that_take_it():
             assert ac.atomic_exch(lock, 0) == 1
 
     total = zeros(1)
-    assert not complaints(pm.launch(kernel, np.zeros(1, np.uint32), total, True, cores=5))
-    assert total[0] == 10
+    assert not complaints(pm.launch(kernel, np.zeros(1, np.uint32), total, True, cores=32))
+    assert total[0] == 64
     finding_of("missing_flush", kernel, np.zeros(1, np.uint32), total, at="update", cores=5)
 
 
@@ -293,6 +293,7 @@ def test_stores_past_the_cache_may_share_a_line():
         ac.data_cache_preload(G(y), 0)
         ac.write_gm_by_pass_dcache(y + ac.get_block_idx(), 3) if bypass else G(y).set_value(ac.get_block_idx(), 3)
 
-    assert not complaints(pm.launch(kernel, y := zeros(4), True, cores=4)) and (y == 3).all()
+    y = zeros(4)
+    assert not complaints(pm.launch(kernel, y, True, cores=4)) and (y == 3).all()
     with pytest.raises(pm.KernelError, match="shared_cache_line"):
         pm.launch(kernel, y, False, cores=4)

@@ -284,6 +284,19 @@ def test_a_barrier_made_of_one_flag_for_each_core(summed_by):
         pm.launch(kernel, *arrays, False, cores=5)
 
 
+@pytest.mark.parametrize("way", WAYS)
+def test_each_round_of_a_counting_barrier_takes_about_as_long_as_the_first(way):
+    def kernel(flags, rounds):
+        _, mine, theirs = tiles()
+        for count in range(1, rounds + 1):
+            raise_flag(way, G(flags)[LINE * ac.get_block_idx()], mine, count)
+            for core in range(8):
+                await_flag(way, G(flags)[LINE * core], theirs, count)
+
+    one, three = (pm.launch(kernel, zeros(8 * LINE), rounds, cores=8).timeline.cycles for rounds in (1, 3))
+    assert 2 * one < three < 3 * one
+
+
 def test_a_store_must_come_after_every_reader_and_not_just_the_last():
     def kernel(flags, data, repaired):
         (tile, mine, theirs), core = tiles(), ac.get_block_idx()

@@ -116,6 +116,18 @@ def test_cores_that_take_turns_lose_no_update(tmp_path, enter, leave):
     assert "race" in {finding.kind for finding in outcome(kernel, False)[1]}
 
 
+@pytest.mark.parametrize("look", ["look(i)", "(DataCopy(seen, flags[16 * i], 8), drain(), seen.GetValue(0))"])
+def test_each_round_of_a_counting_barrier_takes_about_as_long_as_the_first(tmp_path, look):
+    body = f"""for (int count = 1; count <= 1 + 2 * right; count++) {{
+        WriteGmByPassDCache(words + 16 * me, count);
+        for (int i = 0; i < 8; i++)
+            while ({look} < count) {{}}
+    }}"""
+    kernel = kernel_with(tmp_path, body)
+    one, three = (pm.launch(kernel, *np.zeros((3, 128), np.int32), more, cores=8).timeline.cycles for more in (0, 1))
+    assert 2 * one < three < 3 * one
+
+
 def test_atomics_return_each_cores_own_old_value(tmp_path):
     body = """out.SetValue(64 * me, AtomicAdd(words, 10) + (int)AtomicMax((__gm__ float*)words + 16, 0.5f + me));"""
     assert outcome(kernel_with(tmp_path, body), True) == ([0, 10, 21, 32], [])

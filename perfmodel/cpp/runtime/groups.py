@@ -34,7 +34,7 @@ class AlikeCores:
         self.varying = b""
         """The first core's varying words in that round."""
         self.error: KernelError | None = None
-        self.polling, self.polled_at = Polling(self.core.stream), set[str]()
+        self.polling = Polling(self.core.stream)
         self._history: list[_Round] = []
         """The earlier rounds, from which the state of cores that part from these is made again."""
         self._last_round: list[_Round] = []

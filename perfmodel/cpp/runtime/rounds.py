@@ -12,7 +12,6 @@ from perfmodel.cpp.protocol import CoreWord, Event, GmWord, LaunchWord
 from perfmodel.cpp.runtime.groups import AlikeCores
 from perfmodel.cpp.runtime.launch_state import LaunchState
 from perfmodel.engine.record.exchange import Exchange
-from perfmodel.engine.record.polling import Polling, may_set_flag
 from perfmodel.engine.record.watchdog import Heartbeat
 from perfmodel.model.errors import Finding, KernelError, fault, ranges
 from perfmodel.model.program import GlobalArray
@@ -65,18 +64,20 @@ class Rounds:
 
     def _take_turn(self, group: AlikeCores) -> bool:
         """Runs a group until it has to let the others run. False if it could not even start."""
-        has_run, group.polling = False, Polling(group.core.stream)
+        has_run = False
         while not group.is_over and self._serve(group):
             has_drawn = group.core.awaits_atomic and not self.exchange.was_idle(group)
             self._round(group)
             has_run = True
             # After an atomic operation, one group would otherwise draw all the tickets of a shared counter.
+            if has_drawn:
+                group.polling.start_again()
             if self._waits_for_others(group) or has_drawn:
                 break
         return has_run
 
     def _waits_for_others(self, group: AlikeCores) -> bool:
-        """Puts a group to sleep if it spins. One that comes to a waiting loop first lets the others come to theirs."""
+        """Whether its turn ends. It is put to sleep if it spins."""
         core = group.core
         if not (group.stopped_at[0] in (Event.NEED_UB, Event.NEED_GM) or core.awaits_atomic) or core.setup.cores == 1:
             return False
@@ -86,12 +87,11 @@ class Rounds:
             return True
         site = self._launch.calls.site(core.last_word)
         loop = self._launch.source.waiting_loop_at(site)
-        if loop and site not in group.polled_at:
-            group.polled_at.add(site)
-            if any(map(may_set_flag, core.stream.commands[group.commands_run :])):
-                return True
         trip = group.polling.spin_at((core.last_word, group.varying), in_waiting_loop=loop is not None)
-        return bool(trip) and self.exchange.put_to_sleep(group, trip, site, loop)
+        if trip and self.exchange.put_to_sleep(group, trip, site, loop):
+            group.polling.start_again()
+            return True
+        return bool(loop or site in self.exchange.log.spun_at) and group.polling.has_new_flag(group.commands_run)
 
     def _round(self, group: AlikeCores) -> None:
         machine, self._heartbeat.core = self._launch.machine, group.core

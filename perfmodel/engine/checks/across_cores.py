@@ -33,8 +33,7 @@ class _Waits:
         self._clocks = np.array(order.clocks if self.handovers.keys() - {S} else (), np.int64)
         self.pipes = np.array([command.pipe for command in program.commands], np.int64)
         self.numbers = np.where(self.pipes == S, np.arange(len(self.pipes)), order.numbers)
-        following = program.commands[1:]
-        self.stores_flag = np.array([*(type(c) is CoreSignal and c.means is Means.COPY for c in following), False])
+        self.stores_flag = np.roll([type(c) is CoreSignal and c.means is Means.COPY for c in program.commands], -1)
 
     def passed(self, pipe: int, commands: Array) -> Array:
         """How many waits of this pipe are certain to have ended before each command starts."""
@@ -62,6 +61,11 @@ class OrderAcrossCores:
             signals += [
                 (c.handover, number, i, c) for i, c in enumerate(each.program.commands) if type(c) is CoreSignal
             ]
+        lengths = np.array([len(each.program.commands) for each in self._programs])
+        self._firsts = (np.cumsum(lengths) - lengths)[self._program_of]
+        """For each core, where its commands start in the following columns."""
+        columns = [(each.epochs, each.pipes, each.numbers, each.stores_flag) for each in self._programs]
+        self._epochs, self._pipes, self._numbers, self._stores_flag = map(np.concatenate, zip(*columns, strict=True))
         count = 1 + max((handover for handover, *_ in signals), default=0)
         self._clocks = np.zeros((count, cores, len(precedences[0].program.pipes) + 1), np.int32)
         self._learned: dict[tuple[int, int], list[Array]] = defaultdict(lambda: [np.zeros_like(self._clocks[0])])
@@ -90,21 +94,17 @@ class OrderAcrossCores:
             self._tables[program, pipe] = np.array(self._learned.pop((program, pipe)))
         return self._tables[program, pipe]
 
-    def _looked_up(self, column: str, cores: Array, commands: Array) -> Array:
-        found, programs = np.zeros(len(cores), np.int64), self._program_of[cores]
-        for number in np.unique(programs).tolist():
-            found[programs == number] = getattr(self._programs[number], column)[commands[programs == number]]
-        return found
-
     def epochs(self, cores: Array, commands: Array) -> Array:
         """A number for each command. It is higher than that of any command on another core that comes before it."""
-        return self._looked_up("epochs", cores, commands)
+        epochs: Array = self._epochs[self._firsts[cores] + commands]
+        return epochs
 
     def holds(self, cores: Array, commands: Array, later_cores: Array, later_commands: Array) -> Array:
         """For pairs of commands: whether handovers make the first finish before the second starts."""
-        pipes, numbers, stores_flag = (self._looked_up(c, cores, commands) for c in ("pipes", "numbers", "stores_flag"))
+        rows = self._firsts[cores] + commands
+        pipes, numbers, stores_flag = self._pipes[rows], self._numbers[rows], self._stores_flag[rows]
         ordered, programs = np.zeros(len(cores), bool), self._program_of[later_cores]
-        for number in np.unique(programs).tolist():
+        for number in np.flatnonzero(np.bincount(programs)).tolist():
             own, later = np.flatnonzero(programs == number), self._programs[number]
             for pipe in later.handovers:
                 table, waits = self._table(number, pipe), later.passed(pipe, later_commands[own])

@@ -181,6 +181,8 @@ class _Check:
         stores = {core: [copy for copy in own if copy.writes] for core, own in copies.items()}
         table = np.array(everyones if self._across else (), np.int64)
         for (core, end), own in stays.items():
+            if all(touch.is_poll for touch in own):
+                continue
             fill, own_copies, own_stores = own[0], copies[core], stores.get(core, [])
             during = slice(bisect_left(everyones, fill.phase, key=phase), bisect_right(everyones, end.phase, key=phase))
             if self._across:

@@ -107,7 +107,7 @@ class _OneCore(Core):
                 self._check_defined(self.gm.tags(array), offset, dtype, site)
         if array.starts_undefined and not self.gm.history(array)[offset : offset + dtype.size].all():
             raise KernelError([unwritten_read_finding(array, offset, site)])
-        if array.writable:
+        if array.writable and self.setup.cores > 1:
             self._exchange.note_reads(self)
         return element(array.data, offset, dtype)
 
@@ -123,19 +123,20 @@ class _OneCore(Core):
             return
         if site not in self.loops:
             self.loops[site] = waiting_loop_here()
-            if self.loops[site] and self.may_yet_set_flag():
-                self._suspend()  # The others get to their own polls before these stores show.
         loop = self.loops[site]
+        if (loop or site in self._exchange.log.spun_at) and self._polling.has_new_flag(self.commands_run):
+            self._suspend(still_counts_reads=True)
         trip = self._polling.spin_at((site, place), in_waiting_loop=loop is not None)
         if trip and self._exchange.put_to_sleep(self, trip, site, loop):
             self._suspend()
 
-    def _suspend(self) -> None:
+    def _suspend(self, *, still_counts_reads: bool = False) -> None:
         self._stored |= self._backlog.newly_stored()
         scheduler = getcurrent().parent
         assert scheduler is not None
         scheduler.switch()
-        self._polling.start_again()
+        if not still_counts_reads:
+            self._polling.start_again()
 
     def _check_defined(self, tags: Array, offset: int, dtype: DType, site: str) -> None:
         # Scalar code picks single bits out of a mask, so the undefined end of a ragged byte is no fault.

@@ -29,7 +29,7 @@ Issued = tuple[int, int]
 """A core, and the index of one of its commands."""
 
 _FRUITLESS_SPINS = 500
-"""Over all cores. After so many, with no store to what they read, loops that can only wait are taken to be stuck."""
+"""Over all cores. After so many, with no store in between, loops that can only wait are taken to be stuck."""
 
 
 class Participant(Protocol):
@@ -232,7 +232,9 @@ class Exchange:
         address, core = self._gm.arrays[access.array].base + operands[0], issued[0]
         done = apply_atomic(self._gm, access, operands) if self._gm.has_data else (Unknown(access.site), True)
         self.found[core], has_changed = done
-        if not has_changed:
+        if has_changed:
+            self._fruitless_spins = 0
+        else:
             self.log.idle_atomics.add(issued)
         if orders_cores(access):
             earlier = self._last_atomics.setdefault(address, {})
@@ -244,12 +246,13 @@ class Exchange:
                 earlier[core] = issued[1]
 
     def _run(self, own: Participant, end: int, woken: list[Participant]) -> None:
+        if woken or (self._fruitless_spins and does_work(own.stream.commands[own.commands_run : end])):
+            self._fruitless_spins = 0
         own.run_commands(end)
         self.log.runs.append((own.cores, end))
         if woken:
             self._woken.update(woken)
             self._wakers.add(own)
-            self._fruitless_spins = 0
 
     def _next_waking_store(
         self, own: Participant, end: int, *, or_itself: bool = False

@@ -31,12 +31,13 @@ def may_set_flag(command: Command) -> bool:
     """Whether it is a store to GM that is as small as flags usually are."""
     if type(command) is Copy:
         return command.writes_gm and command.bursts * command.burst_bytes <= _USUAL_FLAG_BYTES
-    return type(command) is ScalarAccess and command.writes and command.array is not None
+    return type(command) is ScalarAccess and does_work([command])
 
 
 class Polling:
     def __init__(self, stream: Stream, *, even_between_work: bool = True) -> None:
         self._stream, self._even_between_work = stream, even_between_work
+        self._commands_seen = 0
         self._reads: dict[Hashable, tuple[int, int]] = {}
         """For each place: how often it has been read, and how many commands there were the last time."""
 
@@ -53,6 +54,14 @@ class Polling:
         if in_waiting_loop or is_overdue:
             return length * (commands[earlier - length : earlier] == commands[earlier:])
         return length * (not does_work(commands[-max(length, _READS) :]))
+
+    def has_new_flag(self, commands_run: int) -> bool:
+        """Whether a store that may set a flag is pending, and has been issued since this was last asked.
+
+        A core that polls lets the others run before such a store shows, since they may not have seen the one before.
+        """
+        first, self._commands_seen = max(commands_run, self._commands_seen), len(self._stream.commands)
+        return any(map(may_set_flag, self._stream.commands[first:]))
 
     def start_again(self) -> None:
         """Other cores have run, so the earlier reads no longer show that nothing changes."""
