@@ -83,6 +83,10 @@ def users_kernels() -> Iterator[Row]:
     yield versus("Doubling 16 M elements, tiles of 8,192", launch(user_kernels.double, 8192), *numpy)
     yield versus("The same in 65,536 tiles of 256", launch(user_kernels.double, 256), *numpy)
     yield versus("Tiles of 8,192 with a get_value each", launch(user_kernels.scale_by_first, 8192), *numpy)
+    for label, strides in ("Broadcasting", (1, 0)), ("Transposing", (1, 4096)):
+        view = np.lib.stride_tricks.as_strided(x, (4096, 4096), np.multiply(strides, x.itemsize))
+        rearrange = partial(pm.launch, user_kernels.rearranged, x, y, 4096, *strides, cores=64)
+        yield versus(f"{label} to 16 M elements by N-dimensional loads", rearrange, "NumPy", view.copy)
 
     def python_loop():
         for index in range(65_536):

@@ -25,6 +25,22 @@ def streamed(x, y, count, tile, compute):
         outbox.free_tensor(dst)
 
 
+def rearranged(x, y, side, row_stride, column_stride):
+    """Element [i, j] of the square `y` comes from x[i * row_stride + j * column_stride], by N-dimensional loads."""
+    pipe, queue, tile = ac.TPipe(), ac.TQueBind(ac.TPosition.VECIN, ac.TPosition.VECOUT, 1), 128
+    pipe.init_buffer(queue, 2, 4 * tile * tile)
+    loops = ac.NdDmaParams(ac.NdDmaLoopInfo([column_stride, row_stride], [1, tile], [tile, tile]))
+    rows = ac.DataCopyExtParams(tile, 4 * tile, 0, 4 * (side - tile))
+    for number in range(ac.get_block_idx(), (side // tile) ** 2, ac.get_block_num()):
+        row, column = number // (side // tile) * tile, number % (side // tile) * tile
+        square = queue.alloc_tensor(F32)
+        ac.data_copy(square, ac.GlobalTensor(x)[row * row_stride + column * column_stride :], loops)
+        queue.enque(square)
+        square = queue.deque(F32)
+        ac.data_copy_pad(ac.GlobalTensor(y)[row * side + column :], square, rows)
+        queue.free_tensor(square)
+
+
 def double(dst, src, count):
     ac.muls(dst, src, 2.0, count)
 

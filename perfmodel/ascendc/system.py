@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.engine.record.core import scalar_core
+from perfmodel.engine.source import here
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
 
@@ -14,6 +15,13 @@ def get_block_idx() -> int:
 
 def get_block_num() -> int:
     return scalar_core().setup.cores
+
+
+def get_system_cycle() -> int:
+    """Always 0, with a warning, since times are worked out only after the kernel has run."""
+    message = "get_system_cycle always gives 0 in the model; read the times from the run's report or timeline"
+    scalar_core().warn("assumed_timing", message, here())
+    return 0
 
 
 def get_tiling_key() -> int:

@@ -139,3 +139,10 @@ def test_the_register_can_hold_a_scalar_or_the_address_of_the_bits(holds_scalar)
 
     on_ub(body, dst, bits, a, b, np.zeros(4, np.uint64))
     np.testing.assert_array_equal(dst, np.where(np.unpackbits(bits, bitorder="little"), a, b[0] if holds_scalar else b))
+
+
+def test_the_cycle_counter_says_that_it_stands_still():
+    result = np.ones(4, np.int64)
+    run = on_ub(lambda tensor: tensor.set_value(0, ac.get_system_cycle()), result)
+    assert result[0] == 0
+    assert any("always gives 0" in finding.message for finding in run.findings)

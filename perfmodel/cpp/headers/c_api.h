@@ -23,6 +23,7 @@ constexpr int64_t asc_get_sub_block_num() { return AscendC::GetSubBlockNum(); }
 constexpr int64_t asc_get_vf_len() { return AscendC::GetVecLen(); }
 constexpr uint64_t asc_get_phy_buf_addr(uint64_t offset) { return offset; }
 inline void asc_get_arch_ver(uint32_t& version) { AscendC::GetArchVersion(version); }
+PM_INLINE int64_t asc_get_system_cycle() { return AscendC::GetSystemCycle(); }
 PM_INLINE int64_t asc_get_ar_spr() { return AscendC::GetSpr<AscendC::SpecialPurposeReg::AR>(); }
 PM_INLINE int64_t asc_get_squeeze_status() { return asc_get_ar_spr(); }
 
@@ -210,5 +211,5 @@ PM_EACH(PM_C_OR_SYNC, div, and, or, not, abs, relu, leakyrelu, exp, log, sqrt, r
 PM_EACH(PM_C, sync_block_arrive, sync_block_wait, sync_inter_arrive, sync_inter_wait, sync_intra_arrive,
         sync_intra_wait, dci, dcci_entire_atomic, set_ctrl, set_va_reg, get_cmp_mask, set_cmp_mask, set_mask_count,
         set_mask_norm, set_vector_mask, set_deq_scale)
-PM_EACH(PM_C_VALUE, get_core_id, get_system_cycle, get_ctrl, get_status, get_phy_stack_base, get_rsvd_count,
+PM_EACH(PM_C_VALUE, get_core_id, get_ctrl, get_status, get_phy_stack_base, get_rsvd_count,
         get_acc_val, get_icache_preload_status, get_program_counter)

@@ -31,7 +31,7 @@ constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 constexpr uint32_t GetUBSizeInBytes() { return TOTAL_UB_SIZE; }
 PM_INLINE uint32_t GetRuntimeUBSize() { return pm::ask<uint32_t>("ac.get_runtime_ub_size"); }
 inline void GetArchVersion(uint32_t& version) { version = __CCE_AICORE__; }
-int64_t GetSystemCycle();
+PM_INLINE int64_t GetSystemCycle() { return pm::call("ac.get_system_cycle"), 0; }
 int64_t GetProgramCounter();
 PM_INLINE void Trap() { pm::fail("assertion", "Trap is reached"); }
 
