@@ -17,6 +17,7 @@ from perfmodel.cpp.host.program import HostTiling
 from perfmodel.cpp.operators.calls import OperatorCall
 from perfmodel.engine.checks.tolerances import Rule, tolerance_for
 from perfmodel.model.errors import Finding, KernelError, fault
+from perfmodel.model.handovers import CoreWait
 from perfmodel.model.program import SyncAll
 
 _BATCH_MODE = 1
@@ -95,11 +96,14 @@ def _state_warnings(run: Run, state: Collection[str]) -> Iterator[Finding]:
 
 
 def _schedule_mode_warning(run: Run) -> Iterator[Finding]:
-    sites = {command.site for program in run.programs for command in program.commands if type(command) is SyncAll}
+    commands = (command for program in run.programs for command in program.commands)
+    sites = {
+        c.site for c in commands if type(c) is SyncAll or (type(c) is CoreWait and c.channel and c.channel.senders)
+    }
     if sites:
         message = (
-            "the kernel calls SyncAll, and the tiling does not call SetScheduleMode(1). Its cores may then start apart,"
-            " and it can deadlock with another stream's kernel that holds the rest"
+            "the kernel calls SyncAll or CrossCoreWaitFlag, and the tiling does not call SetScheduleMode(1). "
+            "Its cores may then start apart, and it can deadlock with another stream's kernel that holds the rest"
         )
         yield Finding("schedule_mode", message, tuple(sorted(sites)), severity="warning")
 

@@ -85,8 +85,7 @@ class _OneCore(Core):
 
     def read_ub(self, address: int, dtype: DType, site: str) -> Any:
         self.check_not_held_back(address, dtype.size)
-        # A loop over many flags copies each to the same place, so the last GM offset tells them apart.
-        self._take_turns(site, (address, *self.stream.operands[-1:]))
+        self._take_turns(site, address)
         if not (self.memory and self._replays and self._backlog.leaves_alone(address, dtype.size)):
             self.catch_up()
         memory = self.memory if self._replays else None
@@ -126,6 +125,8 @@ class _OneCore(Core):
         loop = self.loops[site]
         if (loop or site in self._exchange.log.spun_at) and self._polling.has_new_flag(self.commands_run):
             self._suspend(still_counts_reads=True)
+        if loop:  # A loop over many flags copies each to the same place, so the last GM offset tells them apart.
+            place = place, *known(self.stream.operands[-1:])
         trip = self._polling.spin_at((site, place), in_waiting_loop=loop is not None)
         if trip and self._exchange.put_to_sleep(self, trip, site, loop):
             self._suspend()
@@ -158,7 +159,7 @@ class _OneCore(Core):
         self.catch_up()
 
 
-class _Launch:
+class _TurnTaking:
     def __init__(self, setup: Setup, gm: GlobalMemory, progress: Heartbeat) -> None:
         self._setup, self._gm, self._progress = setup, gm, progress
         self._recording, self._exchange, stored = Recording(), Exchange(setup, gm), set[int]()
@@ -248,4 +249,4 @@ class _Launch:
 def record_core_by_core(
     kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory, progress: Heartbeat
 ) -> Recording:
-    return _Launch(setup, gm, progress).record(kernel, args)
+    return _TurnTaking(setup, gm, progress).record(kernel, args)
