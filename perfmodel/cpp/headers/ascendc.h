@@ -17,6 +17,7 @@
 #include "system.h"
 #include "copies.h"
 #include "tensor_calls.h"
+#include "sorting.h"
 #include "layouts.h"
 #include "special_registers.h"
 #include "registers.h"

@@ -8,8 +8,8 @@ PM_INLINE int64_t get_block_num() { return __pm_block_count(); }
 constexpr int64_t get_subblockid() { return 0; }
 constexpr int64_t get_subblockdim() { return 1; }
 PM_INLINE void pipe_barrier(pipe_t pipe) { pm::call("ac.pipe_barrier", pipe); }
-#define PM_FLAG_BETWEEN_PIPES(name)                                          \
-    PM_INLINE void name(pipe_t source, pipe_t target, int64_t id) {          \
+#define PM_FLAG_BETWEEN_PIPES(name)                                                          \
+    PM_INLINE void name(pipe_t source, pipe_t target, int64_t id) {                          \
         pm::call("ac." #name "(adapters.event_between({0}, {1}), {2})", source, target, id); \
     }
 PM_EACH(PM_FLAG_BETWEEN_PIPES, set_flag, wait_flag)
@@ -36,7 +36,9 @@ int64_t GetProgramCounter();
 PM_INLINE void Trap() { pm::fail("assertion", "Trap is reached"); }
 
 // The model needs no workspace for the toolkit's own use, so the user's part starts where the workspace does.
-PM_INLINE uint8_t* GetUserWorkspace(uint8_t* workspace) { return pm::call("ac.get_user_workspace", workspace), workspace; }
+PM_INLINE uint8_t* GetUserWorkspace(uint8_t* workspace) {
+    return pm::call("ac.get_user_workspace", workspace), workspace;
+}
 inline void SetSysWorkspace(uint8_t*) {}
 inline void SetSysWorkspaceForce(uint8_t*) {}
 inline void SetSysWorkSpacePtr(uint8_t*) {}
@@ -60,7 +62,8 @@ template <bool vectorCoresOnly = true, const SyncAllConfig& config = DEFAULT_SYN
     pm::call("ac.sync_all(is_aiv_only={0}, config=ac.SyncAllConfig({1}, {2}))",
              vectorCoresOnly, config.triggerPipe, config.waitPipe);
 }
-template <bool vectorCoresOnly = true> PM_INLINE void SyncAll(__Global<int32_t> gm, __Local<int32_t> ub, int64_t cores = 0) {
+template <bool vectorCoresOnly = true>
+PM_INLINE void SyncAll(__Global<int32_t> gm, __Local<int32_t> ub, int64_t cores = 0) {
     pm::call("ac.sync_all", gm, ub, cores, vectorCoresOnly);
 }
 #define PM_FLAG_IN_WORKSPACE(name, python)                                                     \
@@ -112,8 +115,8 @@ template <typename T, typename... Values> PM_INLINE T __scalar_atomic(const char
     return pm::ask<T>(form, address, pm::data(values)...);
 }
 #define PM_ATOMIC_FORM(operation) "adapters.atomic('" #operation "', {*}, is_heeded=IS_USED)"
-#define PM_SCALAR_ATOMIC(name, operation)                           \
-    template <typename T> PM_INLINE T name(T* address, T value) {   \
+#define PM_SCALAR_ATOMIC(name, operation)                                  \
+    template <typename T> PM_INLINE T name(T* address, T value) {          \
         return __scalar_atomic(PM_ATOMIC_FORM(operation), address, value); \
     }
 PM_SCALAR_ATOMIC(AtomicAdd, add) PM_SCALAR_ATOMIC(AtomicMax, max)
@@ -124,15 +127,16 @@ template <typename T> PM_INLINE T AtomicCas(T* address, T expected, T value) {
 
 // Hints and debugging aids, which change no value.
 #define PM_WITHOUT_EFFECT(name) template <typename... Any> void name(const Any&...) {}
-PM_EACH(PM_WITHOUT_EFFECT, ICachePreLoad, DataCachePreload, DumpTensor, DumpAccChkPoint, PrintTimeStamp, MetricsProfStart,
-        MetricsProfStop)
+PM_EACH(PM_WITHOUT_EFFECT, ICachePreLoad, DataCachePreload, DumpTensor, DumpAccChkPoint, PrintTimeStamp,
+        MetricsProfStart, MetricsProfStop)
 template <int cycles = 1> void Nop() {}
 
 #define PM_WITHOUT_ARGUMENTS(name, python) PM_INLINE void name() { pm::call("ac." #python); }
 PM_WITHOUT_ARGUMENTS(InitSocState, init_soc_state) PM_WITHOUT_ARGUMENTS(ResetMask, reset_mask)
 PM_WITHOUT_ARGUMENTS(SetMaskCount, set_mask_count) PM_WITHOUT_ARGUMENTS(SetMaskNorm, set_mask_norm)
 PM_WITHOUT_ARGUMENTS(SetAtomicNone, set_atomic_none) PM_WITHOUT_ARGUMENTS(DisableDmaAtomic, disable_dma_atomic)
-#define PM_ATOMIC_MODE(name, python) template <typename T> PM_INLINE void name() { pm::call("ac." #python, pm::dtype<T>); }
+#define PM_ATOMIC_MODE(name, python) \
+    template <typename T> PM_INLINE void name() { pm::call("ac." #python, pm::dtype<T>); }
 PM_ATOMIC_MODE(SetAtomicAdd, set_atomic_add) PM_ATOMIC_MODE(SetAtomicMax, set_atomic_max)
 PM_ATOMIC_MODE(SetAtomicMin, set_atomic_min) PM_ATOMIC_MODE(SetAtomicType, set_atomic_type)
 
@@ -143,11 +147,15 @@ template <typename T, MaskMode mode = MaskMode::NORMAL> PM_INLINE void SetVector
     pm::call("ac.set_vector_mask", high, low, pm::kw::dtype(pm::dtype<T>), pm::kw::mode(mode));
 }
 
-template <int8_t first, int8_t last> PM_INLINE int64_t GetCtrlSpr() { return pm::ask<int64_t>("ac.get_ctrl_spr", first, last); }
-template <int8_t first, int8_t last> PM_INLINE void SetCtrlSpr(int64_t value) { pm::call("ac.set_ctrl_spr", first, last, value); }
+template <int8_t first, int8_t last>
+PM_INLINE int64_t GetCtrlSpr() { return pm::ask<int64_t>("ac.get_ctrl_spr", first, last); }
+template <int8_t first, int8_t last>
+PM_INLINE void SetCtrlSpr(int64_t value) { pm::call("ac.set_ctrl_spr", first, last, value); }
 template <int8_t first, int8_t last> PM_INLINE void ResetCtrlSpr() { pm::call("ac.reset_ctrl_spr", first, last); }
-template <SaturationMode mode> PM_INLINE void SetSaturationFlag(bool on) { pm::call("ac.set_saturation_flag", mode, on); }
-template <SaturationMode mode> PM_INLINE bool GetSaturationFlag() { return pm::ask<bool>("ac.get_saturation_flag", mode); }
+template <SaturationMode mode>
+PM_INLINE void SetSaturationFlag(bool on) { pm::call("ac.set_saturation_flag", mode, on); }
+template <SaturationMode mode>
+PM_INLINE bool GetSaturationFlag() { return pm::ask<bool>("ac.get_saturation_flag", mode); }
 template <OverrideStrategy strategy> PM_INLINE void SetSaturationStrategy() { SetCtrlSpr<60, 60>((int64_t)strategy); }
 PM_INLINE OverrideStrategy GetSaturationStrategy() { return (OverrideStrategy)GetCtrlSpr<60, 60>(); }
 
