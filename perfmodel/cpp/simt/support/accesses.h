@@ -114,6 +114,7 @@ __attribute__((noinline)) inline Word load_in_thread(Core* core, Word site, Word
     Word value = get(place.data, access.size), shadow = shadow_at(core, site, pointer, place, access.size);
     if (access.kind == AccessKind::VOLATILE) note_poll(me, site, space, pointer, value);
     else me->last_read = (Word)access.site << OFFSET_BITS ^ place.offset;
+    if (access.width) give_way_now_and_then(me, site, own);
     core->shadow = shadow;
     return value;
 }
@@ -148,6 +149,7 @@ EXPORT void pm_thread_store(Core* core, Word site, Word pointer, Access access, 
     if (access.kind == AccessKind::VOLATILE) meet_at_volatile(core, site, pointer, access);
     if (Place place = place_of(core, site, pointer, access, true); place.space) {
         store_at(core, site, place, access, value, shadow);
+        if (access.width) give_way_now_and_then(core->thread, site, core->thread->block->all->sites[access.site]);
         return;
     }
     Held held = variable_bytes(core, site, pointer, access.size, true);

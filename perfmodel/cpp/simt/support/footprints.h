@@ -13,11 +13,12 @@ RARE inline void open_footprint(Threads* all, Space& space, Footprint& footprint
     all->used_spaces.add(&space);
 }
 
-HOT void mark_word(Footprint& footprint, Word index, Word bits) {
+HOT void mark_word(Threads* all, Footprint& footprint, Word index, Word bits) {
     if (!footprint.bytes[index]) {
         Word line = index / 2;
         footprint.lines[line / 64] |= 1ull << line % 64;
         footprint.first_line = least(footprint.first_line, line), footprint.end_line = most(footprint.end_line, line + 1);
+        if (line > footprint.farthest_line) footprint.farthest_line = line, ++*all->progress;
     }
     footprint.bytes[index] |= bits;
 }
@@ -26,8 +27,8 @@ HOT void mark(Threads* all, Space& space, Word use, Word offset, Word size) {
     Footprint& footprint = space.footprints[use];
     if (!footprint.end_line) open_footprint(all, space, footprint);
     Word bits = (1 << size) - 1;
-    mark_word(footprint, offset / 64, bits << offset % 64);
-    if (offset % 64 + size > 64) mark_word(footprint, offset / 64 + 1, bits >> (64 - offset % 64));
+    mark_word(all, footprint, offset / 64, bits << offset % 64);
+    if (offset % 64 + size > 64) mark_word(all, footprint, offset / 64 + 1, bits >> (64 - offset % 64));
 }
 
 // Calls `on_lines` with each word of line bits and its index, and `on_run` with each run of bytes. Then it is empty.
@@ -76,6 +77,7 @@ inline void drain_gm(Block* block, Space& space, Word use) {
     auto add_new_lines = [&](Word*& seen, Word group, Word lines) {
         if (!seen) seen = zeroed<Word>(space.size / LINE_BYTES / 64 + 1);
         Word fresh = __builtin_popcountll(lines & ~seen[group]);
+        *block->all->progress += fresh;
         return seen[group] |= lines, fresh;
     };
     auto on_lines = [&](Word group, Word lines) {

@@ -8,6 +8,7 @@ constexpr Word TENSOR_BYTES_FOR_A_ROW = 64, SPARE_ROWS = 1 << 16;
 EXPORT Threads* pm_new_threads(Word* launch, Word* words) {
     Threads* all = zeroed<Threads>();
     all->words = words, all->arrays = launch[LaunchWord::ARRAYS], all->spaces = zeroed<Space>(all->arrays);
+    all->progress = launch + LaunchWord::ENDED;
     Word bytes = 0;
     for (Word index = 0; index < all->arrays; index++) {
         Word* own = (Word*)words[ThreadsWord::ARRAYS] + index * SpaceWord::COUNT;

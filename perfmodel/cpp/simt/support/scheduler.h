@@ -8,7 +8,7 @@
 // Each is beyond the frame of the largest function. The odd size keeps the tops of the stacks in different sets of
 // the host's cache.
 constexpr Word FIBER_BYTES = (1 << 16) + 320, FIBER_MARGIN = 1 << 15, USUAL_STACK_BYTES = 768;
-constexpr Word READS_OF_A_POLL = 64, IDLE_PASSES_OF_A_STALL = 1024;
+constexpr Word ACCESSES_IN_A_ROW = 32, READS_OF_A_POLL = 64, IDLE_PASSES_OF_A_STALL = 1024;
 
 // Other cores use the launch's counters and footprints too, so a block takes its part before it lets them run.
 inline void before_pause(Block* block) { end_turn(block), drain_footprints(block); }
@@ -82,6 +82,10 @@ HOT Thread* next_thread(Block* block) {
             if (Thread& soon = block->threads[(number + 2) % MOST_THREADS]; soon.fiber) prefetch_stack((Byte*)soon.resume_at);
             return block->core->thread = &block->threads[number];
         }
+        if ((warp.ready = warp.giving_way)) {
+            warp.giving_way = 0;
+            continue;
+        }
         if (warp.meeting && let_lanes_meet(block, warp)) continue;
         end_turn(block);
         if (++block->current_warp < block->warp_count) continue;
@@ -132,6 +136,11 @@ __attribute__((noinline)) inline void suspend(Thread* me, Word site, unsigned Wa
     block->warps[me->number / LANES].*set |= 1u << me->number % LANES;
     if (Thread* next = next_thread(block); next != me) switch_to(block, next, &me->resume_at);
     block->core->context = context;
+}
+
+// Neighbouring lanes mostly use neighbouring bytes, so taking turns in a long loop keeps those in the host's cache.
+HOT void give_way_now_and_then(Thread* me, Word site, AccessSite& own) {
+    if (own.occurrences[me->number % LANES] % ACCESSES_IN_A_ROW == 0) suspend(me, site, &Warp::giving_way);
 }
 
 // A thread that reads the same value at the same place again and again lets the others run. The place that it is

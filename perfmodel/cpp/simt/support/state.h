@@ -17,7 +17,7 @@ struct Touch { Word time : 20, block : 16, thread : 11, kind : 3, sharing : 2, s
 constexpr Word LAST_TIME = (1 << 20) - 1, LAST_SITE = (1 << 12) - 1;
 
 // A bit for each byte that the running call has used in one way, and a bit for each line that has any.
-struct Footprint { Word *bytes, *lines, first_line, end_line; };
+struct Footprint { Word *bytes, *lines, first_line, end_line, farthest_line; };
 
 // UB, or one array in GM.
 struct Space {
@@ -81,7 +81,7 @@ struct Thread {
 
 // The sets of lanes in each state. A lane that is in none has ended.
 struct Warp {
-    unsigned ready, meeting, at_barrier, polling;
+    unsigned ready, giving_way, meeting, at_barrier, polling;
     Word instructions, gm_loads;
 };
 
@@ -110,6 +110,7 @@ struct Race { Word space, offset, harm, distance, count, sides[2][5], cores[4]; 
 
 struct Threads {
     Word *words, arrays, phase;
+    Word* progress;  // The watchdog sees it. It rises when threads reach new lines, as no endless loop does for ever.
     Space *spaces, ub;
     List<Space*> used_spaces;
     AccessSite* sites;

@@ -82,8 +82,6 @@ static Block* begin_call(Threads* all, Core* core, Word function, Word argument,
 static Word record_call(Block* block) {
     drain_footprints(block);
     Threads* all = block->all;
-    // The watchdog takes a call that reached new lines as progress. An endless loop of calls runs out of them.
-    block->core->launch->words[LaunchWord::ENDED] += block->counts[ThreadCount::FETCHED_LINES] || block->counts[ThreadCount::DIRTIED_LINES];
     Words& records = all->records[block->core->index];
     Word number = records.size;
     Word* record = zeroed<Word>(2 + ThreadCount::COUNT + block->ub_spans.size + block->gm_rows.size);
@@ -119,7 +117,7 @@ EXPORT Word pm_run_grid(Core* core, Word site, Word function, Word argument) {
             block->built_ins[2][axis] = rest % grid[axis], block->built_ins[3][axis] = grid[axis];
         __builtin_memcpy((Byte*)core->words[CoreWord::UB_TAGS], fresh_tags.items, shared);
         run_block(block, index);
-        core->launch->words[LaunchWord::ENDED]++;
+        ++*all->progress;
     }
     core->context = 0;
     return record_call(block);
