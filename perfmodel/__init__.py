@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from perfmodel.model.errors import Finding, InputError, KernelError
 
 if TYPE_CHECKING:
-    from perfmodel.api.launching import checked_cores as checked_cores
+    from perfmodel.api.launch_shapes import checked_cores as checked_cores
     from perfmodel.api.launching import launch as launch
     from perfmodel.api.operators.operator import Operator as Operator
     from perfmodel.api.programs.results import ProgramRun as ProgramRun
@@ -44,7 +44,8 @@ _HOMES = {
     "studies.comparison": "compare",
     "model.device": "Device load_device",
     "cpp.kernel": "load_source",
-    "api.launching": "checked_cores launch",
+    "api.launch_shapes": "checked_cores",
+    "api.launching": "launch",
     "api.operators.operator": "Operator",
     "api.programs.results": "ProgramRun",
     "api.programs.running": "run_program",

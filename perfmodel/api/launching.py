@@ -5,11 +5,11 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from math import prod
 from typing import Any
 
 import numpy as np
 
+from perfmodel.api.launch_shapes import LaunchShape, Sizes
 from perfmodel.api.results import Run
 from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.engine.pipeline import run_stages
@@ -21,7 +21,6 @@ from perfmodel.model.device import DEFAULT_DEVICE, Device, load_device
 from perfmodel.model.dtypes import Array, as_dtype, complex64
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.model.program import GlobalArray
-from perfmodel.model.thread_calls import MOST_BLOCKS
 from perfmodel.model.whole_numbers import whole_number
 
 
@@ -44,10 +43,6 @@ class Options:
     asc_reserved_ubuf: bool = True
     vf_stack_reserved_ubuf: bool = True
     """False is the compiler's option `--cce-disable-` of the same name, which frees that part of the reserved UB."""
-    threads: int | tuple[int, ...] | None = None
-    """For a pure SIMT kernel: the threads of a block, along up to three axes. `cores` then gives its blocks so."""
-    dynamic_ub_bytes: int | None = None
-    """The size of a C++ kernel's `extern __ubuf__` arrays."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "device", load_device(self.device))
@@ -57,10 +52,6 @@ class Options:
             if getattr(self, name) not in (True, False):
                 raise InputError(f"{name} must be true or false, not {getattr(self, name)!r}")
         whole_number("max_commands", self.max_commands)
-        if self.threads is not None:
-            object.__setattr__(self, "threads", three_axes("threads", self.threads))
-        if self.dynamic_ub_bytes is not None:
-            whole_number("dynamic_ub_bytes", self.dynamic_ub_bytes, 0)
 
     @classmethod
     def of(cls, given: dict[str, Any], *others: str) -> Options:
@@ -72,39 +63,29 @@ class Options:
 OPTION_NAMES = tuple(field.name for field in fields(Options))
 
 
-def checked_cores(cores: Any, device: Device) -> int:
-    if whole_number("cores", cores) > device.chip.cores:
-        raise InputError(f"cores is {cores}, and device {device.name} has {device.chip.cores}")
-    return int(cores)
-
-
-def three_axes(name: str, sizes: Any) -> tuple[int, ...]:
-    """As C++'s `dim3` has them."""
-    given = list(sizes) if isinstance(sizes, tuple | list) else [sizes]
-    if not 1 <= len(given) <= 3:
-        raise InputError(f"{name} takes a number, or up to three of them, not {sizes!r}")
-    return *(whole_number(name, size) for size in given), *[1] * (3 - len(given))
-
-
-def checked_grid(blocks: Any) -> tuple[int, ...]:
-    if prod(grid := three_axes("cores", blocks)) > MOST_BLOCKS:
-        raise InputError(f"the grid has {prod(grid):,} blocks, and can have at most {MOST_BLOCKS:,}")
-    return grid
-
-
-def launch(kernel: Callable[..., Any], *args: Any, cores: Any = 1, tiling_key: int = 0, **options: Any) -> Run:
+def launch(
+    kernel: Callable[..., Any],
+    *args: Any,
+    cores: Sizes = 1,
+    threads: Sizes | None = None,
+    dynamic_ub_bytes: int | None = None,
+    tiling_key: int = 0,
+    **options: Any,
+) -> Run:
     """Runs `kernel(*args)` on each of `cores` cores. NumPy arrays are global memory, written in place.
 
-    Raises `KernelError` if the kernel has a fault. For the other keywords, see `Options`.
+    Raises `KernelError` if the kernel has a fault. For the other keywords, see `LaunchShape` and `Options`.
     """
-    settings = Options.of(options, "cores", "tiling_key")
+    settings = Options.of(options, *LaunchShape._fields, "tiling_key")
     names = parameter_names(kernel, args)
     arrays: dict[int, GlobalArray] = {}
     for name, arg in zip(names, args, strict=True):
         if isinstance(arg, np.ndarray) and id(arg) not in arrays:
             arrays[id(arg)] = global_array(name, arg)
     passed = [GlobalAddress(arrays[id(arg)]) if id(arg) in arrays else arg for arg in args]
-    run = execute(kernel, passed, list(arrays.values()), cores, tiling_key, settings)
+    run = execute(
+        kernel, passed, list(arrays.values()), LaunchShape(cores, threads, dynamic_ub_bytes), tiling_key, settings
+    )
     for arg in args if settings.data else ():
         array = arrays.get(id(arg))
         if array and array.data is not arg and run.accesses.writes[run.accesses.array == array.index].any():
@@ -150,7 +131,7 @@ def execute(
     kernel: Callable[..., Any],
     args: Sequence[Any],
     arrays: list[GlobalArray],
-    cores: int,
+    cores: int | LaunchShape,
     tiling_key: int,
     options: Options,
     *,
@@ -158,15 +139,12 @@ def execute(
 ) -> Run:
     """A run with all its findings, faults included. Raises `KernelError` only if a fault stopped a core."""
     device: Device = options.device
-    grid = checked_grid(cores) if options.threads else None
-    if grid and not hasattr(kernel, "__record__"):
+    shape = cores if isinstance(cores, LaunchShape) else LaunchShape(cores)
+    if shape.threads is not None and not hasattr(kernel, "__record__"):
         raise InputError("threads= is for a pure SIMT kernel, which is written in C++")
     setup = Setup(
         device=device,
-        cores=min(prod(grid), device.chip.cores) if grid else checked_cores(cores, device),
-        grid=grid,
-        threads=three_axes("threads", options.threads) if grid else None,
-        dynamic_ub_bytes=options.dynamic_ub_bytes,
+        **shape.checked(device),
         saturate=options.saturate,
         tiling_key=whole_number("tiling_key", tiling_key, 0),
         max_commands=options.max_commands,

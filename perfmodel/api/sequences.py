@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from perfmodel.api.launch_shapes import LaunchShape, Sizes
 from perfmodel.api.launching import Options, execute, global_array, kernel_name, parameter_names
 from perfmodel.api.results import Run
 from perfmodel.ascendc.global_tensor import GlobalAddress
@@ -68,14 +69,13 @@ class DeviceState:
         kernel: Callable[..., Any],
         args: Sequence[Any],
         blocks: dict[GlobalArray, GmBlock],
-        cores: Any,
+        shape: LaunchShape,
         tiling_key: int = 0,
-        **own_options: Any,
     ) -> Run:
         """As `launching.execute`, for arrays that their blocks have placed."""
         is_first = self.options.first_launch and kernel not in self._kernels_run
-        options = replace(self.options, first_launch=is_first, **own_options)
-        run = execute(kernel, args, list(blocks), cores, tiling_key, options, l2_contents=self._l2)
+        options = replace(self.options, first_launch=is_first)
+        run = execute(kernel, args, list(blocks), shape, tiling_key, options, l2_contents=self._l2)
         self._kernels_run.add(kernel)
         self._l2 = contents_after(run.accesses, options.device.memory, self._l2)
         stored_to = set(np.unique(run.accesses.array[run.accesses.writes]).tolist())
@@ -118,7 +118,15 @@ class LaunchSequence:
         writable[...] = values
         self._state.note_host_write(block, offset, array.nbytes)
 
-    def launch(self, kernel: Callable[..., Any], *args: Any, cores: int = 1, tiling_key: int = 0) -> Run:
+    def launch(
+        self,
+        kernel: Callable[..., Any],
+        *args: Any,
+        cores: Sizes = 1,
+        threads: Sizes | None = None,
+        dynamic_ub_bytes: int | None = None,
+        tiling_key: int = 0,
+    ) -> Run:
         """As `perfmodel.launch`. An array, and any view of it, has the same address in every launch."""
         arrays: dict[int, GlobalArray] = {}
         blocks: dict[GlobalArray, GmBlock] = {}
@@ -128,7 +136,9 @@ class LaunchSequence:
                 array = arrays[id(arg)] = block.placed(global_array(name, data), offset)
                 blocks[array] = block
         passed = [GlobalAddress(arrays[id(arg)]) if id(arg) in arrays else arg for arg in args]
-        self.runs.append(self._state.execute(kernel, passed, blocks, cores, tiling_key))
+        self.runs.append(
+            self._state.execute(kernel, passed, blocks, LaunchShape(cores, threads, dynamic_ub_bytes), tiling_key)
+        )
         return self.runs[-1].checked()
 
     def _located(self, what: str, array: Array) -> tuple[Array, GmBlock, int]:

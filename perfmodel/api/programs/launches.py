@@ -8,6 +8,7 @@ from dataclasses import replace
 from math import prod
 from typing import Any
 
+from perfmodel.api.launch_shapes import LaunchShape
 from perfmodel.api.programs.memory import DeviceBuffer, DeviceMemory
 from perfmodel.api.results import Run
 from perfmodel.api.sequences import DeviceState
@@ -34,13 +35,12 @@ def _sizes(given: Any) -> tuple[int, ...]:
     return tuple(given) if type(given) is list else (given if type(given) is int else 0,)
 
 
-def _grid_configuration(entry: str, configuration: list[Any]) -> tuple[Any, Any, int]:
-    """The blocks, the threads of each and the bytes of dynamic UB."""
+def _grid_configuration(entry: str, configuration: list[Any]) -> LaunchShape:
     blocks, threads, (dynamic_ub, *_), *_ = map(_sizes, (*configuration, 0, 0))
     if not (0 < prod(blocks) <= MOST_BLOCKS and min(*blocks, *threads) > 0):
         message = f"{entry} is launched with {prod(blocks):,} blocks of {prod(threads):,} threads"
         raise fault("block_dim", f"{message}; a grid has from 1 to {MOST_BLOCKS:,} blocks, and each needs a thread")
-    return blocks, threads, dynamic_ub
+    return LaunchShape(blocks, threads, dynamic_ub)
 
 
 class Launches:
@@ -62,14 +62,14 @@ class Launches:
         try:
             kernel = self._kernel(source, entry, function[len(entry) :])
             configure = _grid_configuration if kernel.snapshot.is_pure_simt else self._configured
-            cores, threads, dynamic_ub = configure(entry, configuration)
-            run = self._run(entry, kernel, cores, arguments, threads=threads, dynamic_ub_bytes=dynamic_ub)
+            shape = configure(entry, configuration)
+            run = self._run(entry, kernel, shape, arguments)
         except KernelError as error:
             self.stopped = entry
             findings = [replace(each, locations=(*each.locations, site)) for each in error.findings]
             raise KernelError(findings) from None
         run.name = entry
-        run.parameters |= {"dynamic_ub_bytes": dynamic_ub} if dynamic_ub else {}
+        run.parameters |= {"dynamic_ub_bytes": shape.dynamic_ub_bytes} if shape.dynamic_ub_bytes else {}
         self.runs.append(run)
         return [self._memory.buffers[array.index] for array in run.accesses.written_arrays(run.arrays)]
 
@@ -88,7 +88,7 @@ class Launches:
             self._kernels[key] = kernel
         return self._kernels[key]
 
-    def _run(self, entry: str, kernel: SourceKernel, cores: Any, arguments: list[Any], **options: Any) -> Run:
+    def _run(self, entry: str, kernel: SourceKernel, shape: LaunchShape, arguments: list[Any]) -> Run:
         names = list(kernel.__signature__.parameters)
         if len(names) != len(arguments):
             raise InputError(f"{entry} has {len(arguments)} parameters on the host, and {len(names)} on the device")
@@ -96,12 +96,12 @@ class Launches:
         arrays = {buffer: buffer.as_array() for buffer in self._memory.buffers}
         passed = [GlobalAddress(arrays[each[0]], None, each[1]) if type(each) is tuple else each for each in values]
         blocks = {array: buffer.block for buffer, array in arrays.items()}
-        run = self._state.execute(kernel, passed, blocks, cores, **options)
+        run = self._state.execute(kernel, passed, blocks, shape)
         run.parameters = {name: value for name, value in zip(names, values, strict=True) if type(value) in (int, float)}
         return run
 
-    def _configured(self, entry: str, configuration: list[Any]) -> tuple[Any, Any, int]:
-        """The blocks, no threads, and the dynamic UB. Older programs give a null pointer in the second place."""
+    def _configured(self, entry: str, configuration: list[Any]) -> LaunchShape:
+        """Older programs give a null pointer in the second place."""
         chip = self._state.options.device.chip
         if len(configuration) > 3:
             raise fault("block_dim", f"{entry} is launched with threads, as only a pure SIMT kernel can be")
@@ -116,7 +116,7 @@ class Launches:
                 f"{entry} is launched with {dynamic_ub:,} B of dynamic UB, and a core has {chip.ub_total_bytes:,} B"
             )
             raise fault("ub_overflow", message)
-        return blocks, None, dynamic_ub
+        return LaunchShape(blocks, None, dynamic_ub)
 
     def _value(self, entry: str, name: str, argument: Any) -> Any:
         """A pointer becomes its buffer and its offset, and gives the buffer its own name and type."""

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 
 import numpy as np
 
+from perfmodel.api.launch_shapes import Sizes
 from perfmodel.api.workloads.neighbours import Neighbours
 from perfmodel.engine.checks.mismatch import Expected
 from perfmodel.engine.checks.tolerances import Rule
@@ -65,7 +66,7 @@ class Workspace(Tensor):
 
 @dataclass(frozen=True)
 class Job:
-    """One launch: `kernel(*args)` on `cores` cores.
+    """One launch: `kernel(*args)` on `cores` cores. `threads` and `dynamic_ub_bytes` are as for `launch`.
 
     `reference` takes the inputs by name and returns the expected output, or a dict of them. If `by_rows` names
     inputs, it is called on blocks of their first axis, and gives the same block of the outputs.
@@ -74,7 +75,9 @@ class Job:
     kernel: Callable[..., Any]
     args: Sequence[Any]
     _: KW_ONLY
-    cores: int = 1
+    cores: Sizes = 1
+    threads: Sizes | None = None
+    dynamic_ub_bytes: int | None = None
     reference: Callable[..., Array | Expected | Mapping[str, Array | Expected]] | None = None
     by_rows: Sequence[str] = ()
     tolerance: Rule = "strict"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from perfmodel.api.launch_shapes import LaunchShape
 from perfmodel.api.launching import OPTION_NAMES, Options, execute
 from perfmodel.api.results import Run
 from perfmodel.api.workloads.catalog import find_runnable
@@ -99,7 +100,8 @@ def _run(
     arrays = {tensor: array_for(tensor, values.get(tensor.name), data=options.data) for tensor in tensors}
     args = [GlobalAddress(arrays[arg]) if isinstance(arg, Tensor) else arg for arg in job.args]
 
-    result = execute(job.kernel, args, list(arrays.values()), job.cores, job.tiling_key, options)
+    shape = LaunchShape(job.cores, job.threads, job.dynamic_ub_bytes)
+    result = execute(job.kernel, args, list(arrays.values()), shape, job.tiling_key, options)
     result.name, result.parameters = found.name, parameters
     result.outputs = {name: data for name, tensor in results.items() if (data := arrays[tensor].data) is not None}
     if verify and result.outputs and (expected or job.reference):

@@ -28,6 +28,10 @@ def thread_finding(core: CompiledCore, site: str, details: Sequence[int]) -> Fin
     if problem is ThreadProblem.STACK_FULL:
         message = f"a variable of {first % (1 << 64):,} B does not fit the {second // 1024} KiB that a thread can have"
         return Finding("runaway", message, (site,))
+    if problem is ThreadProblem.SHARED_VARIABLE:
+        name = core.launch.start.named[first].name
+        message = f"{thread} stores to '{name}', which is the kernel's own; threads share only GM and UB"
+        return Finding("unsupported", message, (site,))
     if problem is ThreadProblem.MISALIGNED:
         message = (
             f"{thread} accesses byte {_offset_and_holder(core, first)}, and that type needs a multiple of {second} B"

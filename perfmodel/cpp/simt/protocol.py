@@ -97,6 +97,8 @@ class ThreadProblem(IntEnum):
     BARRIER_MISSED = auto()
     """The barrier that another thread waits at, or zero if it has ended."""
     STACK_FULL = auto()
+    SHARED_VARIABLE = auto()
+    """The number of the kernel's variable that it stores to."""
 
 
 class WarpOperation(IntEnum):

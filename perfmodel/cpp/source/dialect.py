@@ -9,7 +9,7 @@ from perfmodel.cpp.source.text import Declaration, Edit, SourceFile
 
 _CORE_ATTRIBUTE = re.compile(r"(?<![\[\]])\[\s*(?:host\s*,\s*)?aicore\s*\](?=\s*(?:[A-Za-z_]|$))", re.MULTILINE)
 _UB_ARRAY = re.compile(
-    r"(?<=[;{}])(\s*)(static\s+|extern\s+)?(?=(?:(?:__align__|alignas)\s*\(\w+\)|volatile|\s)*__ubuf__\s(?:(?:__align__|alignas)\s*\(\w+\)|[\w\s:<>,])*\w\s*(?:\[[^;={}]*\]\s*)?;)"
+    r"(?<=[;{}])(\s*+)(static\s+|extern\s+)?(?=(?:(?:__align__|alignas)\s*\(\w+\)|volatile|\s)*+__ubuf__\s(?:(?:__align__|alignas)\s*\(\w+\)|[\w\s:<>,])*\w\s*(?:\[[^;={}]*\]\s*)?;)"
 )
 AS_GRID = """#undef __ubuf__
 #define __ubuf__

@@ -24,7 +24,9 @@ MOST_FOLDERS_SEARCHED = 30_000
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(?=["<])|\b__has_include\s*\(\s*', re.MULTILINE)
 _NAME = re.compile(r'"([^"\n]+)"|<([^>\n]+)>')
 _NAMED_BY_MACRO = re.compile(r"^[ \t]*#[ \t]*include[ \t]+(\w+)", re.MULTILINE)
-_REPLACED = re.compile(r"(.*/)?(kernel_operator\w*|kernel_\w+_intf|kernel_tiling|kernel_tensor|kernel_tpipe)\.h")
+_REPLACED = re.compile(
+    r"(.*/)?(kernel_operator\w*|kernel_\w+_intf|kernel_tiling|kernel_tensor|kernel_tpipe|asc_simd)\.h"
+)
 """The toolkit's headers that are never read, even if they are at hand."""
 _TOOLKIT = re.compile(
     r"""(asc/|include/)*(adv_api|basic_api|simt_api|aicpu_api|lib|impl|std|ascendc/(basic_api|highlevel_api|host_api)

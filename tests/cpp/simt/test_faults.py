@@ -215,6 +215,11 @@ def test_a_data_barrier_orders_scalar_stores_before_threads(tmp_path):
     assert verdict(clean, ints(1), ints(1), auto_sync=False) == []
 
 
+def test_threads_cannot_store_to_the_variables_of_the_kernel(tmp_path):
+    (refusal,) = findings_of(thread_kernel(tmp_path, "total += t;", before="int total;"), ints(1), ints(1))
+    assert (refusal.kind, "stores to 'total'" in refusal.message) == ("unsupported", True)
+
+
 def job_findings(kernel, x, y):
     job = pm.Job(kernel, (pm.Input("x", x.shape, x.dtype), pm.Output("y", y.shape, y.dtype)))
     try:

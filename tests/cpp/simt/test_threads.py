@@ -191,6 +191,18 @@ def test_a_program_launches_a_grid(tmp_path):
     assert pm.run_program(path).output == "5 1"
 
 
+def test_a_workload_can_have_a_parameter_for_its_threads(tmp_path):
+    kernel = grid_kernel(tmp_path, "int i = blockIdx.x * blockDim.x + t; y[i] = -x[i];")
+
+    @pm.workload
+    def negate(device, threads: int = 32):
+        arrays = pm.Input("x", (4096,), np.int32), pm.Output("y", (4096,), np.int32)
+        return pm.Job(kernel, arrays, cores=4096 // threads, threads=threads, reference=lambda x: -x)
+
+    runs = [pm.run(negate, threads=threads) for threads in (32, 512)]
+    assert [(run.verified, run.cores) for run in runs] == [(True, 64), (True, 8)]
+
+
 def test_a_run_without_data_is_refused(tmp_path):
     with pytest.raises(pm.InputError, match=r"threads are started at .*:100.*cannot be timed without data"):
         pm.launch(thread_kernel(tmp_path, "y[t] = x[t];"), ints(64), ints(64), data=False)

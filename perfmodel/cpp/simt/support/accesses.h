@@ -74,13 +74,13 @@ RARE inline void store_tags(Core* core, Word site, Place place, Word size, Word 
     put(words ? (Byte*)words[ArrayWord::TAGS] + place.offset : place.tags, size, tags);
 }
 
-// The bytes of a variable, and their shadows. A thread can use its core's variables too, as a tiling struct is one.
+// The bytes of one of the thread's variables, and their shadows.
 struct Held { Byte *bytes, *shadows; };
 
 HOT Held variable_bytes(Core* core, Word site, Word pointer, Word size, bool writes) {
     Thread* me = core->thread;
-    if (Variable* variable = variable_at(core, pointer, size); variable && !(writes && variable->is_constant))
-        return {&core->bytes[place_in(variable, pointer)], &core->shadows[place_in(variable, pointer)]};
+    if (Variable* variable = variable_at(core, pointer, size); variable && !variable->is_constant)
+        fail_thread(me, site, ThreadProblem::SHARED_VARIABLE, variable->number);
     Word id = id_of(pointer), offset = offset_of(pointer);
     if (region_of(pointer) != PointerKind::THREAD) refuse_pointer(core, site, pointer, size);
     static Byte sound[8];
@@ -119,7 +119,7 @@ __attribute__((noinline)) inline Word load_in_thread(Core* core, Word site, Word
     return value;
 }
 
-// Every thread starts by loading its arguments from its core's variables, so those have a short way.
+// A thread may read its core's variables, which hold its arguments and may hold a tiling struct.
 EXPORT Word pm_thread_load(Core* core, Word site, Word pointer, Access access) {
     Variable* variable = variable_at(core, pointer, access.size);
     if (!variable) return load_in_thread(core, site, pointer, access);
