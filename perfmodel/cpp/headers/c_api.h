@@ -48,7 +48,10 @@ PM_INLINE void __c_others_wait_for(pipe_t copies, pipe_t other, int64_t id) {
 }
 PM_INLINE void asc_sync_mte2(int64_t id) { __c_others_wait_for(PIPE_MTE2, PIPE_MTE3, id); }
 PM_INLINE void asc_sync_mte3(int64_t id) { __c_others_wait_for(PIPE_MTE3, PIPE_MTE2, id); }
-template <typename Memory> void asc_sync_data_barrier(Memory) {}
+enum mem_dsb_t { DSB_ALL, DSB_DDR, DSB_UB, DSB_SEQ };
+PM_INLINE void asc_sync_data_barrier(mem_dsb_t memory) {
+    if (memory != DSB_SEQ) AscendC::DataSyncBarrier<AscendC::MemDsbT::ALL>();
+}
 PM_INLINE void asc_lock(pipe_t pipe, int64_t id, ascMutexExecuteMode mode = ASC_LOCK_BLOCK) {
     pm::call("ac.Mutex.lock({0}, {1}, blocking={2})", id, pipe, mode == ASC_LOCK_BLOCK);
 }

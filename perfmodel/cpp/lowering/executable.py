@@ -37,7 +37,7 @@ def build_executable(ir_text: str, symbol: str) -> Executable:
     if is_grid:
         start = grid_start(start, entry)
         reach.functions[start.name] = start
-    ub = UbLayout(module, info, reach.names)
+    ub = UbLayout(module, info, reach.names, entry.debug)
     constants, division = Constants(module, info, source, ub), divided(reach, [start.name, *reach.initialisers])
     unit = ModuleWriter(module, info, reach, source, constants, unset)
     parts = [

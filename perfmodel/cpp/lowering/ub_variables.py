@@ -12,7 +12,8 @@ from perfmodel.model.vector.ir import BLOCK_BYTES
 
 
 class UbLayout:
-    def __init__(self, module: Module, info: DebugInfo, names: Collection[str]) -> None:
+    def __init__(self, module: Module, info: DebugInfo, names: Collection[str], entry: str) -> None:
+        """`entry` is the debug node of the kernel, whose line stands for that of an `extern` array."""
         self.variables: list[UbVariable] = []
         self.pointers: dict[str, int] = {}
         """Each variable is a tensor of its own, so that accesses are checked against its size."""
@@ -23,7 +24,7 @@ class UbLayout:
             address = _rounded_up(self.static_bytes, max(module.ub_alignment(name) or 0, BLOCK_BYTES))
             size, node = variable.initial and variable.type.size, info.node(variable.debug).get("var", "")
             self.static_bytes = address + _rounded_up(size or 0, BLOCK_BYTES)
-            site = str(info.frame(node)) if node else ""
+            site = str(info.frame(node or entry))
             self.variables.append(UbVariable(info.text(node, "name") or decoded(name[1:]), address, size, site))
             self.pointers[name] = pointer_to(PointerKind.UB, len(self.variables))
 

@@ -61,7 +61,8 @@ class LaunchThreads:
         for array in (arrays := self._gm.arrays):
             same = next(other for other in arrays if (other.base, other.nbytes) == (array.base, array.nbytes))
             description = self._gm.description(array.index, for_writing=array.writable)
-            self._arrays[array.index] = description, array.nbytes, array.writable, array.starts_undefined, same.index
+            size = 0 if array.data is None else array.nbytes
+            self._arrays[array.index] = description, size, array.writable, array.starts_undefined, same.index
         self._state = self._code.function("pm_new_threads", 2)(self._machine.words.ctypes.data, self._words.ctypes.data)
         self._machine.words[LaunchWord.THREADS] = self._state
 

@@ -177,7 +177,7 @@ EXPORT void pm_thread_end_atomic(Core* core, Word site, Word pointer, Access acc
 EXPORT void pm_thread_copy(Core* core, Word site, Word to, Word from, Word size, Access reads, Access writes) {
     bool stays_private = region_of(to) != PointerKind::GM && region_of(to) != PointerKind::UB;
     reads.width = writes.width = least<Word>(size, 32);
-    for (Word done = 0; done < size; done += 8, reads.width = writes.width = done % 32 ? 0 : reads.width | 32) {
+    for (Word done = 0; done < size; done += 8, reads.width = writes.width = done % 32 ? 0 : 32) {
         Word part = reads.size = writes.size = least<Word>(size - done, 8), at = to - from < size ? size - done - part : done;
         Word value = pm_thread_load(core, site, from + at, reads), shadow = core->shadow;
         for (Word i = 0; shadow && !stays_private && i < part; i++)

@@ -5,6 +5,9 @@
 #pragma once
 #include "state.h"
 
+HOT bool is_atomic(Word kind) { return kind >= AccessKind::ATOMIC && kind <= AccessKind::FIRST_TERM; }
+HOT bool is_signal(Word kind) { return kind >= AccessKind::VOLATILE && kind <= AccessKind::FIRST_TERM; }
+
 RARE inline void forget_touches(Space& space) { free(space.reads), free(space.writes), space.reads = space.writes = nullptr; }
 
 // When a block's times run out, all start again. Races across that moment are missed.
@@ -53,7 +56,9 @@ HOT Word distance_to(Thread* me, Touch old, bool in_ub) {
     if (in_ub || old.time < other.settled) return Distance::ORDERED;
     if (old.block == block->index) {
         old.sharing = Distance::ORDERED;
-        return me->has_acquired || block->order->hands_over ? distance_in_block(me, old) : Distance::GRID;
+        // The other blocks are no longer known. Signals follow each other, and anything else needs some fence.
+        bool may_be_ordered = me->has_acquired && (is_signal(old.kind) || block->all->has_fenced);
+        return may_be_ordered || block->order->hands_over ? distance_in_block(me, old) : Distance::GRID;
     }
     return block->order->hands_over || (me->has_acquired && old.time < other.released) ? Distance::ORDERED : Distance::GRID;
 }
@@ -73,9 +78,6 @@ __attribute__((noinline)) inline void note_race(Thread* me, Space& space, Word o
     Word cores = me->block->core->launch->words[LaunchWord::CORES];
     for (Word core : (Word[]){old.block % cores, now.block % cores}) race.cores[core / 64 % 4] |= 1ull << core % 64;
 }
-
-HOT bool is_atomic(Word kind) { return kind >= AccessKind::ATOMIC && kind <= AccessKind::FIRST_TERM; }
-HOT bool is_signal(Word kind) { return kind >= AccessKind::VOLATILE && kind <= AccessKind::FIRST_TERM; }
 
 HOT Touch touch_by(Thread* me, AccessSite& site, Word kind) {
     return {me->block->order->time, me->block->index, me->number, kind, 0, least(site.number, LAST_SITE)};

@@ -111,6 +111,7 @@ struct Race { Word space, offset, harm, distance, count, sides[2][5], cores[4]; 
 struct Threads {
     Word *words, arrays, phase;
     Word* progress;  // The watchdog sees it. It rises when threads reach new lines, as no endless loop does for ever.
+    bool has_fenced;
     Space *spaces, ub;
     List<Space*> used_spaces;
     AccessSite* sites;

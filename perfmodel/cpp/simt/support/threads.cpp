@@ -22,7 +22,7 @@ EXPORT void pm_thread_fence(Core* core, Word, Word reaches_grid) {
     Block* block = core->thread->block;
     Word time = advance_time(block);
     block->order->released_in_block = time;
-    if (reaches_grid) block->order->released = time;
+    if (reaches_grid) block->order->released = time, block->all->has_fenced = true;
 }
 
 // Threads run before any time is known, so their clock counts instructions.
