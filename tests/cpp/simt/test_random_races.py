@@ -24,7 +24,9 @@ BODY = f"""for (int step = 0; step < {STEPS}; step++) {{
     else if (own[1] == 4) use(own[0], (__gm__ int*)place, own[3]);
 }}"""
 USE = f"""void keep(int) {{}}
-template <typename T> void use(int kind, T* place, int value) {{ if (kind == {READ}) keep(*place); else *place = value; }}"""
+template <typename T> void use(int kind, T* place, int value) {{
+    if (kind == {READ}) keep(*place); else *place = value;
+}}"""
 
 
 class Use(NamedTuple):
