@@ -23,15 +23,16 @@ template <typename To, RoundMode mode, typename From> PM_INLINE To to_float(From
     To nearest;
     if constexpr (__is_integral(From)) nearest = (To)value;
     else nearest = (To)(float)value;
-    if constexpr (mode == RoundMode::CAST_RINT || mode == RoundMode::CAST_EVEN || mode == RoundMode::CAST_NONE) return nearest;
+    if constexpr (is_among(mode, RoundMode::CAST_RINT, RoundMode::CAST_EVEN, RoundMode::CAST_NONE)) return nearest;
     double error = rounding_error(value, (double)nearest);
     if (!(error < 0 || error > 0)) return nearest;
     bool isOutward = (error < 0) == (value < 0);
     To other = from_bits<To>(bits_of(nearest) + (isOutward ? 1 : -1));
+    bool isTie = 2 * error == (double)other - (double)nearest;
     if constexpr (mode == RoundMode::CAST_FLOOR) return error < 0 ? other : nearest;
     else if constexpr (mode == RoundMode::CAST_CEIL) return error > 0 ? other : nearest;
     else if constexpr (mode == RoundMode::CAST_ODD) return bits_of(nearest) & 1 ? nearest : other;
-    else if constexpr (mode == RoundMode::CAST_ROUND) return isOutward && 2 * error == (double)other - (double)nearest ? other : nearest;
+    else if constexpr (mode == RoundMode::CAST_ROUND) return isOutward && isTie ? other : nearest;
     else return isOutward ? nearest : other;
 }
 
@@ -48,28 +49,35 @@ template <typename To, RoundMode mode, bool saturates = false, typename From> PM
 }
 
 // They are templates, so that only those that a kernel uses are compiled.
-#define PM_CONVERSION(name, mode, saturates, From, To) \
-    template <typename T = From> PM_INLINE To name(pm::Pointee<T> value) { return pm::convert<To, pm::RoundMode::CAST_##mode, saturates>((T)value); }
-#define PM_PAIR_CONVERSION(name, mode, saturates, To, Pair)                           \
-    template <typename T = float2> PM_INLINE Pair name(pm::Pointee<T> value) {        \
-        constexpr auto rounding = pm::RoundMode::CAST_##mode;                         \
+#define PM_CONVERSION(name, mode, saturates, From, To)                           \
+    template <typename T = From> PM_INLINE To name(pm::Pointee<T> value) {       \
+        return pm::convert<To, pm::RoundMode::CAST_##mode, saturates>((T)value); \
+    }
+#define PM_PAIR_CONVERSION(name, mode, saturates, To, Pair)                                                    \
+    template <typename T = float2> PM_INLINE Pair name(pm::Pointee<T> value) {                                 \
+        constexpr auto rounding = pm::RoundMode::CAST_##mode;                                                  \
         return {pm::convert<To, rounding, saturates>(value.x), pm::convert<To, rounding, saturates>(value.y)}; \
     }
-#define PM_ROUNDING(define, name, mode, ...) define(name, mode, false, __VA_ARGS__) define(name##_sat, mode, true, __VA_ARGS__)
-#define PM_ROUNDINGS(define, name, ...)                                                                                \
-    PM_ROUNDING(define, name##_rn, RINT, __VA_ARGS__) PM_ROUNDING(define, name##_rz, TRUNC, __VA_ARGS__)               \
-    PM_ROUNDING(define, name##_rd, FLOOR, __VA_ARGS__) PM_ROUNDING(define, name##_ru, CEIL, __VA_ARGS__)               \
+#define PM_ROUNDING(define, name, mode, ...) \
+    define(name, mode, false, __VA_ARGS__) define(name##_sat, mode, true, __VA_ARGS__)
+#define PM_ROUNDINGS(define, name, ...)                                                                  \
+    PM_ROUNDING(define, name##_rn, RINT, __VA_ARGS__) PM_ROUNDING(define, name##_rz, TRUNC, __VA_ARGS__) \
+    PM_ROUNDING(define, name##_rd, FLOOR, __VA_ARGS__) PM_ROUNDING(define, name##_ru, CEIL, __VA_ARGS__) \
     PM_ROUNDING(define, name##_rna, ROUND, __VA_ARGS__) PM_ROUNDING(define, name##_ro, ODD, __VA_ARGS__)
-#define PM_TO_FLOATS(from, From)                                                                                       \
-    PM_ROUNDINGS(PM_CONVERSION, __##from##2float, From, float) PM_ROUNDINGS(PM_CONVERSION, __##from##2half, From, half) \
+#define PM_TO_FLOATS(from, From)                               \
+    PM_ROUNDINGS(PM_CONVERSION, __##from##2float, From, float) \
+    PM_ROUNDINGS(PM_CONVERSION, __##from##2half, From, half)   \
     PM_ROUNDINGS(PM_CONVERSION, __##from##2bfloat16, From, bfloat16_t)
-#define PM_TO_NUMBERS(from, From)                                                                                      \
-    PM_TO_FLOATS(from, From)                                                                                           \
-    PM_ROUNDINGS(PM_CONVERSION, __##from##2int, From, int) PM_ROUNDINGS(PM_CONVERSION, __##from##2uint, From, unsigned) \
-    PM_ROUNDINGS(PM_CONVERSION, __##from##2ll, From, long long) PM_ROUNDINGS(PM_CONVERSION, __##from##2ull, From, unsigned long long)
-PM_TO_NUMBERS(float, float) PM_TO_NUMBERS(half, half) PM_TO_NUMBERS(bfloat16, bfloat16_t)
-PM_TO_FLOATS(int, int) PM_TO_FLOATS(uint, unsigned) PM_TO_FLOATS(ll, long long) PM_TO_FLOATS(ull, unsigned long long)
-PM_ROUNDINGS(PM_PAIR_CONVERSION, __float22half2, half, half2) PM_ROUNDINGS(PM_PAIR_CONVERSION, __float22bfloat162, bfloat16_t, bfloat16x2_t)
+#define PM_TO_NUMBERS(from, From)                                \
+    PM_TO_FLOATS(from, From)                                     \
+    PM_ROUNDINGS(PM_CONVERSION, __##from##2int, From, int)       \
+    PM_ROUNDINGS(PM_CONVERSION, __##from##2uint, From, unsigned) \
+    PM_ROUNDINGS(PM_CONVERSION, __##from##2ll, From, long long)  \
+    PM_ROUNDINGS(PM_CONVERSION, __##from##2ull, From, unsigned long long)
+PM_TO_NUMBERS(float, float) PM_TO_NUMBERS(half, half) PM_TO_NUMBERS(bfloat16, bfloat16_t) PM_TO_FLOATS(int, int)
+PM_TO_FLOATS(uint, unsigned) PM_TO_FLOATS(ll, long long) PM_TO_FLOATS(ull, unsigned long long)
+PM_ROUNDINGS(PM_PAIR_CONVERSION, __float22half2, half, half2)
+PM_ROUNDINGS(PM_PAIR_CONVERSION, __float22bfloat162, bfloat16_t, bfloat16x2_t)
 
 // The two 16-bit formats, by the word for them in these names.
 #define PM_SIXTEEN_BITS(name, T, Pair)                                                                         \
@@ -111,7 +119,8 @@ __asc_fp8x2_storage_t __asc_cvt_float2_to_fp8x2(float2, __asc_saturation_t, __as
 
 namespace AscendC::Simt {
 enum class SatMode { NO_SAT, SAT };
-template <typename To, typename From, RoundMode rounding, SatMode saturation = SatMode::NO_SAT> PM_INLINE To Cast(From value) {
+template <typename To, typename From, RoundMode rounding, SatMode saturation = SatMode::NO_SAT>
+PM_INLINE To Cast(From value) {
     return pm::convert<To, rounding, saturation == SatMode::SAT>(value);
 }
 }

@@ -3,8 +3,12 @@
 
 template <typename T> PM_INLINE int32_t __popc(T word) { return __builtin_popcountll((std::make_unsigned_t<T>)word); }
 template <typename T> PM_INLINE int32_t __ffs(T word) { return __builtin_ffsll((std::make_unsigned_t<T>)word); }
-template <typename T> PM_INLINE int32_t __clz(T word) { return __builtin_clzg((std::make_unsigned_t<T>)word, int(8 * sizeof(T))); }
-template <typename T> PM_INLINE T __brev(T word) { return __builtin_bitreverse64((std::make_unsigned_t<T>)word) >> (64 - 8 * sizeof(T)); }
+template <typename T> PM_INLINE int32_t __clz(T word) {
+    return __builtin_clzg((std::make_unsigned_t<T>)word, int(8 * sizeof(T)));
+}
+template <typename T> PM_INLINE T __brev(T word) {
+    return __builtin_bitreverse64((std::make_unsigned_t<T>)word) >> (64 - 8 * sizeof(T));
+}
 
 // Each four bits of `selectors` choose one of the eight bytes.
 PM_INLINE uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selectors) {
@@ -16,7 +20,9 @@ PM_INLINE uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selectors) 
 PM_INLINE int32_t __mulhi(int32_t a, int32_t b) { return (int64_t)a * b >> 32; }
 PM_INLINE uint32_t __umulhi(uint32_t a, uint32_t b) { return (uint64_t)a * b >> 32; }
 PM_INLINE long long __mul64hi(long long a, long long b) { return (__int128)a * b >> 64; }
-PM_INLINE unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
+PM_INLINE unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+    return (unsigned __int128)a * b >> 64;
+}
 PM_INLINE long long __mul_i32toi64(int32_t a, int32_t b) { return (long long)a * b; }
 PM_INLINE unsigned long long __mul_i32toi64(uint32_t a, uint32_t b) { return (unsigned long long)a * b; }
 PM_INLINE int32_t __mul24(int32_t a, int32_t b) { return (a << 8 >> 8) * (b << 8 >> 8); }
@@ -29,7 +35,7 @@ PM_INLINE uint32_t __uhadd(uint32_t a, uint32_t b) { return ((uint64_t)a + b) >>
 PM_INLINE uint32_t __urhadd(uint32_t a, uint32_t b) { return ((uint64_t)a + b + 1) >> 1; }
 
 // These are templates, so that a kernel's own functions of the same names win.
-#define PM_EXTREMES(prefix, T)                                                          \
+#define PM_EXTREMES(prefix, T)                                                             \
     template <typename = void> PM_INLINE T prefix##max(T a, T b) { return a < b ? b : a; } \
     template <typename = void> PM_INLINE T prefix##min(T a, T b) { return b < a ? b : a; }
 PM_EXTREMES(u, unsigned) PM_EXTREMES(ll, long long) PM_EXTREMES(ull, unsigned long long)

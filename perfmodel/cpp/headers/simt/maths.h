@@ -4,8 +4,9 @@
 // These are C's own, so a standard header may declare them again. The scalar unit can call them too.
 extern "C" {
 #define PM_OF_ONE_FLOAT(name) float name##f(float);
-PM_EACH(PM_OF_ONE_FLOAT, trunc, round, rint, floor, ceil, nearbyint, fabs, sqrt, cbrt, exp, exp2, expm1, log, log2, log10, log1p, logb,
-        sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh, erf, erfc, tgamma, lgamma)
+PM_EACH(PM_OF_ONE_FLOAT, trunc, round, rint, floor, ceil, nearbyint, fabs, sqrt, cbrt, exp, exp2, expm1,
+        log, log2, log10, log1p, logb, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh,
+        erf, erfc, tgamma, lgamma)
 #define PM_OF_TWO_FLOATS(name) float name##f(float, float);
 PM_EACH(PM_OF_TWO_FLOATS, pow, fmod, fmax, fmin, fdim, remainder, copysign, nextafter, atan2, hypot)
 float fmaf(float, float, float), ldexpf(float, int), scalbnf(float, int);
@@ -29,7 +30,8 @@ inline double cos_pi(double x) { return sin_pi(0.5 - __builtin_fabs(__builtin_re
 inline double inverse_erfc(double y) {
     if (!(y > 0 && y < 2)) return y == 0 ? INFINITY : y == 2 ? -INFINITY : NAN;
     double tail = y > 1 ? 2 - y : y, x = __builtin_sqrt(-__builtin_log(tail));
-    for (int step = 0; step < 6; step++) x += __builtin_log(__builtin_erfc(x) / tail) * __builtin_erfc(x) * __builtin_exp(x * x) * ROOT_PI / 2;
+    for (int step = 0; step < 6; step++)
+        x += __builtin_log(__builtin_erfc(x) / tail) * __builtin_erfc(x) * __builtin_exp(x * x) * ROOT_PI / 2;
     return y > 1 ? -x : x;
 }
 inline double inverse_erf(double y) {
@@ -44,7 +46,8 @@ inline double scaled_erfc(double x) {
 inline double modified_bessel(int order, double x) {
     double term = order ? x / 2 : 1, sum = term;
     if (__builtin_fabs(x) > 100) return sum * INFINITY;
-    for (int k = 1; __builtin_fabs(term) > 1e-12 * __builtin_fabs(sum); k++) sum += term *= x * x / (4 * k * (k + order));
+    for (int k = 1; __builtin_fabs(term) > 1e-12 * __builtin_fabs(sum); k++)
+        sum += term *= x * x / (4 * k * (k + order));
     return sum;
 }
 
@@ -74,8 +77,12 @@ template <typename P> double length_of(int count, P* sides) {
 extern "C" {
 PM_INLINE float exp10f(float x) { return __builtin_pow(10, x); }
 PM_INLINE float scalblnf(float x, long power) { return scalbnf(x, power < -999 ? -999 : power > 999 ? 999 : power); }
-PM_INLINE float frexpf(float x, int* exponent) { return scalbnf(x, -(*exponent = x != 0 && __builtin_isfinite(x) ? ilogbf(x) + 1 : 0)); }
-PM_INLINE float modff(float x, float* whole) { return *whole = truncf(x), copysignf(__builtin_isinf(x) ? 0 : x - truncf(x), x); }
+PM_INLINE float frexpf(float x, int* exponent) {
+    return scalbnf(x, -(*exponent = x != 0 && __builtin_isfinite(x) ? ilogbf(x) + 1 : 0));
+}
+PM_INLINE float modff(float x, float* whole) {
+    return *whole = truncf(x), copysignf(__builtin_isinf(x) ? 0 : x - truncf(x), x);
+}
 PM_INLINE void sincosf(float x, float* sine, float* cosine) { *sine = sinf(x), *cosine = cosf(x); }
 PM_INLINE float jnf(int order, float x) { return order < 0 ? NAN : pm::first_bessel(order, x); }
 PM_INLINE float ynf(int order, float x) { return order < 0 ? NAN : pm::second_bessel(order, x); }
@@ -94,36 +101,47 @@ PM_INLINE float remquof(float x, float y, int* quotient) {
 template <typename P> PM_INLINE float frexpf(float x, P* exponent) { return frexpf(x, (int*)exponent); }
 template <typename P> PM_INLINE float modff(float x, P* whole) { return modff(x, (float*)whole); }
 template <typename P> PM_INLINE float remquof(float x, float y, P* quotient) { return remquof(x, y, (int*)quotient); }
-template <typename P, typename Q> PM_INLINE void sincosf(float x, P* sine, Q* cosine) { *sine = sinf(x), *cosine = cosf(x); }
+template <typename P, typename Q> PM_INLINE void sincosf(float x, P* sine, Q* cosine) {
+    *sine = sinf(x), *cosine = cosf(x);
+}
 
 // These are templates, so that a kernel's own functions of the same names win.
-#define PM_MATHS(name, parameters, ...) template <typename = void> PM_INLINE float name parameters { return __VA_ARGS__; }
+#define PM_MATHS(name, parameters, ...) \
+    template <typename = void> PM_INLINE float name parameters { return __VA_ARGS__; }
 PM_MATHS(rsqrtf, (float x), 1 / sqrtf(x)) PM_MATHS(rcbrtf, (float x), 1 / __builtin_cbrt(x))
-PM_MATHS(sinpif, (float x), pm::sin_pi(x)) PM_MATHS(cospif, (float x), pm::cos_pi(x)) PM_MATHS(tanpif, (float x), pm::sin_pi(x) / pm::cos_pi(x))
-PM_MATHS(erfinvf, (float x), pm::inverse_erf(x)) PM_MATHS(erfcinvf, (float x), pm::inverse_erfc(x)) PM_MATHS(erfcxf, (float x), pm::scaled_erfc(x))
-PM_MATHS(normcdff, (float x), __builtin_erfc(-x / pm::ROOT_2) / 2) PM_MATHS(normcdfinvf, (float x), -pm::ROOT_2 * pm::inverse_erfc(2.0 * x))
-PM_MATHS(cyl_bessel_i0f, (float x), pm::modified_bessel(0, x)) PM_MATHS(cyl_bessel_i1f, (float x), pm::modified_bessel(1, x))
-PM_MATHS(fdividef, (float x, float y), x / y) PM_MATHS(rhypotf, (float x, float y), 1 / pm::length(x, y))
-PM_MATHS(norm3df, (float x, float y, float z), pm::length(x, y, z)) PM_MATHS(rnorm3df, (float x, float y, float z), 1 / pm::length(x, y, z))
+PM_MATHS(sinpif, (float x), pm::sin_pi(x)) PM_MATHS(cospif, (float x), pm::cos_pi(x))
+PM_MATHS(tanpif, (float x), pm::sin_pi(x) / pm::cos_pi(x)) PM_MATHS(erfinvf, (float x), pm::inverse_erf(x))
+PM_MATHS(erfcinvf, (float x), pm::inverse_erfc(x)) PM_MATHS(erfcxf, (float x), pm::scaled_erfc(x))
+PM_MATHS(normcdff, (float x), __builtin_erfc(-x / pm::ROOT_2) / 2)
+PM_MATHS(normcdfinvf, (float x), -pm::ROOT_2 * pm::inverse_erfc(2.0 * x))
+PM_MATHS(cyl_bessel_i0f, (float x), pm::modified_bessel(0, x))
+PM_MATHS(cyl_bessel_i1f, (float x), pm::modified_bessel(1, x)) PM_MATHS(fdividef, (float x, float y), x / y)
+PM_MATHS(rhypotf, (float x, float y), 1 / pm::length(x, y))
+PM_MATHS(norm3df, (float x, float y, float z), pm::length(x, y, z))
+PM_MATHS(rnorm3df, (float x, float y, float z), 1 / pm::length(x, y, z))
 PM_MATHS(norm4df, (float x, float y, float z, float w), pm::length(x, y, z, w))
 PM_MATHS(rnorm4df, (float x, float y, float z, float w), 1 / pm::length(x, y, z, w))
 PM_MATHS(__saturatef, (float x), fminf(fmaxf(x, 0), 1)) PM_MATHS(__fdividef, (float x, float y), x / y)
 template <typename P> PM_INLINE float normf(int count, P* sides) { return pm::length_of(count, sides); }
 template <typename P> PM_INLINE float rnormf(int count, P* sides) { return 1 / pm::length_of(count, sides); }
-template <typename P, typename Q> PM_INLINE void sincospif(float x, P* sine, Q* cosine) { *sine = sinpif(x), *cosine = cospif(x); }
+template <typename P, typename Q> PM_INLINE void sincospif(float x, P* sine, Q* cosine) {
+    *sine = sinpif(x), *cosine = cospif(x);
+}
 
 // A function of floats for any float type, or pair of them. The result is rounded to that type.
-#define PM_THROUGH_FLOAT(name, function)                                                                \
-    template <typename T, typename... Rest> PM_INLINE T name(T first, Rest... rest) {                   \
-        return pm::each([](auto... values) __attribute__((always_inline)) { return function((float)values...); }, first, (T)rest...); \
+#define PM_THROUGH_FLOAT(name, function)                                                                         \
+    template <typename T, typename... Rest> PM_INLINE T name(T first, Rest... rest) {                            \
+        auto inFloat = [](auto... values) __attribute__((always_inline)) { return function((float)values...); }; \
+        return pm::each(inFloat, first, (T)rest...);                                                             \
     }
 
 // The compiler's own names.
 #define PM_BUILT_IN_MATHS(name) PM_THROUGH_FLOAT(__##name##f, name##f)
 PM_EACH(PM_BUILT_IN_MATHS, exp, log, pow, sqrt, fabs, floor, ceil, rint, round, fmax, fmin)
 template <typename T> PM_INLINE T __fma(T a, T b, T c) {
+    auto inDouble = [](auto x, auto y, auto z) { return __builtin_fma((double)x, (double)y, (double)z); };
     if constexpr (__is_same(T, float)) return fmaf(a, b, c);
-    else return pm::each([](auto x, auto y, auto z) { return __builtin_fma((double)x, (double)y, (double)z); }, a, b, c);
+    else return pm::each(inDouble, a, b, c);
 }
 template <typename T> PM_INLINE bool __isnan(T x) { return x != x; }
 template <typename T> PM_INLINE bool __isinf(T x) { return __builtin_isinf((float)x); }
@@ -131,19 +149,23 @@ template <typename T> PM_INLINE bool __isfinite(T x) { return __builtin_isfinite
 
 namespace AscendC::Simt {
 #define PM_SIMT_MATHS(name, function) PM_THROUGH_FLOAT(name, ::function##f)
-PM_SIMT_MATHS(Round, round) PM_SIMT_MATHS(Rint, rint) PM_SIMT_MATHS(Floor, floor) PM_SIMT_MATHS(Ceil, ceil) PM_SIMT_MATHS(Trunc, trunc)
-PM_SIMT_MATHS(NearbyInt, nearbyint) PM_SIMT_MATHS(Sqrt, sqrt) PM_SIMT_MATHS(Rsqrt, rsqrt) PM_SIMT_MATHS(Cbrt, cbrt) PM_SIMT_MATHS(Rcbrt, rcbrt)
-PM_SIMT_MATHS(Exp, exp) PM_SIMT_MATHS(Exp2, exp2) PM_SIMT_MATHS(Exp10, exp10) PM_SIMT_MATHS(Expm1, expm1) PM_SIMT_MATHS(Pow, pow)
-PM_SIMT_MATHS(Log, log) PM_SIMT_MATHS(Log2, log2) PM_SIMT_MATHS(Log10, log10) PM_SIMT_MATHS(Log1p, log1p) PM_SIMT_MATHS(Logb, logb)
-PM_SIMT_MATHS(Sin, sin) PM_SIMT_MATHS(Cos, cos) PM_SIMT_MATHS(Tan, tan) PM_SIMT_MATHS(Sinpi, sinpi) PM_SIMT_MATHS(Cospi, cospi)
-PM_SIMT_MATHS(Tanpi, tanpi) PM_SIMT_MATHS(Asin, asin) PM_SIMT_MATHS(Acos, acos) PM_SIMT_MATHS(Atan, atan) PM_SIMT_MATHS(Atan2, atan2)
-PM_SIMT_MATHS(Sinh, sinh) PM_SIMT_MATHS(Cosh, cosh) PM_SIMT_MATHS(Tanh, tanh) PM_SIMT_MATHS(Asinh, asinh) PM_SIMT_MATHS(Acosh, acosh)
-PM_SIMT_MATHS(Atanh, atanh) PM_SIMT_MATHS(Erf, erf) PM_SIMT_MATHS(Erfc, erfc) PM_SIMT_MATHS(Erfinv, erfinv) PM_SIMT_MATHS(Erfcinv, erfcinv)
+PM_SIMT_MATHS(Round, round) PM_SIMT_MATHS(Rint, rint) PM_SIMT_MATHS(Floor, floor) PM_SIMT_MATHS(Ceil, ceil)
+PM_SIMT_MATHS(Trunc, trunc) PM_SIMT_MATHS(NearbyInt, nearbyint) PM_SIMT_MATHS(Sqrt, sqrt) PM_SIMT_MATHS(Rsqrt, rsqrt)
+PM_SIMT_MATHS(Cbrt, cbrt) PM_SIMT_MATHS(Rcbrt, rcbrt) PM_SIMT_MATHS(Exp, exp) PM_SIMT_MATHS(Exp2, exp2)
+PM_SIMT_MATHS(Exp10, exp10) PM_SIMT_MATHS(Expm1, expm1) PM_SIMT_MATHS(Pow, pow) PM_SIMT_MATHS(Log, log)
+PM_SIMT_MATHS(Log2, log2) PM_SIMT_MATHS(Log10, log10) PM_SIMT_MATHS(Log1p, log1p) PM_SIMT_MATHS(Logb, logb)
+PM_SIMT_MATHS(Sin, sin) PM_SIMT_MATHS(Cos, cos) PM_SIMT_MATHS(Tan, tan) PM_SIMT_MATHS(Sinpi, sinpi)
+PM_SIMT_MATHS(Cospi, cospi) PM_SIMT_MATHS(Tanpi, tanpi) PM_SIMT_MATHS(Asin, asin) PM_SIMT_MATHS(Acos, acos)
+PM_SIMT_MATHS(Atan, atan) PM_SIMT_MATHS(Atan2, atan2) PM_SIMT_MATHS(Sinh, sinh) PM_SIMT_MATHS(Cosh, cosh)
+PM_SIMT_MATHS(Tanh, tanh) PM_SIMT_MATHS(Asinh, asinh) PM_SIMT_MATHS(Acosh, acosh) PM_SIMT_MATHS(Atanh, atanh)
+PM_SIMT_MATHS(Erf, erf) PM_SIMT_MATHS(Erfc, erfc) PM_SIMT_MATHS(Erfinv, erfinv) PM_SIMT_MATHS(Erfcinv, erfcinv)
 PM_SIMT_MATHS(Erfcx, erfcx) PM_SIMT_MATHS(Tgamma, tgamma) PM_SIMT_MATHS(Lgamma, lgamma) PM_SIMT_MATHS(Normcdf, normcdf)
-PM_SIMT_MATHS(J0, j0) PM_SIMT_MATHS(J1, j1) PM_SIMT_MATHS(Y0, y0) PM_SIMT_MATHS(Y1, y1) PM_SIMT_MATHS(CylBesselI0, cyl_bessel_i0)
-PM_SIMT_MATHS(CylBesselI1, cyl_bessel_i1) PM_SIMT_MATHS(Fdim, fdim) PM_SIMT_MATHS(Mod, fmod) PM_SIMT_MATHS(Remainder, remainder)
-PM_SIMT_MATHS(CopySign, copysign) PM_SIMT_MATHS(NextAfter, nextafter) PM_SIMT_MATHS(Hypot, hypot) PM_SIMT_MATHS(Rhypot, rhypot)
-PM_SIMT_MATHS(Norm3d, norm3d) PM_SIMT_MATHS(Rnorm3d, rnorm3d) PM_SIMT_MATHS(Norm4d, norm4d) PM_SIMT_MATHS(Rnorm4d, rnorm4d)
+PM_SIMT_MATHS(J0, j0) PM_SIMT_MATHS(J1, j1) PM_SIMT_MATHS(Y0, y0) PM_SIMT_MATHS(Y1, y1)
+PM_SIMT_MATHS(CylBesselI0, cyl_bessel_i0) PM_SIMT_MATHS(CylBesselI1, cyl_bessel_i1) PM_SIMT_MATHS(Fdim, fdim)
+PM_SIMT_MATHS(Mod, fmod) PM_SIMT_MATHS(Remainder, remainder) PM_SIMT_MATHS(CopySign, copysign)
+PM_SIMT_MATHS(NextAfter, nextafter) PM_SIMT_MATHS(Hypot, hypot) PM_SIMT_MATHS(Rhypot, rhypot)
+PM_SIMT_MATHS(Norm3d, norm3d) PM_SIMT_MATHS(Rnorm3d, rnorm3d) PM_SIMT_MATHS(Norm4d, norm4d)
+PM_SIMT_MATHS(Rnorm4d, rnorm4d)
 
 template <typename T> PM_INLINE T Abs(T x) { return ::abs(x); }
 template <typename T> PM_INLINE T Max(T a, T b) { return pm::larger(a, b); }

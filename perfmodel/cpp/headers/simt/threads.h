@@ -2,7 +2,8 @@
 #pragma once
 
 #define __launch_bounds__(threads, ...) __attribute__((annotate("pm.launch_bounds", (int)(threads))))
-#define __maxnreg__(registers) __launch_bounds__((registers) <= 16 ? 2048 : (registers) <= 32 ? 1024 : (registers) <= 64 ? 512 : 256)
+#define __maxnreg__(registers) \
+    __launch_bounds__((registers) <= 16 ? 2048 : (registers) <= 32 ? 1024 : (registers) <= 64 ? 512 : 256)
 #define LAUNCH_BOUND __launch_bounds__
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __callee__
@@ -33,7 +34,9 @@ template <typename T> struct Plain { using type = std::remove_cv_t<T>; };
 template <typename T> struct Plain<__ubuf__ T> : Plain<T> {};
 template <typename T> using Pointee = typename Plain<T>::type;
 
-template <typename T> PM_INLINE T from_bits(Word bits) { return __builtin_bit_cast(T, (typename Unsigned<sizeof(T)>::type)bits); }
+template <typename T> PM_INLINE T from_bits(Word bits) {
+    return __builtin_bit_cast(T, (typename Unsigned<sizeof(T)>::type)bits);
+}
 
 enum WarpOperation { SHUFFLE, BALLOT, ADD, MAX, MIN };
 
@@ -77,18 +80,18 @@ PM_INLINE uint32_t asc_activemask() { return asc_ballot(1); }
 PM_INLINE int32_t asc_any(int32_t predicate) { return asc_ballot(predicate) != 0; }
 PM_INLINE int32_t asc_all(int32_t predicate) { return asc_ballot(!predicate) == 0; }
 
-#define PM_SHUFFLES(index, up, down, butterfly)                                                      \
-    template <typename T> PM_INLINE T index(T value, int32_t lane, int32_t width = warpSize) {       \
-        return pm::shuffle_within(value, (pm::lane() & -width) | (lane & (width - 1)), width);       \
-    }                                                                                                \
-    template <typename T> PM_INLINE T up(T value, uint32_t distance, int32_t width = warpSize) {     \
-        return pm::shuffle_within(value, (int64_t)pm::lane() - distance, width);                     \
-    }                                                                                                \
-    template <typename T> PM_INLINE T down(T value, uint32_t distance, int32_t width = warpSize) {   \
-        return pm::shuffle_within(value, (int64_t)pm::lane() + distance, width);                     \
-    }                                                                                                \
-    template <typename T> PM_INLINE T butterfly(T value, int32_t mask, int32_t width = warpSize) {   \
-        return pm::shuffle_within(value, pm::lane() ^ (mask & (warpSize - 1)), width, true);         \
+#define PM_SHUFFLES(index, up, down, butterfly)                                                    \
+    template <typename T> PM_INLINE T index(T value, int32_t lane, int32_t width = warpSize) {     \
+        return pm::shuffle_within(value, (pm::lane() & -width) | (lane & (width - 1)), width);     \
+    }                                                                                              \
+    template <typename T> PM_INLINE T up(T value, uint32_t distance, int32_t width = warpSize) {   \
+        return pm::shuffle_within(value, (int64_t)pm::lane() - distance, width);                   \
+    }                                                                                              \
+    template <typename T> PM_INLINE T down(T value, uint32_t distance, int32_t width = warpSize) { \
+        return pm::shuffle_within(value, (int64_t)pm::lane() + distance, width);                   \
+    }                                                                                              \
+    template <typename T> PM_INLINE T butterfly(T value, int32_t mask, int32_t width = warpSize) { \
+        return pm::shuffle_within(value, pm::lane() ^ (mask & (warpSize - 1)), width, true);       \
     }
 #define PM_REDUCTIONS(add, max, min)                                                       \
     template <typename T> PM_INLINE T add(T value) { return pm::reduced<pm::ADD>(value); } \
@@ -105,8 +108,12 @@ using ::printf, ::PRINTF;
 template <auto function, typename... Arguments> PM_INLINE void VF_CALL(Dim3 threads, Arguments&&... arguments) {
     pm::run_threads<function>(threads, arguments...);
 }
-template <int32_t axis = 0> PM_INLINE uint32_t GetThreadNum() { return axis == 0 ? blockDim.x : axis == 1 ? blockDim.y : blockDim.z; }
-template <int32_t axis = 0> PM_INLINE uint32_t GetThreadIdx() { return axis == 0 ? threadIdx.x : axis == 1 ? threadIdx.y : threadIdx.z; }
+template <int32_t axis = 0> PM_INLINE uint32_t GetThreadNum() {
+    return axis == 0 ? blockDim.x : axis == 1 ? blockDim.y : blockDim.z;
+}
+template <int32_t axis = 0> PM_INLINE uint32_t GetThreadIdx() {
+    return axis == 0 ? threadIdx.x : axis == 1 ? threadIdx.y : threadIdx.z;
+}
 PM_INLINE uint32_t GetBlockIdx() { return __pm_block_index(); }
 PM_INLINE uint32_t GetBlockNum() { return __pm_block_count(); }
 constexpr int32_t GetWarpSize() { return warpSize; }

@@ -8,11 +8,11 @@
 #include "numbers.h"
 
 #define PERFMODEL_PAIR(name, T) struct alignas(2 * sizeof(T)) name { T x, y; };
-#define PERFMODEL_SHORT_VECTORS(name, T)                           \
-    PERFMODEL_PAIR(name##2, T)                                     \
-    struct alignas(4 * sizeof(T)) name##3 { T x, y, z; };          \
-    struct alignas(4 * sizeof(T)) name##4 { T x, y, z, w; };       \
-    inline name##2 make_##name##2(T x, T y) { return {x, y}; }     \
+#define PERFMODEL_SHORT_VECTORS(name, T)                               \
+    PERFMODEL_PAIR(name##2, T)                                         \
+    struct alignas(4 * sizeof(T)) name##3 { T x, y, z; };              \
+    struct alignas(4 * sizeof(T)) name##4 { T x, y, z, w; };           \
+    inline name##2 make_##name##2(T x, T y) { return {x, y}; }         \
     inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; } \
     inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
 PERFMODEL_SHORT_VECTORS(char, signed char) PERFMODEL_SHORT_VECTORS(uchar, unsigned char)

@@ -7,9 +7,15 @@ constexpr Word MOST_THREAD_BYTES = 1 << 16;
 
 // Generated code describes an access in one word. Its width is that of the whole instruction, and zero for the words
 // after the first. A size is at most 8.
-struct Access { Word size : 4, kind : 4, alignment : 8, width : 16, site : 32; };
+struct Access {
+    Word size : 4, kind : 4, alignment : 8, width : 16, site : 32;
+};
 
-struct Place { Space* space; Word offset; Byte *data, *tags; };
+struct Place {
+    Space* space;
+    Word offset;
+    Byte *data, *tags;
+};
 
 [[noreturn]] RARE inline void refuse_place(Thread* me, Word site, Word pointer, Word size, bool writes) {
     fail_thread(me, site, ThreadProblem::OUTSIDE, pointer, 2 * size + writes);
@@ -23,15 +29,19 @@ HOT Place place_of(Core* core, Word site, Word pointer, Access access, bool writ
     Place place = {};
     if (region_of(pointer) == PointerKind::GM && id_of(pointer) < all->arrays) {
         Space& space = all->spaces[id_of(pointer)];
-        if (offset < 0 || offset + size > space.size || (writes && !space.is_writable)) refuse_place(me, site, pointer, size, writes);
+        if (offset < 0 || offset + size > space.size || (writes && !space.is_writable))
+            refuse_place(me, site, pointer, size, writes);
         Word* words = space.description;
-        place = {&space, (Word)offset, (Byte*)words[ArrayWord::DATA] + offset, words[ArrayWord::TAINTED] ? (Byte*)words[ArrayWord::TAGS] + offset : nullptr};
+        place = {&space, (Word)offset, (Byte*)words[ArrayWord::DATA] + offset,
+                 words[ArrayWord::TAINTED] ? (Byte*)words[ArrayWord::TAGS] + offset : nullptr};
     } else if (is_tensor(core, pointer)) {
         Signed *tensor = tensor_of(core, pointer), address = tensor[0] + offset;
         if (address < tensor[1] || address + size > tensor[2]) refuse_place(me, site, pointer, size, writes);
-        place = {&all->ub, (Word)address, (Byte*)core->words[CoreWord::UB] + address, (Byte*)core->words[CoreWord::UB_TAGS] + address};
+        place = {&all->ub, (Word)address, (Byte*)core->words[CoreWord::UB] + address,
+                 (Byte*)core->words[CoreWord::UB_TAGS] + address};
     }
-    if (place.offset & (access.alignment - 1)) fail_thread(me, site, ThreadProblem::MISALIGNED, pointer, access.alignment);
+    if (place.offset & (access.alignment - 1))
+        fail_thread(me, site, ThreadProblem::MISALIGNED, pointer, access.alignment);
     return place;
 }
 
@@ -50,7 +60,9 @@ HOT bool has_zero_byte(Word word, Word size) { return (word - EVERY_BYTE) & ~wor
 RARE inline Word shadow_of_undefined(Core* core, Word site, Word pointer, Place place, Word size) {
     Word shadow = 0, undefined = 0;
     for (Word i = 0; i < size; i++) {
-        Word tag = place.space->starts_undefined && !history_of(place)[i] ? UNWRITTEN_GM : place.tags ? place.tags[i] : 0;
+        Word tag = place.space->starts_undefined && !history_of(place)[i] ? UNWRITTEN_GM
+                   : place.tags                                           ? place.tags[i]
+                                                                          : 0;
         place.space->was_read_unwritten |= place.space->starts_undefined && tag == UNWRITTEN_GM;
         if (tag >= FIRST_UNDEFINED_TAG) shadow |= undefined_mark(core, site, tag, pointer) << 8 * i, undefined++;
     }
@@ -58,11 +70,14 @@ RARE inline Word shadow_of_undefined(Core* core, Word site, Word pointer, Place 
 }
 
 HOT Word shadow_at(Core* core, Word site, Word pointer, Place place, Word size) {
-    bool is_doubtful = (place.tags && get(place.tags, size)) || (place.space->starts_undefined && has_zero_byte(get(history_of(place), size), size));
+    bool is_doubtful = (place.tags && get(place.tags, size)) ||
+                       (place.space->starts_undefined && has_zero_byte(get(history_of(place), size), size));
     return is_doubtful ? shadow_of_undefined(core, site, pointer, place, size) : 0;
 }
 
-inline Word tag_of_mark(Core* core, Word mark) { return ((Word*)core->launch->words[LaunchWord::ORIGINS])[3 * mark + 1]; }
+inline Word tag_of_mark(Core* core, Word mark) {
+    return ((Word*)core->launch->words[LaunchWord::ORIGINS])[3 * mark + 1];
+}
 
 RARE inline void store_tags(Core* core, Word site, Place place, Word size, Word shadow) {
     Word tags = 0, highest = 0, *words = place.space->description;
@@ -70,12 +85,15 @@ RARE inline void store_tags(Core* core, Word site, Place place, Word size, Word 
         for (Word i = 0; i < size; i++)
             if (Word mark = shadow >> 8 * i & 0xFF; mark >= Mark::UNKNOWN)
                 tags |= tag_of_mark(core, mark) << 8 * i, highest = most(highest, tag_of_mark(core, mark));
-    if (words && highest > words[ArrayWord::TAINTED]) words[ArrayWord::TAINTED] = highest, words[ArrayWord::TAINTED_AT] = place.offset;
+    if (words && highest > words[ArrayWord::TAINTED])
+        words[ArrayWord::TAINTED] = highest, words[ArrayWord::TAINTED_AT] = place.offset;
     put(words ? (Byte*)words[ArrayWord::TAGS] + place.offset : place.tags, size, tags);
 }
 
 // The bytes of one of the thread's variables, and their shadows.
-struct Held { Byte *bytes, *shadows; };
+struct Held {
+    Byte *bytes, *shadows;
+};
 
 HOT Held variable_bytes(Core* core, Word site, Word pointer, Word size, bool writes) {
     Thread* me = core->thread;
@@ -84,10 +102,12 @@ HOT Held variable_bytes(Core* core, Word site, Word pointer, Word size, bool wri
     Word id = id_of(pointer), offset = offset_of(pointer);
     if (region_of(pointer) != PointerKind::THREAD) refuse_pointer(core, site, pointer, size);
     static Byte sound[8];
-    if (id < BUILT_INS && !writes && offset < 12 && offset + size <= 12) return {(Byte*)me->built_ins[id] + offset, sound};
+    if (id < BUILT_INS && !writes && offset < 12 && offset + size <= 12)
+        return {(Byte*)me->built_ins[id] + offset, sound};
     if (id - BUILT_INS >= me->fiber->variables.size) fail(core, site, Problem::BAD_POINTER, pointer);
     Variable& own = me->fiber->variables[id - BUILT_INS];
-    if (offset > own.size || offset + size > own.size) fail(core, site, Problem::OUTSIDE_VARIABLE, own.number, offset, own.size);
+    if (offset > own.size || offset + size > own.size)
+        fail(core, site, Problem::OUTSIDE_VARIABLE, own.number, offset, own.size);
     return {&me->fiber->bytes[own.offset + offset], &me->fiber->shadows[own.offset + offset]};
 }
 
@@ -109,7 +129,8 @@ __attribute__((noinline)) inline Word load_in_thread(Core* core, Word site, Word
     }
     Space& space = *place.space;
     AccessSite& own = counted_site(core, site, access, place, false);
-    if (space.is_writable) check_read(me, own, *space.owner, place.offset, access.size, access.kind, !space.description);
+    if (space.is_writable)
+        check_read(me, own, *space.owner, place.offset, access.size, access.kind, !space.description);
     mark(me->block->all, space, GmUse::READ, place.offset, access.size);
     Word value = get(place.data, access.size), shadow = shadow_at(core, site, pointer, place, access.size);
     if (access.kind == AccessKind::VOLATILE) note_poll(me, site, space, pointer, value);
@@ -133,7 +154,8 @@ HOT bool store_at(Core* core, Word site, Place place, Access access, Word value,
     Space& space = *place.space;
     Word size = access.size;
     bool changes = (get(place.data, size) ^ value) & low_bytes(size);
-    check_write(me, counted_site(core, site, access, place, true), *space.owner, place.offset, size, access.kind, changes, !space.description);
+    check_write(me, counted_site(core, site, access, place, true), *space.owner, place.offset, size, access.kind,
+                changes, !space.description);
     mark(me->block->all, space, is_atomic(access.kind) ? GmUse::ATOMIC : GmUse::STORE, place.offset, size);
     put(place.data, size, value), me->block->changes += changes;
     if (shadow) store_tags(core, site, place, size, shadow);
@@ -164,7 +186,8 @@ EXPORT Word pm_thread_begin_atomic(Core* core, Word site, Word pointer, Access a
     return get(place.data, access.size);
 }
 
-EXPORT void pm_thread_end_atomic(Core* core, Word site, Word pointer, Access access, Word value, Word shadow, Word kind) {
+EXPORT void pm_thread_end_atomic(Core* core, Word site, Word pointer, Access access, Word value, Word shadow,
+                                 Word kind) {
     Thread* me = core->thread;
     Place place = place_of(core, site, pointer, access, true);
     if (Word read = me->last_read ^ place.offset; me->last_read && !(read << (64 - OFFSET_BITS)))
@@ -178,7 +201,8 @@ EXPORT void pm_thread_copy(Core* core, Word site, Word to, Word from, Word size,
     bool stays_private = region_of(to) != PointerKind::GM && region_of(to) != PointerKind::UB;
     reads.width = writes.width = least<Word>(size, 32);
     for (Word done = 0; done < size; done += 8, reads.width = writes.width = done % 32 ? 0 : 32) {
-        Word part = reads.size = writes.size = least<Word>(size - done, 8), at = to - from < size ? size - done - part : done;
+        Word part = reads.size = writes.size = least<Word>(size - done, 8),
+             at = to - from < size ? size - done - part : done;
         Word value = pm_thread_load(core, site, from + at, reads), shadow = core->shadow;
         for (Word i = 0; shadow && !stays_private && i < part; i++)
             if ((shadow >> 8 * i & 0xFF) < Mark::ABSENT) shadow &= ~(0xFFull << 8 * i);
@@ -215,7 +239,8 @@ EXPORT void pm_thread_leave(Core* core, Word variables) {
 
 EXPORT Word pm_thread_variable(Core* core, Word site, Word size, Word number) {
     Fiber* fiber = core->thread->fiber;
-    if (size > MOST_THREAD_BYTES - fiber->bytes.size) fail_thread(core->thread, site, ThreadProblem::STACK_FULL, size, MOST_THREAD_BYTES);
+    if (size > MOST_THREAD_BYTES - fiber->bytes.size)
+        fail_thread(core->thread, site, ThreadProblem::STACK_FULL, size, MOST_THREAD_BYTES);
     fiber->variables.add({fiber->bytes.size, size, false, number});
     __builtin_memset(fiber->bytes.extend(size), 0, size), __builtin_memset(fiber->shadows.extend(size), 0, size);
     return pointer_to(PointerKind::THREAD, BUILT_INS + fiber->variables.size - 1);

@@ -7,7 +7,8 @@ constexpr Word UB_WORD_BYTES = 8, UB_SUBBANKS = 32;
 
 RARE inline void first_use(Threads* all, AccessSite& site, Word located, Word width, bool writes, bool is_atomic) {
     all->used_sites.add(&site);
-    site.number = all->used_sites.size, site.located = located, site.width = width, site.writes = writes, site.is_atomic = is_atomic;
+    site.number = all->used_sites.size, site.located = located, site.width = width, site.writes = writes,
+    site.is_atomic = is_atomic;
     site.places = (Word(*)[LANES])zeroed<Word>(SAMPLED_ACCESSES * LANES), site.lowest = -1;
 }
 
@@ -62,7 +63,9 @@ inline void count_site(Block* block, Warp& warp, AccessSite& site) {
     auto scaled = [&](Word sum) { return sum * instructions / sampled; };
     counts[ThreadCount::UB_INSTRUCTIONS] += scaled(in_ub), counts[ThreadCount::UB_PASSES] += scaled(passes);
     counts[ThreadCount::GM_INSTRUCTIONS] += scaled(sampled - in_ub);
-    counts[site.is_atomic ? ThreadCount::GM_ATOMICS : site.writes ? ThreadCount::STORED_LINES : ThreadCount::LOADED_LINES] += scaled(lines);
+    counts[site.is_atomic ? ThreadCount::GM_ATOMICS
+           : site.writes  ? ThreadCount::STORED_LINES
+                          : ThreadCount::LOADED_LINES] += scaled(lines);
     if (!site.writes) warp.gm_loads += scaled(sampled - in_ub);
     __builtin_memset(site.occurrences, 0, sizeof site.occurrences), site.is_in_turn = false;
 }
@@ -75,7 +78,8 @@ inline void end_turn(Block* block) {
         for (Word& flags = ((Word*)all->blocks_run)[group]; flags; flags &= flags - 1) {
             Word index = 8 * group + __builtin_ctzll(flags) / 8, sum = 0;
             unsigned *runs = all->block_counts + index * LANES, highest = 0;
-            for (Word lane = 0; lane < LANES; lane++) highest = most(highest, runs[lane]), sum += runs[lane], runs[lane] = 0;
+            for (Word lane = 0; lane < LANES; lane++)
+                highest = most(highest, runs[lane]), sum += runs[lane], runs[lane] = 0;
             warp.instructions += highest * weights[index];
             block->counts[ThreadCount::THREAD_INSTRUCTIONS] += sum * weights[index];
         }

@@ -17,7 +17,8 @@ HOT void mark_word(Threads* all, Footprint& footprint, Word index, Word bits) {
     if (!footprint.bytes[index]) {
         Word line = index / 2;
         footprint.lines[line / 64] |= 1ull << line % 64;
-        footprint.first_line = least(footprint.first_line, line), footprint.end_line = most(footprint.end_line, line + 1);
+        footprint.first_line = least(footprint.first_line, line),
+        footprint.end_line = most(footprint.end_line, line + 1);
         if (line > footprint.farthest_line) footprint.farthest_line = line, ++*all->progress;
     }
     footprint.bytes[index] |= bits;
@@ -39,7 +40,8 @@ template <typename OnLines, typename OnRun> void drain(Footprint& footprint, OnL
         for (Word& lines = footprint.lines[group]; lines; lines &= lines - 1)
             for (Word index = 2 * (64 * group + __builtin_ctzll(lines)), last = index + 1; index <= last; index++)
                 for (Word& bits = footprint.bytes[index]; bits;) {
-                    Word low = __builtin_ctzll(bits), carried = bits + (1ull << low), high = carried ? __builtin_ctzll(carried) : 64;
+                    Word low = __builtin_ctzll(bits), carried = bits + (1ull << low),
+                         high = carried ? __builtin_ctzll(carried) : 64;
                     if (64 * index + low != end) {
                         if (start < end) on_run(start, end);
                         start = 64 * index + low;
@@ -55,10 +57,12 @@ template <typename OnLines, typename OnRun> void drain(Footprint& footprint, OnL
 inline void drain_ub(Block* block, Word use) {
     Words& spans = block->ub_spans;
     Word first = spans.size;
-    drain(block->all->ub.footprints[use], [](Word, Word) {}, [&](Word start, Word end) {
-        Word span[] = {use != GmUse::READ, start, end};
-        spans.add(span, 3);
-    });
+    drain(
+        block->all->ub.footprints[use], [](Word, Word) {},
+        [&](Word start, Word end) {
+            Word span[] = {use != GmUse::READ, start, end};
+            spans.add(span, 3);
+        });
     for (Word gap = 1; spans.size - first > 3 * MOST_UB_SPANS; gap *= 2) {
         Word kept = first;
         for (Word at = first + 3; at < spans.size; at += 3) {
@@ -104,6 +108,7 @@ inline void drain_footprints(Block* block) {
     Threads* all = block->all;
     for (Space* space : all->used_spaces)
         for (Word use = 0; use < GmUse::COUNT; use++)
-            if (space->footprints[use].end_line) space == &all->ub ? drain_ub(block, use) : drain_gm(block, *space, use);
+            if (space->footprints[use].end_line)
+                space == &all->ub ? drain_ub(block, use) : drain_gm(block, *space, use);
     all->used_spaces.size = 0;
 }

@@ -8,7 +8,9 @@
 HOT bool is_atomic(Word kind) { return kind >= AccessKind::ATOMIC && kind <= AccessKind::FIRST_TERM; }
 HOT bool is_signal(Word kind) { return kind >= AccessKind::VOLATILE && kind <= AccessKind::FIRST_TERM; }
 
-RARE inline void forget_touches(Space& space) { free(space.reads), free(space.writes), space.reads = space.writes = nullptr; }
+RARE inline void forget_touches(Space& space) {
+    free(space.reads), free(space.writes), space.reads = space.writes = nullptr;
+}
 
 // When a block's times run out, all start again. Races across that moment are missed.
 RARE inline void restart_times(Threads* all) {
@@ -29,8 +31,10 @@ inline Word advance_time(Block* block) {
 
 // Makes the touches narrow enough for an access.
 RARE inline void prepare_touches(Space& space, Word offset, Word size) {
-    Word shift = __builtin_ctzll(offset | size | (space.reads ? 1 << space.shift : 8)), count = (space.size >> shift) + 1;
-    for (Touch** touches : (Touch**[]){&space.reads, &space.writes}) {
+    Word shift = __builtin_ctzll(offset | size | (space.reads ? 1 << space.shift : 8));
+    Word count = (space.size >> shift) + 1;
+    Touch** both[] = {&space.reads, &space.writes};
+    for (Touch** touches : both) {
         Touch *wide = *touches, *narrow = *touches = zeroed<Touch>(count);
         for (Word at = 0; wide && at < count; at++)
             if (Touch touch = wide[at >> (space.shift - shift)]; touch.time) narrow[at] = touch;
@@ -60,17 +64,23 @@ HOT Word distance_to(Thread* me, Touch old, bool in_ub) {
         bool may_be_ordered = me->has_acquired && (is_signal(old.kind) || block->all->has_fenced);
         return may_be_ordered || block->order->hands_over ? distance_in_block(me, old) : Distance::GRID;
     }
-    return block->order->hands_over || (me->has_acquired && old.time < other.released) ? Distance::ORDERED : Distance::GRID;
+    return block->order->hands_over || (me->has_acquired && old.time < other.released) ? Distance::ORDERED
+                                                                                       : Distance::GRID;
 }
 
-__attribute__((noinline)) inline void note_race(Thread* me, Space& space, Word offset, Touch old, bool old_writes, Touch now,
-                                                bool writes, Word distance, Word harm) {
+__attribute__((noinline)) inline void note_race(Thread* me, Space& space, Word offset, Touch old, bool old_writes,
+                                                Touch now, bool writes, Word distance, Word harm) {
     Threads* all = me->block->all;
     Word key = (((space.index << 12 | old.site) << 12 | now.site) << 2 | harm) << 2 | old_writes << 1 | writes;
     Word& number = all->race_numbers.value(all->race_numbers.intern(&key, 1));
     if (!number) {
-        all->races.add({space.index, offset, harm, distance, 0,
-                        {{old.site, old.block, old.thread, old.kind, old_writes}, {now.site, now.block, now.thread, now.kind, writes}}});
+        all->races.add({space.index,
+                        offset,
+                        harm,
+                        distance,
+                        0,
+                        {{old.site, old.block, old.thread, old.kind, old_writes},
+                         {now.site, now.block, now.thread, now.kind, writes}}});
         number = all->races.size;
     }
     Race& race = all->races[number - 1];
@@ -83,7 +93,8 @@ HOT Touch touch_by(Thread* me, AccessSite& site, Word kind) {
     return {me->block->order->time, me->block->index, me->number, kind, 0, least(site.number, LAST_SITE)};
 }
 
-__attribute__((noinline)) inline void read_after_write(Thread* me, Space& space, Word offset, Touch write, Touch now, Word distance) {
+__attribute__((noinline)) inline void read_after_write(Thread* me, Space& space, Word offset, Touch write, Touch now,
+                                                       Word distance) {
     // A plain store can be a signal too, once a fence has gone before it.
     bool follows_fence = me->block->all->orders[write.block].released_in_block;
     if (now.kind == AccessKind::VOLATILE && (is_signal(write.kind) || follows_fence)) {
@@ -92,7 +103,8 @@ __attribute__((noinline)) inline void read_after_write(Thread* me, Space& space,
     }
     Touch own = write;
     own.sharing = Distance::ORDERED;
-    bool agrees = !is_atomic(write.kind) && (write.kind == AccessKind::SILENT || (write.block == now.block && !distance_in_block(me, own)));
+    bool agrees = !is_atomic(write.kind) &&
+                  (write.kind == AccessKind::SILENT || (write.block == now.block && !distance_in_block(me, own)));
     note_race(me, space, offset, write, true, now, false, distance, agrees ? RaceHarm::SAME_VALUES : RaceHarm::RACE);
 }
 
@@ -100,14 +112,16 @@ HOT void check_read(Thread* me, AccessSite& site, Space& space, Word offset, Wor
     if (!space.reads || (offset | size) & ((1 << space.shift) - 1)) prepare_touches(space, offset, size);
     Touch now = touch_by(me, site, kind);
     for (Word at = offset >> space.shift, end = (offset + size) >> space.shift; at < end; at++) {
-        if (Word distance = distance_to(me, space.writes[at], in_ub)) read_after_write(me, space, offset, space.writes[at], now, distance);
+        if (Word distance = distance_to(me, space.writes[at], in_ub))
+            read_after_write(me, space, offset, space.writes[at], now, distance);
         now.sharing = distance_to(me, space.reads[at], in_ub);
         space.reads[at] = now;
     }
 }
 
 // Returns the kind to remember.
-__attribute__((noinline)) inline Word write_after_write(Thread* me, Space& space, Word offset, Touch old, Touch now, Word distance, bool changes) {
+__attribute__((noinline)) inline Word write_after_write(Thread* me, Space& space, Word offset, Touch old, Touch now,
+                                                        Word distance, bool changes) {
     if (is_signal(old.kind) && is_signal(now.kind) && (is_atomic(old.kind) || is_atomic(now.kind))) {
         me->has_acquired |= is_atomic(now.kind);
         if (now.kind == AccessKind::FLOAT_SUM && old.kind != AccessKind::FIRST_TERM)
@@ -119,19 +133,26 @@ __attribute__((noinline)) inline Word write_after_write(Thread* me, Space& space
     return now.kind == AccessKind::SILENT ? old.kind : now.kind;
 }
 
-__attribute__((noinline)) inline void write_after_read(Thread* me, Space& space, Word offset, Touch read, Touch now, Word distance, bool changes) {
+__attribute__((noinline)) inline void write_after_read(Thread* me, Space& space, Word offset, Touch read, Touch now,
+                                                       Word distance, bool changes) {
     if (is_signal(now.kind) && (read.kind == AccessKind::VOLATILE || !changes)) return;
     if (read.kind == AccessKind::VOLATILE && me->block->order->released_in_block) return;
     note_race(me, space, offset, read, false, now, true, distance, changes ? RaceHarm::RACE : RaceHarm::SAME_VALUES);
 }
 
-HOT void check_write(Thread* me, AccessSite& site, Space& space, Word offset, Word size, Word kind, bool changes, bool in_ub) {
+HOT void check_write(Thread* me, AccessSite& site, Space& space, Word offset, Word size, Word kind, bool changes,
+                     bool in_ub) {
     if (!space.reads || (offset | size) & ((1 << space.shift) - 1)) prepare_touches(space, offset, size);
     for (Word at = offset >> space.shift, end = (offset + size) >> space.shift; at < end; at++) {
-        Touch now = touch_by(me, site, kind == AccessKind::PLAIN && !changes ? AccessKind::SILENT : kind), old = space.writes[at];
-        if ((now.sharing = distance_to(me, old, in_ub))) now.kind = write_after_write(me, space, offset, old, now, now.sharing, changes);
-        else if (now.kind == AccessKind::SILENT && old.time && old.block == now.block && old.time >= me->block->order->barrier) now.kind = old.kind;
-        if (Word distance = distance_to(me, space.reads[at], in_ub)) write_after_read(me, space, offset, space.reads[at], now, distance, changes);
+        Touch now = touch_by(me, site, kind == AccessKind::PLAIN && !changes ? AccessKind::SILENT : kind),
+              old = space.writes[at];
+        if ((now.sharing = distance_to(me, old, in_ub)))
+            now.kind = write_after_write(me, space, offset, old, now, now.sharing, changes);
+        else if (now.kind == AccessKind::SILENT && old.time && old.block == now.block &&
+                 old.time >= me->block->order->barrier)
+            now.kind = old.kind;
+        if (Word distance = distance_to(me, space.reads[at], in_ub))
+            write_after_read(me, space, offset, space.reads[at], now, distance, changes);
         space.writes[at] = now;
     }
 }

@@ -12,8 +12,14 @@ EXPORT Threads* pm_new_threads(Word* launch, Word* words) {
     Word bytes = 0;
     for (Word index = 0; index < all->arrays; index++) {
         Word* own = (Word*)words[ThreadsWord::ARRAYS] + index * SpaceWord::COUNT;
-        all->spaces[index] = {index, own[SpaceWord::SIZE], (Word*)own[SpaceWord::DESCRIPTION], own[SpaceWord::WRITABLE] != 0,
-                              own[SpaceWord::STARTS_UNDEFINED] != 0, false, false, &all->spaces[own[SpaceWord::SAME_AS]]};
+        all->spaces[index] = {index,
+                              own[SpaceWord::SIZE],
+                              (Word*)own[SpaceWord::DESCRIPTION],
+                              own[SpaceWord::WRITABLE] != 0,
+                              own[SpaceWord::STARTS_UNDEFINED] != 0,
+                              false,
+                              false,
+                              &all->spaces[own[SpaceWord::SAME_AS]]};
         bytes += own[SpaceWord::SIZE];
     }
     all->ub = {all->arrays, words[ThreadsWord::UB_BYTES], nullptr, true, false, false, false, &all->ub};
@@ -41,7 +47,8 @@ EXPORT void pm_free_threads(Threads* all, Word cores) {
     for (AccessSite* site : all->used_sites) free(site->places);
     for (Fiber* fiber : all->fibers) free(fiber->stack), fiber->~Fiber(), free(fiber);
     for (Block* block : all->blocks) block->~Block(), free(block);
-    free_space(all->ub), free(all->spaces), free(all->sites), free(all->orders), free(all->block_counts), free(all->blocks_run), free(all->records);
+    free_space(all->ub), free(all->spaces), free(all->sites), free(all->orders), free(all->block_counts),
+        free(all->blocks_run), free(all->records);
     all->~Threads(), free(all);
 }
 
@@ -63,21 +70,25 @@ EXPORT Word* pm_thread_records(Threads* all, Word* cores, Word count, Word numbe
         Word length = results.size;
         results.add(0);
         for (Word at = 0; at < count; at++)
-            if (!at || *record(at) != *record(at - 1) || !same(spans(at), spans(at - 1), *record(at))) results.add(spans(at), *record(at));
+            if (!at || *record(at) != *record(at - 1) || !same(spans(at), spans(at - 1), *record(at)))
+                results.add(spans(at), *record(at));
         results[length] = results.size - length - 1;
         for (Word at = 0; at < count; at++)
-            for (Word row = 0; row < record(at)[1]; row += GM_ROW_WORDS) results.add(cores[at]), results.add(spans(at) + *record(at) + row, GM_ROW_WORDS);
+            for (Word row = 0; row < record(at)[1]; row += GM_ROW_WORDS)
+                results.add(cores[at]), results.add(spans(at) + *record(at) + row, GM_ROW_WORDS);
     });
 }
 
 EXPORT Word* pm_thread_races(Threads* all) {
-    return listed(all, [&](Words& results) { results.add((Word*)all->races.items, all->races.size * sizeof(Race) / 8); });
+    return listed(all,
+                  [&](Words& results) { results.add((Word*)all->races.items, all->races.size * sizeof(Race) / 8); });
 }
 
 EXPORT Word* pm_thread_sites(Threads* all) {
     return listed(all, [&](Words& results) {
         for (AccessSite* site : all->used_sites) {
-            Word words[] = {site->located, site->writes, site->precedes_atomic, site->lowest, site->highest + site->width};
+            Word words[] = {site->located, site->writes, site->precedes_atomic, site->lowest,
+                            site->highest + site->width};
             results.add(words, 5);
         }
     });
@@ -85,6 +96,7 @@ EXPORT Word* pm_thread_sites(Threads* all) {
 
 EXPORT Word* pm_thread_arrays(Threads* all) {
     return listed(all, [&](Words& results) {
-        for (Word index = 0; index < all->arrays; index++) results.add(all->spaces[index].was_read_unwritten), results.add(all->spaces[index].has_lost_stores);
+        for (Word index = 0; index < all->arrays; index++)
+            results.add(all->spaces[index].was_read_unwritten), results.add(all->spaces[index].has_lost_stores);
     });
 }

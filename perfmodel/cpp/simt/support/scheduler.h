@@ -28,14 +28,16 @@ inline void pass_barrier(Block* block, Thread* waiting) {
         has_acquired |= thread->has_acquired;
     }
     for (Word number = 0; has_acquired && number < block->size; number++) block->threads[number].has_acquired = true;
-    for (Warp* warp = block->warps; warp < block->warps + block->warp_count; warp++) warp->ready = warp->at_barrier, warp->at_barrier = 0;
+    for (Warp* warp = block->warps; warp < block->warps + block->warp_count; warp++)
+        warp->ready = warp->at_barrier, warp->at_barrier = 0;
     Word time = advance_time(block);
     block->order->barrier = time, block->counts[ThreadCount::BARRIERS]++;
 }
 
 // If no thread of the block has changed anything since they last polled, they are waiting for another core.
 inline void poll_again(Block* block) {
-    for (Warp* warp = block->warps; warp < block->warps + block->warp_count; warp++) warp->ready = warp->polling, warp->polling = 0;
+    for (Warp* warp = block->warps; warp < block->warps + block->warp_count; warp++)
+        warp->ready = warp->polling, warp->polling = 0;
     block->idle_passes = block->changes == block->changes_seen ? block->idle_passes + 1 : 0;
     block->changes_seen = block->changes;
     if (!block->idle_passes || block->polled_array == block->all->ub.index) return;
@@ -60,7 +62,8 @@ inline bool start_next_pass(Block* block) {
 inline bool let_lanes_meet(Block* block, Warp& warp) {
     Thread* lanes = &block->threads[block->current_warp * LANES];
     unsigned active = earliest_lanes(lanes, warp.meeting);
-    bool can_wait = lanes[__builtin_ctz(active)].operation != WarpOperation::MEET && block->idle_passes < IDLE_PASSES_OF_A_STALL;
+    bool can_wait =
+        lanes[__builtin_ctz(active)].operation != WarpOperation::MEET && block->idle_passes < IDLE_PASSES_OF_A_STALL;
     if (warp.polling && can_wait) return false;
     carry_out(block, lanes, active);
     warp.meeting &= ~active, warp.ready = active;
@@ -79,7 +82,8 @@ HOT Thread* next_thread(Block* block) {
         if (unsigned ready = warp.ready) {
             warp.ready &= ready - 1;
             Word number = block->current_warp * LANES + __builtin_ctz(ready);
-            if (Thread& soon = block->threads[(number + 2) % MOST_THREADS]; soon.fiber) prefetch_stack((Byte*)soon.resume_at);
+            if (Thread& soon = block->threads[(number + 2) % MOST_THREADS]; soon.fiber)
+                prefetch_stack((Byte*)soon.resume_at);
             return block->core->thread = &block->threads[number];
         }
         if ((warp.ready = warp.giving_way)) {
@@ -122,14 +126,15 @@ HOT void switch_to(Block* block, Thread* thread, void** from) {
         Threads* all = block->all;
         if (!all->free_fibers) all->free_fibers = new_fiber(all);
         thread->fiber = all->free_fibers, all->free_fibers = thread->fiber->next_free;
-        if (Fiber* next = all->free_fibers) prefetch_stack(next->top - USUAL_STACK_BYTES), __builtin_prefetch(next->next_free);
+        if (Fiber* next = all->free_fibers)
+            prefetch_stack(next->top - USUAL_STACK_BYTES), __builtin_prefetch(next->next_free);
         thread->resume_at = new_stack(thread->fiber->top, (void*)run_on_fiber);
     }
     switch_stack(from, thread->resume_at, block);
 }
 
 // Puts the thread into one of its warp's sets, and returns when its turn has come again.
-__attribute__((noinline)) inline void suspend(Thread* me, Word site, unsigned Warp::*set) {
+__attribute__((noinline)) inline void suspend(Thread* me, Word site, unsigned Warp::* set) {
     Block* block = me->block;
     Word context = block->core->context;
     me->waits_at = context + site;
@@ -148,7 +153,8 @@ HOT void give_way_now_and_then(Thread* me, Word site, AccessSite& own) {
 inline void note_poll(Thread* me, Word site, Space& space, Word pointer, Word value) {
     if (pointer != me->polled_pointer || value != me->polled_value) {
         if (++me->reads_since <= me->patience) return;
-        me->polled_pointer = pointer, me->polled_value = value, me->patience = 2 * me->patience + 1, me->reads_since = me->polls = 0;
+        me->polled_pointer = pointer, me->polled_value = value, me->patience = 2 * me->patience + 1,
+        me->reads_since = me->polls = 0;
     } else if (me->reads_since = 0, ++me->polls % READS_OF_A_POLL == 0) {
         me->block->polled_array = space.index;
         suspend(me, site, &Warp::polling);
@@ -160,12 +166,14 @@ inline void run_block(Block* block, Word index) {
     block->index = index, block->order = &all->orders[index], block->current_warp = 0;
     Word time = advance_time(block);
     block->order->barrier = time;
-    for (Word warp = 0; warp < block->warp_count; warp++) block->warps[warp] = {unsigned((1ull << least(block->size - warp * LANES, LANES)) - 1)};
+    for (Word warp = 0; warp < block->warp_count; warp++)
+        block->warps[warp] = {unsigned((1ull << least(block->size - warp * LANES, LANES)) - 1)};
     unsigned *at = block->built_ins[0], *sizes = block->built_ins[1];
     at[0] = at[1] = at[2] = 0;
     for (Thread* thread = block->threads; thread < block->threads + block->size; thread++) {
         __builtin_memcpy(thread->built_ins, block->built_ins, sizeof block->built_ins);
-        thread->depth = thread->synced = thread->patience = thread->polled_pointer = 0, thread->has_acquired = block->order->has_acquired;
+        thread->depth = thread->synced = thread->patience = thread->polled_pointer = 0,
+        thread->has_acquired = block->order->has_acquired;
         if (++at[0] == sizes[0] && (at[0] = 0, ++at[1] == sizes[1])) at[1] = 0, at[2]++;
     }
     switch_to(block, next_thread(block), &block->home);

@@ -13,11 +13,15 @@ template <typename T> T most(T a, T b) { return a < b ? b : a; }
 
 // The latest read or write of some bytes. A time of zero means that there was none. `sharing` is the greatest
 // `Distance` to the earlier ones that it stands for too.
-struct Touch { Word time : 20, block : 16, thread : 11, kind : 3, sharing : 2, site : 12; };
+struct Touch {
+    Word time : 20, block : 16, thread : 11, kind : 3, sharing : 2, site : 12;
+};
 constexpr Word LAST_TIME = (1 << 20) - 1, LAST_SITE = (1 << 12) - 1;
 
 // A bit for each byte that the running call has used in one way, and a bit for each line that has any.
-struct Footprint { Word *bytes, *lines, first_line, end_line, farthest_line; };
+struct Footprint {
+    Word *bytes, *lines, first_line, end_line, farthest_line;
+};
 
 // UB, or one array in GM.
 struct Space {
@@ -106,7 +110,9 @@ struct Block {
 };
 
 // All the unordered accesses of two sites to one space, with the first as an example.
-struct Race { Word space, offset, harm, distance, count, sides[2][5], cores[4]; };
+struct Race {
+    Word space, offset, harm, distance, count, sides[2][5], cores[4];
+};
 
 struct Threads {
     Word *words, arrays, phase;

@@ -37,9 +37,15 @@ EXPORT Word pm_thread_clock(Core* core) {
 EXPORT void pm_thread_before_call(Core* core) { before_pause(core->thread->block); }
 
 // Generated code has made the quick part of these checks itself.
-EXPORT Word pm_thread_check_divisor(Core* core, Word site, Word is_zero, Word shadow) { return pm_check_divisor(core, site, is_zero, shadow); }
-EXPORT Word pm_thread_check_shift(Core* core, Word site, Word amount, Word bits, Word shadow) { return pm_check_shift(core, site, amount, bits, shadow); }
-EXPORT void pm_thread_check_counter(Core* core, Word site, Word now, Word next, Word step) { pm_check_counter(core, site, now, next, step); }
+EXPORT Word pm_thread_check_divisor(Core* core, Word site, Word is_zero, Word shadow) {
+    return pm_check_divisor(core, site, is_zero, shadow);
+}
+EXPORT Word pm_thread_check_shift(Core* core, Word site, Word amount, Word bits, Word shadow) {
+    return pm_check_shift(core, site, amount, bits, shadow);
+}
+EXPORT void pm_thread_check_counter(Core* core, Word site, Word now, Word next, Word step) {
+    pm_check_counter(core, site, now, next, step);
+}
 
 static Block* new_block(Threads* all) {
     Block* block = zeroed<Block>();
@@ -64,7 +70,8 @@ static Block* begin_call(Threads* all, Core* core, Word function, Word argument,
     all->free_blocks = block->next_free;
     block->core = core, block->function = (void (*)(Core*, Word))function, block->argument = argument;
     block->size = sizes[0] * sizes[1] * sizes[2], block->warp_count = (block->size + LANES - 1) / LANES;
-    for (Word axis = 0; axis < 3; axis++) block->built_ins[1][axis] = sizes[axis], block->built_ins[2][axis] = 0, block->built_ins[3][axis] = 1;
+    for (Word axis = 0; axis < 3; axis++)
+        block->built_ins[1][axis] = sizes[axis], block->built_ins[2][axis] = 0, block->built_ins[3][axis] = 1;
     __builtin_memset(block->counts, 0, sizeof block->counts);
     block->ub_spans.size = block->gm_rows.size = 0;
 
@@ -74,7 +81,8 @@ static Block* begin_call(Threads* all, Core* core, Word function, Word argument,
         BlockOrder& order = all->orders[index];
         order = {order.time, order.barrier, 0, 0, order.time + 1};
     }
-    all->phase = most(all->phase, own[ThreadCoreWord::PHASE]), all->orders[core->index].hands_over = own[ThreadCoreWord::HANDS_OVER];
+    all->phase = most(all->phase, own[ThreadCoreWord::PHASE]),
+    all->orders[core->index].hands_over = own[ThreadCoreWord::HANDS_OVER];
     return block;
 }
 
@@ -111,8 +119,10 @@ EXPORT Word pm_run_grid(Core* core, Word site, Word function, Word argument) {
     Block* block = begin_call(all, core, function, argument, words + ThreadsWord::BLOCK_X);
     Word *grid = words + ThreadsWord::GRID_X, shared = words[ThreadsWord::SHARED_BYTES];
     Words& fresh_tags = all->fresh_tags;
-    if (!fresh_tags.size) __builtin_memcpy(fresh_tags.extend(shared / 8 + 1), (Byte*)core->words[CoreWord::UB_TAGS], shared);
-    for (Word index = core->index; index < grid[0] * grid[1] * grid[2]; index += core->launch->words[LaunchWord::CORES]) {
+    if (!fresh_tags.size)
+        __builtin_memcpy(fresh_tags.extend(shared / 8 + 1), (Byte*)core->words[CoreWord::UB_TAGS], shared);
+    for (Word index = core->index; index < grid[0] * grid[1] * grid[2];
+         index += core->launch->words[LaunchWord::CORES]) {
         for (Word axis = 0, rest = index; axis < 3; rest /= grid[axis++])
             block->built_ins[2][axis] = rest % grid[axis], block->built_ins[3][axis] = grid[axis];
         __builtin_memcpy((Byte*)core->words[CoreWord::UB_TAGS], fresh_tags.items, shared);

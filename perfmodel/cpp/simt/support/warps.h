@@ -25,8 +25,10 @@ inline Word combined(Word operation, Word values, Word a, Word b) {
         return operation == WarpOperation::ADD ? a + b : is_less == (operation == WarpOperation::MIN) ? a : b;
     }
     double x = __builtin_bit_cast(double, a), y = __builtin_bit_cast(double, b);
-    if (operation != WarpOperation::ADD) return y != y || (x == x && (x < y) == (operation == WarpOperation::MIN)) ? a : b;
-    return __builtin_bit_cast(Word, values == FLOAT_VALUES ? (double)(float)(x + y) : pm_widen(pm_round(x + y, values), values));
+    if (operation != WarpOperation::ADD)
+        return y != y || (x == x && (x < y) == (operation == WarpOperation::MIN)) ? a : b;
+    return __builtin_bit_cast(
+        Word, values == FLOAT_VALUES ? (double)(float)(x + y) : pm_widen(pm_round(x + y, values), values));
 }
 
 // Neighbours first, and then neighbouring pairs, and so on.
@@ -35,7 +37,8 @@ inline void reduce(Thread* lanes, Word active, Word operation) {
     for (Word step = 1; step < LANES; step *= 2)
         for (Word low = 0; low < LANES; low += 2 * step) {
             if (!(left >> (low + step) & 1)) continue;
-            Word high = low + step, first = __builtin_ctzll(active >> low) + low, second = __builtin_ctzll(active >> high) + high;
+            Word high = low + step, first = __builtin_ctzll(active >> low) + low,
+                 second = __builtin_ctzll(active >> high) + high;
             if (left >> low & 1) {
                 lanes[first].value = combined(operation, lanes[first].operand, lanes[first].value, lanes[second].value);
                 lanes[first].shadow = most(lanes[first].shadow, lanes[second].shadow);
@@ -53,7 +56,9 @@ inline void shuffle(Core* core, Thread* lanes, Word active) {
         Thread& thread = lanes[lane];
         Word source = thread.operand % LANES;
         if (active >> source & 1) thread.value = values[source], thread.shadow = shadows[source];
-        else thread.shadow = EVERY_BYTE * undefined_mark(core, thread.waits_at - core->context, UNWRITTEN_REGISTER, source);
+        else
+            thread.shadow =
+                EVERY_BYTE * undefined_mark(core, thread.waits_at - core->context, UNWRITTEN_REGISTER, source);
     }
 }
 
