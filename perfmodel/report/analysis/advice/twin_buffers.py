@@ -36,6 +36,8 @@ _FROM_BARRIER = -1
 
 def with_twins(program: Program, device: Device) -> tuple[Program, list[Span]]:
     """The changed program and the UB that gets a twin: none if there is nothing to double, or no room."""
+    if program.has_threads:  # They reach GM from the vector pipe, so a flag that seems to guard UB may guard GM.
+        return program, []
     commands, guarded, twin_mutexes = _alternating_mutexes(_barriers_as_flags(program.commands), program.pipes)
     waits = (c for c in commands if type(c) is WaitFlag and c.slot is None and c.pipe != S)
     flags = list(dict.fromkeys(c.flag for c in waits if frees_buffer(program.pipes, c.source, c.pipe)))
