@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +19,8 @@ from perfmodel.cpp.source.constraints import broken_constraints
 from perfmodel.cpp.source.copy_fields import cut_constants
 from perfmodel.cpp.source.snapshot import SourceSnapshot
 from perfmodel.model.errors import Finding
+
+_OUR_LIBRARY = re.compile(r"\bheaders/library\w*\.h$")
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,9 @@ class CompiledKernel:
 
     def __init__(self, snapshot: SourceSnapshot, ir_file: Path) -> None:
         # A cache entry's name stands for its contents.
-        self._snapshot, self._ir_file, self._key = snapshot, ir_file, [ir_file.parent.name, snapshot.entry]
+        self.snapshot, self._ir_file, self._key = snapshot, ir_file, [ir_file.parent.name, snapshot.entry]
+        self.library_failure: str | None = None
+        """Why the vendor's high-level library is not used, though it was given."""
 
     @cached_property
     def interface(self) -> Interface:
@@ -47,7 +52,7 @@ class CompiledKernel:
             return [Path(__file__), *Path(__file__).parent.glob("source/*.py"), *build_files()]
 
         interface: Interface = pickle.loads(
-            (cached([self._snapshot.source.prelude, *self._key], build) / "pickle").read_bytes()
+            (cached([self.snapshot.source.prelude, *self._key], build) / "pickle").read_bytes()
         )
         return interface
 
@@ -64,10 +69,15 @@ class CompiledKernel:
     def all_structs(self) -> dict[str, CType]:
         return self._info.structs()
 
+    @property
+    def uses_our_library(self) -> bool:
+        """Whether any code or type in it comes from our headers of the high-level library."""
+        return any(_OUR_LIBRARY.search(name) for name in re.findall(r'!DIFile\(filename: "([^"]*)', self._ir))
+
     def _read_interface(self) -> Interface:
         warnings = self._ir_file.with_name(WARNINGS_FILE).read_text(encoding="utf-8")
-        findings = [*undefined_types(self._snapshot, warnings), *cut_constants(warnings)]
-        entry = find_entry(self._snapshot, self._ir, self._info)
+        findings = [*undefined_types(self.snapshot, warnings), *cut_constants(warnings)]
+        entry = find_entry(self.snapshot, self._ir, self._info)
         readers = (function for function in self._info.functions() if function.name.startswith("tiling_at<"))
         structs = {each.name[len("tiling_at<") : -1].strip(): each.template_types["Type"] for each in readers}
         findings += broken_constraints(self._ir, self._info)

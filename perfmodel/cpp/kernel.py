@@ -12,6 +12,7 @@ from typing import Any
 
 from perfmodel.cpp.arguments import RAW, argument
 from perfmodel.cpp.compiled import CompiledKernel
+from perfmodel.cpp.library_choice import compile_with_library, with_library_advice
 from perfmodel.cpp.runtime.launch import record_compiled, unsupported_calls
 from perfmodel.cpp.runtime.machine import support_code
 from perfmodel.cpp.source.clang import CompileTarget
@@ -113,7 +114,7 @@ class SourceKernel:
         target = CompileTarget.of(setup.device)
         compiled = self._for_launch(target, args, setup.tiling_key)
         _raise_faults(findings := self._findings(compiled))
-        parameters, defaults = compiled.interface.parameters, partial(default_bits, self.snapshot, target)
+        parameters, defaults = compiled.interface.parameters, partial(default_bits, compiled.snapshot, target)
         if len(args) != len(parameters):
             raise InputError(
                 f"{self.__name__} takes {len(parameters)} arguments on {setup.device.name}, not {len(args)}"
@@ -146,15 +147,17 @@ class SourceKernel:
         if key is None and self.snapshot.tests_tiling_key and self.snapshot.source.fixed_tiling_key is None:
             key = 0
         if (target, inferred.definition(tiling), key) not in self._compiled:
-            ir_file = compile_snapshot(self.snapshot, target, inferred, tiling=tiling, key=key)
-            self._compiled[target, inferred.definition(tiling), key] = CompiledKernel(self.snapshot, ir_file)
+            to_ir = partial(compile_snapshot, target=target, inferred=inferred, tiling=tiling, key=key)
+            compiled = compile_with_library(self.snapshot, to_ir)
+            self._compiled[target, inferred.definition(tiling), key] = compiled
         return self._compiled[target, inferred.definition(tiling), key]
 
     def _only_fields_read(self, value: Any, target: CompileTarget) -> Any:
         return self._inferred[target].mentioned_part(value) if self._inferred[target].names else value
 
     def _findings(self, compiled: CompiledKernel) -> list[Finding]:
-        findings = [*unsupported_calls(compiled.executable), *compiled.interface.findings]
+        findings = [with_library_advice(each, compiled) for each in unsupported_calls(compiled.executable)]
+        findings += compiled.interface.findings
         lacking = [index for index, finding in enumerate(findings) if finding.kind == "unsupported"]
         if lacking and self.snapshot.branches_on_tiling_key and self.snapshot.source.fixed_tiling_key is None:
             findings[lacking[-1]] = replace(

@@ -11,7 +11,7 @@ from perfmodel.ascendc.reg.addressing import AccessTarget, Address, emit_access,
 from perfmodel.ascendc.reg.emit import common_type, of_class
 from perfmodel.ascendc.reg.lanes import deinterleave, interleave
 from perfmodel.ascendc.reg.registers import AddrReg, Cursor, MaskReg, Register, RegTensor, UnalignReg
-from perfmodel.ascendc.tracing import tracing
+from perfmodel.ascendc.tracing import block_start, tracing
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import uint32
 from perfmodel.model.errors import fault
@@ -32,8 +32,8 @@ def load_unalign(
     width, primed = common_type("load_unalign", dst).size, tracing().primed
     element = pointer_of("load_unalign", address).dtype.size
     place = take("load_unalign", address, min(width, element), step, offset)
-    pointer, ready = primed.get(of_class(UnalignReg, carry)[0].cell, (None, 0))
-    if place.offset % BLOCK_BYTES and (pointer, ready // BLOCK_BYTES) != (place.pointer, place.offset // BLOCK_BYTES):
+    ready = primed.get(of_class(UnalignReg, carry)[0].cell)
+    if place.offset % BLOCK_BYTES and not (ready and _in_one_block(ready, place[:2])):
         message = "load_unalign starts in a block that its register was not primed for; call load_unalign_pre"
         raise fault("misaligned", message, here())
     parts = [RegTensor(uint32), RegTensor(uint32)] if dst.high else [dst]
@@ -44,6 +44,14 @@ def load_unalign(
         deinterleave(dst.reg[0], dst.reg[1], parts[0], parts[1])
     distance = len(parts) * REGISTER_BYTES if step is None else operator.index(step) * element
     primed[carry.cell] = (place.pointer, place.offset + distance)
+
+
+def _in_one_block(*places: tuple[int, int]) -> bool:
+    """Each place is a pointer's number and an offset. A bare address may name the same bytes as an argument does."""
+    pointers = tracing().pointers
+    if any(pointers[number].argument == -1 for number, _ in places):
+        return len({(block_start(pointers[number]) + offset) // BLOCK_BYTES for number, offset in places}) == 1
+    return len({(number, offset // BLOCK_BYTES) for number, offset in places}) == 1
 
 
 def store_unalign(

@@ -23,8 +23,12 @@
 #include "registers.h"
 #include "register_calls.h"
 #include "register_accesses.h"
+#ifdef PM_VENDOR_LIBRARY
+#include "library_support.h"
+#else
 #include "library_tilings.h"
 #include "library.h"
+#endif
 #include "function_pointers.h"
 #include "simt.h"
 #include "intrinsics.h"

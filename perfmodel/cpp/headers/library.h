@@ -92,8 +92,6 @@ PM_EACH(PM_PATTERN, PM_PATTERNS)
                                 pm::kw::pattern(Axes::__pattern),                                   \
                                 pm::kw::is_reuse_source(reusesSource)))
 PM_ALONG_AN_AXIS(ReduceSum, reduce_sum) PM_ALONG_AN_AXIS(ReduceMax, reduce_max) PM_ALONG_AN_AXIS(ReduceMin, reduce_min)
-PM_ALONG_AN_AXIS(ReduceMean, reduce_mean) PM_ALONG_AN_AXIS(ReduceProd, reduce_prod)
-PM_ALONG_AN_AXIS(ReduceAny, reduce_any) PM_ALONG_AN_AXIS(ReduceAll, reduce_all)
 
 struct SumParams {
     uint32_t outter = 1, inner, n;

@@ -2,7 +2,7 @@
 #pragma once
 
 namespace AscendC {
-#define PM_LACKING(name) __pm_unsupported(#name)
+#define PM_LACKING(name) __pm_unsupported(#name " of the high-level library")
 #define PM_LACKING_FORMS(head, name, operands) PM_FOUR_FORMS(head, name, operands, dst, PM_LACKING(name))
 #define PM_LACKING_TWO_FORMS(head, name, before, after) PM_SCRATCH_OR_NONE(head, name, before, after, PM_LACKING(name))
 
@@ -39,16 +39,19 @@ PM_LACKING_FORMS((PM_REUSING, const FmodConfig& config = DEFAULT_FMOD_CONFIG), F
 #define PM_CONFIG_FIRST(name, NAME, ...)                                                          \
     PM_REUSE_CONFIG(name, NAME, __VA_ARGS__)                                                      \
     template <const name##Config& config = DEFAULT_##NAME##_CONFIG, typename T, typename... Rest> \
-    void name(__Local<T> dst, const Rest&... rest);
+    PM_INLINE void name(__Local<T> dst, const Rest&... rest) { PM_LACKING(name); }
 PM_CONFIG_FIRST(BitwiseAnd, BITWISE_AND) PM_CONFIG_FIRST(BitwiseOr, BITWISE_OR) PM_CONFIG_FIRST(BitwiseXor, BITWISE_XOR)
 PM_CONFIG_FIRST(BitwiseNot, BITWISE_NOT) PM_CONFIG_FIRST(LogicalAnd, LOGICAL_AND) PM_CONFIG_FIRST(LogicalOr, LOGICAL_OR)
 PM_CONFIG_FIRST(LogicalXor, LOGICAL_XOR) PM_CONFIG_FIRST(LogicalNot, LOGICAL_NOT) PM_CONFIG_FIRST(Clamp, CLAMP)
 PM_CONFIG_FIRST(LogicalAnds, LOGICAL_ANDS, int8_t scalarIndex = 1;)
 PM_CONFIG_FIRST(LogicalOrs, LOGICAL_ORS, int8_t scalarIndex = 1;) PM_CONFIG_FIRST(Fma, FMA)
 PM_CONFIG_FIRST(IsInf, IS_INF) PM_CONFIG_FIRST(IsNan, IS_NAN) PM_CONFIG_FIRST(SinCos, SINCOS)
-template <typename T, typename U> void IsFinite(__Local<U> dst, __Local<T> src, uint32_t count);
+template <typename T, typename U>
+PM_INLINE void IsFinite(__Local<U> dst, __Local<T> src, uint32_t count) { PM_LACKING(IsFinite); }
 template <typename T, typename A, typename B, typename U>
-void Where(__Local<T> dst, const A& a, const B& b, __Local<U> condition, uint32_t count);
+PM_INLINE void Where(__Local<T> dst, const A& a, const B& b, __Local<U> condition, uint32_t count) {
+    PM_LACKING(Where);
+}
 
 enum class CumSumAlgorithm { CUMSUM_ALGORITHM_LINEBYLINE, CUMSUM_ALGORITHM_SKLANSKY };
 struct CumSumConfig {
@@ -58,6 +61,10 @@ struct CumSumInfo { uint32_t outter = 0, inner = 0; };
 constexpr CumSumConfig defaultCumSumConfig = {true, false, true};
 PM_LACKING_TWO_FORMS((typename T, const CumSumConfig& config = defaultCumSumConfig), CumSum, PM_TWO_SOURCES,
                      (, const CumSumInfo& shape))
+#define PM_LACKING_REDUCTION(name)                                                                    \
+    PM_LACKING_TWO_FORMS((typename T, typename Axes, bool reusesSource = false), name, PM_ONE_SOURCE, \
+                         (, const uint32_t* shape, bool padded))
+PM_EACH(PM_LACKING_REDUCTION, ReduceMean, ReduceProd, ReduceAny, ReduceAll)
 struct MeanParams { uint32_t outter = 1, inner, n; };
 PM_LACKING_TWO_FORMS((typename T, typename Total = T, auto... choices), Mean, PM_ONE_SOURCE,
                      (, const MeanParams& shape))
@@ -67,9 +74,14 @@ using PhiloxKey = uint32_t[PHILOX_KEY_SIZE];
 using PhiloxCounter = uint32_t[PHILOX_COUNTER_SIZE];
 struct PhiloxRandomParams { uint32_t stride, row, column; };
 template <uint16_t rounds = 7, typename T>
-void PhiloxRandom(__Local<T> dst, const PhiloxKey& key, const PhiloxCounter& counter, uint16_t count);
+PM_INLINE void PhiloxRandom(__Local<T> dst, const PhiloxKey& key, const PhiloxCounter& counter, uint16_t count) {
+    PM_LACKING(PhiloxRandom);
+}
 template <uint16_t rounds = 7, typename T>
-void PhiloxRandom(__Local<T> dst, const PhiloxKey& key, const PhiloxCounter& counter, const PhiloxRandomParams& shape);
+PM_INLINE void PhiloxRandom(__Local<T> dst, const PhiloxKey& key, const PhiloxCounter& counter,
+                            const PhiloxRandomParams& shape) {
+    PM_LACKING(PhiloxRandom);
+}
 
 struct BroadcastTiling {
     uint32_t oriRank, rank, dstSize, srcSize, loopNum = 0, oriSrcShape[9], oriDstShape[9], dstShape[9], dstStride[9],
@@ -77,8 +89,10 @@ struct BroadcastTiling {
 };
 #define PM_FIXED_SHAPES typename T, int fixedRank = -1, uint32_t* fixedTo = nullptr, uint32_t* fixedFrom = nullptr
 template <PM_FIXED_SHAPES>
-void GetBroadcastTilingInfo(uint32_t rank, const uint32_t* to, const uint32_t* from, bool padded,
-                            BroadcastTiling& tiling);
+PM_INLINE void GetBroadcastTilingInfo(uint32_t rank, const uint32_t* to, const uint32_t* from, bool padded,
+                                      BroadcastTiling& tiling) {
+    PM_LACKING(GetBroadcastTilingInfo);
+}
 template <PM_FIXED_SHAPES, bool padded = false>
 PM_INLINE void Broadcast(__Local<T> dst, __Local<T> src, const uint32_t* to, const uint32_t* from,
                          BroadcastTiling* tiling) {
@@ -131,8 +145,9 @@ PM_LACKING_TWO_FORMS((typename T, bool hasIndices = false, bool hasFinished = fa
                      (, int32_t k, const TopkTiling& tiling, const TopKInfo& shape, bool largest = true))
 
 // Calls with long lists of tensors. Their template parameters are spelled out, and they take any arguments.
-#define PM_TAKES_ANYTHING(name, ...) \
-    template <__VA_ARGS__, typename First, typename... Rest> void name(__Local<First> dst, const Rest&... rest);
+#define PM_TAKES_ANYTHING(name, ...)                         \
+    template <__VA_ARGS__, typename First, typename... Rest> \
+    PM_INLINE void name(__Local<First> dst, const Rest&... rest) { PM_LACKING(name); }
 #define PM_FLAG(name) bool name = false
 #define PM_TYPE(name) typename name = void
 struct SoftMaxParams {
@@ -147,7 +162,10 @@ PM_TAKES_ANYTHING(SoftmaxFlashV2, PM_TYPE(T), PM_FLAG(updates), PM_FLAG(reuses),
 PM_TAKES_ANYTHING(SoftmaxFlashV3, PM_TYPE(T), PM_TYPE(U), PM_FLAG(updates), PM_FLAG(reuses), PM_FLAG(whole),
                   PM_FLAG(isNz), PM_SOFTMAX_CONFIG)
 template <typename T, typename U, auto... choices>
-bool AdjustSoftMaxRes(__Local<T> result, __Local<U> tops, uint32_t from, T to, const SoftMaxShapeInfo& shape);
+PM_INLINE bool AdjustSoftMaxRes(__Local<T> result, __Local<U> tops, uint32_t from, T to,
+                                const SoftMaxShapeInfo& shape) {
+    return PM_LACKING(AdjustSoftMaxRes), false;
+}
 
 struct LayerNormConfig { bool isNoBeta = false, isNoGamma = false, isOnlyOutput = false, isOutputRstd = true; };
 struct NormalizeConfig {
@@ -201,7 +219,8 @@ PM_TAKES_ANYTHING(AscendDequant, PM_TYPE(To), PM_TYPE(Scale), DeQuantMode mode =
 PM_TAKES_ANYTHING(AscendAntiQuant, typename From, typename To, bool transposed)
 PM_BY_POLICY(AscendQuant, AscendQuant, bool reuses,) PM_BY_POLICY(AscendDequant, AscendDeQuant)
 PM_BY_POLICY(AscendAntiQuant, AscendAntiQuant)
-#define PM_BY_CONFIG(name) template <const name##Config& config, typename... Any> void name(const Any&...);
+#define PM_BY_CONFIG(name) \
+    template <const name##Config& config, typename... Any> PM_INLINE void name(const Any&...) { PM_LACKING(name); }
 struct TransDataConfig { DataFormat srcFormat, dstFormat; };
 template <typename From, typename To> struct TransDataParams { From srcLayout; To dstLayout; };
 PM_EACH(PM_BY_CONFIG, Quantize, Dequantize, AntiQuantize, TransData)

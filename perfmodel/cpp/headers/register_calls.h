@@ -229,9 +229,11 @@ template <PM_ANY_TYPES, HistogramsBinType bins, HistogramsType kind, PM_REGISTER
 PM_INLINE void Histograms(R& dst, const S& src, __Mask mask) { pm::call("reg.histograms", dst, src, mask, bins, kind); }
 template <SpecialPurposeReg which> PM_INLINE void ClearSpr() { pm::call("reg.clear_spr", which); }
 
-// Each takes one type or two before its mode.
+// Each takes one type or two before its mode. The registers' types follow it, for code that takes the call's address.
 #define PM_REG_REDUCTION_FORM(name, python, kind, ...)                                                              \
-    template <__VA_ARGS__, PM_REGISTER(R), PM_REGISTER(S)> PM_INLINE void name(R& dst, const S& src, __Mask mask) { \
+    template <__VA_ARGS__, typename R, typename S = R, typename = typename R::ActualT,                              \
+              typename = typename S::ActualT>                                                                       \
+    PM_INLINE void name(R& dst, const S& src, __Mask mask) {                                                        \
         PM_ONLY_ZEROING(name, mode);                                                                                \
         pm::call("reg." #python, dst, src, mask, kind);                                                             \
     }

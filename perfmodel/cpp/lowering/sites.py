@@ -29,6 +29,11 @@ def is_own(frame: Frame) -> bool:
     return frame.file.startswith(_OWN_HEADERS)
 
 
+def is_vendors(frame: Frame) -> bool:
+    """The vendor's high-level library is compiled as if it lay in a folder among our headers."""
+    return frame.file.startswith(f"{_OWN_HEADERS}/asc-devkit/")
+
+
 def is_users(frame: Frame) -> bool:
     """Neither in perfmodel's headers nor in the standard library's."""
     return not is_own(frame) and not frame.file.startswith(_standard_headers())

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from perfmodel import ascendc
 from perfmodel.ascendc import reg
 from perfmodel.ascendc.arguments import unsupported
-from perfmodel.cpp.lowering.sites import ArgumentKind, Site, SourceEnum, SourceMap, is_own, is_users
+from perfmodel.cpp.lowering.sites import ArgumentKind, Site, SourceEnum, SourceMap, is_own, is_users, is_vendors
 from perfmodel.cpp.runtime import call_arguments
 from perfmodel.cpp.runtime.wording import CppSite
 from perfmodel.engine.source import LINE_MAP
@@ -120,6 +120,10 @@ class Calls:
         """The user's function that holds a scope, or the call of the library that does."""
         frames = [frame for frame in self._source.frames(word) if frame.function != "VectorScope"]
         return self.site(word).call if is_own(frames[0]) else frames[0].function
+
+    def in_library(self, word: int) -> bool:
+        """Whether a scope is part of the vendor's high-level library."""
+        return any(map(is_vendors, self._source.frames(word)))
 
     def _located(self, code: CodeType, site: CppSite) -> Callable[..., Any]:
         # Lines are remembered by code object, so each site needs its own.

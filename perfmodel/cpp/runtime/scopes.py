@@ -28,9 +28,9 @@ def _depth(steps: list[Any]) -> int:
 class ScopeBody:
     """It is called with the scope's pointers and then its scalars."""
 
-    def __init__(self, name: str, calls: Calls, body: bytes) -> None:
-        # It passes for the user's own function, so that its instructions get their lines.
-        self.__name__, self.__module__ = name, "compiled_kernel"
+    def __init__(self, name: str, calls: Calls, body: bytes, *, in_library: bool) -> None:
+        # Outside the library it passes for the user's own function, so that its instructions get their lines.
+        self.__name__, self.__module__ = name, __name__ if in_library else "compiled_kernel"
         self._calls, self._body, self._number = calls, body, next(_numbers)
         self.pointers, self.scalars = memoryview(body).cast("q")[-2:].tolist()
         self.uses_addresses = False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 import re
 import tempfile
 from collections.abc import Mapping
@@ -14,6 +15,7 @@ from typing import NamedTuple
 
 from perfmodel.cpp import toolchain
 from perfmodel.cpp.cache import cached, included_files
+from perfmodel.cpp.source import vendor_library
 from perfmodel.cpp.toolchain import Argument, CompileError, run_compiler, zig, zig_folder
 from perfmodel.model.device import Device
 from perfmodel.model.errors import unknown_name
@@ -24,6 +26,9 @@ OWN_TEXT = "<added by perfmodel>"
 
 WARNINGS_FILE = "warnings.txt"
 """It lies beside each file of IR."""
+
+_PRECOMPILED = "ascendc.pch"
+_END_OF_OURS = "__pm_end_of_our_headers"
 
 ARCHITECTURE_MACROS = {
     "3510": "__CCE_AICORE__=310 __DAV_C310__ __DAV_C310_VEC__",
@@ -70,30 +75,45 @@ class TranslationUnit:
     files: Mapping[str, str]
     include_dirs: tuple[str, ...]
     target: CompileTarget
+    library: str | None = None
+    """The checkout of asc-devkit whose high-level library takes the place of ours."""
 
 
 def compile_to_ir(unit: TranslationUnit) -> Path:
     """A file of LLVM IR in the cache. Raises `CompileError`, which is cached as well."""
-    key = [_flags(unit.target), _headers_digest(), unit.text, unit.files, unit.include_dirs]
-    folder = cached(key, lambda folder: _compile(unit, folder))
+    # A cache entry's name stands for its contents.
+    library = _precompiled_library(unit.target, Path(unit.library)) if unit.library else None
+    key = [_flags(unit.target), _headers_digest(), unit.text, unit.files, unit.include_dirs, library and library.name]
+    folder = cached(key, lambda folder: _compile(unit, library, folder))
+    return _unless_refused(folder, unit.subject) / "kernel.ll"
+
+
+def _unless_refused(folder: Path, subject: str) -> Path:
     if (errors := folder / "errors.txt").exists():
-        raise toolchain.refusal(unit.subject, errors.read_text(encoding="utf-8"))
-    return folder / "kernel.ll"
+        raise toolchain.refusal(subject, errors.read_text(encoding="utf-8"))
+    return folder
 
 
-def _compile(unit: TranslationUnit, results: Path) -> set[str]:
+def _write_overlay(path: Path, copies: Mapping[str, Path]) -> None:
+    """Tells clang to read each copy as if it lay at the path that it is listed under."""
+    roots = [{"type": "file", "name": name, "external-contents": str(copy)} for name, copy in copies.items()]
+    overlay = {"version": 0, "use-external-names": False, "roots": roots}
+    path.write_text(json.dumps(overlay, ensure_ascii=False), "utf-8", "surrogateescape")
+
+
+def _compile(unit: TranslationUnit, library: Path | None, results: Path) -> set[str]:
     with tempfile.TemporaryDirectory(prefix="perfmodel-") as name:
         scratch = Path(name)
         copies = {path: scratch / str(number) for number, path in enumerate(unit.files)}
         for path, copy in copies.items():
             copy.write_text(unit.files[path], encoding="utf-8", errors="surrogateescape")
-        roots = [{"type": "file", "name": path, "external-contents": str(copy)} for path, copy in copies.items()]
-        overlay = {"version": 0, "use-external-names": False, "roots": roots}
-        (scratch / "overlay").write_text(json.dumps(overlay, ensure_ascii=False), "utf-8", "surrogateescape")
+        _write_overlay(scratch / "overlay", copies)
         (scratch / "main").write_text(f'#line 1 "{OWN_TEXT}"\n{unit.text}\n', "utf-8", "surrogateescape")
         command: list[Argument] = [
             *(*zig("clang"), *_flags(unit.target), *(f"-I{folder}" for folder in unit.include_dirs)),
-            *("-include-pch", _precompiled_headers(unit.target), "-Xclang", "-fno-validate-pch"),
+            *("-include-pch", (library or _precompiled_headers(unit.target)) / _PRECOMPILED),
+            *("-Xclang", "-fno-validate-pch", *_as_our_own(unit.library)),
+            *(("-ivfsoverlay", library / "overlay") if library else ()),
             *("-ivfsoverlay", scratch / "overlay", "-MMD", "-MF", scratch / "read"),
             *("-S", "-emit-llvm", scratch / "main", "-o", results / "kernel.ll"),
         ]
@@ -107,6 +127,12 @@ def _compile(unit: TranslationUnit, results: Path) -> set[str]:
         if not _has_computed_include(unit):
             return set()
         return {path for path in included_files(scratch / "read", unit.include_dirs) if not path.startswith(name)}
+
+
+def _as_our_own(checkout: str | None) -> list[str]:
+    """Files the library's lines among our headers', so that findings and times point at the line that called it."""
+    folders = vendor_library.FOLDERS if checkout else ()
+    return [f"-fdebug-prefix-map={checkout}/{folder}/={HEADERS}/asc-devkit/{folder}/" for folder in folders]
 
 
 def _has_computed_include(unit: TranslationUnit) -> bool:
@@ -145,6 +171,46 @@ def _headers_digest() -> str:
 def _precompiled_headers(target: CompileTarget) -> Path:
     def build(folder: Path) -> None:
         header: list[Argument] = ["-x", "c++-header", HEADERS / "ascendc.h"]
-        run_compiler([*zig("clang"), *_flags(target), *header, "-o", folder / "ascendc.pch"], "perfmodel's own headers")
+        run_compiler([*zig("clang"), *_flags(target), *header, "-o", folder / _PRECOMPILED], "perfmodel's own headers")
 
-    return cached([_flags(target), _headers_digest()], build) / "ascendc.pch"
+    return cached([_flags(target), _headers_digest()], build)
+
+
+def _precompiled_library(target: CompileTarget, checkout: Path) -> Path:
+    """Our headers with the vendor's whole library. A kernel then pays only for the calls that it makes.
+
+    A template's body is parsed when it is used, so a call that needs something we lack does not spoil the others.
+    """
+    subject = str(checkout / vendor_library.ALL_CALLS)
+
+    def build(folder: Path) -> set[str]:
+        tilings = vendor_library.tiling_headers(checkout)
+        basics = vendor_library.basic_headers(checkout, target.architecture)
+        vendor_library.write_tiling_structs(tilings, folder)
+        hidden = map(str, vendor_library.hidden_headers(checkout))
+        _write_overlay(folder / "overlay", dict.fromkeys(hidden, Path(os.devnull)))
+        searched = [HEADERS, folder, *(checkout / name for name in vendor_library.INCLUDE_FOLDERS)]
+
+        def clang(between: str, *options: Argument) -> None:
+            text = f'#include "ascendc.h"\n{between}\n#include "kernel_tiling/kernel_tiling.h"\n#include "{subject}"\n'
+            (folder / "library.h").write_text(text, "utf-8", "surrogateescape")
+            command: list[Argument] = [
+                *(*zig("clang"), *_flags(target), "-DPM_VENDOR_LIBRARY", *(f"-I{each}" for each in searched)),
+                *("-ivfsoverlay", folder / "overlay", "-x", "c++-header", folder / "library.h", *options),
+            ]
+            run_compiler(command, subject)
+
+        clang(_END_OF_OURS, "-E", "-P", "-MMD", "-MF", folder / "read", "-o", folder / "expanded")
+        ours, _, theirs = (folder / "expanded").read_text("utf-8", "surrogateescape").partition(_END_OF_OURS)
+        (folder / "expanded").unlink()
+        try:
+            # Clang reads a precompiled header's files again for their lines, and this folder will have been renamed.
+            options = ("-fdelayed-template-parsing", "-Xclang", "-fmodules-embed-all-files")
+            clang(vendor_library.borrowed_declarations(basics, theirs, ours), *options, "-o", folder / _PRECOMPILED)
+        except CompileError as error:
+            if "error:" not in error.output:
+                raise
+            (folder / "errors.txt").write_text(_without_our_notes(error.output), encoding="utf-8")
+        return {*included_files(folder / "read", ()), *map(str, (*tilings, *basics)), vendor_library.__file__}
+
+    return _unless_refused(cached([_flags(target), _headers_digest(), checkout], build), subject)

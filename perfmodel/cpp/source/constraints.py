@@ -9,6 +9,7 @@ from perfmodel.cpp.ir.control_flow import ControlFlow, NaturalLoop, callee_of
 from perfmodel.cpp.ir.debug_info import DebugInfo, Subprogram
 from perfmodel.cpp.ir.module import LlvmFunction, Module, annotated_functions, decoded
 from perfmodel.cpp.ir.parser import LlvmInstruction
+from perfmodel.cpp.lowering.sites import is_vendors
 from perfmodel.model.errors import Finding
 
 CARRY_REGISTERS = 4
@@ -29,7 +30,7 @@ def broken_constraints(ir: str, info: DebugInfo) -> list[Finding]:
     names = {decoded(name[1:]): name for name in module.function_names}
     for described in info.functions():
         is_whole = described.symbol in entries or described.symbol in callees
-        if is_whole or described.reference in holders:
+        if (is_whole or described.reference in holders) and not is_vendors(info.frame(described.reference)):
             code = _VectorCode(module.function(names[described.symbol]), info, None if is_whole else scopes)
             findings += [*code.carry_registers(), *code.calls_of(entries)]
             findings += _parameters(described, code.function) if described.symbol in entries else ()

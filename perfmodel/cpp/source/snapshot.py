@@ -46,6 +46,8 @@ class SourceSnapshot:
     """Whether the preprocessor needs the key, so that each key must be compiled by itself."""
     branches_on_tiling_key: bool
     is_pure_simt: bool
+    library: str | None = None
+    """The checkout of asc-devkit whose high-level library takes the place of ours."""
 
     @classmethod
     def take(cls, source: KernelSource) -> SourceSnapshot:
@@ -89,7 +91,7 @@ class SourceSnapshot:
         macros = [f"#undef {name.partition('(')[0]}\n#define {name} {text}" for name, text in self.source.defines]
         macros += [dialect.AS_GRID] * self.is_pure_simt
         text = "\n".join([*macros, before, self.definitions, f'#include "{next(iter(self.files))}"', after])
-        return TranslationUnit(self.source.path, text, self.files, self.source.include_dirs, target)
+        return TranslationUnit(self.source.path, text, self.files, self.source.include_dirs, target, self.library)
 
 
 def _tiling_definitions(source: KernelSource, files: Mapping[str, str], code: str) -> str:

@@ -51,6 +51,8 @@ def hazards(program: Program) -> Iterator[Finding]:
             sites = [binding.trace.steps[access.position].site for access in (earlier, later)]
             if barrier == "load_store" and not sites[0]:
                 continue  # tensor-level calls may overwrite sources that they have already read
+            if barrier == "store_store" and binding.trace.trusts_store_order:
+                continue
             fix = f"add reg.local_mem_bar(MemType.{classes}) between them"
             message = (
                 f"in {call.name}, a {overtaking} of {place} can overtake an earlier {overtaken} of the same bytes; "
