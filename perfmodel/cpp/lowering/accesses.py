@@ -77,10 +77,20 @@ def _constant_at(code: FunctionWriter, address: str, size: int) -> int | None:
         return None
     if symbol := code.unit.constants.undefined_at(int(address)):
         raise UnsupportedCode(f"the variable {readable(symbol)}, which is defined nowhere,")
-    kind, number, _ = split_pointer(int(address))
-    if kind == PointerKind.THREAD and number < len(BUILT_INS) and not code.runs_in_threads:
-        raise UnsupportedCode(f"{BUILT_INS[number]} outside a SIMT function")
     return code.unit.constants.loaded(int(address), size)
+
+
+def _built_in_outside_threads(code: FunctionWriter, address: str, bits: int) -> str:
+    """To the scalar unit, the cores are the blocks along the first axis. Empty if the address is of no built-in."""
+    kind, number, offset = split_pointer(int(address)) if address.isdigit() else (0, 0, 0)
+    if kind != PointerKind.THREAD or number >= len(BUILT_INS) or code.runs_in_threads:
+        return ""
+    name = BUILT_INS[number]
+    if name not in ("blockIdx", "gridDim") or bits != 32:
+        raise UnsupportedCode(f"{name} outside a SIMT function")
+    if offset:
+        return str(int(name == "gridDim"))
+    return code.resized(code.support("block_index" if name == "blockIdx" else "block_count", code.site()), 64, bits)
 
 
 def _words_of(bits: int) -> list[tuple[int, int]]:
@@ -98,6 +108,9 @@ def _load(code: FunctionWriter, instruction: LlvmInstruction) -> None:
             results.append(constant(of, 0)._replace(shadow=mark))
             continue
         address = _moved(code, code.scalar(pointer).text, offset)
+        if built_in := _built_in_outside_threads(code, address, of.bits):
+            results.append(ShadowedScalar("i32", built_in))
+            continue
         if (known := _constant_at(code, address, (of.bits + 7) // 8)) is not None:
             results.append(constant(of, known % (1 << of.bits)))
             continue

@@ -14,6 +14,11 @@ def test_threads_of_all_cores_gather(tmp_path):
     np.testing.assert_array_equal(result(thread_kernel(tmp_path, body, threads=100), x, x, cores=3), x[x])
 
 
+def test_the_kernel_itself_knows_its_block(tmp_path):
+    text = "__global__ __aicore__ void k(GM_ADDR, __gm__ int* y) { y[16 * blockIdx.x] = gridDim.x + 10 * gridDim.y; }"
+    assert result(kernel_of(tmp_path, text), ints(1), ints(48), cores=3)[::16].tolist() == [13] * 3
+
+
 def test_the_other_spelling_and_three_axes(tmp_path):
     kernel = kernel_of(
         tmp_path,
