@@ -21,6 +21,7 @@ CHECKOUT = {
         CALL(Floor) { ScaleBy(y, x, 5); }
         CALL(Ceil) { NeverDeclared(y); }
         CALL(Cos) { NeverDeclared(y); }
+        template <typename T> void Fill(GlobalTensor<T>& y, const uint64_t size, const T value) {}
         void NeverDefined();
         CALL(Trunc) { NeverDefined(); }
         template <typename T> void Scale(const LocalTensor<T>& y, const LocalTensor<T>& x, ScaleTiling tiling) {
@@ -94,6 +95,10 @@ def test_the_checkouts_code_runs_whether_we_lack_the_call_or_have_it_or_never_de
     tmp_path, checkout, call, factor
 ):
     np.testing.assert_array_equal(result(tmp_path, call, checkout), X * factor)
+
+
+def test_our_fill_gives_way_to_the_checkouts(tmp_path, checkout):
+    np.testing.assert_array_equal(result(tmp_path, "Fill(in, 64, 0.0f); Sin(b, a, 64)", checkout), X * 3)
 
 
 @pytest.mark.parametrize(("call", "expected"), [("Ceil", np.ceil(X)), ("Trunc", np.trunc(X))])

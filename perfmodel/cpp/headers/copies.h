@@ -141,5 +141,8 @@ PM_INLINE void ResetLoopModePara(DataCopyMVType direction) { pm::call("ac.reset_
     template <typename T, typename Value = T> PM_INLINE void name(__Global<T> dst, int64_t size, Value value = 0) { \
         pm::call("ac." #python, dst, size, pm::operand<T>(value));                                                  \
     }
-PM_FILL(Fill, fill) PM_FILL(InitGlobalMemory, init_global_memory) PM_FILL(InitOutput, init_output)
+PM_FILL(InitOutput, init_output)
+#ifndef PM_VENDOR_LIBRARY  // These two belong to the high-level library.
+PM_FILL(Fill, fill) PM_FILL(InitGlobalMemory, init_global_memory)
+#endif
 }
