@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from perfmodel.cli.streams import guarded_streams
-from perfmodel.cpp.programs import SOURCE_SUFFIXES
 from perfmodel.engine.host_memory import memory_shortage
 from perfmodel.engine.interrupts import stops_as_interrupts
 from perfmodel.model.errors import InputError, KernelError, fault, unknown_name
+from perfmodel.model.source_files import SOURCE_SUFFIXES
 
 FINE, FAULT, BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 0, 1, 2, 3, 130
 _SIGNALLED = 128

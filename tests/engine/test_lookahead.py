@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from checks.support import Event, ramp, scratch, sync
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import perfmodel as pm
@@ -72,6 +72,7 @@ def outcome(x, in_place, *args, **options):
 
 
 @settings(max_examples=150)
+@example(uses=("scale", "scale"), rows=1, cores=2, in_place=False, data=False, seed=0)
 @given(
     uses=st.lists(st.sampled_from(USES), max_size=3).map(tuple),
     rows=st.integers(1, 30),

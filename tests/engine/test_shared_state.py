@@ -2,6 +2,8 @@
 
 import enum
 import functools
+import subprocess
+import sys
 import threading
 import time
 from dataclasses import dataclass
@@ -229,6 +231,22 @@ def test_an_endless_loop_is_stopped_by_time_in_any_thread(kernel, lockstep, monk
     thread.start()
     thread.join(60)
     assert [(finding.kind, finding.locations[0].rpartition(":")[0]) for finding in found] == [("runaway", __file__)]
+
+
+def test_a_stopped_loop_leaves_python_fit_for_a_debugger():
+    script = """
+import sys, perfmodel as pm
+from perfmodel.engine.record import watchdog
+watchdog._FEWEST_IDLE_SECONDS = watchdog._SECONDS = 0.1
+def kernel():
+    while True: pass
+try:
+    pm.launch(kernel)
+except pm.KernelError:
+    sys.settrace(lambda *event: None)
+    print((lambda: "traced")())
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60) == "traced\n"
 
 
 def test_a_core_that_polls_lets_the_others_run():

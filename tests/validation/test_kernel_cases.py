@@ -95,7 +95,7 @@ def test_a_call_that_takes_repeats_covers_all_its_elements():
 _CALLS = "Sub Ln Adds Cast Duplicate ReduceSum ReduceMin MulAddDst Axpy BlockReduceMax Compare Select Gather DataCopy"
 
 
-@pytest.mark.parametrize("name", _CALLS.split())
+@pytest.mark.parametrize("name", [*_CALLS.split(), "Log", "Log2", "Log10", "Gelu", "Silu", "Sigmoid", "Tanh"])
 @pytest.mark.parametrize("dtype", ["f16", "f32"])
 def test_library_calls_take_longer_on_more_elements(name, dtype):
     short, long = (outcome(add_case(compute=[{"ub_op": name, "elems": n, "t": dtype}])) for n in (64, 4096))

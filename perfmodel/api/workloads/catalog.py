@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from perfmodel.api.workloads.definition import Workload
 from perfmodel.api.workloads.neighbours import Neighbours
-from perfmodel.cpp.programs import SOURCE_SUFFIXES
 from perfmodel.model.errors import InputError, unknown_name
+from perfmodel.model.source_files import SOURCE_SUFFIXES
 
 if TYPE_CHECKING:
     from perfmodel.api.operators.workload import OperatorWorkload

@@ -12,10 +12,10 @@ from typing import Any
 
 from perfmodel.cpp.operators.cmake import CMakeCommand
 from perfmodel.cpp.operators.options import KernelOptions
-from perfmodel.cpp.programs import SOURCE_SUFFIXES
 from perfmodel.cpp.programs.cmake_script import CMakeScript
 from perfmodel.cpp.source.request import KernelSource, PathLike
 from perfmodel.model.device import Device
+from perfmodel.model.source_files import SOURCE_SUFFIXES
 
 _MOST_FOLDERS_UP = 6
 _RESERVED_UB = {

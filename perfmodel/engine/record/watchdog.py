@@ -79,16 +79,17 @@ class _Watchdog(threading.Thread):
         with self.lock:
             if not self.ended.is_set():
                 self.complaint = self.complaint or complaint
-                _raise_in(self._watched, _Endless)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self._watched), ctypes.py_object(_Endless))
+
+    def end(self) -> None:
+        """An exception that is still on its way arrives in here. Withdrawing it would hang a traced Python 3.11."""
+        with self.lock:
+            self.ended.set()
+        self.join()
 
 
 def _is_kernels_own_wait(frame: FrameType) -> bool:
     return is_users_frame(frame) and not any(each.f_trace for each, _ in traceback.walk_stack(frame))
-
-
-def _raise_in(thread: int, exception: type[BaseException] | None) -> None:
-    """None withdraws an exception that the thread has not met yet."""
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), exception and ctypes.py_object(exception))
 
 
 @contextmanager
@@ -100,12 +101,9 @@ def endless_loops_stopped(max_commands: int) -> Iterator[Heartbeat]:
         try:
             yield progress
         finally:
-            with watchdog.lock:
-                watchdog.ended.set()
-                if watchdog.complaint:
-                    _raise_in(threading.get_ident(), None)
-            watchdog.join()
+            watchdog.end()
     except _Endless as error:
+        watchdog.end()  # in case the exception cut the first attempt short
         frames = [(frame, line) for frame, line in traceback.walk_tb(error.__traceback__) if is_users_frame(frame)]
         message = f"the kernel {watchdog.complaint}. If it is meant to, raise max_commands, which raises this limit too"
         raise fault("runaway", message, location(*frames[-1]) if frames else progress.suspended_at) from None

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from perfmodel import ascendc as ac
+from perfmodel.ascendc.tensor_ops import choices
 from perfmodel.engine.record.core import Setup
 from perfmodel.engine.record.kernels import record
 from perfmodel.engine.replay.global_memory import GlobalMemory
@@ -152,4 +153,5 @@ def _library_call(step: Case, tile: TileOperands, device: Device) -> list[Comman
 
 def _tensor_calls() -> dict[str, Any]:
     members = inspect.getmembers(ac, inspect.isfunction)
-    return {name: call for name, call in members if ".tensor_ops." in call.__module__}
+    calls = {name: call for name, call in members if re.search(r"\.(tensor_ops|library)\.", call.__module__)}
+    return calls | {"compare": choices.compare, "select": choices.select}  # their forms with a tensor of bits
