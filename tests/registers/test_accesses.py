@@ -209,6 +209,16 @@ def test_gather_and_scatter(rng, size, index_size):
     assert_same(memory, expected)
 
 
+def test_the_base_of_a_gather_may_be_inside_a_block():
+    source, out, places = np.arange(128, dtype=np.int32), np.zeros(64, np.int32), np.arange(64, dtype=np.uint32)[::-1]
+
+    def body(out, source, index):
+        store_whole(out, result_of(reg.gather, "i32", source + 3, loaded(index), reg.create_mask("i32")))
+
+    launch(body, [out, source, places.copy()], outputs=[0])
+    assert_same(out, source[3 + places])
+
+
 def test_gather_blocks(rng):
     source, out, blocks = random_bytes(rng, 40, 32), np.zeros((8, 32), np.uint8), rng.integers(0, 40, 64)
     blocks[0], blocks[3], mask = 39, 99999, np.arange(256) != 12

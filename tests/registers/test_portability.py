@@ -112,6 +112,8 @@ def variants(name):
     if name in ("load", "store"):
         twice = {"deinterleave": "vv=#", "interleave": "=vv#"}
         return [instruction(name, "f32", None, mode, 4, twice.get(mode)) for mode in {"load": LOADS}.get(name, STORES)]
+    if name == "transpose_blocks":
+        return [instruction(name, dtype) for dtype in ("u8", "u16", "u32")]
     if name in _TYPES:
         return [instruction(name, *_TYPES[name])]
     if TABLE[name].tags is None or name.startswith("mask") or not types:

@@ -107,6 +107,7 @@ def test_library_calls_take_longer_on_more_elements(name, dtype):
     [
         ({"compute": [{"ub_op": "Addd", "elems": 8}]}, "Did you mean 'add'"),
         ({"compute": [{"ub_op": "Exp", "elems": 8, "t": "i32"}]}, "ub_op Exp on i32"),
+        ({"compute": [{"ub_op": "MrgSort", "elems": 8}]}, "ub_op MrgSort on"),
         ({"cores": 65}, "cores is 65"),
         ({"tiles": 1e12}, "over the limit"),
         ({"prefetch": 2}, "prefetch"),

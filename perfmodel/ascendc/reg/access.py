@@ -164,8 +164,8 @@ def _indexed(name: str, base: Address, data: RegTensor, index: RegTensor, mask: 
     if not fits or dtype.size not in (element.size, max(element.size, 2)):
         raise unsupported(f"reg.{name} between {element} in UB and {dtype} lanes cannot take {index_type} indices")
     dst, src = ((data,), (index,)) if name == "gather" else ((), (data, index))
-    # The vendor's docs ask a scatter's base to start a block too, but its own PhiloxRandom scatters from any element.
-    place = take(name, base, BLOCK_BYTES if name == "gather" else element.size)
+    # The vendor's docs ask the base to start a block, but its own library and operators start from any element.
+    place = take(name, base, element.size)
     emit_access(name, dst, src, mask, place, "indexed", element.size, index_type=index_type)
 
 

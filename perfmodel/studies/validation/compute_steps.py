@@ -13,11 +13,12 @@ from perfmodel import ascendc as ac
 from perfmodel.ascendc.tensor_ops import choices
 from perfmodel.engine.record.core import Setup
 from perfmodel.engine.record.kernels import record
+from perfmodel.engine.record.recording import Stopped
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.engine.timing.vector_unit import ADDRESS_PERIOD
 from perfmodel.model.device import Device
 from perfmodel.model.dtypes import DType, as_dtype
-from perfmodel.model.errors import InputError, KernelError, unknown_name
+from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.model.pipes import S, V
 from perfmodel.model.program import Call, Command, ScalarAccess, SetFlag, WaitFlag
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES, steps_of
@@ -146,8 +147,9 @@ def _library_call(step: Case, tile: TileOperands, device: Device) -> list[Comman
     roomy = replace(device, chip=replace(device.chip, ub_bytes=(len(_TENSOR_PARAMETERS) + 1) * pitch))
     try:
         recording = record(kernel, (), Setup(device=roomy, cores=1), GlobalMemory([], has_data=False))
-    except (KernelError, TypeError, AttributeError) as error:
-        raise InputError(f"ub_op {spelled} on {types}: {str(error).splitlines()[0]}") from None
+    except Stopped as stop:
+        cause = str(stop.recording.exception or stop).splitlines()[0]
+        raise InputError(f"ub_op {spelled} on {types}: {cause}") from None
     return recording.programs[0].commands
 
 
