@@ -18,7 +18,7 @@ CHECKOUT = {
         namespace AscendC {
         #define CALL(name) template <typename T> void name(const LocalTensor<T>& y, const LocalTensor<T>& x, int n)
         CALL(Sin) { ScaleBy(y, x, SINE_FACTOR); }
-        CALL(Floor) { ScaleBy(y, x, 5); }
+        CALL(Floor) { int unread = 1 / (n - 64); ScaleBy(y, x, 5); }
         CALL(Ceil) { NeverDeclared(y); }
         CALL(Cos) { NeverDeclared(y); }
         template <typename T> void Fill(GlobalTensor<T>& y, const uint64_t size, const T value) {}

@@ -167,6 +167,10 @@ struct AscendCUtils {
     template <typename T> PM_INLINE static void SetMaskNorm() { AscendC::SetMaskNorm(); }
     template <bool sets = true> PM_INLINE static void ResetMask() { if constexpr (sets) AscendC::ResetMask(); }
     PM_INLINE static void SetOverflow(uint64_t value) { SetCtrlSpr<48, 48>(value == 1); }
+    template <typename T> PM_INLINE static __ubuf__ T* GetTemporaryBufferAddr(int64_t address, int64_t) {
+        return (__ubuf__ T*)address;
+    }
+    template <typename T> PM_INLINE static void FreeTemporaryBuffer(__ubuf__ T*) {}
     static constexpr int32_t GetBitSize(int32_t bytes) { return 8 * bytes; }
     static constexpr int32_t GetC0Size() { return ONE_BLK_SIZE; }
     static constexpr int32_t GetC0Count(int32_t elementBytes) { return ONE_BLK_SIZE / elementBytes; }

@@ -8,6 +8,7 @@ from functools import reduce
 from perfmodel.cpp.ir.parser import BINARY, CASTS, LlvmInstruction
 from perfmodel.cpp.ir.types import Type
 from perfmodel.cpp.lowering.casts import convert, element_of, is_repacking, rounded, widened
+from perfmodel.cpp.lowering.sites import is_vendors
 from perfmodel.cpp.lowering.writer import FunctionWriter, ShadowedScalar
 from perfmodel.cpp.protocol import Mark
 
@@ -49,7 +50,9 @@ def _one_if(code: FunctionWriter, condition: str, value: ShadowedScalar) -> str:
 
 def _quotient(code: FunctionWriter, opcode: str, of: Type, a: ShadowedScalar, b: ShadowedScalar) -> str:
     is_zero = code.emit(f"icmp eq {b}, 0")
-    code.support("check_divisor", code.site(), code.resized(is_zero, 1, 64), b.shadow)
+    # The vendor's softmax calls work out a tiling that the 950 never reads, and divide by zero on the way.
+    if not (code.location and is_vendors(code.unit.info.frames(code.location)[0])):
+        code.support("check_divisor", code.site(), code.resized(is_zero, 1, 64), b.shadow)
     divisor, signed = ShadowedScalar(b.type, _one_if(code, is_zero, b)), opcode[0] == "s"
     if of.bits > 64:
         # LLVM calls a library for 128 bits, and writes wider divisions out.
