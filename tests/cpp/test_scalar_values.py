@@ -35,3 +35,13 @@ def test_vector_types_and_strings_work(tmp_path):
         char text[] = "abc"; text[n - 3] = 0; out[1] = __builtin_strlen(text);
         out[2] = __builtin_strcmp(text, "ab"); out[3] = __builtin_memcmp(text, "abc", n - 2) < 0;"""
     assert outputs(scalar_kernel(tmp_path, body, before), 4, 5)[0].tolist() == [19, 2, 0, 1]
+
+
+@pytest.mark.parametrize("name", ["pow", "floor", "sqrt"])
+def test_a_kernel_may_have_the_name_of_a_maths_function(tmp_path, name):
+    body = "out[0] = (int64_t)pow(2.0f, 3.0f) + (int64_t)std::sqrt(16.0f);"
+    path = tmp_path / "kernel.cpp"
+    path.write_text(
+        f'#include "kernel_operator.h"\nextern "C" __global__ void {name}(__gm__ int64_t* out) {{ {body} }}'
+    )
+    assert outputs(pm.load_source(path, entry=name), 1)[0].tolist() == [12]

@@ -83,7 +83,7 @@ def test_comparing_and_selecting(dtype, form, mode):
 
 
 def test_a_scalar_that_the_call_itself_overwrites_is_a_race():
-    refused("race", "", lambda t: ac.muls(t, t, t[1], 256), np.ones(256, np.float32))
+    refused("race", "muls", lambda t: ac.muls(t, t, t[1], 256), np.ones(256, np.float32))
     on_ub(lambda t: ac.muls(t, t, t[255], 248), values := np.full(256, 3, np.float32))
     assert values.tolist() == [9] * 248 + [3] * 8
 

@@ -34,9 +34,11 @@ using uint = unsigned;
 using ushort = unsigned short;
 using ulong = unsigned long;
 
-#define PM_FROM_MATHS(name) using std::__math::name; namespace std { using ::name; }
+// These stand in a namespace of their own, so that `::pow` names a kernel that is called pow and nothing else.
+#define PM_FROM_MATHS(name) namespace __pm_maths { using std::__math::name; } namespace std { using __math::name; }
 PM_EACH(PM_FROM_MATHS, fabs, sqrt, floor, ceil, trunc, rint, round, exp, log, log2, pow, fmod, fmax, fmin, isnan, isinf,
         isfinite, signbit)
+using namespace __pm_maths;
 
 // The compiler's own take any numbers. A standard header's are more specific, and so win where both fit.
 #define PM_IF_NUMBERS(...) std::enable_if_t<(__VA_ARGS__), int> = 0

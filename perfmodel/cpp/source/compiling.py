@@ -35,7 +35,8 @@ def compile_snapshot(
     """
     fixing = "" if key is None else f"#undef TILING_KEY_VAR\n#define TILING_KEY_VAR {key}UL\n"
     has_arguments = snapshot.entry and ("<" in snapshot.entry or _short(snapshot.entry) not in snapshot.templates)
-    naming = f'extern "C" {{ auto {ENTRY_POINTER} = &{snapshot.entry}; }}' if has_arguments else ""
+    entry = (snapshot.entry or "").removeprefix("::")
+    naming = f'extern "C" {{ auto {ENTRY_POINTER} = &::{entry}; }}' if has_arguments else ""
     may_infer, earlier_errors = snapshot.source.prelude is None, ""
     for rounds_left in reversed(range(_MOST_ROUNDS)):
         try:

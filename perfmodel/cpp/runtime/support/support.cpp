@@ -112,6 +112,17 @@ EXPORT void pm_free_launch(Launch* launch) {
     free(launch);
 }
 
+static Core* first_with_same_log(Launch* launch, Word* indices, Word position) {
+    Core* core = launch->cores[indices[position]];
+    for (Word earlier = 0; earlier < position; earlier++) {
+        Core* other = launch->cores[indices[earlier]];
+        if (other->words[CoreWord::LIKE] == other->index && other->log.size == core->log.size &&
+            same(other->log.items, core->log.items, core->log.size))
+            return other;
+    }
+    return core;
+}
+
 // Runs each of `count` cores, from position `first`, until it stops. Returns the position of one that is only busy, to
 // be given as `first` again. Otherwise returns `count` plus the number of different logs.
 EXPORT Word pm_run_round(Launch* launch, Word* indices, Word count, Word first) {
@@ -125,19 +136,15 @@ EXPORT Word pm_run_round(Launch* launch, Word* indices, Word count, Word first) 
         core->words[CoreWord::VARYING] = (Word)core->varying.items;
         core->words[CoreWord::VARYING_LENGTH] = core->varying.size;
         if (core->is_busy) return position;
+        Core* like = first_with_same_log(launch, indices, position);
+        core->words[CoreWord::LIKE] = like->index;
+        core->words[CoreWord::LOG] = (Word)like->log.items;
+        // A log that repeats another is not read. The next core writes over it, since fresh memory is slow.
+        if (like != core && position + 1 < count) core->log.swap(launch->cores[indices[position + 1]]->log);
     }
     Word different = 0;
-    for (Word position = 0; position < count; position++) {
-        Core *core = launch->cores[indices[position]], *like = core;
-        for (Word earlier = 0; earlier < position && like == core; earlier++) {
-            Core* other = launch->cores[indices[earlier]];
-            if (other->words[CoreWord::LIKE] == other->index && other->log.size == core->log.size &&
-                same(other->log.items, core->log.items, core->log.size))
-                like = other;
-        }
-        core->words[CoreWord::LIKE] = like->index;
-        different += like == core;
-    }
+    for (Word position = 0; position < count; position++)
+        different += launch->cores[indices[position]]->words[CoreWord::LIKE] == indices[position];
     return count + different;
 }
 

@@ -45,6 +45,14 @@ template <typename T> struct List {
         return items + size - count;
     }
     void release() { free(items), items = nullptr, size = capacity = 0; }
+    // Exchanges the memory of two lists whose items are no longer needed.
+    void swap(List& other) {
+        T* own_items = items;
+        Word own_capacity = capacity;
+        items = other.items, capacity = other.capacity;
+        other.items = own_items, other.capacity = own_capacity;
+        size = other.size = 0;
+    }
     void add(const T& item) { *extend(1) = item; }
     void add(const T* first, Word count) { __builtin_memcpy(extend(count), first, count * sizeof(T)); }
 
