@@ -2,6 +2,7 @@
 
 An entry is the folder `KEY-CONTENT`. KEY stands for what is known before a build, such as its command, and CONTENT for
 the files that the build turned out to read. An entry appears by one rename, so other processes never see half of it.
+Entries are spread over folders by the start of their key, so that finding one stays quick among many thousands.
 """
 
 from __future__ import annotations
@@ -20,13 +21,14 @@ from pathlib import Path
 from perfmodel.model.errors import InputError
 
 FOLDER_VARIABLE = "PERFMODEL_CACHE"
-SIZE_LIMIT = 2 << 30
+SIZE_LIMIT = 5 << 30
 """Past this many bytes, the entries that have gone unused for longest are removed."""
 
 _FORMAT = "compiled-1"
 _MANIFEST = "made-from.json"
 _SECONDS_IN_USE = 600
 """An entry that was handed out this recently is never removed, since another process may be about to read it."""
+_SECONDS_BETWEEN_TRIMS = 300
 _INCLUDE = re.compile(rb'(?:#\s*(?:include|include_next|import)|__has_include\w*\s*\()\s*["<]([^">\n]+)[">]')
 
 Build = Callable[[Path], Iterable[str | os.PathLike[str]] | None]
@@ -53,14 +55,16 @@ def cached(key: object, build: Build) -> Path:
     which is renamed afterwards. It returns the paths that the result depends on: those that it read, and those that it
     would have read if they existed. Processes that want the same key wait for one build.
     """
-    folder, name = cache_folder(), _digest(json.dumps(key, default=os.fspath, sort_keys=True).encode())
+    name = _digest(json.dumps(key, default=os.fspath, sort_keys=True).encode())
+    folder = cache_folder() / name[:2]
     if entry := _fresh_entry(folder, name):
         return entry
     from filelock import FileLock
 
+    folder.mkdir(exist_ok=True)
     with FileLock(folder / f"{name}.lock"):
         entry = _fresh_entry(folder, name) or _new_entry(folder, name, build)
-    _trim(folder)
+    _trim(folder.parent)
     return entry
 
 
@@ -143,12 +147,15 @@ def _changed_since(path: str, nanoseconds: int) -> bool:
 
 def _trim(folder: Path) -> None:
     """Brings the cache under its limit. Another process may be doing the same, so any file may vanish meanwhile."""
+    stamp = folder / "last-trimmed"
+    if stamp.exists() and abs(time.time() - stamp.stat().st_mtime) < _SECONDS_BETWEEN_TRIMS:
+        return
+    stamp.touch()
     entries = []
-    for entry in os.scandir(folder):
+    for entry in folder.glob("??/*-*"):
         with contextlib.suppress(OSError):
-            if entry.is_dir():
-                size = sum(file.stat().st_size for file in os.scandir(entry))
-                entries.append((entry.stat().st_mtime, size, entry.path))
+            size = sum(file.stat().st_size for file in os.scandir(entry))
+            entries.append((entry.stat().st_mtime, size, str(entry)))
     excess = sum(size for _, size, _ in entries) - SIZE_LIMIT
     for last_used, size, path in sorted(entries):
         if excess <= 0 or time.time() - last_used < _SECONDS_IN_USE:

@@ -85,6 +85,7 @@ def test_the_longest_unused_entries_go_past_the_size_limit(monkeypatch):
         (folder / "data").write_bytes(bytes(1000))
 
     monkeypatch.setattr(cache, "SIZE_LIMIT", 2500)
+    monkeypatch.setattr(cache, "_SECONDS_BETWEEN_TRIMS", 0)
     oldest, older = cache.cached(1, build), cache.cached(2, build)
     os.utime(oldest, (1, 1))
     os.utime(older, (2, 2))
