@@ -16,7 +16,7 @@ from perfmodel.engine.pipeline import run_stages
 from perfmodel.engine.record.core import MOST_COMMANDS, Setup
 from perfmodel.engine.timing.l2 import L2Contents
 from perfmodel.engine.timing.memory_system import L2_STARTS, L2Start
-from perfmodel.engine.timing.simulation import Conditions
+from perfmodel.engine.timing.simulation import CODE_STARTS, CodeStart, Conditions
 from perfmodel.model.device import DEFAULT_DEVICE, Device, load_device
 from perfmodel.model.dtypes import Array, as_dtype, complex64
 from perfmodel.model.errors import InputError, unknown_name
@@ -32,6 +32,8 @@ class Options:
     data: bool = True
     """False gives checks and timing without moving any tensor."""
     l2_start: L2Start = "streaming"
+    code_start: CodeStart = "cold"
+    """Whether the kernel's code is in the cores' caches. On a first launch it never is."""
     first_launch: bool = False
     auto_sync: bool = True
     """The compiler's automatic synchronisation of scalar accesses to UB."""
@@ -48,6 +50,8 @@ class Options:
         object.__setattr__(self, "device", load_device(self.device))
         if self.l2_start not in L2_STARTS:
             raise unknown_name("l2_start", self.l2_start, L2_STARTS)
+        if self.code_start not in CODE_STARTS:
+            raise unknown_name("code_start", self.code_start, CODE_STARTS)
         for name in (field.name for field in fields(self) if type(field.default) is bool):
             if getattr(self, name) not in (True, False):
                 raise InputError(f"{name} must be true or false, not {getattr(self, name)!r}")
@@ -153,7 +157,12 @@ def execute(
         asc_reserved_ubuf=options.asc_reserved_ubuf,
         vf_stack_reserved_ubuf=options.vf_stack_reserved_ubuf,
     )
-    conditions = Conditions(l2_start=options.l2_start, first_launch=options.first_launch, l2_contents=l2_contents)
+    conditions = Conditions(
+        l2_start=options.l2_start,
+        code_start="cold" if options.first_launch else options.code_start,
+        first_launch=options.first_launch,
+        l2_contents=l2_contents,
+    )
     timeline, accesses, findings, left_lockstep = run_stages(
         kernel, args, arrays, setup, conditions, has_data=options.data
     )

@@ -51,6 +51,8 @@ class DeviceState:
         self._free_address = 0
         self._l2: L2Contents | None = None
         self._kernels_run: set[Callable[..., Any]] = set()
+        self._cached_code: tuple[Callable[..., Any], int] | None = None
+        """The kernel and tiling key of the last launch, whose code is still in the cores' caches."""
 
     def allocate(self, size: int, *, is_defined: bool) -> GmBlock:
         block = GmBlock(self._free_address, size, one_range(0, 0 if is_defined else size))
@@ -75,8 +77,11 @@ class DeviceState:
         """As `launching.execute`, for arrays that their blocks have placed."""
         is_first = self.options.first_launch and kernel not in self._kernels_run
         options = replace(self.options, first_launch=is_first)
+        if self._cached_code == (kernel, tiling_key):
+            options = replace(options, code_start="warm")
         run = execute(kernel, args, list(blocks), shape, tiling_key, options, l2_contents=self._l2)
         self._kernels_run.add(kernel)
+        self._cached_code = kernel, tiling_key
         self._l2 = contents_after(run.accesses, options.device.memory, self._l2)
         stored_to = set(np.unique(run.accesses.array[run.accesses.writes]).tolist())
         for array, block in blocks.items():
@@ -89,7 +94,8 @@ class DeviceState:
 class LaunchSequence:
     """Launches on one device, each of which finds L2 and global memory as the one before left them.
 
-    The keywords are those of `launch`. `l2_start` says what L2 holds before the first launch.
+    The keywords are those of `launch`. `l2_start` says what L2 holds before the first launch. `code_start` applies
+    to each launch that does not repeat the kernel of the one before.
     """
 
     def __init__(self, **options: Any) -> None:

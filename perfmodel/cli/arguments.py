@@ -24,7 +24,8 @@ def add_option_arguments(parser: argparse.ArgumentParser) -> None:
     add_sources_argument(parser)
     parser.add_argument("--device", help="950pr (the default), 950dt, l300 or FILE.toml")
     parser.add_argument("--l2-start", help="what L2 holds at the start: streaming (the default), empty or inputs")
-    parser.add_argument("--first-launch", action="store_true", default=None, help="code and arguments are cold")
+    parser.add_argument("--code-start", help="the kernel's code in the cores' caches: cold (the default) or warm")
+    parser.add_argument("--first-launch", action="store_true", default=None, help="the first launch of a process")
     parser.add_argument(
         "--no-auto-sync",
         dest="auto_sync",
@@ -65,7 +66,8 @@ def given_parameters(arguments: argparse.Namespace) -> dict[str, str]:
 
 
 def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = ("sources", "device", "l2_start", "first_launch", "auto_sync", "lockstep", "max_commands", *_RESERVED_UB)
+    start = ("l2_start", "code_start", "first_launch")
+    names = ("sources", "device", *start, "auto_sync", "lockstep", "max_commands", *_RESERVED_UB)
     return {name: getattr(arguments, name) for name in names if getattr(arguments, name) is not None}
 
 

@@ -67,6 +67,15 @@ def test_a_new_array_is_not_taken_for_one_that_is_gone():
         assert sequence.launch(move, np.ones(SIZE, np.float32), y, cores=CORES).usage.hbm_bytes == y.nbytes
 
 
+@pytest.mark.parametrize(
+    ("start", "expected"), [("cold", ["cold", "warm", "cold", "cold"]), ("warm", ["warm", "warm", "warm", "warm"])]
+)
+def test_code_is_warm_when_a_launch_repeats_the_one_before(start, expected):
+    (x, y), sequence = tensors(2), pm.LaunchSequence(code_start=start)
+    runs = [sequence.launch(move, x, y, cores=CORES, tiling_key=key) for key in (0, 0, 1, 0)]
+    assert [run.to_dict()["code_start"] for run in runs] == expected
+
+
 def test_only_a_kernels_first_launch_is_cold():
     (x, y), sequence = tensors(2), pm.LaunchSequence(first_launch=True)
     runs = [sequence.launch(move, x, y, cores=CORES) for _ in range(2)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal, get_args
 
 from perfmodel.engine.timing.groups import groups_of, least_copy_cycles, wave_starts
 from perfmodel.engine.timing.l2 import L2Contents, L2Start, Traffic, traffic_of
@@ -19,12 +20,17 @@ from perfmodel.model.program import Call, Order, Program
 from perfmodel.model.timeline import Schedule, Timeline
 from perfmodel.model.vector.trace import Binding
 
+CodeStart = Literal["cold", "warm"]
+CODE_STARTS: tuple[CodeStart, ...] = get_args(CodeStart)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Conditions:
     """The state of the chip when the task starts."""
 
     l2_start: L2Start = "streaming"
+    code_start: CodeStart = "cold"
+    """Whether the kernel's code is in the cores' caches."""
     first_launch: bool = False
     l2_contents: L2Contents | None = field(default=None, compare=False, repr=False)
     """What earlier launches of a sequence left. `l2_start` then describes the time before them."""
