@@ -12,12 +12,12 @@ from statistics import fmean
 from tqdm import tqdm
 
 from perfmodel.cli import FINE
-from perfmodel.cli.validate import add_case_arguments
+from perfmodel.cli.validate import add_case_arguments, chosen_cases
 from perfmodel.model.device import Device, load_device
 from perfmodel.model.device.loading import FORMAT
 from perfmodel.model.errors import InputError
 from perfmodel.report.views.folder import write_whole
-from perfmodel.studies.validation.case_files import CaseFile, read_cases
+from perfmodel.studies.validation.case_files import CaseFile
 from perfmodel.studies.validation.fitting import Fit, Fitter, Values
 
 
@@ -32,7 +32,7 @@ def main(arguments: argparse.Namespace) -> int:
     out: Path | None = arguments.out
     if out and (out.exists() or out.suffix != ".toml" or not out.parent.is_dir()):
         raise InputError(f"--out must name a new .toml file in a folder that exists, not {out}")
-    file, device = read_cases(arguments.cases), load_device(arguments.device) if arguments.device else None
+    file, device = chosen_cases(arguments), load_device(arguments.device) if arguments.device else None
     keys = None if arguments.figures is None else [key.strip() for key in arguments.figures.split(",")]
     with tqdm(desc="runs of all cases", disable=None, leave=False) as progress:
         fitter = Fitter(file, device, keys, progress.update)

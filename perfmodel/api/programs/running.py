@@ -19,7 +19,7 @@ from perfmodel.api.sequences import DeviceState
 from perfmodel.cpp.host.crashes import lines_of_frames
 from perfmodel.cpp.programs.building import build_program
 from perfmodel.cpp.programs.process import ProgramProcess
-from perfmodel.cpp.programs.settings import program_settings
+from perfmodel.cpp.programs.settings import ProgramSettings, program_settings
 from perfmodel.cpp.source.request import PathLike
 from perfmodel.model.errors import Finding, InputError, KernelError
 from perfmodel.model.whole_numbers import whole_number
@@ -54,14 +54,27 @@ def run_program(
     if working_folder is not None and not os.path.isdir(working_folder):
         raise InputError(f"the working folder {working_folder} does not exist")
     settings = program_settings(path, given.device, include_dirs, defines, sources, options)
+    state = DeviceState(Options.of(settings.options | options))
+    return run_built(settings, state, args, Path(working_folder or "."), time_limit, echo, os.fspath(path)).checked()
+
+
+def run_built(
+    settings: ProgramSettings,
+    state: DeviceState,
+    args: Sequence[object],
+    folder: Path,
+    time_limit: int,
+    echo: TextIO | None,
+    name: str = "",
+) -> ProgramRun:
+    """The result with all its findings, faults included. `state` carries out the launches."""
     executable, output = build_program(settings), _Transcript(echo)
     process = ProgramProcess(executable, whole_number("time_limit", time_limit), output.write)
-    state, folder = DeviceState(Options.of(settings.options | options)), Path(working_folder or ".")
-    findings = list(_missing_data(Path(settings.sources[0].path), folder))
+    findings, device = list(_missing_data(settings, folder)), state.options.device
     with closing(DeviceMemory(state)) as memory, redirect_stdout(output):
         calls, launches = MemoryCalls(memory, state), Launches(settings.sources, memory, state)
         try:
-            with process.started(list(map(str, args)), folder, settings.copied_files, given.device, memory.file):
+            with process.started(list(map(str, args)), folder, settings.copied_files, device, memory.file):
                 for request, frame, *words in process.requests():
                     process.answer(*_answer(request, frame, words, calls, launches))
         except KernelError as error:
@@ -71,7 +84,7 @@ def run_program(
     findings += [*_with_lines(calls, executable), *ending]
     findings.sort(key=lambda finding: finding.severity != "fault")
     stopped = (launches.stopped, ending) if launches.stopped else None
-    return ProgramRun(os.fspath(path), launches.runs, output.getvalue(), exit_status, findings, stopped).checked()
+    return ProgramRun(name, launches.runs, output.getvalue(), exit_status, findings, stopped)
 
 
 class _Transcript(io.StringIO):
@@ -118,9 +131,9 @@ def _with_lines(calls: MemoryCalls, executable: Path) -> Iterator[Finding]:
         yield replace(finding, locations=tuple(dict.fromkeys(lines[f] for f in frames if f in lines)), count=count)
 
 
-def _missing_data(main: Path, folder: Path) -> Iterator[Finding]:
+def _missing_data(settings: ProgramSettings, folder: Path) -> Iterator[Finding]:
     """Samples read files that a script beside them makes, and most go on without them."""
-    scripts = [script for home in (main.parent / "scripts", main.parent) for script in home.glob("gen_data*.py")]
-    if scripts and b"input/" in main.read_bytes() and not (folder / "input").is_dir():
-        message = f"the program reads files in input/, which its working folder lacks; run {scripts[0]} there first"
+    main, script = Path(settings.sources[0].path), " ".join(settings.data_script)
+    if script and b"input/" in main.read_bytes() and not (folder / "input").is_dir():
+        message = f"the program reads files in input/, which its working folder lacks; run {script} there first"
         yield Finding("missing_input", message, severity="warning")

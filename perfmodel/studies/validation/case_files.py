@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 import json
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
-from perfmodel.model.device import DEFAULT_DEVICE, Device, device_names, load_device
+from perfmodel.cpp.source.request import PathLike
+from perfmodel.model.device import DEFAULT_DEVICE, Device, load_device
 from perfmodel.model.errors import InputError, unknown_name
-from perfmodel.model.whole_numbers import whole_number
 from perfmodel.studies.validation import vector_cases
-from perfmodel.studies.validation.fields import Case, amount, choice, given, is_amount, objects, text
-from perfmodel.studies.validation.kernel_cases import SPANS, KernelCase, Prediction
+from perfmodel.studies.validation.case_devices import device_called
+from perfmodel.studies.validation.checkouts import Checkouts
+from perfmodel.studies.validation.fields import Case, choice, given, is_amount, objects, text
+from perfmodel.studies.validation.kernel_cases import SPANS, KernelCase
+from perfmodel.studies.validation.operator_cases import SourceRunner, scored_figure
+from perfmodel.studies.validation.recorded_launch import Prediction
 
-SCHEMAS = {"vf_cases/1": "vector", "kernel_cases/1": "kernel"}
+SCHEMAS = {"vf_cases/1": "vector", "kernel_cases/1": "kernel", "operator_cases/1": "operator"}
 MOST_BYTES = 64 << 20
-MOST_CORES = 1024
 
 Predictor = Callable[[Device], Prediction]
 
@@ -26,55 +32,63 @@ Predictor = Callable[[Device], Prediction]
 @dataclass(frozen=True)
 class CaseFile:
     kind: str
-    """`vector` or `kernel`."""
+    """`vector`, `kernel` or `operator`."""
     cases: list[Case]
     devices: Case = field(default_factory=dict)
     """The file's own descriptions of the devices that its cases name."""
+    sources: Sequence[PathLike] = ()
+    """Where the code of an `operator` file's cases is."""
 
     @property
     def unit(self) -> str:
         return "cycles" if self.kind == "vector" else "us"
 
+    def unit_of(self, case: Case) -> str:
+        return "cycles" if self.kind == "operator" and scored_figure(case) == "vf_cycles" else self.unit
+
     def device_of(self, case: Case, chosen: Device | None) -> Device:
         """The one chosen, or else the one that the case names."""
         if chosen is not None:
             return chosen
-        key = text(given(case, "device", DEFAULT_DEVICE), "device")
-        name = DEFAULT_DEVICE if key == "950" else key.lower()  # A bare 950 does not state its variant.
-        if name in device_names():
-            return load_device(name)
-        if isinstance(described := self.devices.get(key), Mapping):
-            return _variant(key, described)
-        raise InputError(f"{unknown_name('device', key, device_names())}; or give a file with --device")
+        name = text(given(case, "device", DEFAULT_DEVICE), "device")
+        if name not in self._devices:
+            self._devices[name] = device_called(name, self.devices)
+        return self._devices[name]
+
+    @cached_property
+    def _devices(self) -> dict[str, Device]:
+        return {}
+
+    @cached_property
+    def runner(self) -> SourceRunner:
+        return SourceRunner(Checkouts(self.sources))
 
     def predictor(self, case: Case, device: Device) -> Predictor:
+        if self.kind == "operator":
+            return self.runner.recorded(case, device).predict
         if self.kind == "kernel":
             return KernelCase(case, device).predict
         return lambda device: Prediction(vector_cases.predict(case, device), {})
 
     def measured(self, case: Case) -> float | None:
-        value = case.get("cycles") if self.kind == "vector" else _scored_figure(case)
+        if self.kind == "operator":
+            value = _figures(case).get(scored_figure(case))
+        else:
+            value = case.get("cycles") if self.kind == "vector" else _scored_figure(case)
         return float(value) if value and is_amount(value) else None
 
     def measured_pipes(self, case: Case) -> dict[str, float]:
         names = [f"{pipe.counter}_{form}" for pipe in load_device().pipes for form in ("us", "ratio")]
         return {name: value for name, value in _figures(case).items() if name in names and value and is_amount(value)}
 
-
-def _variant(name: str, described: Case) -> Device:
-    """The default device with another core count, clock and HBM rate."""
-    base, what = load_device(DEFAULT_DEVICE), f"devices.{name}"
-    cores = whole_number(f"{what}.vector_cores", given(described, "vector_cores", base.chip.cores), 1, MOST_CORES)
-    clock = amount(given(described, "clock_mhz", base.chip.clock_mhz), f"{what}.clock_mhz")
-    usual = base.memory.hbm_rate * base.chip.clock_mhz / 1e6
-    terabytes = amount(given(described, "hbm_tb_s", usual), f"{what}.hbm_tb_s")
-    if not clock or not terabytes:
-        raise InputError(f"{what} needs a clock_mhz and an hbm_tb_s above zero")
-    chip, memory = (
-        replace(base.chip, cores=cores, clock_mhz=clock),
-        replace(base.memory, hbm_rate=terabytes * 1e6 / clock),
-    )
-    return replace(base, name=name, chip=chip, memory=memory)
+    def only(self, label: str, patterns: Sequence[str]) -> CaseFile:
+        """With the cases whose `family` or `id` matches one of the patterns, which may hold `*` and `?`."""
+        labels = [str(given(case, label, "all" if label == "family" else "")) for case in self.cases]
+        for pattern in (each for each in patterns if not any(fnmatchcase(own, each) for own in labels)):
+            known = list(dict.fromkeys(labels))
+            raise unknown_name("case" if label == "id" else label, pattern, get_close_matches(pattern, known, 30, 0))
+        kept = (any(fnmatchcase(own, pattern) for pattern in patterns) for own in labels)
+        return replace(self, cases=list(compress(self.cases, kept)))
 
 
 def _figures(case: Case) -> Case:
@@ -92,7 +106,7 @@ def _scored_figure(case: Case) -> Any:
     return others[0] if len(others) == 1 else None
 
 
-def read_cases(path: str | os.PathLike[str]) -> CaseFile:
+def read_cases(path: PathLike, sources: Sequence[PathLike] = ()) -> CaseFile:
     try:
         with Path(path).open("rb") as file:
             content = file.read(MOST_BYTES + 1)
@@ -104,10 +118,11 @@ def read_cases(path: str | os.PathLike[str]) -> CaseFile:
         cases = objects(document["cases"], "cases")
         if not cases:
             raise InputError("it has no cases")
-        implied = "vf_cases/1" if "program" in cases[0] else "kernel_cases/1"
+        implied = "operator" if "repo" in cases[0] else "vf" if "program" in cases[0] else "kernel"
         if not isinstance(devices := given(document, "devices", {}), Mapping):
             raise InputError("devices must be an object, with an entry for each name")
-        return CaseFile(SCHEMAS[choice(given(document, "schema", implied), "schema", SCHEMAS)], cases, devices)
+        kind = SCHEMAS[choice(given(document, "schema", f"{implied}_cases/1"), "schema", SCHEMAS)]
+        return CaseFile(kind, cases, devices, sources)
     except OSError as error:
         raise InputError(f"case file {path}: {error.strerror}") from None
     except RecursionError:

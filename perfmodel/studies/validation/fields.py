@@ -40,3 +40,9 @@ def objects(value: Any, what: str) -> list[Case]:
     if not isinstance(value, list) or not all(isinstance(item, Mapping) for item in value):
         raise InputError(f"{what} must be a list of objects, not {value!r:.60}")
     return value
+
+
+def table(entry: Case, name: str) -> Case:
+    if not isinstance(value := given(entry, name, {}), Mapping):
+        raise InputError(f"{name} must be an object, not {value!r:.60}")
+    return value

@@ -2,29 +2,21 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, cast
-
-import numpy as np
+from typing import cast
 
 from perfmodel.engine.checks.order import order_of
 from perfmodel.engine.timing.l2 import L2_STARTS, L2Start
-from perfmodel.engine.timing.simulation import Conditions, simulate
+from perfmodel.engine.timing.simulation import Conditions
 from perfmodel.model.device import Device
 from perfmodel.model.errors import InputError
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.timeline import Timeline
-from perfmodel.report.analysis.activity import busy_spans, length_of
 from perfmodel.studies.validation.fields import Case, choice, given
 from perfmodel.studies.validation.kernel_programs import programs_of
+from perfmodel.studies.validation.recorded_launch import Prediction, RecordedLaunch, pipe_figures
 
 SPANS = {"task": "task_us", "back_to_back": "launch_period_us", "host_timed": "call_us", "section": "section_us"}
 """The measurement that each span is scored on."""
-
-
-class Prediction(NamedTuple):
-    value: float
-    pipes: dict[str, float]
-    """Busy times and ratios, under the names that `measured` uses."""
 
 
 class KernelCase:
@@ -35,20 +27,16 @@ class KernelCase:
         l2_start = choice(given(case, "l2_start", "streaming"), "l2_start", L2_STARTS)
         if not isinstance(first_launch := given(case, "first_launch", False), bool):
             raise InputError(f"first_launch must be true or false, not {first_launch!r:.60}")
-        self._conditions = Conditions(l2_start=cast(L2Start, l2_start), first_launch=first_launch)
-        self._programs, arrays = programs_of(case, device)
-        self._orders = [order_of(program, auto_sync=False) for program in self._programs]
-        self._accesses = GmAccesses.of(self._programs, arrays)
+        conditions = Conditions(l2_start=cast(L2Start, l2_start), first_launch=first_launch)
+        programs, arrays = programs_of(case, device)
+        orders = [order_of(program, auto_sync=False) for program in programs]
+        self.launch = RecordedLaunch(programs, orders, GmAccesses.of(programs, arrays), conditions)
+        is_opaque = any("opaque_vf" in step for step in given(case, "compute", []))
+        self._note = "its vector function is not published: only its loads and stores are timed" if is_opaque else None
 
     def predict(self, device: Device) -> Prediction:
-        timeline = simulate(self._programs, self._orders, self._accesses, device, self._conditions)
-        groups, pipes = timeline.groups, dict[str, float]()
-        weights = [len(group.cores) for group in groups]
-        core_cycles = float(np.average([group.end - group.start for group in groups], weights=weights))
-        for pipe, name in enumerate(pipe.counter for pipe in device.pipes):
-            busy = float(np.average([length_of(busy_spans(group.tracks[pipe])) for group in groups], weights=weights))
-            pipes |= {f"{name}_us": device.microseconds(busy), f"{name}_ratio": busy and busy / core_cycles}
-        return Prediction(device.microseconds(self._cycles(timeline)), pipes)
+        timeline = self.launch.timeline(device)
+        return Prediction(device.microseconds(self._cycles(timeline)), pipe_figures(timeline), self._note)
 
     def _cycles(self, timeline: Timeline) -> float:
         launch = timeline.device.launch

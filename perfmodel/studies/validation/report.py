@@ -2,39 +2,80 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterator
 from statistics import fmean
+from textwrap import shorten
 from typing import TYPE_CHECKING
 
-from perfmodel.studies.validation.scoring import CaseScore, Scores
+from perfmodel.studies.validation.scoring import LADDER_MARGIN, SHORT_US, CaseScore, Scores
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_LONGEST_REMARK = 600
+"""A compiler's message can fill pages. The JSON has all of it."""
 _BAND = 0.1
 _MARKERS = "os^Dv<>PXp"
 
 
 def as_text(scores: Scores) -> str:
-    width = max(len(name) for outcome in scores.outcomes for name in (outcome.id, outcome.family, "family"))
+    listed = [outcome for outcome in scores.outcomes if not outcome.lacks_device]
+    width = max(len(name) for outcome in scores.outcomes for name in (outcome.id, outcome.family, "SIMD family"))
     lines = [f"{'case':<{width}} {'predicted':>12} {'measured':>12} {'error':>8}  ({scores.unit})"]
-    lines += [f"{outcome.id:<{width}} {_figures(outcome)}".rstrip() for outcome in scores.outcomes]
-    if scores.score is not None:
-        lines += ["", f"{'family':<{width}} {'cases':>12} {'mean error':>12} {'worst':>8}"]
-        for family, errors in scores.families.items():
-            lines.append(f"{family:<{width}} {len(errors):>12} {fmean(errors):>12.1%} {max(errors):>8.1%}")
-        lines += ["", f"score: {scores.score:.1%}, the mean over families"]
+    lines += [f"{outcome.id:<{width}} {_figures(outcome, scores.unit)}".rstrip() for outcome in listed]
+    styles = scores.styles
+    for style, own in styles.items():
+        lines += ["", *_family_table(own, f"{style.upper()} " if len(styles) > 1 else "", width)]
+    return "\n".join([*lines, "", *_other_scores(scores), *_counts(scores)])
+
+
+def _family_table(scores: Scores, style: str, width: int) -> Iterator[str]:
+    yield f"{style + 'family':<{width}} {'cases':>12} {'mean error':>12} {'worst':>8} {'bias':>8}"
+    for family, signed in scores.signed_errors.items():
+        errors = list(map(abs, signed))
+        yield f"{family:<{width}} {len(errors):>12} {fmean(errors):>12.1%} {max(errors):>8.1%} {fmean(signed):>+8.1%}"
+    yield ""
+    yield f"{style}score: {scores.score:.1%}, the mean over families; bias {scores.bias:+.1%}"
+    if short := scores.short_errors:
+        yield f"{style}cases under {SHORT_US} us: {fmean(short):.1%} mean error over {len(short)}"
+
+
+def _other_scores(scores: Scores) -> Iterator[str]:
     if scores.pipe_score is not None:
-        lines.append(f"per-pipe busy times: {scores.pipe_score:.1%} mean error")
-    if unbuilt := sum(outcome.predicted is None for outcome in scores.outcomes):
-        lines.append(f"not built, and so not scored: {unbuilt} of {len(scores.outcomes)} cases")
-    return "\n".join(lines)
+        pipes = ", ".join(f"{name} {fmean(errors):.0%}" for name, errors in scores.pipe_errors.items())
+        yield f"per-pipe busy times: {scores.pipe_score:.1%} mean error ({pipes})"
+    pairs, with_doubtful = scores.ladder_pairs(), scores.ladder_pairs(with_doubtful=True)
+    if with_doubtful:
+        shares = [f"{sum(pair.is_in_order for pair in each)} of {len(each)}" for each in (pairs, with_doubtful)]
+        doubtful = f" ({shares[1]} with grade C)" if len(with_doubtful) > len(pairs) else ""
+        yield f"ladder pairs that differ by over {LADDER_MARGIN:.0%}, in the right order: {shares[0]}{doubtful}"
+        yield from (
+            f"    {pair.faster.id} measures faster than {pair.slower.id}" for pair in pairs if not pair.is_in_order
+        )
 
 
-def _figures(outcome: CaseScore) -> str:
+def _counts(scores: Scores) -> Iterator[str]:
+    counts = scores.counts
+    if counts["scored"]:
+        places = {"silicon": "on silicon", "simulator": "on a simulator", "unstated": "on either (not stated)"}
+        measured = ", ".join(f"{counts[name]} {words}" for name, words in places.items() if counts[name])
+        yield f"scored: {counts['scored']} cases, measured {measured}"
+    if counts["cannot_run"]:
+        yield f"not built, and so not scored: {counts['cannot_run']} of {counts['cannot_run'] + counts['ran']} cases"
+    elsewhere = [outcome for outcome in scores.outcomes if outcome.lacks_device]
+    for reason, count in Counter(outcome.reason for outcome in elsewhere).items():
+        families = dict.fromkeys(outcome.family for outcome in elsewhere if outcome.reason == reason)
+        yield f"not run, since {reason}: {count} cases of {', '.join(families)}"
+
+
+def _figures(outcome: CaseScore, unit: str) -> str:
     predicted, measured = ("-" if x is None else f"{x:,.3f}" if x < 100 else f"{x:,.0f}" for x in _values(outcome))
     error = "-" if outcome.error is None else f"{outcome.error:+.1%}"
-    remarks = [f"{name} {pair.error:+.0%}" for name, pair in outcome.pipes.items()]
-    remarks += ["grade C, not scored"] * (outcome.grade == "C") + [r for r in (outcome.reason, outcome.note) if r]
+    remarks = [f"in {outcome.unit}"] * (outcome.unit != unit)
+    remarks += [f"{name} {pair.error:+.0%}" for name, pair in outcome.pipes.items()]
+    remarks += ["grade C, not scored"] * (outcome.grade == "C")
+    remarks += [shorten(remark, _LONGEST_REMARK) for remark in (outcome.reason, outcome.note) if remark]
     return f"{predicted:>12} {measured:>12} {error:>8}  {'; '.join(remarks)}"
 
 

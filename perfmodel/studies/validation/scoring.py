@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import combinations
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from perfmodel.model.device import Device
 from perfmodel.model.errors import InputError
+from perfmodel.studies.validation.case_devices import LacksDevice
 from perfmodel.studies.validation.case_files import CaseFile
 from perfmodel.studies.validation.fields import Case, given
-from perfmodel.studies.validation.kernel_cases import SPANS, Prediction
+from perfmodel.studies.validation.kernel_cases import SPANS
+from perfmodel.studies.validation.recorded_launch import Prediction
+
+SHORT_US = 10
+"""Cases below this are mostly fixed cost, so they are also scored by themselves."""
+LADDER_MARGIN = 0.05
+"""Two versions of a kernel are ranked only if their measurements differ by more than this."""
 
 
 class Pair(NamedTuple):
@@ -34,6 +43,12 @@ class CaseScore:
     """Why there is no prediction."""
     note: str | None = None
     pipes: dict[str, Pair] = field(default_factory=dict)
+    unit: str = "us"
+    style: str = "simd"
+    measured_on: str = "unstated"
+    """`silicon`, `simulator` or `unstated`."""
+    ladder: str | None = None
+    lacks_device: bool = False
 
     @property
     def error(self) -> float | None:
@@ -45,30 +60,95 @@ class CaseScore:
         return self.grade != "C" and self.error is not None
 
 
+class LadderPair(NamedTuple):
+    """Two versions of one kernel, by their measurements."""
+
+    faster: CaseScore
+    slower: CaseScore
+
+    @property
+    def is_in_order(self) -> bool:
+        return (self.faster.predicted or 0) < (self.slower.predicted or 0)
+
+
+def _mean(values: Iterable[float]) -> float | None:
+    listed = list(values)
+    return fmean(listed) if listed else None
+
+
 @dataclass
 class Scores:
     unit: str
     outcomes: list[CaseScore]
 
     @property
+    def scored(self) -> list[CaseScore]:
+        return [outcome for outcome in self.outcomes if outcome.is_scored]
+
+    @property
+    def signed_errors(self) -> dict[str, list[float]]:
+        """By family."""
+        errors = defaultdict(list)
+        for outcome in self.scored:
+            errors[outcome.family].append(outcome.error or 0)
+        return dict(errors)
+
+    @property
     def families(self) -> dict[str, list[float]]:
         """The absolute errors of each family's scored cases."""
-        errors = defaultdict(list)
-        for outcome in self.outcomes:
-            if outcome.is_scored:
-                errors[outcome.family].append(abs(outcome.error or 0))
-        return dict(errors)
+        return {family: list(map(abs, errors)) for family, errors in self.signed_errors.items()}
 
     @property
     def score(self) -> float | None:
         """The mean over families of each family's mean error."""
-        return fmean(map(fmean, self.families.values())) if self.families else None
+        return _mean(map(fmean, self.families.values()))
+
+    @property
+    def bias(self) -> float | None:
+        """As `score`, of the signed errors."""
+        return _mean(map(fmean, self.signed_errors.values()))
+
+    @property
+    def styles(self) -> dict[str, Scores]:
+        """The scores of the SIMD cases and of the SIMT cases. A family may have both."""
+        names = sorted({outcome.style for outcome in self.scored})
+        return {name: Scores(self.unit, [each for each in self.outcomes if each.style == name]) for name in names}
+
+    @property
+    def short_errors(self) -> list[float]:
+        return [abs(o.error or 0) for o in self.scored if o.unit == "us" and (o.measured or 0) < SHORT_US]
+
+    @property
+    def pipe_errors(self) -> dict[str, list[float]]:
+        """The absolute errors of the scored cases' published busy times, by pipe."""
+        errors = defaultdict(list)
+        for name, pair in (item for outcome in self.scored for item in outcome.pipes.items()):
+            errors[name.rpartition("_")[0]].append(abs(pair.error))
+        return dict(errors)
 
     @property
     def pipe_score(self) -> float | None:
-        """The mean error over every published busy time of the scored cases."""
-        errors = [abs(pair.error) for outcome in self.outcomes if outcome.is_scored for pair in outcome.pipes.values()]
-        return fmean(errors) if errors else None
+        return _mean(error for errors in self.pipe_errors.values() for error in errors)
+
+    def ladder_pairs(self, *, with_doubtful: bool = False) -> list[LadderPair]:
+        ladders = defaultdict(list)
+        for outcome in self.outcomes:
+            if outcome.ladder is not None and (outcome.is_scored or with_doubtful and outcome.error is not None):
+                ladders[outcome.ladder, outcome.unit].append(outcome)
+        return [
+            LadderPair(faster, slower)
+            for steps in ladders.values()
+            for faster, slower in combinations(sorted(steps, key=lambda step: step.measured or 0), 2)
+            if (slower.measured or 0) > (faster.measured or 0) * (1 + LADDER_MARGIN)
+        ]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        ran = sum(outcome.predicted is not None for outcome in self.outcomes)
+        elsewhere = sum(outcome.lacks_device for outcome in self.outcomes)
+        counts = {"ran": ran, "cannot_run": len(self.outcomes) - ran - elsewhere, "lack_device": elsewhere}
+        origins = Counter(outcome.measured_on for outcome in self.scored)
+        return counts | {"scored": len(self.scored)} | {name: origins[name] for name in MEASURED_ON}
 
     def to_dict(self) -> dict[str, Any]:
         cases = [
@@ -77,12 +157,30 @@ class Scores:
             | {"pipes": {name: pair._asdict() for name, pair in outcome.pipes.items()}}
             for outcome in self.outcomes
         ]
-        families = {name: {"cases": len(errors), "error": fmean(errors)} for name, errors in self.families.items()}
-        summary = {"score": self.score, "pipe_score": self.pipe_score, "families": families}
-        return {"format": 1, "unit": self.unit, **summary, "cases": cases}
+        styles = {name: scores._summary() for name, scores in self.styles.items()}
+        return {"format": 1, "unit": self.unit, **self._summary(), "styles": styles, "cases": cases}
+
+    def _summary(self) -> dict[str, Any]:
+        families = {
+            name: {"cases": len(errors), "error": fmean(map(abs, errors)), "bias": fmean(errors)}
+            for name, errors in self.signed_errors.items()
+        }
+        pairs = self.ladder_pairs()
+        return {
+            "score": self.score,
+            "bias": self.bias,
+            "short_score": _mean(self.short_errors),
+            "pipe_score": self.pipe_score,
+            "ladder_pairs": {"pairs": len(pairs), "in_order": sum(pair.is_in_order for pair in pairs)},
+            "counts": self.counts,
+            "families": families,
+        }
 
 
-def validate(file: CaseFile, device: Device | None = None) -> Scores:
+MEASURED_ON = ("silicon", "simulator", "unstated")
+
+
+def validate(file: CaseFile, device: Device | None = None, on_case: Callable[[], object] = lambda: None) -> Scores:
     """Each case runs on `device`, or else on the one it names."""
     outcomes = []
     for number, case in enumerate(file.cases):
@@ -91,7 +189,8 @@ def validate(file: CaseFile, device: Device | None = None) -> Scores:
             outcomes.append(outcome_of(file, number, file.predictor(case, own)(own)))
         except InputError as error:
             outcomes.append(outcome_of(file, number, None))
-            outcomes[-1].reason = str(error)
+            outcomes[-1].reason, outcomes[-1].lacks_device = str(error), isinstance(error, LacksDevice)
+        on_case()
     return Scores(file.unit, outcomes)
 
 
@@ -99,18 +198,22 @@ def outcome_of(file: CaseFile, number: int, prediction: Prediction | None) -> Ca
     case = file.cases[number]
     labels = (given(case, "id", f"case {number}"), given(case, "family", "all"), given(case, "grade", "A"))
     outcome = CaseScore(str(labels[0]), str(labels[1]), str(labels[2]).upper(), file.measured(case))
+    outcome.unit, outcome.style = file.unit_of(case), str(given(case, "style", "simd")).lower()
+    outcome.measured_on, outcome.ladder = _measured_on(case), str(given(case, "ladder", "")) or None
     if prediction is not None:
-        outcome.predicted = prediction.value
+        outcome.predicted, outcome.note = prediction.value, prediction.note
         measured = file.measured_pipes(case)
         outcome.pipes = {
             name: Pair(value, measured[name]) for name, value in prediction.pipes.items() if name in measured
         }
-        if file.kind == "kernel" and _has_opaque_step(case):
-            outcome.note = "its vector function is not published: only its loads and stores are timed"
-        if file.kind == "kernel" and outcome.measured is None and case.get("measured"):
-            outcome.note = f"not scored: its measurements have no {SPANS[given(case, 'span', 'task')]}"
+        if file.kind != "vector" and outcome.measured is None and case.get("measured"):
+            outcome.note = f"not scored: its measurements have no {SPANS.get(str(case.get('span')), 'task_us')}"
     return outcome
 
 
-def _has_opaque_step(case: Case) -> bool:
-    return any("opaque_vf" in step for step in given(case, "compute", []))
+def _measured_on(case: Case) -> str:
+    """The older schemas say it in `provenance`. An operator's case names its `card`, which may be a simulator."""
+    said = str(given(case, "provenance", given(case, "card", "unstated"))).lower()
+    if any(word in said for word in ("simulator", "camodel", "cannsim")):
+        return "simulator"
+    return "unstated" if said == "unstated" else "silicon"

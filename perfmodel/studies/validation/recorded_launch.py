@@ -1,0 +1,52 @@
+"""A launch that has been recorded once, and can be timed again under other figures."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from perfmodel.engine.timing.simulation import Conditions, simulate
+from perfmodel.model.device import Device
+from perfmodel.model.gm_accesses import GmAccesses
+from perfmodel.model.program import Order, Program
+from perfmodel.model.timeline import Timeline
+from perfmodel.report.analysis.activity import busy_spans, length_of
+from perfmodel.report.run_report import RunReport
+
+
+class Prediction(NamedTuple):
+    value: float
+    pipes: dict[str, float]
+    """Busy times and ratios, under the names that `measured` uses."""
+    note: str | None = None
+
+
+@dataclass(eq=False)
+class RecordedLaunch:
+    programs: Sequence[Program]
+    orders: Sequence[Order]
+    accesses: GmAccesses
+    conditions: Conditions
+
+    @classmethod
+    def of(cls, run: RunReport) -> RecordedLaunch:
+        orders = {group.schedule.program: group.schedule.order for group in run.timeline.groups}
+        accesses = GmAccesses.of(run.programs, run.arrays)
+        return cls(run.programs, [orders[program] for program in run.programs], accesses, run.conditions)
+
+    def timeline(self, device: Device) -> Timeline:
+        return simulate(self.programs, self.orders, self.accesses, device, self.conditions)
+
+
+def pipe_figures(timeline: Timeline) -> dict[str, float]:
+    """Each pipe's busy time and its share of the core's time, as means over the cores."""
+    groups, device, figures = timeline.groups, timeline.device, dict[str, float]()
+    weights = [len(group.cores) for group in groups]
+    core_cycles = float(np.average([group.end - group.start for group in groups], weights=weights))
+    for pipe, name in enumerate(pipe.counter for pipe in device.pipes):
+        busy = float(np.average([length_of(busy_spans(group.tracks[pipe])) for group in groups], weights=weights))
+        figures |= {f"{name}_us": device.microseconds(busy), f"{name}_ratio": busy and busy / core_cycles}
+    return figures
