@@ -22,7 +22,7 @@ def add_workload_arguments(parser: argparse.ArgumentParser, values: str = "VALUE
 
 def add_option_arguments(parser: argparse.ArgumentParser) -> None:
     add_sources_argument(parser)
-    parser.add_argument("--device", help="950pr (the default), 950dt, l300 or FILE.toml")
+    parser.add_argument("--device", help="950pr (the default), another that perfmodel list shows, or FILE.toml")
     parser.add_argument("--l2-start", help="what L2 holds at the start: streaming (the default), empty or inputs")
     parser.add_argument("--code-start", help="the kernel's code in the cores' caches: cold (the default) or warm")
     parser.add_argument("--first-launch", action="store_true", default=None, help="the first launch of a process")

@@ -21,6 +21,8 @@ class Figure(NamedTuple):
     unit: str
     basis: str
     source: str
+    prior: float | None = None
+    """For a fitted figure: what it would be taken for without any measured case. A fit pulls it towards this."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -126,15 +126,17 @@ def _build(kind: Any, entry: Any, key: str, figures: dict[str, Figure]) -> Any:
 
 
 def _figure(kind: type, entry: Any, key: str) -> Figure:
-    """A bare number, or `{value, unit, basis, source}`."""
+    """A bare number, or `{value, unit, basis, source, prior}`."""
     notes = entry if isinstance(entry, dict) else {"value": entry}
     for name in notes.keys() - set(Figure._fields):
         raise unknown_name("key", f"{key}.{name}", [f"{key}.{known}" for known in Figure._fields])
     value, basis = notes.get("value"), notes.get("basis", "assumed")
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
-        raise InputError(f"{key} must be a finite number, zero or more, not {value!r}")
+    for name, number in ((key, value), (f"{key}.prior", notes.get("prior", 0))):
+        if isinstance(number, bool) or not isinstance(number, int | float) or not 0 <= number < math.inf:
+            raise InputError(f"{name} must be a finite number, zero or more, not {number!r}")
     if kind is int:
         whole_number(key, int(value) if value == int(value) else value, least=None)
     if basis not in BASES:
         raise unknown_name(f"basis of {key}", basis, BASES)
-    return Figure(kind(value), str(notes.get("unit", "")), basis, str(notes.get("source", "")))
+    unit, source = (str(notes.get(name, "")) for name in ("unit", "source"))
+    return Figure(kind(value), unit, basis, source, notes.get("prior"))
