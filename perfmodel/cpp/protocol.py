@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from enum import IntEnum, auto
 
-from perfmodel.engine.native.context import RAGGED_TAGS
+from perfmodel.engine.native.context import RAGGED_TAGS, READ_OUTSIDE
 
 OFFSET_BITS, ID_BITS = 40, 21
 """A pointer is `(region << ID_BITS | id) << OFFSET_BITS`, plus a signed byte offset in what `id` names."""
@@ -58,6 +58,8 @@ class Problem(IntEnum):
     OUTSIDE_VARIABLE = auto()
     CONSTANT_WRITTEN = auto()
     OUTSIDE_ARRAY = auto()
+    READ_OUTSIDE = auto()
+    """An index and zero; or an offset, and a word with a variable's number and then 32 bits of its size."""
     DIVISION_BY_ZERO = auto()
     WIDE_SHIFT = auto()
     COUNTER_WRAPS = auto()
@@ -77,6 +79,8 @@ class Mark(IntEnum):
 
     WRAPPED = 1
     UNSET = 48
+    OUTSIDE = 184
+    """Read from outside an array or a variable."""
     ABSENT = 192
     """A field that the launch did not give."""
     UNKNOWN = 224
@@ -161,7 +165,7 @@ def split_pointer(word: int) -> tuple[int, int, int]:
 
 def header() -> str:
     lines = [f"constexpr int OFFSET_BITS = {OFFSET_BITS}, ID_BITS = {ID_BITS}, EVENT_BITS = {EVENT_BITS};"]
-    lines.append(f"constexpr int FIRST_UNDEFINED_TAG = {RAGGED_TAGS.stop};")
+    lines.append(f"constexpr int FIRST_UNDEFINED_TAG = {RAGGED_TAGS.stop}, READ_OUTSIDE_TAG = {READ_OUTSIDE};")
     return "\n".join([*lines, *cpp_enums(PointerKind, Event, Problem, Mark, CoreWord, GmWord, LaunchWord), ""])
 
 

@@ -15,6 +15,16 @@ FAULTS = [
     ("int a[4] = {}; out[0] = a[n];", "out_of_bounds", "index 5 is outside an array of type 'int[4]'"),
     ("Table t{}; t.rows[n - 1] = 1;", "out_of_bounds", "index 4"),
     ("int a[4] = {}; out[0] = a[-n];", "out_of_bounds", "index -5"),
+    ("Table t{}; int copy[1] = {t.rows[n - 1]}; if (copy[0] & 1) out[0] = 1;", "out_of_bounds", "index 4"),
+    ("Table t{}; t.rows[n - 1] += 1;", "out_of_bounds", "index 4"),
+    ("Pair a[4] = {}; out[0] = a[n].second;", "out_of_bounds", "index 5"),
+    ("int a[4] = {}; at(a, 100 * n);", "out_of_bounds", "element 500 goes outside 'a'"),
+    ("int a[4] = {}; __builtin_memcpy((int*)out, a + 3, n);", "out_of_bounds", "outside 'a'"),
+    (
+        "int a[4] = {}; LocalTensor<int> u(TPosition::VECCALC, 0, 8); u(0) = at(a, n); out[0] = u(0);",
+        "undefined_output",
+        "read outside a variable",
+    ),
     ("int a[4] = {}; int* p = a; p[7] = 1;", "out_of_bounds", "element 7 goes outside 'a', which has 4 elements"),
     ("int a[4] = {}, b[4] = {}; out[0] = at(a, n) + b[0];", "out_of_bounds", "outside 'a'"),
     ("int a[4]; __builtin_memset(a, 0, 4 * n);", "out_of_bounds", "outside 'a'"),
@@ -57,6 +67,16 @@ def test_a_fault_names_its_cause_and_its_line(faulty, which):
     finding, (_, kind, words) = first_fault(faulty, np.zeros(2, np.int64), which), FAULTS[which]
     assert finding.kind == kind and words in finding.message
     assert (1 if "deep" in FAULTS[which][0] else which + 2) in lines_of(finding)
+
+
+def test_a_load_out_of_bounds_whose_value_is_never_used_is_a_warning(tmp_path):
+    body = """Table t{{1, 2, 3, 4}, 9}; int copy[8]; LocalTensor<int> u(TPosition::VECCALC, 0, 8);
+        for (int i = 0; i < n; i++) copy[i] = t.rows[i];
+        for (int i = 0; i < n; i++) u.SetValue(i, at((int*)&t, i));
+        out[0] = copy[3]; out[1] = u.GetValue(4);"""
+    out, run = outputs(scalar_kernel(tmp_path, body, HELPERS), 2, 8)
+    in_array, in_variable = (each.message for each in run.findings if each.kind == "out_of_bounds")
+    assert out.tolist() == [4, 9] and "index 4 is outside" in in_array and "byte 20 goes outside 't'" in in_variable
 
 
 def test_a_fault_in_a_helper_has_its_chain_of_calls(tmp_path):

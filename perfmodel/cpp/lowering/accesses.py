@@ -47,7 +47,7 @@ def _unset_place(code: FunctionWriter, pointer: LlvmOperand) -> tuple[int, int] 
 def _unset_mark(code: FunctionWriter, number: int, offset: int | None) -> int:
     """The last mark stands for all the variables that get none of their own."""
     known, origin = code.unit.source.unset, (code.unit.unset[number], offset)
-    if origin not in known and Mark.UNSET + len(known) < Mark.ABSENT - 1:
+    if origin not in known and Mark.UNSET + len(known) < Mark.OUTSIDE - 1:
         known.append(origin)
     return Mark.UNSET + (known.index(origin) if origin in known else len(known))
 
@@ -122,7 +122,17 @@ def _load(code: FunctionWriter, instruction: LlvmInstruction) -> None:
             if not start and of.kind != "pointer":
                 shadow = code.emit("load i64, ptr %shadow")
         results.append(ShadowedScalar(scalar_type(of), code.from_bits(value, scalar_type(of), bits), shadow))
+    if id(instruction) in code.marks_outside:
+        results = [_with_mark_of_index(code, results[0])]
     code.define(instruction, results)
+
+
+def _with_mark_of_index(code: FunctionWriter, loaded: ShadowedScalar) -> ShadowedScalar:
+    """Takes the mark that the check before a load has left, if its index was outside the array."""
+    mark = code.emit("load i64, ptr %outside")
+    code.lines.append("store i64 0, ptr %outside")
+    is_inside = code.emit(f"icmp eq i64 {mark}, 0")
+    return loaded._replace(shadow=code.emit(f"select i1 {is_inside}, i64 {loaded.shadow or 0}, i64 {mark}"))
 
 
 def _store(code: FunctionWriter, instruction: LlvmInstruction) -> None:

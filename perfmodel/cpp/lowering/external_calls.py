@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from perfmodel.cpp.ir.module import decoded, readable
 from perfmodel.cpp.ir.parser import LlvmInstruction
-from perfmodel.cpp.lowering import accesses, primitives
+from perfmodel.cpp.lowering import accesses, array_bounds, primitives
 from perfmodel.cpp.lowering.casts import rounded, saturated, widened
 from perfmodel.cpp.lowering.writer import FunctionWriter, ShadowedScalar, UnsupportedCode, constant, scalar_type
 from perfmodel.cpp.protocol import Problem
@@ -91,22 +91,6 @@ def _float_class(code: FunctionWriter, instruction: LlvmInstruction) -> None:
     )
 
 
-def _index_outside(code: FunctionWriter, instruction: LlvmInstruction) -> None:
-    """clang's own check of an array's index. It points to descriptions of the array's type and of the index's."""
-    _, data, index = instruction.operands
-
-    def members(name: str) -> list[object]:
-        variable = code.unit.module.variable(name)
-        assert variable is not None and variable.initial is not None
-        return [member.value for member in variable.initial.value]
-
-    array, (_, form, _) = (members(str(name)) for name in members(data.value)[1:])
-    assert isinstance(form, int) and isinstance(array[2], bytes)
-    bits = min(1 << (form >> 1), 64)
-    value = code.resized(code.as_bits(code.scalar(index), bits), bits, 64, signed=bool(form & 1))
-    code.fail(Problem.OUTSIDE_ARRAY, code.site(array[2].rstrip(b"\0").decode(errors="replace")), value)
-
-
 def _first_argument(code: FunctionWriter, instruction: LlvmInstruction) -> None:
     code.define(instruction, code.scalars(instruction.operands[1]))
 
@@ -148,7 +132,7 @@ _HANDLERS: dict[str, Callable[[FunctionWriter, LlvmInstruction], None]] = {
     **dict.fromkeys(("llvm.fptosi.sat", "llvm.fptoui.sat"), _to_integer),
     **dict.fromkeys(("llvm.expect", "llvm.threadlocal.address", "llvm.ptr.annotation"), _first_argument),
     **dict.fromkeys(("llvm.trap", "llvm.debugtrap", "llvm.ubsantrap", "abort", "__assert_fail"), _trap),
-    **dict.fromkeys(("__ubsan_handle_out_of_bounds", "__ubsan_handle_out_of_bounds_abort"), _index_outside),
+    **dict.fromkeys(array_bounds.CHECKS, array_bounds.index_outside),
     **dict.fromkeys(("memcmp", "bcmp", "strcmp", "strncmp"), _compare),
     **dict.fromkeys(("llvm.va_start", "llvm.va_copy", "llvm.va_end"), _variable_arguments),
     "strlen": _string_length,

@@ -12,6 +12,7 @@ from perfmodel.cpp.ir.module import LlvmFunction
 from perfmodel.cpp.ir.parser import LlvmInstruction, LlvmOperand
 from perfmodel.cpp.ir.types import Type
 from perfmodel.cpp.lowering import accesses, arithmetic
+from perfmodel.cpp.lowering.array_bounds import loads_behind_checks
 from perfmodel.cpp.lowering.external_calls import call_external
 from perfmodel.cpp.lowering.hardware_loops import HardwareLoops
 from perfmodel.cpp.lowering.scope_edges import enter_scope, leave_scope
@@ -58,6 +59,8 @@ class Instrumenter(FunctionWriter):
         self._last_labels: dict[str, str] = {}
         self._phis: list[tuple[int, LlvmInstruction, str]] = []
         self._has_variables = False
+        if not self.runs_in_threads:
+            self.marks_outside = {id(each) for pair in loads_behind_checks(function) for each in pair}
 
     def text(self) -> str:
         function = self.function
@@ -72,6 +75,7 @@ class Instrumenter(FunctionWriter):
         parameters = ", ".join(["ptr %core", *map(" ".join, zip(types, names, strict=True))])
         heading = f"define internal {_result_type(function.result)} {own_name(function.name)}({parameters}) nounwind {{"
         prologue = [f"%scratch = alloca [{self.scratch_words} x i64]", "%shadow = getelementptr i64, ptr %core, i64 1"]
+        prologue += ["%outside = alloca i64", "store i64 0, ptr %outside"] if self.marks_outside else []
         return "\n".join([heading, "start:", *prologue, "%context = load i64, ptr %core", *self.lines, "}"])
 
     def _gathered(self, of: Type, words: Iterable[str]) -> list[ShadowedScalar]:

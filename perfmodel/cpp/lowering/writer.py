@@ -72,6 +72,8 @@ class FunctionWriter:
         self.exported: dict[str, tuple[ScopeRegion, list[ShadowedScalar]]] = {}
         """What stands for a scope's value after that scope, which may have been skipped."""
         self.unset_places: dict[str, tuple[int, int]] = {}
+        self.marks_outside: set[int] = set()
+        """The ids of the index checks that leave a mark in `%outside`, and of the loads that take it from there."""
         self.stack: list[str] = []
         self.logged: list[tuple[str, ShadowedScalar]] = []
         """The expressions and the arguments of the call of the kernel language that is being put together."""

@@ -33,8 +33,17 @@ class Problems:
         site = self._calls.site(word)
         if problem == Problem.MARKED_VALUE:
             return self._marked_value(word, details[0], details[1])
+        if problem == Problem.READ_OUTSIDE:
+            message = f"{self._read_outside(word, *details[:2])}; this load is harmless only while its value is unused"
+            return Finding("out_of_bounds", message, (site,), "warning")
         kind, message = _PLAIN.get(Problem(problem)) or self._described(self._source.site(word).text, problem, *details)
         return Finding(kind, message, (site,))
+
+    def _read_outside(self, word: int, place: int, variable: int) -> str:
+        number, size = divmod(variable, 1 << 32)
+        if array_type := self._source.site(word).text:
+            return self._described(array_type, Problem.OUTSIDE_ARRAY, place, 0, 0)[1]
+        return self._described("", Problem.OUTSIDE_VARIABLE, number, place, size)[1]
 
     def _described(self, text: str, problem: int, first: int, second: int, third: int) -> tuple[str, str]:
         if problem == Problem.UNSUPPORTED:
@@ -74,10 +83,13 @@ class Problems:
         if mark >= Mark.ABSENT:
             fields = " or ".join(f"'{name}'" for name in self._start.absent[mark - Mark.ABSENT])
             raise InputError(f"the tiling data has no field {fields}, which the kernel uses at {site}")
+        origin, before, after = self._origins[mark].tolist()
+        if mark >= Mark.OUTSIDE:
+            message = f"{self._read_outside(origin, before, after)}, and the value that was loaded is used"
+            return Finding("out_of_bounds", message, tuple(dict.fromkeys((self._calls.site(origin), site))))
         if mark >= Mark.UNSET:
             message = f"{self._unset_name(mark, detail)} is used before it has a value; the model takes 0"
             return Finding("uninitialized", message, (site,), "warning")
-        origin, before, after = self._origins[mark].tolist()
         bits, _, name = self._source.site(origin).text.partition(" ")
         holder = f"'{name}'" if name else "a narrower type"
         message = f"a count of {before:,} wraps to {after:,} in {holder}, which has {bits} bits; use a wider type"

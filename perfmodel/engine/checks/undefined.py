@@ -11,6 +11,7 @@ from perfmodel.engine.native.context import (
     COMPUTED,
     FILLER_TAGS,
     RAGGED_TAGS,
+    READ_OUTSIDE,
     STALE,
     UNWRITTEN_GM,
     UNWRITTEN_REGISTER,
@@ -93,6 +94,8 @@ def origin_of_undefined(
         load = loads[0]
         text = f"{computed}bytes that an earlier tile left in {describe_address(buffers, load.address)}; "
         return text + rounded_down(load.burst_bytes, load.stale_bytes), (load.site,), "fault"
+    if source == READ_OUTSIDE:
+        return f"{computed}bytes that were read outside a variable; see the out_of_bounds warning", (), "fault"
     if source == UNWRITTEN_REGISTER:
         reads = (
             step.site or call.site

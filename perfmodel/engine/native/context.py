@@ -41,8 +41,10 @@ FILLER_TAGS = range(8, 64)
 """Padding that a copy added unasked. Each source line that does so has its own tag."""
 COMPUTED = 64
 """This bit is set in a tag once arithmetic has used the byte."""
-BUFFER_TAGS = range(128, 188)
+BUFFER_TAGS = range(128, 187)
 """Bytes of UB that nothing has written. Each buffer has its own tag, so that a finding can name it."""
+READ_OUTSIDE = 187
+"""Stored by scalar C++ that had read it from outside an array or a variable."""
 UNWRITTEN_GM = 188
 """Loaded from an output or a workspace before anything was stored there."""
 STALE = 189

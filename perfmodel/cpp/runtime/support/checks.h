@@ -7,12 +7,17 @@ constexpr Word EVERY_BYTE = 0x0101010101010101;
 // How a value is used decides which marks matter.
 enum Use { AS_OPERAND, TO_STEER, AS_BOUND, AS_COUNT };
 
-// Returns the mark if the value is an operand that is unknown, and otherwise zero.
-RARE inline Word check_marks(Core* core, Word site, Word shadow, Use use) {
+inline Word highest_mark(Word shadow) {
     Word mark = 0;
     for (; shadow; shadow >>= 8) mark = (shadow & 0xFF) > mark ? shadow & 0xFF : mark;
+    return mark;
+}
+
+// Returns the mark if the value is an operand that is unknown, and otherwise zero.
+RARE inline Word check_marks(Core* core, Word site, Word shadow, Use use) {
+    Word mark = highest_mark(shadow);
     if (mark >= Mark::UNKNOWN && use == AS_OPERAND) return mark;
-    if (mark >= Mark::ABSENT) fail(core, site, Problem::MARKED_VALUE, mark, core->last_unset);
+    if (mark >= Mark::OUTSIDE) fail(core, site, Problem::MARKED_VALUE, mark, core->last_unset);
     if (mark >= Mark::UNSET) warn_once(core, site, Problem::MARKED_VALUE, mark, core->last_unset);
     else if (use >= AS_BOUND) warn_once(core, site, Problem::MARKED_VALUE, mark, use == AS_COUNT);
     return 0;
@@ -26,6 +31,13 @@ inline Word mark_for(Core* core, Word site, Word first, Word end, Word before = 
     origins[3 * mark + 1] = before;
     origins[3 * mark + 2] = after;
     return mark;
+}
+
+// The shadow of a value that was read out of bounds. A device reads some neighbouring bytes, which is harmless until
+// they are used. The details are those of `Problem::READ_OUTSIDE`.
+EXPORT Word pm_read_outside(Core* core, Word site, Word place, Word variable) {
+    warn_once(core, site, Problem::READ_OUTSIDE, place, variable);
+    return mark_for(core, site, Mark::OUTSIDE, Mark::ABSENT, place, variable) * EVERY_BYTE;
 }
 
 EXPORT void pm_steer(Core* core, Word site, Word shadow) {

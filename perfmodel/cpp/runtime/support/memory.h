@@ -13,12 +13,16 @@ EXPORT Word pm_load(Core* core, Word site, Word pointer, Word size) {
     return get(&core->bytes[place], size);
 }
 
+// For callers that drop the shadow, and so could not tell later that the value was read out of bounds.
+inline Word load_within(Core* core, Word site, Word pointer, Word size) {
+    if (region_of(pointer) == PointerKind::PRIVATE && !variable_at(core, pointer, size))
+        refuse_pointer(core, site, pointer, size);
+    return pm_load(core, site, pointer, size);
+}
+
 EXPORT void pm_store(Core* core, Word site, Word pointer, Word size, Word value, Word shadow) {
     Variable* variable = variable_at(core, pointer, size);
-    if (!variable || variable->is_constant) {
-        if (shadow) check_marks(core, site, shadow, AS_OPERAND);
-        return store_element(core, site, pointer, size, value);
-    }
+    if (!variable || variable->is_constant) return store_element(core, site, pointer, size, value, shadow);
     if (core->scope.depth) touch(core, variable, pointer, size, true);
     Word place = place_in(variable, pointer);
     put(&core->bytes[place], size, value);
@@ -41,10 +45,11 @@ EXPORT void pm_copy(Core* core, Word site, Word to, Word from, Word size) {
         __builtin_memmove(&core->shadows[place_in(target, to)], &core->shadows[place_in(source, from)], size);
         return;
     }
+    bool keeps_shadows = region_of(to) == PointerKind::PRIVATE;
     for (Word done = 0; done < size; done += 8) {
         Word part = size - done < 8 ? size - done : 8, at = to - from < size ? size - done - part : done;
-        Word value = pm_load(core, site, from + at, part);
-        pm_store(core, site, to + at, part, value, region_of(to) == PointerKind::PRIVATE ? core->shadow : 0);
+        Word value = (keeps_shadows ? pm_load : load_within)(core, site, from + at, part);
+        pm_store(core, site, to + at, part, value, keeps_shadows ? core->shadow : 0);
         count_steps(core, site);
     }
 }
@@ -64,7 +69,7 @@ EXPORT void pm_fill(Core* core, Word site, Word to, Word size, Word byte, Word m
 // `memcmp`, or `strncmp` if the bytes are strings.
 EXPORT Signed pm_compare(Core* core, Word site, Word first, Word second, Word size, Word are_strings) {
     for (Word at = 0; at < size; at++) {
-        Signed a = pm_load(core, site, first + at, 1), b = pm_load(core, site, second + at, 1);
+        Signed a = load_within(core, site, first + at, 1), b = load_within(core, site, second + at, 1);
         if (a != b || (are_strings && !a)) return a - b;
     }
     return 0;
@@ -72,7 +77,7 @@ EXPORT Signed pm_compare(Core* core, Word site, Word first, Word second, Word si
 
 EXPORT Word pm_string_length(Core* core, Word site, Word text) {
     Word length = 0;
-    while (pm_load(core, site, text + length, 1)) length++;
+    while (load_within(core, site, text + length, 1)) length++;
     return length;
 }
 

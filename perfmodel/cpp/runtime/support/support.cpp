@@ -5,7 +5,8 @@ constexpr Word LONGEST_STRING = 4096;
 
 RARE static Word share_string(Core* core, Word site, Word pointer) {
     Word text[LONGEST_STRING / 8] = {}, length = 0;
-    while (pointer && length < LONGEST_STRING && (((Byte*)text)[length] = pm_load(core, site, pointer + length, 1)))
+    Byte* bytes = (Byte*)text;
+    while (pointer && length < LONGEST_STRING && (bytes[length] = load_within(core, site, pointer + length, 1)))
         length++;
     return core->launch->share(text, (length + 7) / 8);
 }

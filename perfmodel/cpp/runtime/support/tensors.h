@@ -122,6 +122,7 @@ inline Bytes reach(Core* core, Word site, Word pointer, Word size, bool writes) 
 }
 
 __attribute__((noinline)) inline Word load_element(Core* core, Word site, Word pointer, Word size) {
+    if (region_of(pointer) == PointerKind::PRIVATE) return load_beside(core, site, pointer, size);
     Bytes bytes = reach(core, site, pointer, size, false);
     bool is_known = bytes.data && (region_of(pointer) == PointerKind::GM || core->launch->words[LaunchWord::HAS_DATA]);
     Word value = is_known ? get(bytes.data, size) : 0, tag = 0;
@@ -138,7 +139,18 @@ __attribute__((noinline)) inline Word load_element(Core* core, Word site, Word p
     return value;
 }
 
-__attribute__((noinline)) inline void store_element(Core* core, Word site, Word pointer, Word size, Word value) {
+// The tag for a value with marks. In UB, one that was read out of bounds becomes undefined bytes, which may stay unused.
+RARE inline Word tag_of_stored(Core* core, Word site, Word pointer, Word shadow) {
+    Word mark = highest_mark(shadow);
+    bool is_followed = region_of(pointer) == PointerKind::UB && core->launch->words[LaunchWord::HAS_DATA];
+    if (is_followed && mark >= Mark::OUTSIDE && mark < Mark::ABSENT) return READ_OUTSIDE_TAG;
+    check_marks(core, site, shadow, AS_OPERAND);
+    return 0;
+}
+
+__attribute__((noinline)) inline void store_element(Core* core, Word site, Word pointer, Word size, Word value,
+                                                    Word shadow) {
+    Word tag = shadow ? tag_of_stored(core, site, pointer, shadow) : 0;
     Bytes bytes = reach(core, site, pointer, size, true);
     bool in_gm = region_of(pointer) == PointerKind::GM;
     auto overwrite = [&](Byte* place, Word bits) {
@@ -148,7 +160,7 @@ __attribute__((noinline)) inline void store_element(Core* core, Word site, Word 
     if (in_gm && !core->launch->words[LaunchWord::HAS_DATA]) core->launch->array(id_of(pointer))[GmWord::DATA] = 0;
     else {
         overwrite(bytes.data, value);
-        overwrite(bytes.tags, 0);
+        overwrite(bytes.tags, tag * EVERY_BYTE);
         overwrite(bytes.history, EVERY_BYTE);
     }
 }

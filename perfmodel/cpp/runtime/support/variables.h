@@ -3,6 +3,8 @@
 #include "checks.h"
 
 constexpr Word MOST_TOUCHED = 256;
+// A load that misses its variable by more than this may well leave the core's stack, and is a fault at once.
+constexpr Signed MOST_BYTES_BESIDE = 256;
 
 // The variable that holds all `size` bytes at a pointer, if one does.
 inline Variable* variable_at(Core* core, Word pointer, Word size) {
@@ -19,6 +21,16 @@ inline Word place_in(Variable* variable, Word pointer) { return variable->offset
     Variable& variable = core->variables[id_of(pointer)];
     if (variable_at(core, pointer, size)) fail(core, site, Problem::CONSTANT_WRITTEN, variable.number);
     fail(core, site, Problem::OUTSIDE_VARIABLE, variable.number, offset_of(pointer), variable.size);
+}
+
+// A load that is not all within its variable gives zero, with a mark.
+RARE inline Word load_beside(Core* core, Word site, Word pointer, Word size) {
+    Signed offset = offset_of(pointer);
+    Variable* variable = id_of(pointer) < core->variables.size ? &core->variables[id_of(pointer)] : nullptr;
+    if (!variable || offset < -MOST_BYTES_BESIDE || offset >= (Signed)variable->size + MOST_BYTES_BESIDE)
+        refuse_pointer(core, site, pointer, size);
+    core->shadow = pm_read_outside(core, site, offset, variable->number << 32 | variable->size);
+    return 0;
 }
 
 // Notes what a vector scope reads and writes of the variables outside it.
