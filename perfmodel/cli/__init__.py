@@ -29,7 +29,7 @@ COMMANDS = {
     "compare": ("compare", "set a run beside another, or beside msprof output"),
     "validate": ("validate", "score the timing model against measured cases"),
     "fit": ("fit", "refit a device file to measured cases"),
-    "check": ("check", "compile an Ascend C file, and list what it reaches that the model lacks"),
+    "check": ("check", "compile an Ascend C file or operators, and list what they reach that the model lacks"),
 }
 _PROGRAM_PURPOSE = "run a file's own main(), and check and time every kernel that it launches"
 

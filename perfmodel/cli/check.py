@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 from dataclasses import asdict
 
-from perfmodel.cli import FAULT, FINE
+from perfmodel.cli import FAULT, FINE, INTERRUPTED
 from perfmodel.cpp.kernel import SourceKernel
 from perfmodel.cpp.source.request import KernelSource
 from perfmodel.model.device import DEFAULT_DEVICE, load_device
+from perfmodel.model.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", help="the C++ file that holds the kernel's entry")
+    parser.add_argument(
+        "paths", nargs="+", metavar="PATH", help="the C++ file with a kernel's entry, or folders with operators"
+    )
     parser.add_argument(
         "-I", dest="include_dirs", action="append", default=[], metavar="DIR", help="search it for includes"
     )
@@ -26,12 +30,46 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--device", default=DEFAULT_DEVICE, help="the device to compile for: a name or a TOML file")
     parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "--kernels", type=int, metavar="N", help="for folders: compile N kernels of each operator; 4 by default"
+    )
+    parser.add_argument("--no-host", action="store_true", help="for folders: of the host code, build only definitions")
+    parser.add_argument("--workers", type=int, metavar="N", help="local processes; one for each processor by default")
 
 
 def main(arguments: argparse.Namespace) -> int:
+    if all(os.path.isdir(path) for path in arguments.paths):
+        return _check_folders(arguments)
+    for path in (path for path in arguments.paths if not os.path.exists(path)):
+        raise InputError(f"there is no file or folder {path}")
+    if len(arguments.paths) > 1:
+        raise InputError("give one C++ file, or any number of folders")
+    if arguments.kernels is not None or arguments.no_host:
+        raise InputError("--kernels and --no-host are for operators' folders")
+    return _check_file(arguments)
+
+
+def _check_folders(arguments: argparse.Namespace) -> int:
+    from perfmodel.studies.support.checking import DEFAULT_KERNELS, check_operators
+
+    if arguments.entry or arguments.defines or arguments.include_dirs:
+        raise InputError("--entry, -D and -I are for a C++ file; an operator's build files give its own")
+    results = check_operators(
+        arguments.paths,
+        sources=arguments.sources,
+        device=arguments.device,
+        kernels=DEFAULT_KERNELS if arguments.kernels is None else arguments.kernels,
+        with_host=not arguments.no_host,
+        workers=arguments.workers,
+    )
+    print(json.dumps(results.to_dict()) if arguments.json else results)
+    return INTERRUPTED if results.unfinished else FINE if results.can_run else FAULT
+
+
+def _check_file(arguments: argparse.Namespace) -> int:
     definitions = (text.partition("=") for text in arguments.defines)
     defines = {name: value if equals else "1" for name, equals, value in definitions}
-    source = KernelSource.of(arguments.source, arguments.entry, arguments.include_dirs, defines, arguments.sources)
+    source = KernelSource.of(arguments.paths[0], arguments.entry, arguments.include_dirs, defines, arguments.sources)
     device = load_device(arguments.device)
     kernel = SourceKernel(source, device)
     findings, undefined = kernel.findings(device), kernel.undefined_tiling_struct(device)

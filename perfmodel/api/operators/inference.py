@@ -68,6 +68,26 @@ def types_in(definition: TensorDefinition, row: int) -> Sequence[TensorType]:
     return definition.types if definition.types_are_free or row >= len(definition.types) else [definition.types[row]]
 
 
+def typed_calls(definition: OperatorDefinition) -> list[OperatorCall]:
+    """A call without shapes for each combination of types and formats, with all its optional tensors."""
+    tensors = (*definition.inputs, *definition.outputs)
+    rows = combination_count(definition)
+    # A tensor whose type is free takes each of its types in turn.
+    count = max([rows, *(len(each.types) for each in tensors)])
+
+    def side(definitions: Sequence[TensorDefinition], number: int) -> Tensors:
+        typed = ((each, types_in(each, number % rows)) for each in definitions if each.types)
+        return {
+            each.name: (TensorSpec(types[number % len(types)], (), _format_in(each, number % rows)),)
+            for each, types in typed
+        }
+
+    return [
+        OperatorCall(definition, side(definition.inputs, number), side(definition.outputs, number), {})
+        for number in range(count)
+    ]
+
+
 def _format_in(definition: TensorDefinition, row: int) -> str:
     if definition.formats_are_free or row >= len(definition.formats):
         return "ND" if "ND" in definition.formats or not definition.formats else definition.formats[0]

@@ -38,11 +38,17 @@ class Operator:
     """An operator's folder with its host code built for one device. Load it again after an edit to its code.
 
     `folder` may end in `:TYPE` to choose among several operators that one folder defines. `sources` are the other
-    checkouts that its code needs.
+    checkouts that its code needs. With `only_definition`, the rest of the host code is not built, so its kernels can
+    be compiled but not run.
     """
 
     def __init__(
-        self, folder: PathLike, sources: Sequence[PathLike] | PathLike = (), device: Any = DEFAULT_DEVICE
+        self,
+        folder: PathLike,
+        sources: Sequence[PathLike] | PathLike = (),
+        device: Any = DEFAULT_DEVICE,
+        *,
+        only_definition: bool = False,
     ) -> None:
         path, wanted = split_type(os.fspath(folder))
         if not is_operator_folder(path):
@@ -50,12 +56,12 @@ class Operator:
         self.device = load_device(device)
         checkouts = tuple(Path(checkout).resolve() for checkout in checkouts_of(sources))
         self.folder = OperatorFolder(path.resolve(), architecture_of(self.device), checkouts)
-        self.host = host_program(self.folder, self.device)
+        self.host = host_program(self.folder, self.device, only_definition=only_definition)
         description = self.host.describe()
         self.definition = self._own_definition(description["operators"], wanted)
         self.name = self.folder.name if len(description["operators"]) == 1 else snake_case(self.definition.type)
         self.options = kernel_options(self.folder, self.definition.type)
-        self._tiling_layouts = description["tiling_structs"]
+        self._tiling_layouts = None if only_definition else description["tiling_structs"]
         self._chosen: dict[object, ChosenKernel] = {}
         self._kernels: dict[KernelSource, SourceKernel] = {}
         if not any(map(self.folder.architecture.is_named, self.definition.socs)):
@@ -134,8 +140,11 @@ class Operator:
             raise InputError(f"no source of {self.definition.type} registers a tiling for {self.device.name}{hint}")
         return self.host.tiling(call)
 
-    def kernel(self, call: OperatorCall, tiling_key: int) -> ChosenKernel:
-        """The source, macros and template arguments that its build gives the kernel for this call."""
+    def kernel(self, call: OperatorCall, tiling_key: int | None) -> ChosenKernel:
+        """The source, macros and template arguments that its build gives the kernel for this call.
+
+        Without a key, the kernel keeps the branches of all its keys.
+        """
         choice = (tiling_key, *tensor_macros(call).items())
         if choice not in self._chosen:
             self._chosen[choice] = choose_kernel(self.folder, self.options, call, tiling_key, self._tiling_layouts)

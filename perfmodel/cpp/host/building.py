@@ -33,9 +33,12 @@ _FILE_IN_MESSAGE = re.compile(r"(/[^:\n]+):\d+")
 _DEFINES_OPERATOR = re.compile(r"\bOP_ADD\s*\(\s*(\w+)")
 
 
-def host_program(folder: OperatorFolder, device: Device) -> HostProgram:
-    """The program, from the cache if nothing that it was made from has changed."""
-    build = _HostBuild(folder)
+def host_program(folder: OperatorFolder, device: Device, *, only_definition: bool = False) -> HostProgram:
+    """The program, from the cache if nothing that it was made from has changed.
+
+    With `only_definition` it is much quicker to build, and can describe the operator but neither infer nor tile.
+    """
+    build = _HostBuild(folder, only_definition)
     include_dirs = [folder.own_include_dirs, folder.shared_include_dirs, build.helper_dirs]
     sources = [build.first_sources, build.nearby_sources]
     key = ["host program", build.stand_ins.flags, build.driver.path, sources, include_dirs]
@@ -47,13 +50,15 @@ def host_program(folder: OperatorFolder, device: Device) -> HostProgram:
 
 
 class _HostBuild:
-    def __init__(self, folder: OperatorFolder) -> None:
+    def __init__(self, folder: OperatorFolder, only_definition: bool) -> None:
         self.folder, self.text_of = folder, cache(source_text)
-        own = folder.built_sources
-        self.types = [name for file in own for name in _DEFINES_OPERATOR.findall(self.text_of(file))]
+        defining = [file for file in folder.built_sources if _DEFINES_OPERATOR.search(self.text_of(file))]
+        self.types = [name for file in defining for name in _DEFINES_OPERATOR.findall(self.text_of(file))]
         if not self.types:
             raise InputError(f"{folder.path} defines no operator: no file in its op_host has OP_ADD")
-        self.first_sources = [*own, *folder.graph_sources, *self._registering_elsewhere()]
+        self.own_sources = defining if only_definition else folder.built_sources
+        others = [] if only_definition else [*folder.graph_sources, *self._registering_elsewhere()]
+        self.first_sources = [*self.own_sources, *others]
         self.shared_sources = list(folder.shared_sources)
         self.nearby_sources = [file for each in (folder, *folder.dependencies) for file in each.host_sources]
         self.nearby_sources += self.shared_sources
@@ -71,7 +76,7 @@ class _HostBuild:
             yield from (file for file in dependency.host_sources if registers.search(self.text_of(file)))
 
     def into(self, entry: Path) -> set[str]:
-        own = self.folder.built_sources
+        own = self.own_sources
         units = [*units_of(own), *([file] for file in self.first_sources if file not in own)]
         tried = set(self.first_sources)
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_COMPILERS)) as pool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from perfmodel.cpp.operators.options import KernelOptions
 from perfmodel.cpp.operators.outline import kernel_outline
 from perfmodel.cpp.operators.template_keys import TemplateKeys, macro_calls, number
 from perfmodel.cpp.source.request import KernelSource
+from perfmodel.cpp.source.snapshot import SourceSnapshot
 from perfmodel.model.errors import InputError, fault
 
 TilingLayout = Mapping[str, Any]
@@ -32,29 +33,49 @@ class ChosenKernel:
 
 
 def choose_kernel(
-    folder: OperatorFolder, options: KernelOptions, call: OperatorCall, key: int, layouts: Mapping[str, TilingLayout]
+    folder: OperatorFolder,
+    options: KernelOptions,
+    call: OperatorCall,
+    key: int | None,
+    layouts: Mapping[str, TilingLayout] | None,
 ) -> ChosenKernel:
-    """`layouts` are the host's tiling structs, by the names that they are registered under."""
-    definition = call.definition
-    path = entry_file(folder, options, definition)
-    defines = _BUILD_MACROS | options.defines | tensor_macros(call)
-    roots = [*folder.libraries, *folder.checkouts]
-    source = KernelSource.of(path, None, [*folder.kernel_include_dirs, *options.include_dirs], defines, roots)
+    """`layouts` are the host's tiling structs, by the names that they are registered under.
+
+    Without them, the structs are read from the text of the host's headers.
+    """
+    definition, source = call.definition, _source_for_any_key(folder, options, call)
     outline = kernel_outline(source, folder.architecture)
     entry, tiling_struct = _entry_function(folder, definition, outline), None
-    if keys := TemplateKeys.read(outline):
-        arguments, tiling_struct = keys.arguments(key, definition.type, str(path))
-        entry += f"<{', '.join(arguments)}>"
-    else:
-        _check_plain_key(key, definition.type, outline, path)
-    source = replace(
-        source,
-        entry=entry,
-        defines=(*source.defines, ("TILING_KEY_VAR", f"{key}UL")),
-        prelude=_plain_structs(layouts, outline),
-        tiling_struct=tiling_struct or _registered_struct(key, definition.type, outline, layouts),
-    )
+    if key is not None:
+        if keys := TemplateKeys.read(outline):
+            arguments, tiling_struct = keys.arguments(key, definition.type, source.path)
+            entry += f"<{', '.join(arguments)}>"
+        else:
+            _check_plain_key(key, definition.type, outline, source.path)
+        source = replace(source, defines=(*source.defines, ("TILING_KEY_VAR", f"{key}UL")))
+    if layouts is not None:
+        source = replace(source, prelude=_plain_structs(layouts, outline))
+        tiling_struct = tiling_struct or _registered_struct(key, definition.type, outline, layouts)
+    source = replace(source, entry=entry, tiling_struct=tiling_struct)
     return ChosenKernel(source, ["1"] in macro_calls(outline, "__schedmode__"))
+
+
+def built_keys(folder: OperatorFolder, options: KernelOptions, call: OperatorCall) -> Sequence[int | None]:
+    """The tiling keys that must be compiled one by one for a call's types. None stands for all of them together."""
+    source = _source_for_any_key(folder, options, call)
+    outline = kernel_outline(source, folder.architecture)
+    if keys := TemplateKeys.read(outline):
+        return keys.built({items[0].type.code for items in (*call.inputs.values(), *call.outputs.values())})
+    if not SourceSnapshot.take(source).tests_tiling_key:
+        return [None]
+    return _plain_keys(outline) or [None]
+
+
+def _source_for_any_key(folder: OperatorFolder, options: KernelOptions, call: OperatorCall) -> KernelSource:
+    path = entry_file(folder, options, call.definition)
+    defines = _BUILD_MACROS | options.defines | tensor_macros(call)
+    roots = [*folder.libraries, *folder.checkouts]
+    return KernelSource.of(path, None, [*folder.kernel_include_dirs, *options.include_dirs], defines, roots)
 
 
 def entry_file(folder: OperatorFolder, options: KernelOptions, definition: OperatorDefinition) -> Path:
@@ -86,22 +107,29 @@ def _entry_function(folder: OperatorFolder, definition: OperatorDefinition, outl
     return str(next((name for name in names if name in entries), entries[0] if len(entries) == 1 else names[0]))
 
 
-def _check_plain_key(key: int, operator_type: str, outline: str, path: Path) -> None:
-    """The build makes one kernel for each key that the source tests for, and the runtime finds no other."""
+def _plain_keys(outline: str) -> list[int]:
+    """Those that the source tests for."""
     words = [
         word for name in ("TILING_KEY_IS", "TILING_KEY_LIST") for call in macro_calls(outline, name) for word in call
     ]
     try:
-        keys = sorted(set(map(number, words)))
+        return sorted(set(map(number, words)))
     except InputError:
-        return  # The keys are constants of C++, which only the compiler can work out.
+        return []  # The keys are constants of C++, which only the compiler can work out.
+
+
+def _check_plain_key(key: int, operator_type: str, outline: str, path: str) -> None:
+    """The build makes one kernel for each key that the source tests for, and the runtime finds no other."""
+    keys = _plain_keys(outline)
     if keys and key not in keys and not re.search(r"TILING_KEY_VAR|g_tilingKey", outline):
         built = ", ".join(map(str, keys[:20])) + ", ..." * (len(keys) > 20)
         message = f"{operator_type}'s tiling chose the key {key}, and its kernel is only built for {built}"
         raise fault("tiling_key", message, path)
 
 
-def _registered_struct(key: int, operator_type: str, outline: str, layouts: Mapping[str, TilingLayout]) -> str | None:
+def _registered_struct(
+    key: int | None, operator_type: str, outline: str, layouts: Mapping[str, TilingLayout]
+) -> str | None:
     """The host's struct for a key, unless the kernel registers its own."""
     if "REGISTER_TILING_DEFAULT" in outline:
         return None

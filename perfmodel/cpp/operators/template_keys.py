@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import operator
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
+from itertools import chain, islice, product
 
 from perfmodel.cpp.operators.tensor_types import TYPE_WITH_CODE
 from perfmodel.model.errors import InputError, fault
@@ -29,6 +30,7 @@ TEMPLATE_CONSTANTS = {
     "ASCENDC_TPL_INPUT(index)": "(100000000 + (index))",
     "ASCENDC_TPL_OUTPUT(index)": "(900000000 + (index))",
 }
+MOST_KEYS_LISTED = 4096
 _FIRST_TENSOR_REFERENCE = 100_000_000
 """From here up, a choice only names the input or output whose type the parameter follows."""
 _OPERATIONS: dict[type, Callable[..., int]] = {
@@ -62,6 +64,17 @@ class KeyField:
             if packed < len(choice):
                 return choice[packed]
             packed -= len(choice)
+        return None
+
+    def packed(self, value: int) -> int | None:
+        """The opposite of `value_of`."""
+        if self.kind != "UINT":
+            return value
+        before = 0
+        for choice in self.choices:
+            if value in choice:
+                return before + choice.index(value)
+            before += len(choice)
         return None
 
     def as_argument(self, value: int) -> str:
@@ -114,6 +127,27 @@ class TemplateKeys:
             shown = ", ".join(f"{name}={argument}" for name, argument in zip(values, arguments, strict=True))
             raise fault("tiling_key", f"{chose} ({shown}), and no ASCENDC_TPL_ARGS_SEL builds a kernel for it", place)
         return arguments, selection.tiling_struct if selection else None
+
+    def built(self, type_codes: Set[int]) -> list[int]:
+        """The keys that the build makes kernels for. Those whose type parameters are among `type_codes` are preferred.
+
+        A selection of more than `MOST_KEYS_LISTED` combinations gives only its first.
+        """
+        selections = self.selections or (KeySelection({}, None),)
+        of_these_types = [key for selection in selections for key in self._keys_of(selection, type_codes)]
+        keys = of_these_types or [key for selection in selections for key in self._keys_of(selection, None)]
+        return list(dict.fromkeys(keys))
+
+    def _keys_of(self, selection: KeySelection, type_codes: Set[int] | None) -> Iterator[int]:
+        parts, shift = [], 0
+        for field in self.fields:
+            choices = selection.choices.get(field.name) or field.choices
+            values = islice(chain.from_iterable(choices), MOST_KEYS_LISTED)
+            is_free = field.kind not in ("DATATYPE", "DTYPE") or type_codes is None
+            packed = (field.packed(value) for value in values if is_free or value in (type_codes or ()))
+            parts.append([bits << shift for bits in packed if bits is not None])
+            shift += field.bits
+        return map(sum, islice(product(*parts), MOST_KEYS_LISTED))
 
 
 def macro_calls(code: str, name: str) -> Iterator[list[str]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from perfmodel.studies.suites.results import STATUSES, CaseResult, RankedCause, SuiteResults
 
@@ -17,7 +17,11 @@ def summary(results: SuiteResults) -> str:
     for case in results.cases:
         by_operator[case.folder].append(case)
     parts = [_failures(results.cases), _by_status(by_operator), _ranking(results.ranked_causes()), _verdict(results)]
-    # Names and reasons are other people's text, which must not steer the terminal.
+    return for_terminal(parts)
+
+
+def for_terminal(parts: Iterable[Iterable[str]]) -> str:
+    """Joins paragraphs of lines. Names and reasons are other people's text, which must not steer the terminal."""
     return _CONTROL.sub("?", "\n\n".join(filter(None, ("\n".join(lines) for lines in parts))))
 
 
@@ -41,7 +45,7 @@ def _by_status(by_operator: dict[str, list[CaseResult]]) -> Iterator[str]:
     rows = [["operator", *STATUSES]]
     for name, cases in groups:
         rows.append([name, *(f"{sum(case.status == status for case in cases) or '.'}" for status in STATUSES)])
-    return _aligned(rows, right=range(1, len(STATUSES) + 1))
+    return aligned(rows, right=range(1, len(STATUSES) + 1))
 
 
 def _ranking(causes: Sequence[RankedCause]) -> Iterator[str]:
@@ -51,12 +55,12 @@ def _ranking(causes: Sequence[RankedCause]) -> Iterator[str]:
             examples = ", ".join(folder.rpartition("/")[2] for folder in operators[:_MOST_EXAMPLES])
             more = ", ..." * (len(operators) > _MOST_EXAMPLES)
             rows.append([str(len(operators)), str(cases), status, f"{cause} [{examples}{more}]"])
-        yield from _aligned(rows, right=range(2))
+        yield from aligned(rows, right=range(2))
     if len(causes) > _MOST_CAUSES:
         yield f"... and {len(causes) - _MOST_CAUSES:,} more causes, which --json lists"
 
 
-def _aligned(rows: Sequence[Sequence[str]], right: range) -> Iterator[str]:
+def aligned(rows: Sequence[Sequence[str]], right: range) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = (cell.rjust(widths[at]) if at in right else cell.ljust(widths[at]) for at, cell in enumerate(row))

@@ -1,0 +1,1 @@
+"""Finds out, by compiling alone, which operators reach something that the model lacks."""
