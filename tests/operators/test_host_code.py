@@ -124,6 +124,12 @@ def test_a_function_that_no_source_defines_matters_only_if_it_is_called(edited):
         tiling_of(folder, x="f32:8", bias="f32:8")
 
 
+def test_a_tiling_that_lies_in_the_folder_of_another_operator_is_found(edited):
+    folder = edited(TILING, '"scale_add_tiling.h"', '"math/scale_add/op_host/scale_add_tiling.h"')
+    (folder / "op_host/scale_add_tiling.cpp").rename(folder.parent / "running_total/op_host/scale_add_tiling.cpp")
+    assert tiling_of(folder).cores == 64
+
+
 def test_a_neighbour_that_is_not_named_as_a_dependency_is_found(edited):
     edited("math/scale_add/CMakeLists.txt", " DEPENDENCIES splitting", "")
     declared = "struct Shares { int64_t cores, perCore; };\nShares ShareAmongCores(int64_t, int64_t);"

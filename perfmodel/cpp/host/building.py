@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
@@ -30,6 +30,7 @@ from perfmodel.model.errors import InputError
 
 _MOST_COMPILERS, _MOST_SYMBOLS_SHOWN = 4, 10
 _FILE_IN_MESSAGE = re.compile(r"(/[^:\n]+):\d+")
+_REGISTERS_TILING = re.compile(r"OPTILING|[.>]\s*(Set)?Tiling\s*\(")
 _DEFINES_OPERATOR = re.compile(r"\bOP_ADD\s*\(\s*(\w+)")
 
 
@@ -69,11 +70,19 @@ class _HostBuild:
         self.helper_dirs, self.empty_helper_dirs = helper_include_dirs(folder.checkouts), helper_include_dirs(())
         self.subject = f"the host code of {folder.name}"
 
-    def _registering_elsewhere(self) -> Iterator[Path]:
-        """A family of operators may keep its tiling or shape inference in a dependency."""
-        registers = re.compile(rf"^\s*[A-Z_]+\s*\(\s*\"?({'|'.join(self.types)})\b", re.MULTILINE)
-        for dependency in self.folder.dependencies:
-            yield from (file for file in dependency.host_sources if registers.search(self.text_of(file)))
+    def _registering_elsewhere(self) -> list[Path]:
+        """A family of operators may keep its tiling or shape inference in a dependency.
+
+        Failing that, any folder of the library may have the tiling, since they are all linked together.
+        """
+        named = rf"\s*\(\s*\"?({'|'.join(self.types)})\b"
+        registers = re.compile(rf"^\s*[A-Z_]+{named}", re.MULTILINE)
+        nearby = (file for dependency in self.folder.dependencies for file in dependency.host_sources)
+        found = [file for file in nearby if registers.search(self.text_of(file))]
+        if found or any(_REGISTERS_TILING.search(self.text_of(file)) for file in self.own_sources):
+            return found
+        implements = re.compile(rf"\bIMPL_OP\w*{named}")
+        return [file for file in self.folder.neighbours_sources if implements.search(self.text_of(file))]
 
     def into(self, entry: Path) -> set[str]:
         own = self.own_sources
