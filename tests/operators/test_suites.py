@@ -155,6 +155,17 @@ def test_an_output_of_the_wrong_size_is_mended_if_the_golden_and_the_inference_a
     assert "table_shape" in results.cases[0].warnings and "(999,)" in results.cases[2].reason
 
 
+def test_listed_integers_with_a_floating_point_type_get_that_of_the_definition(own):
+    tensors = {"input_shapes": (((8,),), (1,)), "output_shapes": (((8,),),), "output_dtypes": "int32"}
+    tensors |= {"input_dtypes": ("int32", "float16")}
+    given = {"whole": {"amounts": [5]}, "fraction": {"amounts": [0.5]}, "random": {}}
+    rows = [case(name, **tensors, attributes=attributes) for name, attributes in given.items()]
+    golden = "def golden(x, amounts): return [x[0] + 5]"
+    results = pm.run_tests(LIBRARY / "math/add_to_each", **own(rows, golden), workers=0)
+    assert outcomes(results) == {"whole": "passed", "fraction": "refused", "random": "refused"}
+    assert "table_type" in results.cases[0].warnings
+
+
 def test_an_output_whose_shape_the_kernel_finds_out_is_compared_in_that_shape(edited, own):
     kernel, start = "math/scale_add/op_kernel/scale_add_apt.cpp", "GET_TILING_DATA(data, tiling);"
     edited("math/scale_add/op_host/scale_add_def.cpp", 'Output("y")', 'Output("y").OutputShapeDependOnCompute()')

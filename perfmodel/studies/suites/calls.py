@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from ml_dtypes import bfloat16
 
 from perfmodel.api.operators.arrays import read_values
 from perfmodel.api.operators.goldens.arrays import from_kit, kit_type
@@ -16,6 +17,7 @@ from perfmodel.api.operators.memory import item_names
 from perfmodel.api.operators.operator import Operator
 from perfmodel.cpp.operators.calls import OperatorCall, TensorSpec
 from perfmodel.cpp.operators.definition import TensorDefinition
+from perfmodel.cpp.operators.tensor_types import TensorType
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import InputError
 from perfmodel.studies.suites.data import random_values
@@ -49,6 +51,25 @@ def operator_call(operator: Operator, row: TableCall, seed: int) -> OperatorCall
     }
     call = operator.call({name: items or None for name, items in inputs.items()}, attributes, described)
     return replace(call, in_place=dict(_in_place(call, row.in_place)))
+
+
+def with_integer_inputs(operator: Operator, row: TableCall) -> TableCall | None:
+    """The row with the definition's type for inputs that can only be integers, if it gives them a float. Otherwise None.
+
+    The kit does not compare a row with the definition, so tables often give an axis or a count the type of the data.
+    This is mended only where the row's attributes list the input's values, and those are integers.
+    """
+    inputs = list(row.inputs)
+    for index, (each, place) in enumerate(zip(operator.definition.inputs, row.inputs, strict=False)):
+        if len(place) == 1 and each.types and _is_a(place[0].type, np.floating, bfloat16):
+            values = np.array(_attribute(row.attributes, each.name, operator), object).ravel()
+            if all(type(value) is int for value in values) and all(_is_a(of, np.integer) for of in each.types):
+                inputs[index] = (replace(place[0], type=each.types[0]),)
+    return None if tuple(inputs) == row.inputs else replace(row, inputs=tuple(inputs))
+
+
+def _is_a(of: TensorType, *kinds: type) -> bool:
+    return of.scalar_type is not None and issubclass(of.scalar_type, kinds)
 
 
 def _by_name(side: str, definitions: Sequence[TensorDefinition], places: Places) -> dict[str, list[TensorSpec]]:

@@ -27,7 +27,7 @@ from perfmodel.cpp.operators.calls import OperatorCall
 from perfmodel.engine.checks.tolerances import Rule
 from perfmodel.engine.host_memory import memory_shortage
 from perfmodel.model.errors import Finding, InputError, KernelError
-from perfmodel.studies.suites.calls import flat_names, operator_call
+from perfmodel.studies.suites.calls import flat_names, operator_call, with_integer_inputs
 from perfmodel.studies.suites.cases import OperatorCase, SuiteSettings, ended
 from perfmodel.studies.suites.output_shapes import with_golden_shapes
 from perfmodel.studies.suites.results import CaseResult, Status, cause_of
@@ -81,6 +81,8 @@ class CaseRunner:
     def _run(self, case: OperatorCase) -> CaseResult:
         self._announce("build")
         operator, golden = self._once(case.operator_type, partial(self._load, case))
+        if row := with_integer_inputs(operator, case.call):
+            return _with_warning(self._run(replace(case, call=row)), "table_type")
         self._announce("input function")
         seed = zlib.crc32(f"{self._settings.seed} {case.blank.name}".encode())
         call = operator_call(operator, case.call, seed)
@@ -101,8 +103,7 @@ class CaseRunner:
             return result
         if (mended := with_golden_shapes(operator, call, expected)) is None:
             return result
-        result = launch(mended)
-        return replace(result, warnings=(*result.warnings, "table_shape"))
+        return _with_warning(launch(mended), "table_shape")
 
     def _launch(
         self, case: OperatorCase, operator: Operator, tiling: HostTiling, golden: Golden, call: OperatorCall
@@ -142,6 +143,10 @@ class CaseRunner:
             raise GoldenUnavailable(f"it has no golden in {ASSETS_FOLDER}; give your own with --golden")
         _seed_shared_generators(seed)
         return golden(finished, rule, details)
+
+
+def _with_warning(result: CaseResult, kind: str) -> CaseResult:
+    return replace(result, warnings=(*result.warnings, kind))
 
 
 def _may_come_of_shapes(result: CaseResult) -> bool:
