@@ -70,15 +70,12 @@ def record_compiled(executable: Executable, arguments: Sequence[Any], setup: Set
             ) from None
         finally:
             _print_output(rounds.groups)
-        races = (
-            launch.threads.finish(max((group.core.buffers for group in rounds.groups), key=len))
-            if launch.threads
-            else []
-        )
-    recording, source = _recording(rounds, gm, races), launch.source
+        races = launch.threads.finish() if launch.threads else None
+    recording, source = _recording(rounds, gm), launch.source
     link_cores(
         recording, rounds.exchange.log, setup, gm.arrays, source.waiting_loop_at if source.waiting_loops else None
     )
+    recording.findings[:0] = races.findings(recording.programs) if races else []
     recording.raise_if_stopped()
     return recording
 
@@ -95,8 +92,8 @@ def _print_output(groups: list[AlikeCores]) -> None:
     sys.stdout.write("".join(text for core in sorted(output) for text in output[core]))
 
 
-def _recording(rounds: Rounds, gm: GlobalMemory, races: list[Finding]) -> Recording:
-    recording, groups = Recording(findings=races), sorted(rounds.groups, key=lambda group: group.cores[0])
+def _recording(rounds: Rounds, gm: GlobalMemory) -> Recording:
+    recording, groups = Recording(), sorted(rounds.groups, key=lambda group: group.cores[0])
     is_stopped = any(group.error for group in groups)
     for group in groups:
         core, cores, deadlock = group.core, group.cores, rounds.deadlock_of(group)

@@ -26,7 +26,7 @@ def prepare(function: str, bound: int, *sizes: int) -> None:
     if any(command.pipe == V for command in core.stream.held_commands()):
         message = f"starting {function} while the vector pipe waits for a flag that is set only later is not modelled"
         raise fault("unsupported", message, here())
-    core.launch.threads.prepare(core.group.cores, len(core.barriers), hands_over=core.hands_over)
+    core.launch.threads.prepare(core.group.cores, len(core.barriers))
 
 
 def issue(function: str, number: int, *sizes: int) -> None:

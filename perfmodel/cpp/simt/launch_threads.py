@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,14 +11,14 @@ from perfmodel.cpp.protocol import LaunchWord, split_pointer
 from perfmodel.cpp.runtime.calls import Calls
 from perfmodel.cpp.runtime.machine import LinkedCode, Machine
 from perfmodel.cpp.simt.protocol import SpaceWord, ThreadCoreWord, ThreadsWord
-from perfmodel.cpp.simt.races import UsedSite, race_findings
+from perfmodel.cpp.simt.races import RACE_WORDS, ThreadRaces, UsedSite
 from perfmodel.engine.record.core import Setup
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import Array
-from perfmodel.model.errors import Finding, InputError
+from perfmodel.model.errors import InputError
 from perfmodel.model.intervals import merged
-from perfmodel.model.program import Buffer, GlobalArray
+from perfmodel.model.program import GlobalArray
 from perfmodel.model.thread_calls import GmUse, ThreadAccess, ThreadCount, ThreadWork
 
 
@@ -48,14 +47,14 @@ class LaunchThreads:
         self._last_stores: dict[int, ThreadWork] = {}
         self._collect = code.function("pm_thread_records", 4)
 
-    def prepare(self, cores: list[int], phase: int, *, hands_over: bool) -> None:
+    def prepare(self, cores: list[int], phase: int) -> None:
         """Comes before each call. The state is made at the first, since a kernel may take a path without threads."""
         if not self._gm.has_data:
             raise InputError(
                 f"threads are started at {here()}, and where they go depends on the data, so this kernel cannot be "
                 "timed without data; run it with data (verify=False skips only the reference)"
             )
-        self._cores[cores] = phase, hands_over
+        self._cores[cores] = phase
         if self._state:
             return
         for array in (arrays := self._gm.arrays):
@@ -85,10 +84,10 @@ class LaunchThreads:
         self._last_stores |= dict.fromkeys(stored, work)
         return work
 
-    def finish(self, buffers: Sequence[Buffer]) -> list[Finding]:
+    def finish(self) -> ThreadRaces | None:
         """Completes the records, and returns the races between threads."""
         if not self._state:
-            return []
+            return None
         sites, arrays = [], self._gm.arrays
         for word, writes, precedes_atomic, lowest, end in self._results("sites", 5).tolist():
             sites.append(UsedSite(self._calls.site(word), bool(precedes_atomic)))
@@ -102,7 +101,7 @@ class LaunchThreads:
                 self._gm.note_unwritten_read(array.index, self._unwritten_reader(array.index))
             if has_lost_stores and array.index in self._last_stores:
                 self._add_unlisted_stores(array, self._last_stores[array.index])
-        return race_findings(self._results("races", 19), sites, arrays, buffers, is_grid=bool(self._setup.threads))
+        return ThreadRaces(self._results("races", RACE_WORDS), sites, arrays, self._setup)
 
     def _add_unlisted_stores(self, array: GlobalArray, last: ThreadWork) -> None:
         edges = np.flatnonzero(np.diff(self._gm.history(array) > 0, prepend=False, append=False))

@@ -52,8 +52,6 @@ class SpaceWord(IntEnum):
 
 class ThreadCoreWord(IntEnum):
     PHASE = 0
-    HANDS_OVER = auto()
-    """The core has used flags or atomics with others. Its threads then count as ordered after all of theirs."""
     COUNT = auto()
 
 

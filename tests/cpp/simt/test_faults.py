@@ -206,6 +206,19 @@ def test_threads_race_with_other_pipes_and_cores(tmp_path, first, cure, second, 
     assert verdict(clean, ints(128), ints(128), cores=cores) == []
 
 
+def test_a_flag_orders_only_the_calls_and_the_cores_that_it_lies_between(tmp_path):
+    text = f"""{KERNEL}int mistake = gx.GetValue(0); asc_vf_call<fill>(n, y);
+        if (mistake == 1) CrossCoreSetFlag<1, PIPE_V>(1), CrossCoreWaitFlag<1>(1);
+        else if (mistake == 2) CrossCoreSetFlag<0, PIPE_MTE3>(1), CrossCoreWaitFlag(1);
+        else CrossCoreSetFlag<0, PIPE_V>(1), CrossCoreWaitFlag(1);
+        if (mistake == 3) asc_vf_call<fill>(n, y + 1);
+        asc_vf_call<take>(n, x + 64, y); }}"""
+    kernel = kernel_of(tmp_path, text)
+    verdicts = [verdict(kernel, np.full(320, mistake, np.int32), ints(320), cores=4) for mistake in range(4)]
+    assert verdicts[0] == []
+    assert all(("race", "fault", [1, 2]) in each for each in verdicts[1:])
+
+
 def test_a_data_barrier_orders_scalar_stores_before_threads(tmp_path):
     text = f"{KERNEL}u.SetValue(0, 7); BARRIER;\nasc_vf_call<drain>(dim3(1), {PHYSICAL}, y); }}"
     faulty, clean = (

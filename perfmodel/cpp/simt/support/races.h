@@ -18,7 +18,8 @@ RARE inline void restart_times(Threads* all) {
     for (Word index = 0; index < all->arrays; index++) forget_touches(all->spaces[index]);
     for (Word index = 0; index < all->order_count; index++) {
         BlockOrder& order = all->orders[index];
-        order = {1, 1, 0, 0, 0, order.hands_over, order.has_acquired};
+        order = {1, 1, 0, 0, 0, order.has_acquired};
+        for (Word& time : all->call_times[index]) time = 0;
     }
     for (Block* block : all->blocks)
         for (Thread& thread : block->threads) thread.synced = 0;
@@ -62,17 +63,33 @@ HOT Word distance_to(Thread* me, Touch old, bool in_ub) {
         old.sharing = Distance::ORDERED;
         // The other blocks are no longer known. Signals follow each other, and anything else needs some fence.
         bool may_be_ordered = me->has_acquired && (is_signal(old.kind) || block->all->has_fenced);
-        return may_be_ordered || block->order->hands_over ? distance_in_block(me, old) : Distance::GRID;
+        return may_be_ordered ? distance_in_block(me, old) : Distance::GRID;
     }
-    return block->order->hands_over || (me->has_acquired && old.time < other.released) ? Distance::ORDERED
-                                                                                       : Distance::GRID;
+    return me->has_acquired && old.time < other.released ? Distance::ORDERED : Distance::GRID;
+}
+
+// How many calls the core had begun when it made this access.
+inline Word call_of(Threads* all, Touch touch) {
+    Words& times = all->call_times[touch.block];
+    Word low = 0, high = times.size;
+    while (low < high) {
+        Word middle = (low + high) / 2;
+        if (times[middle] <= touch.time) low = middle + 1;
+        else high = middle;
+    }
+    return low;
 }
 
 __attribute__((noinline)) inline void note_race(Thread* me, Space& space, Word offset, Touch old, bool old_writes,
                                                 Touch now, bool writes, Word distance, Word harm) {
     Threads* all = me->block->all;
-    Word key = (((space.index << 12 | old.site) << 12 | now.site) << 2 | harm) << 2 | old_writes << 1 | writes;
-    Word& number = all->race_numbers.value(all->race_numbers.intern(&key, 1));
+    Touch alone = old;
+    alone.sharing = Distance::ORDERED;
+    bool is_between_cores = distance == Distance::GRID && (old.block != now.block || !distance_in_block(me, alone));
+    Word earlier = is_between_cores ? call_of(all, old) : 0, later = is_between_cores ? call_of(all, now) : 0;
+    Word key[] = {(((space.index << 12 | old.site) << 12 | now.site) << 2 | harm) << 2 | old_writes << 1 | writes,
+                  later ? earlier << 16 | old.block : 0, later ? later << 16 | now.block : 0};
+    Word& number = all->race_numbers.value(all->race_numbers.intern(key, 3));
     if (!number) {
         all->races.add({space.index,
                         offset,
@@ -80,7 +97,8 @@ __attribute__((noinline)) inline void note_race(Thread* me, Space& space, Word o
                         distance,
                         0,
                         {{old.site, old.block, old.thread, old.kind, old_writes},
-                         {now.site, now.block, now.thread, now.kind, writes}}});
+                         {now.site, now.block, now.thread, now.kind, writes}},
+                        {earlier, later}});
         number = all->races.size;
     }
     Race& race = all->races[number - 1];

@@ -30,6 +30,7 @@ EXPORT Threads* pm_new_threads(Word* launch, Word* words) {
     all->block_counts = zeroed<unsigned>(words[ThreadsWord::BASIC_BLOCKS] * LANES);
     all->blocks_run = zeroed<Byte>(words[ThreadsWord::BASIC_BLOCKS] + 8);
     all->records = zeroed<Words>(launch[LaunchWord::CORES]);
+    all->call_times = zeroed<Words>(all->order_count);
     return all;
 }
 
@@ -41,14 +42,14 @@ static void free_space(Space& space) {
 EXPORT void pm_free_threads(Threads* all, Word cores) {
     for (Word core = 0; core < cores; core++) {
         for (Word record : all->records[core]) free((void*)record);
-        all->records[core].~Words();
+        all->records[core].~Words(), all->call_times[core].~Words();
     }
     for (Word index = 0; index < all->arrays; index++) free_space(all->spaces[index]);
     for (AccessSite* site : all->used_sites) free(site->places);
     for (Fiber* fiber : all->fibers) free(fiber->stack), fiber->~Fiber(), free(fiber);
     for (Block* block : all->blocks) block->~Block(), free(block);
     free_space(all->ub), free(all->spaces), free(all->sites), free(all->orders), free(all->block_counts),
-        free(all->blocks_run), free(all->records);
+        free(all->blocks_run), free(all->records), free(all->call_times);
     all->~Threads(), free(all);
 }
 

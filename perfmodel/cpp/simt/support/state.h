@@ -48,7 +48,7 @@ struct AccessSite {
 
 // What the accesses of a block are ordered by. Times count its barriers, warp operations and fences.
 struct BlockOrder {
-    Word time, barrier, released, released_in_block, settled, hands_over;
+    Word time, barrier, released, released_in_block, settled;
     bool has_acquired;
 };
 
@@ -109,9 +109,10 @@ struct Block {
     Block* next_free;
 };
 
-// All the unordered accesses of two sites to one space, with the first as an example.
+// All the unordered accesses of two sites to one space, with the first as an example. Those of two cores are kept apart
+// for each pair of calls, since flags between the cores may yet turn out to order them. `calls` count from 1.
 struct Race {
-    Word space, offset, harm, distance, count, sides[2][5], cores[4];
+    Word space, offset, harm, distance, count, sides[2][5], calls[2], cores[4];
 };
 
 struct Threads {
@@ -133,6 +134,7 @@ struct Threads {
     Table race_numbers;
     List<Race> races;
     Words* records;  // For each core, the address of each of its calls' records. See `record_call`.
+    Words* call_times;  // For each core, the time at which each of its calls began. A grid has none.
     Words fresh_tags, results;
     Word rows_left[2];  // For reads, and for writes.
 };

@@ -81,8 +81,7 @@ static Block* begin_call(Threads* all, Core* core, Word function, Word argument,
         BlockOrder& order = all->orders[index];
         order = {order.time, order.barrier, 0, 0, order.time + 1};
     }
-    all->phase = most(all->phase, own[ThreadCoreWord::PHASE]),
-    all->orders[core->index].hands_over = own[ThreadCoreWord::HANDS_OVER];
+    all->phase = most(all->phase, own[ThreadCoreWord::PHASE]);
     return block;
 }
 
@@ -107,6 +106,7 @@ EXPORT Word pm_run_threads(Core* core, Word site, Word function, Word argument, 
     Word sizes[] = {x, y, z}, context = core->context;
     Block* block = begin_call(catch_up(core, site), core, function, argument, sizes);
     block->built_ins[2][0] = core->index, block->built_ins[3][0] = core->launch->words[LaunchWord::CORES];
+    block->all->call_times[core->index].add(block->all->orders[core->index].time + 1);
     run_block(block, core->index);
     core->context = context;
     return record_call(block);
