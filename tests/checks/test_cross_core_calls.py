@@ -62,6 +62,33 @@ def test_a_wait_on_one_pipe_passes_to_another_by_a_flag():
     races_unless_repaired(kernel, expected=[1, 2, 3, 0])
 
 
+def test_one_pipe_can_wait_for_a_flag_that_another_sets_later():
+    def kernel(data, out, repaired):
+        waiter = MTE2 if repaired else V
+        swap(data, out, lambda _: (ac.cross_core_wait_flag(3, 0, waiter), ac.cross_core_set_flag(3, 0, MTE3)))
+
+    races_unless_repaired(kernel, expected=[1, 2, 3, 0])
+
+
+@pytest.mark.parametrize(("setter", "kind"), [(MTE2, "deadlock"), (MTE3, "unsupported")])
+def test_a_signal_behind_a_wait_is_a_deadlock_only_if_the_wait_holds_it(setter, kind):
+    def kernel():
+        first = int(ac.get_block_idx())
+        ac.cross_core_set_flag(first, 0, V)
+        ac.cross_core_wait_flag(first, 0, MTE2)
+        ac.cross_core_set_flag(1 - first, 0, setter)
+        ac.cross_core_wait_flag(1 - first)
+
+    with pytest.raises(pm.KernelError) as error:
+        pm.launch(kernel, cores=2)
+    assert {finding.kind for finding in error.value.findings} == {kind}
+
+
+def test_a_pipe_cannot_set_the_flag_that_it_waits_for():
+    with pytest.raises(pm.KernelError, match=r"deadlock.*cross-core flag 2, which this core has not set"):
+        pm.launch(lambda: (ac.cross_core_wait_flag(2, 0, V), ac.cross_core_set_flag(2, 0, V)), cores=2)
+
+
 def test_mode_1_orders_only_the_two_cores_of_a_pair():
     def kernel(data, out, repaired):
         def meet(_):

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from perfmodel.model.errors import Finding, KernelError, fault
+from perfmodel.model.handovers import CoreWait
 from perfmodel.model.pipes import Pipe
 from perfmodel.model.program import AcquireMutex, Command, SetFlag, WaitFlag
 
@@ -86,6 +87,8 @@ def deadlock(
     for place, wait in heads:
         if type(wait) is AcquireMutex:
             awaited = f"mutex {wait.mutex}, whose earlier user is stuck"
+        elif type(wait) is CoreWait and wait.channel:
+            awaited = f"{wait.channel.name}, which this core has not set; each must set it, on a pipe that can go on"
         else:
             assert type(wait) is WaitFlag
             stuck = (at for at, c in blocked.get(wait.source, ()) if type(c) is SetFlag and c.flag == wait.flag)

@@ -26,6 +26,8 @@ from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.engine.replay.programs import can_track_without_data, open_result_warnings
 from perfmodel.model.dtypes import Array, DType
 from perfmodel.model.errors import InputError, KernelError, fault, on_cores, ranges
+from perfmodel.model.handovers import CoreWait
+from perfmodel.model.pipes import S
 from perfmodel.model.program import GlobalArray, Program
 
 
@@ -156,7 +158,10 @@ class _OneCore(Core):
 
     def hand_over(self) -> None:
         super().hand_over()
-        self.catch_up()
+        # A wait on another pipe does not hold the scalar unit, which may go on to give a signal.
+        last = self.stream.commands[-1] if self.stream.commands else None
+        if type(last) is not CoreWait or last.pipe == S:
+            self.catch_up()
 
 
 class _TurnTaking:

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+from perfmodel.engine.checks.order import order_of
 from perfmodel.engine.record.channels import Channels, Turn
 from perfmodel.engine.record.core import Setup
 from perfmodel.engine.record.polling import does_work
@@ -23,7 +24,8 @@ from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import KernelError, fault
 from perfmodel.model.handovers import CoreSignal, CoreWait
 from perfmodel.model.intervals import Span, merged
-from perfmodel.model.program import Command, Copy, ScalarAccess, SyncAll, operand_count
+from perfmodel.model.pipes import S
+from perfmodel.model.program import Command, Copy, Program, ScalarAccess, SyncAll, operand_count
 
 Issued = tuple[int, int]
 """A core, and the index of one of its commands."""
@@ -180,6 +182,12 @@ class Exchange:
 
     def deadlock_of(self, own: Participant) -> KernelError | None:
         """Once nothing can go on: what it waits for, unless that is a `sync_all`."""
+        for overtaken in filter(None, map(_wait_that_a_signal_overtakes, self.participants)):
+            message = (
+                f"{overtaken.name} on one pipe may need a later signal that another pipe of the same core gives; "
+                "that is not modelled, so give the signal before the wait"
+            )
+            return fault("unsupported", message, overtaken.site)
         if own in self._sleepers:
             message = (
                 "polls a flag that no core sets to a value which ends the loop; the others have ended, or wait too"
@@ -283,6 +291,21 @@ class Exchange:
                     starts = (own.operand_rows(operand, 1)[:, 0] + array.base).tolist()
                     yield index, merged((start, start + size) for start in starts)
             operand += operand_count(command)
+
+
+def _wait_that_a_signal_overtakes(own: Participant) -> CoreWait | None:
+    """The wait that some cores are stuck at, if the device would let one of their later signals go ahead of it."""
+    commands, at, pipes = own.stream.commands, own.commands_run, own.stream.pipes
+    if at == len(commands) or type(wait := commands[at]) is not CoreWait or wait.pipe == S:
+        return None
+    clocks = order_of(Program(own.cores, commands, own.operand_rows(0, 0), pipes), auto_sync=True).clocks
+    waits = len(pipes) + wait.pipe
+    for index in range(at + 1, len(commands)):
+        if clocks[index][waits] < clocks[at][waits] and type(commands[index]) is CoreSignal:
+            return wait
+        if type(commands[index]) is CoreWait and commands[index].pipe == S:
+            break
+    return None
 
 
 def _is_gate(command: Command) -> bool:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 
 from perfmodel.engine.checks import flags_and_mutexes
 from perfmodel.model.errors import Finding, KernelError, fault
+from perfmodel.model.handovers import Channel, CoreSignal, CoreWait
 from perfmodel.model.pipes import ALL_PIPES, Pipe, S
 from perfmodel.model.program import AcquireMutex, Command, Flag, ReleaseMutex, SetFlag, WaitFlag
 
@@ -24,15 +25,18 @@ class Stream:
     """Keeps program order, with one exception.
 
     If a pipe waits for a flag that has not been set yet, its commands are held back until the kernel issues that set.
+    That goes for a cross-core flag too, since it cannot rise before the waiting core has set it as well.
     """
 
     def __init__(self, limit: int, pipes: Sequence[Pipe]) -> None:
-        self._pipes = pipes
+        self.pipes = pipes
         self.commands: list[Command] = []
         self.operands: list[Any] = []
         self.findings: list[Finding] = []
         self._raised: dict[Flag, list[SetFlag]] = defaultdict(list)
         """Sets that no wait has taken yet."""
+        self._unanswered: Counter[Channel | None] = Counter()
+        """How many more signals than waits this core has issued."""
         self.issued, self._limit = 0, limit
         self._held: dict[int, deque[_Held]] = {}
 
@@ -88,10 +92,16 @@ class Stream:
         elif type(command) is SetFlag:
             sets = self._raised[command.pipe, command.target, command.event]
             if sets and command.target not in self._held:
-                self.findings.append(flags_and_mutexes.set_twice(self._pipes, sets[-1], command))
+                self.findings.append(flags_and_mutexes.set_twice(self.pipes, sets[-1], command))
             sets.append(command)
         elif operands:
             self.operands += operands
+        elif type(command) is CoreSignal:
+            self._unanswered[command.channel] += 1
+        elif type(command) is CoreWait:
+            if command.pipe != S and self._unanswered[command.channel] < 1:
+                return False
+            self._unanswered[command.channel] -= 1
         self.commands.append(command)
         return True
 
@@ -104,9 +114,9 @@ class Stream:
 
     def deadlock(self) -> KernelError:
         blocked = {pipe: [(held.number, held.command) for held in waiting] for pipe, waiting in self._held.items()}
-        return flags_and_mutexes.deadlock(self._pipes, self.commands, blocked)
+        return flags_and_mutexes.deadlock(self.pipes, self.commands, blocked)
 
     def leftovers(self) -> list[Finding]:
         return [
-            *flags_and_mutexes.flags_left_set(self._pipes, (each for sets in self._raised.values() for each in sets))
+            *flags_and_mutexes.flags_left_set(self.pipes, (each for sets in self._raised.values() for each in sets))
         ]
