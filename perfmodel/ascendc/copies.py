@@ -104,7 +104,9 @@ def data_copy_pad(
     if size % element:
         message = f"block_len is {size} B, not a whole number of {element}-byte elements; it counts bytes"
         raise fault("misaligned", message, here())
-    if loads:
+    if bursts <= 1:
+        gm_gap = ub_gap = 0  # No stride is taken, and kernels then often leave one negative.
+    elif loads:
         gm_gap = field_value("src_stride", params.src_stride, 16 if narrow else 40, 0 if narrow else -size)
         ub_gap = field_value("dst_stride", params.dst_stride, 16)
     else:

@@ -89,14 +89,16 @@ def set_pad_value(padding_value: Any, pos: TPosition | None = None, *, dtype: DT
 def set_loop_mode_para(loop_params: LoopModeParams, type: DataCopyMVType) -> None:
     """Until `reset_loop_mode_para`, two loops repeat every copy in one direction."""
     src_bits, dst_bits = (40, 21) if type is DataCopyMVType.OUT_TO_UB else (21, 40)
-    scalar_core().modes.copy_loops[type.value] = tuple(
-        (
-            field_value(f"{loop}_size", getattr(loop_params, f"{loop}_size"), 21),
-            field_value(f"{loop}_dst_stride", getattr(loop_params, f"{loop}_dst_stride"), dst_bits),
-            field_value(f"{loop}_src_stride", getattr(loop_params, f"{loop}_src_stride"), src_bits),
-        )
-        for loop in ("loop2", "loop1")
-    )
+
+    def field(name: str, bits: int) -> int:
+        return field_value(name, getattr(loop_params, name), bits)
+
+    def trips_and_strides(loop: str) -> tuple[int, int, int]:
+        if (trips := field(f"{loop}_size", 21)) <= 1:
+            return trips, 0, 0
+        return trips, field(f"{loop}_dst_stride", dst_bits), field(f"{loop}_src_stride", src_bits)
+
+    scalar_core().modes.copy_loops[type.value] = (trips_and_strides("loop2"), trips_and_strides("loop1"))
 
 
 def reset_loop_mode_para(type: DataCopyMVType) -> None:

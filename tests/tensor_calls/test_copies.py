@@ -151,3 +151,13 @@ def test_refused_copies(kind, words, body):
     with pytest.raises(pm.KernelError, match=words) as caught:
         copied(body, np.dtype(np.float32))
     assert caught.value.findings[0].kind == kind
+
+
+def test_strides_that_are_never_taken_may_be_anything():
+    def body(gm, ub):
+        ac.set_loop_mode_para(ac.LoopModeParams(1, 1, -1, -1, 1 << 50, 1 << 50), ac.DataCopyMVType.OUT_TO_UB)
+        ac.data_copy_pad(ub, gm, Ext(1, 32, -99, 1 << 59))
+        ac.reset_loop_mode_para(ac.DataCopyMVType.OUT_TO_UB)
+
+    (gm, _), (_, ub) = copied(body, np.dtype(np.uint8))
+    np.testing.assert_array_equal(ub[:32], gm[:32])
