@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from registers.harness import launch, loaded, random_bytes, result_of
 
+import perfmodel as pm
 from perfmodel import ascendc as ac
 from perfmodel.ascendc import functions, reg
 
@@ -137,3 +138,19 @@ def test_a_load_counts_only_as_far_as_a_store_needs_it(step, count):
 
     reads, _ = run_with_footprint(body, *np.zeros((2, _BYTES), np.uint8))
     assert np.flatnonzero(reads).tolist() == list(range(count))
+
+
+@pytest.mark.parametrize(("lanes", "sizes"), [(16, [128, 0]), (48, [256, 128]), (64, [256, 256])])
+def test_a_deinterleave_reads_its_second_source_only_for_its_later_lanes(lanes, sizes):
+    @ac.vector_function
+    def even_elements(dst, src):
+        even, odd = reg.RegTensor("u32"), reg.RegTensor("u32")
+        reg.deinterleave(even, odd, *(result_of(reg.load_align, "u32", src + at) for at in (0, 64)))
+        reg.store_align(dst, even, reg.update_mask("u32", reg.Counter(lanes)))
+
+    def kernel():
+        even_elements(*(ac.LocalTensor(ac.uint32, ac.TPosition.VECCALC, at, 128) for at in (0, 512)))
+
+    (call,) = (command for command in pm.launch(kernel).programs[0].commands if hasattr(command, "binding"))
+    loads = [access for access in call.binding.trace.accesses if not access.writes]
+    assert [sum(end - start for start, end in load.spans) for load in loads] == sizes

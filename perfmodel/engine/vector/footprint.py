@@ -46,9 +46,9 @@ def accesses_of(steps: list[Step]) -> list[Access]:
         if wanted or writes:
             active = values[3] if instruction.name == "store_unaligned" else masks[position].bit_length()
             from_sources, from_mask = _needs(instruction, results, active)
-            for register in instruction.src:
-                if from_sources > needed.get(register, 0):
-                    needed[register] = from_sources
+            for register, size in from_sources:
+                if size > needed.get(register, 0):
+                    needed[register] = size
             if instruction.mask and from_mask > needed.get(instruction.mask, 0):
                 needed[instruction.mask] = from_mask
     return found[::-1]
@@ -76,8 +76,8 @@ def _possible_masks(steps: list[Step]) -> list[int]:
 
 
 @lru_cache(maxsize=4096)
-def _needs(instruction: Instruction, results: tuple[int, ...], active: int) -> tuple[int, int]:
-    """How many leading bytes of its sources and of its mask matter, if so many of each result do."""
+def _needs(instruction: Instruction, results: tuple[int, ...], active: int) -> tuple[list[tuple[str, int]], int]:
+    """How many leading bytes of each source and of its mask matter, if so many of each result do."""
     row, dtype = TABLE[instruction.name], as_dtype(instruction.dtype)
     size = (
         max(lane_sizes(as_dtype(instruction.source_dtype or dtype), dtype)) if instruction.source_dtype else dtype.size
@@ -86,9 +86,10 @@ def _needs(instruction: Instruction, results: tuple[int, ...], active: int) -> t
         size = instruction.options[-1]
     live = LiveBytes(tuple(_rounded_up(wanted, size) for wanted in results), _rounded_up(active, size), instruction)
     wanted = max(live.results) if row.lanewise else REGISTER_BYTES
-    if row.reads:
-        return min(_rounded_up(row.reads(live), size), REGISTER_BYTES), wanted
-    return min(wanted, live.active) if row.lanewise else wanted, wanted
+    by_default = min(wanted, live.active) if row.lanewise else wanted
+    used = _rounded_up(row.reads(live), size) if row.reads else by_default
+    step = REGISTER_BYTES if row.joins_sources and not InstructionSettings(*instruction.options).pairs else 0
+    return [(name, min(used - at * step, REGISTER_BYTES)) for at, name in enumerate(instruction.src)], wanted
 
 
 def _rounded_up(size: int, unit: int) -> int:

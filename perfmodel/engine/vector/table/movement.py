@@ -113,7 +113,9 @@ ROWS = {
     ),
     "merge_lane": TableRow("VDUP", ANY, lambda x: x.choose(_end_lane(x), x.raw(0)), reads=_merged_lane_reads),
     "interleave": TableRow("VINTLV", ANY, _interleave, reads=_interleave_reads),
-    "deinterleave": TableRow("VDINTLV", ANY, _deinterleave, reads=lambda live: 2 * wanted_lanes(live)),
+    "deinterleave": TableRow(
+        "VDINTLV", ANY, _deinterleave, reads=lambda live: 2 * wanted_lanes(live), joins_sources=True
+    ),
     "pack": TableRow("VPACK", INTEGERS, _pack, reads=_pack_reads, takes_pairs=False),
     "unpack": TableRow("VUNPACK", INTEGERS, _unpack, reads=_unpack_reads, takes_pairs=False),
     "permute": TableRow("VSELR", UP_TO_32_BITS, _permute, steers=True),

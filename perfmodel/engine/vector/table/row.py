@@ -140,6 +140,8 @@ class TableRow:
     """Result lane i depends on lane i of the sources alone, and is zero where inactive unless `reads` is given."""
     reads: Callable[[LiveBytes], int] | None = None
     """How many leading bytes of the sources matter. Without it, all do unless the row is lanewise."""
+    joins_sources: bool = False
+    """`reads` counts through the sources one after the other, as if they were one long register."""
     masks: MaskRule | None = None
     """Works out its mask results while tracing, from its scalar operands, its source masks and its own mask."""
     steers: bool = False
