@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import perfmodel as pm
-from perfmodel.api.operators.goldens.comparison import FinishedCall, golden_of_arrays
+from perfmodel.api.operators.goldens.comparison import FinishedCall, _judged, golden_of_arrays
+from perfmodel.api.operators.goldens.standards import standard_for
 from perfmodel.cli import main
 from perfmodel.cpp.operators.calls import TensorSpec
 from perfmodel.cpp.operators.tensor_types import tensor_type
@@ -178,3 +179,11 @@ def test_outputs_of_every_type_are_compared_by_value(actual, near, far, monkeypa
         call = SimpleNamespace(definition=SimpleNamespace(outputs=()))
         golden_of_arrays({"y": np.full(4, expected)})(FinishedCall(run, call, {"y": (tensor, tensor)}), None)
         assert run.verified is passes
+
+
+@pytest.mark.parametrize(("actual", "expected", "passes"), [(0, 0x80, True), (0x80, 0, False), (0x08, 0x88, False)])
+def test_hifloat8_may_have_zero_for_nan_but_no_other_sign(actual, expected, passes, monkeypatch):
+    monkeypatch.setattr("perfmodel.api.operators.goldens.comparison.located", lambda *_: pm.Finding("mismatch", ""))
+    tensor, run = TensorSpec(tensor_type("hif8"), (4,)), SimpleNamespace(verdicts={})
+    findings = _judged(run, "y", *np.uint8([[actual] * 4, [expected] * 4]), standard_for(tensor.type, {}), tensor)
+    assert (not list(findings)) is passes

@@ -103,6 +103,8 @@ def _judged(
 ) -> Iterator[Finding]:
     if standard.modulus_rtol:
         expected = _forgiving_small_parts(actual, expected, standard.modulus_rtol)
+    if standard.nan_code is not None:
+        expected = np.where((expected == standard.nan_code) & (actual == 0), actual, expected)
     rows, wanted = (values.reshape(-1, actual.shape[-1] or 1) for values in (actual, expected))
     step = max(_BLOCK_ELEMENTS // rows.shape[1], 1)
     blocks = [

@@ -22,6 +22,7 @@ _ROUNDED = ("f16", "bf16", "f32", "f64", *_EIGHT_BIT)
 _PARTS = {"complex32": "f16", "complex64": "f32", "complex128": "f64"}
 _MEAN_ERRORS = {"f16": 2**-10, "bf16": 2**-7, "f32": 2**-13, "f64": 2**-13, "e4m3": 2**-3, "e5m2": 2**-2}
 _WORST_OVER_MEAN = 10
+_HIF8_NAN = 0x80
 _FIELDS = {"rtol": "rtol", "atol": "atol", "max_abs_error_limit": "worst"}
 
 
@@ -33,6 +34,8 @@ class Standard(NamedTuple):
     """Whether the golden computes in the next wider type. None means that the kit's releases differ on this."""
     modulus_rtol: float = 0
     """Either part of a complex number is right if its error is within this share of the whole number's size."""
+    nan_code: int | None = None
+    """Where the golden has this code, zero is right too, since a saturating cast turns NaN into zero."""
 
 
 def standard_for(of_type: TensorType, tolerances: Mapping[str, Mapping[str, Any]]) -> Standard:
@@ -44,7 +47,8 @@ def standard_for(of_type: TensorType, tolerances: Mapping[str, Mapping[str, Any]
     if name == "quant":
         return Standard(Tolerance(atol=1, wrong_fraction=float(declared.get("ptol", 0)), worst=math.inf))
     if of_type.name == "hif8":
-        return Standard(Tolerance(atol=1, wrong_fraction=0.001, worst=math.inf))  # It is compared by its codes.
+        # It is compared by its codes. The kit subtracts them as int8, which puts NaN next to zero.
+        return Standard(Tolerance(atol=1, wrong_fraction=0.001, worst=math.inf), nan_code=_HIF8_NAN)
     if of_type.name in _PARTS:
         of_part = _mixed_tolerance(tensor_type(_PARTS[of_type.name]), {})
         return Standard(replace(of_part, worst=math.inf), modulus_rtol=of_part.rtol)
