@@ -166,6 +166,14 @@ def get_tpipe_ptr() -> TPipe:
 
 
 def pop_stack_buffer(dtype: DType) -> LocalTensor:
-    """All the UB behind the buffers. It is not reserved, so the next `init_buffer` takes the same bytes."""
-    start, end = get_tpipe_ptr()._own_region().unused(here())
+    """All the UB behind the buffers. It is not reserved, so the next `init_buffer` takes the same bytes.
+
+    Many of the vendor's calls take it and never use it, so an empty one is a fault only where it is used.
+    """
+    core = scalar_core()
+    if core.ub.tpipe is None:
+        start = end = core.ub.chip.ub_bytes
+        core.warn("queue_misuse", "the stack buffer is taken before any TPipe exists, so it is empty", here())
+    else:
+        start, end = get_tpipe_ptr()._own_region().unused(here())
     return LocalTensor.at(as_dtype(dtype), start, end, Allocation(start))

@@ -12,6 +12,9 @@ from perfmodel.ascendc.enums import HardEvent, PipeID
 from perfmodel.ascendc.global_tensor import GlobalTensor
 from perfmodel.ascendc.sync import pipe_barrier, set_flag, wait_flag
 from perfmodel.ascendc.tensor_ops.fills import duplicate
+from perfmodel.engine.checks.ub_bounds import no_stack_buffer
+from perfmodel.engine.source import here
+from perfmodel.model.errors import KernelError
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
 _MOST_REPEATS = 255
@@ -33,10 +36,12 @@ init_global_memory = fill
 
 def _fill(dst: GlobalTensor, size: int, value: Any, most_bytes: int) -> None:
     dst.checked_origin()
-    source, size = pop_stack_buffer(dst.dtype), operator.index(size)
+    pipe, source, size = get_tpipe_ptr(), pop_stack_buffer(dst.dtype), operator.index(size)
     piece = min(source.get_size(), most_bytes // dst.dtype.size)
+    if not piece:
+        raise KernelError([no_stack_buffer(here(), "fault")])
     duplicate(source, value, piece)
-    event = get_tpipe_ptr().fetch_event_id(HardEvent.V_MTE3)
+    event = pipe.fetch_event_id(HardEvent.V_MTE3)
     set_flag(HardEvent.V_MTE3, event)
     wait_flag(HardEvent.V_MTE3, event)
     for first in range(0, size, piece):

@@ -180,3 +180,22 @@ def test_softmax_refuses_what_it_cannot_do():
         checked(lambda x: ac.softmax(x, None, None, x, ac.SoftmaxTiling()), filled(64))
     with pytest.raises(pm.KernelError, match="NZ format"):
         checked(lambda x: ac.softmax(x, x, x, x, ac.SoftmaxTiling(1, 64), data_format_nz=True), filled(64))
+
+
+@pytest.mark.parametrize("is_used", [False, True])
+@pytest.mark.parametrize("kind", ["ub_overflow", "queue_misuse"])
+def test_an_empty_stack_buffer_is_a_fault_only_if_it_is_used(kind, is_used):
+    def kernel(x):
+        if kind == "ub_overflow":
+            ac.TPipe().init_buffer(ac.TBuf(), 248 * 1024)
+        stack = ac.pop_stack_buffer(ac.float32)
+        if is_used:
+            ac.duplicate(stack, 1.0, 8)
+
+    if is_used:
+        with pytest.raises(pm.KernelError, match="past the end"):
+            pm.launch(kernel, np.zeros(1, np.float32))
+    else:
+        assert [(f.kind, f.severity) for f in pm.launch(kernel, np.zeros(1, np.float32)).reported] == [
+            (kind, "warning")
+        ]

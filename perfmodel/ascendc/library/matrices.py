@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import perfmodel.ascendc.reg as reg
-from perfmodel.ascendc.allocation import pop_stack_buffer
+from perfmodel.ascendc.allocation import get_tpipe_ptr, pop_stack_buffer
 from perfmodel.ascendc.arguments import field_value
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.reg import MaskReg, RegTensor
@@ -24,6 +24,8 @@ def sizes(name: str, shape: Sequence[int]) -> tuple[int, ...]:
 
 def scratch(name: str, temp_buffer: LocalTensor | None, dtype: DType, elements: int) -> LocalTensor:
     """The caller's scratch tensor or, without one, the stack buffer: the UB behind the TPipe's buffers."""
+    if temp_buffer is None:
+        get_tpipe_ptr()  # This names the cause if there is none.
     tensor = pop_stack_buffer(dtype) if temp_buffer is None else temp_buffer
     check_local(name, tensor)
     role = "the stack buffer" if temp_buffer is None else "temp_buffer"

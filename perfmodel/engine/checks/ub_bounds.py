@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from perfmodel.model.device.chip import Chip
-from perfmodel.model.errors import KernelError, fault
+from perfmodel.model.errors import Finding, KernelError, Severity, fault
 from perfmodel.model.program import Buffer, describe_address
 from perfmodel.model.vector.ir import BLOCK_BYTES
 
@@ -36,8 +36,9 @@ def shared_pool_too_small(size: int, shared: int, site: str) -> KernelError:
     return fault("ub_overflow", f"a pool of {size:,} B cannot share one of {shared:,} B", site)
 
 
-def no_stack_buffer(site: str) -> KernelError:
-    return fault("ub_overflow", "the buffers leave no UB for a stack buffer", site)
+def no_stack_buffer(site: str, severity: Severity) -> Finding:
+    """It is harmless to a call that takes the stack buffer and never uses it, as many of the vendor's do."""
+    return Finding("ub_overflow", "the buffers leave no UB for a stack buffer", (site,), severity)
 
 
 def misaligned_tensor(address: int, site: str) -> KernelError:

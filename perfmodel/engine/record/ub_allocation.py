@@ -164,8 +164,8 @@ class Region:
         """The first byte behind the buffers, and the end of the UB that is not reserved."""
         ub_bounds.check_capacity(self.buffers, self.ub.chip)
         if self.top >= self.ub.chip.ub_bytes:
-            raise ub_bounds.no_stack_buffer(site)
-        return self.top, self.ub.chip.ub_bytes
+            self.ub.reported.append(ub_bounds.no_stack_buffer(site, "warning"))
+        return self.top, max(self.top, self.ub.chip.ub_bytes)
 
     def reset(self, site: str) -> None:
         """Releases all buffers. It issues what the vendor's library does, and then a barrier that is assumed."""
