@@ -128,3 +128,9 @@ def test_passing_the_size_given_to_set_global_buffer_is_a_warning_within_the_arr
     assert (warning.kind, warning.severity, y[0]) == ("out_of_bounds", "warning", 6)
     with pytest.raises(pm.KernelError, match="out_of_bounds"):
         pm.launch(kernel, x, y, 8)
+
+
+def test_a_load_that_nothing_uses_cannot_race(tmp_path):
+    helpers = "int inner(int a, int) { return a; } int outer(int a, int b) { return inner(a, b); } "
+    text = helpers + TILES % "Adds(y, x, outer(1, x(0)), 64);"
+    assert not pm.launch(kernel_of(tmp_path, text), X, X.copy(), auto_sync=False).faults

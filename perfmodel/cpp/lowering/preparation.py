@@ -20,6 +20,12 @@ _RETURN = re.compile(r"^  ret ", re.MULTILINE)
 _HELPERS = "declare void @__pm_keep(ptr)\ndeclare void @__pm_enter_function()\ndeclare void @__pm_leave_function()\n"
 _LONGEST_INLINED = 80
 _MEMCPY = "@llvm.memcpy.p0.p0.i64"
+_PASSES = (
+    *("sroa", "always_inliner", "global_dead_code_eliminate", "sroa", "aggressive_dce"),
+    # The device's compiler inlines everything, so it never loads a value that is only handed down to a parameter
+    # that nothing uses. Each round follows such a value through one more call.
+    *("dead_arg_elimination", "aggressive_dce") * 3,
+)
 
 
 class _Marker:
@@ -34,6 +40,8 @@ class _Marker:
         subprogram = re.search(r" !dbg (!\d+)", heading)
         if subprogram and not is_own(frame := self._info.frame(subprogram[1])):
             body = self._with_unset_variables(body, frame.function)
+            # LLVM looks for unused parameters only in a function that no other file could replace.
+            heading = heading.replace("define linkonce_odr ", "define ", 1)
         elif subprogram and body.count("\n") < _LONGEST_INLINED:
             # Implicit and inherited constructors cannot be marked in the headers.
             heading = re.sub(r" #\d+ ", " alwaysinline ", heading)
@@ -79,8 +87,7 @@ def prepared(text: str) -> tuple[str, list[SourceVariable]]:
     if f"declare void {_MEMCPY}(" not in text:
         parts.append(f"declare void {_MEMCPY}(ptr, ptr, i64, i1)")
     try:
-        passes = ("sroa", "always_inliner", "global_dead_code_eliminate", "sroa", "aggressive_dce")
-        return optimised_text("\n".join(parts), passes), marker.variables
+        return optimised_text("\n".join(parts), _PASSES), marker.variables
     except RuntimeError as error:
         hint = "as it is for arithmetic that mixes half and bfloat16_t; convert one of them to float first"
         raise InputError(f"the compiler's output is invalid, {hint}:\n{str(error)[:1000]}") from None
