@@ -60,7 +60,6 @@ class Problem(IntEnum):
     OUTSIDE_ARRAY = auto()
     READ_OUTSIDE = auto()
     """An index and zero; or an offset, and a word with a variable's number and then 32 bits of its size."""
-    DIVISION_BY_ZERO = auto()
     WIDE_SHIFT = auto()
     COUNTER_WRAPS = auto()
     STACK_FULL = auto()
@@ -79,6 +78,8 @@ class Mark(IntEnum):
 
     WRAPPED = 1
     UNSET = 48
+    QUOTIENT = 176
+    """The result of a division by zero."""
     OUTSIDE = 184
     """Read from outside an array or a variable."""
     ABSENT = 192

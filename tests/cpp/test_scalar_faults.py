@@ -41,6 +41,8 @@ FAULTS = [
     ("void (*f)() = nullptr; f();", "out_of_bounds", "null pointer"),
     ("out[0] = 7 / (n - 5);", "exception", "divided by zero"),
     ("int zero = 0; out[0] = 7u % zero;", "exception", "divided by zero"),
+    ("int a[1] = {7 / (n - 5)}; if (a[n - 5] + 1 > 0) out[0] = 1;", "exception", "divided by zero"),
+    ("int a[2] = {1, 7 / (n - 5)}; __builtin_memcpy((void*)out, a, n + 3);", "exception", "divided by zero"),
     ("out[0] = __int128(n) / (n - 5);", "exception", "divided by zero"),
     ("out[0] = 1 << 7 * n;", "exception", "shifted by 35"),
     ("__builtin_trap();", "exception", "traps"),
@@ -89,8 +91,9 @@ def test_a_fault_in_a_helper_has_its_chain_of_calls(tmp_path):
     assert lines_of(first_fault(kernel_of(tmp_path, text), np.zeros(1, np.int64), 0)) == [1, 2, 5]
 
 
-def test_the_lowest_integer_divided_by_minus_one_wraps(tmp_path):
-    kernel = scalar_kernel(tmp_path, "out[0] = INT32_MIN / n; out[1] = INT64_MIN % n; out[2] = int(1e20f * n);")
+def test_the_lowest_integer_divided_by_minus_one_wraps_and_an_unused_quotient_is_no_fault(tmp_path):
+    body = "out[0] = INT32_MIN / n; out[1] = INT64_MIN % n; out[2] = int(1e20f * n); "
+    kernel = scalar_kernel(tmp_path, body + "int kept[2] = {1 / (n + 1), 1}; out[2] *= kept[-n];")
     assert outputs(kernel, 3, -1)[0].tolist() == [-(2**31), 0, -(2**31)]
 
 

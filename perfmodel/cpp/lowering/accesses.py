@@ -47,7 +47,7 @@ def _unset_place(code: FunctionWriter, pointer: LlvmOperand) -> tuple[int, int] 
 def _unset_mark(code: FunctionWriter, number: int, offset: int | None) -> int:
     """The last mark stands for all the variables that get none of their own."""
     known, origin = code.unit.source.unset, (code.unit.unset[number], offset)
-    if origin not in known and Mark.UNSET + len(known) < Mark.OUTSIDE - 1:
+    if origin not in known and Mark.UNSET + len(known) < Mark.QUOTIENT - 1:
         known.append(origin)
     return Mark.UNSET + (known.index(origin) if origin in known else len(known))
 

@@ -8,7 +8,6 @@ from functools import reduce
 from perfmodel.cpp.ir.parser import BINARY, CASTS, LlvmInstruction
 from perfmodel.cpp.ir.types import Type
 from perfmodel.cpp.lowering.casts import convert, element_of, is_repacking, rounded, widened
-from perfmodel.cpp.lowering.sites import is_vendors
 from perfmodel.cpp.lowering.writer import FunctionWriter, ShadowedScalar
 from perfmodel.cpp.protocol import Mark
 
@@ -33,7 +32,10 @@ def _integer_result(
     opcode, pointer = instruction.opcode, ""
     is_safe = b.text.isdigit() and 0 < int(b.text) < (of.bits if "sh" in opcode else (1 << of.bits) - 1)
     if opcode in ("udiv", "sdiv", "urem", "srem") and not (is_safe and of.bits <= 64):
-        text = _quotient(code, opcode, of, a, b)
+        is_zero = code.emit(f"icmp eq {b}, 0")
+        mark = code.support("check_divisor", code.site(), code.resized(is_zero, 1, 64), b.shadow)
+        text = _quotient(code, opcode, of, a, ShadowedScalar(b.type, _one_if(code, is_zero, b)))
+        b = b._replace(shadow=code.shadow_of((b, ShadowedScalar("i64", "", mark))))
     elif opcode in ("shl", "lshr", "ashr") and not is_safe:
         is_unknown = code.support("check_shift", code.site(), code.as_bits(b, signed=True), of.bits, b.shadow)
         text = code.emit(f"{opcode} {a}, {_one_if(code, code.resized(is_unknown, 64, 1), b)}")
@@ -48,12 +50,8 @@ def _one_if(code: FunctionWriter, condition: str, value: ShadowedScalar) -> str:
     return code.emit(f"select i1 {condition}, {value.type} 1, {value}")
 
 
-def _quotient(code: FunctionWriter, opcode: str, of: Type, a: ShadowedScalar, b: ShadowedScalar) -> str:
-    is_zero = code.emit(f"icmp eq {b}, 0")
-    # The vendor's softmax calls work out a tiling that the 950 never reads, and divide by zero on the way.
-    if not (code.location and is_vendors(code.unit.info.frames(code.location)[0])):
-        code.support("check_divisor", code.site(), code.resized(is_zero, 1, 64), b.shadow)
-    divisor, signed = ShadowedScalar(b.type, _one_if(code, is_zero, b)), opcode[0] == "s"
+def _quotient(code: FunctionWriter, opcode: str, of: Type, a: ShadowedScalar, divisor: ShadowedScalar) -> str:
+    signed = opcode[0] == "s"
     if of.bits > 64:
         # LLVM calls a library for 128 bits, and writes wider divisions out.
         x, y = (code.as_bits(each, 2 * of.bits, signed=signed) for each in (a, divisor))
@@ -61,7 +59,7 @@ def _quotient(code: FunctionWriter, opcode: str, of: Type, a: ShadowedScalar, b:
     if not signed:
         return code.emit(f"{opcode} {a}, {divisor.text}")
     # The lowest integer divided by -1 would trap. It wraps, as other signed overflow does.
-    negates = code.emit(f"icmp eq {b}, -1")
+    negates = code.emit(f"icmp eq {divisor}, -1")
     dividend = code.emit(f"select i1 {negates}, {a.type} {code.emit(f'sub {a.type} 0, {a.text}')}, {a}")
     return code.emit(f"{opcode} {a.type} {dividend}, {_one_if(code, negates, divisor)}")
 

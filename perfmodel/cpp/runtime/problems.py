@@ -13,7 +13,6 @@ from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import Finding, InputError
 
 _PLAIN = {
-    Problem.DIVISION_BY_ZERO: ("exception", "an integer is divided by zero"),
     Problem.LONG_SCOPE: ("runaway", "a vector function has made about a million calls and has not ended"),
     Problem.SCALAR_IN_SCOPE: ("unsupported", "a scalar store to UB or GM in a vector function is not modelled"),
     Problem.TRAP: ("exception", "the kernel traps"),
@@ -87,6 +86,10 @@ class Problems:
         if mark >= Mark.OUTSIDE:
             message = f"{self._read_outside(origin, before, after)}, and the value that was loaded is used"
             return Finding("out_of_bounds", message, tuple(dict.fromkeys((self._calls.site(origin), site))))
+        if mark >= Mark.QUOTIENT:
+            return Finding(
+                "exception", "an integer is divided by zero, and the result is used", (self.origin_of(mark),)
+            )
         if mark >= Mark.UNSET:
             message = f"{self._unset_name(mark, detail)} is used before it has a value; the model takes 0"
             return Finding("uninitialized", message, (site,), "warning")

@@ -17,7 +17,7 @@ inline Word highest_mark(Word shadow) {
 RARE inline Word check_marks(Core* core, Word site, Word shadow, Use use) {
     Word mark = highest_mark(shadow);
     if (mark >= Mark::UNKNOWN && use == AS_OPERAND) return mark;
-    if (mark >= Mark::OUTSIDE) fail(core, site, Problem::MARKED_VALUE, mark, core->last_unset);
+    if (mark >= Mark::QUOTIENT) fail(core, site, Problem::MARKED_VALUE, mark, core->last_unset);
     if (mark >= Mark::UNSET) warn_once(core, site, Problem::MARKED_VALUE, mark, core->last_unset);
     else if (use >= AS_BOUND) warn_once(core, site, Problem::MARKED_VALUE, mark, use == AS_COUNT);
     return 0;
@@ -58,18 +58,18 @@ EXPORT Word pm_narrow(Core* core, Word site, Signed value, Word bits) {
     return mark_for(core, site, Mark::WRAPPED, Mark::UNSET, value, value & ((1ull << bits) - 1)) * EVERY_BYTE;
 }
 
-// Whether a divisor or a shift is to be replaced by a harmless one, because its value is unknown.
-RARE inline Word refuse_unless_unknown(Core* core, Word site, Word shadow, Word problem, Word value, Word bits) {
-    if (!shadow || !check_marks(core, site, shadow, AS_OPERAND)) fail(core, site, problem, value, bits);
-    return 1;
-}
-
+// The mark of a quotient. The device's compiler drops a division whose result nothing uses, so only a use is a fault.
 EXPORT Word pm_check_divisor(Core* core, Word site, Word is_zero, Word shadow) {
-    return is_zero ? refuse_unless_unknown(core, site, shadow, Problem::DIVISION_BY_ZERO, 0, 0) : 0;
+    if (!is_zero || highest_mark(shadow) >= Mark::QUOTIENT) return 0;
+    check_marks(core, site, shadow, AS_OPERAND);
+    return mark_for(core, site, Mark::QUOTIENT, Mark::OUTSIDE) * EVERY_BYTE;
 }
 
+// Whether a shift is to be replaced by a harmless one, because its amount is unknown.
 EXPORT Word pm_check_shift(Core* core, Word site, Word amount, Word bits, Word shadow) {
-    return amount >= bits ? refuse_unless_unknown(core, site, shadow, Problem::WIDE_SHIFT, amount, bits) : 0;
+    if (amount < bits) return 0;
+    if (!check_marks(core, site, shadow, AS_OPERAND)) fail(core, site, Problem::WIDE_SHIFT, amount, bits);
+    return 1;
 }
 
 EXPORT void pm_check_counter(Core* core, Word site, Signed now, Signed next, Signed step) {

@@ -49,7 +49,10 @@ EXPORT void pm_copy(Core* core, Word site, Word to, Word from, Word size) {
     for (Word done = 0; done < size; done += 8) {
         Word part = size - done < 8 ? size - done : 8, at = to - from < size ? size - done - part : done;
         Word value = (keeps_shadows ? pm_load : load_within)(core, site, from + at, part);
-        pm_store(core, site, to + at, part, value, keeps_shadows ? core->shadow : 0);
+        // A struct's padding is copied with it, so unset bytes are no fault.
+        Word mark = highest_mark(core->shadow);
+        bool is_checked = mark >= Mark::QUOTIENT && mark < Mark::OUTSIDE;
+        pm_store(core, site, to + at, part, value, keeps_shadows || is_checked ? core->shadow : 0);
         count_steps(core, site);
     }
 }
