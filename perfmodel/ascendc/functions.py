@@ -42,8 +42,7 @@ class RunTime(NamedTuple):
 class VectorFunction(Generic[Arguments]):
     """Python runs the function's every loop trip with real integers, so it means just what it says."""
 
-    def __init__(self, function: Callable[Arguments, None], *, trusts_store_order: bool = False) -> None:
-        self._trusts_store_order = trusts_store_order
+    def __init__(self, function: Callable[Arguments, None]) -> None:
         self.function: Callable[..., Any] = function
         self.name = getattr(function, "__name__", "vector_function")
         self._in_library = is_own_module(getattr(function, "__module__", ""))
@@ -118,7 +117,6 @@ class VectorFunction(Generic[Arguments]):
             self._needs_scalar_values = True
             return self._trace(core, self._key(core, values, keywords), values, keywords)
         trace = trace_of(self.name, tracing.body(), tracing.scalars)
-        trace.trusts_store_order = self._trusts_store_order
         traced = Traced(trace, tuple(pointer for pointer in tracing.pointers if pointer.argument == -1), {})
         unchanged = key is not None and key == self._key(core, values, keywords)
         if unchanged:

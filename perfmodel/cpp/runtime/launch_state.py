@@ -35,9 +35,8 @@ class LoadedKernel:
             self._body_bytes += len(words)
             if self._body_bytes > _MOST_KEPT_BODY_BYTES:
                 self._scopes, self._body_bytes = {}, 0
-            in_library = self.calls.in_library(word)
-            body = ScopeBody(self.calls.scope_name(word), self.calls, words, in_library=in_library)
-            found = self._scopes[word, words] = body, VectorFunction(body, trusts_store_order=in_library)
+            body = ScopeBody(self.calls.scope_name(word), self.calls, words, in_library=self.calls.in_library(word))
+            found = self._scopes[word, words] = body, VectorFunction(body)
         return found
 
 

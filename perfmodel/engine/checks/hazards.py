@@ -3,6 +3,8 @@
 Two accesses to a byte keep their order if a barrier of their classes stands between them, if they use the same
 register, or if the second needs the value that the first loaded. Two loads into one register keep their order too, so
 a store that needs the second also follows the first. The vendor's reductions rely on that to sum rows in place.
+
+A store that none of this orders is only a warning if its value is ready too late to overtake; see `readiness.py`.
 """
 
 from __future__ import annotations
@@ -16,7 +18,8 @@ import numpy as np
 
 from perfmodel.engine.checks.exclusive_masks import are_exclusive
 from perfmodel.engine.checks.index_logs import logged_calls, logged_ranges
-from perfmodel.model.errors import Finding, on_cores
+from perfmodel.engine.checks.readiness import Readiness, readiness_of_accesses
+from perfmodel.model.errors import Finding, Severity, on_cores
 from perfmodel.model.intervals import Span, any_overlap, conflicts
 from perfmodel.model.program import Call, Program, describe_address
 from perfmodel.model.vector.ir import BLOCK_BYTES, Instruction, Step
@@ -27,15 +30,16 @@ _FIXES = {
     "load_store": ("store", "load", "VEC_LOAD, MemType.VEC_STORE"),
     "store_store": ("store", "store", "VEC_STORE, MemType.VEC_STORE"),
 }
-
-
 _CLASSES = ("load", "store")
+_TOO_LATE = ". The later store's value takes longer to make, so only the vendor's rule asks for the barrier"
 
 
 class _Hazard(NamedTuple):
     barrier: str
     earlier: Access
     later: Access
+    is_too_late: bool
+    """The later access is a store whose value is ready after the earlier access is."""
 
 
 def hazards(program: Program) -> Iterator[Finding]:
@@ -45,21 +49,21 @@ def hazards(program: Program) -> Iterator[Finding]:
         logs[call] |= own
     for call, count in calls.items():
         binding = call.binding
-        for barrier, earlier, later in _hazards_of(binding, logs[call]):
+        for barrier, earlier, later, is_too_late in _hazards_of(binding, logs[call]):
             overtaking, overtaken, classes = _FIXES[barrier]
             place = describe_address(program.buffers, binding.spans(later)[0][0])
             sites = [binding.trace.steps[access.position].site for access in (earlier, later)]
-            if barrier == "load_store" and not sites[0]:
-                continue  # tensor-level calls may overwrite sources that they have already read
-            if barrier == "store_store" and binding.trace.trusts_store_order:
-                continue
+            if is_too_late and not sites[0]:
+                continue  # The warning asks for a barrier, which nobody can put inside a call.
             fix = f"add reg.local_mem_bar(MemType.{classes}) between them"
             message = (
                 f"in {call.name}, a {overtaking} of {place} can overtake an earlier {overtaken} of the same bytes; "
                 + (fix if sites[0] else "its operands must overlap fully or not at all")
             )
             locations = tuple(dict.fromkeys(filter(None, (*sites, call.site))))
-            yield on_cores(Finding("race", message, locations, count=count), program.cores)
+            message += _TOO_LATE * is_too_late
+            severity: Severity = "warning" if is_too_late else "fault"
+            yield on_cores(Finding("race", message, locations, severity, count=count), program.cores)
 
 
 def _indexed_conflicts(binding: Binding, logs: set[bytes]) -> dict[int, set[int]]:
@@ -144,6 +148,7 @@ def _search(binding: Binding, by_index: dict[int, set[int]]) -> list[_Hazard]:
     loaded_into: dict[str, int] = {}  # by register: all the loads into it so far
     issued, fenced = [0, 0], [0, 0]  # for loads and for stores
     found: dict[tuple[str, str, str], _Hazard] = {}
+    ready: dict[int, Readiness] = {}
     for position, (instruction, _, site) in enumerate(steps):
         for barrier in _FIXES if instruction.name == "barrier" else ():
             if instruction.mode in (barrier, "all"):
@@ -167,7 +172,11 @@ def _search(binding: Binding, by_index: dict[int, set[int]]) -> list[_Hazard]:
                 if are_exclusive(binding, earlier, access):
                     continue
                 barrier = f"{_CLASSES[earlier.writes]}_{_CLASSES[access.writes]}"
-                found.setdefault((barrier, steps[earlier.position].site, site), _Hazard(barrier, earlier, access))
+                ready = ready or readiness_of_accesses(binding.trace)
+                is_too_late = access.writes and ready[position].is_after(ready[earlier.position])
+                key = barrier, steps[earlier.position].site, site
+                if key not in found or found[key].is_too_late > is_too_late:
+                    found[key] = _Hazard(barrier, earlier, access, is_too_late)
             own_bit[position] = len(own_bit)
             before = done_by[position] = before | 1 << own_bit[position]
             issued[access.writes] |= before

@@ -45,8 +45,6 @@ class Trace:
     accesses: list[Access] = field(default_factory=list)
     steered_by_data: bool = False
     """The tensors' values decide some of its masks or addresses."""
-    trusts_store_order: bool = False
-    """The function is the vendor's, whose library stores to the same scratch bytes twice with no barrier between."""
     memo: dict[Any, Any] = field(default_factory=dict)
     """Results that later stages derived from this trace. They live as long as it does."""
 
