@@ -8,7 +8,7 @@ from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.enums import HardEvent, MemDsbT, PipeID
 from perfmodel.engine.record.core import current, scalar_core
 from perfmodel.engine.source import here
-from perfmodel.model.pipes import S
+from perfmodel.model.pipes import S, V
 from perfmodel.model.program import Barrier, SetFlag, WaitFlag
 
 
@@ -35,7 +35,7 @@ def pipes_of_event(event: object) -> tuple[int, int]:
 
 
 def pipe_barrier(pipe: PipeID) -> None:
-    """Later work on the pipe starts after its earlier work has finished. Vector functions always do."""
+    """Later work on the pipe starts after its earlier work has finished. On a pipe that is in order, it always does."""
     if type(pipe) is not PipeID:
         raise TypeError(f"pipe_barrier takes a PipeID, such as PipeID.PIPE_ALL, not {pipe!r}")
     if pipe is PipeID.PIPE_S:
@@ -44,6 +44,8 @@ def pipe_barrier(pipe: PipeID) -> None:
         current().stream.count(1, here())
     else:
         scalar_core().issue(Barrier(pipe.value, here(), "pipe_barrier"))
+        if pipe is PipeID.PIPE_ALL or pipe.value == V:
+            current().vector_barriers.note_barrier()
 
 
 def data_sync_barrier(arg0: MemDsbT = MemDsbT.ALL) -> None:

@@ -11,6 +11,7 @@ from perfmodel.engine.record.vector_recorder import Cell, Parameter, Recorder
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import DType
 from perfmodel.model.vector.ir import BLOCK_BYTES
+from perfmodel.model.vector.repeats import RepeatInstruction
 
 
 class Tracing(Recorder):
@@ -29,6 +30,7 @@ class Tracing(Recorder):
         """For each unaligned load register: the pointer and offset that it is ready for."""
         self.at_end: list[Callable[[], None]] = []
         """What records the function's last steps."""
+        self.by_repeats: list[RepeatInstruction] = []
         self._in_library = in_library
         self._slots: dict[tuple[Hashable, DType], int] = {}
 

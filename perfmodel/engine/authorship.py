@@ -23,6 +23,10 @@ def is_own_module(name: str) -> bool:
     return name.startswith(f"{_PACKAGE}.")
 
 
+def is_kernel_language(module: str) -> bool:
+    return module.startswith(f"{_PACKAGE}.ascendc.")
+
+
 def _module_of(frame: FrameType) -> str:
     name: str = frame.f_globals.get("__name__", "")
     return name

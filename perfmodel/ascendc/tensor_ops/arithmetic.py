@@ -10,7 +10,8 @@ from perfmodel.ascendc.reg import MaskReg, RegTensor
 from perfmodel.ascendc.reg.emit import arithmetic_saturates
 from perfmodel.ascendc.reg.precision import Algorithm, DivAlgo, ExpAlgo, LnAlgo, ReciprocalAlgo, RsqrtAlgo, SqrtAlgo
 from perfmodel.ascendc.tensor_ops.conversions import widened
-from perfmodel.ascendc.tensor_ops.signatures import Compute, binary, shift, unary, with_scalar
+from perfmodel.ascendc.tensor_ops.signatures import Compute, binary, bitwise, shift, unary, with_scalar
+from perfmodel.engine.record.core import current
 from perfmodel.model.dtypes import SIGNED, UNSIGNED, bfloat16, float16, uint8, uint16
 
 
@@ -89,7 +90,10 @@ def _with_algorithm(compute: Compute, algorithms: type[Algorithm]) -> Compute:
 
     def configured(*arguments: Any) -> None:
         *registers, name, mask = arguments
-        if not isinstance(name, str):
+        if current().by_repeats:  # Such a chip has no choice of algorithms, and keeps subnormals.
+            registers += [name] * (not isinstance(name, str))
+            compute(*registers, mask, algo=algorithms["PRECISION_1ULP_FTZ_FALSE"], precision_mode=False)
+        elif not isinstance(name, str):
             compute(*arguments)
         else:
             # Only the tensor level takes these two names to ask for the precision mode.
@@ -127,8 +131,8 @@ mul = binary("mul", _multiply)
 div = binary("div", _with_algorithm(reg.div, DivAlgo))
 max = binary("max", reg.max)
 min = binary("min", reg.min)
-bitwise_and = binary("bitwise_and", reg.and_)
-bitwise_or = binary("bitwise_or", reg.or_)
+bitwise_and = bitwise("bitwise_and", reg.and_)
+bitwise_or = bitwise("bitwise_or", reg.or_)
 mul_add_dst = binary("mul_add_dst", _mul_add_dst, reads_dst=True)
 """dst = src0 * src1 + dst, rounded once."""
 fused_mul_add = binary("fused_mul_add", _fused_mul_add, reads_dst=True)

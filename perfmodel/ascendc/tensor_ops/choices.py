@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import perfmodel.ascendc.reg as reg
-from perfmodel.ascendc.arguments import unsupported
+from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.enums import CMPMODE
 from perfmodel.ascendc.functions import RunTime, vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types, scalar_operand, scalar_position
+from perfmodel.ascendc.tensor_ops.instructions import instruction, operand
 from perfmodel.ascendc.tensor_ops.operands import (
     Strides,
     check_dst_stride,
@@ -20,10 +21,12 @@ from perfmodel.ascendc.tensor_ops.operands import (
 )
 from perfmodel.ascendc.tensor_ops.params import BinaryRepeatParams, SelMode, UnaryRepeatParams, strides_of
 from perfmodel.ascendc.tensor_ops.repeats import (
+    LANES,
     TOTAL,
     MaskArgument,
     Repeats,
     count_or_mask,
+    counted,
     is_bit_mask,
     lanes_of,
     mask_bytes,
@@ -31,8 +34,10 @@ from perfmodel.ascendc.tensor_ops.repeats import (
     store_bit_mask,
     warn_of_ignored_stored_mask,
 )
-from perfmodel.engine.record.core import scalar_core
-from perfmodel.model.dtypes import UNSIGNED, uint8
+from perfmodel.ascendc.tensor_ops.scratch import fill_scratch
+from perfmodel.engine.record.core import Core, scalar_core
+from perfmodel.engine.source import here
+from perfmodel.model.dtypes import UNSIGNED, DType, uint8, uint32
 
 _SPREAD = {1: reg.MaskDist.DIST_NORM, 2: reg.MaskDist.DIST_US, 4: reg.MaskDist.DIST_B32}
 _MIRRORED = {CMPMODE.LT: CMPMODE.GT, CMPMODE.GT: CMPMODE.LT, CMPMODE.LE: CMPMODE.GE, CMPMODE.GE: CMPMODE.LE}
@@ -57,7 +62,7 @@ def compare(
     core = scalar_core()
     check_local("compare", src0, src1)
     heeds_stored_mask = is_bit_mask(amount) and core.modes.counter_mode_site is None
-    if not (is_set_mask or heeds_stored_mask or repeat_times is None):
+    if not (is_set_mask or heeds_stored_mask or repeat_times is None or core.by_repeats):
         warn_of_ignored_stored_mask(core, "compare", amount, lanes_of(src0.dtype))
         is_set_mask = True
     _compare("compare", dst, (src0, src1), src1, cmp_mode, amount, repeat_times, strides, is_set_mask)
@@ -108,8 +113,29 @@ def _compare(
         raise unsupported(f"{name} stores its bits in a tensor of u8 or i8, not {dst.dtype}")
     if type(mode) is not CMPMODE:
         raise TypeError(f"the cmp_mode of {name} is a CMPMODE, not {type(mode).__name__}")
-    repeats = either_form(core, name, sources[0].dtype, amount, repeat_times, is_set_mask)
+    if core.by_repeats:
+        repeats = _whole_repeats(core, name, sources[0].dtype, amount, repeat_times)
+        if not sources[0].dtype.is_float and mode is not CMPMODE.EQ:
+            message = f"{name} on {sources[0].dtype} always tests for equality on this device, and ignores {mode.name}"
+            core.warn("ignored_argument", message, here())
+            mode = CMPMODE.EQ
+    else:
+        repeats = either_form(core, name, sources[0].dtype, amount, repeat_times, is_set_mask)
     issue_comparison(name, dst, sources, other, mode, repeats, strides)
+
+
+def _whole_repeats(core: Core, name: str, dtype: DType, amount: MaskArgument, repeat_times: int | None) -> Repeats:
+    """On a chip that works by repeats, a comparison neither sets a mask nor heeds one, unless that is a count."""
+    lanes = lanes_of(dtype)
+    if core.modes.counter_mode_site is not None:
+        return counted(core.modes.vector_mask & 0xFFFFFFFF, lanes)
+    if repeat_times is not None:
+        return Repeats(field_value("repeat_times", repeat_times, 8), LANES, lanes)
+    times, rest = divmod(field_value("count", amount, 31), lanes)
+    if rest:
+        message = f"{name} on this device compares only whole repeats of {lanes}, and so leaves out the last {rest}"
+        core.warn("ignored_argument", message, here())
+    return Repeats(times, LANES, lanes)
 
 
 def issue_comparison(
@@ -136,6 +162,8 @@ def _store_bits(dst: Pointer, src0: Pointer, other: Any, mode: str, *layout: Any
     if isinstance(other, Pointer) and not other_strides:
         right = scalar_register(other, src0.dtype)
     cursor, carry = reg.Cursor(dst.reinterpret_cast(UNSIGNED[size])), reg.UnalignReg()
+    others = [operand(other, repeats, *other_strides)] if other_strides else []
+    instruction("compare", src0.dtype, repeats.times, None, operand(src0, repeats, *layout[3:5]), *others)
     for repeat, (mask,) in repeat_masks(repeats, size):
         Strides(*layout[3:5]).load(left, src0, repeat, mask)
         if other_strides:
@@ -186,7 +214,13 @@ def select(
     repeats = either_form(core, name, dst.dtype, amount, repeat_times)
     strides = Strides() * 3 if repeat_times is None else strides_of(name, repeat_params, 2)
     reuses = sel_mode is SelMode.VSEL_CMPMASK_SPR and scalar_at is None
+    if core.by_repeats:
+        if not reuses:
+            fill_scratch(name, *((uint32, sel_mask.address) if scalar_at is None else (dst.dtype, sources[scalar_at])))
+        core.vector_barriers.add(name, here())
     issue_selection(dst, sel_mask, sources, scalar_at, repeats, strides, reuses=reuses)
+    if repeat_times is None and scalar_at is None:
+        core.vector_barriers.add(name, here())
 
 
 def issue_selection(
@@ -238,6 +272,12 @@ def _choose(
     registers = [register_for(dst.dtype), register_for(dst.dtype)]
     if scalar_at is not None:
         registers[scalar_at] = scalar_register(sources[scalar_at], dst.dtype)
+    places = [
+        operand(each, repeats, *layout[3 + 2 * at : 5 + 2 * at])
+        for at, each in enumerate((dst, *sources))
+        if at - 1 != scalar_at
+    ]
+    instruction("select", dst.dtype, repeats.times, *places)
     if reuses:
         reg.load_mask(chosen, choices, _SPREAD[size])
     for repeat, (mask,) in repeat_masks(repeats, size):

@@ -1,6 +1,7 @@
 """The compare register: 128 bits that `compare` sets and `select` reads when they are given no tensor for them.
 
-The 950 has no such hardware. Its library keeps the bits in a variable, which is why these calls stall the scalar unit.
+The 950 has no such hardware. Its library keeps the bits in a variable, which is why these calls stall the scalar unit
+there. On a chip that works by repeats, each is one instruction.
 """
 
 from __future__ import annotations
@@ -13,13 +14,14 @@ from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.special_registers import tensor_of, tensor_to_read
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
 from perfmodel.ascendc.tensor_ops.choices import issue_comparison, issue_selection
+from perfmodel.ascendc.tensor_ops.instructions import instruction
 from perfmodel.ascendc.tensor_ops.params import BinaryRepeatParams, SelMode, strides_of
 from perfmodel.ascendc.tensor_ops.reductions import wait_for_vector_pipe
 from perfmodel.ascendc.tensor_ops.repeats import LANES, TOTAL, MaskArgument, Repeats, lanes_of, resolve_repeats
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import float16, float32, uint8, uint32
-from perfmodel.model.pipes import ALL_PIPES
+from perfmodel.model.pipes import ALL_PIPES, V
 from perfmodel.model.program import Barrier
 from perfmodel.model.special_registers import SpecialRegister
 
@@ -44,9 +46,11 @@ def compare_into_register(
     if repeats.kind == TOTAL:
         repeats = Repeats(1, LANES, min(repeats.value, lanes))
     _clear.issue(name, (bits,))
+    core.vector_barriers.add(name, here())
     issue_comparison(name, bits, (src0, src1), src1, cmp_mode, repeats, strides_of(name, repeat_params, 2)[2:])
-    core.ub.scratch_users[here()] = name
-    wait_for_vector_pipe(core, name)
+    if not core.by_repeats:
+        core.ub.scratch_users[here()] = name
+        wait_for_vector_pipe(core, name)
 
 
 def select_by_register(
@@ -96,28 +100,30 @@ def select_under_stored_mask(
 
 
 def get_cmp_mask(dst: LocalTensor) -> None:
-    """Stores the register's 16 bytes, between two barriers on all pipes."""
+    """Stores the register's 16 bytes, between two barriers."""
     check_local("get_cmp_mask", dst)
     _copy_between_barriers("get_cmp_mask", dst, tensor_to_read("get_cmp_mask", SpecialRegister.COMPARISON, uint8))
 
 
 def set_cmp_mask(src: LocalTensor) -> None:
-    """Loads the register from 16 bytes, between two barriers on all pipes."""
+    """Loads the register from 16 bytes, between two barriers."""
     check_local("set_cmp_mask", src)
     _copy_between_barriers("set_cmp_mask", tensor_of(SpecialRegister.COMPARISON, uint8), src)
 
 
 def _copy_between_barriers(name: str, dst: LocalTensor, src: LocalTensor) -> None:
-    core, barrier = scalar_core(), Barrier(ALL_PIPES, here(), name, is_implied=True)
+    core = scalar_core()
+    fence = Barrier(V if core.by_repeats else ALL_PIPES, here(), name, is_implied=True)
     for tensor in dst, src:
         tensor.check_span(name, _BYTES, aligned=False)
-    core.issue(barrier)
+    core.issue(fence)
     _copy.issue(name, (dst.reinterpret_cast(uint8), src.reinterpret_cast(uint8)))
-    core.issue(barrier)
+    core.issue(fence)
 
 
 @vector_function
 def _clear(dst: Pointer) -> None:
+    instruction("set_cmp_mask", uint8, 1)
     zeros = reg.RegTensor(uint8)
     reg.duplicate(zeros, 0)
     reg.store(dst, zeros, _BYTES)
@@ -125,6 +131,7 @@ def _clear(dst: Pointer) -> None:
 
 @vector_function
 def _copy(dst: Pointer, src: Pointer) -> None:
+    instruction("set_cmp_mask", uint8, 1)
     data = reg.RegTensor(uint8)
     reg.load(data, src)
     reg.store(dst, data, _BYTES)

@@ -9,6 +9,7 @@ from perfmodel.ascendc.arguments import field_value
 from perfmodel.ascendc.functions import RunTime, vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import as_scalar, check_types, scalar_operand
+from perfmodel.ascendc.tensor_ops.instructions import barrier, instruction, operand
 from perfmodel.ascendc.tensor_ops.operands import (
     Strides,
     check_dst_stride,
@@ -91,6 +92,10 @@ def _fill(
 @vector_function
 def _store_each(name: str, dst: Pointer, scalar: Any, block_stride: int, repeat_stride: int, *repeats: Any) -> None:
     ramps = name == "create_vec_index"
+    if not ramps:
+        instruction(name, dst.dtype, repeats[0], operand(dst, Repeats(*repeats), block_stride, repeat_stride))
+    else:
+        _ramp_instructions(dst, Repeats(*repeats))
     data = register_for(dst.dtype) if ramps else scalar_register(scalar, dst.dtype)
     if ramps:
         reg.arange(data, scalar)
@@ -98,6 +103,13 @@ def _store_each(name: str, dst: Pointer, scalar: Any, block_stride: int, repeat_
         Strides(block_stride, repeat_stride).store(dst, data, repeat, mask)
         if ramps:
             reg.adds(data, data, lanes_of(dst.dtype), mask)
+
+
+def _ramp_instructions(dst: Pointer, repeats: Repeats) -> None:
+    """Each block of the first repeat, and then each repeat, is made from the one before."""
+    for _ in range(operand(dst, repeats).blocks + repeats.times - 2):
+        instruction("adds", dst.dtype, 1)
+        barrier()
 
 
 def arith_progression(dst: LocalTensor, first_value: Any, diff_value: Any, count: int) -> None:
@@ -116,6 +128,7 @@ arange = arith_progression
 @vector_function
 def _progression(dst: Pointer, first: Any, difference: Any, *repeats: Any) -> None:
     data, step, full = register_for(dst.dtype), register_for(dst.dtype), reg.create_mask(uint8)
+    _ramp_instructions(dst, Repeats(*repeats))
     reg.arange(data, 0)
     reg.muls(data, data, difference, full)
     reg.adds(data, data, first, full)

@@ -6,15 +6,18 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import perfmodel.ascendc.reg as reg
-from perfmodel.ascendc.arguments import field_value, unsupported
+from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.functions import VectorFunction
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_types
+from perfmodel.ascendc.tensor_ops.instructions import instruction, operand
 from perfmodel.ascendc.tensor_ops.operands import blocks_on, check_dst_stride, register_for
 from perfmodel.ascendc.tensor_ops.params import BinaryRepeatParams, UnaryRepeatParams, strides_of
 from perfmodel.ascendc.tensor_ops.repeats import (
     MaskArgument,
     Repeats,
+    count_of,
+    counted,
     element_bits,
     extent,
     repeat_masks,
@@ -81,10 +84,14 @@ class Elementwise:
     ) -> None:
         """`amount` is Level 2's count, or Level 0's mask if `repeat_times` is given.
 
-        A bool in place of `repeat_times` is the `is_set_mask` of a Level-2 call, which the device ignores.
+        A bool in place of `repeat_times` is the `is_set_mask` of a Level-2 call. Only a chip that works by repeats
+        heeds it, and then goes by the stored mask in place of the count.
         """
         if repeat_params is None and (repeat_times is None or type(repeat_times) is bool):
-            self.by_count(tensors, settings, amount)
+            if (is_set_mask and repeat_times is not False) or not scalar_core().by_repeats:
+                self.by_count(tensors, settings, amount)
+            else:
+                self.by_repeats(tensors, settings, 0, 1, (1, 8) * self._operands, is_set_mask=False)
         elif repeat_times is None:
             raise TypeError(f"{self.name} needs repeat_times with its repeat_params")
         else:
@@ -92,9 +99,9 @@ class Elementwise:
             self.by_repeats(tensors, settings, amount, repeat_times, strides, is_set_mask)
 
     def by_count(self, tensors: Sequence[LocalTensor], settings: Sequence[Any], count: Any) -> None:
-        name = self.name
-        check_types(scalar_core(), name, "level2", *tensors)
-        count = field_value("count", count, 31)
+        name, core = self.name, scalar_core()
+        check_types(core, name, "level2", *tensors)
+        count = count_of(core, count)
         for tensor in tensors:
             if tensor.dtype not in FOUR_BIT_PAIRS:
                 tensor.check_span(name, count * tensor.dtype.size)
@@ -138,10 +145,11 @@ class Elementwise:
         steps = [lanes // 2 if bits == 4 else lanes for bits in widths]
         loads = [_WIDENING.get((bits, size), reg.LoadDist.DIST_NORM) for bits in widths]
         store = _NARROWING.get((widths[0], size), reg.StoreDist.DIST_NORM)
+        self._as_instruction(pointers, counted(count, lanes), lanes, ())
         for trip in reg.loop(-(-count // lanes)):
             mask = reg.update_mask(UNSIGNED[size], remaining)
-            for operand in self._inputs:
-                reg.load_align(registers[operand], pointers[operand] + trip * steps[operand], dist=loads[operand])
+            for source in self._inputs:
+                reg.load_align(registers[source], pointers[source] + trip * steps[source], dist=loads[source])
             self._compute(*registers, *settings, mask)
             reg.store_align(pointers[0] + trip * steps[0], registers[0], mask, dist=store)
 
@@ -151,20 +159,29 @@ class Elementwise:
         size = self._widest(pointers)
         registers = [reg.RegTensor(pointer.dtype) for pointer in pointers]
         halvings = [_halvings(pointer.dtype, size) for pointer in pointers]
+        self._as_instruction(pointers, Repeats(times, kind, value), REGISTER_BYTES // size, strides)
         for repeat, masks in repeat_masks(Repeats(times, kind, value), size, max(halvings)):
             if self._fenced:
                 reg.local_mem_bar(reg.MemType.VEC_STORE, reg.MemType.VEC_LOAD)
-            for operand in self._inputs:
-                place = blocks_on(pointers[operand], repeat * strides[2 * operand + 1])
-                reg.load_blocks(registers[operand], place, strides[2 * operand], masks[halvings[operand]])
-            for operand in self._inputs:
-                for narrow, wide in _views(registers[operand], halvings[operand]):
+            for source in self._inputs:
+                place = blocks_on(pointers[source], repeat * strides[2 * source + 1])
+                reg.load_blocks(registers[source], place, strides[2 * source], masks[halvings[source]])
+            for source in self._inputs:
+                for narrow, wide in _views(registers[source], halvings[source]):
                     reg.unpack(wide, narrow)
             self._compute(*registers, *settings, masks[0])
             for narrow, wide in reversed(_views(registers[0], halvings[0])):
                 reg.pack(narrow, wide)
             place = blocks_on(pointers[0], repeat * strides[1])
             reg.store_blocks(place, registers[0], strides[0], masks[halvings[0]])
+
+    def _as_instruction(
+        self, pointers: Sequence[Pointer], repeats: Repeats, lanes: int, strides: Sequence[int]
+    ) -> None:
+        places = [
+            operand(each, repeats, *strides[2 * at : 2 * at + 2], lanes=lanes) for at, each in enumerate(pointers)
+        ]
+        instruction(self.name, pointers[1].dtype, repeats.times, places[0], *(places[at] for at in self._inputs))
 
 
 def _halvings(dtype: DType, lane_bytes: int) -> int:

@@ -9,6 +9,7 @@ from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
+from perfmodel.ascendc.tensor_ops.instructions import instruction
 from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on, either_form, form_of
 from perfmodel.ascendc.tensor_ops.params import GatherRepeatParams
 from perfmodel.ascendc.tensor_ops.repeats import (
@@ -20,6 +21,7 @@ from perfmodel.ascendc.tensor_ops.repeats import (
     lanes_of,
     leading_lanes,
     repeat_masks,
+    reset_stored_mask,
 )
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.model.dtypes import int32, uint16, uint32
@@ -72,6 +74,7 @@ def gatherb(
     strides.check("gatherb", words, Repeats(times, LANES, lanes_of(uint32)))
     offset.check_span("gatherb", times * BLOCK_BYTES)
     src0.check_span("gatherb", 0)
+    reset_stored_mask(scalar_core())
     if times:
         _gather_blocks.issue("gatherb", (words, src0, offset, times, *strides))
 
@@ -79,6 +82,7 @@ def gatherb(
 @vector_function
 def _gather_blocks(dst: Pointer, src: Pointer, offsets: Pointer, times: int, *strides: int) -> None:
     data, index, full = reg.RegTensor(uint32), reg.RegTensor(uint32), reg.create_mask(uint32)
+    instruction("gatherb", uint32, times)
     for repeat in reg.loop(times):
         reg.load_align(index, blocks_on(offsets, repeat))
         reg.gather_b(data, src, index, full)
@@ -127,6 +131,7 @@ def _move_indexed(
     dtype, strides, full = table.dtype, Strides(*layout[:2]), reg.create_mask(uint16)
     data, words = reg.RegTensor(dtype), [reg.RegTensor(uint32) for _ in range(4 // dtype.size)]
     index = words[0] if dtype.size == 4 else reg.RegTensor(uint16)
+    instruction(name, dtype, layout[2])
     for repeat, (mask,) in repeat_masks(Repeats(*layout[2:]), dtype.size):
         for part, word in enumerate(words):
             reg.load_align(word, blocks_on(offsets, 8 * (repeat * len(words) + part)))

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import perfmodel.ascendc.reg as reg
-from perfmodel.ascendc.arguments import field_value, unsupported
+from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
-from perfmodel.ascendc.tensor_ops.repeats import Repeats, counted, extent, lanes_of, resolve_repeats
+from perfmodel.ascendc.tensor_ops.repeats import Repeats, count_of, counted, extent, lanes_of, resolve_repeats
 from perfmodel.engine.record.core import Core
 from perfmodel.model.dtypes import DType
 from perfmodel.model.vector.ir import BLOCK_BYTES
@@ -49,7 +49,7 @@ def either_form(
 ) -> Repeats:
     """`amount` is Level 2's count, or Level 0's mask if `repeat_times` is given. `bits` is that field's width."""
     if repeat_times is None:
-        return counted(field_value("count", amount, 31), lanes_of(dtype))
+        return counted(count_of(core, amount), lanes_of(dtype))
     return resolve_repeats(core, name, amount, repeat_times, is_set_mask, lanes_of(dtype), bits)
 
 

@@ -10,6 +10,7 @@ from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_types
+from perfmodel.ascendc.tensor_ops.instructions import instruction
 from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on
 from perfmodel.ascendc.tensor_ops.params import GatherMaskParams
 from perfmodel.ascendc.tensor_ops.repeats import LANES, Repeats, counted, lanes_of, repeat_masks
@@ -49,9 +50,11 @@ def gather_mask(
         if src1_pattern not in _PATTERNS:
             raise unsupported(f"gather_mask has the built-in patterns 1 to 7, not {src1_pattern}")
         period, phase = _PATTERNS[src1_pattern]
-        if period > 1:
+        if period > 1 and not core.by_repeats:
             core.modes.vector_mask = _pattern_bits(period, phase, lanes)
             core.ub.scratch_users[here()] = name
+    if core.by_repeats:
+        core.modes.vector_mask, core.modes.counter_mode_site = field_value("mask", mask, 32), None
     if not rows * row.value:
         return 0
     Strides(stride, 8 * stride).check(name, src0 + (rows - 1) * pitch * lanes // 8, row)
@@ -82,6 +85,7 @@ def _pack_pattern(
     dtype, row, lanes = src.dtype, Repeats(*layout), lanes_of(src.dtype)
     pattern = reg.move_mask(dtype, _pattern_bits(period, phase, lanes))
     data, packed, cursor, carry = reg.RegTensor(dtype), reg.RegTensor(dtype), reg.Cursor(dst), reg.UnalignReg()
+    instruction("gather_mask", dtype, rows * row.times)
     for index in reg.loop(rows):
         for part, (mask,) in repeat_masks(row, dtype.size):
             Strides(stride, 8 * stride).load(data, blocks_on(src, index * pitch), part, mask)
@@ -106,6 +110,7 @@ def _pack_chosen(
     dtype, words_per_register = src.dtype, lanes_of(src.dtype) // 8 // bits.dtype.size
     data, packed, words, chosen = reg.RegTensor(dtype), reg.RegTensor(dtype), reg.RegTensor(bits.dtype), reg.MaskReg()
     cursor, carry = reg.Cursor(dst), reg.UnalignReg()
+    instruction("gather_mask_by_bits", dtype, rows * layout[0])
     reg.clear_spr()
     for index in reg.loop(rows):
         for part, (mask,) in repeat_masks(Repeats(*layout), dtype.size):

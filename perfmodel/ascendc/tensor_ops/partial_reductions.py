@@ -11,6 +11,8 @@ from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.reg import ReduceType
 from perfmodel.ascendc.tensor_ops.accepted import check_types
+from perfmodel.ascendc.tensor_ops.active_results import reduce_active
+from perfmodel.ascendc.tensor_ops.instructions import instruction, operand
 from perfmodel.ascendc.tensor_ops.operands import Strides, either_form
 from perfmodel.ascendc.tensor_ops.params import ReduceOrder
 from perfmodel.ascendc.tensor_ops.repeats import TOTAL, MaskArgument, Repeats, lanes_of, repeat_masks, store_bit_mask
@@ -58,6 +60,14 @@ def _reduction(span: str, kind: str) -> Callable[..., None]:
         has_index = span == "whole" and kind != "sum"
         results = _results(span, src, order if has_index else ReduceOrder.ORDER_ONLY_VALUE)
         pitch = field_value("dst_rep_stride", dst_rep_stride, 16) * results
+        if core.by_repeats and not repeats.value:
+            return
+        if (
+            core.by_repeats
+            and span != "whole"
+            and reduce_active(name, kind, dst, src, results, pitch, strides, repeats)
+        ):
+            return
         if repeats.times:
             dst.check_span(name, ((repeats.times - 1) * pitch + results) * dst.dtype.size, aligned=span == "pair")
             first = order.name if has_index and order in _INDEX_FIRST else ""
@@ -81,6 +91,7 @@ def _reduce_each(
     strides, repeats = Strides(*layout[:2]), Repeats(*layout[2:])
     data, result, carry, cursor = reg.RegTensor(src.dtype), reg.RegTensor(dst.dtype), reg.UnalignReg(), reg.Cursor(dst)
     half = reg.create_mask(src.dtype, reg.MaskPattern.H) if span == "pair" else None
+    instruction(f"{span}_reduce_{kind}", src.dtype, repeats.times, None, operand(src, repeats, *strides))
     for repeat, (mask,) in repeat_masks(repeats, src.dtype.size):
         strides.load(data, src, repeat, mask)
         if half is not None:

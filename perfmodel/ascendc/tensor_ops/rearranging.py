@@ -10,6 +10,7 @@ from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_types
 from perfmodel.ascendc.tensor_ops.forms import Elementwise
+from perfmodel.ascendc.tensor_ops.instructions import instruction, operand
 from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on
 from perfmodel.ascendc.tensor_ops.params import BrcbRepeatParams, CopyRepeatParams
 from perfmodel.ascendc.tensor_ops.repeats import (
@@ -20,6 +21,7 @@ from perfmodel.ascendc.tensor_ops.repeats import (
     counted,
     mask_value,
     repeat_masks,
+    reset_stored_mask,
 )
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
@@ -68,6 +70,8 @@ def _copy_rows(
     dst: Pointer, src: Pointer, rows: int, dst_stride: int, dst_pitch: int, src_stride: int, src_pitch: int, *row: Any
 ) -> None:
     data = reg.RegTensor(src.dtype)
+    places = operand(dst, Repeats(*row), dst_stride, dst_pitch), operand(src, Repeats(*row), src_stride, src_pitch)
+    instruction("copy", src.dtype, rows * row[0], *places)
     for index in reg.loop(rows):
         for part, (mask,) in repeat_masks(Repeats(*row), src.dtype.size):
             reg.local_mem_bar()
@@ -85,6 +89,7 @@ def brcb(dst: LocalTensor, src0: LocalTensor, repeat_times: int, repeat_params: 
     )
     strides.check("brcb", dst, Repeats(times, LANES, REGISTER_BYTES // dst.dtype.size))
     src0.check_span("brcb", times * _BLOCKS * src0.dtype.size)
+    reset_stored_mask(scalar_core())
     if times:
         _spread.issue("brcb", (dst, src0, times, *strides))
 
@@ -93,6 +98,7 @@ def brcb(dst: LocalTensor, src0: LocalTensor, repeat_times: int, repeat_params: 
 def _spread(dst: Pointer, src: Pointer, times: int, *strides: int) -> None:
     data, full = reg.RegTensor(src.dtype), reg.create_mask(src.dtype)
     dist = reg.LoadDist.DIST_E2B_B16 if src.dtype.size == 2 else reg.LoadDist.DIST_E2B_B32
+    instruction("brcb", src.dtype, times, operand(dst, Repeats(times, LANES, REGISTER_BYTES), *strides))
     for repeat in reg.loop(times):
         reg.load_align(data, src + repeat * _BLOCKS, dist=dist)
         Strides(*strides).store(dst, data, repeat, full)

@@ -15,6 +15,7 @@ from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.reg import MaskReg, RegTensor
 from perfmodel.ascendc.reg.addressing import save_special
 from perfmodel.ascendc.tensor_ops.accepted import check_types
+from perfmodel.ascendc.tensor_ops.instructions import barrier, instruction
 from perfmodel.ascendc.tensor_ops.operands import Strides, either_form, form_of, register_for
 from perfmodel.ascendc.tensor_ops.repeats import (
     TOTAL,
@@ -27,7 +28,7 @@ from perfmodel.ascendc.tensor_ops.repeats import (
     repeat_masks,
 )
 from perfmodel.ascendc.tensor_ops.results import SUMS
-from perfmodel.engine.record.core import Core, scalar_core
+from perfmodel.engine.record.core import Core, current, scalar_core
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import SIGNED, UNSIGNED, uint8
 from perfmodel.model.pipes import S, V
@@ -48,12 +49,16 @@ def reduce_sum(
     src_rep_stride: int = _DENSE,
     *,
     mask: MaskArgument | None = None,
+    is_set_mask: bool = True,
 ) -> None:
     """The sum goes to dst[0]. The scratch tensor holds a partial sum for each register of a longer source.
 
     By count and on floats, the scalar unit then waits for the vector pipe.
     """
     core, tensors = scalar_core(), (dst, src, shared_tmp_buffer)
+    if core.by_repeats and repeat_time is None:
+        _sum_by_accumulator(core, dst, src, count_or_mask("reduce_sum", count, mask, None), is_set_mask)
+        return
     repeats, stride = _resolve(core, "reduce_sum", tensors, count, mask, repeat_time, src_rep_stride)
     # The library always sums the first register, so a call with no repeats or no elements still writes dst.
     repeats = repeats._replace(times=max(repeats.times, 1))
@@ -62,8 +67,43 @@ def reduce_sum(
     if _keeps_partial_sums(repeats, src):
         shared_tmp_buffer.check_span("reduce_sum's shared_tmp_buffer", repeats.times * src.dtype.size)
     _sum.issue("reduce_sum", (*tensors, int(repeat_time is None), stride, *repeats))
-    if repeat_time is None and dst.dtype.is_float:
+    # A chip that works by repeats lets its scalar unit store a sum that the second step has already finished.
+    if repeats.times <= lanes_of(src.dtype) if core.by_repeats else repeat_time is None and dst.dtype.is_float:
         wait_for_vector_pipe(core, "reduce_sum")
+
+
+def _sum_by_accumulator(core: Core, dst: LocalTensor, src: LocalTensor, count: Any, is_set_mask: bool) -> None:
+    """A chip that works by repeats adds their sums one after another, and needs no scratch memory."""
+    name = "reduce_sum"
+    check_types(core, name, "level2", dst, src)
+    if count != 0:
+        repeats = either_form(core, name, src.dtype, count, None if is_set_mask else 1, is_set_mask)
+        Strides(1, _DENSE).check(name, src, repeats)
+        dst.check_span(name, dst.dtype.size, aligned=False)
+        _accumulate.issue(name, (dst, src, *repeats))
+        wait_for_vector_pipe(core, name)
+
+
+@vector_function
+def _accumulate(dst: Pointer, src: Pointer, *lanes: Any) -> None:
+    total, part, full = reg.RegTensor(src.dtype), reg.RegTensor(src.dtype), reg.create_mask(src.dtype)
+    instruction("whole_reduce_sum", src.dtype, lanes[0])
+    reg.duplicate(total, 0)
+    for data, mask in _each_register(src, _DENSE, Repeats(*lanes)):
+        reg.reduce(part, data, mask)
+        reg.add(total, total, part, full)
+    reg.store(dst, total, 1)
+    save_special(SUMS[src.dtype.name], total)
+
+
+def _as_tree(kind: str, src: Pointer, times: int, least_steps: int) -> None:
+    """The instructions that reduce each repeat, and then the results, until there is one."""
+    results = 1 if kind == "sum" else 2
+    instruction(f"whole_reduce_{kind}", src.dtype, times)
+    while times > 1 or least_steps > 1:
+        times, least_steps = -(-times * results // lanes_of(src.dtype)), least_steps - 1
+        barrier()
+        instruction(f"whole_reduce_{kind}", src.dtype, times)
 
 
 def wait_for_vector_pipe(core: Core, name: str) -> None:
@@ -111,6 +151,8 @@ def _extreme_call(kind: str) -> ExtremeCall:
         if not repeats.times:
             repeats = counted(0, 1)
         (_extreme_and_index if cal_index else _extreme).issue(name, (kind, dst, src, stride, *repeats))
+        if scalar_core().by_repeats and not (cal_index and repeats.times == 1):
+            wait_for_vector_pipe(scalar_core(), name)
 
     call.__name__ = call.__qualname__ = name
     return call
@@ -148,6 +190,7 @@ def _each_register(src: Pointer, stride: int, repeats: Repeats) -> Iterator[tupl
 @vector_function
 def _sum(dst: Pointer, src: Pointer, scratch: Pointer, is_by_count: int, stride: int, *lanes: Any) -> None:
     repeats = Repeats(*lanes)
+    _as_tree("sum", src, repeats.times, 2)
     if not src.dtype.is_float:
         _fold("sum", dst, src, stride, repeats)
         return
@@ -196,10 +239,11 @@ def _sum_by_lane(dst: Pointer, src: Pointer, stride: int, repeats: Repeats) -> R
 
 
 def _start(kind: str, src: Pointer) -> RegTensor:
-    """A register filled with the value that a reduction starts from. For floats the library takes a finite limit."""
+    """A register with the value that a reduction starts from. For floats the 950's library takes a finite limit."""
     limits = np.finfo(src.dtype.dtype) if src.dtype.is_float else np.iinfo(src.dtype.dtype)
     best = register_for(src.dtype)
-    reg.duplicate(best, {"sum": 0, "max": limits.min, "min": limits.max}[kind])
+    lowest, highest = (-np.inf, np.inf) if current().by_repeats else (limits.min, limits.max)
+    reg.duplicate(best, {"sum": 0, "max": lowest, "min": highest}[kind])
     return best
 
 
@@ -220,6 +264,7 @@ def _fold(kind: str, dst: Pointer, src: Pointer, stride: int, repeats: Repeats) 
 
 @vector_function
 def _extreme(kind: str, dst: Pointer, src: Pointer, stride: int, *lanes: Any) -> None:
+    _as_tree(kind, src, lanes[0], 3 if lanes[0] > 1 else 1)
     _fold(kind, dst, src, stride, Repeats(*lanes))
 
 
@@ -228,6 +273,7 @@ def _extreme_and_index(kind: str, dst: Pointer, src: Pointer, stride: int, *lane
     """Each lane keeps its best value and where it was; the result is the earliest among the lanes that win."""
     dtype, size, repeats = src.dtype, mask_bytes(src.dtype), Repeats(*lanes)
     full, best, merged, chosen = reg.create_mask(uint8), _start(kind, src), register_for(dtype), MaskReg()
+    _as_tree(kind, src, repeats.times, 3 if repeats.times > 1 else 1)
     position, found = RegTensor(UNSIGNED[size]), RegTensor(UNSIGNED[size])
     reg.arange(position.view(SIGNED[size]), 0)
     reg.move(found, position)

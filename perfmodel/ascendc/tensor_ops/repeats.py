@@ -98,6 +98,19 @@ def warn_of_ignored_stored_mask(core: Core, name: str, mask: MaskArgument, lanes
         core.warn("ignored_argument", message, here())
 
 
+def count_of(core: Core, count: Any) -> int:
+    """Level 2's count. A chip that works by repeats passes it through the stored mask, which it then resets."""
+    if core.by_repeats:
+        core.modes.reset_mask()
+    return field_value("count", count, 31)
+
+
+def reset_stored_mask(core: Core) -> None:
+    """For a call that has no mask, and that a chip which works by repeats must therefore give a full one."""
+    if core.by_repeats:
+        core.modes.vector_mask = FULL_MASK
+
+
 def resolve_repeats(
     core: Core, name: str, mask: MaskArgument, repeat_times: int, is_set_mask: bool, lanes: int, repeat_bits: int = 8
 ) -> Repeats:
@@ -105,7 +118,8 @@ def resolve_repeats(
     times = field_value("repeat_times", repeat_times, repeat_bits)
     value = mask_value(core, name, mask, is_set_mask)
     # The library passes a stored count, or a bit mask for more than 128 lanes, through its reserved UB.
-    if (lanes > 128 and isinstance(mask, _WORDS)) if core.modes.counter_mode_site is None else not is_set_mask:
+    is_passed = (lanes > 128 and isinstance(mask, _WORDS)) if core.modes.counter_mode_site is None else not is_set_mask
+    if is_passed and not core.by_repeats:
         core.ub.scratch_users[here()] = name
     if core.modes.counter_mode_site is not None:
         repeats = counted(value & 0xFFFFFFFF, lanes)
@@ -117,6 +131,8 @@ def resolve_repeats(
             core.warn("mask_mode", message, here(), core.modes.counter_mode_site)
         return repeats
     if is_set_mask and not isinstance(mask, _WORDS):
+        if core.by_repeats:
+            core.modes.vector_mask = leading_lanes(value, None)
         return Repeats(times, LANES, min(value, lanes))
     core.modes.vector_mask = value
     return Repeats(times, BITS, value & (1 << lanes) - 1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, Protocol
 
 import perfmodel.ascendc.reg as reg
@@ -16,7 +17,7 @@ from perfmodel.ascendc.tensor_ops.params import BinaryRepeatParams, UnaryRepeatP
 from perfmodel.ascendc.tensor_ops.repeats import MaskArgument, count_or_mask
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.engine.source import here
-from perfmodel.model.dtypes import SIGNED
+from perfmodel.model.dtypes import SIGNED, uint16
 
 Compute = Callable[..., None]
 
@@ -94,6 +95,21 @@ def binary(
     return call
 
 
+def bitwise(name: str, compute: Compute) -> BinaryCall:
+    """A chip that works by repeats has only a 16-bit instruction, and its count counts those halves."""
+    general = binary(name, compute)
+
+    def call(dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, *rest: Any, **named: Any) -> None:
+        check_local(name, dst, src0, src1)
+        if scalar_core().by_repeats and dst.dtype.size == 4 and not dst.dtype.is_float:
+            message = f"{name} on this device counts 16-bit halves of {dst.dtype}; pass it tensors of u16"
+            scalar_core().warn("ignored_argument", message, here())
+            dst, src0, src1 = (tensor.reinterpret_cast(uint16) for tensor in (dst, src0, src1))
+        general(dst, src0, src1, *rest, **named)
+
+    return wraps(general)(call)
+
+
 def unary(name: str, compute: Compute) -> UnaryCall:
     """If the call is given an `algo`, `compute` gets that algorithm's name behind its source."""
     operation = Elementwise(name, compute, 1)
@@ -162,6 +178,17 @@ def shift(name: str, by_scalar: Compute, by_register: Compute) -> Compute:
     """A shift by one number, or at Level 2, by a tensor with a count for each element."""
     uniform, by_element = with_scalar(name, by_scalar), Elementwise(name, by_register, 2)
 
+    def rounded(dst: reg.RegTensor, src: reg.RegTensor, count: Any, mask: reg.MaskReg) -> None:
+        """The highest bit that is shifted out is added to the result."""
+        carry, one = reg.RegTensor(src.dtype), scalar_register(1, src.dtype)
+        reg.shift_lefts(carry, src, 1, mask)
+        by_scalar(carry, carry, count, mask)
+        reg.and_(carry, carry, one, mask)
+        by_scalar(dst, src, count, mask)
+        reg.add(dst, dst, carry, mask)
+
+    rounding = with_scalar(name, rounded)
+
     def call(
         dst: LocalTensor,
         src: LocalTensor,
@@ -174,14 +201,17 @@ def shift(name: str, by_scalar: Compute, by_register: Compute) -> Compute:
         mask: MaskArgument | None = None,
         round_en: bool = False,
     ) -> None:
-        """The device ignores `round_en`."""
+        """Only a chip that works by repeats heeds `round_en`, at Level 0 and on signed types."""
+        if round_en and scalar_core().by_repeats and repeat_times is not None and dst.dtype.is_signed:
+            rounding(dst, src, scalar, count, repeat_times, repeat_params, is_set_mask, mask=mask)
+            return
         if round_en:
             message = f"{name} ignores round_en on this device, so it drops the low bits without rounding"
             scalar_core().warn("ignored_argument", message, here())
         if not isinstance(scalar, LocalTensor):
             uniform(dst, src, scalar, count, repeat_times, repeat_params, is_set_mask, mask=mask)
             return
-        if repeat_times is not None or repeat_params is not None:
+        if repeat_params is not None or not isinstance(repeat_times, bool | None):
             raise unsupported(f"{name} by a tensor has no Level 0 form")
         check_local(name, src)
         if scalar.dtype is not SIGNED[src.dtype.size]:

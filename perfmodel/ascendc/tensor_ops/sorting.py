@@ -13,6 +13,7 @@ from perfmodel.ascendc.local_tensor import LocalTensor, Pointer, misaligned
 from perfmodel.ascendc.reg.addressing import emit_access, save_special, take
 from perfmodel.ascendc.reg.emit import emit
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
+from perfmodel.ascendc.tensor_ops.instructions import barrier, instruction
 from perfmodel.ascendc.tensor_ops.results import get_mrg_sort_result
 from perfmodel.ascendc.tensor_ops.ub_copy import copy_within_ub
 from perfmodel.engine.record.core import scalar_core
@@ -79,6 +80,7 @@ def _sort32(dst: Pointer, scores: Pointer, indices: Pointer, times: int) -> None
     score, index, records = reg.RegTensor(scores.dtype), reg.RegTensor(uint32), reg.RegTensor(uint32)
     dist = reg.LoadDist.DIST_UNPACK_B16 if scores.dtype.size == 2 else reg.LoadDist.DIST_NORM
     full = reg.create_mask(uint32)
+    instruction("sort32", uint32, times)
     for repeat in reg.loop(times):
         reg.load_align(score, scores + repeat * RECORDS, dist=dist)
         reg.load_align(index, indices + repeat * RECORDS)
@@ -90,6 +92,9 @@ def _sort32(dst: Pointer, scores: Pointer, indices: Pointer, times: int) -> None
 def _extract(scores: Pointer, indices: Pointer, records: Pointer, count: int) -> None:
     score, index, remaining, lanes = reg.RegTensor(uint32), reg.RegTensor(uint32), reg.Counter(count), 2 * RECORDS
     dist = reg.StoreDist.DIST_PACK_B32 if scores.dtype.size == 2 else reg.StoreDist.DIST_NORM
+    instruction("gather_mask", scores.dtype, count // RECORDS)
+    barrier()
+    instruction("gather_mask", uint32, count // RECORDS)
     for trip in reg.loop(-(-count // lanes)):
         mask = reg.update_mask(uint32, remaining)
         reg.load_align(score, index, records + 2 * trip * lanes, dist=reg.LoadDist.DIST_DINTLV_B32)
@@ -167,6 +172,7 @@ def _merge_lists(
 def _merge(dtype: DType, dst: Pointer, times: int, suspends: int, *lists_and_sizes: Any) -> None:
     lists, sizes = lists_and_sizes[::2], lists_and_sizes[1::2]
     places, merged, windows = reg.UnalignReg(), reg.RegTensor(uint8), [reg.RegTensor(uint8) for _ in lists]
+    instruction("mrg_sort", uint32, -(-times * sum(sizes) // REGISTER_BYTES))
     for repeat in reg.loop(times):
         start, remaining = repeat * sum(sizes), reg.Counter(sum(sizes))
         emit("clear", uint8, (places,))
@@ -201,12 +207,19 @@ def sort(
         scalar_core().warn("ignored_argument", message, here())
     if is_full_sort is not None and not is_full_sort:
         return
-    copy_within_ub(spare, records, 1, total, total, total)
+    _copy_between_barriers(spare, records, total)
     while run < total:
         groups, rest = divmod(total, _LISTS * run)
         for start, size, times in (0, _LISTS * run, groups), (total - rest, rest, 1):
             firsts = range(0, size, run)
             lists, sizes = [spare + start + at for at in firsts], [min(run, size - at) for at in firsts]
             _merge_lists("sort", (records + start).reinterpret_cast(dst.dtype), lists, sizes, times)
-        copy_within_ub(spare, records, 1, total, total, total)
+        _copy_between_barriers(spare, records, total)
         run *= _LISTS
+
+
+def _copy_between_barriers(dst: LocalTensor, src: LocalTensor, size: int) -> None:
+    barriers = scalar_core().vector_barriers
+    barriers.add("sort", here())
+    copy_within_ub(dst, src, 1, size, size, size)
+    barriers.add("sort", here())

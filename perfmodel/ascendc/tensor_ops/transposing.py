@@ -14,6 +14,7 @@ from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.reg.emit import emit
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
+from perfmodel.ascendc.tensor_ops.instructions import instruction
 from perfmodel.ascendc.tensor_ops.operands import blocks_on
 from perfmodel.ascendc.tensor_ops.repeats import lanes_of
 from perfmodel.ascendc.tensor_ops.ub_copy import copy_within_ub
@@ -139,6 +140,7 @@ def _transpose_blocks(times: int, dst_stride: int, src_stride: int, dst_half: in
         stores = [store for pair in zip(stores[: BLOCKS // 2], stores[BLOCKS // 2 :], strict=True) for store in pair]
     rows, columns = (reg.RegTensor(dtype), reg.RegTensor(dtype)), (reg.RegTensor(dtype), reg.RegTensor(dtype))
     block_of = reg.RegTensor(dtype)
+    instruction("transpose", dtype, times)
     for repeat in reg.loop(times):
         for number, (side, ((at, block), pitch, mask)) in enumerate(loads):
             is_first = number == 0 or loads[number - 1][0] != side

@@ -5,6 +5,7 @@ from __future__ import annotations
 import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
+from perfmodel.ascendc.tensor_ops.instructions import instruction
 from perfmodel.model.dtypes import uint8
 from perfmodel.model.vector.ir import REGISTER_BYTES
 
@@ -20,6 +21,7 @@ def copy_within_ub(dst: LocalTensor, src: LocalTensor, bursts: int, size: int, d
 @vector_function
 def _copy(dst: Pointer, src: Pointer, bursts: int, size: int, dst_pitch: int, src_pitch: int) -> None:
     data = reg.RegTensor(uint8)
+    instruction("data_copy", uint8, bursts * -(-size // REGISTER_BYTES))
     for burst in reg.loop(bursts):
         remaining = reg.Counter(size)
         for part in reg.loop(-(-size // REGISTER_BYTES)):

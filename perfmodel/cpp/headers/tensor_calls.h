@@ -132,7 +132,7 @@ template <typename A, typename B> using __Element = typename __ElementOf<A, B>::
 #define PM_SCALAR_FORMS(name, python, ...)                                                             \
     template <__VA_ARGS__, typename D, typename A, typename B>                                         \
     PM_INLINE void name(__Local<D> dst, const A& src0, const B& src1, int64_t count) {                 \
-        pm::call("ac." #python, dst, PM_EITHER_SCALAR, count, PM_SCALAR_INDEX);                        \
+        pm::call("ac." #python, dst, PM_EITHER_SCALAR, count, setsMask, PM_SCALAR_INDEX);              \
     }                                                                                                  \
     template <__VA_ARGS__, typename D, typename A, typename B, typename Mask>                          \
     PM_INLINE void name(__Local<D> dst, const A& src0, const B& src1, PM_REPEATS(UnaryRepeatParams)) { \
@@ -144,21 +144,22 @@ template <typename A, typename B> using __Element = typename __ElementOf<A, B>::
 PM_WITH_SCALAR(Adds, adds) PM_WITH_SCALAR(Subs, subs) PM_WITH_SCALAR(Muls, muls) PM_WITH_SCALAR(Divs, divs)
 PM_WITH_SCALAR(Maxs, maxs) PM_WITH_SCALAR(Mins, mins) PM_WITH_SCALAR(Ands, ands) PM_WITH_SCALAR(Ors, ors)
 
-// Shifts also take a tensor of counts. This architecture ignores ShiftRight's last argument.
-#define PM_SCALAR_LAST_FORMS(name, python, ...)                                                         \
+// Shifts also take a tensor of counts.
+#define PM_SCALAR_LAST_FORMS(name, python, rounding, ...)                                               \
     template <__VA_ARGS__, PM_SETS_MASK, typename D, typename S, typename B>                            \
     PM_INLINE void name(__Local<D> dst, __Local<S> src, const B& scalar, int64_t count) {               \
-        pm::call("ac." #python, dst, src, pm::operand<S>(scalar), count);                               \
+        pm::call("ac." #python, dst, src, pm::operand<S>(scalar), count, setsMask);                     \
     }                                                                                                   \
     template <__VA_ARGS__, PM_SETS_MASK, typename D, typename S, typename B, typename Mask>             \
     PM_INLINE void name(__Local<D> dst, __Local<S> src, const B& scalar, PM_REPEATS(UnaryRepeatParams), \
-                        bool = false) {                                                                 \
-        pm::call("ac." #python, dst, src, pm::operand<S>(scalar), PM_REPEATED);                         \
+                        bool rounds = false) {                                                          \
+        pm::call("ac." #python, dst, src, pm::operand<S>(scalar), PM_REPEATED PM_SAME rounding);        \
     }
-#define PM_SCALAR_LAST(name, python) \
-    PM_SCALAR_LAST_FORMS(name, python, typename T = void) PM_SCALAR_LAST_FORMS(name, python, typename T, typename U)
-PM_SCALAR_LAST(LeakyRelu, leaky_relu) PM_SCALAR_LAST(ShiftLeft, shift_left) PM_SCALAR_LAST(ShiftRight, shift_right)
-PM_SCALAR_LAST(Axpy, axpy)
+#define PM_SCALAR_LAST(name, python, ...)                                \
+    PM_SCALAR_LAST_FORMS(name, python, (__VA_ARGS__), typename T = void) \
+    PM_SCALAR_LAST_FORMS(name, python, (__VA_ARGS__), typename T, typename U)
+PM_SCALAR_LAST(LeakyRelu, leaky_relu) PM_SCALAR_LAST(Axpy, axpy) PM_SCALAR_LAST(ShiftLeft, shift_left)
+PM_SCALAR_LAST(ShiftRight, shift_right, , pm::kw::round_en(rounds))
 
 PM_BOTH_FORMS(Cast, cast, UnaryRepeatParams, (typename T, typename U), (__Local<T> dst, __Local<U> src, RoundMode mode),
               dst, src, mode)
@@ -257,7 +258,7 @@ PM_GATHER_MASK(uint8_t, typename T) PM_GATHER_MASK(__Local<U>, typename T, typen
 
 #define PM_WITH_WORK __Local<T> dst, __Local<T> src, __Local<T> work
 template <typename T, PM_SETS_MASK> PM_INLINE void ReduceSum(PM_WITH_WORK, int64_t count) {
-    pm::call("ac.reduce_sum", dst, src, work, count);
+    pm::call("ac.reduce_sum", dst, src, work, count, pm::kw::is_set_mask(setsMask));
 }
 template <typename T, typename Mask>
 PM_INLINE void ReduceSum(PM_WITH_WORK, const Mask& mask, int64_t repeats, int64_t stride) {

@@ -17,8 +17,10 @@ class Architecture:
     """Its short name. Definitions and build files write it in lower case."""
     other_soc_names: tuple[str, ...] = ()
     number: int
-    folder: str
+    folders: tuple[str, ...]
     """Where operators keep their sources for it."""
+    device: str
+    """The built-in device that stands for it."""
     vector_cores_per_cube: int
     library_workspace_bytes: int
     """Ascend C keeps this much at the front of every workspace."""
@@ -35,7 +37,8 @@ ASCEND_950 = Architecture(
     soc="Ascend950",
     other_soc_names=("ascend910_95",),
     number=3510,
-    folder="arch35",
+    folders=("arch35",),
+    device="950pr",
     vector_cores_per_cube=2,
     library_workspace_bytes=16 << 20,
     local_memory_kept=0,
@@ -49,8 +52,18 @@ ASCEND_950 = Architecture(
     },
 )
 
+ASCEND_910B = Architecture(
+    soc="Ascend910B",
+    number=2201,
+    folders=("arch22", "arch32"),
+    device="910b",
+    vector_cores_per_cube=2,
+    library_workspace_bytes=16 << 20,
+    local_memory_kept=256,
+    core_figures={**ASCEND_950.core_figures, "l0_c_size": 128 << 10, "vector_reg_width": 0},
+)
 
-ARCHITECTURES = {str(each.number): each for each in (ASCEND_950,)}
+ARCHITECTURES = {str(each.number): each for each in (ASCEND_950, ASCEND_910B)}
 
 
 def architecture_of(device: Device) -> Architecture:
@@ -80,7 +93,7 @@ def platform_figures(device: Device) -> dict[str, dict[str, object]]:
         },
         "AICoreSpec": {
             **architecture.core_figures,
-            "ub_size": device.chip.ub_bytes + architecture.local_memory_kept,
+            "ub_size": device.chip.ub_bytes,
             "cube_freq": round(device.chip.clock_mhz),
         },
         "library": {

@@ -124,15 +124,15 @@ class OperatorFolder:
     @cached_property
     def host_folders(self) -> list[Path]:
         """`op_host`, and its folders for this architecture."""
-        names = [self.architecture.folder]
+        names = list(self.architecture.folders)
         for command in self.commands:
             pairs = zip(command.after("COMPUTE_UNIT"), command.after("TILING_DIR"), strict=False)
             names = [name for unit, name in pairs if self.architecture.is_named(unit)][:1] or names
         host = self.path / "op_host"
         nested = [folder for folder in (host / "op_tiling").rglob("*") if folder.is_dir()]
-        for_others = re.compile(rf"/(?!{self.architecture.folder}\b)arch\d+\b")
+        for_others = re.compile(rf"/(?!({'|'.join(self.architecture.folders)})\b)arch\d+\b")
         nested = [folder for folder in nested if not for_others.search(f"/{folder.relative_to(host).as_posix()}")]
-        return _existing([host, host / names[0], host / "op_tiling", *sorted(nested)])
+        return _existing([host, *(host / name for name in names), host / "op_tiling", *sorted(nested)])
 
     @cached_property
     def host_sources(self) -> list[Path]:
@@ -167,7 +167,7 @@ class OperatorFolder:
         """A library links all its operators' host code together, so one may call another's without naming it."""
         for host in sorted(self.library.glob("*/*/op_host")) if self.library else ():
             if host.parent not in (self.path, self.original):
-                yield from (*cpp_files(host), *cpp_files(host / self.architecture.folder))
+                yield from (file for name in ("", *self.architecture.folders) for file in cpp_files(host / name))
 
     @cached_property
     def own_include_dirs(self) -> list[Path]:

@@ -82,7 +82,7 @@ def entry_file(folder: OperatorFolder, options: KernelOptions, definition: Opera
     kernels = folder.path / "op_kernel"
     names = [options.entry_file, definition.settings.get("opFile.value"), folder.name, snake_case(definition.type)]
     files = [f"{name.removesuffix('.cpp')}.cpp" for name in dict.fromkeys(names) if name]
-    places = [place for file in files for place in (kernels / file, kernels / folder.architecture.folder / file)]
+    places = [kernels / name / file for file in files for name in ("", *folder.architecture.folders)]
     only = cpp_files(kernels)
     if found := next((place for place in places if place.is_file()), only[0] if len(only) == 1 else None):
         return found

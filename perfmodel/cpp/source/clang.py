@@ -32,6 +32,7 @@ _END_OF_OURS = "__pm_end_of_our_headers"
 
 ARCHITECTURE_MACROS = {
     "3510": "__CCE_AICORE__=310 __DAV_C310__ __DAV_C310_VEC__",
+    "2201": "__CCE_AICORE__=220 __DAV_C220__ __DAV_C220_VEC__",
     "3003": "__CCE_AICORE__=300 __DAV_L300__ __DAV_L300_VEC__",
 }
 """What the vendor's compiler defines for a vector core of each architecture, besides `__NPU_ARCH__`."""

@@ -18,6 +18,8 @@ ALL_CALLS = f"{PUBLIC_HEADERS}/kernel_api.h"
 FOLDERS = (PUBLIC_HEADERS, "impl/adv_api")
 INCLUDE_FOLDERS = ("", "include", "include/basic_api")
 
+_IMPLEMENTATIONS = {"2201": "dav_c220"}
+"""The basic API's folders that are not named after their architecture's number."""
 _BETWEEN_DEVICES = "hccl"
 _TILING_STRUCT = re.compile(r"BEGIN_TILING_DATA_DEF\s*\(\s*(\w+)\s*\)(.*?)END_TILING_DATA_DEF", re.DOTALL)
 _TILING_FIELD = re.compile(r"TILING_DATA_FIELD_DEF\w*\s*\(([^,]+),(?:([^,)]+),)?([^,)]+)\)")
@@ -60,7 +62,10 @@ def write_tiling_structs(headers: Iterable[Path], folder: Path) -> None:
 
 def basic_headers(checkout: Path, architecture: str) -> list[Path]:
     """Those of the basic API's implementation that may hold what the library uses."""
-    folders = (checkout / "impl/basic_api" / name for name in ("utils", f"dav_{architecture}"))
+    folders = (
+        checkout / "impl/basic_api" / name
+        for name in ("utils", _IMPLEMENTATIONS.get(architecture, f"dav_{architecture}"))
+    )
     return [header for folder in folders for header in sorted(folder.glob("*.h"))]
 
 

@@ -62,7 +62,8 @@ def race_within_core(
     (a, a_writes), (b, b_writes) = sides
     source, target = pipes[a.pipe].name, pipes[b.pipe].name
     if a.pipe == b.pipe:
-        fix = f"copies on one pipe overlap in time; add pipe_barrier(PipeID.PIPE_{source}) between them"
+        work = "copies on one pipe" if pipes[a.pipe].work is Work.COPY else "vector calls on this device"
+        fix = f"{work} overlap in time; add pipe_barrier(PipeID.PIPE_{source}) between them"
     else:
         fix = f"add an {source}→{target} flag between them: set_flag and wait_flag with HardEvent.{source}_{target}"
     message = (
@@ -72,5 +73,8 @@ def race_within_core(
     sites = tuple(dict.fromkeys(filter(None, (a.site, b.site, *inner_sites))))
     if a.pipe == S and not a_writes:
         doubt = ". The scalar unit reads before it issues the later call, so only the vendor's rule asks for the flag"
+        return Finding("race", message + doubt, sites, "warning", count=count)
+    if a.pipe == b.pipe and pipes[a.pipe].work is Work.VECTOR and not a_writes:
+        doubt = ". A call reads before the next one writes, so only the vendor's rule asks for the barrier"
         return Finding("race", message + doubt, sites, "warning", count=count)
     return Finding("race", message, sites, count=count)

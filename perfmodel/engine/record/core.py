@@ -14,12 +14,14 @@ from perfmodel.engine.record.modes import Modes
 from perfmodel.engine.record.stream import Stream
 from perfmodel.engine.record.sync import CoreSync
 from perfmodel.engine.record.ub_allocation import BufferNames, CoreUb
+from perfmodel.engine.record.vector_barriers import VectorBarriers
 from perfmodel.engine.record.vector_recorder import Recorder
 from perfmodel.engine.source import here
 from perfmodel.engine.timing.simulation import function_time
 from perfmodel.model.device import Device
 from perfmodel.model.dtypes import DType
 from perfmodel.model.errors import Finding, InputError, Severity, fault
+from perfmodel.model.pipes import V
 from perfmodel.model.program import Call, GlobalArray
 
 MOST_COMMANDS = 2_000_000
@@ -60,6 +62,11 @@ class Core:
         self.sync = CoreSync(setup.device.sync, self.pipes, self.issue)
         self.ub = CoreUb(setup.device.chip, self.sync, self.stream.findings, setup.buffer_names)
         self.buffers = self.ub.buffers
+        self.by_repeats = setup.device.repeat_unit.exists
+        """Its tensor-level calls are instructions that work straight from UB, under the stored mask."""
+        self.vector_unit = self.by_repeats, setup.device.chip.ub_total_bytes
+        """All that the trace of a vector function can learn of the device."""
+        self.vector_barriers = VectorBarriers(self.issue, in_order=self.pipes[V].in_order, auto_sync=setup.auto_sync)
         self.hands_over = False
         self.tracing: Recorder | None = None
         self.modes = Modes(saturate=setup.saturate)

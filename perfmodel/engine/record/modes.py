@@ -41,12 +41,15 @@ class Modes:
     def reset(self) -> None:
         """Restores all but the pad value and control bit 48, as making or resetting a `TPipe` does."""
         self.control = self.control & 1 << FLOATS_OVERFLOW | 1 << GLOBAL_SATURATION
-        self.vector_mask = FULL_MASK
-        self.counter_mode_site: str | None = None
+        self.reset_mask()
         self.atomic_operation = ATOMIC_OPERATIONS[0]
         self.atomic_type: str | None = None
         self.copy_loops: dict[int, CopyLoops] = {}
         self.deq_scale = float16(1)
+
+    def reset_mask(self) -> None:
+        self.vector_mask = FULL_MASK
+        self.counter_mode_site: str | None = None
 
     @property
     def atomic(self) -> tuple[str, str] | None:

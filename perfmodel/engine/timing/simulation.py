@@ -9,6 +9,7 @@ from typing import Literal, get_args
 from perfmodel.engine.timing.groups import groups_of, least_copy_cycles, wave_starts
 from perfmodel.engine.timing.l2 import L2Contents, L2Start, Traffic, traffic_of
 from perfmodel.engine.timing.pipes import PipeProcesses, SharedResources
+from perfmodel.engine.timing.repeat_unit import time_by_repeats
 from perfmodel.engine.timing.schedule import cache_misses, schedule_of
 from perfmodel.engine.timing.thread_calls import ASSUMED, PlannedGroup, with_thread_calls
 from perfmodel.engine.timing.vector_unit import ADDRESS_PERIOD, FunctionTime, time_function
@@ -54,9 +55,7 @@ def simulate(
         rows, cores = slice(edges[number], edges[number + 1]), len(program.cores)
         misses = cache_misses(accesses, rows, cores, device.scalar)
         schedule = schedule_of(program, order, device.scalar, misses, launch.cold_code_cycles * is_cold)
-        functions = {
-            pipe: _function_times(schedule, pipe, device.vector) for pipe in pipes_doing(device.pipes, Work.VECTOR)
-        }
+        functions = {pipe: _function_times(schedule, pipe, device) for pipe in pipes_doing(device.pipes, Work.VECTOR)}
         assumed.update(*{function.assumed for times in functions.values() for function in times})
         pipes, least, *own_traffic = (
             column[rows].reshape(cores, -1) for column in (accesses.pipe, least_cycles, *traffic)
@@ -89,8 +88,11 @@ def function_time(binding: Binding, unit: VectorUnit) -> FunctionTime:
     return found
 
 
-def _function_times(schedule: Schedule, pipe: int, unit: VectorUnit) -> list[FunctionTime]:
+def _function_times(schedule: Schedule, pipe: int, device: Device) -> list[FunctionTime]:
     calls = (schedule.program.commands[operation.command] for operation in schedule.operations[pipe])
     bindings = [call.binding for call in calls if type(call) is Call]
-    times = {binding: function_time(binding, unit) for binding in set(bindings)}
+    if device.repeat_unit.exists:
+        times = {binding: time_by_repeats(binding, device.repeat_unit) for binding in set(bindings)}
+    else:
+        times = {binding: function_time(binding, device.vector) for binding in set(bindings)}
     return [times[binding] for binding in bindings]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from perfmodel.model.device.figures import positive
+from perfmodel.model.device.repeat_unit import RepeatUnit
 from perfmodel.model.device.simt import Simt
 from perfmodel.model.device.system import Accuracy, Copies, Launch, Memory, NdDma, Scalar, Sync
 from perfmodel.model.device.vector_unit import VectorUnit
@@ -57,6 +58,7 @@ class Device:
     sync: Sync
     launch: Launch
     vector: VectorUnit
+    repeat_unit: RepeatUnit
     accuracy: Accuracy
     calls: Mapping[str, Mapping[str, str]]
     """The types that each tensor-level call accepts, separated by spaces: `calls["add"]["level2"]`."""

@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from perfmodel.engine.timing.repeat_unit import repeat_cycles
 from perfmodel.engine.timing.vector_unit import Explanation
+from perfmodel.model.device.repeat_unit import RepeatUnit
 from perfmodel.model.pipes import S
 from perfmodel.model.timeline import Schedule, Timeline
 from perfmodel.report.analysis.activity import busy_spans, commands_on, copied_bytes, length_of
 from perfmodel.report.analysis.counters import counters_of
 from perfmodel.report.analysis.critical_path import CAUSES, CriticalPath, PathStep, command_of
-from perfmodel.report.analysis.functions import MOST_FUNCTIONS, functions_of
+from perfmodel.report.analysis.functions import MOST_FUNCTIONS, CalledFunction, functions_of
 from perfmodel.report.analysis.lines import lines_of
 from perfmodel.report.analysis.thread_functions import thread_functions_of
 from perfmodel.report.analysis.usage import Usage
@@ -133,6 +135,9 @@ def functions_table(timeline: Timeline) -> pd.DataFrame:
         for each in threaded[:MOST_FUNCTIONS]
     ]
     for function in functions[:MOST_FUNCTIONS]:
+        if timeline.device.repeat_unit.exists:
+            rows.append(_row_by_repeats(function, total, timeline.device.repeat_unit))
+            continue
         found = function.explain(timeline.device)
         rows.append(
             (
@@ -143,6 +148,21 @@ def functions_table(timeline: Timeline) -> pd.DataFrame:
         )
     columns = ["function", "source", "calls", "cycles", "share", "limit", *_PORTS, "bank_conflicts", "spills", "chain"]
     return pd.DataFrame(sorted(rows, key=lambda row: -row[columns.index("share")]), columns=columns)
+
+
+def _row_by_repeats(function: CalledFunction, total: float, unit: RepeatUnit) -> tuple[Any, ...]:
+    """Such a unit has no ports for loads and stores, and no registers."""
+    execution, conflicts, latency, _ = repeat_cycles(function.bindings.most_common(1)[0][0], unit)
+    causes, cycles = (
+        {"execution": execution, "bank conflicts": conflicts, "latency": latency},
+        execution + conflicts + latency,
+    )
+    return (
+        *(function.first.name, function.first.site, function.calls, cycles, function.cycles / total),
+        max(causes, key=causes.__getitem__),
+        *(execution / cycles if port == "execution" else np.nan for port in _PORTS),
+        *(round(conflicts), 0, ""),
+    )
 
 
 def _chain_text(explanation: Explanation) -> str:

@@ -45,7 +45,7 @@ def table_files(operator: Path) -> list[Path]:
 
 
 def is_for_other_chips(table: Path, architecture: Architecture) -> bool:
-    return bool(re.fullmatch(r"arch\d+", table.parent.name)) and table.parent.name != architecture.folder
+    return bool(re.fullmatch(r"arch\d+", table.parent.name)) and table.parent.name not in architecture.folders
 
 
 def given_rows(table: Path) -> list[SheetRow]:
