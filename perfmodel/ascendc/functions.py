@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, ParamSpec
 from perfmodel.ascendc.arguments import unsupported
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer, out_of_tensor
 from perfmodel.ascendc.tracing import Tracing, block_start
-from perfmodel.engine.authorship import is_own_module
+from perfmodel.engine.authorship import is_kernel_language, is_own_module
 from perfmodel.engine.record.core import Core, current
 from perfmodel.engine.record.global_reads import Opaque
 from perfmodel.engine.record.purity import Snapshot
@@ -81,7 +81,8 @@ class VectorFunction(Generic[Arguments]):
             if len(traced.bindings) >= _MOST_BINDINGS:
                 traced.bindings.clear()
             binding = traced.bindings[tuple(places)] = _bind(core, name, traced.trace, [*pointers, *traced.captured])
-        core.issue(Call(V, here(), name, binding), *[scalar(values) for scalar in traced.trace.scalars])
+        issue = core.vector_barriers.issue if core.by_repeats else core.issue
+        issue(Call(V, here(), name, binding), *[scalar(values) for scalar in traced.trace.scalars])
 
     def _key(self, core: Core, values: Sequence[Any], keywords: tuple[str, ...]) -> Hashable:
         """Everything that the trace depends on, or None if that cannot be known."""
@@ -89,7 +90,7 @@ class VectorFunction(Generic[Arguments]):
             if self._seen is None or not self._seen[0].is_current():
                 snapshot = Snapshot(self.function)
                 self._seen = snapshot, HashedKey(snapshot.key)
-            key: list[Hashable] = [self._seen[1], keywords, core.modes.control, core.setup.device.chip.ub_total_bytes]
+            key: list[Hashable] = [self._seen[1], keywords, core.modes.control, core.vector_unit]
             key.append(core.modes.vector_mask if self._reads_vector_mask else None)
             for value in values:
                 kind = type(value)
@@ -106,6 +107,9 @@ class VectorFunction(Generic[Arguments]):
         return tuple(key)
 
     def _trace(self, core: Core, key: Hashable, values: Sequence[Any], keywords: tuple[str, ...]) -> Traced:
+        if core.by_repeats and not is_kernel_language(getattr(self.function, "__module__", "")):
+            device = core.setup.device.name
+            raise unsupported(f"{self.name} is register-level code, and {device} has no vector registers")
         defers = key is not None and not self._needs_scalar_values and any(map(_is_scalar_data, values))
         try:
             tracing = self._record(core, values, keywords, defers)
@@ -117,6 +121,7 @@ class VectorFunction(Generic[Arguments]):
             self._needs_scalar_values = True
             return self._trace(core, self._key(core, values, keywords), values, keywords)
         trace = trace_of(self.name, tracing.body(), tracing.scalars)
+        trace.by_repeats = tracing.by_repeats
         traced = Traced(trace, tuple(pointer for pointer in tracing.pointers if pointer.argument == -1), {})
         unchanged = key is not None and key == self._key(core, values, keywords)
         if unchanged:
@@ -126,7 +131,7 @@ class VectorFunction(Generic[Arguments]):
             return traced
         # It must be traced on every call, but equal traces can still share their checks and timing.
         places = tuple((pointer.address, pointer.limit) for pointer in traced.captured)
-        content = (tuple(trace.steps), rolled(trace).code, places, core.setup.device.chip.ub_total_bytes)
+        content = (tuple(trace.steps), rolled(trace).code, places, core.vector_unit)
         return traces.add(HashedKey(content), traced)
 
     def _record(self, core: Core, values: Sequence[Any], keywords: tuple[str, ...], defers: bool) -> Tracing:

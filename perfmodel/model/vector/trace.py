@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from perfmodel.model.intervals import Span, merged
 from perfmodel.model.vector.ir import Body, Step
+from perfmodel.model.vector.repeats import RepeatInstruction
 
 LOG_ENTRY_WORDS = 129
 """Each executed gather, scatter or squeezed store logs so many 32-bit words: the bytes that a lane accesses, and then
@@ -45,6 +46,8 @@ class Trace:
     accesses: list[Access] = field(default_factory=list)
     steered_by_data: bool = False
     """The tensors' values decide some of its masks or addresses."""
+    by_repeats: Sequence[RepeatInstruction] = ()
+    """What it is on a vector unit that works by repeats. The high-level library's functions do not say."""
     memo: dict[Any, Any] = field(default_factory=dict)
     """Results that later stages derived from this trace. They live as long as it does."""
 
