@@ -6,6 +6,8 @@ import argparse
 import json
 import os
 import sys
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 
@@ -13,18 +15,23 @@ from tqdm import tqdm
 
 from perfmodel.cli import FINE
 from perfmodel.cli.validate import add_case_arguments, chosen_cases
-from perfmodel.model.device import Device, load_device
-from perfmodel.model.device.loading import FORMAT
+from perfmodel.model.device import DEFAULT_DEVICE, device_names, load_device
 from perfmodel.model.errors import InputError
 from perfmodel.report.views.folder import write_whole
-from perfmodel.studies.validation.case_files import CaseFile
-from perfmodel.studies.validation.fitting import Fit, Fitter, Values
+from perfmodel.studies.validation.device_files import accuracy_of, new_device_text, updated_text
+from perfmodel.studies.validation.figures import Values
+from perfmodel.studies.validation.fitting import Family, Fit, Fitter
+from perfmodel.studies.validation.report import comparison_text
+from perfmodel.studies.validation.scoring import Scores
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("cases", nargs="+", metavar="CASES.json", help="files of cases, which are fitted together")
     add_case_arguments(parser)
     parser.add_argument("--figures", metavar="KEY,...", help="such as memory.hbm_rate; by default, those marked fitted")
     parser.add_argument("--out", type=Path, metavar="FILE.toml", help="write the refitted device to this new file")
+    meaning = "change the values in these device files, wherever they state a refitted figure"
+    parser.add_argument("--update", type=Path, nargs="+", default=[], metavar="FILE.toml", help=meaning)
     parser.add_argument("--cross-validate", action="store_true", help="also refit without each family, and score it")
 
 
@@ -32,59 +39,74 @@ def main(arguments: argparse.Namespace) -> int:
     out: Path | None = arguments.out
     if out and (out.exists() or out.suffix != ".toml" or not out.parent.is_dir()):
         raise InputError(f"--out must name a new .toml file in a folder that exists, not {out}")
-    file, device = chosen_cases(arguments), load_device(arguments.device) if arguments.device else None
+    for path in arguments.update:
+        updated_text(path, {})  # A file that cannot be read is better found before the fit than after it.
+    files, device = (
+        chosen_cases(arguments.cases, arguments),
+        load_device(arguments.device) if arguments.device else None,
+    )
     keys = None if arguments.figures is None else [key.strip() for key in arguments.figures.split(",")]
-    with tqdm(desc="runs of all cases", disable=None, leave=False) as progress:
-        fitter = Fitter(file, device, keys, progress.update)
-        left_out = fitter.cross_validate() if arguments.cross_validate else {}
+    with tqdm(desc="cases timed", disable=None, leave=False) as progress:
+        fitter = Fitter(files, device, keys, progress.update)
+        if arguments.cross_validate:
+            fitter.check_has_families()
         fit = fitter.fit()
-    for name, reason in fitter.skipped.items():
-        print(f"left out {name}: {reason}", file=sys.stderr)
+        left_out, left_out_values = fitter.cross_validate() if arguments.cross_validate else ([], {})
+    for reason, count in Counter(fitter.skipped.values()).items():
+        first = next(name for name, own in fitter.skipped.items() if own == reason)
+        print(f"left out {first}{f' and {count - 1} more' * (count > 1)}: {reason}", file=sys.stderr)
     try:
-        if out:
-            _save(out, arguments, file, fitter, fit, left_out)
+        _save(arguments, [file.kind for file in files], fitter, fit, left_out)
     finally:
-        _show(fitter, fit, left_out, as_json=arguments.json)
+        show = _as_json if arguments.json else _as_text
+        print(show(arguments.cases, fitter, fit, left_out, left_out_values))
     return FINE
 
 
-def _save(out: Path, arguments: argparse.Namespace, file: CaseFile, fitter: Fitter, fit: Fit, left_out: Values) -> None:
-    is_file = str(arguments.device).lower().endswith(".toml")
-    parent = Path(os.path.relpath(arguments.device, out.parent)).as_posix() if is_file else fitter.device.name
-    # A fit always flatters its own cases, so only cases left out of it can lower the stated error.
-    untested = max(fit.scores.score or 0, getattr(fitter.device.accuracy, f"{file.kind}_error"))
-    accuracy = {f"accuracy.{file.kind}_error": round(fmean(left_out.values() or [untested]), 4)}
-    text = _device_file({**fit.values, **accuracy}, fitter.device, parent, Path(arguments.cases).name)
-    write_whole([(out, text.encode())])
+def _save(arguments: argparse.Namespace, kinds: list[str], fitter: Fitter, fit: Fit, left_out: list[Scores]) -> None:
+    device, accuracy = fitter.figures.device, accuracy_of(kinds, left_out or fit.scores)
+    if not left_out:
+        # A fit always flatters its own cases, so only cases left out of it can lower the stated error.
+        accuracy = {key: max(error, device.figures[key].value) for key, error in accuracy.items()}
+    values = {**fit.values, **accuracy}
+    texts = {path: updated_text(path, values) for path in arguments.update}
+    if out := arguments.out:
+        parent = device.name if len(fitter.devices) == 1 and device.name in device_names() else DEFAULT_DEVICE
+        if str(arguments.device).lower().endswith(".toml"):
+            parent = Path(os.path.relpath(arguments.device, out.parent)).as_posix()
+        texts[out] = new_device_text(values, device, parent, ", ".join(Path(each).name for each in arguments.cases))
+    write_whole([(path, text.encode()) for path, text in texts.items()])
 
 
-def _show(fitter: Fitter, fit: Fit, left_out: dict[str, float], *, as_json: bool) -> None:
-    before = fitter.scores(fitter.start)
-    if as_json:
-        figures = {key: {"start": fitter.start[key], "fitted": value} for key, value in fit.values.items()}
-        scores = {"score_before": before.score, "score": fit.scores.score, "pipe_score": fit.scores.pipe_score}
-        print(json.dumps({"figures": figures, **scores, "left_out": left_out}))
-        return
-    print(f"{'figure':<40} {'start':>10} {'fitted':>10}")
+def _as_json(
+    paths: Sequence[str], fitter: Fitter, fit: Fit, left_out: list[Scores], moved: Mapping[Family, Values]
+) -> str:
+    """The scores at the top are those of the first file."""
+    figures = {key: {"start": fitter.figures.start[key], "fitted": value} for key, value in fit.values.items()}
+    files = [
+        {"file": path, "before": fitter.before[index].to_dict(), "fitted": fit.scores[index].to_dict()}
+        | {"left_out": left_out[index].to_dict() if left_out else None}
+        | {"left_out_figures": {name: values for (own, name), values in moved.items() if own == index}}
+        for index, path in enumerate(paths)
+    ]
+    scores = {
+        "score_before": fitter.before[0].score,
+        "score": fit.scores[0].score,
+        "pipe_score": fit.scores[0].pipe_score,
+    }
+    families = {name: fmean(errors) for each in left_out[:1] for name, errors in each.families.items()}
+    return json.dumps({"figures": figures, **scores, "left_out": families, "files": files})
+
+
+def _as_text(
+    paths: Sequence[str], fitter: Fitter, fit: Fit, left_out: list[Scores], moved: Mapping[Family, Values]
+) -> str:
+    lines = [f"{'figure':<40} {'start':>10} {'fitted':>10}" + "   furthest with one family left out" * bool(moved)]
     for key, value in fit.values.items():
-        print(f"{key:<40} {fitter.start[key]:>10g} {value:>10g}")
-    print(f"\n{'mean error':<40} {'start':>10} {'fitted':>10}" + f" {'left out':>10}" * bool(left_out))
-    columns = [{name: fmean(errors) for name, errors in scores.families.items()} for scores in (before, fit.scores)]
-    columns += [left_out] * bool(left_out)
-    for family in columns[0]:
-        print(f"{family:<40}", *(f"{column[family]:>10.1%}" for column in columns))
-    print(f"{'mean over families':<40}", *(f"{fmean(column.values()):>10.1%}" for column in columns))
-
-
-def _device_file(values: Values, device: Device, parent: str, source: str) -> str:
-    lines = [f"format = {FORMAT}", f"extends = {_quoted(parent)}", ""]
-    for key, value in values.items():
-        path = ".".join(part if part.isidentifier() and part.isascii() else _quoted(part) for part in key.split("."))
-        basis = "measured" if key.startswith("accuracy.") else "fitted"
-        notes = f'unit = {_quoted(device.figures[key].unit)}, basis = "{basis}", source = {_quoted(source)}'
-        lines.append(f"{path} = {{ value = {value!r}, {notes} }}")
-    return "\n".join(lines) + "\n"
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+        lines.append(f"{key:<40} {fitter.figures.start[key]:>10g} {value:>10g}")
+        if moved and moved[family := max(moved, key=lambda each: abs(moved[each][key] - value))][key] != value:
+            lines[-1] += f" {moved[family][key]:>10g} without {family[1]}"
+    for index, path in enumerate(paths):
+        columns = {"start": fitter.before, "fitted": fit.scores, "left out": left_out}
+        lines += ["", comparison_text(Path(path).name, {name: each[index] for name, each in columns.items() if each})]
+    return "\n".join(lines)

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import argparse
 import json
+from collections.abc import Sequence
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from io import BytesIO
 from pathlib import Path
 
@@ -12,15 +15,16 @@ from tqdm import tqdm
 from perfmodel.cli import FINE
 from perfmodel.cpp.source.request import checkouts_of
 from perfmodel.model.device import load_device
-from perfmodel.model.errors import InputError
+from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.report.views.folder import Folder
 from perfmodel.studies.validation.case_files import CaseFile, read_cases
 from perfmodel.studies.validation.report import as_text, parity_plot
 from perfmodel.studies.validation.scoring import validate
 
+_MOST_NAMES_OFFERED = 30
+
 
 def add_case_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("cases", metavar="CASES.json", help="operators, kernels or vector functions, with their times")
     meaning = "the checkouts that hold the cases' code, or a folder of them; also PERFMODEL_SOURCES"
     parser.add_argument("--sources", nargs="+", action="extend", default=[], metavar="DIR", help=meaning)
     for option, what in (("--family", "families"), ("--case", "cases")):
@@ -30,22 +34,28 @@ def add_case_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
 
 
-def chosen_cases(arguments: argparse.Namespace) -> CaseFile:
-    file = read_cases(arguments.cases, arguments.sources)
-    if file.kind == "operator" and not checkouts_of(arguments.sources):
-        raise InputError(f"the cases of {arguments.cases} run from their source; give its checkouts with --sources")
-    for label, patterns in (("family", arguments.family), ("id", arguments.case)):
-        file = file.only(label, patterns) if patterns else file
-    return file
+def chosen_cases(paths: Sequence[str], arguments: argparse.Namespace) -> list[CaseFile]:
+    files = [read_cases(path, arguments.sources) for path in paths]
+    for path, file in zip(paths, files, strict=True):
+        if file.kind == "operator" and not checkouts_of(arguments.sources):
+            raise InputError(f"the cases of {path} run from their source; give its checkouts with --sources")
+    for what, label, patterns in (("family", "family", arguments.family), ("case", "id", arguments.case)):
+        known = list(dict.fromkeys(own for file in files for own in file.labels(label)))
+        for pattern in (each for each in patterns or () if not any(fnmatchcase(own, each) for own in known)):
+            raise unknown_name(what, pattern, get_close_matches(pattern, known, _MOST_NAMES_OFFERED, 0))
+        files = [file.only(label, patterns) for file in files] if patterns else files
+    return files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("cases", metavar="CASES.json", help="operators, kernels or vector functions, with their times")
     add_case_arguments(parser)
     parser.add_argument("--out", type=Path, metavar="DIR", help="write parity.png and validation.json here")
 
 
 def main(arguments: argparse.Namespace) -> int:
-    file, device = chosen_cases(arguments), load_device(arguments.device) if arguments.device else None
+    (file,) = chosen_cases([arguments.cases], arguments)
+    device = load_device(arguments.device) if arguments.device else None
     folder = Folder(arguments.out, ["parity.png", "validation.json"]) if arguments.out else None
     with tqdm(desc="cases", total=len(file.cases), disable=None, leave=False, delay=1) as progress:
         scores = validate(file, device, progress.update)

@@ -30,8 +30,11 @@ def event_between(source: ac.PipeID, target: ac.PipeID) -> ac.HardEvent:
 
 def tensor_at(name: str | None, dtype: ac.DType, position: ac.TPosition, address: int, size: int) -> ac.LocalTensor:
     """A tensor at a fixed address, which findings call by the C++ variable's name."""
-    buffers = current().buffers
+    buffers, chip = current().buffers, current().ub.chip
     known = len(buffers)
+    # Libraries give a size in bytes here, and put it right with SetBufferLen. An access past UB is still a fault.
+    if address + size <= chip.ub_bytes and address + size * dtype.size > chip.ub_total_bytes:
+        size = (chip.ub_bytes - address) // dtype.size
     tensor = ac.LocalTensor(dtype, position, address, size)
     if len(buffers) > known:
         buffers[-1] = buffers[-1]._replace(name=name or f"tensor at {address}")

@@ -18,6 +18,7 @@ from perfmodel.model.timeline import Timeline
 from perfmodel.model.verdict import Verdict
 from perfmodel.report.analysis.bound import bound_of
 from perfmodel.report.analysis.critical_path import CriticalPath, critical_path_of
+from perfmodel.report.analysis.uncertainty import OtherStart, expected_error, other_start
 from perfmodel.report.analysis.usage import Usage, usage_of
 
 if TYPE_CHECKING:
@@ -68,6 +69,16 @@ class RunReport:
     def task_us(self) -> float:
         """Launch included, as the profiler's Task Duration."""
         return self.device.microseconds(self.timeline.cycles)
+
+    @property
+    def expected_error(self) -> float:
+        """Of `task_us`, as a share of it: the mean error on measured kernels of this kind."""
+        return expected_error(self.timeline)
+
+    @cached_property
+    def other_start(self) -> OtherStart | None:
+        """Another `l2_start` and its time, if that differs by more than the expected error."""
+        return other_start(self.timeline, self.usage, self.conditions, self.accesses)
 
     @cached_property
     def usage(self) -> Usage:
@@ -160,6 +171,8 @@ class RunReport:
             "code_start": self.conditions.code_start,
             "first_launch": self.conditions.first_launch,
             "task_us": self.task_us,
+            "expected_error": self.expected_error,
+            "other_start": self.other_start and self.other_start._asdict(),
             "bound": self.bound,
             "cores": self.cores,
             "verified": self.verified,

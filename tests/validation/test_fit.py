@@ -1,10 +1,12 @@
+from pathlib import Path
+
 import pytest
 from validation.cases import add_case, json_of, written
 
 from perfmodel.cli import main
 from perfmodel.model.device import load_device
 from perfmodel.studies.validation.case_files import CaseFile
-from perfmodel.studies.validation.fitting import with_figures
+from perfmodel.studies.validation.figures import with_figures
 from perfmodel.studies.validation.scoring import validate
 
 TRUTH = {"memory.hbm_rate": 800.0, "copies.load_miss_latency": 600.0}
@@ -51,3 +53,22 @@ def test_a_perfect_fit_of_a_few_cases_does_not_claim_a_perfect_model(cases, tmp_
     report = json_of(capsys, "fit", cases, "--figures", ",".join(TRUTH), "--out", tmp_path / "mine.toml")
     assert report["score"] < 0.01
     assert load_device(tmp_path / "mine.toml").accuracy == load_device().accuracy
+
+
+def test_a_figure_returns_to_its_prior_when_the_family_that_sets_it_is_left_out(cases, tmp_path, capsys):
+    (device := tmp_path / "mine.toml").write_text(
+        'extends = "950pr"\n# A note.\n[memory]\nhbm_rate = { value = 810, basis = "fitted", prior = 1000 }\n'
+        "[copies]\nload_miss_latency = 590\n[accuracy]\nkernel_error = 0.9\n"
+    )
+    words = ["--device", device, "--figures", ",".join(TRUTH), "--cross-validate", "--update", device]
+    report = json_of(capsys, "fit", cases, *words)
+    assert report["files"][0]["left_out_figures"]["wide"]["memory.hbm_rate"] == pytest.approx(1000, rel=0.03)
+    updated = load_device(device)
+    assert updated.memory.hbm_rate == pytest.approx(800, rel=0.02) and "# A note." in device.read_text()
+    assert updated.accuracy.kernel_error == pytest.approx(report["files"][0]["left_out"]["score"], abs=1e-4)
+
+
+def test_a_family_is_left_out_of_every_file_that_has_its_measurements(cases, tmp_path, capsys):
+    (copy := tmp_path / "copy.json").write_text(Path(cases).read_text().replace('"wide"', '"the same"'))
+    report = json_of(capsys, "fit", cases, copy, "--figures", ",".join(TRUTH), "--cross-validate")
+    assert report["score"] < 0.01 and report["left_out"]["wide"] > 0.05

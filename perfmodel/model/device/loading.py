@@ -130,7 +130,8 @@ def _figure(kind: type, entry: Any, key: str) -> Figure:
     notes = entry if isinstance(entry, dict) else {"value": entry}
     for name in notes.keys() - set(Figure._fields):
         raise unknown_name("key", f"{key}.{name}", [f"{key}.{known}" for known in Figure._fields])
-    value, basis = notes.get("value"), notes.get("basis", "assumed")
+    value: Any = notes.get("value")
+    basis = notes.get("basis", "assumed")
     for name, number in ((key, value), (f"{key}.prior", notes.get("prior", 0))):
         if isinstance(number, bool) or not isinstance(number, int | float) or not 0 <= number < math.inf:
             raise InputError(f"{name} must be a finite number, zero or more, not {number!r}")

@@ -9,6 +9,9 @@ from enum import Enum
 from perfmodel.model.device.figures import positive
 from perfmodel.model.errors import InputError
 
+SHORT_US = 10
+"""A shorter launch is mostly fixed cost, so such launches have an error figure of their own."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Memory:
@@ -131,4 +134,10 @@ class Accuracy:
     """The model's mean relative error. Where possible, it is measured on cases that were left out of the fit."""
 
     kernel_error: float
+    """On kernels that a case describes by their copies and their vector work."""
     vector_error: float
+    simd_error: float
+    """On operators and programs that are run from their source, and have no SIMT threads."""
+    short_error: float
+    """On those of them that take less than `SHORT_US`."""
+    simt_error: float

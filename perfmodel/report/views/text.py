@@ -12,6 +12,11 @@ from perfmodel.report.analysis.bound import MEANINGS
 from perfmodel.report.run_report import RunReport
 
 _WIDTH, _MARGIN = 110, 11
+_L2_MEANINGS = {
+    "streaming": "L2 is full of other kernels' data",
+    "empty": "L2 holds nothing",
+    "inputs": "L2 holds these tensors",
+}
 
 
 def summary(run: RunReport) -> str:
@@ -36,7 +41,8 @@ def facts(run: RunReport) -> dict[str, str]:
         "result": _result(run),
         **({"outputs": "\n".join(f"'{name}' {each}" for name, each in run.verdicts.items())} if run.verdicts else {}),
         "time": f"{run.task_us:,.2f} us on {run.cores} of {device.chip.cores} cores of {device.name}, "
-        f"with {device.microseconds(usage.launch_cycles):.2f} us of launch",
+        f"with {device.microseconds(usage.launch_cycles):.2f} us of launch; expected error {run.expected_error:.0%}",
+        "start": _start(run),
         "bound": f"{run.bound} ({MEANINGS[run.bound]})",
         "pipes busy": ", ".join(
             f"{pipe.name} {share:.0%}" for pipe, share in zip(run.device.pipes, usage.occupancy, strict=True)
@@ -46,6 +52,17 @@ def facts(run: RunReport) -> dict[str, str]:
         "UB": f"{ub / 1024:.1f} of {device.chip.ub_bytes / 1024:g} KiB",
         **({"lockstep": f"left, because {run.left_lockstep}"} if run.left_lockstep else {}),
     }
+
+
+def _start(run: RunReport) -> str:
+    conditions = run.conditions
+    l2 = f"l2_start={conditions.l2_start} ({_L2_MEANINGS[conditions.l2_start]})"
+    assumed = [l2 if conditions.l2_contents is None else "L2 as the earlier launches left it"]
+    assumed += [f"code_start={conditions.code_start}", *["first launch"] * conditions.first_launch]
+    if (other := run.other_start) is None:
+        return ", ".join(assumed)
+    change = f"{other.task_us:,.2f} us ({other.task_us / run.task_us - 1:+.0%})"
+    return f"{', '.join(assumed)}\nThe state of L2 matters: with l2_start={other.l2_start} it takes {change}"
 
 
 def _result(run: RunReport) -> str:

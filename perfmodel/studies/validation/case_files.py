@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import compress
@@ -14,7 +13,7 @@ from typing import Any
 
 from perfmodel.cpp.source.request import PathLike
 from perfmodel.model.device import DEFAULT_DEVICE, Device, load_device
-from perfmodel.model.errors import InputError, unknown_name
+from perfmodel.model.errors import InputError
 from perfmodel.studies.validation import vector_cases
 from perfmodel.studies.validation.case_devices import device_called
 from perfmodel.studies.validation.checkouts import Checkouts
@@ -55,6 +54,11 @@ class CaseFile:
             self._devices[name] = device_called(name, self.devices)
         return self._devices[name]
 
+    def states_parent(self, case: Case) -> bool:
+        """Whether the file describes the case's device as a built-in one with some differences."""
+        described = self.devices.get(case.get("device", ""))
+        return isinstance(described, Mapping) and described.get("extends") is not None
+
     @cached_property
     def _devices(self) -> dict[str, Device]:
         return {}
@@ -81,13 +85,13 @@ class CaseFile:
         names = [f"{pipe.counter}_{form}" for pipe in load_device().pipes for form in ("us", "ratio")]
         return {name: value for name, value in _figures(case).items() if name in names and value and is_amount(value)}
 
+    def labels(self, label: str) -> list[str]:
+        """Each case's `family` or `id`."""
+        return [str(given(case, label, "all" if label == "family" else "")) for case in self.cases]
+
     def only(self, label: str, patterns: Sequence[str]) -> CaseFile:
-        """With the cases whose `family` or `id` matches one of the patterns, which may hold `*` and `?`."""
-        labels = [str(given(case, label, "all" if label == "family" else "")) for case in self.cases]
-        for pattern in (each for each in patterns if not any(fnmatchcase(own, each) for own in labels)):
-            known = list(dict.fromkeys(labels))
-            raise unknown_name("case" if label == "id" else label, pattern, get_close_matches(pattern, known, 30, 0))
-        kept = (any(fnmatchcase(own, pattern) for pattern in patterns) for own in labels)
+        """With the cases whose label matches one of the patterns, which may hold `*` and `?`."""
+        kept = (any(fnmatchcase(own, pattern) for pattern in patterns) for own in self.labels(label))
         return replace(self, cases=list(compress(self.cases, kept)))
 
 

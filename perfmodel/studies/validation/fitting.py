@@ -1,204 +1,241 @@
 """Refits figures of a device to measured cases.
 
-Damped Gauss-Newton steps reduce the weighted sum of absolute errors, and a step is kept only if a real run of the
-cases confirms it. Figures that are whole numbers are then tried one higher and one lower.
+Each case is recorded once, and then only timed again. Gauss-Newton steps reduce the weighted sum of the absolute
+logarithmic errors, and a step is kept only if really timing the cases confirms it.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from statistics import fmean
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
 from perfmodel.model.device import Device, device_names
 from perfmodel.model.dtypes import Array
-from perfmodel.model.errors import InputError, unknown_name
-from perfmodel.studies.validation.case_files import CaseFile
-from perfmodel.studies.validation.scoring import Scores, outcome_of
+from perfmodel.model.errors import InputError
+from perfmodel.studies.validation.case_files import CaseFile, Predictor
+from perfmodel.studies.validation.figures import FreeFigures, Values, with_figures
+from perfmodel.studies.validation.scoring import CaseScore, Pair, Scores, outcome_of
 
-PIPE_WEIGHT = 0.25
+PIPE_WEIGHT = 0.15
 """Of the per-pipe busy times together, against the cases' own times together."""
-PROBE = 0.1
-"""The relative change that finds a slope. The model has small steps in it, which a finer one would catch on."""
-RESTRAINT = 0.002
-"""The cost of doubling a figure. It keeps in place those that the cases do not determine."""
+RESTRAINT = 0.02
+"""Twice a figure's prior costs as much as 1% of error in one family. That holds what the cases do not determine."""
 ERROR_FLOOR = 0.01
 """Smaller errors count as squares, since measurements are no better."""
-STEPS = 4
+NEGLIGIBLE = 0.001
+"""A case is taken not to depend on figures whose probes, all together, move it by less than this."""
+LONGEST_STEP = np.log(2)
+STEPS = 6
 
-Values = Mapping[str, float]
+Family = tuple[int, str]
+"""The number of a case file, and the name of a family in it."""
 
 
-def with_figures(device: Device, values: Values) -> Device:
-    """The device with other values at some dotted keys."""
-
-    def changed(table: Any, path: Sequence[str], value: float) -> Any:
-        if not path:
-            return value
-        if isinstance(table, Mapping):
-            return {**table, path[0]: changed(table[path[0]], path[1:], value)}
-        return replace(table, **{path[0]: changed(getattr(table, path[0]), path[1:], value)})
-
-    for key, value in values.items():
-        device = changed(device, key.split("."), value)
-    return device
+@dataclass(eq=False)
+class _RecordedCase:
+    file: int
+    number: int
+    device: Device
+    predict: Predictor
 
 
 class Fit(NamedTuple):
     values: Values
-    scores: Scores
+    scores: list[Scores]
+    """For each file."""
 
 
 class Fitter:
-    """Holds the scored cases of a file, built once. `keys` defaults to the figures whose basis is `fitted`."""
+    """Holds the scored cases of some files. `on_timing` is called whenever one case has been timed."""
 
     def __init__(
         self,
-        file: CaseFile,
+        files: Sequence[CaseFile],
         device: Device | None = None,
         keys: Sequence[str] | None = None,
-        on_run: Callable[[], object] = lambda: None,
+        on_timing: Callable[[], object] = lambda: None,
     ) -> None:
-        self._file, self._on_run, self._cases = file, on_run, []
+        self._files, self._on_timing = files, on_timing
         self.skipped: dict[str, str] = {}
         """Why each case that cannot be built is left out."""
+        self._cases = [case for index in range(len(files)) for case in self._recorded(index, device)]
+        if not self._cases:
+            raise InputError(": ".join(["no case can be built and scored", *list(self.skipped.values())[:1]]))
+        self.devices = list(dict.fromkeys(case.device for case in self._cases))
+        self.figures = FreeFigures(self.devices, self._usual_keys() if keys is None else keys)
+        self._changed_devices: dict[tuple[object, ...], Device] = {}
+        self._values, self._outcomes = self.figures.start, self._timed(self._cases, self.figures.start)
+        self.before = self._by_file(self._outcomes)
+        self._families = [
+            (case.file, outcome.family) for case, outcome in zip(self._cases, self._outcomes, strict=True)
+        ]
+        self._slopes = np.zeros(0)
+
+    def _recorded(self, index: int, device: Device | None) -> Iterator[_RecordedCase]:
+        file = self._files[index]
         for number, case in enumerate(file.cases):
-            outcome = outcome_of(file, number, None)
-            if outcome.grade != "C" and outcome.measured is not None:
+            if (outcome := outcome_of(file, number, None)).grade != "C" and outcome.measured is not None:
                 try:
                     own = file.device_of(case, device)
-                    if device is None and own.name not in device_names():
+                    if device is None and own.name not in device_names() and not file.states_parent(case):
                         raise InputError(f"a fit extends a device file, so give one for {own.name} with --device")
                     predictor = file.predictor(case, own)
                     predictor(own)
-                    self._cases.append((number, own, predictor))
+                    yield _RecordedCase(index, number, own, predictor)
                 except InputError as error:
                     self.skipped[outcome.id] = str(error)
-        if not self._cases:
-            raise InputError(": ".join(["no case can be built and scored", *list(self.skipped.values())[:1]]))
-        self.device = self._cases[0][1]
-        self.start = self._starting_values(keys)
-        self._origin = np.array(list(self.start.values()), float)
-        self._scale = np.where(self._origin > 0, self._origin, 1)
-        self._runs: dict[tuple[float, ...], Scores] = {}
+                self._on_timing()
 
-    def _starting_values(self, keys: Sequence[str] | None) -> dict[str, float]:
-        figures = {key: figure for key, figure in self.device.figures.items() if not key.startswith("accuracy.")}
-        if keys is None:
-            fitted = (key for key, figure in figures.items() if figure.basis == "fitted")
-            # Sorted, because the search depends on their order, which the order in the device file must not set.
-            keys = sorted(key for key in fitted if key.startswith("vector.") == (self._file.kind == "vector"))
-        if not keys:
-            raise InputError("the device marks no figure for these cases as fitted; name some with --figures")
-        for key in keys:
-            if key not in figures:
-                raise unknown_name("figure", key, [known for known in figures if "opcodes" not in known])
-            if len({device.figures.get(key, figures[key]).value for _, device, _ in self._cases}) > 1:
-                raise InputError(f"the cases' devices differ in {key}; fit the cases of one device at a time")
-        return {key: figures[key].value for key in keys}
+    def _usual_keys(self) -> list[str] | None:
+        """A few described kernels say little about the vector unit, and vector functions nothing about the rest."""
+        if (kinds := {file.kind for file in self._files}) not in ({"vector"}, {"kernel"}):
+            return None
+        fitted = FreeFigures(self.devices[:1], None).start
+        return [key for key in fitted if key.startswith("vector.") == ("vector" in kinds)]
 
-    def scores(self, values: Values) -> Scores:
-        if (key := tuple(values.values())) not in self._runs:
-            devices = {device: with_figures(device, values) for device in {case[1] for case in self._cases}}
-            outcomes = [outcome_of(self._file, number, predict(devices[own])) for number, own, predict in self._cases]
-            self._runs[key] = Scores(self._file.unit, outcomes)
-            self._on_run()
-        return self._runs[key]
-
-    def fit(self, without: str | None = None) -> Fit:
-        """`without` names a family that is scored but not fitted to."""
-        weights, best = _weights(self.scores(self.start), without), self.start
-        slopes = self._slopes()
-
-        def cost(values: Values) -> float:
-            return float(weights @ abs(self._errors(values)) + RESTRAINT * (self._moves(values) ** 2).sum())
-
-        def improves(values: Values) -> bool:
-            return self._is_valid(values) and cost(values) < cost(best)
-
+    def fit(self) -> Fit:
+        self._slopes, weights = self._measured_slopes(), self._weights(())
         for _ in range(STEPS):
-            moves = self._moves(best)
-            step = self._step(best, slopes, weights)
-            candidates = (self._values(moves + step * length) for length in (1, 0.5, 0.25))
-            if (found := next(filter(improves, candidates), None)) is None:
+            position, errors = self.figures.positions(self._values), _errors(self._outcomes)
+            step = self._step(weights)
+            step *= min(LONGEST_STEP / max(abs(step).max(), 1e-9), 1)
+            candidates = (self.figures.values_at(position + step * length, self._values) for length in (1, 0.4))
+            if not any(self._moves_to(candidate, weights) for candidate in candidates):
                 break
-            # Broyden's update: the slopes now give what this step really did.
-            taken, effect = self._moves(found) - moves, self._errors(found) - self._errors(best)
-            slopes = slopes + np.outer(effect - slopes @ taken, taken) / (taken @ taken)
-            best = found
-        for key in [key for key, value in self.start.items() if isinstance(value, int)]:
-            for change in (1, -1):
-                while improves(candidate := {**best, key: best[key] + change}):
-                    best = candidate
-        return Fit(best, self.scores(best))
+            # Broyden's update: the slopes now give what this step really did, and those that were zero stay zero.
+            taken = (self.figures.positions(self._values) - position) * (self._slopes != 0)
+            surprise = _errors(self._outcomes) - errors - (self._slopes * taken).sum(axis=1)
+            self._slopes += taken * (surprise / np.maximum((taken**2).sum(axis=1), ERROR_FLOOR))[:, None]
+        return Fit(self._values, self._by_file(self._outcomes))
 
-    def cross_validate(self) -> dict[str, float]:
-        """Each family's mean error after a fit without it."""
-        families = self.scores(self.start).families
-        if len(families) < 2:
+    def check_has_families(self) -> None:
+        if len(set(self._families)) < 2:
             raise InputError("leaving a family out needs at least two families")
-        return {family: fmean(self.fit(without=family).scores.families[family]) for family in families}
 
-    def _step(self, values: Values, slopes: Array, weights: Array) -> Array:
+    def cross_validate(self) -> tuple[list[Scores], dict[Family, Values]]:
+        """After `fit`: each case as timed by a fit without its family, and the values that each such fit gives.
+
+        The slopes tell how far the best values move when a family is left out, so only that family is timed again.
+        """
+        start = self.figures.positions(self._values) - self._step(self._weights(()))
+        outcomes, found = dict(zip(self._cases, self._outcomes, strict=True)), dict[Family, Values]()
+        for family in dict.fromkeys(self._families):
+            moved = self.figures.values_at(start + self._step(self._weights(self._with_twins(family))), self._values)
+            found[family] = {k: v if self.figures.allows({k: v}) else self._values[k] for k, v in moved.items()}
+            members = [case for case, own in zip(self._cases, self._families, strict=True) if own == family]
+            outcomes |= zip(members, self._timed(members, found[family]), strict=True)
+        return self._by_file(list(outcomes.values())), found
+
+    def _with_twins(self, family: Family) -> set[Family]:
+        """The family, and those of other files that hold some of the very same measurements."""
+        labelled = list(zip(self._families, self._outcomes, strict=True))
+        own = {outcome.measured for each, outcome in labelled if each == family}
+        shared = Counter(each for each, outcome in labelled if each[0] != family[0] and outcome.measured in own)
+        # One equal number may be chance, unless it is all that a family has.
+        sizes = Counter(self._families)
+        return {family, *(each for each, count in shared.items() if count >= min(2, sizes[each], sizes[family]))}
+
+    def _timed(self, cases: Sequence[_RecordedCase], values: Values) -> list[CaseScore]:
+        outcomes = []
+        for case in cases:
+            prediction = case.predict(self._changed(case.device, values))
+            outcomes.append(outcome_of(self._files[case.file], case.number, prediction))
+            self._on_timing()
+        return outcomes
+
+    def _changed(self, device: Device, values: Values) -> Device:
+        """Equal figures of the vector unit give the same object, under which functions' times are remembered."""
+        vector = {key: value for key, value in values.items() if key.startswith("vector.")}
+        if (key := (device, *vector.values())) not in self._changed_devices:
+            self._changed_devices[key] = with_figures(device, vector)
+        return with_figures(self._changed_devices[key], values)
+
+    def _by_file(self, outcomes: Sequence[CaseScore]) -> list[Scores]:
+        pairs = list(zip(self._cases, outcomes, strict=True))
+        return [Scores(file.unit, [o for case, o in pairs if case.file == n]) for n, file in enumerate(self._files)]
+
+    def _moves_to(self, values: Values, weights: Array) -> bool:
+        """Takes these values if they are better than the present ones."""
+
+        def cost(values: Values, outcomes: Sequence[CaseScore]) -> float:
+            moves = self.figures.positions(values) - self.figures.priors
+            return float(weights @ abs(_errors(outcomes)) + RESTRAINT * moves @ moves)
+
+        if values == self._values or not self.figures.allows(values):
+            return False
+        if cost(values, outcomes := self._timed(self._cases, values)) >= cost(self._values, self._outcomes):
+            return False
+        self._values, self._outcomes = values, outcomes
+        return True
+
+    def _weights(self, left_out: set[Family] | tuple[()]) -> Array:
+        """In the order of `_errors`. Every family counts as one."""
+        sizes, rows = Counter(self._families), list(zip(self._families, self._outcomes, strict=True))
+        pipe = PIPE_WEIGHT * len(sizes) / max(sum(len(outcome.pipes) for outcome in self._outcomes), 1)
+        weights = ([1 / sizes[family], *[pipe] * len(outcome.pipes)] for family, outcome in rows)
+        return np.concatenate(
+            [np.multiply(w, family not in left_out) for w, (family, _) in zip(weights, rows, strict=True)]
+        )
+
+    def _step(self, weights: Array) -> Array:
         """A figure that would leave its range stays where it is, and the others do without it."""
-        moves, is_free = self._moves(values), np.ones(len(values), bool)
+        position, errors = self.figures.positions(self._values), _errors(self._outcomes)
+        is_free = np.ones(len(position), bool)
         while True:
-            step = np.zeros(len(moves))
-            step[is_free] = _best_step(self._errors(values), slopes[:, is_free], weights, moves[is_free])
-            fits = np.array([self._is_valid({**values, key: new}) for key, new in self._values(moves + step).items()])
+            step, moves = np.zeros(len(position)), position - self.figures.priors
+            step[is_free] = _best_step(errors, self._slopes[:, is_free], weights, moves[is_free])
+            moved = self.figures.values_at(position + step, self._values)
+            fits = np.array([self.figures.allows({key: value}) for key, value in moved.items()])
             if fits[is_free].all():
                 return step
             is_free &= fits
 
-    def _errors(self, values: Values) -> Array:
-        outcomes = self.scores(values).outcomes
-        return np.array([*(o.error for o in outcomes), *(pair.error for o in outcomes for pair in o.pipes.values())])
+    def _measured_slopes(self) -> Array:
+        """A row for each of `_errors`, and a column for each figure."""
+        probes, keys = self.figures.probes(self._values), list(self._values)
+        lengths = self.figures.positions({**self._values, **probes}) - self.figures.positions(self._values)
+        tables = [list(group) for _, group in groupby(probes, lambda key: key.partition(".")[0])]
+        blocks = []
+        for case, outcome in zip(self._cases, self._outcomes, strict=True):
+            blocks.append(block := np.zeros((1 + len(outcome.pipes), len(keys))))
+            for key, effect in (item for table in tables for item in self._effects(case, outcome, table, probes)):
+                block[:, keys.index(key)] = effect / lengths[keys.index(key)]
+        return np.concatenate(blocks)
 
-    def _moves(self, values: Values) -> Array:
-        """How far each figure is from its start, as a share of it."""
-        moves: Array = (np.array(list(values.values())) - self._origin) / self._scale
-        return moves
+    def _effects(
+        self, case: _RecordedCase, outcome: CaseScore, keys: list[str], probes: Values, together: Array | None = None
+    ) -> Iterator[tuple[str, Array]]:
+        """How each figure's probe changes a case's errors. Most change nothing, so they are tried in halves."""
 
-    def _values(self, moves: Array) -> dict[str, float]:
-        values = np.maximum(self._origin + moves * self._scale, 0).tolist()
-        return {
-            key: round(value) if isinstance(start, int) else float(f"{value:.3g}") if move else start
-            for (key, start), value, move in zip(self.start.items(), values, moves, strict=True)
-        }
+        def effect_of(probed: list[str]) -> Array:
+            values = {**self._values, **{key: probes[key] for key in probed}}
+            effect: Array = _errors(self._timed([case], values)) - _errors([outcome])
+            return effect
 
-    def _is_valid(self, values: Values) -> bool:
-        # Zero is left alone, since many figures divide.
-        if all(value > 0 or value == self.start[key] for key, value in values.items()):
-            with suppress(InputError):
-                return bool(with_figures(self.device, values))
-        return False
-
-    def _slopes(self) -> Array:
-        slopes = np.zeros((len(self._errors(self.start)), len(self.start)))
-        for column, (key, value) in enumerate(self.start.items()):
-            change = PROBE * self._scale[column].item()
-            change = max(round(change), 1) if isinstance(value, int) else change
-            for probe in filter(self._is_valid, ({**self.start, key: value + sign * change} for sign in (1, -1))):
-                slopes[:, column] = (self._errors(probe) - self._errors(self.start)) / self._moves(probe)[column]
-                break
-        return slopes
+        if abs(together := effect_of(keys) if together is None else together).max() < NEGLIGIBLE:
+            return
+        if len(keys) == 1:
+            yield keys[0], together
+            return
+        first, second = keys[: len(keys) // 2], keys[len(keys) // 2 :]
+        yield from self._effects(case, outcome, first, probes, of_first := effect_of(first))
+        yield from self._effects(case, outcome, second, probes, together - of_first)
 
 
-def _weights(scores: Scores, without: str | None) -> Array:
-    """In the order of `Fitter._errors`. Every family counts alike."""
-    sizes = Counter(outcome.family for outcome in scores.outcomes if outcome.family != without)
-    cases = [0 if outcome.family == without else 1 / sizes[outcome.family] / len(sizes) for outcome in scores.outcomes]
-    pipes = np.array([outcome.family != without for outcome in scores.outcomes for _ in outcome.pipes], float)
-    return np.append(cases, pipes * PIPE_WEIGHT / max(pipes.sum(), 1))
+def _errors(outcomes: Sequence[CaseScore]) -> Array:
+    """The logarithm of predicted over measured: for each case, and after it for each of its pipes."""
+    pairs = (pair for o in outcomes for pair in (Pair(o.predicted or 0, o.measured or 1), *o.pipes.values()))
+    errors: Array = np.log(np.maximum([1 + pair.error for pair in pairs], 1e-3))
+    return errors
 
 
 def _best_step(errors: Array, slopes: Array, weights: Array, moves: Array) -> Array:
-    """Least absolute errors of the linear model, by reweighted least squares."""
+    """Least absolute errors of the linear model, by reweighted least squares. `moves` are from the priors."""
     step: Array = np.zeros(len(moves))
     for _ in range(30):
         weighted = slopes.T * (weights / np.maximum(abs(errors + slopes @ step), ERROR_FLOOR))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -71,7 +71,6 @@ class SourceRunner:
         commit = None if case.get("commit") is None else text(case["commit"], "commit")
         root, path = self._checkouts.locate(text(case.get("repo"), "repo"), commit, text(case[kind], kind))
         state = {name: case[name] for name in _START_STATE if case.get(name) is not None}
-        state = {name: value for name, value in state.items() if name in [each.name for each in fields(Options)]}
         try:
             if kind == "program":
                 return self._program_run(case, path, device, state)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from statistics import fmean
 from textwrap import shorten
 from typing import TYPE_CHECKING
 
-from perfmodel.studies.validation.scoring import LADDER_MARGIN, SHORT_US, CaseScore, Scores
+from perfmodel.model.device.system import SHORT_US
+from perfmodel.studies.validation.scoring import LADDER_MARGIN, CaseScore, Scores
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -67,6 +68,28 @@ def _counts(scores: Scores) -> Iterator[str]:
     for reason, count in Counter(outcome.reason for outcome in elsewhere).items():
         families = dict.fromkeys(outcome.family for outcome in elsewhere if outcome.reason == reason)
         yield f"not run, since {reason}: {count} cases of {', '.join(families)}"
+
+
+def comparison_text(title: str, columns: Mapping[str, Scores]) -> str:
+    """Several scorings of the same cases, side by side."""
+
+    def row(label: str, values: Iterable[float | None], sign: str = "") -> str:
+        return f"{label:<40}" + "".join(f" {value or 0:>{sign}10.1%}" for value in values)
+
+    first, lines = next(iter(columns.values())), [f"{title:<40}" + "".join(f" {name:>10}" for name in columns)]
+    for style, own in first.styles.items():
+        name, parts = f"{style.upper()} " * (len(first.styles) > 1), [each.styles[style] for each in columns.values()]
+        lines += [row(f"  {family}", (fmean(part.families[family]) for part in parts)) for family in own.families]
+        lines += [row(f"{name}mean over families", (part.score for part in parts))]
+        lines += [row(f"{name}bias", (part.bias for part in parts), "+")]
+        if own.short_errors:
+            lines += [row(f"{name}cases under {SHORT_US} us", (fmean(part.short_errors) for part in parts))]
+    if first.pipe_errors:
+        lines += [row("per-pipe busy times", (each.pipe_score for each in columns.values()))]
+    if first.ladder_pairs():
+        shares = (fmean(pair.is_in_order for pair in each.ladder_pairs()) for each in columns.values())
+        lines += [row("ladder pairs in the right order", shares)]
+    return "\n".join([*lines, *_counts(first)])
 
 
 def _figures(outcome: CaseScore, unit: str) -> str:

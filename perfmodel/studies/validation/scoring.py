@@ -10,6 +10,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from perfmodel.model.device import Device
+from perfmodel.model.device.system import SHORT_US
 from perfmodel.model.errors import InputError
 from perfmodel.studies.validation.case_devices import LacksDevice
 from perfmodel.studies.validation.case_files import CaseFile
@@ -17,8 +18,6 @@ from perfmodel.studies.validation.fields import Case, given
 from perfmodel.studies.validation.kernel_cases import SPANS
 from perfmodel.studies.validation.recorded_launch import Prediction
 
-SHORT_US = 10
-"""Cases below this are mostly fixed cost, so they are also scored by themselves."""
 LADDER_MARGIN = 0.05
 """Two versions of a kernel are ranked only if their measurements differ by more than this."""
 
