@@ -6,6 +6,7 @@ import ast
 import operator
 import re
 from collections.abc import Callable, Iterator, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice, product
 
@@ -205,7 +206,11 @@ def _selection(calls: Sequence[str]) -> KeySelection:
 
 def _choices(kind: str, words: Sequence[str]) -> tuple[range, ...]:
     """Unsigned choices start with their form. Unless that is a list, a count of ranges and their ends come next."""
-    numbers = [number(word.rpartition("::")[2]) for word in words]
+    numbers = []
+    for word in words:
+        # The vendor's build logs a choice that is not a number, and goes on without it.
+        with suppress(InputError):
+            numbers.append(number(word.rpartition("::")[2]))
     ends: list[int] = []
     if kind == "UINT" and numbers and numbers.pop(0) != TEMPLATE_CONSTANTS["ASCENDC_TPL_UI_LIST"] and numbers:
         count = numbers.pop(0)
