@@ -117,7 +117,7 @@ from perfmodel.ascendc.reg.precision import (
     SqrtAlgo,
 )
 from perfmodel.ascendc.shapes import DataFormat, ShapeInfo, get_shape_size
-from perfmodel.ascendc.slices import Nz2NdParamsFull, SliceInfo
+from perfmodel.ascendc.slices import Nd2NzParams, Nz2NdParamsFull, SliceInfo
 from perfmodel.ascendc.sync import data_sync_barrier, pipe_barrier, set_flag, wait_flag
 from perfmodel.ascendc.system import (
     ceil_div,
@@ -296,6 +296,7 @@ __all__ = [
     "MrgSort4Info",
     "MrgSortSrcList",
     "Mutex",
+    "Nd2NzParams",
     "NdDmaConfig",
     "NdDmaLoopInfo",
     "NdDmaParams",

@@ -24,8 +24,8 @@ class Storage:
     kind = "TBuf"
     _handle: BufferHandle | None = None
 
-    def _initialise(self, region: Region, slots: int, size: int, site: str) -> None:
-        self._handle = region.add_buffer(self, self.kind, slots, size, site, None, 0)
+    def _initialise(self, region: Region, slots: int, size: int, site: str, address: int | None) -> None:
+        self._handle = region.add_buffer(self, self.kind, slots, size, site, None, 0, address)
 
     def _in_use(self) -> Buffer:
         handle = self._handle
@@ -91,14 +91,21 @@ class BufferSource:
         len: int | None = None,
         *,
         buf: TBuf | None = None,
+        address: int | None = None,
     ) -> None:
-        """`init_buffer(queue, slots, bytes per slot)` or `init_buffer(tbuf, bytes)`."""
+        """`init_buffer(queue, slots, bytes per slot)` or `init_buffer(tbuf, bytes)`.
+
+        With an `address`, the slots lie there, and later buffers are placed as if these did not exist.
+        """
         storage = que or buf
         if isinstance(storage, TBuf) and (num is None or len is None):
             num, len = 1, num if len is None else len
         if not isinstance(storage, Storage) or num is None or len is None:
             raise TypeError("call init_buffer(queue, num, len) or init_buffer(tbuf, len)")
-        storage._initialise(self._own_region(), operator.index(num), operator.index(len), here())
+        storage._initialise(self._own_region(), operator.index(num), operator.index(len), here(), address)
+
+    def start_address(self) -> int:
+        return self._own_region().start
 
     def init_buf_pool(self, buf_pool: BufferSource, len: int, share_buf: BufferSource | None = None) -> None:
         """Gives a `TBufPool` `len` bytes: new ones, or the first of those that `share_buf` has."""

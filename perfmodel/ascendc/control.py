@@ -78,6 +78,8 @@ def set_ctrl_spr(start_bit: int, end_bit: int, value: int) -> None:
     field = _field(start_bit, end_bit)
     if operator.index(value) << start_bit & ~field:
         raise unsupported(f"{value} does not fit control bits {start_bit} to {end_bit}, and would set their neighbours")
+    if (start_bit, end_bit) == (0, 63):
+        field = _register(scalar_core().modes) ^ value  # Writing back what was read is no choice of those bits.
     _write(field, operator.index(value) << start_bit, here())
 
 

@@ -18,7 +18,15 @@ from perfmodel.ascendc.enums import PaddingMode
 from perfmodel.ascendc.global_tensor import GlobalTensor
 from perfmodel.ascendc.local_tensor import LocalTensor
 from perfmodel.ascendc.nd_dma import NdDmaConfig, NdDmaParams, load_nd
-from perfmodel.ascendc.slices import Nz2NdParamsFull, PlainCopy, SliceInfo, copies_from_nz, copies_of_slice
+from perfmodel.ascendc.slices import (
+    Nd2NzParams,
+    Nz2NdParamsFull,
+    PlainCopy,
+    SliceInfo,
+    copies_from_nz,
+    copies_of_slice,
+    copies_to_nz,
+)
 from perfmodel.ascendc.tensor_ops.ub_copy import copy_within_ub
 from perfmodel.engine.record.core import Core, scalar_core
 from perfmodel.engine.record.modes import CopyLoops
@@ -41,7 +49,7 @@ _RECENT_COMMANDS = 512
 def data_copy(
     dst: Tensor,
     src: Tensor,
-    count: int | DataCopyParams | NdDmaParams | Nz2NdParamsFull | Sequence[SliceInfo] | None = None,
+    count: int | DataCopyParams | NdDmaParams | Nd2NzParams | Nz2NdParamsFull | Sequence[SliceInfo] | None = None,
     repeat_params: DataCopyParams | Sequence[SliceInfo] | None = None,
     dim_value: int | None = None,
     *,
@@ -68,6 +76,11 @@ def data_copy(
         size = field_value("block_len", params.block_len, 16) * BLOCK_BYTES
         src_pitch = size + field_value("src_stride", params.src_stride, 16) * BLOCK_BYTES
         dst_pitch = size + field_value("dst_stride", params.dst_stride, 16) * BLOCK_BYTES
+    elif isinstance(params, Nd2NzParams):
+        if not isinstance(src, GlobalTensor):
+            raise unsupported("data_copy with Nd2NzParams only loads: from a GlobalTensor to a LocalTensor")
+        _copy_each(dst, src, copies_to_nz(params, _element_bytes(dst, src)))
+        return
     elif isinstance(params, Nz2NdParamsFull):
         if not isinstance(dst, GlobalTensor):
             raise unsupported("data_copy with Nz2NdParamsFull only stores: from a LocalTensor to a GlobalTensor")

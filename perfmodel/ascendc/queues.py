@@ -67,7 +67,7 @@ class TQueBind(Storage):
         if self._config.enable_static_evt_id:
             raise unsupported("enable_static_evt_id is a compile error for the queues of a vector core")
 
-    def _initialise(self, region: Region, slots: int, size: int, site: str) -> None:
+    def _initialise(self, region: Region, slots: int, size: int, site: str, address: int | None) -> None:
         config, self._ub = self._config, region.ub
         for field, given in (("buffer_number", slots), ("buffer_len", whole_blocks(size))):
             if getattr(config, field) not in (0, given):
@@ -79,7 +79,7 @@ class TQueBind(Storage):
         if config.consumer_size > 1 and self._on_mutexes:
             other = config.consumer[config.consumer[0] is self._dst]
             pipes = QueuePipes(pipes.producer, _pipe_at(self._dst, VECCALC), _pipe_at(other, VECCALC))
-        self._handle = region.add_buffer(self, self.kind, slots, size, site, pipes, self.depth)
+        self._handle = region.add_buffer(self, self.kind, slots, size, site, pipes, self.depth, address)
         self._queue = region.ub.queues[self._handle.index]
         self._dtypes: dict[int, DType] = {}
         """By address, the type that each slot was last enqueued with."""

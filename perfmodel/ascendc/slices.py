@@ -1,4 +1,4 @@
-"""Copies that the vendor's library makes as a series of plain ones: slices, and stores from the NZ format."""
+"""Copies that the vendor's library makes as a series of plain ones: slices, and copies to and from the NZ format."""
 
 from __future__ import annotations
 
@@ -28,6 +28,23 @@ class SliceInfo:
     stride: int = 0
     burst_len: int = BLOCK_BYTES
     shape_value: int = 0
+
+
+@dataclass(slots=True)
+class Nd2NzParams:
+    """`nd_num` matrices of `n_value` rows and `d_value` columns. In UB, each is cut into bands one block wide.
+
+    `src_d_value` elements lie between the rows in GM, and `dst_nz_c0_stride` blocks between the bands in UB.
+    """
+
+    nd_num: int = 0
+    n_value: int = 0
+    d_value: int = 0
+    src_nd_matrix_stride: int = 0
+    src_d_value: int = 0
+    dst_nz_c0_stride: int = 0
+    dst_nz_n_stride: int = 0
+    dst_nz_matrix_stride: int = 0
 
 
 @dataclass(slots=True)
@@ -83,6 +100,25 @@ def _row_starts(axes: Sequence[SliceInfo], sizes: Sequence[int]) -> list[int]:
         indices = range(axis.start_index, axis.end_index + 1, axis.stride + 1)
         starts = [index * pitch + start for index in indices for start in starts]
     return starts
+
+
+def copies_to_nz(params: Nd2NzParams, element_bytes: int) -> Iterator[PlainCopy]:
+    """These are the copies that the vendor's library makes for UB, where its manual describes those for the cube.
+
+    So every matrix starts one matrix stride from the tensors' starts, a row stride below 64 counts as 1, and each
+    further 255 rows start as if the rows were dense.
+    """
+    band, gap = BLOCK_BYTES // element_bytes, max(params.dst_nz_n_stride // BLOCK_BYTES - 1, 0)
+    columns, rows = range(0, params.d_value, band), range(0, params.n_value, _MOST_ROWS_AT_ONCE)
+    for _, column, row in product(range(params.nd_num), columns, rows):
+        yield PlainCopy(
+            dst_start=params.dst_nz_matrix_stride + column * params.dst_nz_c0_stride + row * band,
+            src_start=params.src_nd_matrix_stride + row * params.d_value + column,
+            bursts=min(params.n_value - row, _MOST_ROWS_AT_ONCE),
+            length=min(params.d_value - column, band) * element_bytes,
+            dst_pitch=(1 + gap) * BLOCK_BYTES,
+            src_pitch=params.src_d_value * element_bytes,
+        )
 
 
 def copies_from_nz(params: Nz2NdParamsFull, element_bytes: int) -> Iterator[PlainCopy]:

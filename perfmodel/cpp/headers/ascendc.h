@@ -12,6 +12,7 @@
 #include "numbers.h"
 #include "constants.h"
 #include "forwarding.h"
+#include "shapes.h"
 #include "tensors.h"
 #include "queues.h"
 #include "system.h"
@@ -31,4 +32,6 @@
 #endif
 #include "function_pointers.h"
 #include "simt.h"
+#include "register_intrinsics.h"
 #include "intrinsics.h"
+#include "group_barrier.h"

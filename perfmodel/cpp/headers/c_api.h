@@ -48,21 +48,17 @@ PM_INLINE void __c_others_wait_for(pipe_t copies, pipe_t other, int64_t id) {
 }
 PM_INLINE void asc_sync_mte2(int64_t id) { __c_others_wait_for(PIPE_MTE2, PIPE_MTE3, id); }
 PM_INLINE void asc_sync_mte3(int64_t id) { __c_others_wait_for(PIPE_MTE3, PIPE_MTE2, id); }
-enum mem_dsb_t { DSB_ALL, DSB_DDR, DSB_UB, DSB_SEQ };
-PM_INLINE void asc_sync_data_barrier(mem_dsb_t memory) {
-    if (memory != DSB_SEQ) AscendC::DataSyncBarrier<AscendC::MemDsbT::ALL>();
-}
+PM_INLINE void asc_sync_data_barrier(mem_dsb_t memory) { dsb(memory); }
 PM_INLINE void asc_lock(pipe_t pipe, int64_t id, ascMutexExecuteMode mode = ASC_LOCK_BLOCK) {
-    pm::call("ac.Mutex.lock({0}, {1}, blocking={2})", id, pipe, mode == ASC_LOCK_BLOCK);
+    get_buf(pipe, id, mode != ASC_LOCK_BLOCK);
 }
-PM_INLINE void asc_unlock(pipe_t pipe, int64_t id, ascMutexExecuteMode = ASC_LOCK_BLOCK) {
-    pm::call("ac.Mutex.unlock", id, pipe);
-}
+PM_INLINE void asc_unlock(pipe_t pipe, int64_t id, ascMutexExecuteMode = ASC_LOCK_BLOCK) { rls_buf(pipe, id, false); }
 
-PM_INLINE void asc_dcci_single(__gm__ void* address) {
-    pm::call("ac.data_cache_clean_and_invalid", (__gm__ uint8_t*)address);
-}
-PM_INLINE void asc_dcci_entire_out() { pm::call("ac.data_cache_clean_and_invalid"); }
+PM_INLINE int64_t asc_get_ctrl() { return get_ctrl(); }
+PM_INLINE void asc_set_ctrl(uint64_t bits) { set_ctrl(bits); }
+
+PM_INLINE void asc_dcci_single(__gm__ void* address) { dcci(address, SINGLE_CACHE_LINE); }
+PM_INLINE void asc_dcci_entire_out() { dcci(nullptr, ENTIRE_DATA_CACHE); }
 PM_INLINE void asc_dcci_entire_all() { asc_dcci_entire_out(); }
 template <typename T, typename Value> PM_INLINE void asc_store_dev(__gm__ T* address, Value value) {
     AscendC::WriteGmByPassDCache(address, (T)value);
@@ -76,26 +72,16 @@ PM_INLINE void asc_set_atomic_none() { AscendC::SetAtomicNone(); }
 PM_C_ATOMICS(float, float) PM_C_ATOMICS(float16, half) PM_C_ATOMICS(bfloat, bfloat16_t)
 PM_C_ATOMICS(int, int32_t) PM_C_ATOMICS(int8, int8_t) PM_C_ATOMICS(int16, int16_t)
 
-// A stride of these copies is in bytes, from the start of one burst to the next. Cache modes from 4 on bypass L2.
-template <typename T = uint8_t>
-PM_INLINE auto __c_tensor(__ubuf__ void* data) { return AscendC::LocalTensor<T>((__ubuf__ T*)data); }
-template <typename T, typename Mode> PM_INLINE auto __c_tensor(__gm__ const void* data, Mode cache) {
-    AscendC::GlobalTensor<T> tensor;
-    tensor.SetGlobalBuffer((__gm__ T*)data), tensor.__bypasses_l2 = (int)cache >= 4;
-    return tensor;
-}
 template <typename T, typename U, typename Mode>
 PM_INLINE void asc_copy_gm2ub_align(__ubuf__ T* dst, __gm__ U* src, int64_t bursts, int64_t bytes, int64_t left,
                                     int64_t right, bool padsWithConstant,
                                     Mode cache, int64_t srcStride, int64_t dstStride) {
-    pm::call("ac.copies.copy_by_pitches", __c_tensor<T>(dst), __c_tensor<T>(src, cache), bursts, bytes, dstStride,
-             srcStride, AscendC::DataCopyPadParams(padsWithConstant, left, right, 0));
+    copy_gm_to_ubuf_align_v2(dst, src, 0, bursts, bytes, left, right, padsWithConstant, cache, srcStride, dstStride);
 }
 template <typename T, typename U, typename Mode>
 PM_INLINE void asc_copy_ub2gm_align(__gm__ U* dst, __ubuf__ T* src, int64_t bursts, int64_t bytes, Mode cache,
                                     int64_t dstStride, int64_t srcStride) {
-    pm::call("ac.copies.copy_by_pitches", __c_tensor<T>(dst, cache), __c_tensor<T>(src), bursts, bytes, dstStride,
-             srcStride);
+    copy_ubuf_to_gm_align_v2(dst, src, 0, bursts, bytes, cache, dstStride, srcStride);
 }
 PM_INLINE void asc_copy_gm2ub(__ubuf__ void* dst, __gm__ void* src, int64_t bursts, int64_t bytes, int64_t srcStride,
                               int64_t dstStride) {
@@ -107,7 +93,7 @@ PM_INLINE void asc_copy_ub2gm(__gm__ void* dst, __ubuf__ void* src, int64_t burs
 }
 PM_INLINE void asc_copy_ub2ub(__ubuf__ void* dst, __ubuf__ void* src, int64_t bursts, int64_t blocks, int64_t srcGap,
                               int64_t dstGap) {
-    AscendC::DataCopy(__c_tensor(dst), __c_tensor(src), AscendC::DataCopyParams(bursts, blocks, srcGap, dstGap));
+    copy_ubuf_to_ubuf(dst, src, 0, bursts, blocks, srcGap, dstGap);
 }
 #define PM_C_WHOLE_COPY(name, ...)                                                                                 \
     template <typename To, typename From>                                                                          \
@@ -167,28 +153,28 @@ PM_INLINE void asc_ndim_copy_gm2ub(__ubuf__ T* dst, __gm__ T* src, uint32_t size
     uint32_t* sizes = params.loopInfo.loopSize;
     sizes[0] = size0, sizes[1] = size1, sizes[2] = size2, sizes[3] = size3, sizes[4] = size4;
     params.loopInfo.loopLpSize[0] = left, params.loopInfo.loopRpSize[0] = right;
-    const auto source = __c_tensor<Bits>(src, cache);
-    if (padsWithConstant) AscendC::DataCopy(__c_tensor<Bits>(dst), source, params);
-    else AscendC::DataCopy<Bits, 5, nearest>(__c_tensor<Bits>(dst), source, params);
+    const auto source = __tensor_at<Bits>(src, cache);
+    if (padsWithConstant) AscendC::DataCopy(__tensor_at<Bits>(dst), source, params);
+    else AscendC::DataCopy<Bits, 5, nearest>(__tensor_at<Bits>(dst), source, params);
 }
 PM_INLINE void asc_ndim_copy_dci() { AscendC::NdDmaDci(); }
 
 template <typename T>
 PM_INLINE void asc_transpose(__ubuf__ T* dst, __ubuf__ T* src) {
-    AscendC::Transpose(__c_tensor<T>(dst), __c_tensor<T>(src));
+    AscendC::Transpose(__tensor_at<T>(dst), __tensor_at<T>(src));
 }
 template <typename T>
 PM_INLINE void asc_bitsort(__ubuf__ T* dst, __ubuf__ T* scores, __ubuf__ uint32_t* indices, int64_t repeats) {
-    AscendC::Sort32(__c_tensor<T>(dst), __c_tensor<T>(scores), __c_tensor<uint32_t>(indices), repeats);
+    AscendC::Sort32(__tensor_at<T>(dst), __tensor_at<T>(scores), __tensor_at<uint32_t>(indices), repeats);
 }
 template <typename T>
 PM_INLINE void asc_mrgsort4(__ubuf__ T* dst, __ubuf__ T** lists, int64_t repeats, uint16_t length0, uint16_t length1,
                             uint16_t length2, uint16_t length3,
                             bool stops, uint8_t used) {
     const uint16_t lengths[] = {length0, length1, length2, length3};
-    AscendC::MrgSortSrcList<T> sources(__c_tensor<T>(lists[0]), __c_tensor<T>(lists[1]), __c_tensor<T>(lists[2]),
-                                       __c_tensor<T>(lists[3]));
-    AscendC::MrgSort(__c_tensor<T>(dst), sources, AscendC::MrgSort4Info(lengths, stops, used, repeats));
+    AscendC::MrgSortSrcList<T> sources(__tensor_at<T>(lists[0]), __tensor_at<T>(lists[1]), __tensor_at<T>(lists[2]),
+                                       __tensor_at<T>(lists[3]));
+    AscendC::MrgSort(__tensor_at<T>(dst), sources, AscendC::MrgSort4Info(lengths, stops, used, repeats));
 }
 #define PM_C_THEN_SYNC(name)   \
     template <typename... Any> \
@@ -212,7 +198,7 @@ PM_EACH(PM_C_OR_SYNC, div, and, or, not, abs, relu, leakyrelu, exp, log, sqrt, r
         pair_reduce_sum, repeat_reduce_sum, deq_int322half, deq_int162b8_h, deq_int162b8_l, vdeq_int162b8_h,
         vdeq_int162b8_l, mul_cast_half2int8, mul_cast_half2uint8)
 PM_EACH(PM_C, sync_block_arrive, sync_block_wait, sync_inter_arrive, sync_inter_wait, sync_intra_arrive,
-        sync_intra_wait, dci, dcci_entire_atomic, set_ctrl, set_va_reg, get_cmp_mask, set_cmp_mask, set_mask_count,
+        sync_intra_wait, dci, dcci_entire_atomic, set_va_reg, get_cmp_mask, set_cmp_mask, set_mask_count,
         set_mask_norm, set_vector_mask, set_deq_scale)
-PM_EACH(PM_C_VALUE, get_core_id, get_ctrl, get_status, get_phy_stack_base, get_rsvd_count,
+PM_EACH(PM_C_VALUE, get_core_id, get_status, get_phy_stack_base, get_rsvd_count,
         get_acc_val, get_icache_preload_status, get_program_counter)

@@ -1,54 +1,63 @@
-// The compiler's own names for registers and instructions, which some operators use in place of Ascend C.
+// The compiler's own names for the scalar unit's instructions, which some operators use in place of Ascend C.
 #pragma once
 
-#define PM_RAW_REGISTER(name, T) using vector_##name = AscendC::Reg::__Lanes<T>;
-PM_RAW_REGISTER(f32, float) PM_RAW_REGISTER(f16, half) PM_RAW_REGISTER(bf16, bfloat16_t) PM_RAW_REGISTER(s8, int8_t)
-PM_RAW_REGISTER(s16, int16_t) PM_RAW_REGISTER(s32, int32_t) PM_RAW_REGISTER(s64, int64_t) PM_RAW_REGISTER(u8, uint8_t)
-PM_RAW_REGISTER(u16, uint16_t) PM_RAW_REGISTER(u32, uint32_t) PM_RAW_REGISTER(u64, uint64_t)
-#define PM_REGISTER_OF(T) PM_RAW_REGISTER(T, T)
-PM_EACH(PM_REGISTER_OF, float, half, bfloat16_t, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t,
-        uint64_t, hifloat8_t, fp8_e4m3fn_t, fp8_e5m2_t, fp8_e8m0_t, fp4x2_e2m1_t, fp4x2_e1m2_t, int4x2_t)
-using vector_bool = AscendC::Reg::MaskReg;
-using vector_align = AscendC::Reg::UnalignReg;
-using vector_address = AscendC::Reg::AddrReg;
+PM_INLINE int64_t get_ctrl() { return pm::ask<int64_t>("ac.get_ctrl_spr(0, 63)"); }
+PM_INLINE void set_ctrl(uint64_t bits) { pm::call("ac.set_ctrl_spr(0, 63, {0})", bits); }
+PM_INLINE void set_mask_norm() { AscendC::SetMaskNorm(); }
+PM_INLINE void set_mask_count() { AscendC::SetMaskCount(); }
+PM_INLINE void set_vector_mask(uint64_t high, uint64_t low) { pm::call("ac.set_vector_mask", high, low); }
+PM_INLINE void trap() { AscendC::Trap(); }
 
-enum __PostMode { POST_UPDATE };
-enum __Barrier { VV_ALL, VST_VLD, VLD_VST, VST_VST };
-enum __InstructionMode {
-    MODE_ZEROING, MODE_MERGING, MODE_STORED, MODE_NO_STORED, NORM_B8, NORM_B16, NORM_B32, BRC_B8, BRC_B16, BRC_B32,
-    UNPK_B8, UNPK_B16, UNPK_B32, PK_B16, PK_B32, PK4_B32, ONEPT_B8, ONEPT_B16, ONEPT_B32, PART_EVEN, PART_ODD, PART_P0,
-    PART_P1, PART_P2, PART_P3, ROUND_R, ROUND_A, ROUND_F, ROUND_C, ROUND_Z, ROUND_O, RS_ENABLE, RS_DISABLE, POS_LOWEST,
-    POS_HIGHEST, INC_ORDER, DEC_ORDER, NORM
-};
+enum mem_dsb_t { DSB_ALL, DSB_DDR, DSB_UB, DSB_SEQ };
+PM_INLINE void dsb(mem_dsb_t memory) {
+    if (memory != DSB_SEQ) AscendC::DataSyncBarrier<AscendC::MemDsbT::ALL>();
+}
+enum cache_line_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
+enum dcci_dst_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
+PM_INLINE void dcci(__gm__ const volatile void* address, uint64_t lines, uint64_t target = CACHELINE_OUT) {
+    if (target == CACHELINE_UB) return;
+    if (lines == ENTIRE_DATA_CACHE) pm::call("ac.data_cache_clean_and_invalid");
+    else pm::call("ac.data_cache_clean_and_invalid", (__gm__ uint8_t*)address);
+}
+PM_WITHOUT_EFFECT(dc_preload)
 
-using __Pattern = AscendC::Reg::MaskPattern;
-#define PM_PATTERN(name) constexpr auto PAT_##name = __Pattern::name;
-PM_EACH(PM_PATTERN, ALL, ALLF, VL1, VL2, VL3, VL4, VL8, VL16, VL32, VL64, VL128, M3, M4, H, Q)
-#define PM_COUNTING_MASK(bits)                                           \
-    PM_INLINE vector_bool plt_b##bits(uint32_t& remaining, __PostMode) { \
-        return AscendC::Reg::UpdateMask<uint##bits##_t>(remaining);      \
-    }                                                                    \
-    PM_INLINE vector_bool pset_b##bits(__Pattern pattern) {              \
-        vector_bool mask;                                                \
-        mask.__take("reg.create_mask", pm::dtype<uint##bits##_t>, pattern); \
-        return mask;                                                     \
-    }                                                                    \
-    PM_INLINE vector_bool pge_b##bits(__Pattern pattern) { return pset_b##bits(pattern); }
-PM_EACH(PM_COUNTING_MASK, 8, 16, 32)
-PM_INLINE void mem_bar(__Barrier order) {
-    using AscendC::Reg::MemType;
-    const auto earlier = order == VV_ALL ? MemType::VEC_ALL : order == VLD_VST ? MemType::VEC_LOAD : MemType::VEC_STORE;
-    const auto later = order == VV_ALL ? MemType::VEC_ALL : order == VST_VLD ? MemType::VEC_LOAD : MemType::VEC_STORE;
-    pm::call("reg.local_mem_bar", earlier, later);
+// A flag's word has its mode in bits 4 and 5, and its id in bits 8 to 11.
+PM_INLINE void ffts_cross_core_sync(pipe_t pipe, uint64_t word) {
+    pm::call("ac.cross_core_set_flag", word >> 8 & 15, word >> 4 & 3, pipe);
+}
+PM_INLINE void wait_flag_dev(pipe_t pipe, int64_t id) { pm::call("ac.cross_core_wait_flag", id, 0, pipe); }
+PM_INLINE void wait_flag_dev(int64_t id) { wait_flag_dev(PIPE_S, id); }
+PM_INLINE void get_buf(pipe_t pipe, int64_t id, bool goesOn) {
+    pm::call("ac.Mutex.lock({0}, {1}, blocking={2})", id, pipe, !goesOn);
+}
+PM_INLINE void rls_buf(pipe_t pipe, int64_t id, bool) { pm::call("ac.Mutex.unlock", id, pipe); }
+
+// A stride of these copies is in bytes, from the start of one burst to the next. Cache modes from 4 on bypass L2.
+template <typename T = uint8_t>
+PM_INLINE auto __tensor_at(__ubuf__ void* data) { return AscendC::LocalTensor<T>((__ubuf__ T*)data); }
+template <typename T, typename Mode> PM_INLINE auto __tensor_at(__gm__ const void* data, Mode cache) {
+    AscendC::GlobalTensor<T> tensor;
+    tensor.SetGlobalBuffer((__gm__ T*)data), tensor.__bypasses_l2 = (int)cache >= 4;
+    return tensor;
+}
+template <typename T, typename Mode>
+PM_INLINE void copy_gm_to_ubuf_align_v2(__ubuf__ T* dst, __gm__ const void* src, int, int64_t bursts, int64_t bytes,
+                                        int64_t left, int64_t right, bool padsWithConstant, Mode cache,
+                                        int64_t srcStride, int64_t dstStride) {
+    pm::call("ac.copies.copy_by_pitches", __tensor_at<T>(dst), __tensor_at<T>(src, cache), bursts, bytes, dstStride,
+             srcStride, AscendC::DataCopyPadParams(padsWithConstant, left, right, 0));
+}
+template <typename T, typename Mode>
+PM_INLINE void copy_ubuf_to_gm_align_v2(__gm__ void* dst, __ubuf__ T* src, int, int64_t bursts, int64_t bytes,
+                                        Mode cache, int64_t dstStride, int64_t srcStride) {
+    using Element = std::conditional_t<__is_void(T), uint8_t, T>;
+    pm::call("ac.copies.copy_by_pitches", __tensor_at<Element>(dst, cache), __tensor_at<Element>(src), bursts, bytes,
+             dstStride, srcStride);
+}
+PM_INLINE void copy_ubuf_to_ubuf(__ubuf__ void* dst, __ubuf__ void* src, int, int64_t bursts, int64_t blocks,
+                                 int64_t srcGap, int64_t dstGap) {
+    AscendC::DataCopy(__tensor_at(dst), __tensor_at(src), AscendC::DataCopyParams(bursts, blocks, srcGap, dstGap));
 }
 
-#define PM_INSTRUCTION(name) template <typename... Any> pm::Anything name(const Any&...);
-PM_EACH(PM_INSTRUCTION, vlds, vsts, vldas, vldus, vstus, vstas, vstur, vstar, vsldb, vsstb, plds, psts, vbr, vdup, vci,
-        vcvt, vtrc, vsel, vmov, vadd, vsub, vmul, vdiv, vmax, vmin, vand, vor, vxor, vnot, vshl, vshr, vadds, vmuls,
-        vmaxs, vmins, vshls, vshrs, vabs, vneg, vexp, vln, vsqrt, vrec, vrelu, vaxpy, vmula, vmadd, vmull, vcadd, vcmax,
-        vcmin, vcgadd, vcgmax, vcpadd)
-PM_EACH(PM_INSTRUCTION, vintlv, vdintlv, vpack, vunpack, vsqz, vusqz, vselr, vgather2, vgatherb, vscatter, vcmp_eq,
-        vcmp_ne, vcmp_lt, vcmp_le, vcmp_gt, vcmp_ge, vcmps_eq, vcmps_ne, vcmps_lt, vcmps_le, vcmps_gt, vcmps_ge, pand,
-        por, pxor, pnot, psel, ppack, punpack, vector_dup, set_vector_mask, set_mask_norm, set_mask_count, get_ctrl,
-        set_ctrl, get_imm, get_para_base, dcci, dsb, dc_preload, trap, copy_gm_to_ubuf, copy_ubuf_to_gm,
-        copy_ubuf_to_ubuf, copy_gm_to_ubuf_align_v2, copy_ubuf_to_gm_align_v2, get_buf, rls_buf)
+// The rest are not modelled.
+PM_EACH(PM_INSTRUCTION, vector_dup, get_imm, get_para_base, copy_gm_to_ubuf, copy_ubuf_to_gm)

@@ -66,6 +66,10 @@ PM_INLINE void DataCopy(const To& dst, const From& src, const SliceInfo* to, con
 struct Nd2NzParams {
     int64_t ndNum = 0, nValue = 0, dValue = 0, srcNdMatrixStride = 0, srcDValue = 0;
     int64_t dstNzC0Stride = 0, dstNzNStride = 0, dstNzMatrixStride = 0;
+    PM_INLINE void __pass() const {
+        pm::pass_as("ac.Nd2NzParams", ndNum, nValue, dValue, srcNdMatrixStride, srcDValue, dstNzC0Stride, dstNzNStride,
+                    dstNzMatrixStride);
+    }
 };
 struct Nz2NdParamsFull {
     int64_t ndNum = 1, nValue = 0, dValue = 0, srcNdMatrixStride = 1, srcNStride = 0;
@@ -79,8 +83,7 @@ struct Nz2NdParamsFull {
 template <typename To, typename From, typename Params,
           PM_IF_NUMBERS(SupportType<Params, Nd2NzParams, Nz2NdParamsFull>())>
 PM_INLINE void DataCopy(const To& dst, const From& src, const Params& params) {
-    if constexpr (__is_same(Params, Nd2NzParams)) __pm_unsupported("DataCopy to the NZ format");
-    else pm::call("ac.data_copy", dst, src, params);
+    pm::call("ac.data_copy", dst, src, params);
 }
 
 enum class TransposeType : uint8_t {

@@ -24,9 +24,25 @@ struct TQueConfig {
 
 #define PM_TENSOR_FROM(...) LocalTensor<T>(pm::call_for_tensor<T>(__VA_ARGS__))
 
-struct __Queue : pm::Object {
+// What a pool of the user's own tells a queue or a buffer, slot by slot. The model places all slots at once.
+struct __Placement { uint32_t slots, address; };
+struct __Storage : pm::Object {
     template <typename... Any>
-    PM_INLINE __Queue(const char* form, const Any&... arguments) : Object(form, arguments...) {}
+    PM_INLINE __Storage(const char* form, const Any&... arguments) : Object(form, arguments...) {}
+    void InitStartBufHandle(TBufHandle handle, uint8_t slots, uint32_t) { ((__Placement*)handle)->slots = slots; }
+    template <typename Pool>
+    PM_INLINE void InitBufHandle(Pool* pool, uint32_t slot, TBufHandle handle, uint32_t address, uint32_t bytes) {
+        __Placement& place = *(__Placement*)handle;
+        if (!slot) place.address = address;
+        if (address != place.address + slot * bytes) pm::fail("unsupported", "slots that lie apart are not modelled");
+        if (slot + 1 == place.slots)
+            pm::call("{0}.init_buffer({1}, {2}, {3}, address={4})", *pool, *this, place.slots, bytes, place.address);
+    }
+};
+
+struct __Queue : __Storage {
+    template <typename... Any>
+    PM_INLINE __Queue(const char* form, const Any&... arguments) : __Storage(form, arguments...) {}
     template <typename T> PM_INLINE LocalTensor<T> AllocTensor() {
         return PM_TENSOR_FROM("{0}.alloc_tensor({1})", *this, pm::dtype<T>);
     }
@@ -73,9 +89,9 @@ public:
 };
 
 // It also has a queue's calls, which do nothing to order the pipes.
-template <TPosition position = TPosition::VECCALC> class TBuf : public pm::Object {
+template <TPosition position = TPosition::VECCALC> class TBuf : public __Storage {
 public:
-    PM_INLINE TBuf() : Object("ac.TBuf", position) {}
+    PM_INLINE TBuf() : __Storage("ac.TBuf", position) {}
     template <typename T>
     PM_INLINE LocalTensor<T> Get() const { return PM_TENSOR_FROM("{0}.get({1})", *this, pm::dtype<T>); }
     template <typename T> PM_INLINE LocalTensor<T> Get(int64_t size) const {
@@ -99,8 +115,18 @@ struct __Arena : pm::Object {
     template <TPosition position> PM_INLINE bool InitBuffer(TBuf<position>& buffer, int64_t bytes) {
         return pm::call("{0}.init_buffer({1}, {2})", *this, buffer, bytes), true;
     }
+    // Each tuple is the address and the size of one slot.
     template <typename Queue, typename A, typename B, typename... More>
-    bool InitBuffer(Queue& queue, const Std::tuple<A, B>& place, const More&... places);
+    PM_INLINE bool InitBuffer(Queue& queue, const Std::tuple<A, B>& first, const More&... others) {
+        const auto [address, bytes] = first;
+        if (((Std::get<1>(others) != bytes) || ...))
+            pm::fail("unsupported", "slots of different sizes are not modelled");
+        __Placement place = {1 + sizeof...(others)};
+        uint32_t slot = 0;
+        for (uint32_t start : {(uint32_t)address, (uint32_t)Std::get<0>(others)...})
+            queue.InitBufHandle(this, slot++, (TBufHandle)&place, start, bytes);
+        return true;
+    }
     template <typename Pool> PM_INLINE bool InitBufPool(Pool& pool, int64_t bytes) {
         return pm::call("{0}.init_buf_pool({1}, {2})", *this, pool, bytes), true;
     }
@@ -114,6 +140,25 @@ template <TPosition position, uint32_t ids = 4> class TBufPool : public __Arena 
 public:
     PM_INLINE TBufPool() : __Arena("ac.TBufPool", position, ids) {}
 };
+
+// Makes a class a pool that hands out its bytes by its own rules.
+#define EXTERN_IMPL_BUFPOOL(Name, position, ids)                                                               \
+private:                                                                                                       \
+    AscendC::TBufPool<position, ids> __pool;                                                                   \
+    AscendC::__Placement __placement = {};                                                                     \
+    uint32_t __used_bytes = 0;                                                                                 \
+    uint8_t __used_slots = 0;                                                                                  \
+    uint32_t __start() { return pm::ask<uint32_t>("{0}.start_address()", __pool); }                            \
+                                                                                                               \
+public:                                                                                                        \
+    PM_INLINE void __pass() const { __pool.__pass(); }                                                         \
+    void Init() { __used_bytes = __used_slots = 0; }                                                           \
+    void Reset() { __pool.Reset(), Init(); }                                                                   \
+    AscendC::TBufHandle GetBufHandle(uint8_t) { return (AscendC::TBufHandle)&__placement; }                    \
+    uint32_t GetCurAddr() { return __start() + __used_bytes; }                                                 \
+    void SetCurAddr(uint32_t address) { __used_bytes = address - __start(); }                                  \
+    uint8_t GetCurBufSize() { return __used_slots; }                                                           \
+    void SetCurBufSize(uint8_t slots) { __used_slots = slots; }
 
 PM_INLINE MutexID AllocMutexID() { return pm::ask<MutexID>("ac.alloc_mutex_id"); }
 PM_INLINE void ReleaseMutexID(int64_t id) { pm::call("ac.release_mutex_id", id); }

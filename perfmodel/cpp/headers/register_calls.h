@@ -178,7 +178,8 @@ PM_INLINE void Cast(R& dst, const S& src, __Mask mask) {
                   "a Cast from float to bfloat16_t cannot take RoundMode::CAST_NONE on the device");
     // A copy, since clang may never define a trait that is a static member of a class template.
     constexpr CastTrait modes = trait;
-    pm::call("reg.cast", dst, src, mask, modes);
+    // Between equal types the toolkit's call compiles and does nothing, which templates rely on.
+    if constexpr (!__is_same(To, From)) pm::call("reg.cast", dst, src, mask, modes);
 }
 template <PM_ANY_TYPE, RoundMode rounding = RoundMode::CAST_NONE, PM_MERGE_MODE, PM_REGISTER(R)>
 PM_INLINE void Truncate(R& dst, const R& src, __Mask mask) {

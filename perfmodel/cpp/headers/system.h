@@ -13,7 +13,9 @@ PM_INLINE void pipe_barrier(pipe_t pipe) { pm::call("ac.pipe_barrier", pipe); }
         pm::call("ac." #name "(adapters.event_between({0}, {1}), {2})", source, target, id); \
     }
 PM_EACH(PM_FLAG_BETWEEN_PIPES, set_flag, wait_flag)
-uint8_t* GetSysWorkSpacePtr();
+// The model needs no workspace for the toolkit's own use. Kernels only ask whether there is one, so one byte stands in.
+inline const uint8_t __system_workspace = 0;
+inline uint8_t* GetSysWorkSpacePtr() { return (uint8_t*)&__system_workspace; }
 #define PM_DUMP(name) template <typename T = void, typename... Any> void name(const Any&...) {}
 PM_EACH(PM_DUMP, asc_dump, asc_dump_ubuf, asc_dump_gm, asc_dump_reg)
 
@@ -35,7 +37,7 @@ PM_INLINE int64_t GetSystemCycle() { return pm::call("ac.get_system_cycle"), 0; 
 int64_t GetProgramCounter();
 PM_INLINE void Trap() { pm::fail("assertion", "Trap is reached"); }
 
-// The model needs no workspace for the toolkit's own use, so the user's part starts where the workspace does.
+// With no part for the toolkit, the user's starts where the workspace does.
 PM_INLINE uint8_t* GetUserWorkspace(uint8_t* workspace) {
     return pm::call("ac.get_user_workspace", workspace), workspace;
 }

@@ -40,7 +40,11 @@ _HOST = re.compile(
     | tiling/(tiling_api\.h|platform/.*) | aclrtlaunch_\w+\.h | (tikicpulib|securec|cpu_debug_launch)\.h""",
     re.VERBOSE,
 )
-_ON_REQUEST = {"c_api.h": r"c_api/.*|asc_simd\.h", "operator_helpers.h": r"op_kernel/(math|platform)_util\.h"}
+_ON_REQUEST = {
+    "c_api.h": r"c_api/.*|asc_simd\.h",
+    "cooperative_groups.h": r"(simt_api/)?cooperative_groups\.h",
+    "operator_helpers.h": r"op_kernel/(math|platform)_util\.h",
+}
 """Our headers that are read only where they stand for one that is included and not at hand."""
 _TOOLKIT_INTERNAL = "__ASCENDC_INCLUDE_INTERNAL_HEADERS__"
 _PUBLIC_CHECKOUTS = {"atvoss/": "opbase", "op_common/": "opbase", "op_kernel/": "opbase", "tensor_api/": "asc-devkit"}

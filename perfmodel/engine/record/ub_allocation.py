@@ -11,7 +11,7 @@ from perfmodel.engine.record.sync import CoreSync
 from perfmodel.engine.source import variable_name
 from perfmodel.model.device.chip import Chip
 from perfmodel.model.device.system import QueueMechanism
-from perfmodel.model.errors import Finding
+from perfmodel.model.errors import Finding, fault
 from perfmodel.model.pipes import ALL_PIPES, MTE2, MTE3, S, V
 from perfmodel.model.program import AcquireMutex, Barrier, Buffer, InitBuffer, QueuePipes, ReleaseMutex
 from perfmodel.model.vector.ir import BLOCK_BYTES
@@ -118,9 +118,17 @@ class Region:
         return not (self._handles or self._pools)
 
     def add_buffer(
-        self, variable: object, kind: str, slots: int, size: int, site: str, pipes: QueuePipes | None, depth: int
+        self,
+        variable: object,
+        kind: str,
+        slots: int,
+        size: int,
+        site: str,
+        pipes: QueuePipes | None,
+        depth: int,
+        address: int | None = None,
     ) -> BufferHandle:
-        """With `pipes`, the buffer is a queue's."""
+        """With `pipes`, the buffer is a queue's. Without an `address`, it takes the next bytes."""
         ub, index = self.ub, len(self.ub.buffers)
         name = ub.name_of(variable, site, index) or f"{kind} {index}"
         ub.reported += (findings.initialised_twice(h.buffer, site) for h in self._handles if h.variable is variable)
@@ -131,7 +139,14 @@ class Region:
         if (total := slots + sum(buffer.slots for buffer in self.buffers)) > self._most_slots:
             raise findings.too_many_slots(name, total, self._most_slots, site, in_pool=self.size is not None)
         size = whole_blocks(size)
-        ub.buffers.append(Buffer(name, kind, self._take(f"'{name}'", slots * size, site), size, slots, site, pipes))
+        if address is None:
+            address = self._take(f"'{name}'", slots * size, site)
+        elif address < self.start or address % BLOCK_BYTES:
+            message = f"'{name}' is placed at byte {address:,}; it must start a block, at {self.start:,} or later"
+            raise fault("misaligned" if address % BLOCK_BYTES else "out_of_bounds", message, site)
+        else:
+            self._check_end(f"'{name}'", address + slots * size, site)
+        ub.buffers.append(Buffer(name, kind, address, size, slots, site, pipes))
         if pipes is not None:
             ub.queues[index] = make_queue(ub.sync, ub.buffers, index, depth, self._spare_mutexes)
         ub.sync.issue(InitBuffer(S, site, "init_buffer", index, slots))
@@ -156,9 +171,12 @@ class Region:
 
     def _take(self, what: str, size: int, site: str) -> int:
         address, self.top = self.top, self.top + size
-        if self.size is not None and self.top - self.start > self.size:
-            raise ub_bounds.pool_overflow(what, self.top - self.start, self.size, site)
+        self._check_end(what, self.top, site)
         return address
+
+    def _check_end(self, what: str, end: int, site: str) -> None:
+        if self.size is not None and end - self.start > self.size:
+            raise ub_bounds.pool_overflow(what, end - self.start, self.size, site)
 
     def unused(self, site: str) -> tuple[int, int]:
         """The first byte behind the buffers, and the end of the UB that is not reserved."""
