@@ -10,8 +10,8 @@ from perfmodel.cpp.compiled import CompiledKernel
 from perfmodel.cpp.ir.c_types import CType
 from perfmodel.cpp.packing import Packed, Slot, checked_number, pack
 from perfmodel.cpp.runtime.launch import Bytes
-from perfmodel.cpp.values import fields_of
 from perfmodel.model.errors import InputError
+from perfmodel.model.struct_values import fields_of
 
 Defaults = Callable[[str, Sequence[Slot]], dict[str, int]]
 """Takes a struct's name and the parts of it that were left out, and gives the bits of those that have a default."""

@@ -22,12 +22,12 @@ from perfmodel.cpp.source.defaults import default_bits
 from perfmodel.cpp.source.inferred_tiling import InferredTiling
 from perfmodel.cpp.source.request import KernelSource, PathLike
 from perfmodel.cpp.source.snapshot import SourceSnapshot
-from perfmodel.cpp.values import fields_of
 from perfmodel.engine.record.core import Setup
 from perfmodel.engine.record.recording import Recording
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.model.device import Device, device_names, load_device
 from perfmodel.model.errors import Finding, InputError, KernelError
+from perfmodel.model.struct_values import fields_of
 
 _ONE_KEY = "To leave out the code of other tiling keys, name yours with -D TILING_KEY_VAR=... (defines)"
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from perfmodel.cpp.ir.c_types import CType
-from perfmodel.cpp.values import fields_of, is_list
 from perfmodel.model.dtypes import bfloat16, float16, float32
 from perfmodel.model.errors import InputError, unknown_name
+from perfmodel.model.struct_values import fields_of, is_list
 
 
 class Slot(NamedTuple):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from enum import IntEnum, auto
 
 from perfmodel.engine.native.context import RAGGED_TAGS, READ_OUTSIDE
+from perfmodel.model.scalar_work import ROUGH_CYCLES
 
 OFFSET_BITS, ID_BITS = 40, 21
 """A pointer is `(region << ID_BITS | id) << OFFSET_BITS`, plus a signed byte offset in what `id` names."""
@@ -103,6 +104,11 @@ class CoreWord(IntEnum):
     VARYING = auto()
     """The words that may differ between cores that share a program."""
     VARYING_LENGTH = auto()
+    WORK = auto()
+    """A row of `ScalarCount` for the work before each entry of the log."""
+    WORK_LENGTH = auto()
+    TILING_BYTES = auto()
+    """Those that `GET_TILING_DATA` and its like have copied."""
     LIKE = auto()
     """After a round, the first core whose log is the same."""
     BUSY_AT = auto()
@@ -150,6 +156,11 @@ class LaunchWord(IntEnum):
     """They are every core's first tensors."""
     THREADS = auto()
     """The state of the launch's SIMT threads."""
+    WORK_TABLE = auto()
+    """As `WorkTable.by_counter`."""
+    COUNTERS = auto()
+    PASSES = auto()
+    """For each core and each counter of scalar work, how often the core has passed it."""
     COUNT = auto()
 
 
@@ -167,6 +178,7 @@ def split_pointer(word: int) -> tuple[int, int, int]:
 def header() -> str:
     lines = [f"constexpr int OFFSET_BITS = {OFFSET_BITS}, ID_BITS = {ID_BITS}, EVENT_BITS = {EVENT_BITS};"]
     lines.append(f"constexpr int FIRST_UNDEFINED_TAG = {RAGGED_TAGS.stop}, READ_OUTSIDE_TAG = {READ_OUTSIDE};")
+    lines.append(f"constexpr unsigned long long ROUGH_CYCLES[] = {{{', '.join(map(str, ROUGH_CYCLES))}}};")
     return "\n".join([*lines, *cpp_enums(PointerKind, Event, Problem, Mark, CoreWord, GmWord, LaunchWord), ""])
 
 

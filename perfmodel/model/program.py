@@ -17,6 +17,7 @@ from perfmodel.model.handovers import CoreSignal, CoreWait
 from perfmodel.model.intervals import Span
 from perfmodel.model.nd_loads import NdLoad
 from perfmodel.model.pipes import Pipe
+from perfmodel.model.scalar_work import ScalarWork
 from perfmodel.model.thread_calls import ThreadCall
 from perfmodel.model.vector.trace import Binding
 
@@ -372,6 +373,10 @@ class Program:
     buffers: Sequence[Buffer] = ()
     index_logs: IndexLogs = field(default_factory=dict)
     """Empty in a run without data."""
+    scalar_work: ScalarWork | None = None
+    """None unless the kernel was compiled. It is then estimated from the commands."""
+    tiling_bytes: int = 0
+    """The tiling data that the kernel copies from GM to its stack before it starts."""
 
     @cached_property
     def phase_ends(self) -> list[int]:

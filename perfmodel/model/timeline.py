@@ -41,16 +41,35 @@ class ScalarSegment(NamedTuple):
     """The wait for other cores that it starts with."""
 
 
+class ScalarCycles(NamedTuple):
+    """By command. The first two come before it, and have one more entry for what follows the last."""
+
+    start_up: Array
+    """Fetching the arguments, the tiling data, and code that runs for the first time."""
+    arithmetic: Array
+    """The kernel's own compiled code."""
+    own: Array
+    """Issuing the command, or carrying it out."""
+
+
 @dataclass(eq=False)
 class Schedule:
     """A program as work for each pipe, with what that work waits for. It holds no absolute times."""
 
     program: Program
     order: Order
+    scalar_cycles: ScalarCycles
     segments: list[ScalarSegment]
     operations: dict[int, list[PipeOperation]]
     signals: list[PipeOperation] = field(default_factory=list)
     """Those to other cores. They take no time on any pipe."""
+
+    @cached_property
+    def start_up_cycles(self) -> float:
+        """What the scalar unit spends on fetching before it first stalls or gives another pipe any work."""
+        firsts = [operations[0].command for operations in self.operations.values() if operations]
+        first = min([*firsts, *(segment.command for segment in self.segments[1:2]), len(self.program.commands)])
+        return float(self.scalar_cycles.start_up[: first + 1].sum())
 
 
 class BusyPeriod(NamedTuple):

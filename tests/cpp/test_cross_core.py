@@ -124,8 +124,9 @@ def test_each_round_of_a_counting_barrier_takes_about_as_long_as_the_first(tmp_p
             while ({look} < count) {{}}
     }}"""
     kernel = kernel_with(tmp_path, body)
-    one, three = (pm.launch(kernel, *np.zeros((3, 128), np.int32), more, cores=8).timeline.cycles for more in (0, 1))
-    assert 2 * one < three < 3 * one
+    runs = (pm.launch(kernel, *np.zeros((3, 128), np.int32), more, cores=8) for more in (0, 1))
+    one, three = (run.timeline.cycles - run.usage.launch_cycles for run in runs)
+    assert 2 * one < three < 3.1 * one
 
 
 def test_atomics_return_each_cores_own_old_value(tmp_path):

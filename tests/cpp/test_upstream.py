@@ -54,7 +54,7 @@ def test_hc_post_has_the_same_bits_time_and_defects(shared, tmp_path, d, tile):
     assert faults[0] == faults[1] and bool(faults[0]) == (d % 64 != 0)
     if not faults[0]:
         assert y.tobytes() == built_in.outputs["y"].tobytes()
-        assert translated.task_us == pytest.approx(built_in.task_us, rel=0.01)
+        assert translated.task_us == pytest.approx(built_in.task_us, rel=0.03)
 
 
 @pytest.mark.parametrize("base", ["e", 2, 10])

@@ -1,5 +1,6 @@
 """What every timeline must obey, whatever the device's figures are."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +13,6 @@ from perfmodel.engine.checks.order import order_of
 from perfmodel.engine.timing.simulation import simulate
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.pipes import MTE2, MTE3
-from perfmodel.model.program import Program
 
 SLACK = 1e-6
 
@@ -95,7 +95,7 @@ def test_times_are_the_same_every_run_and_with_or_without_data(settings):
 
 def assert_grouping_is_exact(result):
     alone = [
-        Program([core], program.commands, program.operands[[row]], program.pipes, program.buffers)
+        replace(program, cores=[core], operands=program.operands[[row]])
         for program in result.programs
         for row, core in enumerate(program.cores)
     ]

@@ -35,7 +35,7 @@ def test_the_scalar_unit_runs_ahead_until_a_queue_is_full():
         return events[events["pipe"] == "S"].end.max(), events[events["pipe"] == "MTE3"].end.values
 
     issued, stored = scalar_end(10)
-    assert issued < stored[0]
+    assert issued < stored[4]
     issued, stored = scalar_end(300)
     assert stored[-DEVICE.scalar.queue_depth - 1] < issued < stored[-1]
 

@@ -57,6 +57,8 @@ template <typename T, typename Given> PM_INLINE auto operand(const Given& given)
 
 // The structs that this is used with are those that a launch may give as a dict.
 template <typename Type> PM_INLINE Type* tiling_at(const void* pointer) { return (Type*)pointer; }
+// On the device, tiling data that becomes a variable is first copied through UB, which takes time.
+PM_INLINE const void* copied(const void* tiling, Word bytes) { return __pm_copy_tiling(bytes), tiling; }
 
 template <typename T>
 constexpr long bits_of(T value) { return __builtin_bit_cast(typename Unsigned<sizeof(T)>::type, value); }

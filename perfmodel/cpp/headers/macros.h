@@ -106,9 +106,10 @@
 #define REGISTER_NONE_TILING
 #define __tiling_data_ptr__ const
 #define GET_TILING_DATA(name, pointer) GET_TILING_DATA_WITH_STRUCT(PM_DEFAULT_TILING, name, pointer)
-#define GET_TILING_DATA_WITH_STRUCT(type, name, pointer) type name = *::pm::tiling_at<type>(pointer);
+#define GET_TILING_DATA_WITH_STRUCT(type, name, pointer) \
+    type name = *::pm::tiling_at<type>(::pm::copied(pointer, sizeof(type)));
 #define GET_TILING_DATA_MEMBER(type, member, name, pointer) \
-    type __whole_##name = *::pm::tiling_at<type>(pointer);  \
+    type __whole_##name = *::pm::tiling_at<type>(::pm::copied(pointer, sizeof __whole_##name.member)); \
     auto& name = __whole_##name.member;
 #define GET_TILING_DATA_PTR_WITH_STRUCT(type, name, pointer) const type* name = ::pm::tiling_at<type>(pointer);
 #define COPY_TILING_WITH_STRUCT(type, pointer, name) \

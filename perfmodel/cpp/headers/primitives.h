@@ -29,6 +29,7 @@ void __pm_unsupported(const char* what);
 long __pm_block_index();
 long __pm_block_count();
 unsigned long __pm_tiling_key();
+void __pm_copy_tiling(unsigned long bytes);
 }
 
 namespace pm {

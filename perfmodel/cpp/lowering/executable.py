@@ -14,6 +14,7 @@ from perfmodel.cpp.lowering.preparation import prepared
 from perfmodel.cpp.lowering.reach import Reach
 from perfmodel.cpp.lowering.sites import ARGUMENT_BYTES, ENTRY, EntryParameter, Executable, SourceMap
 from perfmodel.cpp.lowering.ub_variables import UbLayout
+from perfmodel.cpp.lowering.work_counters import WorkCounters
 from perfmodel.cpp.lowering.writer import ModuleWriter
 from perfmodel.cpp.simt.building import build_thread_code
 from perfmodel.cpp.simt.starting import divided, grid_start
@@ -39,7 +40,8 @@ def build_executable(ir_text: str, symbol: str) -> Executable:
         reach.functions[start.name] = start
     ub = UbLayout(module, info, reach.names, entry.debug)
     constants, division = Constants(module, info, source, ub), divided(reach, [start.name, *reach.initialisers])
-    unit = ModuleWriter(module, info, reach, source, constants, unset)
+    counters = WorkCounters(module, info, reach, division.scalar, start.name)
+    unit = ModuleWriter(module, info, reach, source, constants, unset, counters.before)
     parts = [
         Instrumenter(unit, function).text() for name, function in reach.functions.items() if name in division.scalar
     ]
@@ -59,6 +61,7 @@ def build_executable(ir_text: str, symbol: str) -> Executable:
         ub_variables=ub.variables,
         static_ub_bytes=ub.static_bytes,
         threads=threads,
+        work=counters.table(),
     )
 
 

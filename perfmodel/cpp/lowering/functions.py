@@ -117,6 +117,8 @@ class Instrumenter(FunctionWriter):
         self._loops.mark(label)
         for instruction in block[len(phis) :]:
             self.location = instruction.location or self.location
+            if id(instruction) in self.unit.counters and not self.runs_in_threads:
+                self.support("count_work", str(self.unit.counters[id(instruction)]), result="void")
             try:
                 self._instruction(instruction, label)
                 self._loops.check_counter(instruction.result)

@@ -126,6 +126,11 @@ def _query(function: str, code: FunctionWriter, instruction: LlvmInstruction) ->
     code.define(instruction, [ShadowedScalar("i64", code.support(function, code.site()))])
 
 
+def _copy_tiling(code: FunctionWriter, instruction: LlvmInstruction) -> None:
+    if not code.runs_in_threads:
+        code.support("copy_tiling", code.scalar(instruction.operands[1]).text, result="void")
+
+
 HANDLERS: dict[str, Callable[[FunctionWriter, LlvmInstruction], None]] = {
     "__pm_word": _word,
     "__pm_pointer": _pointer,
@@ -133,6 +138,7 @@ HANDLERS: dict[str, Callable[[FunctionWriter, LlvmInstruction], None]] = {
     "__pm_build": _build,
     "__pm_call": _call,
     "__pm_call_for_tensor": partial(_call, result="tensor"),
+    "__pm_copy_tiling": _copy_tiling,
     "__pm_unsupported": lambda code, instruction: code.unsupported(_literal(code, instruction)),
     **{f"__pm_{name}": partial(_query, name) for name in ("new_register", "block_index", "block_count", "tiling_key")},
 }

@@ -33,6 +33,7 @@ class Reach:
         """By the `id` of a call. One that closes a cycle has none."""
         self.calling: set[str] = {"@__pm_call"}
         """The functions that lead to a call of the kernel language."""
+        self.callees_first: list[str] = []
         self._number_contexts()
 
     @property
@@ -81,6 +82,7 @@ class Reach:
             for name, function in self.functions.items()
         }
         finished = self._callees_first({name: [callee for _, callee in own] for name, own in calls.items()})
+        self.callees_first = finished
         rank, contexts = {name: position for position, name in enumerate(finished)}, dict.fromkeys(finished, 1)
         for name in reversed(finished):
             for call, callee in calls[name]:

@@ -14,6 +14,7 @@ from perfmodel.cpp.ir.debug_info import Frame
 from perfmodel.cpp.protocol import CONTEXT_SHIFT, EVENT_BITS, SITE_BITS
 from perfmodel.cpp.toolchain import zig_folder
 from perfmodel.engine.record.waiting_loops import WaitingLoop
+from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import Finding
 
 ENTRY = "pm_kernel"
@@ -162,6 +163,17 @@ class ThreadCode(NamedTuple):
     """Whether the threads run the entry itself."""
 
 
+class WorkTable(NamedTuple):
+    """The scalar work that the counters stand for. The last axis of each table of counts is `ScalarCount`."""
+
+    by_counter: Array
+    """For each counter: the work of every pass, and the further work of a core's first pass."""
+    lines: list[str]
+    places: Array
+    """For each row of `counts`: its counter, its line's number, and whether it belongs only to the first pass."""
+    counts: Array
+
+
 @dataclass(eq=False)
 class Executable:
     machine_code: bytes
@@ -179,3 +191,4 @@ class Executable:
     ub_variables: list[UbVariable]
     static_ub_bytes: int
     threads: ThreadCode | None
+    work: WorkTable

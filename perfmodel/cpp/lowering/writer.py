@@ -52,6 +52,8 @@ class ModuleWriter:
     constants: Constants
     unset: list[SourceVariable]
     """By the number in the name of the bytes that each is first filled from."""
+    counters: dict[int, int]
+    """The counter of scalar work that goes before an instruction, by that instruction's `id`."""
     declarations: dict[str, str] = field(default_factory=dict)
     signatures: dict[str, int] = field(default_factory=dict)
     unsupported: list[int] = field(default_factory=list)

@@ -12,6 +12,7 @@ from perfmodel.cpp.protocol import EVENT_BITS, ID_BITS, Event, PointerKind, Prob
 from perfmodel.cpp.runtime import call_arguments
 from perfmodel.cpp.runtime.launch_state import LaunchState
 from perfmodel.cpp.runtime.played_core import PlayedCore
+from perfmodel.cpp.runtime.scalar_counts import LoggedWork
 from perfmodel.cpp.runtime.scope_loads import ScopeLoad, check_not_overwritten, issue_load
 from perfmodel.cpp.runtime.ub_variables import declare_ub_variables
 from perfmodel.cpp.simt.problems import thread_finding
@@ -39,7 +40,7 @@ class CompiledCore(PlayedCore):
         self.answer: Any = None
         self.awaits_atomic = False
         """The answer that the cores wait for is the result of an atomic operation, which differs between them."""
-        self.last_word = 0
+        self.last_word, self.work = 0, LoggedWork()
         self._scope_loads: list[ScopeLoad] = []
         for tensor in declare_ub_variables(self.ub, launch.ub_variables, launch.static_ub_bytes, launch.setup):
             self._keep("tensor", tensor)
@@ -58,7 +59,9 @@ class CompiledCore(PlayedCore):
         words = memoryview(log).cast("q").tolist()
         calls, word, position, taken = self.launch.calls, 0, 0, 0
         known, self.awaits_atomic = calls.known(in_scope=False), False
+        note_place, commands = self.work.places.append, self.stream.commands
         while position < len(words):
+            note_place(len(commands))
             word = words[position]
             position += 1
             if not (event := word & _EVENT_MASK):

@@ -38,6 +38,7 @@ class AlikeCores:
         self._history: list[_Round] = []
         """The earlier rounds, from which the state of cores that part from these is made again."""
         self._last_round: list[_Round] = []
+        self._rounds_before = 0
         self._bases: dict[bytes, tuple[dict[int, int], tuple[int, int]]] = {}
         self._told: object = None
         self._tensors, self._tensors_listed = np.array([[0, 0, self.core.ub_bytes]], np.int64), 0
@@ -65,7 +66,7 @@ class AlikeCores:
 
     def start_round(self) -> None:
         self._history += self._last_round
-        self._last_round = []
+        self._last_round, self._rounds_before = [], len(self.core.work.rounds)
 
     def split_off(self, cores: list[int]) -> AlikeCores:
         """These cores, as they were at the start of the round."""
@@ -73,6 +74,8 @@ class AlikeCores:
         for log, varying in self._history:
             other._play(log, operand_table(varying, cores))
             other.start_round()
+        other.core.work.rounds = self.core.work.rounds[: self._rounds_before]
+        other._rounds_before = self._rounds_before
         other.replay, other._needs_tensors = self.replay.part(other.core, cores), self._needs_tensors
         return other
 
@@ -85,6 +88,7 @@ class AlikeCores:
         """Plays what the cores have just logged. Returns those for which a call took another course."""
         log, table = self._launch.machine.logs(self.cores)
         self.varying = table[0].tobytes()
+        self.core.work.rounds.append(self._launch.machine.work(self.cores))
         try:
             self._play(log, table)
         except KernelError as error:

@@ -9,7 +9,8 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from perfmodel.cpp.lowering.sites import Executable
+from perfmodel.cpp.lowering.sites import Executable, WorkTable
+from perfmodel.cpp.protocol import CoreWord
 from perfmodel.cpp.runtime.calls import Calls
 from perfmodel.cpp.runtime.entry_arguments import Bytes
 from perfmodel.cpp.runtime.groups import AlikeCores
@@ -71,7 +72,7 @@ def record_compiled(executable: Executable, arguments: Sequence[Any], setup: Set
         finally:
             _print_output(rounds.groups)
         races = launch.threads.finish() if launch.threads else None
-    recording, source = _recording(rounds, gm), launch.source
+    recording, source = _recording(rounds, launch, executable.work), launch.source
     link_cores(
         recording, rounds.exchange.log, setup, gm.arrays, source.waiting_loop_at if source.waiting_loops else None
     )
@@ -92,7 +93,7 @@ def _print_output(groups: list[AlikeCores]) -> None:
     sys.stdout.write("".join(text for core in sorted(output) for text in output[core]))
 
 
-def _recording(rounds: Rounds, gm: GlobalMemory) -> Recording:
+def _recording(rounds: Rounds, launch: LaunchState, table: WorkTable) -> Recording:
     recording, groups = Recording(), sorted(rounds.groups, key=lambda group: group.cores[0])
     is_stopped = any(group.error for group in groups)
     for group in groups:
@@ -102,8 +103,12 @@ def _recording(rounds: Rounds, gm: GlobalMemory) -> Recording:
             recording.stop(core, cores, group.error or (None if is_stopped else deadlock))
             continue
         if memory := group.replay.memory:
-            core.stream.findings += open_result_warnings(memory, core.stream.commands, gm)
-        program = recording.add(core, cores, operand_table(known(core.stream.operands), cores))
-        program.add_index_logs(memory.index_logs if memory else {})
+            core.stream.findings += open_result_warnings(memory, core.stream.commands, launch.gm)
+        operands = operand_table(known(core.stream.operands), cores)
+        for rows, work in core.work.by_similar_cores(core.stream.commands, table, launch.machine.passes[cores]):
+            own = operands if len(rows) == len(cores) else operands[rows]
+            program = recording.add(core, [cores[row] for row in rows], own, work)
+            program.add_index_logs(memory.index_logs if memory else {})
+            program.tiling_bytes = int(launch.machine.core_words[cores, CoreWord.TILING_BYTES].max())
         recording.replayed.update(cores if group.replay.has_started else ())
     return recording

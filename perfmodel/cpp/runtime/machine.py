@@ -60,6 +60,7 @@ class LinkedCode:
         self._engine = linked([*shared, executable.machine_code])
         self.entry: int = self._engine.get_function_address(ENTRY)
         self.largest_frame, self.ub_variables = executable.largest_frame, len(executable.ub_variables)
+        self.work = executable.work.by_counter
         self.new_launch, self.free_launch = self.function("pm_new_launch", 1), self.function("pm_free_launch", 1)
         self.run_round, self.gather = self.function("pm_run_round", 4), self.function("pm_gather", 4)
 
@@ -75,13 +76,17 @@ class Machine:
         self.core_words = np.zeros((setup.cores, CoreWord.COUNT), np.int64)
         self.gm_words = np.zeros((len(gm.arrays), GmWord.COUNT), np.int64)
         self.origins = np.zeros((Mark.END, 3), np.int64)
+        self.passes = np.zeros((setup.cores, len(code.work)), np.int64)
         self.words = words = np.zeros(LaunchWord.COUNT, np.uint64)
         words[LaunchWord.CORES], words[LaunchWord.TILING_KEY] = setup.cores, setup.tiling_key % (1 << 64)
         words[LaunchWord.HAS_DATA], words[LaunchWord.ARRAYS] = gm.has_data, len(gm.arrays)
         words[LaunchWord.ENTRY], words[LaunchWord.ARGUMENTS] = code.entry, start.arguments
         words[LaunchWord.LARGEST_FRAME], words[LaunchWord.UB_VARIABLES] = code.largest_frame, code.ub_variables
         words[LaunchWord.VARIABLE_COUNT], words[LaunchWord.IMAGE_SIZE] = len(start.variables), len(start.image) // 2
+        words[LaunchWord.COUNTERS] = len(code.work)
         for word, table in (
+            (LaunchWord.WORK_TABLE, code.work),
+            (LaunchWord.PASSES, self.passes),
             (LaunchWord.CORE_WORDS, self.core_words),
             (LaunchWord.GM_WORDS, self.gm_words),
             (LaunchWord.ORIGINS, self.origins),
@@ -115,6 +120,11 @@ class Machine:
         if varying:
             self._code.gather(self._launch, ctypes.addressof(indices), len(cores), table.ctypes.data)
         return ctypes.string_at(address, 8 * length), table
+
+    def work(self, cores: list[int]) -> bytes:
+        """The scalar work before each entry of that log."""
+        address, length = self.core_words[cores[0], CoreWord.WORK : CoreWord.WORK_LENGTH + 1].tolist()
+        return ctypes.string_at(address, 8 * length)
 
     def shared(self, place: int) -> bytes:
         """The body of a vector scope, or a string."""

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from perfmodel.cpp.source.request import CPP_TYPES
-from perfmodel.cpp.values import fields_of, is_list
 from perfmodel.model.dtypes import as_dtype
+from perfmodel.model.struct_values import fields_of, is_list
 
 UNNAMED = "__Tiling"
 """What `GET_TILING_DATA` reads when nothing names a struct."""

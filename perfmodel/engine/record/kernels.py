@@ -12,12 +12,27 @@ from perfmodel.engine.record.lookahead import LeftLockstep
 from perfmodel.engine.record.recording import Recording
 from perfmodel.engine.record.watchdog import endless_loops_stopped
 from perfmodel.engine.replay.global_memory import GlobalMemory
+from perfmodel.model.struct_values import fields_of
+
+_FIELD_BYTES = 8
 
 
 def record(kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory) -> Recording:
     """Raises `Stopped` if a fault or an exception stops a core."""
     if records_itself := getattr(kernel, "__record__", None):
         return cast("Recording", records_itself(args, setup, gm))
+    recording = _record_python(kernel, args, setup, gm)
+    for program in recording.programs:
+        program.tiling_bytes = _tiling_bytes(args)
+    return recording
+
+
+def _tiling_bytes(args: Sequence[Any]) -> int:
+    """A Python kernel's dataclasses, named tuples and dicts stand for tiling data. Plain numbers are arguments."""
+    return _FIELD_BYTES * sum(len(fields_of(each) or ()) for each in args)
+
+
+def _record_python(kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory) -> Recording:
     with endless_loops_stopped(setup.max_commands) as progress:
         try:
             return record_in_lockstep(kernel, args, setup, gm, progress)

@@ -13,6 +13,7 @@ from perfmodel.engine.record.per_core import operand_table
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import Finding, KernelError, merge_findings, on_cores
 from perfmodel.model.program import Program
+from perfmodel.model.scalar_work import ScalarWork, is_about_equal
 
 
 @dataclass
@@ -27,17 +28,21 @@ class Recording:
     """The first Python exception that a core raised."""
     left_lockstep: str | None = None
 
-    def add(self, core: Core, indices: Sequence[int], operands: Array) -> Program:
-        """Cores that issued the same commands share one program, and so their checks."""
+    def add(self, core: Core, indices: Sequence[int], operands: Array, work: ScalarWork | None = None) -> Program:
+        """Cores that issued the same commands, with about as much scalar work, share a program and its checks."""
         stream = core.stream
         self.findings += [on_cores(finding, indices) for finding in stream.findings]
         for program in self.programs:
             if program.commands == stream.commands and program.buffers == core.buffers:
+                if work and program.scalar_work:
+                    if not is_about_equal(work.rough_cycles, program.scalar_work.rough_cycles):
+                        continue
+                    program.scalar_work = max(program.scalar_work, work, key=lambda each: each.rough_cycles)
                 order = np.argsort([*program.cores, *indices])
                 program.cores = sorted([*program.cores, *indices])
                 program.operands = np.concatenate([program.operands, operands])[order]
                 return program
-        self.programs.append(Program(list(indices), stream.commands, operands, core.pipes, core.buffers))
+        self.programs.append(Program(list(indices), stream.commands, operands, core.pipes, core.buffers, {}, work))
         return self.programs[-1]
 
     def stop(self, core: Core, indices: Sequence[int], error: Exception | None) -> None:

@@ -1,4 +1,4 @@
-"""Turns a program's flags, mutexes and barriers into what each operation waits for, and times its scalar work."""
+"""Turns a program's flags, mutexes and barriers into what each operation waits for, and finds where it stalls."""
 
 from __future__ import annotations
 
@@ -13,32 +13,18 @@ from perfmodel.model.pipes import ALL_PIPES, S, working_pipes
 from perfmodel.model.program import (
     Call,
     Clock,
-    Command,
     Copy,
-    InitBuffer,
     Order,
     Program,
     ReleaseMutex,
-    ScalarAccess,
     SetFlag,
     SyncAll,
 )
 from perfmodel.model.thread_calls import ThreadCall
-from perfmodel.model.timeline import Dependency, PipeOperation, ScalarSegment, Schedule
+from perfmodel.model.timeline import Dependency, PipeOperation, ScalarCycles, ScalarSegment, Schedule
 
 _ROOM_TO_RESUME = 4
 """When a pipe's instruction queue is full, the scalar unit stalls until a quarter of it has drained."""
-
-
-def scalar_cycles(command: Command, scalar: Scalar) -> float:
-    """What it costs the scalar unit to issue a command or to carry it out, without waits and misses."""
-    if type(command) is ScalarAccess:
-        return scalar.access_cycles * command.repeats
-    if type(command) is InitBuffer:
-        return scalar.buffer_cycles * command.slots
-    if isinstance(command, CoreSignal | CoreWait) and not command.channel:
-        return 0.0  # It only marks the place of an access, which has its own cost.
-    return scalar.operation_cycles if isinstance(command, Copy | Call | ThreadCall) else scalar.flag_cycles
 
 
 def cache_misses(accesses: GmAccesses, rows: slice, cores: int, scalar: Scalar) -> dict[int, float]:
@@ -59,15 +45,14 @@ def cache_misses(accesses: GmAccesses, rows: slice, cores: int, scalar: Scalar) 
 
 
 def schedule_of(
-    program: Program, order: Order, scalar: Scalar, misses: Mapping[int, float], first_cycles: float = 0.0
+    program: Program, order: Order, scalar: Scalar, spent: ScalarCycles, misses: Mapping[int, float]
 ) -> Schedule:
-    """`first_cycles` is scalar work that comes before the first command."""
     working = working_pipes(program.pipes)
-    schedule = Schedule(program, order, [], {pipe: [] for pipe in working})
+    schedule = Schedule(program, order, spent, [], {pipe: [] for pipe in working})
     clocks, segments, issued = order.clocks, schedule.segments, schedule.operations
     awaited = [[0] * len(program.pipes) for _ in program.pipes]
     pending: list[dict[int, Dependency]] = [{} for _ in program.pipes]
-    segment, cycles = ScalarSegment(0, 0, (), False), first_cycles if program.commands else 0.0
+    segment, cycles = ScalarSegment(0, 0, (), False), 0.0
     seen: Clock | None = None
     depth, batch = scalar.queue_depth, max(scalar.queue_depth // _ROOM_TO_RESUME, 1)
 
@@ -98,18 +83,20 @@ def schedule_of(
         waits.clear()
         return dependencies
 
-    for index, command in enumerate(program.commands):
+    ahead = (spent.start_up + spent.arithmetic).tolist()
+    for index, (command, before, own) in enumerate(zip(program.commands, ahead, spent.own.tolist(), strict=False)):
         pipe = command.pipe
+        cycles += before
         if type(command) is SetFlag or type(command) is ReleaseMutex:
-            cycles += scalar.flag_cycles
+            cycles += own
         elif type(command) is Copy or type(command) is Call or type(command) is ThreadCall:
             operations = issued[pipe]
             if len(operations) >= depth and (len(operations) - depth) % batch == 0:
                 stall(index, (Dependency(pipe, len(operations) - depth + batch, index),))
-            cycles += scalar.operation_cycles
+            cycles += own
             operations.append(PipeOperation(index, len(segments), cycles, take_dependencies(pipe)))
         elif type(command) is CoreSignal:
-            cycles += scalar_cycles(command, scalar)
+            cycles += own
             counts = {other: clocks[index][other] for other in working}
             if command.means is Means.COPY:
                 counts[pipe] = len(issued[pipe])
@@ -117,10 +104,10 @@ def schedule_of(
             schedule.signals.append(PipeOperation(index, len(segments), cycles, after))
         elif type(command) is CoreWait:
             stall(index, (), wait=command)
-            cycles += scalar_cycles(command, scalar) + scalar.resume_cycles * bool(command.channel)
+            cycles += own + scalar.resume_cycles * bool(command.channel)
         elif pipe != S and pipe != ALL_PIPES:
             await_clock(pipe, clocks[index], index)
-            cycles += scalar.flag_cycles
+            cycles += own
         else:
             if clocks[index] is not seen:
                 seen = clocks[index]
@@ -128,6 +115,7 @@ def schedule_of(
             if pending[S] or type(command) is SyncAll:
                 stall(index, take_dependencies(S), type(command) is SyncAll)
                 cycles += scalar.resume_cycles
-            cycles += scalar_cycles(command, scalar) + scalar.cache_miss_cycles * misses.get(index, 0)
+            cycles += own + scalar.cache_miss_cycles * misses.get(index, 0)
+    cycles += ahead[-1]
     stall(len(program.commands), ())
     return schedule

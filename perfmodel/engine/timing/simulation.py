@@ -10,6 +10,7 @@ from perfmodel.engine.timing.groups import groups_of, least_copy_cycles, wave_st
 from perfmodel.engine.timing.l2 import L2Contents, L2Start, Traffic, traffic_of
 from perfmodel.engine.timing.pipes import PipeProcesses, SharedResources
 from perfmodel.engine.timing.repeat_unit import time_by_repeats
+from perfmodel.engine.timing.scalar_time import scalar_cycles
 from perfmodel.engine.timing.schedule import cache_misses, schedule_of
 from perfmodel.engine.timing.thread_calls import ASSUMED, PlannedGroup, with_thread_calls
 from perfmodel.engine.timing.vector_unit import ADDRESS_PERIOD, FunctionTime, time_function
@@ -44,9 +45,9 @@ def simulate(
     device: Device,
     conditions: Conditions,
 ) -> Timeline:
-    launch, is_cold = device.launch, conditions.first_launch
+    launch, is_first = device.launch, conditions.first_launch
     traffic = traffic_of(accesses, device.memory, conditions.l2_start, conditions.l2_contents)
-    starts = wave_starts(max(max(program.cores) for program in programs) + 1, device, is_cold)
+    starts = wave_starts(max(max(program.cores) for program in programs) + 1, device, is_first)
     edges = accesses.program.searchsorted(range(len(programs) + 1))
     least_cycles = least_copy_cycles(accesses, device)
     planned: list[PlannedGroup] = []
@@ -54,13 +55,16 @@ def simulate(
     for number, (program, order) in enumerate(zip(programs, orders, strict=True)):
         rows, cores = slice(edges[number], edges[number + 1]), len(program.cores)
         misses = cache_misses(accesses, rows, cores, device.scalar)
-        schedule = schedule_of(program, order, device.scalar, misses, launch.cold_code_cycles * is_cold)
+        spent = scalar_cycles(program, device, is_cold=conditions.code_start == "cold", is_first_launch=is_first)
+        schedule = schedule_of(program, order, device.scalar, spent, misses)
         functions = {pipe: _function_times(schedule, pipe, device) for pipe in pipes_doing(device.pipes, Work.VECTOR)}
         assumed.update(*{function.assumed for times in functions.values() for function in times})
         pipes, least, *own_traffic = (
             column[rows].reshape(cores, -1) for column in (accesses.pipe, least_cycles, *traffic)
         )
-        groups = groups_of(schedule, pipes[0], least[0], Traffic(*own_traffic), starts, device)
+        # A core can do nothing until its tiling data has come, so it counts as starting only then.
+        own_starts = [start + launch.tiling_cycles * bool(program.tiling_bytes) for start in starts]
+        groups = groups_of(schedule, pipes[0], least[0], Traffic(*own_traffic), own_starts, device)
         if program.has_threads:
             assumed.add(ASSUMED)
             planned += with_thread_calls(groups, functions, device, conditions.l2_start)
@@ -71,7 +75,7 @@ def simulate(
     timed = [group for group, _, _ in planned]
     shared = SharedResources(device, timed)
     for group, times, costs in planned:
-        PipeProcesses(shared, group).start(times, costs, launch.cold_load_cycles * is_cold)
+        PipeProcesses(shared, group).start(times, costs, launch.cold_load_cycles * is_first)
     shared.env.run()
     # SimPy also returns when every process is blocked. The recorded order rules that out.
     assert all(len(group.tracks[S].end) == len(group.schedule.segments) for group in timed)

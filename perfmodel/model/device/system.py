@@ -66,11 +66,21 @@ class NdDma:
 class Scalar:
     operation_cycles: float
     """Issuing a copy or a vector function."""
+    parameter_cycles: float
+    """In addition, for each pointer, scalar and trip count that a vector function takes."""
     flag_cycles: float
+    queue_cycles: float
+    """One of a queue's four calls."""
+    instruction_cycles: float
+    branch_cycles: float
+    division_cycles: float
+    """For integers of 32 bits."""
+    float_cycles: float
+    float_division_cycles: float
     buffer_cycles: float
     """Setting up one slot."""
     access_cycles: float
-    """`get_value` or `set_value`, with its share of the arithmetic around it."""
+    """`get_value` or `set_value`."""
     cache_miss_cycles: float
     """What the first access to a line of GM costs in addition."""
     cache_line_bytes: int = positive()
@@ -117,10 +127,19 @@ class Launch:
     cycles_per_core: float
     finish_cycles: float
     sync_all_cycles: float
+    argument_cycles: float
+    """With cold code, the miss on the kernel's arguments."""
+    tiling_cycles: float
+    """The wait for tiling data that is copied through UB."""
+    tiling_line_cycles: float
+    """In addition, for each of its lines."""
+    cold_fetch_cycles: float
+    warm_fetch_cycles: float
+    """These two are for each instruction that a core runs for the first time."""
     first_launch_cycles: float
     """A first launch starts this much later."""
     cold_code_cycles: float
-    """In a first launch, the scalar unit's misses on code and arguments."""
+    """In a first launch, what the scalar unit's misses cost beyond those of cold code."""
     cold_load_cycles: float
     """In a first launch, the extra latency of each core's first load."""
     gap_cycles: float

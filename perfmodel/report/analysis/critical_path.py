@@ -38,13 +38,14 @@ class CriticalPath(NamedTuple):
     cycles: dict[str, Array]
     """For each cause but `launch`, the cycles of every step that are put down to it."""
     totals: dict[str, float]
-    """The task's cycles by cause."""
+    """The task's cycles by cause. Here the first step's start-up counts as `launch`."""
 
 
 def critical_path_of(timeline: Timeline) -> CriticalPath:
     steps = _steps(timeline)
     cycles = _split_by_cause(timeline, steps)
     totals = {cause: float(parts.sum()) for cause, parts in cycles.items()}
+    totals["scalar"] = max(totals["scalar"] - steps[0].group.schedule.start_up_cycles, 0.0)
     return CriticalPath(steps, cycles, totals | {"launch": timeline.cycles - sum(totals.values())})
 
 

@@ -19,7 +19,7 @@ class Usage(NamedTuple):
     hbm_bytes: float
     l2_bytes: float
     launch_cycles: float
-    """Before the slowest core starts, and after it ends."""
+    """Before the slowest core starts, while it fetches its arguments and first code, and after it ends."""
     floors: dict[str, float]
     """The cycles that `hbm`, `l2`, `copy`, `vector` and `scalar` would each need if they never had to wait."""
 
@@ -46,6 +46,7 @@ def usage_of(timeline: Timeline) -> Usage:
             for group, own in zip(groups, busy, strict=True)
             for pipe in pipes_doing(device.pipes, Work.VECTOR)
         ),
-        "scalar": float(busy[:, S].max()),
+        "scalar": float((busy[:, S] - [group.schedule.start_up_cycles for group in groups]).max()),
     }
-    return Usage(occupancy, loaded, stored, hbm, l2, timeline.cycles - (last.end - last.start), floors)
+    launch = timeline.cycles - (last.end - last.start) + last.schedule.start_up_cycles
+    return Usage(occupancy, loaded, stored, hbm, l2, launch, floors)

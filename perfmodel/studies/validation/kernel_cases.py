@@ -6,7 +6,7 @@ from typing import cast
 
 from perfmodel.engine.checks.order import order_of
 from perfmodel.engine.timing.l2 import L2_STARTS, L2Start
-from perfmodel.engine.timing.simulation import Conditions
+from perfmodel.engine.timing.simulation import CODE_STARTS, CodeStart, Conditions
 from perfmodel.model.device import Device
 from perfmodel.model.errors import InputError
 from perfmodel.model.gm_accesses import GmAccesses
@@ -27,7 +27,12 @@ class KernelCase:
         l2_start = choice(given(case, "l2_start", "streaming"), "l2_start", L2_STARTS)
         if not isinstance(first_launch := given(case, "first_launch", False), bool):
             raise InputError(f"first_launch must be true or false, not {first_launch!r:.60}")
-        conditions = Conditions(l2_start=cast(L2Start, l2_start), first_launch=first_launch)
+        # A method that launches the kernel again and again, or on inputs that it left in L2, leaves its code warm.
+        is_repeated = (self._span != "task" or l2_start == "inputs") and not first_launch
+        code_start = choice(given(case, "code_start", "warm" if is_repeated else "cold"), "code_start", CODE_STARTS)
+        conditions = Conditions(
+            l2_start=cast(L2Start, l2_start), code_start=cast(CodeStart, code_start), first_launch=first_launch
+        )
         programs, arrays = programs_of(case, device)
         orders = [order_of(program, auto_sync=False) for program in programs]
         self.launch = RecordedLaunch(programs, orders, GmAccesses.of(programs, arrays), conditions)

@@ -25,6 +25,7 @@ from perfmodel.model.program import (
     InitBuffer,
     Program,
     QueuePipes,
+    TakeSlot,
     operand_count,
 )
 from perfmodel.model.whole_numbers import whole_number
@@ -201,7 +202,13 @@ class _ProgramWriter:
         """One queue for all the inputs and one for all the outputs. A tile that stays in place has one for both."""
         routes = [(MTE2, MTE3)] if self._sync == "in_place" else [(MTE2, V), (V, MTE3)]
         buffers = [Buffer("tiles", "", 0, 0, self._slots, _SITE, QueuePipes(*route)) for route in routes]
-        sync = CoreSync.unlimited(self._device, commands.append)
+
+        # A description says when a slot is free, and not that a `TQue` keeps track of it, so these cost what flags do.
+        def issue(command: Any) -> None:
+            if type(command) is not TakeSlot:
+                commands.append(command._replace(slot=None, step=None))
+
+        sync = CoreSync.unlimited(self._device, issue)
         queues = [make_queue(sync, buffers, index) for index in range(len(buffers))]
         return queues[0], queues[-1]
 

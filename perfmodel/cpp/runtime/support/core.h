@@ -46,6 +46,21 @@ struct Scope {
     List<Scalar> scalars;
 };
 
+// One row of a table of scalar work.
+struct Work {
+    static constexpr Word COLUMNS = sizeof ROUGH_CYCLES / sizeof(Word);
+    Word counts[COLUMNS];
+
+    void add(const Work& other) {
+        for (Word i = 0; i < COLUMNS; i++) counts[i] += other.counts[i];
+    }
+    Word rough_cycles() const {
+        Word sum = 0;
+        for (Word i = 0; i < COLUMNS; i++) sum += counts[i] * ROUGH_CYCLES[i];
+        return sum;
+    }
+};
+
 struct Launch;
 struct Thread;
 
@@ -75,6 +90,11 @@ struct Core {
     Byte latest_accesses[64];
 
     Scope scope;
+
+    // `work` has a row for each entry of the log. Once a round is over, it may be that of a busier core with the same log.
+    List<Work> work;
+    Work unlogged_work;
+    Word *passes, rough_cycles, busiest_cycles;
 
     Word located(Word site) { return context + site; }
 };
@@ -115,10 +135,19 @@ inline void log_stored_bytes(Core* core, Accesses& span) {
     core->calls++;
 }
 
+inline void log_work(Core* core) {
+    core->work.add(core->unlogged_work);
+    core->rough_cycles += core->unlogged_work.rough_cycles();
+    core->unlogged_work = {};
+}
+
 __attribute__((noinline)) inline void log_accesses(Core* core) {
     for (Accesses& each : core->accesses) {
         Word entry[] = {each.site + Event::SCALARS, each.writes, each.count, each.end - each.start};
         core->log.add(entry, 4);
+        // The arithmetic around the accesses comes after the loads, which may have had to wait, and before the stores.
+        if (each.writes == 1) log_work(core);
+        else core->work.add(Work{});
         if (region_of(each.start) == PointerKind::GM) log_gm_pointer(core, each.start);
         else core->log.add(each.start);
         if (region_of(each.start) == PointerKind::GM && each.writes) log_stored_bytes(core, each);
@@ -133,6 +162,7 @@ __attribute__((noinline)) inline void log_accesses(Core* core) {
 inline void begin_entry(Core* core, Word first_word) {
     if (core->accesses.size) log_accesses(core);
     core->log.add(first_word);
+    log_work(core);
 }
 
 inline void end_entry(Core* core) {

@@ -60,6 +60,16 @@ EXPORT Word pm_answer(Core* core, Word site) {
     return core->words[CoreWord::ANSWER];
 }
 
+// What a vector scope computes is the vector unit's work.
+EXPORT void pm_count_work(Core* core, Word counter) {
+    if (core->scope.depth) return;
+    const Work* work = (Work*)core->launch->words[LaunchWord::WORK_TABLE] + 2 * counter;
+    core->unlogged_work.add(work[0]);
+    if (!core->passes[counter]++) core->unlogged_work.add(work[1]);
+}
+
+EXPORT void pm_copy_tiling(Core* core, Word bytes) { core->words[CoreWord::TILING_BYTES] += bytes; }
+
 EXPORT Word pm_block_index(Core* core) {
     core->scope.is_reusable = false;
     return core->index;
@@ -84,6 +94,7 @@ static Core* new_core(Launch* launch, Word index) {
     core->steps_left = STEPS_BETWEEN_PAUSES;
     core->tensors = words[LaunchWord::UB_VARIABLES];
     core->words = (Word*)words[LaunchWord::CORE_WORDS] + index * CoreWord::COUNT;
+    core->passes = (Word*)words[LaunchWord::PASSES] + index * words[LaunchWord::COUNTERS];
     // A function checks the stack only once it has its frame, so there is room for one more beyond the limit.
     Word frame = words[LaunchWord::LARGEST_FRAME], margin = frame + SUPPORT_STACK_BYTES;
     core->stack = (Byte*)malloc(margin + STACK_BYTES + 4 * frame);
@@ -124,28 +135,50 @@ static Core* first_with_same_log(Launch* launch, Word* indices, Word position) {
     return core;
 }
 
+static void point_to_work(Core* core, Core* holder) {
+    core->words[CoreWord::WORK] = (Word)holder->work.items;
+    core->words[CoreWord::WORK_LENGTH] = holder->work.size * Work::COLUMNS;
+}
+
+// The first of the cores with equal logs holds the work of the one that has done most.
+static void keep_busier_work(Core* first, Core* other) {
+    if (other->rough_cycles <= first->busiest_cycles) return;
+    first->busiest_cycles = other->rough_cycles;
+    first->work.size = 0;
+    first->work.add(other->work.items, other->work.size);
+}
+
 // Runs each of `count` cores, from position `first`, until it stops. Returns the position of one that is only busy, to
 // be given as `first` again. Otherwise returns `count` plus the number of different logs.
 EXPORT Word pm_run_round(Launch* launch, Word* indices, Word count, Word first) {
     for (Word position = first; position < count; position++) {
         Core* core = launch->cores[indices[position]];
-        if (!core->is_busy) core->log.size = core->varying.size = 0;
+        if (!core->is_busy) core->log.size = core->varying.size = core->work.size = 0;
         core->is_busy = false;
         switch_stack(&launch->resume_at, core->resume_at, core);
         core->words[CoreWord::LOG] = (Word)core->log.items;
         core->words[CoreWord::LOG_LENGTH] = core->log.size;
         core->words[CoreWord::VARYING] = (Word)core->varying.items;
         core->words[CoreWord::VARYING_LENGTH] = core->varying.size;
+        point_to_work(core, core);
+        core->busiest_cycles = core->rough_cycles;
         if (core->is_busy) return position;
         Core* like = first_with_same_log(launch, indices, position);
         core->words[CoreWord::LIKE] = like->index;
         core->words[CoreWord::LOG] = (Word)like->log.items;
         // A log that repeats another is not read. The next core writes over it, since fresh memory is slow.
-        if (like != core && position + 1 < count) core->log.swap(launch->cores[indices[position + 1]]->log);
+        if (like != core) keep_busier_work(like, core);
+        if (like != core && position + 1 < count) {
+            Core* next = launch->cores[indices[position + 1]];
+            core->log.swap(next->log), core->work.swap(next->work);
+        }
     }
     Word different = 0;
-    for (Word position = 0; position < count; position++)
-        different += launch->cores[indices[position]]->words[CoreWord::LIKE] == indices[position];
+    for (Word position = 0; position < count; position++) {
+        Core* core = launch->cores[indices[position]];
+        different += core->words[CoreWord::LIKE] == core->index;
+        point_to_work(core, launch->cores[core->words[CoreWord::LIKE]]);
+    }
     return count + different;
 }
 

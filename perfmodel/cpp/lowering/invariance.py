@@ -1,0 +1,118 @@
+"""How often each value of the scalar code changes, and so how often an optimising compiler would work it out.
+
+A value's **level** is `CONSTANT`, `ONCE` in a launch, `EACH_CALL` of its function, or `EACH_CALL` plus the depth of the
+innermost loop whose trips change it. The device's compiler inlines the whole kernel and keeps its members in registers,
+so a member counts as set once unless some loop stores to it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+
+from perfmodel.cpp.ir.control_flow import ControlFlow
+from perfmodel.cpp.ir.module import LlvmFunction, Module
+from perfmodel.cpp.ir.parser import LlvmInstruction, LlvmOperand
+from perfmodel.cpp.lowering.instruction_costs import moves_block
+from perfmodel.cpp.lowering.scope_regions import ScopeRegions
+
+CONSTANT, ONCE, EACH_CALL = range(3)
+
+
+class ScalarFunction:
+    """The part of a function that lies outside its vector scopes."""
+
+    def __init__(self, function: LlvmFunction) -> None:
+        self.parameters, self.flow = function.parameters, ControlFlow(function)
+        regions = ScopeRegions(function, self.flow).edges.values()
+        self.has_scopes = bool(regions)
+        hidden = {id(each) for region in regions for each in region.instructions[1:]}
+        self.blocks = {
+            label: [each for each in function.blocks[label] if id(each) not in hidden] for label in self.flow.order
+        }
+        self.defined = {each.result: each for block in self.blocks.values() for each in block if each.result}
+        self.loops_around: dict[str, list[str]] = {label: [] for label in self.blocks}
+        """For each block, the first blocks of its loops, from the outermost."""
+        for header in filter(self.flow.loops.__contains__, self.flow.order):
+            for label in self.flow.loops[header].blocks:
+                self.loops_around[label].append(header)
+
+    def instructions(self) -> Iterator[tuple[str, LlvmInstruction]]:
+        return ((label, each) for label, block in self.blocks.items() for each in block)
+
+    def definition(self, operand: LlvmOperand) -> LlvmInstruction | None:
+        value = operand.value
+        return self.defined.get(value) if type(value) is str else value if type(value) is LlvmInstruction else None
+
+    def steps_to(self, pointer: LlvmOperand) -> tuple[list[LlvmInstruction], object]:
+        """The steps that lead to a pointer, from the last, and the value that they start from."""
+        steps = []
+        while (step := self.definition(pointer)) and step.opcode == "getelementptr":
+            steps.append(step)
+            pointer = step.operands[0]
+        return steps, pointer.value
+
+    def member_at(self, pointer: LlvmOperand, accessed: LlvmOperand | LlvmInstruction) -> Hashable:
+        """What stands for a member in all objects of its class, or for a global. Other places go by their type."""
+        steps, start = self.steps_to(pointer)
+        for step in steps:
+            if step.detail.kind == "struct" and len(step.operands) > 2:
+                return step.detail, step.operands[2].value
+        return start if type(start) is str and start[0] == "@" else accessed.type
+
+
+class Levels:
+    """The levels of one function's values. Its instructions must be visited in the order of `ScalarFunction.blocks`."""
+
+    def __init__(
+        self, function: ScalarFunction, module: Module, changing: set[Hashable], arguments: Sequence[int], base: int
+    ) -> None:
+        """`changing` has the members that loops store to, and `base` is how often the function is called."""
+        self._function, self._module, self._changing, self._base = function, module, changing, base
+        self.known = {each.value: level for each, level in zip(function.parameters, arguments, strict=False)}
+        self._variables: dict[object, int] = {}
+        for label, each in function.instructions():
+            writes = each.opcode == "store" or each.opcode == "call" and moves_block(each)
+            if writes and type(start := function.steps_to(each.operands[1])[1]) is str:
+                self._variables[start] = max(self._variables.get(start, ONCE), self.of_block(label))
+
+    def of_block(self, label: str) -> int:
+        depth = len(self._function.loops_around[label])
+        return EACH_CALL + depth if depth else self._base
+
+    def of_operands(self, instruction: LlvmInstruction, label: str) -> list[int]:
+        """A value from a loop that has ended, or from a vector scope, is as new as the block that uses it."""
+        most, known = self.of_block(label), self.known
+        values = (operand.value for operand in instruction.operands)
+        return [min(known.get(v, most), most) if type(v) is str and v[0] == "%" else CONSTANT for v in values]
+
+    def of_result(self, instruction: LlvmInstruction, label: str, operands: list[int]) -> int:
+        """For anything but a call."""
+        opcode, most = instruction.opcode, self.of_block(label)
+        if opcode == "load":
+            return self._of_load(instruction, operands[0], most)
+        if opcode == "alloca":
+            return ONCE
+        if opcode == "phi":
+            return most if label in self._function.flow.loops else max(*operands, self._of_choice(label))
+        return max(operands, default=most) if instruction.result else most
+
+    def _of_load(self, load: LlvmInstruction, of_pointer: int, most: int) -> int:
+        pointer = load.operands[0]
+        if load.is_volatile or pointer.type.address_space:
+            return most
+        start = self._function.steps_to(pointer)[1]
+        if type(start) is str and start[0] == "@" and not self._module.is_writable(start):
+            return of_pointer
+        if self._function.member_at(pointer, load) in self._changing:
+            return most
+        return max(of_pointer, min(self._variables.get(start, ONCE) if type(start) is str else ONCE, most))
+
+    def _of_choice(self, label: str) -> int:
+        """The level of the nearest branches that decide from where a block is reached."""
+        function, level = self._function, CONSTANT
+        for origin in function.flow.predecessors[label]:
+            while len(function.flow.successors[origin]) == 1 and len(function.flow.predecessors[origin]) == 1:
+                origin = function.flow.predecessors[origin][0]
+            for branch in function.blocks[origin][-1:]:
+                level = max([level, *self.of_operands(branch, label)])
+        return level

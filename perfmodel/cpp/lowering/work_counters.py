@@ -1,0 +1,228 @@
+"""Places the counters of scalar work, and says what each stands for once an optimising compiler has had the code.
+
+Constant work is left out, work that a loop does not change is moved before that loop, and equal expressions are worked
+out once. Short functions that only compute are counted where they are called, so that their arguments' levels apply.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from perfmodel.cpp.ir.control_flow import callee_of
+from perfmodel.cpp.ir.debug_info import DebugInfo
+from perfmodel.cpp.ir.module import Module
+from perfmodel.cpp.ir.parser import LlvmInstruction
+from perfmodel.cpp.lowering import instruction_costs as costs
+from perfmodel.cpp.lowering.instruction_costs import FREE, INTEGER_DIVISIONS, ONE_INSTRUCTION, InstructionCost
+from perfmodel.cpp.lowering.invariance import CONSTANT, EACH_CALL, ONCE, Levels, ScalarFunction
+from perfmodel.cpp.lowering.reach import Reach, instructions_of
+from perfmodel.cpp.lowering.scope_regions import ENTERS
+from perfmodel.cpp.lowering.sites import WorkTable, is_users
+from perfmodel.model.scalar_work import ScalarCount
+
+_LONGEST_SHORT_FUNCTION = 150
+"""In instructions of the IR, with those of its callees."""
+_LONGEST_SELECTED_SIDE = 8
+_LOGGING = ("@__pm_call", "@__pm_call_for_tensor", *ENTERS)
+_LAUNCH_QUERIES = {"@__pm_block_index": ONCE, "@__pm_block_count": ONCE, "@__pm_tiling_key": CONSTANT}
+_OUR_INDEX_CHECK = "%handler.out_of_bounds"
+_EACH_RUN, _FIRST_RUN = range(2)
+
+
+class _Charge(NamedTuple):
+    level: int
+    cost: InstructionCost
+
+
+class WorkCounters:
+    def __init__(self, module: Module, info: DebugInfo, reach: Reach, names: Iterable[str], start: str) -> None:
+        self._module, self._info, self._reach = module, info, reach
+        self._functions = {name: ScalarFunction(reach.functions[name]) for name in {*names} - {*reach.initialisers}}
+        self.before: dict[int, int] = {}
+        """The number of the counter that goes before an instruction, by that instruction's `id`."""
+        self._counts: dict[tuple[int, str, int], list[int]] = defaultdict(lambda: [0] * len(ScalarCount))
+        """By counter, by line, and by whether the work is done on each run or only on the first."""
+        self._short_sizes: dict[str, int] = {}
+        self._short_calls: dict[Hashable, tuple[int, list[_Charge]]] = {}
+        order = [name for name in reach.callees_first if name in self._functions]
+        for name in order:
+            self._note_if_short(name)
+        self._arguments: dict[str, list[int]] = {start: [ONCE]}
+        self._repeated, self._changing = self._repeated_functions(order[::-1], start), set[Hashable]()
+        for name, function in self._functions.items():
+            for label, each in function.instructions():
+                if each.opcode == "store" and (name in self._repeated or function.loops_around[label]):
+                    self._changing.add(function.member_at(each.operands[1], each.operands[0]))
+        for name in reversed(order):
+            if name in self._arguments and name not in self._short_sizes:
+                self._count(name)
+
+    def table(self) -> WorkTable:
+        lines = {line: number for number, line in enumerate(dict.fromkeys(line for _, line, _ in self._counts))}
+        places = np.array([(counter, lines[line], run) for counter, line, run in self._counts], np.int64).reshape(-1, 3)
+        counts = np.array([*self._counts.values()], np.int64).reshape(-1, len(ScalarCount))
+        by_counter = np.zeros((len(self.before), 2, len(ScalarCount)), np.int64)
+        np.add.at(by_counter, (places[:, 0], places[:, 2]), counts)
+        return WorkTable(by_counter, list(lines), places, counts)
+
+    def _own_calls(self, name: str) -> Iterator[tuple[str, LlvmInstruction, str]]:
+        for label, each in self._functions[name].instructions():
+            if each.opcode == "call" and (callee := self._reach.callee(each)) in self._functions:
+                yield label, each, callee
+
+    def _note_if_short(self, name: str) -> None:
+        function = self._functions[name]
+        if not (function.flow.loops or function.has_scopes or name in self._reach.calling):
+            called = (self._short_sizes.get(callee, _LONGEST_SHORT_FUNCTION) for _, _, callee in self._own_calls(name))
+            size = sum(map(len, function.blocks.values())) + sum(called)
+            calls = [each for _, each in function.instructions() if each.opcode == "call"]
+            if size <= _LONGEST_SHORT_FUNCTION and all(callee_of(each) not in ("", *_LOGGING) for each in calls):
+                self._short_sizes[name] = size
+
+    def _repeated_functions(self, callers_first: list[str], start: str) -> set[str]:
+        """Those that a loop may call. Nothing is known of one that a pointer or its own callees lead to."""
+        instructions = (each for name in callers_first for each in instructions_of(self._reach.functions[name]))
+        unknown = set(callers_first) - {start, *map(self._reach.callee, instructions)}
+        calls = {name: list(self._own_calls(name)) for name in callers_first}
+        numbered = self._reach.first_context
+        unknown |= {callee for own in calls.values() for _, call, callee in own if id(call) not in numbered}
+        self._arguments |= {name: [EACH_CALL] * len(self._functions[name].parameters) for name in unknown}
+        repeated = unknown
+        for name, own in calls.items():
+            loops = self._functions[name].loops_around
+            repeated |= {callee for label, _, callee in own if name in repeated or loops[label]}
+        return repeated
+
+    def _count(self, name: str) -> None:
+        function, base = self._functions[name], EACH_CALL if name in self._repeated else ONCE
+        levels = Levels(function, self._module, self._changing, self._arguments[name], base)
+        charged = list(self._charges(function, levels))
+        end = charged[-1][1] if charged else None
+        for label, instruction, charges in reversed(charged):
+            # A block's work is counted in parts, each of which ends where the core may log something.
+            if instruction is function.blocks[label][-1] or instruction.opcode == "call" and self._may_log(instruction):
+                end = instruction
+            assert end is not None
+            for level, cost in charges:
+                line = self._line_of(instruction, name)
+                self._add(end, line, _FIRST_RUN, (*FREE, sum(cost)))
+                if level == ONCE:
+                    self._add(end, line, _FIRST_RUN, cost)
+                else:
+                    place = end if level == levels.of_block(label) else _before_loop(function, label, level) or end
+                    self._add(place, line, _EACH_RUN, cost)
+
+    def _may_log(self, call: LlvmInstruction) -> bool:
+        callee = self._reach.callee(call)
+        return not callee or callee in _LOGGING or callee in self._functions and callee not in self._short_sizes
+
+    def _add(self, place: LlvmInstruction, line: str, run: int, counts: Iterable[int]) -> None:
+        row = self._counts[self.before.setdefault(id(place), len(self.before)), line, run]
+        for column, count in enumerate(counts):
+            row[column] += count
+
+    def _line_of(self, instruction: LlvmInstruction, function: str) -> str:
+        """Empty for code that lies in a library and has not been inlined into the user's."""
+        debug = self._reach.functions[function].debug
+        frames = [*self._info.frames(instruction.location or debug), self._info.frame(debug)] if debug else []
+        return next((str(frame) for frame in frames if frame.line and is_users(frame)), "")
+
+    def _charges(
+        self, function: ScalarFunction, levels: Levels
+    ) -> Iterator[tuple[str, LlvmInstruction, list[_Charge]]]:
+        """Every instruction, with the work that is left of it."""
+        checks = [block[-1] for block in function.blocks.values() if block and _is_our_check(block[-1])]
+        left_out = {id(each) for check in checks for each in (check, function.definition(check.operands[0]))}
+        first_names: dict[Hashable, str] = {}
+        equal_to: dict[str, str] = {}
+        for label, each in function.instructions():
+            operands = levels.of_operands(each, label)
+            if each.opcode == "call":
+                level, charges = self._call(each, operands, levels.of_block(label))
+            else:
+                level = levels.of_result(each, label, operands)
+                charges = [_Charge(level, _cost_in(function, label, each, operands))]
+            levels.known[each.result] = level
+            is_fixed_load = each.opcode == "load" and level < levels.of_block(label)
+            if each.result and (is_fixed_load or each.opcode not in ("load", "call", "phi", "alloca")):
+                values = (equal_to.get(v, v) if type(v := o.value) is str else repr(v) for o in each.operands)
+                expression = (label, each.type, str(each.detail) if type(each.detail) is list else each.detail, *values)
+                if (first := first_names.setdefault((each.opcode, expression), each.result)) != each.result:
+                    equal_to[each.result], charges = first, []
+                elif division := charges[0].cost.divisions and INTEGER_DIVISIONS.get(each.opcode):
+                    is_known = first_names.setdefault((expression, division), first) != first
+                    charges = [_Charge(level, costs.REMAINDER_OF_KNOWN_QUOTIENT)] if is_known else charges
+            yield label, each, [c for c in charges if c.level and c.cost != FREE and id(each) not in left_out]
+
+    def _call(self, call: LlvmInstruction, operands: list[int], most: int) -> tuple[int, list[_Charge]]:
+        """The level of its result, and its work. That of a long function is counted in the function itself."""
+        callee, arguments = self._reach.callee(call), operands[1:]
+        if callee in self._short_sizes:
+            if (key := (callee, most, *arguments)) not in self._short_calls:
+                self._short_calls[key] = self._short_call(self._functions[callee], arguments, most)
+            return self._short_calls[key]
+        if callee in self._functions:
+            earlier = self._arguments.get(callee, [CONSTANT] * len(arguments))
+            self._arguments[callee] = [min(max(pair), EACH_CALL) for pair in zip(earlier, arguments, strict=False)]
+            return most, []
+        is_pure = callee and all(each.type.kind != "pointer" for each in call.operands[1:]) and "__pm_" not in callee
+        level = max(operands) if is_pure else _LAUNCH_QUERIES.get(callee, most)
+        return level, [_Charge(level, costs.cost_of(call, []))]
+
+    def _short_call(self, function: ScalarFunction, arguments: list[int], most: int) -> tuple[int, list[_Charge]]:
+        """Both sides of its branches are counted, as when a compiler turns them into selections."""
+        levels, result, found = Levels(function, self._module, self._changing, arguments, most), CONSTANT, []
+        for label, each, charges in self._charges(function, levels):
+            operands = levels.of_operands(each, label)
+            result = max([result, *operands]) if each.opcode == "ret" else result
+            found += [] if each.opcode in ("br", "switch") else charges
+        return result, found
+
+
+def _is_our_check(branch: LlvmInstruction) -> bool:
+    return bool(branch.operands) and any(label.startswith(_OUR_INDEX_CHECK) for label in branch.labels)
+
+
+def _cost_in(
+    function: ScalarFunction, label: str, instruction: LlvmInstruction, operands: list[int]
+) -> InstructionCost:
+    if instruction.opcode in ("br", "switch"):
+        if not (operands and operands[0]):
+            return FREE
+        return FREE if _only_selects(function, label) else costs.BRANCH
+    if instruction.opcode == "phi":
+        return FREE if label in function.flow.loops else ONE_INSTRUCTION
+    if instruction.opcode not in ("load", "store"):
+        return costs.cost_of(instruction, [level == CONSTANT for level in operands])
+    pointer = instruction.operands[-1]
+    if pointer.type.address_space:
+        return FREE  # An access to UB is a command, which has its own cost.
+    indices = (index.value for step in function.steps_to(pointer)[0] for index in step.operands[1:])
+    return costs.INDEXED_ACCESS if instruction.is_volatile or any(type(each) is str for each in indices) else FREE
+
+
+def _only_selects(function: ScalarFunction, label: str) -> bool:
+    """Whether a block's branch only chooses between values. The phi where its sides meet then stands for it."""
+    flow = function.flow
+    sides = flow.successors[label]
+    ends = {flow.successors[side][0] if _only_computes(function, side) else side for side in sides}
+    return len(ends) == 1 and not ends & flow.loops.keys()
+
+
+def _only_computes(function: ScalarFunction, label: str) -> bool:
+    flow, block = function.flow, function.blocks[label]
+    is_side = len(flow.predecessors[label]) == len(flow.successors[label]) == 1
+    return (
+        is_side and len(block) <= _LONGEST_SELECTED_SIDE and all(each.opcode not in ("store", "call") for each in block)
+    )
+
+
+def _before_loop(function: ScalarFunction, label: str, level: int) -> LlvmInstruction | None:
+    """The branch into the outermost loop around a block that does not change values of this level."""
+    header = function.loops_around[label][level - EACH_CALL]
+    outside = (each for each in function.flow.predecessors[header] if each not in function.flow.loops[header].blocks)
+    return next((function.blocks[each][-1] for each in outside if function.blocks[each]), None)

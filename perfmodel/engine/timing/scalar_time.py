@@ -1,0 +1,91 @@
+"""What the scalar unit spends on a program when it never has to wait: on its start, its code and each command."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable
+from itertools import count
+from operator import attrgetter
+
+import numpy as np
+
+from perfmodel.engine.timing.scalar_code import (
+    PIPE_INSTRUCTIONS,
+    library_code,
+    parameters_of,
+    written_around,
+    written_first,
+)
+from perfmodel.model.device import Device
+from perfmodel.model.device.system import Scalar
+from perfmodel.model.dtypes import Array
+from perfmodel.model.handovers import CoreSignal, CoreWait
+from perfmodel.model.program import Call, Command, Copy, InitBuffer, Program, ScalarAccess, queue_step
+from perfmodel.model.scalar_work import ScalarCount
+from perfmodel.model.thread_calls import ThreadCall
+from perfmodel.model.timeline import ScalarCycles
+
+
+def scalar_cycles(program: Program, device: Device, *, is_cold: bool, is_first_launch: bool) -> ScalarCycles:
+    scalar, commands, work = device.scalar, program.commands, program.scalar_work
+    numbers: dict[Command, int] = defaultdict(count().__next__)
+    kinds = np.fromiter(map(numbers.__getitem__, commands), np.intp, len(commands))
+    own = np.array([_own_cycles(command, scalar, is_compiled=work is not None) for command in numbers])[kinds]
+    new_code, arithmetic = np.zeros((2, len(commands) + 1))
+    firsts = np.maximum.accumulate(kinds).searchsorted(np.arange(len(numbers)))
+    new_code[firsts] = _new_library_code(list(numbers), is_compiled=work is not None)
+    if work:
+        counts = work.before(list(map(attrgetter("site"), commands)))
+        arithmetic = arithmetic_cycles(counts, scalar)
+        new_code += counts[:, ScalarCount.NEW_INSTRUCTIONS]
+    elif commands:
+        counts = written_first(program)
+        own[0] += arithmetic_cycles(counts, scalar)
+        new_code[0] += counts[ScalarCount.NEW_INSTRUCTIONS]
+    start_up = new_code * (device.launch.cold_fetch_cycles if is_cold else device.launch.warm_fetch_cycles)
+    if commands:
+        start_up[0] += _argument_cycles(program, device, is_cold) + device.launch.cold_code_cycles * is_first_launch
+    return ScalarCycles(start_up, arithmetic, own)
+
+
+def arithmetic_cycles(counts: Array, scalar: Scalar) -> Array:
+    """For rows of `ScalarCount`."""
+    integers = (scalar.instruction_cycles, scalar.branch_cycles, scalar.division_cycles)
+    cycles: Array = counts @ np.array([*integers, scalar.float_cycles, scalar.float_division_cycles, 0.0])
+    return cycles
+
+
+def _argument_cycles(program: Program, device: Device, is_cold: bool) -> float:
+    """The miss on the arguments, and the copy of the tiling data from UB to the stack."""
+    launch, lines = device.launch, -(-program.tiling_bytes // device.scalar.cache_line_bytes)
+    return launch.argument_cycles * is_cold + launch.tiling_line_cycles * lines
+
+
+def _own_cycles(command: Command, scalar: Scalar, *, is_compiled: bool) -> float:
+    """What it costs to issue a command or to carry it out, without waits and misses."""
+    around = 0.0 if is_compiled else scalar.instruction_cycles * written_around(command)
+    if type(command) is ScalarAccess:
+        return (scalar.access_cycles + around) * command.repeats
+    if type(command) is InitBuffer:
+        return scalar.buffer_cycles * command.slots + around
+    if type(command) is Call:
+        return scalar.operation_cycles + scalar.parameter_cycles * parameters_of(command) + around
+    if isinstance(command, Copy | ThreadCall):
+        return scalar.operation_cycles + around
+    if isinstance(command, CoreSignal | CoreWait) and not command.channel:
+        return 0.0  # It only marks the place of an access, which has its own cost.
+    return scalar.queue_cycles if queue_step(command) else scalar.flag_cycles
+
+
+def _new_library_code(commands: list[Command], *, is_compiled: bool) -> list[int]:
+    """For distinct commands in order of their first use: the instructions that no earlier one has run."""
+    seen: set[Hashable] = set()
+    sizes, has_pipe = [], False
+    for command in commands:
+        place, size = library_code(command)
+        size += 0 if is_compiled else written_around(command)
+        if type(command) is InitBuffer and not has_pipe:
+            size, has_pipe = size + PIPE_INSTRUCTIONS, True
+        sizes.append(0 if place in seen else size)
+        seen.add(place)
+    return sizes
