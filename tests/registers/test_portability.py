@@ -55,7 +55,8 @@ def test_older_x86_processors(cpu):
 
 
 SIGNATURES = {
-    "add sub mul max min div div_precise div_corrected abs_sub prelu and or xor shift_left shift_right": "v=vv",
+    "add sub mul max min abs_sub prelu and or xor shift_left shift_right": "v=vv",
+    "div div_precise div_corrected div_exact": "v=vv",
     "merge merge_lane select permute histograms exp_sub": "v=vv",
     "mul_add_dst mul_dst_add": "v=vvv",
     "axpy": "v=vv#",

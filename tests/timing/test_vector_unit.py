@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from perfmodel.engine.timing.vector_unit import ADDRESS_PERIOD, explain_function, time_function
+from perfmodel.engine.timing.vector_unit.unrolling import with_compiled_loops
 from perfmodel.model.device.loading import load_device
 from perfmodel.model.device.vector_unit import Accesses, Barriers, FrontEnd
 from perfmodel.model.errors import InputError
@@ -216,8 +217,8 @@ class TestAssumptions:
     def test_unpublished_timing_is_reported(self, node, assumed):
         assert time_function(*build_program([node]), UNIT).assumed == frozenset(assumed)
 
-    def test_a_wide_operation_is_a_chain_of_narrow_ones(self):
-        assert cycles(op("VADD", "y", "x", t="i64")) == UNIT.wide_steps * 3
+    def test_a_wide_operation_without_a_sequence_is_a_chain_of_narrow_ones(self):
+        assert cycles(op("VADD", "y", "x", t="i64"), unit=replace(UNIT, sequences={})) == UNIT.wide_steps * 3
 
     def test_an_opcode_needs_a_known_pipeline(self, tmp_path):
         file = tmp_path / "chip.toml"
@@ -302,7 +303,7 @@ class TestCaseBuilder:
         assert add.src[0] == move.dst[0] != add.dst[0]
 
     def test_unrolling_interleaves_trips_and_leaves_a_remainder(self):
-        (main, remainder), _ = build_program([loop(7, load("x"), store("x"), unroll=3)])
+        main, remainder = with_compiled_loops(build_program([loop(7, load("x"), store("x"), unroll=3)])[0], UNIT.window)
         trip = [step.instruction for step in main.trips[0]]
         assert (len(main.trips), len(remainder.trips)) == (2, 1)
         assert len({first.dst for first in trip[:3]}) == 3

@@ -44,15 +44,19 @@ def _quotient(do: _RealLanes, a: RegTensor, b: RegTensor, c: RegTensor, d: RegTe
     compare(c_is_larger, size_c, size_d, do.mask, CMPMODE.GE)
     compares(is_zero, size_c, 0, c_is_larger, CMPMODE.EQ)
     duplicate(one, 1)
-    larger, smaller = do.either(c_is_larger, c, d), do.either(c_is_larger, d, c)
-    ratio = do("div", smaller, larger)
-    scale = do("div", one, do("add", larger, do("mul", smaller, ratio)))
-    scaled_a, scaled_b = do("mul", a, ratio), do("mul", b, ratio)
-    real = do.either(c_is_larger, do("add", a, scaled_b), do("add", scaled_a, b))
-    imaginary = do.either(c_is_larger, do("sub", b, scaled_a), do("sub", scaled_b, a))
+    # Like the vendor's library, it works out both cases for every lane, so that it takes as long.
+    by_d, by_c = do("div", c, d), do("div", d, c)
+    scale_d = do("div", one, do("add", d, do("mul", c, by_d)))
+    scale_c = do("div", one, do("add", c, do("mul", d, by_c)))
+    reals = do("add", a, do("mul", b, by_c)), do("add", do("mul", a, by_d), b)
+    imaginaries = do("sub", b, do("mul", a, by_c)), do("sub", do("mul", b, by_d), a)
+    real, imaginary = (
+        do.either(c_is_larger, do("mul", if_c, scale_c), do("mul", if_d, scale_d))
+        for if_c, if_d in (reals, imaginaries)
+    )
     return (
-        do.either(is_zero, do("div", a, size_c), do("mul", real, scale)),
-        do.either(is_zero, do("div", b, size_d), do("mul", imaginary, scale)),
+        do.either(is_zero, do("div", a, size_c), real),
+        do.either(is_zero, do("div", b, size_d), imaginary),
     )
 
 

@@ -67,4 +67,6 @@ def instruction_for(call: str, dtype: DType, algo: Algorithm | None, precision_m
         raise unsupported(f"{call} with {'precision_mode' if precision_mode else name} takes f32, not {dtype}")
     if call == "div" and is_exact and name != "PRECISION_0ULP_FTZ_FALSE":
         return "div_corrected"
-    return f"{call}_precise" if is_exact or name.endswith("FTZ_FALSE") else call
+    if is_exact:
+        return f"{call}_exact"
+    return f"{call}_precise" if name.endswith("FTZ_FALSE") else call

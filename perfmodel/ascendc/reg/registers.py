@@ -14,6 +14,8 @@ from perfmodel.ascendc.tracing import tracing
 from perfmodel.engine.record.vector_recorder import Cell
 from perfmodel.engine.vector.table.row import InstructionSettings
 from perfmodel.model.dtypes import UNSIGNED, DType, as_dtype, complex32, uint8
+from perfmodel.model.vector.ir import UNROLL_ANY, LoopForm
+from perfmodel.model.whole_numbers import whole_number
 
 DEEPEST_LOOPS = 4
 _RENAME = ("rename", "u8", None, "", None, False, InstructionSettings())
@@ -159,14 +161,19 @@ class Cursor:
         return (self.value,), True
 
 
-def loop(trips: int) -> Iterator[int]:
-    """A hardware loop, like `range(trips)`. A plain Python loop is timed as if it were written out."""
+def loop(trips: int, *, unroll: int | bool = False, constant: bool = False) -> Iterator[int]:
+    """A hardware loop, like `range(trips)`. A plain Python loop is timed as if it were written out.
+
+    `unroll` is the count of `#pragma unroll`, or True for the pragma without one. `constant` says that C++ would know
+    `trips` at compile time.
+    """
     recorder, count = tracing(), field_value("a loop's trip count", trips, 16)
+    factor = UNROLL_ANY if unroll is True else 1 if unroll is False else whole_number("unroll", unroll)
     if recorder.depth >= DEEPEST_LOOPS:
         raise unsupported(f"hardware loops nest at most {DEEPEST_LOOPS} deep")
     site = recorder.site()
     recorder.depth += 1
-    recorder.enter_loop()
+    recorder.enter_loop(LoopForm(factor, bool(constant)))
     try:
         for trip in range(count):
             recorder.next_trip(site)

@@ -8,6 +8,13 @@ from perfmodel.cpp.lowering.loop_rules import broken_rules
 from perfmodel.cpp.lowering.scope_regions import ScopeRegions
 from perfmodel.cpp.lowering.sites import is_own
 from perfmodel.cpp.lowering.writer import FunctionWriter
+from perfmodel.cpp.protocol import EVENT_BITS
+from perfmodel.model.vector.ir import UNROLL_ANY, LoopForm
+
+
+def _hint(items: list[str]) -> tuple[str, str]:
+    """The name and the value in a node such as `!{!"llvm.loop.unroll.count", i32 4}`."""
+    return items[0].strip('!"'), items[-1].rpartition(" ")[2]
 
 
 class HardwareLoops:
@@ -27,11 +34,24 @@ class HardwareLoops:
                 self._ended_at.setdefault(target, {})[site] = None
             if counter := counter_of(code.function, header, loop):
                 self._counters[counter.following] = counter
+            if is_marked:
+                code.unit.source.loop_forms[site >> EVENT_BITS] = self._form(loop, counter)
             if is_marked and starts and not is_own(info.frames(starts[0])[0]):
                 for location, finding in broken_rules(code.function, flow, header, info):
                     code.location = location or starts[0]
                     code.unit.loop_findings.append((code.site(), finding, regions.at_start[header] is not None))
         code.location = ""
+
+    def _form(self, loop: NaturalLoop, counter: LoopCounter | None) -> LoopForm:
+        """Clang turns every spelling of the pragma into the same few hints in the loop's metadata."""
+        unit, function = self._code.unit, self._code.function
+        limits = (counter.start, counter.step, counter.bound) if counter else ()
+        is_constant = bool(limits) and unit.reach.constant_values.is_constant(function, *limits)
+        hints = dict(map(_hint, map(unit.info.items, unit.info.items(loop.closing.loop))))
+        if count := hints.get("llvm.loop.unroll.count"):
+            return LoopForm(int(count), is_constant)
+        unrolls = "llvm.loop.unroll.enable" in hints or (is_constant and "llvm.loop.unroll.full" in hints)
+        return LoopForm(UNROLL_ANY if unrolls else 1, is_constant)
 
     def _has_calls(self, loop: NaturalLoop) -> bool:
         reach, blocks = self._code.unit.reach, self._code.function.blocks

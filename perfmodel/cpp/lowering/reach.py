@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from perfmodel.cpp.ir.constant_values import ConstantValues
 from perfmodel.cpp.ir.control_flow import callee_of, names_in
 from perfmodel.cpp.ir.module import LlvmFunction, Module
 from perfmodel.cpp.ir.parser import LlvmInstruction
@@ -35,6 +36,7 @@ class Reach:
         """The functions that lead to a call of the kernel language."""
         self.callees_first: list[str] = []
         self._number_contexts()
+        self.constant_values = ConstantValues(self.functions, self.callee)
 
     @property
     def names(self) -> set[str]:

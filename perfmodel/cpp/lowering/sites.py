@@ -16,6 +16,7 @@ from perfmodel.cpp.toolchain import zig_folder
 from perfmodel.engine.record.waiting_loops import WaitingLoop
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import Finding
+from perfmodel.model.vector.ir import LoopForm
 
 ENTRY = "pm_kernel"
 ARGUMENT_BYTES = 16
@@ -43,6 +44,10 @@ def is_users(frame: Frame) -> bool:
 @cache
 def _standard_headers() -> str:
     return str(zig_folder())
+
+
+def _site_number(word: int) -> int:
+    return word >> EVENT_BITS & (1 << SITE_BITS) - 1
 
 
 class ArgumentKind(StrEnum):
@@ -103,6 +108,8 @@ class SourceMap:
     enums: list[SourceEnum] = field(default_factory=list)
     waiting_loops: dict[str, WaitingLoop] = field(default_factory=dict)
     """By the lines that decide when they end."""
+    loop_forms: dict[int, LoopForm] = field(default_factory=dict)
+    """By the number of a loop's site, for the loops that hold calls."""
 
     def waiting_loop_at(self, site: str) -> WaitingLoop | None:
         """The loop whose end a read decides, by the read's own line or by one that called its function."""
@@ -110,7 +117,10 @@ class SourceMap:
         return next(filter(None, map(self.waiting_loops.get, lines)), None)
 
     def site(self, word: int) -> Site:
-        return self.sites[word >> EVENT_BITS & (1 << SITE_BITS) - 1]
+        return self.sites[_site_number(word)]
+
+    def loop_form(self, word: int) -> LoopForm:
+        return self.loop_forms[_site_number(word)]
 
     def calls(self) -> list[int]:
         """The word of each call of the kernel language, without a context."""

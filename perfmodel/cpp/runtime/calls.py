@@ -19,6 +19,7 @@ from perfmodel.cpp.lowering.sites import ArgumentKind, Site, SourceEnum, SourceM
 from perfmodel.cpp.runtime import call_arguments
 from perfmodel.cpp.runtime.wording import CppSite
 from perfmodel.engine.source import LINE_MAP
+from perfmodel.model.vector.ir import LoopForm
 
 _ADAPTERS = "perfmodel.cpp.adapters"
 _HELPERS = (
@@ -120,6 +121,9 @@ class Calls:
         """The user's function that holds a scope, or the call of the library that does."""
         frames = [frame for frame in self._source.frames(word) if frame.function != "VectorScope"]
         return self.site(word).call if is_own(frames[0]) else frames[0].function
+
+    def loop_form(self, word: int) -> LoopForm:
+        return self._source.loop_form(word)
 
     def in_library(self, word: int) -> bool:
         """Whether a scope is part of the vendor's high-level library."""

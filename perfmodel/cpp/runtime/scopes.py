@@ -10,6 +10,7 @@ from perfmodel.ascendc.reg.registers import DEEPEST_LOOPS
 from perfmodel.cpp.protocol import EVENT_BITS, Event, split_pointer
 from perfmodel.cpp.runtime.calls import Calls
 from perfmodel.cpp.runtime.played_core import played_core
+from perfmodel.model.vector.ir import UNROLL_ANY
 
 _EVENT_MASK = (1 << EVENT_BITS) - 1
 _numbers = itertools.count()
@@ -81,7 +82,8 @@ class ScopeBody:
             if _depth([step]) > DEEPEST_LOOPS:
                 self._play([inner for trip in trips for inner in trip])
                 continue
-            counter, from_line = reg.loop(len(trips)), self._calls.caller(step.word)
+            (factor, is_constant), from_line = self._calls.loop_form(step.word), self._calls.caller(step.word)
+            counter = reg.loop(len(trips), unroll=True if factor == UNROLL_ANY else factor, constant=is_constant)
             for trip in trips:
                 from_line(next, counter)
                 self._play(trip)

@@ -9,13 +9,13 @@ from perfmodel.engine.vector.table import TABLE
 from perfmodel.engine.vector.table.row import InstructionSettings
 from perfmodel.model.errors import fault
 from perfmodel.model.symbolic import Symbolic, apply
-from perfmodel.model.vector.ir import Body, Instruction, Loop, Step
+from perfmodel.model.vector.ir import Body, Instruction, Loop, LoopForm, Step
 from perfmodel.model.vector.trace import Evaluator
 
 MOST_STEPS = 1_000_000
 """Executed instructions in one call of one vector function."""
 
-_ENTER, _NEXT, _LEAVE = "enter", "next", "leave"
+_NEXT, _LEAVE = "next", "leave"
 _UNWRITTEN = ("unwritten", "u8", None, "", None, False, InstructionSettings())
 
 
@@ -91,8 +91,8 @@ class Recorder:
         if position > MOST_STEPS:
             raise _runaway(site)
 
-    def enter_loop(self) -> None:
-        self._events.append(_ENTER)
+    def enter_loop(self, form: LoopForm) -> None:
+        self._events.append(form)
 
     def next_trip(self, site: str) -> None:
         self._events.append(_NEXT)
@@ -109,9 +109,9 @@ class Recorder:
         nodes = top
         open_loops: list[tuple[list[Step | Loop], list[list[Step | Loop]]]] = []
         for position, event in enumerate(self._events):
-            if event is _ENTER:
+            if type(event) is LoopForm:
                 open_loops.append((nodes, []))
-                nodes.append(Loop(open_loops[-1][1]))
+                nodes.append(Loop(open_loops[-1][1], event))
             elif event is _NEXT:
                 nodes = []
                 open_loops[-1][1].append(nodes)

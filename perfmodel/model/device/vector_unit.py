@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from perfmodel.model.device.figures import positive
+from perfmodel.model.device.sequences import Stages, parse_sequences
 from perfmodel.model.errors import InputError, unknown_name
 
 
@@ -107,9 +109,9 @@ class VectorUnit:
     opcodes: Mapping[str, OpcodeGroup]
     """The group `default` times every opcode that no group names."""
     sequences: Mapping[str, list[str]]
-    """Operations done in software, as chains of dependent opcodes."""
+    """Operations done in software, each as a list of stages."""
     wide_steps: int = positive()
-    """Dependent 32-bit operations for one 64-bit operation."""
+    """Dependent 32-bit operations for a 64-bit operation that has no sequence."""
 
     def __post_init__(self) -> None:
         if "default" not in self.opcodes:
@@ -117,6 +119,8 @@ class VectorUnit:
         for name, group in self.opcodes.items():
             if group.pipeline not in self.pipelines:
                 raise unknown_name(f"pipeline of vector.opcodes.{name}", group.pipeline, self.pipelines)
-        for name, chain in self.sequences.items():
-            if not chain or not all(isinstance(opcode, str) for opcode in chain):
-                raise InputError(f"vector.sequences.{name} must list at least one opcode")
+        parse_sequences(self.sequences)
+
+    @cached_property
+    def stages(self) -> Mapping[str, Stages]:
+        return parse_sequences(self.sequences)

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 REGISTER_BYTES = 256
 BLOCK_BYTES = 32
+UNROLL_ANY = 0
+"""Leaves the factor of unrolling to the compiler, as `#pragma unroll` without a count does."""
 
 
 class Instruction(NamedTuple):
@@ -47,14 +49,24 @@ class Step(NamedTuple):
 
     instruction: Instruction
     values: tuple[int, ...] = ()
-    """Scalar operands. An access has its byte offset first; a `strided` one then has its stride in blocks."""
+    """Scalar operands. An access has its byte offset first; a `strided` one then has its stride in blocks.
+    For timing, an `indexed` one may be given its passes over the banks there."""
     site: str = ""
+
+
+class LoopForm(NamedTuple):
+    """What the source tells the compiler about a loop. It changes the time, and never the values."""
+
+    unroll: int = 1
+    is_constant: bool = False
+    """The trip count is known at compile time."""
 
 
 class Loop(NamedTuple):
     """A hardware loop: what each trip executed. It may have no trips."""
 
     trips: Sequence[Sequence[Step | Loop]]
+    form: LoopForm = LoopForm()
 
 
 Body = Sequence[Step | Loop]

@@ -8,12 +8,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from perfmodel.engine.timing.vector_unit import Explanation, explain_function, time_function
-from perfmodel.engine.timing.vector_unit.banks import ACCESS_BYTES
+from perfmodel.engine.timing.vector_unit.banks import ACCESS_BYTES, indexed_passes
 from perfmodel.model.device.chip import Device
 from perfmodel.model.device.loading import DEFAULT_DEVICE, load_device
 from perfmodel.model.errors import InputError, unknown_name
-from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES, Body, Instruction, Loop, Step
+from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES, Body, Instruction, Loop, LoopForm, Step
 from perfmodel.model.whole_numbers import whole_number
 from perfmodel.studies.validation.fields import text
 
@@ -75,7 +77,7 @@ class _ParsedStep(NamedTuple):
 
 class _ParsedLoop(NamedTuple):
     times: int
-    unroll: int | None
+    form: LoopForm | None
     """None if the body is written out, with no loop."""
     body: list[_ParsedStep | _ParsedLoop]
 
@@ -119,10 +121,9 @@ class _TraceBuilder:
             else:
                 key = "loop" if "loop" in node else "repeat"
                 count = whole_number(f"{site}.{key}", node[key], least=0)
-                unroll = whole_number(f"{site}.unroll", node.get("unroll", 1))
-                is_loop = key == "loop" and not (self._constant_trips and count == 1)
+                form = LoopForm(whole_number(f"{site}.unroll", node.get("unroll", 1)), self._constant_trips)
                 body = self._parse(node.get("body"), f"{site}.body", depth + 1)
-                parsed.append(_ParsedLoop(count, unroll if is_loop else None, body))
+                parsed.append(_ParsedLoop(count, form if key == "loop" else None, body))
         return parsed
 
     def _instruction(self, node: Mapping[str, Any], site: str) -> list[_ParsedStep]:
@@ -160,7 +161,8 @@ class _TraceBuilder:
             advance = BLOCK_BYTES if details[0] > 1 else advance  # The next access fills the gaps.
         elif mode == "indexed":
             elements = _index_pattern(node.get("index"), _lanes(instruction.dtype), site)
-            details, advance = tuple(index * element for index in elements), 0
+            details = tuple(indexed_passes(np.array([elements]) * element).tolist()) if elements else ()
+            advance = 0
         address = None
         if "addr" in node:
             if not isinstance(node["addr"], list | tuple) or len(node["addr"]) not in (1, 2):
@@ -184,12 +186,11 @@ class _TraceBuilder:
         for node in nodes:
             if isinstance(node, _ParsedStep):
                 executed.append(self._step(node, trip))
-            elif node.unroll is None:
+            elif node.form is None:
                 for _ in range(node.times):
                     executed += self._execute(node.body, trip)
             else:
-                trips = [self._execute(node.body, index) for index in range(node.times)]
-                executed += [Loop(trips)] if node.unroll == 1 else _unrolled(trips, node.unroll)
+                executed.append(Loop([self._execute(node.body, index) for index in range(node.times)], node.form))
         return executed
 
     def _step(self, statement: _ParsedStep, trip: int) -> Step:
@@ -205,46 +206,10 @@ class _TraceBuilder:
         return Step(instruction, (offset, *details), site)
 
 
-def _unrolled(trips: list[list[Step | Loop]], factor: int) -> Sequence[Step | Loop]:
-    """A loop over groups of `factor` trips, then a loop over the trips left. A single group needs no loop."""
-    if len(trips) == factor:
-        return _merged(trips)
-    grouped = len(trips) - len(trips) % factor
-    groups = [_merged(trips[first : first + factor]) for first in range(0, grouped, factor)]
-    return [Loop(part) for part in (groups, trips[grouped:]) if part]
-
-
-def _merged(trips: list[list[Step | Loop]]) -> list[Step | Loop]:
-    """The compiler interleaves unrolled trips, each in its own registers, where dependences allow that."""
-    copies = [[node for node in trip if isinstance(node, Step)] for trip in trips]
-    written: set[str] = set()
-    inputs: set[str | None] = set()
-    users: Counter[str | None] = Counter()
-    for instruction, _, _ in copies[0]:
-        inputs |= {*instruction.src, instruction.mask} - written
-        written.update(instruction.dst)
-        users.update({*instruction.src, instruction.mask, *instruction.dst})
-    has_barrier = any(step.instruction.opcode == "MEMBAR" for step in copies[0])
-    if has_barrier or len(copies[0]) < len(trips[0]) or any(users[name] > 1 for name in written & inputs):
-        return [node for trip in trips for node in trip]
-    for index, copy in enumerate(copies[:-1]):  # The last copy keeps the names that later code reads.
-        names = {name: f"{name}.{index}" for name in written - inputs}
-        copy[:] = [step._replace(instruction=_renamed(step.instruction, names)) for step in copy]
-    return [step for same_steps in zip(*copies, strict=True) for step in same_steps]
-
-
-def _renamed(instruction: Instruction, names: Mapping[str, str]) -> Instruction:
-    return instruction._replace(
-        dst=tuple(names.get(name, name) for name in instruction.dst),
-        src=tuple(names.get(name, name) for name in instruction.src),
-        mask=instruction.mask and names.get(instruction.mask, instruction.mask),
-    )
-
-
 def _index_pattern(pattern: Any, lanes: int, site: str) -> Sequence[int]:
     """The elements that a gather or scatter touches, from a list or a description. It is empty if they are unknown."""
     if isinstance(pattern, list | tuple):
-        return [whole_number(f"{site}.index", index, least=0) for index in pattern[:lanes]]
+        return [whole_number(f"{site}.index", index, 0, 1 << 32) for index in pattern[:lanes]]
     words = "" if pattern is None else text(pattern, f"{site}.index").lower()
     numbers = [int(number) for number in re.findall(r"\d{1,9}", words)]
     if numbers and re.search(r"stride|every|step|apart", words):

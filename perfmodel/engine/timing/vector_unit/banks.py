@@ -12,7 +12,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from perfmodel.model.device.vector_unit import Accesses
+from perfmodel.model.dtypes import Array
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
 GROUPS = 8
@@ -67,17 +70,15 @@ PLAIN_LOAD = Reservation(_READ_PORT, _SHARED_PORT, 0, 0)
 
 @lru_cache(maxsize=4096)
 def reservation_of(is_store: bool, mode: str, address: int, details: tuple[int, ...], rules: Accesses) -> Reservation:
-    """`details` is the stride in blocks of a `strided` access, or the lane offsets of an `indexed` one."""
+    """`details` is the stride in blocks of a `strided` access, or the passes of an `indexed` one if known."""
     first_block = address // BLOCK_BYTES
     if mode == "strided":
         blocks = {first_block + index * (details[0] if details else 1) for index in range(GROUPS)}
         passes = _most_common(block % GROUPS for block in blocks)
         return _scattered(is_store, _banks(blocks), passes, max(passes, rules.strided_interval))
     if mode == "indexed":
-        words = {(address + offset) // SUB_BANK_BYTES for offset in details}
-        per_row = REGISTER_BYTES // SUB_BANK_BYTES
-        passes = _most_common(word % per_row for word in words) or rules.unknown_index_passes
-        banks = _banks(word * SUB_BANK_BYTES // BLOCK_BYTES for word in words)
+        passes = details[0] if details else rules.unknown_index_passes
+        banks = _banks(range(first_block, first_block + GROUPS))
         return _scattered(is_store, banks, passes, passes * rules.strided_interval)
     size = ACCESS_BYTES.get(mode, REGISTER_BYTES)
     if is_store:
@@ -90,6 +91,15 @@ def reservation_of(is_store: bool, mode: str, address: int, details: tuple[int, 
         return Reservation(banks | _READ_PORT, banks | _SHARED_PORT, 0, 0)
     both_ports = banks | _READ_PORT | _SHARED_PORT
     return Reservation(both_ports, both_ports, 0, 0)
+
+
+def indexed_passes(addresses: Array) -> Array:
+    """For each row of lane addresses, the most words in one sub-bank. Lanes that access nothing are negative."""
+    words, sub_banks = np.sort(addresses // SUB_BANK_BYTES, axis=1), REGISTER_BYTES // SUB_BANK_BYTES
+    rows, lanes = np.nonzero((np.diff(words, axis=1, prepend=-1) != 0) & (words >= 0))
+    counts = np.bincount(rows * sub_banks + words[rows, lanes] % sub_banks, minlength=len(words) * sub_banks)
+    passes: Array = counts.reshape(-1, sub_banks).max(axis=1, initial=1)
+    return passes
 
 
 def _scattered(is_store: bool, banks: int, passes: int, cycles: int) -> Reservation:

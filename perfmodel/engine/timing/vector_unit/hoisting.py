@@ -6,31 +6,35 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
-from perfmodel.model.vector.ir import Instruction, Loop, Step
+from perfmodel.model.vector.ir import Body, Instruction, Step
 
 
-def hoist_invariants(loop: Loop) -> tuple[list[Step], Loop]:
-    """The steps to run once before an innermost loop, and the loop without them."""
-    first = _steps(loop.trips[0]) if len(loop.trips) > 1 else []
-    instructions = _instructions(first)
+def hoist_invariants(trips: Sequence[Body]) -> tuple[list[Step], Sequence[Body]]:
+    """The steps to run once before an innermost loop, and its trips without them."""
+    first = _steps(trips[0]) if len(trips) > 1 else []
+    # Only the first trip has the steps that stand for reading a register that was never written.
+    if declared := [step for step in first if step.instruction.name == "unwritten"]:
+        first = [step for step in first if step.instruction.name != "unwritten"]
+        trips = [first, *trips[1:]]
+    instructions = instructions_of(first)
     if not _invariant_positions(instructions, frozenset()):
-        return [], loop
-    trips = list(map(_steps, loop.trips))
-    if any(_instructions(trip) != instructions for trip in trips):
-        return [], loop
-    varying = {at for at, step in enumerate(first) if any(trip[at].values != step.values for trip in trips)}
+        return declared, trips
+    steps = list(map(_steps, trips))
+    if any(instructions_of(trip) != instructions for trip in steps):
+        return declared, trips
+    varying = {at for at, step in enumerate(first) if any(trip[at].values != step.values for trip in steps)}
     hoisted = _invariant_positions(instructions, frozenset(varying))
-    remaining = [[step for at, step in enumerate(trip) if at not in hoisted] for trip in trips]
-    return [first[at] for at in hoisted], Loop(remaining)
+    remaining = [[step for at, step in enumerate(trip) if at not in hoisted] for trip in steps]
+    return [*declared, *(first[at] for at in hoisted)], remaining
 
 
-def _steps(trip: Sequence[Step | Loop]) -> list[Step]:
+def _steps(trip: Body) -> list[Step]:
     """A trip's steps, or none if it holds a loop."""
     steps = [node for node in trip if isinstance(node, Step)]
     return steps if len(steps) == len(trip) else []
 
 
-def _instructions(trip: Sequence[Step]) -> tuple[Instruction, ...]:
+def instructions_of(trip: Sequence[Step]) -> tuple[Instruction, ...]:
     return tuple([step.instruction for step in trip])
 
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from perfmodel.engine.timing.vector_unit.banks import ADDRESS_PERIOD, Reservation, reservation_of
 from perfmodel.engine.timing.vector_unit.blocks import BasicBlock, HardwareLoop, MicroOp, PlacedBlock
-from perfmodel.engine.timing.vector_unit.hoisting import hoist_invariants
-from perfmodel.engine.timing.vector_unit.opcodes import LOAD, STORE, decode
+from perfmodel.engine.timing.vector_unit.opcodes import LOAD, PREDICATE, STORE, OpTiming, decode
 from perfmodel.engine.timing.vector_unit.registers import RegisterPressure, allocate_registers
+from perfmodel.engine.timing.vector_unit.unrolling import with_compiled_loops
 from perfmodel.model.device.vector_unit import VectorUnit
 from perfmodel.model.vector.ir import Body, Instruction, Loop, Step
 
@@ -27,7 +27,7 @@ class LoweredFunction(NamedTuple):
 
 def lower(body: Body, addresses: Sequence[int], unit: VectorUnit) -> LoweredFunction:
     lowering = _Lowering(addresses, unit)
-    nodes = lowering.sequence(body)
+    nodes = lowering.sequence(with_compiled_loops(body, unit.window))
     vectors, masks = (
         frozenset(number for name, number in lowering.registers.items() if name.startswith(prefix)) for prefix in "vp"
     )
@@ -77,9 +77,8 @@ class _Lowering:
             if isinstance(node, Step):
                 steps.append(node)
                 continue
-            hoisted, loop = hoist_invariants(node)
-            nodes += self._straight(steps + hoisted)
-            trips = tuple(map(self.sequence, loop.trips))
+            nodes += self._straight(steps)
+            trips = tuple(map(self.sequence, node.trips))
             nodes.append(self._loops.setdefault(trips, HardwareLoop(trips)))
             steps = []
         return *nodes, *self._straight(steps)
@@ -109,26 +108,40 @@ class _Lowering:
         template = self._templates[instructions, sites] = _BlockTemplate((instructions, sites))
         for position, (instruction, site) in enumerate(zip(instructions, sites, strict=True)):
             mode = instruction.mode
-            for fields in self._chain(instruction):
-                operation = MicroOp._make((*fields, len(template.accesses), mode, instruction.opcode, site, 0, 0))
-                template.block.operations.append(operation)
-            if instruction.pointer is not None and operation.kind in (LOAD, STORE):
+            operations = [
+                MicroOp._make((*fields, len(template.accesses), mode, instruction.opcode, site, 0, 0))
+                for fields in self._operations(instruction)
+            ]
+            template.block.operations += operations
+            if instruction.pointer is not None and (kinds := {each.kind for each in operations} & {LOAD, STORE}):
                 base = self._addresses[instruction.pointer]
-                template.accesses.append(_TemplateAccess(position, base, operation.kind == STORE, mode))
-                if operation.kind == LOAD or mode in _PATTERNED_MODES:
+                template.accesses.append(_TemplateAccess(position, base, STORE in kinds, mode))
+                if LOAD in kinds or mode in _PATTERNED_MODES:
                     template.by_offset.append(position)
                 if mode in _PATTERNED_MODES:
                     template.by_pattern.append(position)
         return template
 
-    def _chain(self, instruction: Instruction) -> list[tuple[Any, ...]]:
-        """The timing and registers of each of the instruction's micro-operations. Each depends on the one before."""
-        (first, *rest), assumed = decode(instruction, self._unit)
+    def _operations(self, instruction: Instruction) -> list[tuple[Any, ...]]:
+        """The timing, the sources and the results of each of the instruction's micro-operations."""
+        stages, assumed = decode(instruction, self._unit)
         if assumed:
             self.assumed.add(assumed)
-        reads = self._numbers(instruction.src + ((instruction.mask,) if instruction.mask else ()))
-        writes = self._numbers(instruction.dst)
-        return [(*first, reads, writes), *((*timing, writes, writes) for timing in rest)]
+        sources = self._numbers(instruction.src + ((instruction.mask,) if instruction.mask else ()))
+        results = self._numbers(instruction.dst)
+        if len(stages) == 1 == len(stages[0]):
+            return [(*stages[0][0], sources, results)]
+        operations, reads = [], sources
+        for number, (*beside, last) in enumerate(stages, 1):
+            writes = results if number == len(stages) else self._temporary(last, "path")
+            operations += [(*timing, reads, self._temporary(timing, "beside")) for timing in beside]
+            operations.append((*last, reads, writes))
+            reads = writes
+        return operations
+
+    def _temporary(self, timing: OpTiming, role: str) -> tuple[int, ...]:
+        """The register that holds a result inside a sequence."""
+        return () if timing.kind == STORE else self._numbers((f"{'p' if timing.kind == PREDICATE else 'v'}.{role}",))
 
     def _numbers(self, names: tuple[str, ...]) -> tuple[int, ...]:
         """Numbers the registers. Those that link unaligned accesses are left out, since they never delay one."""

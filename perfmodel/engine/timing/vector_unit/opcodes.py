@@ -5,6 +5,8 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import NamedTuple
 
+from perfmodel.engine.timing.vector_unit.expansion import WIDE_TYPES, is_integer, stages_of
+from perfmodel.model.device.sequences import SequenceTerm
 from perfmodel.model.device.vector_unit import OpcodeGroup, VectorUnit
 from perfmodel.model.vector.ir import Instruction
 
@@ -13,7 +15,6 @@ COMPUTE, PREDICATE, LOAD, STORE, BARRIER, RENAME = KINDS
 
 _PUBLISHED_ACCESSES = frozenset(["VLDS", "VSTS", "VSLDB", "VSSTB", "VSTUS", "VSTAS", "PSTU"])
 _HALVES = ("f16", "bf16")
-_WIDE = ("i64", "u64")
 
 
 class OpTiming(NamedTuple):
@@ -32,25 +33,36 @@ class OpTiming(NamedTuple):
 
 
 class Decoded(NamedTuple):
-    chain: tuple[OpTiming, ...]
-    """One entry, or several dependent ones for an operation done in software."""
+    stages: tuple[tuple[OpTiming, ...], ...]
+    """One operation, or for an instruction done in software, the stages of its sequence."""
     assumed: str
     """The opcode to warn of if the timing is assumed, and otherwise empty."""
 
 
+@lru_cache(maxsize=4096)
 def decode(instruction: Instruction, unit: VectorUnit) -> Decoded:
-    opcode = instruction.opcode
+    opcode, dtype, source = instruction.opcode, instruction.dtype, instruction.source_dtype or instruction.dtype
     if not opcode:
-        return Decoded((OpTiming(RENAME),), "")
+        return Decoded(((OpTiming(RENAME),),), "")
     if opcode == "MEMBAR":
         cycles = getattr(unit.barriers, instruction.mode, unit.barriers.all)
-        return Decoded((OpTiming(BARRIER, latency=cycles),), "MEMBAR" * (instruction.mode == "store_store"))
-    if instruction.pointer is not None:
-        timing = access_timing(_writes_memory(instruction), instruction.mode, unit)
-        return Decoded((timing,), "" if opcode in _PUBLISHED_ACCESSES else opcode)
-    if opcode == "VDUP" and not instruction.src:
+        return Decoded(((OpTiming(BARRIER, latency=cycles),),), "MEMBAR" * (instruction.mode == "store_store"))
+    if opcode == "VDUP" and (not instruction.src or instruction.name == "merge_scalar"):
         opcode = "VBR"  # Duplicating a scalar moves nothing between lanes, so it is timed as a broadcast.
-    return _decode_operation(opcode, instruction.dtype, instruction.source_dtype or instruction.dtype, unit)
+
+    def timing_of(term: SequenceTerm) -> OpTiming:
+        if term.opcode == opcode and instruction.pointer is not None:
+            return access_timing(_writes_memory(instruction), instruction.mode, unit)
+        return _operation_timing(term.opcode, term.dtype or dtype, term.dtype or source, unit)
+
+    if stages := stages_of(opcode, instruction, unit):
+        typed = source if source in WIDE_TYPES else dtype
+        name = f"{opcode}.{typed}" if typed in WIDE_TYPES or is_integer(typed) else opcode
+        return Decoded(tuple(tuple(map(timing_of, stage)) for stage in stages), name)
+    is_published = opcode in _PUBLISHED_ACCESSES or (
+        instruction.pointer is None and not _group_of(opcode, unit).assumed
+    )
+    return Decoded(((timing_of(SequenceTerm(opcode)),),), "" if is_published else opcode)
 
 
 def _writes_memory(access: Instruction) -> bool:
@@ -66,36 +78,22 @@ def access_timing(is_store: bool, mode: str, unit: VectorUnit) -> OpTiming:
     return OpTiming(LOAD, result_delay=delay, slow_result_delay=delay + unit.forwarding.slow_bypass)
 
 
-@lru_cache(maxsize=1024)
-def _decode_operation(opcode: str, dtype: str, source_dtype: str, unit: VectorUnit) -> Decoded:
-    name = opcode
-    if opcode in ("VDIV", "VCVT") and (_is_integer(dtype) or _is_integer(source_dtype)):
-        name += "_INTEGER"
-    groups = [_group_of(part, unit) for part in unit.sequences.get(name, [name])]
-    chain = tuple(_timing(group, dtype, source_dtype, unit) for group in groups)
-    if chain[0].kind == COMPUTE and (dtype in _WIDE or source_dtype in _WIDE):
-        return Decoded(chain * unit.wide_steps, f"{opcode}.{dtype if dtype in _WIDE else source_dtype}")
-    if name not in unit.sequences and not groups[0].assumed:
-        return Decoded(chain, "")
-    return Decoded(chain, opcode if name == opcode else f"{opcode}.{dtype}")
-
-
-def _is_integer(dtype: str) -> bool:
-    return dtype.startswith(("i", "u"))
-
-
 def _group_of(opcode: str, unit: VectorUnit) -> OpcodeGroup:
     named = (group for group in unit.opcodes.values() if opcode in group.names.split())
     return next(named, unit.opcodes["default"])
 
 
-def _timing(group: OpcodeGroup, dtype: str, source_dtype: str, unit: VectorUnit) -> OpTiming:
+@lru_cache(maxsize=1024)
+def _operation_timing(opcode: str, dtype: str, source_dtype: str, unit: VectorUnit) -> OpTiming:
+    # Only casts among f32, f16 and bf16 run at the full rate.
+    is_slow_cast = opcode == "VCVT" and not {dtype, source_dtype} <= {"f32", *_HALVES}
+    group = _group_of("VCVT_INTEGER" if is_slow_cast else opcode, unit)
     pipeline, forwarding = unit.pipelines[group.pipeline], unit.forwarding
     interval, latency = pipeline.interval, group.latency
     if dtype in _HALVES and source_dtype in _HALVES:
         interval = pipeline.half_interval or interval
         latency += pipeline.half_extra_latency
-    elif _is_integer(source_dtype):
+    elif is_integer(source_dtype):
         interval = pipeline.integer_interval or interval
     fast = group.to_dependent or max(latency - forwarding.lead, forwarding.minimum)
     slow = fast + forwarding.slow_bypass

@@ -199,7 +199,8 @@ def _fused(opcode: str, types: tuple[str, ...], formula: Formula) -> TableRow:
 _DIVISIONS = {
     **_with_precise_form("div", "VDIV", FLOATS + WIDE_INTEGERS, _divide, dict.fromkeys(WIDE_INTEGERS, 16)),
     # This form corrects the last bit of a plain quotient, so it still flushes subnormals.
-    "div_corrected": arithmetic("VDIV_PRECISE", ("f32",), _divide, flushes=True),
+    "div_corrected": arithmetic("VDIV_CORRECTED", ("f32",), _divide, flushes=True),
+    "div_exact": arithmetic("VDIV_EXACT", ("f32",), _divide),
 }
 
 ROWS = {
@@ -212,6 +213,7 @@ ROWS = {
     **_with_precise_form("exp", "VEXP", FLOATS, lambda x, a: elementary.exp(a), {"f16": 64}),
     **_with_precise_form("log", "VLN", FLOATS, lambda x, a: elementary.log(a), {"f16": 64}),
     **_with_precise_form("sqrt", "VSQRT", FLOATS, lambda x, a: a.intrinsic("sqrt")),
+    "sqrt_exact": arithmetic("VSQRT_EXACT", ("f32",), lambda x, a: a.intrinsic("sqrt")),
     "mul_add_dst": _fused("VMULA", _MULTIPLIABLE, lambda x, dst, a, b: _multiply_add(x, a, b, dst)),
     "mul_dst_add": _fused("VMADD", ALL_FLOATS, _multiply_add),
     "axpy": _fused("VAXPY", (*FLOATS, "i64", "u64"), lambda x, dst, a, k: _multiply_add(x, a, k, dst)),

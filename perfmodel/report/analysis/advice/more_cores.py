@@ -123,8 +123,8 @@ def _fewer_trips(body: Body, parts: int) -> Body:
 
     def cut(loop: Loop) -> Loop:
         if loop.trips and _longest(loop.trips[0]) > len(loop.trips):
-            return Loop([_fewer_trips(trip, parts) for trip in loop.trips])
-        return Loop(loop.trips[: -(-len(loop.trips) // parts)])
+            return loop._replace(trips=[_fewer_trips(trip, parts) for trip in loop.trips])
+        return loop._replace(trips=loop.trips[: -(-len(loop.trips) // parts)])
 
     return [cut(node) if isinstance(node, Loop) else node for node in body]
 
