@@ -22,8 +22,8 @@ _GIVE_CHECKOUT = (
 
 
 def compile_with_library(snapshot: SourceSnapshot, to_ir: Callable[[SourceSnapshot], Path]) -> CompiledKernel:
-    """With the vendor's library if it is a source, unless the kernel does not use it or runs only with ours."""
-    checkout = find_library(snapshot.source.checkouts)
+    """With the vendor's library if it is a source or holds the file, unless it is unused or only ours runs."""
+    checkout = find_library([*snapshot.source.checkouts, *map(str, Path(snapshot.source.path).parents)])
     if checkout is None or snapshot.is_pure_simt:
         return CompiledKernel(snapshot, to_ir(snapshot))
     with_vendors = replace(snapshot, files=dict(snapshot.files), library=checkout)
