@@ -58,6 +58,15 @@ def test_buffers_and_calls_have_their_names_in_the_source(tmp_path):
     assert "'inQueue' (slot 0) is used after FreeTensor" in finding.message and lines_of(finding) == [8, 19]
 
 
+def test_a_slot_that_was_freed_unused_serves_as_a_plain_buffer(tmp_path):
+    body = """bool is_used = x(0) < 0; auto spare = inQueue.AllocTensor<int>(); if (is_used) spare(0) = 1;
+        inQueue.FreeTensor(spare); Adds(spare, x, 1, 64); Adds(y, spare, 1, 64);"""
+    kernel, y = kernel_of(tmp_path, TILES.replace("tile < 4", "tile < 1") % body), np.zeros_like(X)
+    (finding,) = complaints(pm.launch(kernel, X, y).findings)
+    assert (finding.kind, finding.severity) == ("queue_misuse", "warning") and np.array_equal(y[0], X[0] + 2)
+    assert "used after FreeTensor" in first_fault(kernel, -1 - X, y).message
+
+
 def test_without_data_a_value_that_is_read_may_be_an_operand_but_may_not_steer(tmp_path):
     body = "Muls(y, x, 100 / x.GetValue(0) + 1, 64);"
     kernel, x = kernel_of(tmp_path, TILES % body), X + 1

@@ -18,14 +18,19 @@ from perfmodel.model.pipes import S
 from perfmodel.model.program import (
     AcquireMutex,
     Buffer,
+    Call,
+    Command,
+    Copy,
     QueueStep,
     ReleaseMutex,
+    ScalarAccess,
     SetFlag,
     Slot,
     TakeSlot,
     WaitFlag,
     describe_address,
 )
+from perfmodel.model.thread_calls import ThreadCall
 
 Route = tuple[int, int]
 """The pipe that has filled a slot, and the pipe that gets it next."""
@@ -234,6 +239,19 @@ class FlagQueue(Queue):
 
     def _signal_free(self, slot: Slot, site: str) -> None:
         self._set(slot, self.route[1], self.route[0], site, "free_tensor", _FREE)
+
+
+def was_only_reserved(slot: Slot | None, commands: Sequence[Command]) -> bool:
+    """Whether a slot was last freed straight after it was taken, with no use between, and has not been taken since."""
+    is_freed = False
+    for command in reversed(commands):
+        if is_freed and isinstance(command, Copy | Call | ThreadCall | ScalarAccess):
+            break
+        if getattr(command, "slot", None) == slot:
+            if (step := getattr(command, "step", _ALLOC)) is not _FREE:
+                return is_freed and step is _ALLOC
+            is_freed = True
+    return False
 
 
 def make_queue(
