@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import perfmodel as pm
+from perfmodel.api.operators.unused_outputs import switched_off_outputs
 from perfmodel.cli import main
 
 TOTALS_TILING = "math/running_total/op_host/arch35/running_total_tiling.cpp"
@@ -59,6 +60,25 @@ def test_only_an_optional_output_may_be_left_unwritten(edited):
         pm.run(folder, x="f32:64", verify=False)
     edited("math/scale_add/op_host/scale_add_def.cpp", '("y").ParamType(REQUIRED)', '("y").ParamType(OPTIONAL)')
     assert "never writes the optional output 'y'" in str(pm.run(folder, x="f32:64", verify=False).reported)
+
+
+def test_a_false_attribute_turns_off_the_further_output_that_it_names():
+    attributes = {"returnSums": False, "keep_peaks": True, "y_first": False, "counts": 0}
+    assert switched_off_outputs(["y", "row_sums", "peaks", "counts"], attributes) == {"row_sums": "returnSums"}
+
+
+def test_host_code_finds_its_tensors_as_the_runtime_lays_them_out(edited):
+    host = "math/scale_add/op_host/scale_add_"
+    optional = 'Input("first").ParamType(OPTIONAL).DataType({ge::DT_FLOAT, ge::DT_FLOAT}).FormatList({ge::FORMAT_ND});'
+    edited(f"{host}def.cpp", '        Input("x")', f'{optional} Input("x")')
+    edited(f"{host}def.cpp", 'config.Input("x")', f'config.{optional} config.Input("x")')
+    edited(f"{host}tiling.cpp", "GetOptionalInputShape(1)", "GetInputShape(0)")
+    edited(f"{host}tiling.cpp", "GetInputShape(0)->", "GetInputShape(1)->")
+    unset_axis = "context->GetOutputShape(0)->SetDimNum(1); context->GetOutputShape(0)->AppendDim(64); //"
+    operator = pm.Operator(edited(f"{host}infershape.cpp", "*context->GetOutputShape", unset_axis))
+    call = operator.call({"x": "f32:64"})
+    assert call.outputs["y"][0].shape == (1, 64)
+    assert operator.tiling(call).key == 10
 
 
 def test_a_template_kernel_shares_its_workspace_between_cores(library):

@@ -138,7 +138,9 @@ class Operator:
             lacking = ", ".join(self.folder.missing_dependencies)
             hint = f"; give the checkout that has its dependencies ({lacking}) with --sources" if lacking else ""
             raise InputError(f"no source of {self.definition.type} registers a tiling for {self.device.name}{hint}")
-        return self.host.tiling(call)
+        # The aclnn function that a build generates numbers the inputs as the definition does. Other callers skip gaps.
+        kinds = {kind for command in self.folder.commands for kind in command.after("ACLNNTYPE")}
+        return self.host.tiling(call, keeps_places=not kinds.isdisjoint(("aclnn", "aclnn_inner")))
 
     def kernel(self, call: OperatorCall, tiling_key: int | None) -> ChosenKernel:
         """The source, macros and template arguments that its build gives the kernel for this call.

@@ -11,7 +11,7 @@ from perfmodel.api.operators.goldens.comparison import FinishedCall, Golden
 from perfmodel.api.operators.goldens.errors import GoldenBroken, GoldenUnavailable
 from perfmodel.api.operators.memory import OperatorMemory, with_seeded_values
 from perfmodel.api.operators.operator import Operator
-from perfmodel.api.operators.unused_outputs import excuse_unwritten, written_arrays
+from perfmodel.api.operators.unused_outputs import excuse_unwritten, switched_off_outputs, written_arrays
 from perfmodel.api.results import Run
 from perfmodel.cpp.host.program import HostTiling
 from perfmodel.cpp.operators.calls import OperatorCall
@@ -57,6 +57,8 @@ def run_call(
     # An attribute often turns an optional output off.
     optional = [each.name for each in call.definition.outputs if each.presence == "optional"]
     excuse_unwritten(run, optional, "the optional output")
+    for name, attribute in switched_off_outputs(list(call.outputs), call.attributes).items():
+        excuse_unwritten(run, [name], f"what {attribute}=false turns off, the output")
     findings = list(_state_warnings(run, memory.state))
     if tiling.schedule_mode != _BATCH_MODE and not chosen.sets_batch_mode and tiling.cores > 1:
         findings += _schedule_mode_warning(run)

@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from perfmodel.api.results import Run
+from perfmodel.cpp.operators.folder import snake_case
 from perfmodel.model.errors import Finding
 
 
 def written_arrays(run: Run) -> set[str]:
     return {run.arrays[index].name for index in np.unique(run.accesses.array[run.accesses.writes])}
+
+
+def switched_off_outputs(outputs: Sequence[str], attributes: Mapping[str, object]) -> dict[str, str]:
+    """Further outputs that share a word with a false attribute, as `sums` does with `return_sums`, each with that."""
+
+    def words(name: str) -> set[str]:
+        return set(snake_case(name).split("_"))
+
+    switches = [name for name, value in attributes.items() if value is False]
+    return {output: switch for output in outputs[1:] for switch in switches if words(output) & words(switch)}
 
 
 def excuse_unwritten(run: Run, outputs: Collection[str], what: str, *, even_in_part: bool = False) -> None:

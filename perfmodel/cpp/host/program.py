@@ -35,6 +35,7 @@ _MOST_PRINTED_SHOWN = 1 << 16
 _LOG_LINE = re.compile(r"\[([^\]]*):(\d+)\](?:\s*\[[^\]]*\])*\s*(?:OpName:\[[^\]]*\])?(.*)", re.DOTALL)
 _ATTRIBUTE_TYPES = {"Bool": np.bool_, "Int": np.int64, "Float": np.float32}
 _NO_KEY = 2**64 - 1
+_EMPTY_PLACE = -1
 
 
 class ShapesRefused(InputError):
@@ -79,14 +80,17 @@ class HostProgram:
     def output_shapes(self, call: OperatorCall) -> list[tuple[int, ...]]:
         return list(map(tuple, self._ask("shapes", f"{call.definition.type}'s shape inference", call)[0]))
 
-    def tiling(self, call: OperatorCall) -> HostTiling:
+    def tiling(self, call: OperatorCall, *, keeps_places: bool) -> HostTiling:
+        """With `keeps_places`, an absent optional input still counts in the indices of the inputs after it."""
         what = f"{call.definition.type}'s tiling"
-        answer, errors = self._ask("tiling", what, call)
+        answer, errors = self._ask("tiling", what, call, keeps_places=keeps_places)
         if answer["key"] == _NO_KEY:
             raise fault("tiling_key", f"{what} made no valid tiling key{_quoted(errors)}")
         return HostTiling(**answer | {"data": answer["data"].encode("latin-1"), "workspaces": (*answer["workspaces"],)})
 
-    def _ask(self, question: str, what: str, call: OperatorCall | None) -> tuple[Any, list[str]]:
+    def _ask(
+        self, question: str, what: str, call: OperatorCall | None, *, keeps_places: bool = False
+    ) -> tuple[Any, list[str]]:
         """The answer, and the errors that the operator logged on the way to it."""
         figures = platform_figures(self.device)
         rows = [(section, key, str(value)) for section, table in figures.items() for key, value in table.items()]
@@ -94,7 +98,7 @@ class HostProgram:
             question,
             len(rows),
             *(word for row in rows for word in row),
-            *(_words_of(call) if call else ()),
+            *(_words_of(call, keeps_places=keeps_places) if call else ()),
         ]
         replies, status = self._run(b" ".join(map(_encoded, words)), what)
         if replies["answer"]:
@@ -155,12 +159,13 @@ def _encoded(word: int | str | bytes) -> bytes:
     return b"%d %b" % (len(data), data)
 
 
-def _words_of(call: OperatorCall) -> Iterator[int | str | bytes]:
+def _words_of(call: OperatorCall, *, keeps_places: bool) -> Iterator[int | str | bytes]:
     yield call.definition.type
     for definitions, given in ((call.definition.inputs, call.inputs), (call.definition.outputs, call.outputs)):
         yield len(definitions)
-        for definition in definitions:
-            yield len(tensors := given.get(definition.name, ()))
+        for position, definition in enumerate(definitions):
+            tensors, is_followed = given.get(definition.name, ()), any(d.name in given for d in definitions[position:])
+            yield len(tensors) or (_EMPTY_PLACE if keeps_places and is_followed and given is call.inputs else 0)
             for tensor in tensors:
                 yield from _tensor_words(tensor, with_values=definition.is_value_dependent)
     yield len(call.definition.attributes)

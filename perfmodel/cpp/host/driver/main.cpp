@@ -43,7 +43,9 @@ gert::Tensor ReadTensor() {
 
 void ReadTensors(std::vector<gert::AnchorInstanceInfo>& spans, std::vector<gert::Tensor>& tensors) {
     for (int64_t positions = ReadNumber(); positions > 0; --positions) {
-        spans.push_back({tensors.size(), static_cast<size_t>(ReadNumber())});
+        const int64_t count = ReadNumber();  // -1 is for an absent tensor that keeps its index.
+        spans.push_back({tensors.size(), static_cast<size_t>(std::max<int64_t>(count, 0))});
+        if (count < 0) tensors.emplace_back().SetDataType(ge::DT_UNDEFINED);
         for (size_t item = 0; item < spans.back().count; ++item) tensors.push_back(ReadTensor());
     }
 }
@@ -94,6 +96,11 @@ void InferTypes(gert::ComputeNodeInfo& node, const gert::OpImplRegisterV2& funct
 }
 
 void InferShapes(gert::ComputeNodeInfo& node, const gert::OpImplRegisterV2& functions) {
+    // An axis that the inference counts and never sets then has one element, and so does not empty the output.
+    for (gert::Tensor& output : node.outputs) {
+        gert::Shape& shape = output.MutableOriginShape();
+        for (size_t axis = shape.GetDimNum(); axis < shape.kMaxDimNum; ++axis) shape[axis] = 1;
+    }
     gert::InferShapeContext context(node);
     if (functions.infer_shape(&context) != ge::GRAPH_SUCCESS) return Reply("refused", "true");
     Reply("answer", JsonList(node.outputs, ShapeAsJson));

@@ -134,7 +134,11 @@ const AnchorInstanceInfo* ComputeNodeInfo::GetOutputInstanceInfo(size_t at) cons
 const CompileTimeTensorDesc* ComputeNodeInfo::GetInputTdInfo(size_t index) const { return ItemOrNull(inputs, index); }
 const CompileTimeTensorDesc* ComputeNodeInfo::GetOutputTdInfo(size_t index) const { return ItemOrNull(outputs, index); }
 
-Tensor* ExtendedKernelContext::Input(size_t index) const { return ItemOrNull(node_.inputs, index); }
+Tensor* ExtendedKernelContext::Input(size_t index) const {
+    Tensor* input = ItemOrNull(node_.inputs, index);
+    return input && input->GetDataType() != ge::DT_UNDEFINED ? input : nullptr;
+}
+
 Tensor* ExtendedKernelContext::Output(size_t index) const { return ItemOrNull(node_.outputs, index); }
 
 Tensor* ExtendedKernelContext::Input(size_t position, size_t item) const {
