@@ -22,12 +22,15 @@ class LaunchShape(NamedTuple):
     """For a pure SIMT kernel: the threads of a block. `cores` then gives the blocks."""
     dynamic_ub_bytes: int | None = None
     """The size of a C++ kernel's `extern __ubuf__` arrays."""
+    takes_turns: bool = False
+    """Whether `cores` may exceed the device's. It then counts blocks, which take turns."""
 
     def checked(self, device: Device) -> dict[str, Any]:
         """As the fields of a `Setup`."""
         dynamic = None if self.dynamic_ub_bytes is None else whole_number("dynamic_ub_bytes", self.dynamic_ub_bytes, 0)
         if self.threads is None:
-            return {"cores": checked_cores(self.cores, device), "dynamic_ub_bytes": dynamic}
+            blocks = whole_number("cores", self.cores) if self.takes_turns else checked_cores(self.cores, device)
+            return {"cores": min(blocks, device.chip.cores), "blocks": blocks, "dynamic_ub_bytes": dynamic}
         grid, threads = _three_axes("cores", self.cores), _three_axes("threads", self.threads)
         if prod(grid) > MOST_BLOCKS:
             raise InputError(f"the grid has {prod(grid):,} blocks, and can have at most {MOST_BLOCKS:,}")

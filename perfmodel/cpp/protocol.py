@@ -38,6 +38,8 @@ class Event(IntEnum):
     stored to GM follow among the varying words."""
     WARNING = auto()
     """A `Problem` and three details."""
+    NEXT_BLOCK = auto()
+    """The core has ended a block, in a launch that has more blocks than cores."""
     TRIP = auto()
     LOOP_END = auto()
     # At each of the rest, the core stops until Python has played its log.
@@ -131,6 +133,7 @@ class GmWord(IntEnum):
 
 class LaunchWord(IntEnum):
     CORES = 0
+    BLOCKS = auto()
     TILING_KEY = auto()
     HAS_DATA = auto()
     ENTRY = auto()

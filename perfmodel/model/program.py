@@ -260,6 +260,8 @@ class Barrier(NamedTuple):
     """It is part of another call, such as `reset`, so the kernel's author cannot remove it."""
     is_assumed: bool = False
     """The model has it, and the device may not: see `engine/checks/resets.py`."""
+    starts_block: bool = False
+    """It stands between two blocks that take turns on a core."""
 
 
 class SyncAll(NamedTuple):

@@ -12,27 +12,57 @@ from perfmodel.model.intervals import Span
 WARP_LANES, MOST_THREADS, MOST_BLOCKS = 32, 2048, 65535
 
 
-class ThreadCount(IntEnum):
-    """What timing needs to know of one core's call. Instructions are those of a warp unless the name says otherwise."""
+class InstructionKind(IntEnum):
+    """A warp's instructions, other than its accesses to UB and GM. The device says what each kind costs."""
 
-    BLOCKS = 0
-    WARPS = auto()
+    PLAIN = 0
+    WIDE = auto()
+    """A step of arithmetic on 64-bit integers."""
+    BRANCH = auto()
+    DIVISION = auto()
+    """Of 32-bit integers, by a divisor that the compiler does not know."""
+    LARGE_ANGLE = auto()
+    """The slow reduction of the argument of a sine, a cosine or a tangent."""
+    SPILL = auto()
+    """A load or a store of a register that does not fit."""
+
+
+class ThreadCount(IntEnum):
+    """What timing needs to know of one stage of a core's call, which is the code up to one barrier or up to the end.
+
+    Each is a sum over all the times that the stage ran. The first columns are those of `InstructionKind`. Instructions
+    are those of a warp unless the name says otherwise.
+    """
+
+    BLOCKS = len(InstructionKind)
     BARRIERS = auto()
+    """These two count the times that the stage ran, by how it ends."""
+    WARPS = auto()
     WARP_INSTRUCTIONS = auto()
     THREAD_INSTRUCTIONS = auto()
     LONGEST_WARP_INSTRUCTIONS = auto()
     LONGEST_WARP_LOADS = auto()
-    """From GM. These two are summed over the blocks."""
+    LONGEST_WARP_MISSES = auto()
+    """The times that it waits for lines which the data cache lacks."""
+    ROUNDS = auto()
+    """The most times that a thread makes one access, as in the trips of a loop."""
     UB_INSTRUCTIONS = auto()
     UB_PASSES = auto()
-    """An instruction takes one, or more if its lanes want different words of one subbank."""
+    """A load or a store takes one, or more if its lanes want different words of one subbank."""
     GM_INSTRUCTIONS = auto()
     LOADED_LINES = auto()
     STORED_LINES = auto()
     """These two count the different lines of each instruction."""
+    MISSED_LINES = auto()
+    WRITTEN_LINES = auto()
+    """These two are what the data cache reads from L2 and writes to it."""
+    UB_ATOMICS = auto()
     GM_ATOMICS = auto()
-    """One for each lane."""
+    """These two count lanes."""
+    CONTENDED_ATOMICS = auto()
+    """Summed over a launch, the atomic operations that take turns at its busiest line."""
     DISTINCT_LINES_READ = auto()
+    """This and the next two are of the whole call, in whichever stage they stand."""
     FETCHED_LINES = auto()
     """Read before any other call of the launch used them."""
     DIRTIED_LINES = auto()
@@ -69,7 +99,7 @@ class ThreadWork:
     """In a block."""
     cores: list[int]
     counts: Array
-    """A row of `ThreadCount` for each core."""
+    """By core, stage and `ThreadCount`."""
     reads: list[Span]
     writes: list[Span]
     """The bytes of UB, on any of the cores."""
@@ -82,7 +112,7 @@ class ThreadWork:
     """Those of the whole launch."""
 
     def counts_of(self, cores: list[int]) -> Array:
-        return self.counts[[self.cores.index(core) for core in cores]]
+        return self.counts if cores == self.cores else self.counts[[self.cores.index(core) for core in cores]]
 
     def site_touching(self, address: int, writes: bool, array: int | None = None) -> str:
         """The line of a load or a store that is likely to have used that byte, if one is known."""

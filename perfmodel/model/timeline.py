@@ -125,6 +125,8 @@ class CoreGroup:
     schedule: Schedule
     start: float
     tracks: list[Track] = field(init=False)
+    thread_floors: dict[str, Array] = field(default_factory=dict)
+    """For each call of a SIMT function, the cycles that each thing which may limit it would need by itself."""
 
     def __post_init__(self) -> None:
         self.tracks = [Track() for _ in self.schedule.program.pipes]

@@ -202,7 +202,7 @@ def test_time_follows_the_lines_read_and_the_rows_written():
     plain, flat = run(16384), run(nd([1, 128], [1, 128], [128, 128]))
     broadcast, transposed = run(nd([1, 0], [1, 128], [128, 128])), run(nd([128, 1], [1, 128], [128, 128]))
     assert broadcast.task_us < flat.task_us == plain.task_us < transposed.task_us
-    assert "assumed_timing" in [finding.kind for finding in flat.findings]
+    assert run(nd([8192, 1], [1, 2], [2, 8192])).task_us > 2 * transposed.task_us
 
 
 @pytest.mark.parametrize("stores", [False, True])

@@ -106,17 +106,16 @@ class Launches:
         if len(configuration) > 3:
             raise fault("block_dim", f"{entry} is launched with threads, as only a pure SIMT kernel can be")
         blocks, dynamic_ub, *_ = (prod(_sizes(each)) for each in (*configuration, 0))
-        if blocks < 1:
-            raise fault("block_dim", f"{entry} is launched with {blocks} blocks")
-        if blocks > chip.cores:
-            message = f"{entry} is launched with {blocks:,} blocks; more than one for each of the {chip.cores} cores"
-            raise fault("unsupported", f"{message} is not modelled")
+        if not 1 <= blocks <= MOST_BLOCKS:
+            raise fault(
+                "block_dim", f"{entry} is launched with {blocks:,} blocks, and can have from 1 to {MOST_BLOCKS:,}"
+            )
         if not 0 <= dynamic_ub <= chip.ub_total_bytes:
             message = (
                 f"{entry} is launched with {dynamic_ub:,} B of dynamic UB, and a core has {chip.ub_total_bytes:,} B"
             )
             raise fault("ub_overflow", message)
-        return LaunchShape(blocks, None, dynamic_ub)
+        return LaunchShape(blocks, None, dynamic_ub, takes_turns=True)
 
     def _value(self, entry: str, name: str, argument: Any) -> Any:
         """A pointer becomes its buffer and its offset, and gives the buffer its own name and type."""

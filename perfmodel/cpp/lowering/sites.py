@@ -166,9 +166,11 @@ class ThreadCode(NamedTuple):
 
     machine_code: bytes
     largest_frame: int
-    weights: list[int]
-    """The instructions in each basic block."""
-    access_sites: int
+    weights: list[list[int]]
+    """For each counted basic block: the one that starts each trip of its loop, and its instructions by kind."""
+    access_sites: list[list[int]]
+    """For each: the block that starts its loop's trips, whether it bypasses the data cache, and its group of loads."""
+    has_barriers: bool
     is_grid: bool
     """Whether the threads run the entry itself."""
 

@@ -19,7 +19,7 @@ from perfmodel.cpp.simt.problems import thread_finding
 from perfmodel.engine.checks.undefined import scalar_read_finding, unwritten_read_finding
 from perfmodel.engine.record.per_core import LockstepGroup
 from perfmodel.model.dtypes import UNSIGNED, uint8
-from perfmodel.model.errors import KernelError
+from perfmodel.model.errors import KernelError, fault
 from perfmodel.model.pipes import S
 from perfmodel.model.program import ScalarAccess
 
@@ -46,6 +46,9 @@ class CompiledCore(PlayedCore):
             self._keep("tensor", tensor)
 
     def meet_other_cores(self, site: str) -> None:
+        if (blocks := self.setup.blocks) > (cores := self.setup.cores):
+            message = f"SyncAll waits for all {blocks:,} blocks, and only {cores} can run at once"
+            raise fault("deadlock", message, site)
         self.barriers.append(site)
 
     def update_atomically(self, site: str, place: Hashable) -> Any:
@@ -75,6 +78,8 @@ class CompiledCore(PlayedCore):
             elif event == Event.SCALARS:
                 taken = calls.caller(word)(self._scalars, word, words[position : position + 4], varying, taken)
                 position += 4
+            elif event == Event.NEXT_BLOCK:
+                self.start_next_block()
             elif event in (Event.WARNING, Event.FAULT):
                 self._report(word, words[position], words[position + 1 : position + 4])
                 position += 4
@@ -144,7 +149,10 @@ class CompiledCore(PlayedCore):
             finding = unwritten_read_finding(launch.gm.arrays[index], offset, site)
         else:
             finding = launch.problems.finding(word, problem, details)
-        # After a count that wrapped, the device goes on too.
-        if finding.severity == "fault" and finding.kind != "field_overflow":
+        # After a count that wrapped, or a thread's load just past an array, the device goes on too.
+        is_survived = (
+            problem == Problem.OF_THREAD and word & _EVENT_MASK == Event.WARNING and finding.kind == "out_of_bounds"
+        )
+        if finding.severity == "fault" and finding.kind != "field_overflow" and not is_survived:
             raise KernelError([finding])
         self.stream.findings.append(finding)

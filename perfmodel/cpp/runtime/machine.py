@@ -79,6 +79,7 @@ class Machine:
         self.passes = np.zeros((setup.cores, len(code.work)), np.int64)
         self.words = words = np.zeros(LaunchWord.COUNT, np.uint64)
         words[LaunchWord.CORES], words[LaunchWord.TILING_KEY] = setup.cores, setup.tiling_key % (1 << 64)
+        words[LaunchWord.BLOCKS] = max(setup.blocks, setup.cores)
         words[LaunchWord.HAS_DATA], words[LaunchWord.ARRAYS] = gm.has_data, len(gm.arrays)
         words[LaunchWord.ENTRY], words[LaunchWord.ARGUMENTS] = code.entry, start.arguments
         words[LaunchWord.LARGEST_FRAME], words[LaunchWord.UB_VARIABLES] = code.largest_frame, code.ub_variables

@@ -8,7 +8,8 @@ from perfmodel.cpp.lowering.functions import own_name
 from perfmodel.cpp.lowering.reach import Reach, instructions_of
 from perfmodel.cpp.lowering.sites import ThreadCode
 from perfmodel.cpp.lowering.writer import ModuleWriter
-from perfmodel.cpp.simt.starting import Division, exported_name
+from perfmodel.cpp.simt.registers import registers_for
+from perfmodel.cpp.simt.starting import Division, exported_name, launch_bound
 from perfmodel.cpp.simt.thread_functions import ThreadInstrumenter, ThreadModule, makes_lanes_meet
 from perfmodel.engine.native.compiler import object_code
 
@@ -47,8 +48,12 @@ def _inlined_support() -> dict[str, str]:
 def build_thread_code(unit: ModuleWriter, division: Division, *, is_grid: bool) -> ThreadCode:
     reach, own = unit.reach, replace(unit, declarations=_inlined_support())
     module = ThreadModule(own, _meeting_functions(reach, division.threads))
+    bounds = sorted((launch_bound(unit.module, function), entry) for entry, function in division.entries.items())
+    registers = {name: registers_for(bound) for bound, entry in bounds for name in reach.called_from([entry])}
     parts = [
-        ThreadInstrumenter(module, each).text() for name, each in reach.functions.items() if name in division.threads
+        ThreadInstrumenter(module, each, registers[name]).text()
+        for name, each in reach.functions.items()
+        if name in division.threads
     ]
     for entry in division.entries:
         call = f"call void {own_name(entry)}(ptr %core, i64 %argument)"
@@ -59,6 +64,7 @@ def build_thread_code(unit: ModuleWriter, division: Division, *, is_grid: bool) 
         _STACK_BYTES_OF_A_VALUE * max(part.count("\n") for part in parts),
         module.weights,
         module.access_sites,
+        module.has_barriers,
         is_grid,
     )
 

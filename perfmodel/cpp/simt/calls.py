@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import prod
 from typing import TYPE_CHECKING, cast
 
-from perfmodel.cpp.simt.limits import check_block
+from perfmodel.cpp.simt.limits import check_block, data_cache_bytes
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.engine.source import here
 from perfmodel.model.errors import fault
@@ -26,7 +26,8 @@ def prepare(function: str, bound: int, *sizes: int) -> None:
     if any(command.pipe == V for command in core.stream.held_commands()):
         message = f"starting {function} while the vector pipe waits for a flag that is set only later is not modelled"
         raise fault("unsupported", message, here())
-    core.launch.threads.prepare(core.group.cores, len(core.barriers))
+    cache_bytes = data_cache_bytes(core.setup, core.launch.static_ub_bytes, core.buffers)
+    core.launch.threads.prepare(core.group.cores, len(core.barriers), cache_bytes)
 
 
 def issue(function: str, number: int, *sizes: int) -> None:

@@ -10,7 +10,7 @@ from perfmodel.cpp.lowering.sites import Executable
 from perfmodel.cpp.protocol import LaunchWord, split_pointer
 from perfmodel.cpp.runtime.calls import Calls
 from perfmodel.cpp.runtime.machine import LinkedCode, Machine
-from perfmodel.cpp.simt.protocol import SpaceWord, ThreadCoreWord, ThreadsWord
+from perfmodel.cpp.simt.protocol import MOST_STAGES, SpaceWord, ThreadCoreWord, ThreadsWord
 from perfmodel.cpp.simt.races import RACE_WORDS, ThreadRaces, UsedSite
 from perfmodel.engine.record.core import Setup
 from perfmodel.engine.replay.global_memory import GlobalMemory
@@ -31,13 +31,16 @@ class LaunchThreads:
         assert executable.threads is not None
         self._code, self._machine, self._calls, self._setup, self._gm = code, machine, calls, setup, gm
         self._weights = np.array(executable.threads.weights, np.int64)
+        self._site_traits = np.array(executable.threads.access_sites, np.int64)
         self._arrays = np.zeros((len(gm.arrays), SpaceWord.COUNT), np.int64)
         self._cores = np.zeros((setup.cores, ThreadCoreWord.COUNT), np.int64)
         self._words = words = np.zeros(ThreadsWord.COUNT, np.int64)
         words[ThreadsWord.ARRAYS], words[ThreadsWord.CORES] = self._arrays.ctypes.data, self._cores.ctypes.data
         words[ThreadsWord.WEIGHTS], words[ThreadsWord.BASIC_BLOCKS] = self._weights.ctypes.data, len(self._weights)
         words[ThreadsWord.UB_BYTES] = setup.device.chip.ub_total_bytes
-        words[ThreadsWord.ACCESS_SITES] = executable.threads.access_sites
+        words[ThreadsWord.SITE_TRAITS] = self._site_traits.ctypes.data
+        words[ThreadsWord.ACCESS_SITES] = len(self._site_traits)
+        words[ThreadsWord.STAGES] = MOST_STAGES if executable.threads.has_barriers else 1
         words[ThreadsWord.LARGEST_FRAME] = executable.threads.largest_frame
         if setup.threads and setup.grid:
             words[ThreadsWord.BLOCK_X : ThreadsWord.GRID_Z + 1] = *setup.threads, *setup.grid
@@ -47,14 +50,14 @@ class LaunchThreads:
         self._last_stores: dict[int, ThreadWork] = {}
         self._collect = code.function("pm_thread_records", 4)
 
-    def prepare(self, cores: list[int], phase: int) -> None:
+    def prepare(self, cores: list[int], phase: int, cache_bytes: int) -> None:
         """Comes before each call. The state is made at the first, since a kernel may take a path without threads."""
         if not self._gm.has_data:
             raise InputError(
                 f"threads are started at {here()}, and where they go depends on the data, so this kernel cannot be "
                 "timed without data; run it with data (verify=False skips only the reference)"
             )
-        self._cores[cores] = phase
+        self._cores[cores] = phase, cache_bytes
         if self._state:
             return
         for array in (arrays := self._gm.arrays):
@@ -72,9 +75,9 @@ class LaunchThreads:
     def work(self, function: str, threads: int, cores: list[int], number: int) -> ThreadWork:
         indices = np.array(cores, np.int64)
         words = _listed(self._collect(self._state, indices.ctypes.data, len(cores), number))
-        counted = len(cores) * ThreadCount.COUNT
+        counted = len(cores) * int(self._words[ThreadsWord.STAGES]) * ThreadCount.COUNT
         counts, (spans, rows) = (
-            words[:counted].reshape(len(cores), -1),
+            words[:counted].view(np.float64).reshape(len(cores), -1, ThreadCount.COUNT),
             np.split(words[counted + 1 :], [words[counted]]),
         )
         listed, rows = spans.reshape(-1, 3).tolist(), rows.reshape(-1, 7)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import prod
 
 from perfmodel.cpp.lowering.sites import Executable
@@ -9,6 +10,7 @@ from perfmodel.engine.checks.reserved_ub import ReservedUb
 from perfmodel.engine.record.core import Setup
 from perfmodel.engine.source import here
 from perfmodel.model.errors import InputError, fault
+from perfmodel.model.program import Buffer
 from perfmodel.model.thread_calls import MOST_THREADS
 
 
@@ -33,6 +35,18 @@ def ub_beside_data_cache(setup: Setup) -> int:
     chip = setup.device.chip
     reserved = ReservedUb.of(chip, library=setup.asc_reserved_ubuf, stack=setup.vf_stack_reserved_ubuf)
     return reserved.start - setup.device.simt.cache_bytes
+
+
+def data_cache_bytes(setup: Setup, static_bytes: int, buffers: Sequence[Buffer]) -> int:
+    """The cache gets the UB that is left. A launch that does not say what it needs is taken to ask for its buffers."""
+    simt = setup.device.simt
+    used = max(
+        [
+            static_bytes + (setup.dynamic_ub_bytes or 0),
+            *(each.address + each.slots * each.slot_bytes for each in buffers),
+        ]
+    )
+    return min(simt.cache_bytes + max(ub_beside_data_cache(setup) - used, 0), simt.largest_cache_bytes)
 
 
 def check_block(function: str, bound: int, sizes: tuple[int, ...]) -> None:

@@ -8,10 +8,15 @@ from perfmodel.cpp.protocol import cpp_enums
 from perfmodel.engine.native.context import FILLER_TAGS, UNWRITTEN_GM, UNWRITTEN_REGISTER
 from perfmodel.engine.replay.history import DISPUTED, PHASES
 from perfmodel.engine.replay.routines import ArrayWord
-from perfmodel.model.thread_calls import MOST_THREADS, WARP_LANES, GmUse, ThreadCount
+from perfmodel.model.thread_calls import MOST_THREADS, WARP_LANES, GmUse, InstructionKind, ThreadCount
 
 BUILT_INS = ("threadIdx", "blockDim", "blockIdx", "gridDim")
 """They are the first variables of every thread."""
+SAMPLED_TRIPS = 32
+"""In a loop's first trips, each lane's path is followed. Those stand for the rest."""
+MOST_STAGES = 8
+"""The stages between barriers that are counted apart. The last takes any others too."""
+NO_BLOCK = (1 << 32) - 1
 
 
 class ThreadsWord(IntEnum):
@@ -26,9 +31,11 @@ class ThreadsWord(IntEnum):
     """The UB that each block of a grid gets afresh."""
     LARGEST_FRAME = auto()
     ACCESS_SITES = auto()
+    SITE_TRAITS = auto()
     WEIGHTS = auto()
-    """The instructions in each basic block."""
+    """These two are the tables of `ThreadCode`."""
     BASIC_BLOCKS = auto()
+    STAGES = auto()
     BLOCK_X = auto()
     BLOCK_Y = auto()
     BLOCK_Z = auto()
@@ -52,6 +59,7 @@ class SpaceWord(IntEnum):
 
 class ThreadCoreWord(IntEnum):
     PHASE = 0
+    CACHE_BYTES = auto()
     COUNT = auto()
 
 
@@ -119,6 +127,10 @@ def header() -> str:
         "UNWRITTEN_GM": UNWRITTEN_GM,
         "UNWRITTEN_REGISTER": UNWRITTEN_REGISTER,
         "END_OF_FILLER_TAGS": FILLER_TAGS.stop,
+        "SAMPLED_TRIPS": SAMPLED_TRIPS,
+        "MOST_STAGES": MOST_STAGES,
+        "NO_BLOCK": NO_BLOCK,
+        "INSTRUCTION_KINDS": len(InstructionKind),
         "DISPUTED": DISPUTED,
         "PHASES": PHASES,
     }

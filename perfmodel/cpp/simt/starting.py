@@ -23,18 +23,18 @@ class Division(NamedTuple):
 
     scalar: set[str]
     threads: set[str]
-    entries: list[str]
-    """Those that threads start in."""
+    entries: dict[str, str]
+    """Those that threads start in, each with the user's function that it calls."""
 
 
 def divided(reach: Reach, roots: Iterable[str]) -> Division:
-    entries: dict[str, None] = {}
+    entries: dict[str, str] = {}
     for function in reach.functions.values():
         starts = (each for each in instructions_of(function) if callee_of(each) in (RUN_THREADS, RUN_GRID))
-        entries |= dict.fromkeys(each.operands[1].value for each in starts)
+        entries |= {each.operands[1].value: each.operands[2].value for each in starts}
     if not entries:
-        return Division(set(reach.functions), set(), [])
-    return Division(reach.called_from([*roots, *_pointed_to(reach)]), reach.called_from(entries), list(entries))
+        return Division(set(reach.functions), set(), {})
+    return Division(reach.called_from([*roots, *_pointed_to(reach)]), reach.called_from(entries), entries)
 
 
 def _pointed_to(reach: Reach) -> set[str]:
@@ -62,7 +62,7 @@ def exported_name(function: str) -> str:
     return f'@"threads.{function[1:].strip(chr(34))}"'
 
 
-def _launch_bound(module: Module, function: str) -> int:
+def launch_bound(module: Module, function: str) -> int:
     bounds = module.annotations(function).get("pm.launch_bounds")
     return bounds[0] if bounds else DEFAULT_LAUNCH_BOUND
 
@@ -72,7 +72,7 @@ def _start(code: FunctionWriter, instruction: LlvmInstruction) -> None:
     symbol, threads = exported_name(entry.value), [code.scalar(size) for size in sizes]
     unit.declarations[symbol] = f"declare void {symbol}(ptr, i64)"
     debug = unit.reach.functions[function.value].debug if function.value in unit.reach.functions else ""
-    name, bound = unit.info.frame(debug).function if debug else "threads", _launch_bound(unit.module, function.value)
+    name, bound = unit.info.frame(debug).function if debug else "threads", launch_bound(unit.module, function.value)
     call_language(code, f"threads.prepare({name!r}, {bound}, {{*}})", threads)
     words: list[str | int] = [code.site(), f"ptrtoint (ptr {symbol} to i64)", code.scalar(argument).text]
     number = code.support(primitive.value.removeprefix("@__pm_"), *words, *(size.text for size in threads))

@@ -11,11 +11,10 @@ from perfmodel.cpp.ir.parser import LlvmInstruction
 from perfmodel.cpp.lowering.functions import Instrumenter
 from perfmodel.cpp.lowering.writer import ModuleWriter, ShadowedScalar, UnsupportedCode
 from perfmodel.cpp.protocol import PointerKind, split_pointer
+from perfmodel.cpp.simt.counting import BlockCounters
 from perfmodel.cpp.simt.positions import Positions
-from perfmodel.cpp.simt.protocol import BUILT_INS, AccessKind
+from perfmodel.cpp.simt.protocol import BUILT_INS, NO_BLOCK, AccessKind
 from perfmodel.cpp.simt.starting import RUN_THREADS
-from perfmodel.cpp.simt.weights import weight_of
-from perfmodel.model.thread_calls import WARP_LANES
 
 _OWN_SUPPORT = {"load", "store", "copy", "fill", "variable", "enter", "leave"}
 _OF_SCALAR_UNIT = re.compile(r"(ac|reg)\.(?!\w+\.(bits|value)_of)")
@@ -35,9 +34,10 @@ class ThreadModule:
     unit: ModuleWriter
     meeting: set[str]
     """The functions that lead to an operation of the warp."""
-    weights: list[int] = field(default_factory=list)
-    """The instructions in each basic block."""
-    access_sites: int = 1
+    weights: list[list[int]] = field(default_factory=list)
+    access_sites: list[list[int]] = field(default_factory=lambda: [[NO_BLOCK, False, 0]])
+    """These two are as in `ThreadCode`. No site has the number zero."""
+    has_barriers: bool = False
 
 
 def makes_lanes_meet(instruction: LlvmInstruction) -> bool:
@@ -47,35 +47,26 @@ def makes_lanes_meet(instruction: LlvmInstruction) -> bool:
 class ThreadInstrumenter(Instrumenter):
     runs_in_threads = True
 
-    def __init__(self, module: ThreadModule, function: LlvmFunction) -> None:
+    def __init__(self, module: ThreadModule, function: LlvmFunction, registers: int) -> None:
         super().__init__(module.unit, function)
         self._module, reach = module, module.unit.reach
         self._positions = Positions(
             self, self._flow, lambda each: makes_lanes_meet(each) or reach.callee(each) in module.meeting
         )
+        self._counters = BlockCounters(self, self._flow, registers, module.weights)
+        self._first_group = len(module.access_sites) << 16
         self.lines += [_PROLOGUE, *self._positions.prologue()]
         self._current, self._label, self._access_site = LlvmInstruction("alloca"), "", 0
 
     def _instruction(self, instruction: LlvmInstruction, label: str) -> None:
         if label != self._label:
             self._label = label
-            self._count_block(label)
+            self._counters.count_block(label)
             self._positions.start_block(label)
         self._current, self._access_site = instruction, 0
         self._positions.note(instruction, label)
+        self._counters.count_large_angle(instruction, label)
         super()._instruction(instruction, label)
-
-    def _count_block(self, label: str) -> None:
-        reach, weights = self.unit.reach, self._module.weights
-        block = self.function.blocks[label]
-        weight = sum(weight_of(each, calls_own_function=reach.callee(each) in reach.functions) for each in block)
-        # The function that threads start in only fetches their arguments.
-        if weight and self.function.debug and "start_thread" not in self.function.name:
-            count = self.emit(f"getelementptr i32, ptr %counts, i64 {len(weights) * WARP_LANES}")
-            before = self.emit(f"load i32, ptr {count}")
-            self.lines.append(f"store i32 {self.emit(f'add i32 {before}, 1')}, ptr {count}")
-            self.lines.append(f"store i8 1, ptr {self.emit(f'getelementptr i8, ptr %run, i64 {len(weights)}')}")
-            weights.append(weight)
 
     def support(self, function: str, *words: str | int, result: str = "i64") -> str:
         if function == "load" and (value := self._built_in(str(words[1]), int(words[2]))):
@@ -83,7 +74,10 @@ class ThreadInstrumenter(Instrumenter):
         if function in ("load", "store"):
             words = (*words[:2], self._whole_access(int(words[2])), *words[3:])
         elif function in ("copy", "fill"):
-            words = (*words, *(self._access(self._new_site()) for _ in range(2 if function == "copy" else 1)))
+            words = (
+                *words,
+                *(self._access(self._new_site(repeats=True)) for _ in range(2 if function == "copy" else 1)),
+            )
         elif function in ("call", "vector_call"):
             super().support("thread_before_call", result="void")
         return super().support(f"thread_{function}" if function in _OWN_SUPPORT else function, *words, result=result)
@@ -99,9 +93,13 @@ class ThreadInstrumenter(Instrumenter):
         self.lines.append("store i64 0, ptr %shadow")
         return self.resized(self.emit(f"load i{8 * size}, ptr {place}, align 4"), 8 * size, 64)
 
-    def _new_site(self) -> int:
-        self._module.access_sites += 1
-        return self._module.access_sites - 1
+    def _new_site(self, *, repeats: bool = False) -> int:
+        """A site that `repeats` may make several accesses in one trip of its loop."""
+        sites, instruction = self._module.access_sites, self._current
+        trips = NO_BLOCK if repeats else self._counters.trips_of(self._label)
+        group = self._first_group + self._counters.load_groups.get(id(instruction), 0)
+        sites.append([trips, instruction.is_volatile, group])
+        return len(sites) - 1
 
     @staticmethod
     def _access(site: int, size: int = 0, kind: int = AccessKind.PLAIN, alignment: int = 1, width: int = 0) -> int:
@@ -137,6 +135,7 @@ class ThreadInstrumenter(Instrumenter):
     def _primitive(self, name: str, instruction: LlvmInstruction) -> None:
         arguments = [self.scalar(operand) for operand in instruction.operands[1:]]
         words: list[str | int] = [argument.text for argument in arguments]
+        self._module.has_barriers |= name == "barrier"
         if name == "warp":
             self.steer(arguments[2])
             words.insert(2, arguments[1].shadow)

@@ -17,7 +17,7 @@ def overwritten_cache(
     if all(buffer.end <= start for buffer in buffers):
         return
     calls = (command for command in commands if type(command) is ThreadCall)
-    user = next((call for call in calls if call.work.counts[:, ThreadCount.GM_INSTRUCTIONS].any()), None)
+    user = next((call for call in calls if call.work.counts[..., ThreadCount.GM_INSTRUCTIONS].any()), None)
     if user and (victim := first_to_write(list(dict.fromkeys(commands)), start, end)):
         command, address = victim
         message = (

@@ -21,8 +21,8 @@ from perfmodel.engine.timing.simulation import function_time
 from perfmodel.model.device import Device
 from perfmodel.model.dtypes import DType
 from perfmodel.model.errors import Finding, InputError, Severity, fault
-from perfmodel.model.pipes import V
-from perfmodel.model.program import Call, GlobalArray
+from perfmodel.model.pipes import ALL_PIPES, V
+from perfmodel.model.program import Barrier, Call, GlobalArray
 
 MOST_COMMANDS = 2_000_000
 """The default limit on one core's commands."""
@@ -34,6 +34,8 @@ class Setup:
 
     device: Device
     cores: int
+    blocks: int = 0
+    """For a compiled kernel that has more than one for each core. They then take turns."""
     saturate: bool = False
     tiling_key: int = 0
     max_commands: int = MOST_COMMANDS
@@ -98,13 +100,30 @@ class Core:
             if any(start < address + size and address < end for start, end in writes):
                 raise self.stream.deadlock()
 
-    def finish(self) -> None:
-        """The checks at the kernel's end."""
+    def start_next_block(self) -> None:
+        self._end_block()
+        self.issue(
+            Barrier(
+                ALL_PIPES,
+                self.stream.commands[-1].site if self.stream.commands else "",
+                "next block",
+                is_implied=True,
+                starts_block=True,
+            )
+        )
+        self.sync.return_all_ids()
+        self.ub.tpipe, self.modes = None, Modes(saturate=self.setup.saturate)
+
+    def _end_block(self) -> None:
         if self.stream.is_stuck:
             raise self.stream.deadlock()
         self.stream.findings += self.modes.leftovers()
         if self.ub.tpipe is not None:
             self.ub.tpipe.report_leftovers()
+
+    def finish(self) -> None:
+        """The checks at the kernel's end."""
+        self._end_block()
         self.stream.findings += self.stream.leftovers() + self.sync.leftovers()
         setup, ub = self.setup, self.ub
         reserved = ReservedUb.of(ub.chip, library=setup.asc_reserved_ubuf, stack=setup.vf_stack_reserved_ubuf)

@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from perfmodel.engine.timing.l2 import Traffic
+from perfmodel.engine.timing.nd_loads import nd_load_cycles
 from perfmodel.model.device import Device
-from perfmodel.model.device.system import NdDma
 from perfmodel.model.dtypes import Array
 from perfmodel.model.gm_accesses import GmAccesses
-from perfmodel.model.nd_loads import NdLoad
 from perfmodel.model.pipes import Work, pipes_doing
 from perfmodel.model.timeline import CoreGroup, MemoryDemand, Schedule
 
@@ -60,17 +59,9 @@ def wave_starts(cores: int, device: Device, first_launch: bool) -> list[float]:
 
 def least_copy_cycles(accesses: GmAccesses, device: Device) -> Array:
     """For each row, how long it holds its pipe however quick the memory is."""
-    cycles = np.array([0, *(_nd_load_cycles(load, device.nd_dma) for load in accesses.nd_loads)])
+    cycles = np.array([0, *(nd_load_cycles(load, device.nd_dma) for load in accesses.nd_loads)])
     least: Array = np.maximum(cycles, device.copies.issue_cycles)[accesses.nd_load]
     return least
-
-
-def _nd_load_cycles(load: NdLoad, unit: NdDma) -> float:
-    """The unit writes one run of the innermost loop after another."""
-    inner = load.axes[0]
-    is_gapless = inner.ub_pitch == load.element_bytes >= inner.gm_pitch
-    rate = unit.gapless_rate / load.element_bytes if is_gapless else unit.strided_rate
-    return load.elements // inner.padded_size * max(unit.row_cycles, inner.padded_size / rate)
 
 
 def _price(pipe: int, traffic: Traffic, least: Array, cores: int, device: Device) -> tuple[MemoryDemand, CopyCosts]:

@@ -12,7 +12,7 @@ from perfmodel.engine.timing.pipes import PipeProcesses, SharedResources
 from perfmodel.engine.timing.repeat_unit import time_by_repeats
 from perfmodel.engine.timing.scalar_time import scalar_cycles
 from perfmodel.engine.timing.schedule import cache_misses, schedule_of
-from perfmodel.engine.timing.thread_calls import ASSUMED, PlannedGroup, with_thread_calls
+from perfmodel.engine.timing.thread_calls import PlannedGroup, ThreadTimes, with_thread_calls
 from perfmodel.engine.timing.vector_unit import ADDRESS_PERIOD, FunctionTime, time_function
 from perfmodel.model.device import Device
 from perfmodel.model.device.vector_unit import VectorUnit
@@ -50,8 +50,9 @@ def simulate(
     starts = wave_starts(max(max(program.cores) for program in programs) + 1, device, is_first)
     edges = accesses.program.searchsorted(range(len(programs) + 1))
     least_cycles = least_copy_cycles(accesses, device)
+    threads = ThreadTimes(programs, device, conditions.l2_start, is_cold=conditions.code_start == "cold")
     planned: list[PlannedGroup] = []
-    assumed = {"N-dimensional copies"} if accesses.nd_loads else set()
+    assumed = set[str]()
     for number, (program, order) in enumerate(zip(programs, orders, strict=True)):
         rows, cores = slice(edges[number], edges[number + 1]), len(program.cores)
         misses = cache_misses(accesses, rows, cores, device.scalar)
@@ -66,8 +67,7 @@ def simulate(
         own_starts = [start + launch.tiling_cycles * bool(program.tiling_bytes) for start in starts]
         groups = groups_of(schedule, pipes[0], least[0], Traffic(*own_traffic), own_starts, device)
         if program.has_threads:
-            assumed.add(ASSUMED)
-            planned += with_thread_calls(groups, functions, device, conditions.l2_start)
+            planned += with_thread_calls(groups, functions, threads.costs(program), device)
         else:
             planned += [(group, functions, costs) for group, costs in groups]
     planned.sort(key=lambda plan: plan[0].cores[0])

@@ -51,15 +51,16 @@ class Copies:
 
 @dataclass(frozen=True, kw_only=True)
 class NdDma:
-    """The unit for N-dimensional loads. A row is one run of a load's innermost loop."""
+    """The unit for N-dimensional loads. A row is one run of the loop that has the shortest stride in UB."""
 
     exists: bool
     row_cycles: float
-    """The least time for one row."""
     gapless_rate: float = positive()
-    """For a row without gaps in UB, whose source has no gaps either or is a single element."""
+    """These two limit a row without gaps in UB, whose source has no gaps either or is a single element."""
+    strided_row_cycles: float
     strided_rate: float = positive()
-    """For any other row, in elements a cycle."""
+    strided_byte_rate: float = positive()
+    """Any other row takes the sum of these three: for itself, for its elements and for its bytes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,6 +126,8 @@ class Launch:
     """Cores that start at the same instant."""
     start_cycles: float
     cycles_per_core: float
+    block_cycles: float
+    """From the end of a block to the start of the next on its core, in a launch with more blocks than cores."""
     finish_cycles: float
     sync_all_cycles: float
     argument_cycles: float

@@ -130,7 +130,7 @@ def functions_table(timeline: Timeline) -> pd.DataFrame:
         (
             *(each.name, each.site, each.calls, round(each.cycles / each.calls), each.cycles / total, each.limit),
             *(each.busy(port) for port in _PORTS),
-            *(each.bank_conflict_cycles, 0, each.summary),
+            *(each.bank_conflict_cycles, each.spills, each.summary),
         )
         for each in threaded[:MOST_FUNCTIONS]
     ]

@@ -9,6 +9,7 @@ from perfmodel.model.device import Device
 from perfmodel.model.errors import Finding
 from perfmodel.report.analysis.activity import LEVELS, peak_rate
 from perfmodel.report.analysis.bound import MEANINGS
+from perfmodel.report.analysis.thread_functions import LIMITS, thread_functions_of
 from perfmodel.report.run_report import RunReport
 
 _WIDTH, _MARGIN = 110, 11
@@ -44,6 +45,7 @@ def facts(run: RunReport) -> dict[str, str]:
         f"with {device.microseconds(usage.launch_cycles):.2f} us of launch; expected error {run.expected_error:.0%}",
         "start": _start(run),
         "bound": f"{run.bound} ({MEANINGS[run.bound]})",
+        **_threads(run),
         "pipes busy": ", ".join(
             f"{pipe.name} {share:.0%}" for pipe, share in zip(run.device.pipes, usage.occupancy, strict=True)
         ),
@@ -63,6 +65,14 @@ def _start(run: RunReport) -> str:
         return ", ".join(assumed)
     change = f"{other.task_us:,.2f} us ({other.task_us / run.task_us - 1:+.0%})"
     return f"{', '.join(assumed)}\nThe state of L2 matters: with l2_start={other.l2_start} it takes {change}"
+
+
+def _threads(run: RunReport) -> dict[str, str]:
+    """What bounds the costliest SIMT function, if there is any."""
+    for function in thread_functions_of(run.timeline):
+        bound = f"{function.name} is bound by {function.limit} ({LIMITS[function.limit]})"
+        return {"threads": "\n".join(filter(None, (bound, function.summary)))}
+    return {}
 
 
 def _result(run: RunReport) -> str:

@@ -70,7 +70,7 @@ struct Core {
     Word shadow;   // Of the value that was loaded last.
     Thread* thread;  // The SIMT thread that is running.
     Launch* launch;
-    Word index, *words, steps_left;
+    Word index, block, *words, steps_left;
     Byte *stack, *stack_limit;
     void* resume_at;
     bool is_busy;
@@ -194,11 +194,11 @@ RARE inline void report(Core* core, Word site, Word event, Word problem, Word a,
 }
 
 // Returns whether this is the first time.
-RARE inline bool warn_once(Core* core, Word site, Word problem, Word a, Word b) {
+RARE inline bool warn_once(Core* core, Word site, Word problem, Word a, Word b, Word c = 0) {
     for (Word earlier : core->warned)
         if (earlier == site) return false;
     core->warned.add(site);
-    report(core, site, Event::WARNING, problem, a, b, 0);
+    report(core, site, Event::WARNING, problem, a, b, c);
     return true;
 }
 

@@ -72,16 +72,24 @@ EXPORT void pm_copy_tiling(Core* core, Word bytes) { core->words[CoreWord::TILIN
 
 EXPORT Word pm_block_index(Core* core) {
     core->scope.is_reusable = false;
-    return core->index;
+    return core->block;
 }
-EXPORT Word pm_block_count(Core* core) { return core->launch->words[LaunchWord::CORES]; }
+EXPORT Word pm_block_count(Core* core) { return core->launch->words[LaunchWord::BLOCKS]; }
 EXPORT Word pm_tiling_key(Core* core) { return core->launch->words[LaunchWord::TILING_KEY]; }
 
+// If there are more blocks than cores, each core runs every so many, one after another.
 STACK_ENTRY static void run_kernel(void*, void*, Core* core) {
     Word* words = core->launch->words;
-    ((void (*)(Core*, Word))words[LaunchWord::ENTRY])(core, words[LaunchWord::ARGUMENTS]);
+    for (core->block = core->index;;) {
+        ((void (*)(Core*, Word))words[LaunchWord::ENTRY])(core, words[LaunchWord::ARGUMENTS]);
+        words[LaunchWord::ENDED]++;
+        if ((core->block += words[LaunchWord::CORES]) >= words[LaunchWord::BLOCKS]) break;
+        begin_entry(core, Event::NEXT_BLOCK), core->calls++, end_entry(core);
+        Byte* image = (Byte*)words[LaunchWord::IMAGE];
+        Word size = words[LaunchWord::IMAGE_SIZE];
+        __builtin_memcpy(core->bytes.items, image, size), __builtin_memcpy(core->shadows.items, image + size, size);
+    }
     begin_entry(core, Event::END);
-    words[LaunchWord::ENDED]++;
     for (;;) pause(core);
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 #include "scheduler.h"
 
-constexpr Word MOST_THREAD_BYTES = 1 << 16;
+constexpr Word MOST_THREAD_BYTES = 1 << 16, PADDING_BYTES = 32;
 
 // Generated code describes an access in one word. Its width is that of the whole instruction, and zero for the words
 // after the first. A size is at most 8.
@@ -21,7 +21,14 @@ struct Place {
     fail_thread(me, site, ThreadProblem::OUTSIDE, pointer, 2 * size + writes);
 }
 
-// The space is null unless the pointer is to UB or GM.
+// The runtime pads every allocation, so a device survives a load just past its end. It is a fault that stops nothing.
+RARE inline void report_outside(Thread* me, Word site, Word pointer, Word size, bool writes, Word array_size) {
+    if (writes || offset_of(pointer) < 0 || offset_of(pointer) + size > array_size + PADDING_BYTES)
+        refuse_place(me, site, pointer, size, writes);
+    warn_once(me->block->core, site, Problem::OF_THREAD, thread_and_block(me, ThreadProblem::OUTSIDE), pointer, 2 * size);
+}
+
+// The space is null unless the pointer is into UB or GM.
 HOT Place place_of(Core* core, Word site, Word pointer, Access access, bool writes) {
     Thread* me = core->thread;
     Threads* all = me->block->all;
@@ -30,7 +37,7 @@ HOT Place place_of(Core* core, Word site, Word pointer, Access access, bool writ
     if (region_of(pointer) == PointerKind::GM && id_of(pointer) < all->arrays) {
         Space& space = all->spaces[id_of(pointer)];
         if (offset < 0 || offset + size > space.size || (writes && !space.is_writable))
-            refuse_place(me, site, pointer, size, writes);
+            return report_outside(me, site, pointer, size, writes, space.size), place;
         Word* words = space.description;
         place = {&space, (Word)offset, (Byte*)words[ArrayWord::DATA] + offset,
                  words[ArrayWord::TAINTED] ? (Byte*)words[ArrayWord::TAGS] + offset : nullptr};
@@ -100,8 +107,9 @@ HOT Held variable_bytes(Core* core, Word site, Word pointer, Word size, bool wri
     if (Variable* variable = variable_at(core, pointer, size); variable && !variable->is_constant)
         fail_thread(me, site, ThreadProblem::SHARED_VARIABLE, variable->number);
     Word id = id_of(pointer), offset = offset_of(pointer);
-    if (region_of(pointer) != PointerKind::THREAD) refuse_pointer(core, site, pointer, size);
     static Byte sound[8];
+    if (region_of(pointer) == PointerKind::GM && id < me->block->all->arrays) return {sound, sound};  // Its padding.
+    if (region_of(pointer) != PointerKind::THREAD) refuse_pointer(core, site, pointer, size);
     if (id < BUILT_INS && !writes && offset < 12 && offset + size <= 12)
         return {(Byte*)me->built_ins[id] + offset, sound};
     if (id - BUILT_INS >= me->fiber->variables.size) fail(core, site, Problem::BAD_POINTER, pointer);

@@ -1,7 +1,7 @@
-// What timing needs. Lanes run one after another, so a warp's instructions are put together when its turn ends.
-// The nth time that each lane runs a basic block or makes an access counts as one instruction of the warp.
+// What timing needs. Lanes run one after another, so a warp's instructions are put together when its turn ends. What
+// its lanes do in the same trip of a loop, they are taken to do together.
 #pragma once
-#include "state.h"
+#include "data_cache.h"
 
 constexpr Word UB_WORD_BYTES = 8, UB_SUBBANKS = 32;
 
@@ -9,14 +9,21 @@ RARE inline void first_use(Threads* all, AccessSite& site, Word located, Word wi
     all->used_sites.add(&site);
     site.number = all->used_sites.size, site.located = located, site.width = width, site.writes = writes,
     site.is_atomic = is_atomic;
-    site.places = (Word(*)[LANES])zeroed<Word>(SAMPLED_ACCESSES * LANES), site.lowest = -1;
+    site.samples = zeroed<Sample>(SAMPLED_ACCESSES), site.lowest = -1;
+    Word trips = traits_of(all, site).trips;
+    site.trips = trips == NO_BLOCK ? site.occurrences : all->block_runs[trips].total;
 }
 
-// A place is the index of a space, and below it an offset.
+// A place is the index of a space, and below it an offset. Each sample is of the first trip that comes to it.
 HOT void count_access(Thread* me, AccessSite& site, Space& space, Word offset) {
-    if (!site.is_in_turn) site.is_in_turn = true, me->block->all->sites_in_turn.add(&site);
-    Word lane = me->number % LANES, occurrence = site.occurrences[lane]++;
-    if (occurrence < SAMPLED_ACCESSES) site.places[occurrence][lane] = space.index << OFFSET_BITS | offset;
+    Threads* all = me->block->all;
+    if (!site.taken_samples) all->sites_in_turn.add(&site);
+    Word lane = me->number % LANES, trip = site.trips[lane], position = all->lane_accesses[lane]++;
+    Sample& sample = site.samples[trip % SAMPLED_ACCESSES];
+    site.occurrences[lane]++;
+    if (!sample.lanes)
+        site.taken_samples |= 1ull << trip % SAMPLED_ACCESSES, sample.trip = trip, sample.position = position;
+    if (sample.trip == trip) sample.lanes |= 1u << lane, sample.places[lane] = space.index << OFFSET_BITS | offset;
 }
 
 // Removes repeated numbers, and returns how many are left.
@@ -30,69 +37,135 @@ inline Word distinct(Word* numbers, Word count) {
     return kept;
 }
 
-// Lanes that want different words of one subbank take turns. So do atomic operations on one word.
+// Lanes that want different words of one subbank take turns.
 inline Word ub_passes(AccessSite& site, Word* places, Word count) {
     Word passes = 0;
     Byte wanted[UB_SUBBANKS] = {};
     for (Word i = 0; i < count; i++) places[i] /= UB_WORD_BYTES;
-    if (!site.is_atomic) count = distinct(places, count);
+    count = distinct(places, count);
     for (Word i = 0; i < count; i++)
         for (Word word = 0; word * UB_WORD_BYTES < least<Word>(site.width, 32); word++)
             passes = most<Word>(passes, ++wanted[(places[i] + word) % UB_SUBBANKS]);
     return passes;
 }
 
-inline void count_site(Block* block, Warp& warp, AccessSite& site) {
-    Word instructions = 0, passes = 0, lines = 0, in_ub = 0, *counts = block->counts;
-    for (unsigned own : site.occurrences) instructions = most<Word>(instructions, own);
-    Word sampled = least(instructions, SAMPLED_ACCESSES);
-    for (Word occurrence = 0; occurrence < sampled; occurrence++) {
-        Word places[LANES], count = 0;
-        for (Word lane = 0; lane < LANES; lane++)
-            if (site.occurrences[lane] > occurrence) {
-                Word place = places[count++] = site.places[occurrence][lane];
-                site.lowest = least(site.lowest, place), site.highest = most(site.highest, place);
-            }
-        if (places[0] >> OFFSET_BITS == block->all->ub.index) {
-            in_ub++, passes += ub_passes(site, places, count);
-        } else {
-            for (Word i = 0; i < count; i++) places[i] /= LINE_BYTES;
-            lines += site.is_atomic ? count : distinct(places, count);
-        }
+// A sample stands for `weight` instructions of the warp.
+inline void count_sample(Block* block, AccessSite& site, Sample& sample, float weight) {
+    Word *places = sample.places, count = 0;
+    double* counts = block->counts;
+    for (unsigned lanes = sample.lanes; lanes; lanes &= lanes - 1) {
+        Word place = places[count++] = places[__builtin_ctz(lanes)];
+        site.lowest = least(site.lowest, place), site.highest = most(site.highest, place);
     }
-    auto scaled = [&](Word sum) { return sum * instructions / sampled; };
-    counts[ThreadCount::UB_INSTRUCTIONS] += scaled(in_ub), counts[ThreadCount::UB_PASSES] += scaled(passes);
-    counts[ThreadCount::GM_INSTRUCTIONS] += scaled(sampled - in_ub);
-    counts[site.is_atomic ? ThreadCount::GM_ATOMICS
-           : site.writes  ? ThreadCount::STORED_LINES
-                          : ThreadCount::LOADED_LINES] += scaled(lines);
-    if (!site.writes) warp.gm_loads += scaled(sampled - in_ub);
-    __builtin_memset(site.occurrences, 0, sizeof site.occurrences), site.is_in_turn = false;
+    bool is_in_ub = places[0] >> OFFSET_BITS == block->all->ub.index;
+    counts[is_in_ub ? ThreadCount::UB_INSTRUCTIONS : ThreadCount::GM_INSTRUCTIONS] += weight;
+    if (site.is_atomic) {
+        counts[is_in_ub ? ThreadCount::UB_ATOMICS : ThreadCount::GM_ATOMICS] += count * weight;
+        if (!is_in_ub) count_contention(block, places, count, weight);
+    } else if (is_in_ub) {
+        counts[ThreadCount::UB_PASSES] += ub_passes(site, places, count) * weight;
+    } else {
+        // A pointer that a thread has chosen may be to UB in some lanes and to GM in others.
+        Word lines = 0;
+        for (Word i = 0; i < count; i++)
+            if (places[i] >> OFFSET_BITS != block->all->ub.index) places[lines++] = places[i] / LINE_BYTES;
+        lines = distinct(places, lines);
+        counts[site.writes ? ThreadCount::STORED_LINES : ThreadCount::LOADED_LINES] += lines * weight;
+        add_request(block, {&site, block->current_warp, sample.trip, lines, weight}, sample.position, places);
+    }
+}
+
+inline void count_site(Block* block, Warp& warp, AccessSite& site) {
+    Word accesses = 0, sampled = 0;
+    for (unsigned own : site.occurrences) accesses += own;
+    for (Word taken = site.taken_samples; taken; taken &= taken - 1)
+        sampled += __builtin_popcount(site.samples[__builtin_ctzll(taken)].lanes);
+    float weight = float(accesses) / sampled, instructions = weight * __builtin_popcountll(site.taken_samples);
+    for (Word& taken = site.taken_samples; taken; taken &= taken - 1) {
+        Sample& sample = site.samples[__builtin_ctzll(taken)];
+        count_sample(block, site, sample, weight), sample.lanes = 0;
+    }
+    warp.instructions += instructions, warp.loads += site.writes ? 0 : instructions;
+    block->counts[ThreadCount::THREAD_INSTRUCTIONS] += accesses;
+    __builtin_memset(site.occurrences, 0, sizeof site.occurrences);
+}
+
+HOT unsigned highest_of(const unsigned* lanes) {
+    unsigned highest = 0;
+    for (Word lane = 0; lane < LANES; lane++) highest = most(highest, lanes[lane]);
+    return highest;
+}
+
+// How many times as often the warp ran a block as its busiest lane did, since different lanes ran it in different trips.
+inline float divergence_of(BlockRuns& runs, BlockRuns& outer) {
+    unsigned of_warp = 0, of_lanes[LANES] = {};
+    Word trips = least<Word>(outer.busiest, SAMPLED_TRIPS);
+    for (Word trip = 0; trip <= trips; trip++) {
+        unsigned* lanes = runs.in_trip[trip];
+        if (trip < SAMPLED_TRIPS) {
+            of_warp += highest_of(lanes);
+            for (Word lane = 0; lane < LANES; lane++) of_lanes[lane] += lanes[lane];
+        }
+        __builtin_memset(lanes, 0, sizeof of_lanes);
+    }
+    return (of_warp ? float(of_warp) / highest_of(of_lanes) : 1) * (outer.busiest ? outer.divergence : 1);
+}
+
+// A block comes after the one whose trips it is counted by.
+inline void count_runs(Block* block, Warp& warp, Word index) {
+    Threads* all = block->all;
+    BlockWeight& weight = weight_of(all, index);
+    BlockRuns& runs = all->block_runs[index];
+    Word of_threads = 0;
+    for (unsigned own : runs.total) of_threads += own;
+    runs.busiest = highest_of(runs.total), __builtin_memset(runs.total, 0, sizeof runs.total);
+    runs.divergence = weight.outer == NO_BLOCK ? 1 : divergence_of(runs, all->block_runs[weight.outer]);
+    double of_warp = least<double>(runs.busiest * runs.divergence, of_threads), size = 0;
+    for (Word kind = 0; kind < INSTRUCTION_KINDS; kind++)
+        block->counts[kind] += of_warp * weight.instructions[kind], size += weight.instructions[kind];
+    warp.instructions += of_warp * size, block->counts[ThreadCount::THREAD_INSTRUCTIONS] += of_threads * size;
 }
 
 inline void end_turn(Block* block) {
     Threads* all = block->all;
     Warp& warp = block->warps[block->current_warp];
-    Word* weights = (Word*)all->words[ThreadsWord::WEIGHTS];
-    for (Word group = 0; 8 * group < all->words[ThreadsWord::BASIC_BLOCKS]; group++)
-        for (Word& flags = ((Word*)all->blocks_run)[group]; flags; flags &= flags - 1) {
-            Word index = 8 * group + __builtin_ctzll(flags) / 8, sum = 0;
-            unsigned *runs = all->block_counts + index * LANES, highest = 0;
-            for (Word lane = 0; lane < LANES; lane++)
-                highest = most(highest, runs[lane]), sum += runs[lane], runs[lane] = 0;
-            warp.instructions += highest * weights[index];
-            block->counts[ThreadCount::THREAD_INSTRUCTIONS] += sum * weights[index];
-        }
-    for (AccessSite* site : all->sites_in_turn) count_site(block, warp, *site);
-    all->sites_in_turn.size = 0;
+    auto for_blocks_run = [&](auto visit) {
+        for (Word group = 0; 8 * group < all->words[ThreadsWord::BASIC_BLOCKS]; group++)
+            for (Word flags = ((Word*)all->blocks_run)[group]; flags; flags &= flags - 1)
+                visit(8 * group + __builtin_ctzll(flags) / 8);
+    };
+    for_blocks_run([&](Word index) { count_runs(block, warp, index); });
+    for_blocks_run([&](Word index) { all->block_runs[index].busiest = all->blocks_run[index] = 0; });
+    for (AccessSite* site : all->sites_in_turn) {
+        warp.rounds = most<float>(warp.rounds, highest_of(site->occurrences));
+        count_site(block, warp, *site);
+    }
+    all->sites_in_turn.size = 0, __builtin_memset(all->lane_accesses, 0, sizeof all->lane_accesses);
 }
 
-inline void count_block(Block* block) {
-    Word instructions = 0, gm_loads = 0, *counts = block->counts;
+// Moves the running counts to those of a stage.
+inline void add_to_stage(Block* block, Word stage) {
+    for (Word index = 0; index < ThreadCount::COUNT; index++)
+        block->stage_counts[stage][index] += block->counts[index], block->counts[index] = 0;
+}
+
+// A stage is the code up to one barrier, or up to the block's end, for which `barrier` is zero.
+inline void end_stage(Block* block, Word barrier) {
+    serve_requests(block);
+    float instructions = 0, loads = 0, misses = 0, rounds = 0;
+    double* counts = block->counts;
     for (Warp* warp = block->warps; warp < block->warps + block->warp_count; warp++) {
-        counts[ThreadCount::WARP_INSTRUCTIONS] += warp->instructions;
-        instructions = most(instructions, warp->instructions), gm_loads = most(gm_loads, warp->gm_loads);
+        instructions = most(instructions, warp->instructions), loads = most(loads, warp->loads);
+        misses = most(misses, warp->misses), rounds = most(rounds, warp->rounds);
+        counts[ThreadCount::WARP_INSTRUCTIONS] += warp->instructions, warp->clock += warp->instructions;
+        warp->instructions = warp->loads = warp->misses = warp->rounds = 0, warp->awaited_group = -1;
     }
-    counts[ThreadCount::BLOCKS]++, counts[ThreadCount::WARPS] += block->warp_count;
-    counts[ThreadCount::LONGEST_WARP_INSTRUCTIONS] += instructions, counts[ThreadCount::LONGEST_WARP_LOADS] += gm_loads;
+    counts[barrier ? ThreadCount::BARRIERS : ThreadCount::BLOCKS]++, counts[ThreadCount::WARPS] += block->warp_count;
+    counts[ThreadCount::LONGEST_WARP_INSTRUCTIONS] += instructions, counts[ThreadCount::LONGEST_WARP_LOADS] += loads;
+    counts[ThreadCount::LONGEST_WARP_MISSES] += misses, counts[ThreadCount::ROUNDS] += rounds;
+
+    Word stage = 0, *barriers = block->all->stage_barriers, last = block->all->words[ThreadsWord::STAGES] - 1;
+    while (barrier && stage < last && barriers[++stage] && barriers[stage] != barrier) {}
+    if (!barriers[stage]) barriers[stage] = barrier;
+    add_to_stage(block, stage);
 }

@@ -77,7 +77,8 @@ inline void drain_ub(Block* block, Word use) {
 inline void drain_gm(Block* block, Space& space, Word use) {
     bool writes = use != GmUse::READ;
     Words& rows = block->gm_rows;
-    Word first = rows.size, *counts = block->counts, &rows_left = block->all->rows_left[writes];
+    Word first = rows.size, &rows_left = block->all->rows_left[writes];
+    double* counts = block->counts;
     auto add_new_lines = [&](Word*& seen, Word group, Word lines) {
         if (!seen) seen = zeroed<Word>(space.size / LINE_BYTES / 64 + 1);
         Word fresh = __builtin_popcountll(lines & ~seen[group]);

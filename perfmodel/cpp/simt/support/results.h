@@ -27,7 +27,7 @@ EXPORT Threads* pm_new_threads(Word* launch, Word* words) {
     all->sites = zeroed<AccessSite>(words[ThreadsWord::ACCESS_SITES]);
     Word* grid = words + ThreadsWord::GRID_X;
     all->orders = zeroed<BlockOrder>(all->order_count = most(launch[LaunchWord::CORES], grid[0] * grid[1] * grid[2]));
-    all->block_counts = zeroed<unsigned>(words[ThreadsWord::BASIC_BLOCKS] * LANES);
+    all->block_runs = zeroed<BlockRuns>(words[ThreadsWord::BASIC_BLOCKS]);
     all->blocks_run = zeroed<Byte>(words[ThreadsWord::BASIC_BLOCKS] + 8);
     all->records = zeroed<Words>(launch[LaunchWord::CORES]);
     all->call_times = zeroed<Words>(all->order_count);
@@ -36,6 +36,7 @@ EXPORT Threads* pm_new_threads(Word* launch, Word* words) {
 
 static void free_space(Space& space) {
     forget_touches(space), free(space.fetched_lines), free(space.dirtied_lines);
+    free(space.cache_stamps), free(space.atomic_turns);
     for (Footprint& footprint : space.footprints) free(footprint.bytes), free(footprint.lines);
 }
 
@@ -45,10 +46,10 @@ EXPORT void pm_free_threads(Threads* all, Word cores) {
         all->records[core].~Words(), all->call_times[core].~Words();
     }
     for (Word index = 0; index < all->arrays; index++) free_space(all->spaces[index]);
-    for (AccessSite* site : all->used_sites) free(site->places);
+    for (AccessSite* site : all->used_sites) free(site->samples);
     for (Fiber* fiber : all->fibers) free(fiber->stack), fiber->~Fiber(), free(fiber);
     for (Block* block : all->blocks) block->~Block(), free(block);
-    free_space(all->ub), free(all->spaces), free(all->sites), free(all->orders), free(all->block_counts),
+    free_space(all->ub), free(all->spaces), free(all->sites), free(all->orders), free(all->block_runs),
         free(all->blocks_run), free(all->records), free(all->call_times);
     all->~Threads(), free(all);
 }
@@ -61,13 +62,15 @@ template <typename Fill> Word* listed(Threads* all, Fill fill) {
     return results.items;
 }
 
+inline Word counted_words(Threads* all) { return all->words[ThreadsWord::STAGES] * ThreadCount::COUNT; }
+
 // For the call `number` of some cores: each one's counts, the length of the spans, the spans of all, and then all
 // their rows, each after its core.
 EXPORT Word* pm_thread_records(Threads* all, Word* cores, Word count, Word number) {
     return listed(all, [&](Words& results) {
         auto record = [&](Word position) { return (Word*)all->records[cores[position]][number]; };
-        auto spans = [&](Word position) { return record(position) + 2 + ThreadCount::COUNT; };
-        for (Word at = 0; at < count; at++) results.add(record(at) + 2, ThreadCount::COUNT);
+        auto spans = [&](Word position) { return record(position) + 2 + counted_words(all); };
+        for (Word at = 0; at < count; at++) results.add(record(at) + 2, counted_words(all));
         Word length = results.size;
         results.add(0);
         for (Word at = 0; at < count; at++)

@@ -31,7 +31,7 @@ inline void pass_barrier(Block* block, Thread* waiting) {
     for (Warp* warp = block->warps; warp < block->warps + block->warp_count; warp++)
         warp->ready = warp->at_barrier, warp->at_barrier = 0;
     Word time = advance_time(block);
-    block->order->barrier = time, block->counts[ThreadCount::BARRIERS]++;
+    block->order->barrier = time, end_stage(block, waiting->waits_at);
 }
 
 // If no thread of the block has changed anything since they last polled, they are waiting for another core.
@@ -39,7 +39,7 @@ inline void poll_again(Block* block) {
     for (Warp* warp = block->warps; warp < block->warps + block->warp_count; warp++)
         warp->ready = warp->polling, warp->polling = 0;
     block->idle_passes = block->changes == block->changes_seen ? block->idle_passes + 1 : 0;
-    block->changes_seen = block->changes;
+    block->changes_seen = block->changes, serve_requests(block);
     if (!block->idle_passes || block->polled_array == block->all->ub.index) return;
     before_pause(block);
     begin_entry(block->core, Event::NEED_GM), block->core->log.add(block->polled_array);
@@ -176,6 +176,7 @@ inline void run_block(Block* block, Word index) {
         thread->has_acquired = block->order->has_acquired;
         if (++at[0] == sizes[0] && (at[0] = 0, ++at[1] == sizes[1])) at[1] = 0, at[2]++;
     }
+    empty_cache(block);
     switch_to(block, next_thread(block), &block->home);
-    count_block(block);
+    end_stage(block, 0);
 }

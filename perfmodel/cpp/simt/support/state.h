@@ -5,7 +5,7 @@
 
 #define HOT inline __attribute__((always_inline))
 
-constexpr Word LINE_BYTES = 128, MOST_POSITION_WORDS = 32, SAMPLED_ACCESSES = 64;
+constexpr Word LINE_BYTES = 128, MOST_POSITION_WORDS = 32, SAMPLED_ACCESSES = 64, MOST_POSITIONS = 4096;
 
 template <typename T> T* zeroed(Word count = 1) { return (T*)calloc(count ? count : 1, sizeof(T)); }
 template <typename T> T least(T a, T b) { return a < b ? a : b; }
@@ -32,18 +32,51 @@ struct Space {
     Touch *reads, *writes;
     Footprint footprints[GmUse::COUNT];
     Word *fetched_lines, *dirtied_lines;
+    unsigned* cache_stamps;
+    float* atomic_turns;  // These two are for each line.
+};
+
+// One instruction of the running warp. `position` is the number of accesses that its first lane had made before it.
+struct Sample {
+    unsigned lanes, trip;
+    Word position, places[LANES];
+};
+
+// Python's tables, as `ThreadCode` describes them.
+struct SiteTraits {
+    Word trips, bypasses_cache, load_group;
+};
+struct BlockWeight {
+    Word outer, instructions[INSTRUCTION_KINDS];
+};
+
+// How often each lane of the running warp has run a basic block: in all, and in each trip of the loop around it.
+// Generated code counts both. The last of `in_trip` takes all the later trips.
+struct BlockRuns {
+    unsigned total[LANES], in_trip[SAMPLED_TRIPS + 1][LANES];
+    unsigned busiest;
+    float divergence;
+    unsigned padding[LANES - 2];
 };
 
 // One load, store or atomic operation in the code.
 struct AccessSite {
     Word number;  // In `Threads::used_sites`, from 1.
     Word located, width;
-    bool writes, is_atomic, is_in_turn;
+    bool writes, is_atomic;
     bool precedes_atomic;  // A thread went on to update atomically what it read here.
-    // For the warp that is running: how often each lane came here, and the places of its first few accesses.
-    unsigned occurrences[LANES];
-    Word (*places)[LANES];
-    Word lowest, highest;
+    // For the warp that is running: how often each lane came here, which trip each is in, and samples of some trips.
+    unsigned occurrences[LANES], *trips;
+    Sample* samples;
+    Word taken_samples, lowest, highest;
+};
+
+// An instruction that uses GM. `next` is the number, from 1, of the next request at the same position.
+struct Request {
+    AccessSite* site;
+    Word warp, trip, lines;
+    float weight;
+    Word first_line, next;
 };
 
 // What the accesses of a block are ordered by. Times count its barriers, warp operations and fences.
@@ -64,7 +97,7 @@ struct Block;
 
 struct Thread {
     // Generated code reaches the first four directly.
-    unsigned* block_counts;  // Its lane's column of `Threads::block_counts`.
+    unsigned* block_counts;  // Its lane's column of `Threads::block_runs`.
     Byte* blocks_run;
     Word depth;  // Of `position`.
     unsigned built_ins[BUILT_INS][3];
@@ -86,7 +119,8 @@ struct Thread {
 // The sets of lanes in each state. A lane that is in none has ended.
 struct Warp {
     unsigned ready, giving_way, meeting, at_barrier, polling;
-    Word instructions, gm_loads;
+    float instructions, loads, misses, rounds;  // Since the last barrier.
+    Word clock, awaited_group;
 };
 
 struct Threads;
@@ -101,7 +135,10 @@ struct Block {
     BlockOrder* order;
     void* home;
     Word changes, changes_seen, idle_passes, polled_array;
-    Word counts[ThreadCount::COUNT];
+    double counts[ThreadCount::COUNT], stage_counts[MOST_STAGES][ThreadCount::COUNT];
+    Word cache_lines;
+    List<Request> requests;
+    Words requested_lines, first_requests, last_requests;
     Words ub_spans, gm_rows;
     Warp warps[MOST_THREADS / LANES];
     Thread threads[MOST_THREADS];
@@ -125,7 +162,10 @@ struct Threads {
     List<AccessSite*> used_sites, sites_in_turn;
     BlockOrder* orders;
     Word order_count;
-    unsigned* block_counts;  // For each basic block and lane of the running warp.
+    BlockRuns* block_runs;
+    unsigned lane_accesses[LANES], cache_clock;
+    float most_atomic_turns;
+    Word stage_barriers[MOST_STAGES];
     Byte* blocks_run;
     Fiber* free_fibers;
     Block* free_blocks;
@@ -138,6 +178,13 @@ struct Threads {
     Words fresh_tags, results;
     Word rows_left[2];  // For reads, and for writes.
 };
+
+inline SiteTraits& traits_of(Threads* all, AccessSite& site) {
+    return ((SiteTraits*)all->words[ThreadsWord::SITE_TRAITS])[&site - all->sites];
+}
+inline BlockWeight& weight_of(Threads* all, Word basic_block) {
+    return ((BlockWeight*)all->words[ThreadsWord::WEIGHTS])[basic_block];
+}
 
 inline Word thread_and_block(Thread* thread, Word problem) {
     return problem | thread->number << 8 | thread->block->index << 24;

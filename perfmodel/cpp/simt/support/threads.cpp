@@ -28,9 +28,12 @@ EXPORT void pm_thread_fence(Core* core, Word, Word reaches_grid) {
 // Threads run before any time is known, so their clock counts instructions.
 EXPORT Word pm_thread_clock(Core* core) {
     Thread* me = core->thread;
-    Word *words = me->block->all->words, count = me->block->warps[me->number / LANES].instructions;
-    for (Word index = 0; index < words[ThreadsWord::BASIC_BLOCKS]; index++)
-        count += me->block_counts[index * LANES] * ((Word*)words[ThreadsWord::WEIGHTS])[index];
+    Threads* all = me->block->all;
+    Warp& warp = me->block->warps[me->number / LANES];
+    Word count = warp.clock + Word(warp.instructions);
+    for (Word index = 0; index < all->words[ThreadsWord::BASIC_BLOCKS]; index++)
+        for (Word instructions : weight_of(all, index).instructions)
+            count += all->block_runs[index].total[me->number % LANES] * instructions;
     return count;
 }
 
@@ -53,7 +56,7 @@ static Block* new_block(Threads* all) {
     for (Word number = 0; number < MOST_THREADS; number++) {
         Thread& thread = block->threads[number];
         thread.block = block, thread.number = number, thread.position = block->positions[number];
-        thread.block_counts = all->block_counts + number % LANES, thread.blocks_run = all->blocks_run;
+        thread.block_counts = all->block_runs->total + number % LANES, thread.blocks_run = all->blocks_run;
     }
     return block;
 }
@@ -72,10 +75,11 @@ static Block* begin_call(Threads* all, Core* core, Word function, Word argument,
     block->size = sizes[0] * sizes[1] * sizes[2], block->warp_count = (block->size + LANES - 1) / LANES;
     for (Word axis = 0; axis < 3; axis++)
         block->built_ins[1][axis] = sizes[axis], block->built_ins[2][axis] = 0, block->built_ins[3][axis] = 1;
-    __builtin_memset(block->counts, 0, sizeof block->counts);
+    __builtin_memset(block->stage_counts, 0, sizeof block->stage_counts);
     block->ub_spans.size = block->gm_rows.size = 0;
 
     Word* own = (Word*)all->words[ThreadsWord::CORES] + core->index * ThreadCoreWord::COUNT;
+    block->cache_lines = own[ThreadCoreWord::CACHE_BYTES] / LINE_BYTES;
     block->phase_byte = own[ThreadCoreWord::PHASE] % PHASES + 1;
     for (Word index = 0; all->phase < own[ThreadCoreWord::PHASE] && index < all->order_count; index++) {
         BlockOrder& order = all->orders[index];
@@ -87,14 +91,14 @@ static Block* begin_call(Threads* all, Core* core, Word function, Word argument,
 
 // A record has the lengths of its two lists, its counts, and the lists.
 static Word record_call(Block* block) {
-    drain_footprints(block);
+    drain_footprints(block), add_to_stage(block, 0);
     Threads* all = block->all;
     Words& records = all->records[block->core->index];
     Word number = records.size;
-    Word* record = zeroed<Word>(2 + ThreadCount::COUNT + block->ub_spans.size + block->gm_rows.size);
+    Word* record = zeroed<Word>(2 + counted_words(all) + block->ub_spans.size + block->gm_rows.size);
     records.add((Word)record);
     *record++ = block->ub_spans.size, *record++ = block->gm_rows.size;
-    __builtin_memcpy(record, block->counts, sizeof block->counts), record += ThreadCount::COUNT;
+    __builtin_memcpy(record, block->stage_counts, 8 * counted_words(all)), record += counted_words(all);
     __builtin_memcpy(record, block->ub_spans.items, 8 * block->ub_spans.size);
     __builtin_memcpy(record + block->ub_spans.size, block->gm_rows.items, 8 * block->gm_rows.size);
     block->next_free = all->free_blocks, all->free_blocks = block;
@@ -105,7 +109,7 @@ static Word record_call(Block* block) {
 EXPORT Word pm_run_threads(Core* core, Word site, Word function, Word argument, Word x, Word y, Word z) {
     Word sizes[] = {x, y, z}, context = core->context;
     Block* block = begin_call(catch_up(core, site), core, function, argument, sizes);
-    block->built_ins[2][0] = core->index, block->built_ins[3][0] = core->launch->words[LaunchWord::CORES];
+    block->built_ins[2][0] = core->block, block->built_ins[3][0] = core->launch->words[LaunchWord::BLOCKS];
     block->all->call_times[core->index].add(block->all->orders[core->index].time + 1);
     run_block(block, core->index);
     core->context = context;
