@@ -14,7 +14,7 @@ from perfmodel import ascendc as ac
 from perfmodel.ascendc.tensor_ops.accepted import FORMS, accepted_types
 from perfmodel.engine.vector.table import TABLE
 from perfmodel.engine.vector.table.casts import CASTS
-from perfmodel.model.device import Device, device_names, load_device
+from perfmodel.model.device import Device, one_device_per_chip
 
 PAGE = Path(__file__).with_name("calls.md")
 
@@ -33,11 +33,6 @@ def grouped(rows: Iterable[tuple[str, tuple[str, ...]]]) -> list[list[str]]:
     for name, cells in rows:
         groups[cells].append(name)
     return [[code(names), *cells] for cells, names in groups.items()]
-
-
-def distinct_devices() -> dict[str, Device]:
-    devices = [load_device(name) for name in device_names()]
-    return {", ".join(other.name for other in devices if other.calls == device.calls): device for device in devices}
 
 
 def calls_table(devices: dict[str, Device], forms: list[str]) -> str:
@@ -95,7 +90,7 @@ INTERNAL_METHODS = {
 
 
 def page() -> str:
-    devices = distinct_devices()
+    devices = {device.name: device for device in one_device_per_chip()}
     typed = {name for device in devices.values() for name in device.calls}
     in_table = [name for name in functions_of(ac.reg) if name.rstrip("_") in TABLE and name != "cast"]
     instructions = grouped((name, (" ".join(TABLE[name.rstrip("_")].types),)) for name in in_table)

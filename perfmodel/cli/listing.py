@@ -13,7 +13,7 @@ from contextlib import redirect_stdout
 from perfmodel.api.workloads.catalog import built_in_names, find_workload, names_operator
 from perfmodel.cli import FINE
 from perfmodel.cli.arguments import add_sources_argument
-from perfmodel.model.device import DEFAULT_DEVICE, device_names, load_device
+from perfmodel.model.device import device_names, load_device
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +50,7 @@ def list_operator(folder: str, sources: Sequence[str], device: str | None, *, as
     from perfmodel.api.operators.listing import listing_for_json
     from perfmodel.api.operators.operator import Operator
 
-    operator = Operator(folder, sources, device or DEFAULT_DEVICE)
+    operator = Operator(folder, sources, device)
     print(json.dumps(listing_for_json(operator.definition)) if as_object else operator)
     return FINE
 

@@ -25,7 +25,7 @@ from perfmodel.cpp.source.snapshot import SourceSnapshot
 from perfmodel.engine.record.core import Setup
 from perfmodel.engine.record.recording import Recording
 from perfmodel.engine.replay.global_memory import GlobalMemory
-from perfmodel.model.device import Device, device_names, load_device
+from perfmodel.model.device import Device, load_device, one_device_per_chip
 from perfmodel.model.errors import Finding, InputError, KernelError
 from perfmodel.model.struct_values import fields_of
 
@@ -53,14 +53,9 @@ def load_source(
             kernel.require_support(load_device())
     except (InputError, KernelError):
         # Source that is written for another architecture is judged when it is launched.
-        if not kernel.snapshot.tests_architecture or not any(map(kernel.runs_on, _other_architectures())):
+        if not kernel.snapshot.tests_architecture or not any(map(kernel.runs_on, one_device_per_chip()[1:])):
             raise
     return kernel
-
-
-def _other_architectures() -> list[Device]:
-    devices = {device.architecture: device for device in map(load_device, device_names())}
-    return [device for architecture, device in devices.items() if architecture != load_device().architecture]
 
 
 class SourceKernel:
@@ -125,10 +120,25 @@ class SourceKernel:
         ]
         try:
             recording = record_compiled(compiled.executable, passed, setup, gm)
+        except KernelError as error:
+            raise KernelError([*error.findings, *self._for_other_chips(setup.device)]) from None
         except InputError as error:
             raise InputError(f"{error}{self._inferred[target].likely_misspelling(str(error), args)}") from None
         recording.findings[:] = [*(judged(each, self.snapshot.files) for each in recording.findings), *findings]
+        recording.findings += self._for_other_chips(setup.device)
         return recording
+
+    def _for_other_chips(self, device: Device) -> list[Finding]:
+        """An operator's build files say which chips it is for, and its build gives it a prelude. A bare file can't."""
+        named = self.snapshot.named_architectures
+        if self.snapshot.source.prelude is not None or not named or device.architecture in named:
+            return []
+        others = " or ".join(each.name for each in one_device_per_chip() if each.architecture in named)
+        message = (
+            f"the source has code only for another chip, which is left out on {device.name}; "
+            f"if it is written for that chip, use the device {others}"
+        )
+        return [Finding("other_chip", message, severity="warning")]
 
     def _for_launch(self, target: CompileTarget, args: Sequence[Any], key: int) -> CompiledKernel:
         compiled = self._compile(target)

@@ -15,10 +15,10 @@ from perfmodel.api.operators.memory import with_seeded_values
 from perfmodel.cpp.host.building import host_program
 from perfmodel.cpp.host.program import HostTiling
 from perfmodel.cpp.kernel import SourceKernel
-from perfmodel.cpp.operators.architectures import architecture_of
+from perfmodel.cpp.operators.architectures import architecture_of, devices_for
 from perfmodel.cpp.operators.calls import OperatorCall, TensorSpec
 from perfmodel.cpp.operators.definition import OperatorDefinition, TensorDefinition
-from perfmodel.cpp.operators.folder import OperatorFolder, is_operator_folder, snake_case
+from perfmodel.cpp.operators.folder import OperatorFolder, is_operator_folder, snake_case, usual_device
 from perfmodel.cpp.operators.kernel_build import ChosenKernel, choose_kernel, tensor_macros
 from perfmodel.cpp.operators.options import kernel_options
 from perfmodel.cpp.operators.tensor_types import TensorType, tensor_type
@@ -38,7 +38,8 @@ class Operator:
     """An operator's folder with its host code built for one device. Load it again after an edit to its code.
 
     `folder` may end in `:TYPE` to choose among several operators that one folder defines. `sources` are the other
-    checkouts that its code needs. With `only_definition`, the rest of the host code is not built, so its kernels can
+    checkouts that its code needs. Without a `device`, it takes the default one, or another if it has no build for that.
+    With `only_definition`, the rest of the host code is not built, so its kernels can
     be compiled but not run.
     """
 
@@ -46,14 +47,15 @@ class Operator:
         self,
         folder: PathLike,
         sources: Sequence[PathLike] | PathLike = (),
-        device: Any = DEFAULT_DEVICE,
+        device: Any = None,
         *,
         only_definition: bool = False,
     ) -> None:
         path, wanted = split_type(os.fspath(folder))
         if not is_operator_folder(path):
             raise InputError(f"{path} is not an operator's folder, which has op_host and op_kernel in it")
-        self.device = load_device(device)
+        self.device = load_device(usual_device(path) if device is None else device)
+        self.chose_device = device is None and self.device.name != DEFAULT_DEVICE
         checkouts = tuple(Path(checkout).resolve() for checkout in checkouts_of(sources))
         self.folder = OperatorFolder(path.resolve(), architecture_of(self.device), checkouts)
         self.host = host_program(self.folder, self.device, only_definition=only_definition)
@@ -65,9 +67,10 @@ class Operator:
         self._chosen: dict[object, ChosenKernel] = {}
         self._kernels: dict[KernelSource, SourceKernel] = {}
         if not any(map(self.folder.architecture.is_named, self.definition.socs)):
-            others = ", ".join(self.definition.socs) or "no AI core"
+            others, devices = ", ".join(self.definition.socs) or "no AI core", devices_for(self.definition.socs)
+            advice = f", so use the device {' or '.join(devices)}" if devices else ""
             raise NoBuildForDevice(
-                f"{self.definition.type} has no build for {self.device.name}; it is built for {others}"
+                f"{self.definition.type} has no build for {self.device.name}; it is built for {others}{advice}"
             )
 
     def _own_definition(self, described: Mapping[str, Any], wanted: str | None) -> OperatorDefinition:

@@ -16,6 +16,7 @@ from perfmodel.api.results import Run
 from perfmodel.cpp.host.program import HostTiling
 from perfmodel.cpp.operators.calls import OperatorCall
 from perfmodel.engine.checks.tolerances import Rule, tolerance_for
+from perfmodel.model.device import DEFAULT_DEVICE
 from perfmodel.model.errors import Finding, KernelError, fault
 from perfmodel.model.handovers import CoreWait
 from perfmodel.model.program import SyncAll
@@ -60,6 +61,9 @@ def run_call(
     for name, attribute in switched_off_outputs(list(call.outputs), call.attributes).items():
         excuse_unwritten(run, [name], f"what {attribute}=false turns off, the output")
     findings = list(_state_warnings(run, memory.state))
+    if operator.chose_device:
+        message = f"{operator.definition.type} has no build for {DEFAULT_DEVICE}, so it ran on {operator.device.name}"
+        findings.append(Finding("other_chip", message, severity="warning"))
     if tiling.schedule_mode != _BATCH_MODE and not chosen.sets_batch_mode and tiling.cores > 1:
         findings += _schedule_mode_warning(run)
     if golden is not None and options.data:

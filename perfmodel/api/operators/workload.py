@@ -24,7 +24,7 @@ from perfmodel.cpp.operators.calls import OperatorCall, TensorSpec
 from perfmodel.cpp.operators.definition import TensorDefinition
 from perfmodel.cpp.source.request import PathLike
 from perfmodel.engine.checks.tolerances import Rule
-from perfmodel.model.device import DEFAULT_DEVICE, Device, load_device
+from perfmodel.model.device import Device, load_device
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.model.whole_numbers import whole_number
 
@@ -40,7 +40,7 @@ class OperatorWorkload:
     """An operator's tiling is its own choice, so there is nothing to search."""
 
     def __init__(self, spec: PathLike | Operator, sources: Any = (), device: Any = None) -> None:
-        first = spec if isinstance(spec, Operator) else Operator(spec, sources, device or DEFAULT_DEVICE)
+        first = spec if isinstance(spec, Operator) else Operator(spec, sources, device)
         self.name, self.definition, self.device = first.name, first.definition, first.device
         self._spec, self._sources = f"{first.folder.path}:{first.definition.type}", first.folder.checkouts
         self._operators = [first]

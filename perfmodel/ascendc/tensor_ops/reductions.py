@@ -93,7 +93,8 @@ def _accumulate(dst: Pointer, src: Pointer, *lanes: Any) -> None:
         reg.reduce(part, data, mask)
         reg.add(total, total, part, full)
     reg.store(dst, total, 1)
-    save_special(SUMS[src.dtype.name], total)
+    for register in SUMS.values():  # Such a chip has one register for the sums of all types.
+        save_special(register, total)
 
 
 def _as_tree(kind: str, src: Pointer, times: int, least_steps: int) -> None:
@@ -148,6 +149,8 @@ def _extreme_call(kind: str) -> ExtremeCall:
         repeats, stride = _resolve(scalar_core(), name, tensors, count, mask, repeat_time, src_rep_stride)
         Strides(1, stride).check(name, src, repeats)
         dst.check_span(name, dst.dtype.size * (2 if cal_index else 1), aligned=False)
+        if scalar_core().by_repeats and not repeats.value:
+            return
         if not repeats.times:
             repeats = counted(0, 1)
         (_extreme_and_index if cal_index else _extreme).issue(name, (kind, dst, src, stride, *repeats))

@@ -11,8 +11,13 @@ PM_INLINE T GetReduceRepeatSumSpr() {
     return *pm::call_for_tensor<T>("ac.tensor_ops.results.latest_sum", pm::dtype<T>);
 }
 template <typename T> PM_INLINE T GetAccVal() { return GetReduceRepeatSumSpr<T>(); }
-// These two read a register that only earlier architectures have.
+// These two give the bits of a register that only earlier architectures have.
+#if __NPU_ARCH__ == 2201
+PM_INLINE int64_t GetReduceRepeatSumSpr() { return __builtin_bit_cast(uint32_t, GetReduceRepeatSumSpr<float>()); }
+PM_INLINE int64_t GetAccVal() { return GetReduceRepeatSumSpr(); }
+#else
 int64_t GetReduceRepeatSumSpr(), GetAccVal();
+#endif
 
 template <typename T> PM_INLINE void GetCmpMask(__Local<T> dst) { pm::call("ac.get_cmp_mask", dst); }
 template <typename T> PM_INLINE void SetCmpMask(__Local<T> src) { pm::call("ac.set_cmp_mask", src); }

@@ -60,7 +60,9 @@ template <typename T> PM_INLINE constexpr int64_t __stored(int64_t elements) {
     return IsHalfByteDataType<T>() ? elements / 2 : elements;
 }
 
-struct __TensorFormula {};
+// The right side of `dst = a + b`, which works on as many elements as dst has.
+enum class __Symbol { add, sub, mul, div, bitwise_or, bitwise_and, LT, LE, GT, GE, EQ, NE };
+template <typename T, __Symbol symbol> struct __TensorFormula { const LocalTensor<T>&left, &right; };
 
 template <typename T> class LocalTensor : public pm::LocalView<T> {
 public:
@@ -113,9 +115,19 @@ public:
     TBufHandle GetBufferHandle() const;
     void SetShapeInfo(const ShapeInfo& shape) { __shape = __shapes.number_of(shape); }
     ShapeInfo GetShapeInfo() const { return __shapes.with_number(__shape); }
-#define PM_TENSOR_OPERATOR(symbol) __TensorFormula operator symbol(const LocalTensor& other) const;
-    PM_EACH(PM_TENSOR_OPERATOR, +, -, *, /, |, &, <, <=, >, >=, ==, !=)
-    void operator=(const __TensorFormula& formula);
+#define PM_TENSOR_OPERATOR(sign, name, ...)                                                               \
+    PM_INLINE __TensorFormula<T, __Symbol::name> operator sign(const LocalTensor& other) const {          \
+        return {*this, other};                                                                            \
+    }                                                                                                     \
+    template <typename U> PM_INLINE void operator=(const __TensorFormula<U, __Symbol::name>& formula) {   \
+        pm::call(__VA_ARGS__, *this, formula.left, formula.right, (int64_t)GetSize());                    \
+    }
+#define PM_ARITHMETIC(sign, name) PM_TENSOR_OPERATOR(sign, name, "ac." #name)
+#define PM_COMPARISON(sign, mode) PM_TENSOR_OPERATOR(sign, mode, "ac.compare({0}, {1}, {2}, ac.CMPMODE." #mode ", {3})")
+    PM_ARITHMETIC(+, add) PM_ARITHMETIC(-, sub) PM_ARITHMETIC(*, mul) PM_ARITHMETIC(/, div)
+    PM_ARITHMETIC(|, bitwise_or) PM_ARITHMETIC(&, bitwise_and)
+    PM_COMPARISON(<, LT) PM_COMPARISON(<=, LE) PM_COMPARISON(>, GT) PM_COMPARISON(>=, GE) PM_COMPARISON(==, EQ)
+    PM_COMPARISON(!=, NE)
 };
 
 template <typename T> class GlobalTensor : public pm::GlobalView<T> {

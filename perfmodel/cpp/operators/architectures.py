@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from perfmodel.model.device import Device
@@ -70,6 +70,11 @@ def architecture_of(device: Device) -> Architecture:
     if device.architecture not in ARCHITECTURES:
         raise InputError(f"operators' folders cannot be built for {device.name}, whose host platform is not modelled")
     return ARCHITECTURES[device.architecture]
+
+
+def devices_for(socs: Sequence[str]) -> list[str]:
+    """A built-in device for each modelled chip among those that a definition names. The default comes first."""
+    return [each.device for each in ARCHITECTURES.values() if any(map(each.is_named, socs))]
 
 
 def platform_figures(device: Device) -> dict[str, dict[str, object]]:

@@ -11,8 +11,9 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from perfmodel.cpp.operators.architectures import Architecture
+from perfmodel.cpp.operators.architectures import Architecture, devices_for
 from perfmodel.cpp.operators.cmake import CMakeCommand, read_commands
+from perfmodel.model.device import DEFAULT_DEVICE
 from perfmodel.model.errors import InputError
 
 _LIBRARY_HEADERS = (
@@ -36,6 +37,13 @@ _REGISTERS = re.compile(r"^\s*(OP_ADD|IMPL_OP\w*|REGISTER_\w*TILING\w*)\s*\(", r
 
 def is_operator_folder(path: Path) -> bool:
     return (path / "op_host").is_dir() and (path / "op_kernel").is_dir()
+
+
+def usual_device(path: Path) -> str:
+    """The default device, unless the operator's definition names only other chips, one of which is modelled."""
+    texts = (source_text(file) for file in cpp_files(path / "op_host"))
+    socs = [soc for text in texts if "OP_ADD" in text for soc in re.findall(r'"(ascend\w+)"', text, re.IGNORECASE)]
+    return next(iter(devices_for(socs)), DEFAULT_DEVICE)
 
 
 def snake_case(operator_type: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from perfmodel.cpp.source import dialect, host_code
-from perfmodel.cpp.source.clang import CompileTarget, TranslationUnit
+from perfmodel.cpp.source.clang import ARCHITECTURE_MACROS, CompileTarget, TranslationUnit
 from perfmodel.cpp.source.host_structs import HostStructs
 from perfmodel.cpp.source.includes import Includes
 from perfmodel.cpp.source.inferred_tiling import UNNAMED
@@ -19,6 +19,7 @@ _REGISTERED = re.compile(r"\bREGISTER_TILING_DEFAULT\s*\(([^()]*)\)")
 _REGISTERED_FOR_KEYS = re.compile(r'^\s*REGISTER_TILING_FOR_TILINGKEY\s*\(\s*"([^"\n]*)"\s*,\s*([\w:]+)\s*\)', re.M)
 _NAMED_AS_TILING = re.compile(r"\b(?:REGISTER_TILING_DEFAULT|GET_TILING_DATA_\w+)\s*\(\s*(\w+)")
 _KEY_IN_CONDITION = re.compile(r"#[ \t]*(el)?if\b(.*\\\n)*.*\bTILING_KEY_(VAR|IS)\b")
+_TESTED_NUMBER = re.compile(r"\b(__NPU_ARCH__|__CCE_AICORE__)\)?\s*==\s*(\d+)")
 _DEFINED_TYPE = re.compile(
     r"\b(?:struct|class|union)\s+(?:alignas\(\w+\)\s*)?(\w+)\s*(?:final\s*)?[{:]|\busing\s+(\w+)\s*=|}\s*(\w+)\s*;"
     r"|\bBEGIN_TILING_DATA_DEF\s*\(\s*(\w+)"
@@ -42,6 +43,8 @@ class SourceSnapshot:
     """The template kernels, each with the names of its parameters."""
     has_host_code: bool
     tests_architecture: bool
+    named_architectures: frozenset[str]
+    """Those that its conditions single out, as `#if __CCE_AICORE__ == 220` does."""
     tests_tiling_key: bool
     """Whether the preprocessor needs the key, so that each key must be compiled by itself."""
     branches_on_tiling_key: bool
@@ -76,6 +79,7 @@ class SourceSnapshot:
             },
             has_host_code=has_host_code,
             tests_architecture=bool(re.search(r"\b(__NPU_ARCH__|__CCE_AICORE__|__DAV_\w+)", code)),
+            named_architectures=_named_architectures(code),
             tests_tiling_key=bool(_KEY_IN_CONDITION.search(definitions + code)),
             branches_on_tiling_key="TILING_KEY_IS" in code,
         )
@@ -92,6 +96,14 @@ class SourceSnapshot:
         macros += [dialect.AS_GRID] * self.is_pure_simt
         text = "\n".join([*macros, before, self.definitions, f'#include "{next(iter(self.files))}"', after])
         return TranslationUnit(self.source.path, text, self.files, self.source.include_dirs, target, self.library)
+
+
+def _named_architectures(code: str) -> frozenset[str]:
+    tested = {f"{macro}={number}" for macro, number in _TESTED_NUMBER.findall(code)} | set(
+        re.findall(r"__DAV_\w+", code)
+    )
+    macros = {number: {f"__NPU_ARCH__={number}", *text.split()} for number, text in ARCHITECTURE_MACROS.items()}
+    return frozenset(number for number in macros if macros[number] & tested)
 
 
 def _tiling_definitions(source: KernelSource, files: Mapping[str, str], code: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import Finding
-from perfmodel.model.pipes import Pipe, S, Work
+from perfmodel.model.pipes import Pipe, S, Work, working_pipes
 from perfmodel.model.program import Command, Order, Program
 
 
@@ -34,6 +34,18 @@ class Precedence:
         ordered: Array = in_order | (self._clocks[second, pipe] > self._numbers[first]) | (first == second)
         return ordered
 
+    def has_landed(self, earlier: Array, later: Array) -> Array:
+        """Whether `earlier` is scalar, and `later` waits for an operation that was issued after it.
+
+        A scalar store to UB is on its way for a few cycles, and any operation of another pipe takes longer than that.
+        """
+        first, second = self._row[earlier], self._row[later]
+        landed = np.zeros(len(first), bool)
+        for pipe in working_pipes(self.program.pipes):
+            landed |= self._clocks[second, pipe] > np.flatnonzero(self._pipes == pipe).searchsorted(first)
+        landed &= self._pipes[first] == S
+        return landed
+
 
 def by_kind(first: Array, second: Array, occurrences: Array) -> Iterator[tuple[int, int]]:
     """For each distinct `(first, second)`: its earliest pair, and how many distinct occurrences it has."""
@@ -58,7 +70,10 @@ def race_within_core(
     place: str,
     count: int,
     inner_sites: Sequence[str],
+    *,
+    has_landed: bool = False,
 ) -> Finding:
+    """It is only a warning where the device keeps the order without the flag or barrier that its rules ask for."""
     (a, a_writes), (b, b_writes) = sides
     source, target = pipes[a.pipe].name, pipes[b.pipe].name
     if a.pipe == b.pipe:
@@ -72,9 +87,13 @@ def race_within_core(
     )
     sites = tuple(dict.fromkeys(filter(None, (a.site, b.site, *inner_sites))))
     if a.pipe == S and not a_writes:
-        doubt = ". The scalar unit reads before it issues the later call, so only the vendor's rule asks for the flag"
-        return Finding("race", message + doubt, sites, "warning", count=count)
-    if a.pipe == b.pipe and pipes[a.pipe].work is Work.VECTOR and not a_writes:
-        doubt = ". A call reads before the next one writes, so only the vendor's rule asks for the barrier"
-        return Finding("race", message + doubt, sites, "warning", count=count)
-    return Finding("race", message, sites, count=count)
+        excuse = "The scalar unit reads before it issues the later call"
+    elif has_landed:
+        excuse = "The later call waits for other work that was issued after the store"
+    elif a.pipe == b.pipe and pipes[a.pipe].work is Work.VECTOR and not a_writes:
+        excuse = "A call reads before the next one writes"
+    else:
+        return Finding("race", message, sites, count=count)
+    return Finding(
+        "race", f"{message}. {excuse}, so only the vendor's rule asks for that", sites, "warning", count=count
+    )

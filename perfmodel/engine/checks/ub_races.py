@@ -96,13 +96,15 @@ def _races(precedence: Precedence, indexed: _Indexed | None) -> Iterator[Finding
                 found.append(pairs[:, np.unique(pairs[0] * len(kinds) + pairs[1], return_index=True)[1]])
     pairs = np.hstack(found) if found else np.zeros((5, 0), np.int64)
     on_one_pipe = []
-    for pair, count in by_kind(kinds[pairs[0]], kinds[pairs[1]], pairs[1]):
+    landed = precedence.has_landed(*precedence.operations[pairs[:2]]) if found else np.zeros(0, bool)
+    for pair, count in by_kind(2 * kinds[pairs[0]] + landed, kinds[pairs[1]], pairs[1]):
         *operations, first_writes, second_writes, address = pairs[:, pair].tolist()
         a, b = (program.commands[precedence.operations[operation]] for operation in operations)
         sides = [(a, bool(first_writes)), (b, bool(second_writes))]
         inner = [command.binding.site_touching(address, writes) for command, writes in sides if type(command) is Call]
         inner += [c.work.site_touching(address, writes) for c, writes in sides if type(c) is ThreadCall]
-        finding = race_within_core(program.pipes, sides, describe_address(program.buffers, address), count, inner)
+        place = describe_address(program.buffers, address)
+        finding = race_within_core(program.pipes, sides, place, count, inner, has_landed=landed[pair])
         if a.pipe == b.pipe:
             on_one_pipe.append(on_cores(finding, program.cores))
         else:

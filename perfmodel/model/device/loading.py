@@ -36,6 +36,14 @@ def load_device(spec: str | os.PathLike[str] | Device = DEFAULT_DEVICE) -> Devic
     return _built_in(str(spec).lower())
 
 
+def one_device_per_chip() -> list[Device]:
+    """The default device, and then the first built-in one of each other architecture."""
+    devices: dict[str, Device] = {}
+    for device in map(load_device, [DEFAULT_DEVICE, *device_names()]):
+        devices.setdefault(device.architecture, device)
+    return list(devices.values())
+
+
 @cache
 def _built_in(name: str) -> Device:
     return _load(_built_in_path(name))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from perfmodel.api.launching import Options
 from perfmodel.engine.checks.tolerances import Rule
+from perfmodel.model.device import Device
 from perfmodel.studies.suites.results import CaseResult, Status, cause_of
 from perfmodel.studies.suites.rows import TableCall
 
@@ -18,6 +19,8 @@ class SuiteSettings:
     """It differs for each test, so that a worker never keeps what it has built or loaded for an earlier one."""
     sources: tuple[Path, ...]
     options: Options
+    device: Device | None
+    """The one that the user named. Without one, each operator runs on its usual device."""
     golden: Path | None
     rule: Rule | None
     seed: int
@@ -32,6 +35,8 @@ class OperatorCase:
     operator_type: str
     """As its row writes it. It is blank if the row does not say."""
     call: TableCall
+    is_borrowed: bool = False
+    """Its table is for another chip, so this chip's build may refuse it."""
 
 
 def ended(blank: CaseResult, status: Status, reason: str, causes: Sequence[str] = ()) -> CaseResult:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cache, cached_property
 from pathlib import Path
 
 from perfmodel.api.operators.goldens.assets import name_key
-from perfmodel.cpp.operators.architectures import Architecture
-from perfmodel.cpp.operators.folder import OperatorFolder
+from perfmodel.cpp.operators.architectures import Architecture, architecture_of
+from perfmodel.cpp.operators.folder import OperatorFolder, usual_device
+from perfmodel.model.device import Device, load_device
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.studies.sheets import SheetRow
 from perfmodel.studies.suites.cases import OperatorCase, ended
@@ -29,7 +31,8 @@ def _matches(patterns: Iterable[str], *names: str) -> bool:
 @dataclass(frozen=True, kw_only=True)
 class Collector:
     root: Path
-    architecture: Architecture
+    device: Device | None
+    """Without one, each operator is tested on its usual device."""
     tables: Sequence[Path]
     """The user's own, which replace the operators'."""
     operators: Sequence[str]
@@ -69,6 +72,10 @@ class Collector:
                 raise unknown_name("operator", pattern, [folder.name for folder in folders])
         return folders
 
+    @cached_property
+    def _architecture(self) -> Callable[[Path], Architecture]:
+        return cache(lambda folder: architecture_of(self.device or load_device(usual_device(folder))))
+
     def _why_no_cases(self, without_cases: Sequence[str]) -> str:
         if self.tables or not without_cases:
             return "there are no cases to run: the tables have no rows for the chosen operators"
@@ -82,7 +89,7 @@ class Collector:
         rows: dict[Path, list[SheetRow | CaseResult]] = defaultdict(list)
         by_name = defaultdict(list)
         for folder in folders if self.tables else ():
-            by_name[name_key(OperatorFolder(folder, self.architecture).name)].append(folder)
+            by_name[name_key(OperatorFolder(folder, self._architecture(folder)).name)].append(folder)
         for row in (row for table in self.tables for row in given_rows(table)):
             if not (own := folders if len(folders) == 1 else by_name[name_key(row.text("op_name"))]):
                 raise InputError(f"{row.file}, line {row.line}: {self.root} has no operator '{row.text('op_name')}'")
@@ -96,7 +103,7 @@ class Collector:
             try:
                 yield from found_rows(table)
             except (InputError, OSError) as error:
-                if not is_for_other_chips(table, self.architecture):
+                if not is_for_other_chips(table, self._architecture(folder)):
                     yield ended(
                         self._blank(folder, table.name, table, 1), "error", f"its table cannot be read: {error}"
                     )
@@ -105,8 +112,15 @@ class Collector:
         return CaseResult(operator=folder.name, name=name, folder=self._label(folder), table=str(table), line=line)
 
     def _entries(self, folder: Path, rows: Sequence[SheetRow | CaseResult], names: set[str]) -> Iterator[Entry]:
-        """Adds the name of every case to `names`, whether or not it is chosen."""
+        """Adds the name of every case to `names`, whether or not it is chosen.
+
+        An operator that has no table for this chip borrows those for others.
+        """
         taken: set[str] = set()
+        tables = {row.file for row in rows if isinstance(row, SheetRow)}
+        foreign = {
+            table for table in tables if not self.tables and is_for_other_chips(table, self._architecture(folder))
+        }
         for row in rows:
             if isinstance(row, CaseResult):
                 yield row
@@ -118,17 +132,18 @@ class Collector:
             names |= {written, name}
             if (not self.cases or _matches(self.cases, written, name)) and not _matches(self.skip, written, name):
                 blank = self._blank(folder, name, row.file, row.line)
+                if row.file in foreign and foreign != tables:
+                    yield ended(blank, "skipped", "it is for other chips")
+                    continue
                 try:
-                    yield self._entry(blank, folder, row)
+                    yield self._entry(blank, folder, row, is_borrowed=row.file in foreign)
                 except InputError as error:
                     yield ended(blank, "error", f"its row cannot be read: {error}", ["its row cannot be read"])
 
-    def _entry(self, blank: CaseResult, folder: Path, row: SheetRow) -> Entry:
-        if not self.tables and is_for_other_chips(row.file, self.architecture):
-            return ended(blank, "skipped", "it is for other chips")
+    def _entry(self, blank: CaseResult, folder: Path, row: SheetRow, *, is_borrowed: bool) -> Entry:
         if row.flaw:
             raise InputError(f"{row.flaw} (at {row.file}:{row.line})")
-        if reason := reason_to_skip(row, self.architecture):
+        if reason := reason_to_skip(row, self._architecture(folder)):
             return ended(blank, "skipped", reason)
         if (operator_type := row.text("op_name")) and not operator_type.isidentifier():
             raise InputError(f"op_name is '{operator_type}', which is not a name (at {row.file}:{row.line})")
@@ -136,7 +151,7 @@ class Collector:
         if call.nbytes > self.max_mib * 2**20:
             size = f"its tensors take {-(-call.nbytes // 2**20):,} MiB"
             return ended(blank, "skipped", f"{size}, over the limit of {self.max_mib:g} MiB (--max-mib)")
-        return OperatorCase(blank, folder, operator_type, call)
+        return OperatorCase(blank, folder, operator_type, call, is_borrowed)
 
     def _fewer(self, entries: list[Entry]) -> list[Entry]:
         """With `per_operator`, that many of the cases that can run, spread evenly over the tables."""

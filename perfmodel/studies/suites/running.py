@@ -53,6 +53,8 @@ class CaseRunner:
         except NoBuildForDevice as error:
             return ended(case.blank, "skipped", str(error), ["the operator has no build for this device"])
         except ShapesRefused as error:
+            if case.is_borrowed:
+                return ended(case.blank, "skipped", f"it was written for another chip, and {error}")
             return ended(case.blank, "refused", str(error))
         except Exception as error:
             if shortage := memory_shortage(error):
@@ -75,7 +77,7 @@ class CaseRunner:
 
     def _load(self, case: OperatorCase) -> tuple[Operator, GoldenFile | None]:
         spec = f"{case.folder}:{case.operator_type}" if case.operator_type else case.folder
-        operator = Operator(spec, self._settings.sources, self._settings.options.device)
+        operator = Operator(spec, self._settings.sources, self._settings.device)
         return operator, GoldenFile.of(operator, self._settings.golden)
 
     def _run(self, case: OperatorCase) -> CaseResult:
@@ -122,7 +124,8 @@ class CaseRunner:
             source = operator.kernel(call, tiling.key).source
             self._once(source, lambda: operator.compiled(source).findings(operator.device))
             self._announce("kernel")
-            run = run_call(operator, call, self._settings.options, compare, self._settings.rule, tiling=tiling)
+            options = replace(self._settings.options, device=operator.device)
+            run = run_call(operator, call, options, compare, self._settings.rule, tiling=tiling)
         except KernelError as error:
             return _of_faults(case.blank, error.findings)
         return _of_run(case.blank, run, problems)

@@ -12,9 +12,9 @@ from typing import Any
 
 from perfmodel.api.launching import Options
 from perfmodel.api.operators.goldens.files import golden_files
-from perfmodel.cpp.operators.architectures import architecture_of
 from perfmodel.cpp.source.request import PathLike, checkouts_of
 from perfmodel.engine.checks.tolerances import Rule, tolerance_for
+from perfmodel.model.device import load_device
 from perfmodel.model.errors import InputError
 from perfmodel.model.whole_numbers import whole_number
 from perfmodel.studies.parallel import TaskList, run_tasks
@@ -60,6 +60,7 @@ def run_tests(
         identity=uuid.uuid4().hex,
         sources=tuple(map(_absolute, checkouts_of(sources))),
         options=Options.of(options),
+        device=load_device(options["device"]) if "device" in options else None,
         golden=None if golden is None else _absolute(golden),
         rule=rule,
         seed=whole_number("seed", seed, 0),
@@ -67,7 +68,7 @@ def run_tests(
     )
     entries, without_cases = Collector(
         root=_absolute(folder),
-        architecture=architecture_of(settings.options.device),
+        device=settings.device,
         tables=list(map(_absolute, _as_list(table))),
         operators=_as_list(operators),
         cases=_as_list(cases),
