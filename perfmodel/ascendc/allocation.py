@@ -179,8 +179,9 @@ def pop_stack_buffer(dtype: DType) -> LocalTensor:
     """
     core = scalar_core()
     if core.ub.tpipe is None:
-        start = end = core.ub.chip.ub_bytes
+        start = end = limit = core.ub.chip.ub_bytes
         core.warn("queue_misuse", "the stack buffer is taken before any TPipe exists, so it is empty", here())
     else:
         start, end = get_tpipe_ptr()._own_region().unused(here())
-    return LocalTensor.at(as_dtype(dtype), start, end, Allocation(start))
+        limit = core.ub.stack_limit(start, end, here())
+    return LocalTensor.at(as_dtype(dtype), start, limit, Allocation(start), end=end)

@@ -190,7 +190,7 @@ def test_an_empty_stack_buffer_is_a_fault_only_if_it_is_used(kind, is_used):
             ac.TPipe().init_buffer(ac.TBuf(), 248 * 1024)
         stack = ac.pop_stack_buffer(ac.float32)
         if is_used:
-            ac.duplicate(stack, 1.0, 8)
+            ac.duplicate(stack, 1.0, 520)
 
     if is_used:
         with pytest.raises(pm.KernelError, match="past the end"):
@@ -199,3 +199,14 @@ def test_an_empty_stack_buffer_is_a_fault_only_if_it_is_used(kind, is_used):
         assert [(f.kind, f.severity) for f in pm.launch(kernel, np.zeros(1, np.float32)).reported] == [
             (kind, "warning")
         ]
+
+
+@pytest.mark.parametrize(("room", "warnings"), [(256, {"reserved_ub"}), (512, set())])
+def test_a_short_stack_buffer_runs_on_into_the_scratch_space_of_the_library(room, warnings):
+    def kernel(x):
+        ac.TPipe().init_buffer(ac.TBuf(), 248 * 1024 - room)
+        stack = ac.pop_stack_buffer(ac.uint8)
+        assert stack.get_size() == room
+        ac.duplicate(stack, 1, 512)
+
+    assert {finding.kind for finding in pm.launch(kernel, np.zeros(1, np.float32)).reported} == warnings

@@ -79,6 +79,17 @@ def reserved_ub_findings(
         yield Finding(_KIND, message, tuple(dict.fromkeys(buffer.site for buffer in over)), "warning")
 
 
+def overrun_stack(chip: Chip, commands: Sequence[Command], taken_at: str) -> Iterator[Finding]:
+    """For a kernel whose stack buffer, taken at that line, may run on into the library's scratch space."""
+    scratch = chip.ub_bytes, chip.ub_bytes + chip.ub_library_bytes
+    if writer := first_to_write(list(dict.fromkeys(commands)), *scratch):
+        message = (
+            f"{writer[0].name} writes past the end of the stack buffer, into the {chip.ub_library_bytes:,} B that are "
+            "reserved for the vendor's library, where other calls may overwrite it; leave more UB behind the buffers"
+        )
+        yield Finding(_KIND, message, tuple(dict.fromkeys((writer[0].site, taken_at))), "warning")
+
+
 def first_to_write(commands: Sequence[Command], start: int, end: int) -> tuple[Command, int] | None:
     """The first command that writes any of these bytes, and the first such byte."""
     for command in commands:

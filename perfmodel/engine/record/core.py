@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from perfmodel.engine.checks.order import possible_footprint
-from perfmodel.engine.checks.reserved_ub import ReservedUb, reserved_ub_findings
+from perfmodel.engine.checks.reserved_ub import ReservedUb, overrun_stack, reserved_ub_findings
 from perfmodel.engine.checks.threads_cache import overwritten_cache
 from perfmodel.engine.record.modes import Modes
 from perfmodel.engine.record.stream import Stream
@@ -130,6 +130,8 @@ class Core:
         self.stream.findings += reserved_ub_findings(
             reserved, ub.chip, ub.buffers, self.stream.commands, ub.scratch_users, self._spills
         )
+        if ub.short_stack_at:
+            self.stream.findings += overrun_stack(ub.chip, self.stream.commands, ub.short_stack_at)
         cache_start = reserved.start - setup.device.simt.cache_bytes
         self.stream.findings += overwritten_cache(self.stream.commands, ub.buffers, cache_start, ub.chip.ub_total_bytes)
 

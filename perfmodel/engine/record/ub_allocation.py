@@ -36,6 +36,8 @@ class CoreUb:
         self.tpipe: Region | None = None
         self.scratch_users: dict[str, str] = {}
         """By line, the calls that keep data in the UB that is reserved for the vendor's library."""
+        self.short_stack_at: str | None = None
+        """The line that took a stack buffer which may run on into that reserved UB."""
         self._foreign_frees: dict[tuple[Queue, Queue], Finding] = {}
         """For a queue that freed another's tensor: the finding, until the other does the same in return."""
 
@@ -59,6 +61,18 @@ class CoreUb:
     def add_fixed(self, buffer: Buffer) -> None:
         ub_bounds.check_capacity([*self.buffers, buffer], self.chip)
         self.buffers.append(buffer)
+
+    def stack_limit(self, start: int, end: int, site: str) -> int:
+        """How far accesses to a stack buffer may go.
+
+        The vendor's library keeps small tables there without looking at its size. In a full UB they fall into the
+        scratch space that is reserved for that library, which does no harm.
+        """
+        chip = self.chip
+        if end - start >= chip.ub_library_bytes:
+            return end
+        self.short_stack_at = self.short_stack_at or site
+        return max(end, chip.ub_bytes + chip.ub_library_bytes)
 
     def free(self, queue: Queue, allocation: Allocation, site: str) -> None:
         """The device frees a tensor of another queue all the same, if that queue runs between the same pipes."""
