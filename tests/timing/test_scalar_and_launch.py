@@ -51,3 +51,29 @@ def test_sync_all_holds_every_core_until_the_slowest_arrives():
     events = pm.launch(kernel, np.ones(8192, np.float32), cores=20).events
     released = events[events["pipe"] == "MTE2"].end.max() + DEVICE.launch.sync_all_cycles
     assert (events[events["pipe"] == "V"].start > released).sum() == 20
+
+
+def test_cold_code_costs_more_the_more_code_a_core_runs():
+    def cost(kernel):
+        cold, warm = (pm.launch(kernel, code_start=start).timeline.cycles for start in ("cold", "warm"))
+        return cold - warm
+
+    def local():
+        return ac.LocalTensor(ac.float32, ac.TPosition.VECIN, 0, 8)
+
+    def in_a_loop(trips):
+        for _ in range(trips):
+            local().set_value(0, 1.0)
+
+    def written_out():
+        local().set_value(0, 1.0)
+        local().set_value(0, 1.0)
+
+    assert DEVICE.launch.argument_cycles < cost(lambda: in_a_loop(1)) == pytest.approx(cost(lambda: in_a_loop(9)))
+    assert cost(written_out) > cost(lambda: in_a_loop(2))
+
+
+def test_a_first_launch_is_cold_and_an_unknown_start_is_refused():
+    assert run_stream(4096, 1024, first_launch=True, code_start="warm").conditions.code_start == "cold"
+    with pytest.raises(pm.InputError, match="unknown code_start"):
+        run_stream(4096, 1024, code_start="hot")

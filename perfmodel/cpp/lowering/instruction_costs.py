@@ -82,4 +82,4 @@ def _call(instruction: LlvmInstruction) -> InstructionCost:
 
 
 def moves_block(instruction: LlvmInstruction) -> bool:
-    return bool(_BLOCK_MOVES.match(callee_of(instruction)))
+    return instruction.opcode == "call" and bool(_BLOCK_MOVES.match(callee_of(instruction)))

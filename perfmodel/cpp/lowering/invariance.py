@@ -8,10 +8,12 @@ so a member counts as set once unless some loop stores to it.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
+from functools import reduce
 
 from perfmodel.cpp.ir.control_flow import ControlFlow
 from perfmodel.cpp.ir.module import LlvmFunction, Module
 from perfmodel.cpp.ir.parser import LlvmInstruction, LlvmOperand
+from perfmodel.cpp.ir.types import VOID, Type
 from perfmodel.cpp.lowering.instruction_costs import moves_block
 from perfmodel.cpp.lowering.scope_regions import ScopeRegions
 
@@ -35,6 +37,11 @@ class ScalarFunction:
         for header in filter(self.flow.loops.__contains__, self.flow.order):
             for label in self.flow.loops[header].blocks:
                 self.loops_around[label].append(header)
+        self._positions = {label: position for position, label in enumerate(self.blocks)}
+        self._dominators: dict[str, str] = {}
+        for label in self.flow.order[1:]:
+            earlier = (each for each in self.flow.predecessors[label] if self._positions[each] < self._positions[label])
+            self._dominators[label] = reduce(self._nearest_common, earlier)
 
     def instructions(self) -> Iterator[tuple[str, LlvmInstruction]]:
         return ((label, each) for label, block in self.blocks.items() for each in block)
@@ -51,13 +58,32 @@ class ScalarFunction:
             pointer = step.operands[0]
         return steps, pointer.value
 
-    def member_at(self, pointer: LlvmOperand, accessed: LlvmOperand | LlvmInstruction) -> Hashable:
-        """What stands for a member in all objects of its class, or for a global. Other places go by their type."""
+    def members_at(self, pointer: LlvmOperand, accessed: Type) -> list[Hashable]:
+        """The members that hold a place, from the innermost. Each stands for itself in all objects of its class.
+
+        A global goes by its name, and any other place by its type.
+        """
         steps, start = self.steps_to(pointer)
-        for step in steps:
-            if step.detail.kind == "struct" and len(step.operands) > 2:
-                return step.detail, step.operands[2].value
-        return start if type(start) is str and start[0] == "@" else accessed.type
+        in_structs = (step for step in steps if step.detail.kind == "struct" and len(step.operands) > 2)
+        members: list[Hashable] = [(step.detail, step.operands[2].value) for step in in_structs]
+        return members or [start if type(start) is str and start[0] == "@" else accessed]
+
+    def changed_members(self, *, is_repeated: bool) -> Iterator[Hashable]:
+        """Those that it may store to again and again."""
+        for label, each in self.instructions():
+            if (is_repeated or self.loops_around[label]) and (each.opcode == "store" or moves_block(each)):
+                yield self.members_at(each.operands[1], each.operands[0].type if each.opcode == "store" else VOID)[0]
+
+    def always_follows(self, label: str, earlier: str) -> bool:
+        """Whether every path to a block leads through the other."""
+        while self._positions[label] > self._positions[earlier]:
+            label = self._dominators[label]
+        return label == earlier
+
+    def _nearest_common(self, first: str, second: str) -> str:
+        while not self.always_follows(second, first):
+            first = self._dominators[first]
+        return first
 
 
 class Levels:
@@ -70,9 +96,10 @@ class Levels:
         self._function, self._module, self._changing, self._base = function, module, changing, base
         self.known = {each.value: level for each, level in zip(function.parameters, arguments, strict=False)}
         self._variables: dict[object, int] = {}
+        """For each variable that is copied to as a whole: how often that happens."""
         for label, each in function.instructions():
-            writes = each.opcode == "store" or each.opcode == "call" and moves_block(each)
-            if writes and type(start := function.steps_to(each.operands[1])[1]) is str:
+            start = function.steps_to(each.operands[1])[1] if moves_block(each) else None
+            if type(start) is str and start in function.defined and function.defined[start].opcode == "alloca":
                 self._variables[start] = max(self._variables.get(start, ONCE), self.of_block(label))
 
     def of_block(self, label: str) -> int:
@@ -103,7 +130,7 @@ class Levels:
         start = self._function.steps_to(pointer)[1]
         if type(start) is str and start[0] == "@" and not self._module.is_writable(start):
             return of_pointer
-        if self._function.member_at(pointer, load) in self._changing:
+        if not self._changing.isdisjoint(self._function.members_at(pointer, load.type)):
             return most
         return max(of_pointer, min(self._variables.get(start, ONCE) if type(start) is str else ONCE, most))
 

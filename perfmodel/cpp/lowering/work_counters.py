@@ -21,15 +21,14 @@ from perfmodel.cpp.lowering.instruction_costs import FREE, INTEGER_DIVISIONS, ON
 from perfmodel.cpp.lowering.invariance import CONSTANT, EACH_CALL, ONCE, Levels, ScalarFunction
 from perfmodel.cpp.lowering.reach import Reach, instructions_of
 from perfmodel.cpp.lowering.scope_regions import ENTERS
+from perfmodel.cpp.lowering.simplifications import KnownExpressions, cost_in, is_our_check
 from perfmodel.cpp.lowering.sites import WorkTable, is_users
 from perfmodel.model.scalar_work import ScalarCount
 
 _LONGEST_SHORT_FUNCTION = 150
 """In instructions of the IR, with those of its callees."""
-_LONGEST_SELECTED_SIDE = 8
 _LOGGING = ("@__pm_call", "@__pm_call_for_tensor", *ENTERS)
 _LAUNCH_QUERIES = {"@__pm_block_index": ONCE, "@__pm_block_count": ONCE, "@__pm_tiling_key": CONSTANT}
-_OUR_INDEX_CHECK = "%handler.out_of_bounds"
 _EACH_RUN, _FIRST_RUN = range(2)
 
 
@@ -54,9 +53,7 @@ class WorkCounters:
         self._arguments: dict[str, list[int]] = {start: [ONCE]}
         self._repeated, self._changing = self._repeated_functions(order[::-1], start), set[Hashable]()
         for name, function in self._functions.items():
-            for label, each in function.instructions():
-                if each.opcode == "store" and (name in self._repeated or function.loops_around[label]):
-                    self._changing.add(function.member_at(each.operands[1], each.operands[0]))
+            self._changing.update(function.changed_members(is_repeated=name in self._repeated))
         for name in reversed(order):
             if name in self._arguments and name not in self._short_sizes:
                 self._count(name)
@@ -135,27 +132,20 @@ class WorkCounters:
         self, function: ScalarFunction, levels: Levels
     ) -> Iterator[tuple[str, LlvmInstruction, list[_Charge]]]:
         """Every instruction, with the work that is left of it."""
-        checks = [block[-1] for block in function.blocks.values() if block and _is_our_check(block[-1])]
+        checks = [block[-1] for block in function.blocks.values() if block and is_our_check(block[-1])]
         left_out = {id(each) for check in checks for each in (check, function.definition(check.operands[0]))}
-        first_names: dict[Hashable, str] = {}
-        equal_to: dict[str, str] = {}
+        known = KnownExpressions(function)
         for label, each in function.instructions():
             operands = levels.of_operands(each, label)
             if each.opcode == "call":
                 level, charges = self._call(each, operands, levels.of_block(label))
             else:
                 level = levels.of_result(each, label, operands)
-                charges = [_Charge(level, _cost_in(function, label, each, operands))]
+                charges = [_Charge(level, cost_in(function, label, each, operands))]
             levels.known[each.result] = level
-            is_fixed_load = each.opcode == "load" and level < levels.of_block(label)
+            is_fixed_load = each.opcode == "load" and (level < levels.of_block(label) or level <= ONCE)
             if each.result and (is_fixed_load or each.opcode not in ("load", "call", "phi", "alloca")):
-                values = (equal_to.get(v, v) if type(v := o.value) is str else repr(v) for o in each.operands)
-                expression = (label, each.type, str(each.detail) if type(each.detail) is list else each.detail, *values)
-                if (first := first_names.setdefault((each.opcode, expression), each.result)) != each.result:
-                    equal_to[each.result], charges = first, []
-                elif division := charges[0].cost.divisions and INTEGER_DIVISIONS.get(each.opcode):
-                    is_known = first_names.setdefault((expression, division), first) != first
-                    charges = [_Charge(level, costs.REMAINDER_OF_KNOWN_QUOTIENT)] if is_known else charges
+                charges = [_Charge(level, known.remaining_cost(each, label, charges[0].cost))]
             yield label, each, [c for c in charges if c.level and c.cost != FREE and id(each) not in left_out]
 
     def _call(self, call: LlvmInstruction, operands: list[int], most: int) -> tuple[int, list[_Charge]]:
@@ -181,44 +171,6 @@ class WorkCounters:
             result = max([result, *operands]) if each.opcode == "ret" else result
             found += [] if each.opcode in ("br", "switch") else charges
         return result, found
-
-
-def _is_our_check(branch: LlvmInstruction) -> bool:
-    return bool(branch.operands) and any(label.startswith(_OUR_INDEX_CHECK) for label in branch.labels)
-
-
-def _cost_in(
-    function: ScalarFunction, label: str, instruction: LlvmInstruction, operands: list[int]
-) -> InstructionCost:
-    if instruction.opcode in ("br", "switch"):
-        if not (operands and operands[0]):
-            return FREE
-        return FREE if _only_selects(function, label) else costs.BRANCH
-    if instruction.opcode == "phi":
-        return FREE if label in function.flow.loops else ONE_INSTRUCTION
-    if instruction.opcode not in ("load", "store"):
-        return costs.cost_of(instruction, [level == CONSTANT for level in operands])
-    pointer = instruction.operands[-1]
-    if pointer.type.address_space:
-        return FREE  # An access to UB is a command, which has its own cost.
-    indices = (index.value for step in function.steps_to(pointer)[0] for index in step.operands[1:])
-    return costs.INDEXED_ACCESS if instruction.is_volatile or any(type(each) is str for each in indices) else FREE
-
-
-def _only_selects(function: ScalarFunction, label: str) -> bool:
-    """Whether a block's branch only chooses between values. The phi where its sides meet then stands for it."""
-    flow = function.flow
-    sides = flow.successors[label]
-    ends = {flow.successors[side][0] if _only_computes(function, side) else side for side in sides}
-    return len(ends) == 1 and not ends & flow.loops.keys()
-
-
-def _only_computes(function: ScalarFunction, label: str) -> bool:
-    flow, block = function.flow, function.blocks[label]
-    is_side = len(flow.predecessors[label]) == len(flow.successors[label]) == 1
-    return (
-        is_side and len(block) <= _LONGEST_SELECTED_SIDE and all(each.opcode not in ("store", "call") for each in block)
-    )
 
 
 def _before_loop(function: ScalarFunction, label: str, level: int) -> LlvmInstruction | None:
