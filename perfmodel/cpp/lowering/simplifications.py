@@ -45,9 +45,7 @@ def is_our_check(branch: LlvmInstruction) -> bool:
     return bool(branch.operands) and any(label.startswith(_OUR_INDEX_CHECK) for label in branch.labels)
 
 
-def cost_in(
-    function: ScalarFunction, label: str, instruction: LlvmInstruction, operands: list[int]
-) -> InstructionCost:
+def cost_in(function: ScalarFunction, label: str, instruction: LlvmInstruction, operands: list[int]) -> InstructionCost:
     if instruction.opcode in ("br", "switch"):
         if not (operands and operands[0]):
             return FREE

@@ -17,12 +17,12 @@ from perfmodel.cpp.ir.debug_info import DebugInfo
 from perfmodel.cpp.ir.module import Module
 from perfmodel.cpp.ir.parser import LlvmInstruction
 from perfmodel.cpp.lowering import instruction_costs as costs
-from perfmodel.cpp.lowering.instruction_costs import FREE, INTEGER_DIVISIONS, ONE_INSTRUCTION, InstructionCost
+from perfmodel.cpp.lowering.instruction_costs import FREE, InstructionCost
 from perfmodel.cpp.lowering.invariance import CONSTANT, EACH_CALL, ONCE, Levels, ScalarFunction
 from perfmodel.cpp.lowering.reach import Reach, instructions_of
 from perfmodel.cpp.lowering.scope_regions import ENTERS
 from perfmodel.cpp.lowering.simplifications import KnownExpressions, cost_in, is_our_check
-from perfmodel.cpp.lowering.sites import WorkTable, is_users
+from perfmodel.cpp.lowering.sites import WorkTable, is_own, is_users, is_vendors
 from perfmodel.model.scalar_work import ScalarCount
 
 _LONGEST_SHORT_FUNCTION = 150
@@ -146,7 +146,17 @@ class WorkCounters:
             is_fixed_load = each.opcode == "load" and (level < levels.of_block(label) or level <= ONCE)
             if each.result and (is_fixed_load or each.opcode not in ("load", "call", "phi", "alloca")):
                 charges = [_Charge(level, known.remaining_cost(each, label, charges[0].cost))]
-            yield label, each, [c for c in charges if c.level and c.cost != FREE and id(each) not in left_out]
+            charges = [
+                charge for charge in charges if charge.level and charge.cost != FREE and id(each) not in left_out
+            ]
+            if charges and each.opcode != "getelementptr" and self._is_ours(each):
+                charges = [charge for charge in charges if not (charge.cost.instructions or charge.cost.branches)]
+            yield label, each, charges
+
+    def _is_ours(self, instruction: LlvmInstruction) -> bool:
+        """Our headers check and convert where the vendor's do other things. Each call's own cost stands for those."""
+        frame = self._info.frames(instruction.location)[0] if instruction.location else None
+        return frame is not None and is_own(frame) and not is_vendors(frame)
 
     def _call(self, call: LlvmInstruction, operands: list[int], most: int) -> tuple[int, list[_Charge]]:
         """The level of its result, and its work. That of a long function is counted in the function itself."""
