@@ -213,7 +213,7 @@ EXPORT void pm_thread_copy(Core* core, Word site, Word to, Word from, Word size,
              at = to - from < size ? size - done - part : done;
         Word value = pm_thread_load(core, site, from + at, reads), shadow = core->shadow;
         for (Word i = 0; shadow && !stays_private && i < part; i++)
-            if ((shadow >> 8 * i & 0xFF) < Mark::OUTSIDE) shadow &= ~(0xFFull << 8 * i);
+            if ((shadow >> 8 * i & 0xFF) < Mark::QUOTIENT) shadow &= ~(0xFFull << 8 * i);
         pm_thread_store(core, site, to + at, writes, value, shadow);
         count_steps(core, site);
     }
