@@ -52,6 +52,8 @@ def test_a_mistake_in_the_tiling_is_caught(edited):
     folder = edited("math/scale_add/op_host/scale_add_tiling.cpp", "(shares.cores)", "(shares.cores - 1)")
     with pytest.raises(pm.KernelError, match="elements of output 'y' are never written"):
         pm.run(folder, x="f32:4096")
+    filled = pm.run(folder, x="f32:4096:1..1", y="f32:4096:-7..-7", scale=2, verify=False).outputs["y"]
+    assert (filled[0], filled[-1]) == (2, -7)
 
 
 def test_only_an_optional_output_may_be_left_unwritten(edited):
@@ -133,6 +135,8 @@ def test_only_inputs_shaped_like_one_that_is_updated_in_place_may_be_stored_to(e
     assert "input_updated" in kinds(pm.run(folder, cache="bool:2x64", data=rows, slots=[1, 0])) and rows.all()
     with pytest.raises(pm.KernelError, match="read_only"):
         pm.run(folder, cache="bool:3x64", data=rows, slots=[1, 0])
+    edited("cache/store_rows/op_host/store_rows_def.cpp", 'Input("data")', 'Input("rowStates")')
+    assert "input_updated" in kinds(pm.run(folder, cache="bool:3x64", rowStates=rows, slots=[1, 0]))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory as Linux gives it")

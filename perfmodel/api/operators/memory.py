@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from perfmodel.api.operators.arrays import LARGEST_DENSE, seeded_values, sparse_
 from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.cpp.operators.calls import OperatorCall, TensorSpec, unpacked
 from perfmodel.cpp.operators.definition import TensorDefinition
+from perfmodel.cpp.operators.folder import snake_case
 from perfmodel.cpp.runtime.entry_arguments import gm_pointer
 from perfmodel.engine.host_memory import check_room
 from perfmodel.engine.replay.global_memory import lay_out
@@ -19,6 +21,7 @@ from perfmodel.model.dtypes import Array, uint8, uint64
 from perfmodel.model.errors import InputError
 from perfmodel.model.program import GlobalArray
 
+_NAMES_STATE = re.compile(r"(^|_)(state|cache)s?($|\[)")
 _SHAPE_WORDS = 9
 """What a kernel writes for each output whose shape it finds out: the number of axes, and up to eight sizes."""
 _RANK_MASK = 0x7FFF_FFFF
@@ -49,9 +52,10 @@ def _part(data: Array, tensor: TensorSpec) -> Array:
 
 
 def _state_inputs(call: OperatorCall) -> set[str]:
-    """The inputs that are not outputs and may still be updated: those shaped like one that is updated in place.
+    """The inputs that are not outputs and may still be updated.
 
-    The vendor's optimisers return only the variable, and update its moments too.
+    They are named as a state or a cache, or shaped like an input that is updated in place. The vendor's optimisers
+    return only the variable, and update its moments too.
     """
     inputs = {}
     for each in call.definition.inputs:
@@ -59,7 +63,11 @@ def _state_inputs(call: OperatorCall) -> set[str]:
         for name, item in zip(item_names(each, items), items, strict=True):
             inputs[name] = item.shape, each.name in call.outputs or name in call.in_place.values()
     updated = {shape for shape, is_output in inputs.values() if is_output}
-    return {name for name, (shape, is_output) in inputs.items() if shape in updated and not is_output}
+    return {
+        name
+        for name, (shape, is_output) in inputs.items()
+        if not is_output and (shape in updated or _NAMES_STATE.search(snake_case(name)))
+    }
 
 
 class OperatorMemory:
@@ -152,7 +160,9 @@ class OperatorMemory:
                 continue
             dtype, shape = storage(item)
             array = GlobalArray(name, dtype, shape, item.nbytes, untouched(shape, dtype) if self._has_data else None)
-            if starts := definition.initial_values:
+            if item.range is not None:
+                array.data = stored(seeded_values(name, item, self._seed), item) if self._has_data else None
+            elif starts := definition.initial_values:
                 row = definition.types.index(item.type) if len(starts) == len(definition.types) else 0
                 if array.data is not None and starts[row]:
                     array.data.fill(starts[row])
