@@ -56,3 +56,29 @@ def test_the_users_definitions_are_cmake_variables_too(tmp_path):
 def test_a_script_without_end_is_refused(script, tmp_path):
     with pytest.raises(pm.InputError, match="pass the limit"):
         settings_of(tmp_path, script)
+
+
+MAKING_DATA = """
+configure_file(make.py copy.py COPYONLY)
+add_custom_command(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/data/x.bin
+    COMMAND ${CMAKE_COMMAND} -E make_directory data
+    COMMAND python3 ${CMAKE_CURRENT_BINARY_DIR}/copy.py ${SIZE} VERBATIM)
+add_custom_target(data DEPENDS ./data/x.bin)
+add_executable(main main.asc)
+add_dependencies(${USER_OF_DATA} data)
+"""
+
+
+def test_the_script_of_a_custom_command_makes_the_files_that_are_missing(tmp_path):
+    (tmp_path / "one").mkdir()
+    (tmp_path / "one/make.py").write_text("import sys; open('data/x.bin', 'w').write('x' * int(sys.argv[1]))")
+    assert settings_of(tmp_path, MAKING_DATA, USER_OF_DATA="other").data_script is None
+
+    def make(size):
+        settings_of(tmp_path, MAKING_DATA, USER_OF_DATA="main", SIZE=size).data_script.run_if_needed(tmp_path)
+        return (tmp_path / "data/x.bin").read_text()
+
+    assert (make(3), make(5)) == ("xxx", "xxx")
+    (tmp_path / "data/x.bin").unlink()
+    with pytest.raises(pm.InputError, match=r"make\.py failed .* ValueError"):
+        make("many")

@@ -32,6 +32,11 @@ def test_it_passes_its_own_check_with_every_launch_timed():
     assert not run.findings and not any(each.reported for each in run.launches)
 
 
+def test_captured_launches_run_each_time_that_their_graph_does():
+    run = pm.run_program(SAMPLE, ["captured"])
+    assert len(run.launches) == 4 and "captured\nkernel\nkernel\n" in run.output and run.output.endswith("right\n")
+
+
 def test_a_launch_finds_undefined_what_the_one_before_left_unwritten():
     first, second = failed("short").launches
     assert not first.faults

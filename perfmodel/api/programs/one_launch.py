@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -20,8 +18,6 @@ from perfmodel.cpp.programs.settings import program_settings
 from perfmodel.cpp.source.request import PathLike
 from perfmodel.model.errors import InputError
 from perfmodel.model.program import GlobalArray
-
-_SCRIPT_SECONDS = 600
 
 
 class _Reached(Exception):
@@ -75,7 +71,7 @@ def run_until_launch(
     with tempfile.TemporaryDirectory(prefix="perfmodel-") as folder:
         for lacks_files in (True, False) if script else (False,):
             if script and not lacks_files:
-                _make_input_files(script, folder)
+                script.run(Path(folder))
             state = _UntilLaunch(chosen, number, lacks_files=lacks_files)
             try:
                 ended = run_built(settings, state, args, Path(folder), TIME_LIMIT, None)
@@ -84,13 +80,3 @@ def run_until_launch(
                     return reached.run
     ended.checked()
     raise InputError(f"the program ended after {len(ended.launches)} launches, so it has no launch {number}")
-
-
-def _make_input_files(script: Sequence[str], folder: str) -> None:
-    try:
-        subprocess.run([sys.executable, *script], cwd=folder, capture_output=True, check=True, timeout=_SCRIPT_SECONDS)
-    except subprocess.TimeoutExpired:
-        raise InputError(f"{script[0]} has not made the program's input files after {_SCRIPT_SECONDS} s") from None
-    except subprocess.CalledProcessError as error:
-        last_line = error.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise InputError(f"{script[0]} failed to make the program's input files: {last_line}") from None

@@ -54,8 +54,10 @@ def run_program(
     if working_folder is not None and not os.path.isdir(working_folder):
         raise InputError(f"the working folder {working_folder} does not exist")
     settings = program_settings(path, given.device, include_dirs, defines, sources, options)
-    state = DeviceState(Options.of(settings.options | options))
-    return run_built(settings, state, args, Path(working_folder or "."), time_limit, echo, os.fspath(path)).checked()
+    state, folder = DeviceState(Options.of(settings.options | options)), Path(working_folder or ".")
+    if settings.data_script:
+        settings.data_script.run_if_needed(folder)
+    return run_built(settings, state, args, folder, time_limit, echo, os.fspath(path)).checked()
 
 
 def run_built(
@@ -133,7 +135,7 @@ def _with_lines(calls: MemoryCalls, executable: Path) -> Iterator[Finding]:
 
 def _missing_data(settings: ProgramSettings, folder: Path) -> Iterator[Finding]:
     """Samples read files that a script beside them makes, and most go on without them."""
-    main, script = Path(settings.sources[0].path), " ".join(settings.data_script)
-    if script and b"input/" in main.read_bytes() and not (folder / "input").is_dir():
-        message = f"the program reads files in input/, which its working folder lacks; run {script} there first"
+    main, script = Path(settings.sources[0].path), settings.data_script
+    if script and not script.outputs and b"input/" in main.read_bytes() and not (folder / "input").is_dir():
+        message = f"the program reads files in input/, which its working folder lacks; run {script.path} there first"
         yield Finding("missing_input", message, severity="warning")

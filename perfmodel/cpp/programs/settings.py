@@ -13,6 +13,7 @@ from typing import Any
 from perfmodel.cpp.operators.cmake import CMakeCommand
 from perfmodel.cpp.operators.options import KernelOptions
 from perfmodel.cpp.programs.cmake_script import CMakeScript
+from perfmodel.cpp.programs.input_files import DataScript, data_script
 from perfmodel.cpp.source.request import KernelSource, PathLike
 from perfmodel.model.device import Device
 from perfmodel.model.source_files import SOURCE_SUFFIXES
@@ -25,7 +26,6 @@ _RESERVED_UB = {
 """The options of a run that the compiler's flags can turn off, each with the macro that then says so."""
 _SETTING = re.compile(r"(target_|add_)?(compile_)?(definitions|options|include_directories|sources)")
 _KEYWORDS = ("PRIVATE", "PUBLIC", "INTERFACE", "SYSTEM", "BEFORE", "AFTER")
-_COMMAND_KEYWORDS = ("COMMAND", "COMMENT", "DEPENDS", "OUTPUT", "BYPRODUCTS", "WORKING_DIRECTORY", "VERBATIM")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,8 +36,7 @@ class ProgramSettings:
     """The options of its launches."""
     copied_files: dict[str, Path]
     """What the build puts beside the program, such as a script that it runs, by its path from there."""
-    data_script: tuple[str, ...]
-    """The Python script that makes its input files, with its arguments. It is empty if there is none."""
+    data_script: DataScript | None
     objections: tuple[str, ...]
     """The messages with which CMake would have stopped. They often name a variable that the user must give."""
 
@@ -70,11 +69,12 @@ def program_settings(
     listing += [each for each in commands if each.name == "add_executable" and main in _sources_in(each)]
     files = [file for each in listing if each.arguments[0] in targets for file in _sources_in(each)]
     stops = (each for each in commands if each.name == "message" and each.arguments[0] == "FATAL_ERROR")
+    copied = dict(_copied_files(commands))
     return ProgramSettings(
         sources=tuple(replace(first, path=str(file)) for file in dict.fromkeys([main, *files])),
         options=chosen,
-        copied_files=dict(_copied_files(commands)),
-        data_script=_data_script(main, commands),
+        copied_files=copied,
+        data_script=data_script(main, commands, targets, copied),
         objections=tuple(" ".join(each.arguments[1:]) for each in stops if main.is_relative_to(each.folder)),
     )
 
@@ -104,20 +104,6 @@ def _copied_files(commands: Sequence[CMakeCommand]) -> Iterator[tuple[str, Path]
         if command.name == "configure_file" and (source := command.folder / command.arguments[0]).is_file():
             target = os.path.normpath("".join(command.arguments[1:2]))
             yield source.name if target.startswith((".", os.sep)) else target, source
-
-
-def _data_script(main: Path, commands: Sequence[CMakeCommand]) -> tuple[str, ...]:
-    """The one that the build runs, or else one beside the program that is named as the vendor's samples name it."""
-    own = [each for each in commands if main.is_relative_to(each.folder)]
-    copied = dict(_copied_files(own))
-    for command in (each for each in own if each.name == "add_custom_command"):
-        for place, word in enumerate(command.arguments):
-            script = copied.get(os.path.normpath(word), command.folder / word)
-            if word.endswith(".py") and script.is_file():
-                rest = takewhile(lambda argument: argument not in _COMMAND_KEYWORDS, command.arguments[place + 1 :])
-                return str(script), *rest
-    homes = (main.parent / "scripts", main.parent)
-    return tuple(str(script) for home in homes for script in sorted(home.glob("gen_data*.py")))[:1]
 
 
 def _flags(commands: Sequence[CMakeCommand], targets: Sequence[str]) -> Iterator[str]:

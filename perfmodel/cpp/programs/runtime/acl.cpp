@@ -1,4 +1,5 @@
-// The bodies for acl.h. It is built as one unit with requests.cpp. Every call takes effect at once, whatever its stream.
+// The bodies for acl.h. It is built as one unit with requests.cpp. Every call takes effect at once, unless its
+// stream is being captured.
 #define CALLER __builtin_return_address(0)
 
 namespace perfmodel_host {
@@ -151,22 +152,25 @@ aclError aclrtFreeHost(void* pointer) {
 aclError aclrtMemcpy(void* target, size_t room, const void* source, size_t size, aclrtMemcpyKind) {
     return Copy(CALLER, target, room, source, size, false);
 }
-aclError aclrtMemcpyAsync(void* target, size_t room, const void* source, size_t size, aclrtMemcpyKind, aclrtStream) {
-    return Copy(CALLER, target, room, source, size, true);
+aclError aclrtMemcpyAsync(void* target, size_t room, const void* source, size_t size, aclrtMemcpyKind,
+                          aclrtStream stream) {
+    return InStream(stream, [=, caller = CALLER] { return Copy(caller, target, room, source, size, true); });
 }
 aclError aclrtMemcpy2d(void* target, size_t target_pitch, const void* source, size_t source_pitch, size_t width,
                        size_t height, aclrtMemcpyKind) {
     return CopyRows(CALLER, target, target_pitch, source, source_pitch, width, height, false);
 }
 aclError aclrtMemcpy2dAsync(void* target, size_t target_pitch, const void* source, size_t source_pitch, size_t width,
-                            size_t height, aclrtMemcpyKind, aclrtStream) {
-    return CopyRows(CALLER, target, target_pitch, source, source_pitch, width, height, true);
+                            size_t height, aclrtMemcpyKind, aclrtStream stream) {
+    return InStream(stream, [=, caller = CALLER] {
+        return CopyRows(caller, target, target_pitch, source, source_pitch, width, height, true);
+    });
 }
 aclError aclrtMemset(void* target, size_t room, int32_t value, size_t size) {
     return Fill(CALLER, target, room, value, size);
 }
-aclError aclrtMemsetAsync(void* target, size_t room, int32_t value, size_t size, aclrtStream) {
-    return Fill(CALLER, target, room, value, size);
+aclError aclrtMemsetAsync(void* target, size_t room, int32_t value, size_t size, aclrtStream stream) {
+    return InStream(stream, [=, caller = CALLER] { return Fill(caller, target, room, value, size); });
 }
 
 aclError aclrtCreateStream(aclrtStream* stream) { return Give(stream, new char); }
@@ -183,11 +187,15 @@ aclError aclrtCreateEvent(aclrtEvent* event) { return Give(event, new int64_t{})
 aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t) { return aclrtCreateEvent(event); }
 aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t) { return aclrtCreateEvent(event); }
 aclError aclrtDestroyEvent(aclrtEvent event) { return delete static_cast<int64_t*>(event), ACL_SUCCESS; }
-aclError aclrtRecordEvent(aclrtEvent event, aclrtStream) {
+aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) {
+    Capturing().Join(event, Capturing().Of(stream));
+    if (Capturing().Of(stream)) return ACL_SUCCESS;  // The event may be gone by the time that the graph runs.
     return Give(static_cast<int64_t*>(event), Ask("clock", nullptr).value);
 }
 aclError aclrtResetEvent(aclrtEvent, aclrtStream) { return ACL_SUCCESS; }
-aclError aclrtStreamWaitEvent(aclrtStream, aclrtEvent) { return ACL_SUCCESS; }
+aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) {
+    return Capturing().Join(stream, Capturing().Of(event)), ACL_SUCCESS;
+}
 aclError aclrtSynchronizeEvent(aclrtEvent) { return Synchronise(); }
 aclError aclrtQueryEventStatus(aclrtEvent, aclrtEventRecordedStatus* status) {
     return Synchronise() | Give(status, ACL_EVENT_RECORDED_STATUS_COMPLETE);
@@ -196,3 +204,21 @@ aclError aclrtEventElapsedTime(float* milliseconds, aclrtEvent start, aclrtEvent
     if (!start || !end) return Noted(ACL_ERROR_INVALID_PARAM);
     return Give(milliseconds, (*static_cast<int64_t*>(end) - *static_cast<int64_t*>(start)) / 1e6);
 }
+
+aclError aclmdlRICaptureBegin(aclrtStream stream, aclmdlRICaptureMode) {
+    if (!stream || Capturing().Of(stream)) return Noted(ACL_ERROR_INVALID_PARAM);
+    return Capturing().Join(stream, new Graph), ACL_SUCCESS;
+}
+aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI* graph) {
+    Graph* captured = Capturing().Of(stream);
+    return captured ? (Capturing().End(captured), Give(graph, captured)) : Noted(ACL_ERROR_INVALID_PARAM);
+}
+aclError aclmdlRIExecuteAsync(aclmdlRI graph, aclrtStream) {
+    if (!graph) return Noted(ACL_ERROR_INVALID_PARAM);
+    for (const auto& work : *static_cast<Graph*>(graph)) {
+        if (const aclError status = work()) return status;
+    }
+    return ACL_SUCCESS;
+}
+aclError aclmdlRIDebugJsonPrint(aclmdlRI, const char*, uint32_t) { return ACL_SUCCESS; }
+aclError aclmdlRIDestroy(aclmdlRI graph) { return delete static_cast<Graph*>(graph), ACL_SUCCESS; }

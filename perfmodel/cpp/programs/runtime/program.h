@@ -66,7 +66,7 @@ std::string Argument(const Value& value) {
 // A launch is rewritten as a call of the kernel, whose body is now `Prepare`, and then `Launch` with what stood between
 // the angle brackets. `local_type` is declared inside the kernel, so its name has all the template arguments.
 void PrepareJson(int source, const std::type_info& local_type, const std::vector<std::string>& arguments);
-void LaunchJson(const char* file, int line, const std::vector<std::string>& configuration);
+void LaunchJson(const char* file, int line, const std::vector<std::string>& configuration, aclrtStream stream);
 
 template <class... Values>
 void Prepare(int source, const std::type_info& local_type, const Values&... values) {
@@ -78,6 +78,10 @@ inline std::string Argument(const dim3& size) {
 }
 
 template <class... Values>
-void Launch(const char* file, int line, const Values&... values) { LaunchJson(file, line, {Argument(values)...}); }
+void Launch(const char* file, int line, const Values&... values) {
+    aclrtStream stream = nullptr;
+    ([&](const auto& value) { if constexpr (std::is_same_v<Values, aclrtStream>) stream = value; }(values), ...);
+    LaunchJson(file, line, {Argument(values)...}, stream);
+}
 
 }  // namespace perfmodel_host

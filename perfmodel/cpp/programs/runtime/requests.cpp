@@ -2,6 +2,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <functional>
+
 #include "program.h"
 
 extern "C" void perfmodel_anchor();
@@ -36,6 +38,41 @@ Answer AskJson(const char* request, const void* caller, std::vector<std::string>
 template <class... Numbers>
 Answer Ask(const char* request, const void* caller, Numbers... numbers) {
     return AskJson(request, caller, {Json((uint64_t)numbers)...});
+}
+
+// The work that was given to some streams while they were captured.
+using Graph = std::vector<std::function<aclError()>>;
+
+// The graph that each stream or event is being captured into.
+struct Captures {
+    std::mutex turn;
+    std::map<const void*, Graph*> graphs;
+
+    Graph* Of(const void* stream_or_event) {
+        const std::lock_guard<std::mutex> lock(turn);
+        const auto found = graphs.find(stream_or_event);
+        return found == graphs.end() ? nullptr : found->second;
+    }
+
+    void Join(const void* stream_or_event, Graph* graph) {
+        const std::lock_guard<std::mutex> lock(turn);
+        if (graph) graphs[stream_or_event] = graph;
+    }
+
+    void End(const Graph* graph) {
+        const std::lock_guard<std::mutex> lock(turn);
+        for (auto each = graphs.begin(); each != graphs.end();) each = each->second == graph ? graphs.erase(each) : ++each;
+    }
+};
+
+Captures& Capturing() {
+    static auto* captures = new Captures;  // Static destructors may still use streams.
+    return *captures;
+}
+
+aclError InStream(aclrtStream stream, std::function<aclError()> work) {
+    Graph* graph = Capturing().Of(stream);
+    return graph ? (graph->push_back(std::move(work)), ACL_SUCCESS) : work();
 }
 
 std::string Demangled(const std::type_info& type) {
@@ -87,10 +124,10 @@ void PrepareJson(int source, const std::type_info& local_type, const std::vector
     prepared = {Json(source), Json(Demangled(local_type)), List(arguments)};
 }
 
-void LaunchJson(const char* file, int line, const std::vector<std::string>& configuration) {
+void LaunchJson(const char* file, int line, const std::vector<std::string>& configuration, aclrtStream stream) {
     std::vector<std::string> words = {Json(std::string(file) + ":" + std::to_string(line)), List(configuration)};
     words.insert(words.end(), prepared.begin(), prepared.end());
-    AskJson("launch", nullptr, words);
+    InStream(stream, [words] { return AskJson("launch", nullptr, words).status; });
 }
 
 }  // namespace perfmodel_host
