@@ -17,7 +17,7 @@ from perfmodel.model.pipes import MTE2, MTE3
 from perfmodel.model.program import Copy, GlobalArray, Program, SyncAll
 
 LINE, LINES = 128, 100
-MEMORY = replace(load_device().memory, l2_bytes=LINES * LINE, l2_usable=1.0)
+MEMORY = replace(load_device().memory, l2_bytes=LINES * LINE, l2_usable=1.0, early_write_share=0, partial_store_bytes=0)
 SYNC = (SyncAll(-1, "", "sync_all"), None)
 
 
@@ -150,3 +150,22 @@ def test_a_launch_pays_for_the_dirty_lines_that_it_evicts():
 def test_a_small_launch_on_other_tensors_changes_nothing_while_streaming():
     second = sweep(MTE2, 0, 30) + sweep(MTE3, 500, 20)
     assert traffic_of_last(sweep(MTE3, 900, 10), second, start="streaming") == [30, 20, 50]
+
+
+@given(st.integers(0, 300), st.integers(LINE, 700), st.integers(1, 300))
+def test_a_store_that_misses_has_hbm_complete_the_lines_that_it_covers_in_part(offset, size, gap):
+    memory, pitch = replace(MEMORY, l2_bytes=1 << 30, partial_store_bytes=LINE), size + gap
+    store = accesses_of([copy(MTE3, offset, size, LINE, pitch)])
+    edges = [offset + burst * pitch + side for burst in range(LINE) for side in (0, size)]
+    assert traffic_of(store, memory, "empty").fetched.sum() == pytest.approx(
+        sum(e % LINE > 0 for e in edges) * LINE / 2
+    )
+    assert traffic_of(store, memory, "inputs").fetched.sum() == 0
+
+
+@pytest.mark.parametrize(("lines", "written"), [(20, 0), (75, 10), (400, 315)])
+def test_some_stores_reach_hbm_before_the_cache_is_full(lines, written):
+    stores = accesses_of(sweep(MTE3, 0, lines))
+    assert traffic_of(stores, replace(MEMORY, early_write_share=0.2), "empty").written.sum() == pytest.approx(
+        written * LINE
+    )

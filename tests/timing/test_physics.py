@@ -82,7 +82,10 @@ def test_bytes_are_conserved(settings):
     written = sum(track.demand.hbm_written.sum() for track in tracks)
     read = sum(service.bytes for track in tracks for service in track.hbm) - written
     expected = {"streaming": (lines, lines), "empty": (lines, 0), "inputs": (0, 0)}[settings["l2_start"]]
-    assert (read, written) == pytest.approx(expected, abs=1e-3)
+    # HBM also reads to complete a line in which a store ends or starts.
+    stores = (result.events["pipe"] == "MTE3").sum() * (size % 128 + settings["tile"] * 4 % 128 > 0)
+    assert -1e-3 < read - expected[0] < stores * result.device.memory.partial_store_bytes + 1e-3
+    assert written == pytest.approx(expected[1], abs=1e-3)
 
 
 @given(kernels)

@@ -61,7 +61,7 @@ def least_copy_cycles(accesses: GmAccesses, device: Device) -> Array:
     """For each row, how long it holds its pipe however quick the memory is."""
     cycles = np.array([0, *(nd_load_cycles(load, device.nd_dma) for load in accesses.nd_loads)])
     least: Array = np.maximum(cycles, device.copies.issue_cycles)[accesses.nd_load]
-    return least
+    return np.maximum(least, accesses.bursts * device.copies.burst_cycles, out=least)
 
 
 def _price(pipe: int, traffic: Traffic, least: Array, cores: int, device: Device) -> tuple[MemoryDemand, CopyCosts]:

@@ -21,13 +21,16 @@ from perfmodel.model.pipes import MTE2, S
 L2Start = Literal["streaming", "empty", "inputs"]
 L2_STARTS = ("streaming", "empty", "inputs")
 
+_FIRST_CONFLICTS = 0.25
+"""Once this share of L2 has been filled, some of its sets are taken to be full."""
+
 
 class Traffic(NamedTuple):
     """Bytes that each GM access moves, in whole lines, by row of the access table. Scalar accesses move none."""
 
     l2: Array
     fetched: Array
-    """From HBM."""
+    """From HBM: the lines that a load misses, and those that a store misses and covers only in part."""
     written: Array
     """To HBM: the dirty lines that it evicts, or its own if it is a store that bypasses L2."""
 
@@ -92,7 +95,7 @@ def _traffic(accesses: GmAccesses, steps: Array, memory: Memory, start: L2Start,
     moved = np.maximum(spanned, requests * is_separate * memory.line_bytes)
     direct = spanned * accesses.bypass_l2
     if not fresh.any():
-        return Traffic(moved, direct * ~accesses.writes, direct * accesses.writes)
+        return Traffic(moved, direct * ~accesses.writes + _fills(accesses, direct, memory), direct * accesses.writes)
 
     def running_total(by_row: Array) -> Array:
         return np.cumsum(np.bincount(steps, by_row))
@@ -125,7 +128,26 @@ def _traffic(accesses: GmAccesses, steps: Array, memory: Memory, start: L2Start,
             older = np.diff(np.minimum(filled, capacity), prepend=0) / np.maximum(np.diff(filled, prepend=0), 1)
             share += older * (dirtied[earlier:].sum() / max(allocated[earlier:].sum(), 1))
         written = allocated * share[steps]
-    return Traffic(moved, (missed + direct) * ~accesses.writes, written + direct * accesses.writes)
+        early = memory.early_write_share * (filled > _FIRST_CONFLICTS * capacity)
+        written += (missed * accesses.writes - written) * early[steps]
+    fetched = (missed + direct) * ~accesses.writes + _fills(accesses, missed + direct, memory)
+    return Traffic(moved, fetched, written + direct * accesses.writes)
+
+
+def _fills(accesses: GmAccesses, missed: Array, memory: Memory) -> Array:
+    """What HBM reads to complete the lines in which a store's bursts start or end. Two bursts share each such line."""
+    line, fills = memory.line_bytes, np.zeros(len(accesses))
+    rows = np.flatnonzero(accesses.writes & (missed > 0))
+    start, pitch, bursts, length = (
+        c[rows] for c in (accesses.start, accesses.pitch, accesses.bursts, accesses.burst_bytes)
+    )
+    is_run = (pitch == length) | (bursts == 1)
+    # The bursts' offsets in a line are all those that differ from the first's by a multiple of this.
+    spacing = np.gcd(pitch * ~is_run, line)
+    ends = (start, start + length * np.where(is_run, bursts, 1))
+    ragged = sum(1 - (end % spacing == 0) * spacing / line for end in ends) / 2 * np.where(is_run, 1, bursts)
+    fills[rows] = ragged * np.minimum(missed[rows] / np.maximum(bursts * length, 1), 1) * memory.partial_store_bytes
+    return fills
 
 
 def _steps(accesses: GmAccesses) -> Array:

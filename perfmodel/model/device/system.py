@@ -26,13 +26,18 @@ class Memory:
     l2_bytes: int = positive()
     l2_usable: float = positive()
     """The share of L2 that fills before lines are evicted."""
+    early_write_share: float
+    """Of the lines that stores bring into L2, the share that is evicted before L2 is full, as their sets are."""
     line_bytes: int = positive()
+    partial_store_bytes: float
+    """What HBM has to read when a store covers only part of a line that is not in L2."""
 
     def __post_init__(self) -> None:
         if self.hbm_write_cost < 1:
             raise InputError(f"memory.hbm_write_cost must be 1 or more, not {self.hbm_write_cost}")
-        if self.l2_usable > 1:
-            raise InputError(f"memory.l2_usable is a share, so at most 1, not {self.l2_usable}")
+        for name in ("l2_usable", "early_write_share"):
+            if getattr(self, name) > 1:
+                raise InputError(f"memory.{name} is a share, so at most 1, not {getattr(self, name)}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +46,8 @@ class Copies:
 
     issue_cycles: float = positive()
     """The least time for which a copy holds its pipe."""
+    burst_cycles: float
+    """The least time for each of its bursts."""
     load_hit_rate: float = positive()
     load_miss_rate: float = positive()
     store_rate: float = positive()
