@@ -106,7 +106,9 @@ Level 0 takes a mask, repeats and strides; Level 2 takes a count. `f16>f32` mean
 
 {calls_table(devices, ["level0", "level2"])}
 
-### `cast`, in both forms
+### `cast`
+
+Complex types and f64 have only Level 2, and the others have both forms.
 
 {casts_table(devices)}
 

@@ -140,6 +140,7 @@ from perfmodel.ascendc.tensor_ops.arithmetic import (
     abs_sub,
     add,
     add_relu,
+    add_relu_cast,
     adds,
     ands,
     axpy,
@@ -160,7 +161,10 @@ from perfmodel.ascendc.tensor_ops.arithmetic import (
     mins,
     mul,
     mul_add_dst,
+    mul_cast,
+    mull,
     muls,
+    muls_cast,
     neg,
     ors,
     prelu,
@@ -172,11 +176,13 @@ from perfmodel.ascendc.tensor_ops.arithmetic import (
     sqrt,
     sub,
     sub_relu,
+    sub_relu_cast,
     subs,
 )
 from perfmodel.ascendc.tensor_ops.choices import compare_scalar, compares
 from perfmodel.ascendc.tensor_ops.compare_register import get_cmp_mask, set_cmp_mask
-from perfmodel.ascendc.tensor_ops.conversions import add_deq_relu, cast, set_deq_scale, truncate
+from perfmodel.ascendc.tensor_ops.conversions import add_deq_relu, cast, truncate
+from perfmodel.ascendc.tensor_ops.dequantising import VdeqInfo, cast_deq, cast_dequant, set_deq_scale
 from perfmodel.ascendc.tensor_ops.fills import arange, arith_progression, create_vec_index, duplicate
 from perfmodel.ascendc.tensor_ops.gathering import gather, gatherb, scatter
 from perfmodel.ascendc.tensor_ops.packing import gather_mask
@@ -334,11 +340,13 @@ __all__ = [
     "TransposeParamsExt",
     "TransposeType",
     "UnaryRepeatParams",
+    "VdeqInfo",
     "abs",
     "abs_sub",
     "add",
     "add_deq_relu",
     "add_relu",
+    "add_relu_cast",
     "adds",
     "adv",
     "alloc_mutex_id",
@@ -362,6 +370,8 @@ __all__ = [
     "brcb",
     "broadcast",
     "cast",
+    "cast_deq",
+    "cast_dequant",
     "ceil",
     "ceil_div",
     "ceil_division",
@@ -456,7 +466,10 @@ __all__ = [
     "mrg_sort",
     "mul",
     "mul_add_dst",
+    "mul_cast",
+    "mull",
     "muls",
+    "muls_cast",
     "nd_dma_dci",
     "neg",
     "notify_next_block",
@@ -512,6 +525,7 @@ __all__ = [
     "sqrt",
     "sub",
     "sub_relu",
+    "sub_relu_cast",
     "subs",
     "sum",
     "swiglu",

@@ -150,7 +150,7 @@ hifloat8 = _HiFloat8("hif8", np.uint8, "hifloat8")
 complex32 = _Complex("complex32", np.uint32, float16)
 complex64 = _Complex("complex64", np.complex64, float32)
 float64 = _NamedOnly("f64", np.float64)
-"""The vector core can move it, but not compute on it."""
+"""The vector core has no instructions for it. It can be moved, and whole tensors can be compared and cast."""
 UNSIGNED = {1: uint8, 2: uint16, 4: uint32, 8: uint64}
 SIGNED = {1: int8, 2: int16, 4: int32, 8: int64}
 

@@ -62,6 +62,19 @@ TENSOR_FORMS = {
     ),
     "Truncate<float, RoundMode::CAST_FLOOR>(b, a, 90)": lambda a, b, c: ac.truncate(b, a, 90, ac.RoundMode.CAST_FLOOR),
     "Duplicate(b, 2.5f, 20, 2, 2, 16)": lambda a, b, c: ac.duplicate(b, 2.5, 20, 2, 2, 16),
+    "b.ReinterpretCast<uint8_t>() = a < c": lambda a, b, c: ac.compare(bits(b), a, c, ac.CMPMODE.LT, 512),
+    "MulsCast(b.ReinterpretCast<half>(), 3, a, 90)": lambda a, b, c: ac.muls_cast(
+        b.reinterpret_cast(ac.half), a, 3, 90
+    ),
+    "float s[16] = {0.25f, 2}; int16_t o[16] = {-3}; bool m[16] = {true}; "
+    "SetDeqScale(c.ReinterpretCast<uint64_t>(), VdeqInfo(s, o, m)); PipeBarrier<PIPE_ALL>(); "
+    "CastDeq<int8_t, int16_t, true, false>(b.ReinterpretCast<int8_t>(), a.ReinterpretCast<int16_t>(), 128)": (
+        lambda a, b, c: (
+            ac.set_deq_scale(c, ac.VdeqInfo([0.25, 2] + [0] * 14, [-3] + [0] * 15, [True] + [False] * 15)),
+            ac.pipe_barrier(ac.PipeID.PIPE_ALL),
+            ac.cast_deq(b.reinterpret_cast(ac.int8), a.reinterpret_cast(ac.int16), 128, half_block=False),
+        )
+    ),
     "Duplicate(b, a[8], 20)": lambda a, b, c: ac.duplicate(b, a[8], 20),
     "CreateVecIndex(b, 3.0f, 20, 2, 1, 16)": lambda a, b, c: ac.create_vec_index(b, 3.0, 20, 2, 1, 16),
     "ArithProgression(b, 1.0f, 0.5f, 50)": lambda a, b, c: ac.arange(b, 1.0, 0.5, 50),

@@ -1,6 +1,7 @@
 """Calls that fill, compare, select and rearrange."""
 
 import operator
+from itertools import product
 
 import numpy as np
 import pytest
@@ -126,11 +127,11 @@ def test_interleaving_and_back(dtype, count):
 
 
 @pytest.mark.parametrize("name", ["gather", "scatter"])
-@pytest.mark.parametrize("dtype", ["f16", "i32"])
-@pytest.mark.parametrize("form", ["count", "bits"])
+@pytest.mark.parametrize(("dtype", "form"), [("u8", "count"), *product(["f16", "i32", "i64"], ["count", "bits"])])
 def test_gather_and_scatter(name, dtype, form):
-    layout, (in_order,), _ = operands(name, dtype, form, 1)
+    layout = Layout.random(seeded(name, dtype, form), form, 256 // max(numpy_type(dtype).itemsize, 2), 1)
     layout.block_strides = [1]
+    in_order = random_values(seeded(dtype), numpy_type(dtype), layout.length(0, numpy_type(dtype).itemsize))
     rng, size, places = seeded(name), in_order.itemsize, layout.positions(0, in_order.itemsize)
     table, indices = random_values(rng, in_order.dtype, 1003), rng.permutation(1000)[: layout.active.size]
     expected, chosen = (in_order.copy(), table.copy()), 3 + indices[layout.active.ravel()]

@@ -221,7 +221,6 @@ def test_a_reduction_that_stays_on_one_result_reads_only_its_last_repeat():
     [
         ("unsupported", "neighbours", lambda t: ac.set_ctrl_spr(59, 59, 2)),
         ("unsupported", "can be changed", lambda t: ac.set_ctrl_spr(56, 56, 1)),
-        ("unsupported", "cast_deq", lambda t: ac.set_deq_scale(1, 0, True)),
         ("unsupported", "no algorithm", lambda t: ac.add(t, t, t, 8, algo=ac.DivAlgo.INTRINSIC)),
         ("unsupported", "tensor first", lambda t: ac.leaky_relu(t, 2, t, 8)),
         (

@@ -6,13 +6,18 @@ from typing import Any
 
 import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.enums import CMPMODE
+from perfmodel.ascendc.functions import vector_function
+from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.reg import MaskReg, RegTensor
 from perfmodel.ascendc.reg.emit import arithmetic_saturates
 from perfmodel.ascendc.reg.precision import Algorithm, DivAlgo, ExpAlgo, LnAlgo, ReciprocalAlgo, RsqrtAlgo, SqrtAlgo
-from perfmodel.ascendc.tensor_ops.conversions import widened
+from perfmodel.ascendc.tensor_ops.accepted import check_types
+from perfmodel.ascendc.tensor_ops.conversions import convert, widened
+from perfmodel.ascendc.tensor_ops.operands import Strides, either_form
+from perfmodel.ascendc.tensor_ops.repeats import Repeats, repeat_masks
 from perfmodel.ascendc.tensor_ops.signatures import Compute, binary, bitwise, shift, unary, with_scalar
-from perfmodel.engine.record.core import current
-from perfmodel.model.dtypes import SIGNED, UNSIGNED, bfloat16, float16, uint8, uint16
+from perfmodel.engine.record.core import current, scalar_core
+from perfmodel.model.dtypes import SIGNED, UNSIGNED, bfloat16, float16, int16, uint8, uint16
 
 
 def _multiply(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
@@ -59,6 +64,24 @@ def _then_relu(compute: Compute) -> Compute:
         reg.maxs(dst, dst, 0, mask)
 
     return clamped
+
+
+def _then_cast(compute: Compute) -> Compute:
+    """It rounds to even and saturates. No instruction goes from i16 to i8, so that goes by way of f16."""
+
+    def narrowed(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
+        compute(src0, src0, src1, mask)
+        if src0.dtype is int16:
+            convert(src1.view(float16), src0, "rint", mask)
+            src0 = src1.view(float16)
+        convert(dst, src0, "rint", mask)
+
+    return narrowed
+
+
+def _muls_cast(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
+    reg.mul(src0, src0, src1, mask)
+    reg.muls_cast(dst, src0, 1, mask)
 
 
 def _by_duplicate(compute: Compute) -> Compute:
@@ -140,6 +163,9 @@ fused_mul_add = binary("fused_mul_add", _fused_mul_add, reads_dst=True)
 fused_mul_add_relu = binary("fused_mul_add_relu", _then_relu(_fused_mul_add), reads_dst=True)
 add_relu = binary("add_relu", _then_relu(reg.add))
 sub_relu = binary("sub_relu", _then_relu(reg.sub))
+mul_cast = binary("mul_cast", _then_cast(reg.mul))
+add_relu_cast = binary("add_relu_cast", _then_cast(_then_relu(reg.add)))
+sub_relu_cast = binary("sub_relu_cast", _then_cast(_then_relu(reg.sub)))
 abs_sub = binary("abs_sub", reg.abs_sub)
 exp_sub = binary("exp_sub", reg.exp_sub)
 prelu = binary("prelu", reg.prelu)
@@ -147,6 +173,8 @@ prelu = binary("prelu", reg.prelu)
 adds = with_scalar("adds", reg.adds, reg.add)
 subs = with_scalar("subs", _by_duplicate(reg.sub), reg.sub, commutes=False)
 muls = with_scalar("muls", _muls, reg.mul)
+muls_cast = with_scalar("muls_cast", reg.muls_cast, _muls_cast)
+"""From f32 to f16, rounding ties away from zero."""
 divs = with_scalar("divs", _by_duplicate(reg.div), reg.div, commutes=False)
 maxs = with_scalar("maxs", reg.maxs, reg.max)
 mins = with_scalar("mins", reg.mins, reg.min)
@@ -167,3 +195,25 @@ abs = unary("abs", _abs)
 neg = unary("neg", reg.neg)
 relu = unary("relu", reg.relu)
 bitwise_not = unary("bitwise_not", reg.not_)
+
+
+def mull(dst0: LocalTensor, dst1: LocalTensor, src0: LocalTensor, src1: LocalTensor, count: int) -> None:
+    """The low words of the 64-bit products go to dst0, and the high words to dst1."""
+    core, tensors = scalar_core(), (dst0, dst1, src0, src1)
+    check_types(core, "mull", "level2", *tensors)
+    repeats = either_form(core, "mull", dst0.dtype, count, None)
+    for tensor in tensors:
+        Strides().check("mull", tensor, repeats)
+    if repeats.times:
+        _long_products.issue("mull", (*tensors, *repeats))
+
+
+@vector_function
+def _long_products(dst0: Pointer, dst1: Pointer, src0: Pointer, src1: Pointer, *repeats: Any) -> None:
+    low, high, left, right = (RegTensor(dst0.dtype) for _ in range(4))
+    for repeat, (mask,) in repeat_masks(Repeats(*repeats), dst0.dtype.size):
+        Strides().load(left, src0, repeat, mask)
+        Strides().load(right, src1, repeat, mask)
+        reg.mull(low, high, left, right, mask)
+        Strides().store(dst0, low, repeat, mask)
+        Strides().store(dst1, high, repeat, mask)

@@ -10,6 +10,7 @@ from perfmodel.ascendc.enums import CMPMODE
 from perfmodel.ascendc.functions import RunTime, vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types, scalar_operand, scalar_position
+from perfmodel.ascendc.tensor_ops.doubles import compare_doubles
 from perfmodel.ascendc.tensor_ops.instructions import instruction, operand
 from perfmodel.ascendc.tensor_ops.operands import (
     Strides,
@@ -37,7 +38,7 @@ from perfmodel.ascendc.tensor_ops.repeats import (
 from perfmodel.ascendc.tensor_ops.scratch import fill_scratch
 from perfmodel.engine.record.core import Core, scalar_core
 from perfmodel.engine.source import here
-from perfmodel.model.dtypes import UNSIGNED, DType, uint8, uint32
+from perfmodel.model.dtypes import UNSIGNED, DType, float64, uint8, uint32
 
 _SPREAD = {1: reg.MaskDist.DIST_NORM, 2: reg.MaskDist.DIST_US, 4: reg.MaskDist.DIST_B32}
 _MIRRORED = {CMPMODE.LT: CMPMODE.GT, CMPMODE.GT: CMPMODE.LT, CMPMODE.LE: CMPMODE.GE, CMPMODE.GE: CMPMODE.LE}
@@ -159,7 +160,8 @@ def _store_bits(dst: Pointer, src0: Pointer, other: Any, mode: str, *layout: Any
     """`layout` holds the repeats, and then the two strides of each source that is not a scalar."""
     repeats, size, other_strides = Repeats(*layout[:3]), mask_bytes(src0.dtype), layout[5:]
     left, right, bits = register_for(src0.dtype), register_for(src0.dtype), reg.MaskReg()
-    if isinstance(other, Pointer) and not other_strides:
+    is_double = src0.dtype is float64
+    if (isinstance(other, Pointer) or is_double) and not other_strides:
         right = scalar_register(other, src0.dtype)
     cursor, carry = reg.Cursor(dst.reinterpret_cast(UNSIGNED[size])), reg.UnalignReg()
     others = [operand(other, repeats, *other_strides)] if other_strides else []
@@ -168,8 +170,8 @@ def _store_bits(dst: Pointer, src0: Pointer, other: Any, mode: str, *layout: Any
         Strides(*layout[3:5]).load(left, src0, repeat, mask)
         if other_strides:
             Strides(*other_strides).load(right, other, repeat, mask)
-        if isinstance(other, Pointer):
-            reg.compare(bits, left, right, mask, CMPMODE(mode))
+        if isinstance(other, Pointer) or is_double:
+            (compare_doubles if is_double else reg.compare)(bits, left, right, mask, CMPMODE(mode))
         else:
             reg.compares(bits, left, other, mask, CMPMODE(mode))
         if size == 1:

@@ -12,6 +12,7 @@ from perfmodel.ascendc.functions import RunTime
 from perfmodel.ascendc.local_tensor import LocalTensor
 from perfmodel.ascendc.reg import MaskReg, RegTensor
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
+from perfmodel.ascendc.tensor_ops.doubles import DOUBLE_CASTS, convert_double
 from perfmodel.ascendc.tensor_ops.forms import Elementwise
 from perfmodel.ascendc.tensor_ops.operands import form_of
 from perfmodel.ascendc.tensor_ops.params import UnaryRepeatParams
@@ -20,7 +21,7 @@ from perfmodel.ascendc.tensor_ops.signatures import binary
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.engine.source import here
 from perfmodel.engine.vector.table.casts import CASTS, FIVE_ROUNDINGS
-from perfmodel.model.dtypes import DType, float16, float32, int32
+from perfmodel.model.dtypes import DType, float16, float32, float64, int32
 from perfmodel.model.errors import fault
 
 _DEQ_SHIFT = 2.0**17
@@ -64,13 +65,6 @@ def _add_deq_relu(dst: RegTensor, src0: RegTensor, src1: RegTensor, scale: Any, 
     convert(dst, result, "rint", mask)
 
 
-def set_deq_scale(scale: float, offset: int | None = None, sign_mode: bool | None = None) -> None:
-    """The factor of `add_deq_relu` and of `cast` from i32 to f16. It is rounded to f16."""
-    if offset is not None or sign_mode is not None:
-        raise unsupported("set_deq_scale with an offset or a tensor serves only cast_deq, which is not modelled")
-    scalar_core().modes.deq_scale = float16(scale)
-
-
 def _deq_scale() -> tuple[RunTime]:
     scale = scalar_core().modes.deq_scale
     if scale is None:
@@ -85,6 +79,7 @@ add_deq_relu = binary("add_deq_relu", _add_deq_relu, state=_deq_scale)
 """dst = max((src0 + src1) * scale, 0), from i32 to f16."""
 _cast = Elementwise("cast", convert, 1, fenced=False)
 _scaling_cast = Elementwise("cast", _dequantise, 1, fenced=False, state=_deq_scale)
+_double_cast = Elementwise("cast", convert_double, 1)
 _truncate = Elementwise("truncate", convert, 1)
 
 
@@ -116,6 +111,8 @@ def cast(
         raise fault("round_mode", message, here())
     if src.dtype is int32 and dst.dtype is float16:
         _scaling_cast((dst, src), (), amount, repeat_times, repeat_params, is_set_mask)
+    elif float64 in (src.dtype, dst.dtype):
+        _double_cast((dst, src), (rounding,), amount, repeat_times, repeat_params, is_set_mask)
     else:
         _cast((dst, src), (rounding,), amount, repeat_times, repeat_params, is_set_mask)
 
@@ -126,7 +123,7 @@ def _round_modes(source: DType, result: DType) -> tuple[RoundMode, ...]:
     pair = source.name, result.name
     if pair == ("i32", "f16"):
         return tuple(map(RoundMode, (*FIVE_ROUNDINGS, "odd", "hybrid", "none")))
-    roundings = FIVE_ROUNDINGS if source is result else CASTS.get(pair, ())
+    roundings = FIVE_ROUNDINGS if source is result else (CASTS | DOUBLE_CASTS).get(pair, ())
     return tuple(map(RoundMode, roundings if roundings and pair not in _ROUND_UNASKED else (*roundings, "none")))
 
 

@@ -38,6 +38,7 @@ _WIDENING = {
 _NARROWING = {
     (8, 2): reg.StoreDist.DIST_PACK_B16,
     (16, 4): reg.StoreDist.DIST_PACK_B32,
+    (16, 8): reg.StoreDist.DIST_PACK_B32,
     (32, 8): reg.StoreDist.DIST_PACK_B64,
     (8, 4): reg.StoreDist.DIST_PACK4_B32,
     (4, 2): reg.StoreDist.DIST_PACK4_B32,
@@ -151,6 +152,8 @@ class Elementwise:
             for source in self._inputs:
                 reg.load_align(registers[source], pointers[source] + trip * steps[source], dist=loads[source])
             self._compute(*registers, *settings, mask)
+            if (widths[0], size) == (16, 8):
+                mask = _packed_once(registers[0], mask)
             reg.store_align(pointers[0] + trip * steps[0], registers[0], mask, dist=store)
 
     def _level0(self, times: int, kind: str, value: int, *rest: Any) -> None:
@@ -182,6 +185,13 @@ class Elementwise:
             operand(each, repeats, *strides[2 * at : 2 * at + 2], lanes=lanes) for at, each in enumerate(pointers)
         ]
         instruction(self.name, pointers[1].dtype, repeats.times, places[0], *(places[at] for at in self._inputs))
+
+
+def _packed_once(register: reg.RegTensor, mask: reg.MaskReg) -> reg.MaskReg:
+    """No store narrows 64-bit lanes to a quarter, so they are halved first. Returns the mask for the new lanes."""
+    reg.pack(register.view(UNSIGNED[4]), register.view(UNSIGNED[8]))
+    reg.mask_pack(halved := reg.MaskReg(), mask)
+    return halved
 
 
 def _halvings(dtype: DType, lane_bytes: int) -> int:

@@ -10,22 +10,25 @@ from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types
 from perfmodel.ascendc.tensor_ops.instructions import instruction
-from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on, either_form, form_of
+from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on, form_of
 from perfmodel.ascendc.tensor_ops.params import GatherRepeatParams
 from perfmodel.ascendc.tensor_ops.repeats import (
     LANES,
     MaskArgument,
     Repeats,
+    count_of,
     count_or_mask,
+    counted,
     extent,
     lanes_of,
     leading_lanes,
     repeat_masks,
     reset_stored_mask,
+    resolve_repeats,
 )
 from perfmodel.engine.record.core import scalar_core
-from perfmodel.model.dtypes import int32, uint16, uint32
-from perfmodel.model.vector.ir import BLOCK_BYTES
+from perfmodel.model.dtypes import UNSIGNED, int32, uint16, uint32
+from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
 
 def gather(
@@ -95,7 +98,7 @@ def _indexed(
     table: LocalTensor,
     offsets: LocalTensor,
     base: int,
-    amount: MaskArgument | None,
+    amount: MaskArgument,
     repeat_times: int | None,
     repeat_stride: int,
 ) -> None:
@@ -104,45 +107,54 @@ def _indexed(
     check_local(name, offsets)
     if offsets.dtype not in (uint32, int32):
         raise unsupported(f"{name} takes its byte offsets as u32, not {offsets.dtype}")
-    repeats, lanes = either_form(core, name, table.dtype, amount, repeat_times), lanes_of(table.dtype)
-    strides = Strides()
-    if repeat_times is not None:
-        strides = Strides(repeat=field_value("the repeat stride", repeat_stride, 16 if name == "gather" else 8))
+    lanes = REGISTER_BYTES // _lane_bytes(table)
+    if repeat_times is None:
+        repeats = counted(count_of(core, amount), lanes)
+        repeat_stride = lanes * table.dtype.size // BLOCK_BYTES
+    else:
+        repeats = resolve_repeats(core, name, amount, repeat_times, True, lanes)
+        repeat_stride = field_value("the repeat stride", repeat_stride, 16 if name == "gather" else 8)
         # Unlike other calls, these two keep the repeat count in 8 bits in counter mode too.
         field_value("the number of repeats", repeats.times, 8)
     if name == "gather" and repeats.kind == LANES:
         # This is the only call that stores a mask that was given as a number.
-        core.modes.vector_mask = leading_lanes(field_value("mask", amount, 32), table.dtype)
-    strides.check(name, in_order, repeats)
+        core.modes.vector_mask = leading_lanes(field_value("mask", amount, 32), None)
+    in_order.check_span(name, extent(repeats, lanes, 8 * table.dtype.size, 1, repeat_stride))
     offsets.check_span(name, extent(repeats, lanes, 32, 1, lanes // 8))
     table.check_span(name, 0)
     first = field_value("the base", base, 32) // table.dtype.size
     if repeats.times:
         # Without data, the checks place an indexed access at its pointer. So the pointer moves to the base's block.
         within = first % (BLOCK_BYTES // table.dtype.size)
-        operands = (in_order, table + (first - within), offsets, within if first else None)
-        _move_indexed.issue(name, (name, *operands, *strides, *repeats))
+        operands = (in_order, table + (first - within), offsets, within if first else None, repeat_stride)
+        _move_indexed.issue(name, (name, *operands, *repeats))
+
+
+def _lane_bytes(table: Pointer) -> int:
+    """Indices have at least 16 bits, so bytes travel in lanes that wide."""
+    return max(table.dtype.size, 2)
 
 
 @vector_function
 def _move_indexed(
-    name: str, in_order: Pointer, table: Pointer, offsets: Pointer, first: int | None, *layout: Any
+    name: str, in_order: Pointer, table: Pointer, offsets: Pointer, first: int | None, pitch: int, *repeats: Any
 ) -> None:
-    dtype, strides, full = table.dtype, Strides(*layout[:2]), reg.create_mask(uint16)
-    data, words = reg.RegTensor(dtype), [reg.RegTensor(uint32) for _ in range(4 // dtype.size)]
-    index = words[0] if dtype.size == 4 else reg.RegTensor(uint16)
-    instruction(name, dtype, layout[2])
-    for repeat, (mask,) in repeat_masks(Repeats(*layout[2:]), dtype.size):
+    size, lane_bytes, full = table.dtype.size, _lane_bytes(table), reg.create_mask(uint16)
+    data, words = reg.RegTensor(UNSIGNED[lane_bytes]), [reg.RegTensor(uint32) for _ in range(1 + (lane_bytes == 2))]
+    index = words[0] if len(words) == 1 else reg.RegTensor(uint16)
+    instruction(name, table.dtype, repeats[0])
+    for repeat, (mask,) in repeat_masks(Repeats(*repeats), lane_bytes):
         for part, word in enumerate(words):
-            reg.load_align(word, blocks_on(offsets, 8 * (repeat * len(words) + part)))
-            reg.shift_rights(word, word, dtype.size // 2, full)
-        if dtype.size == 2:
+            reg.load_align(word, offsets + repeat * REGISTER_BYTES // lane_bytes + part * lanes_of(uint32))
+            reg.shift_rights(word, word, size.bit_length() - 1, full)
+        if len(words) == 2:
             reg.deinterleave(index, words[1].view(uint16), words[0].view(uint16), words[1].view(uint16))
         if first is not None:
-            reg.adds(index, index, first, mask)
+            reg.adds(index, index, first, full if size == 8 else mask)
+        place = blocks_on(in_order, repeat * pitch)
         if name == "gather":
             reg.gather(data, table, index, mask)
-            strides.store(in_order, data, repeat, mask)
+            reg.store_align(place, data, mask, dist=reg.StoreDist["DIST_PACK_B16" if size == 1 else "DIST_NORM"])
         else:
-            strides.load(data, in_order, repeat, mask)
+            reg.load_align(data, place, dist=reg.LoadDist["DIST_UNPACK_B8" if size == 1 else "DIST_NORM"])
             reg.scatter(table, data, index, mask)

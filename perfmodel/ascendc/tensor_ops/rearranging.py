@@ -11,7 +11,7 @@ from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_types
 from perfmodel.ascendc.tensor_ops.forms import Elementwise
 from perfmodel.ascendc.tensor_ops.instructions import instruction, operand
-from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on
+from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on, scalar_register
 from perfmodel.ascendc.tensor_ops.params import BrcbRepeatParams, CopyRepeatParams
 from perfmodel.ascendc.tensor_ops.repeats import (
     LANES,
@@ -19,11 +19,13 @@ from perfmodel.ascendc.tensor_ops.repeats import (
     Repeats,
     count_or_mask,
     counted,
+    lanes_of,
     mask_value,
     repeat_masks,
     reset_stored_mask,
 )
 from perfmodel.engine.record.core import scalar_core
+from perfmodel.model.dtypes import uint32
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
 
 _BLOCKS = REGISTER_BYTES // BLOCK_BYTES
@@ -87,11 +89,11 @@ def brcb(dst: LocalTensor, src0: LocalTensor, repeat_times: int, repeat_params: 
         field_value("dst_blk_stride", params.dst_blk_stride, 16) or 1,
         field_value("dst_rep_stride", params.dst_rep_stride, 16),
     )
-    strides.check("brcb", dst, Repeats(times, LANES, REGISTER_BYTES // dst.dtype.size))
+    strides.check("brcb", dst.reinterpret_cast(uint32), Repeats(times, LANES, lanes_of(uint32)))
     src0.check_span("brcb", times * _BLOCKS * src0.dtype.size)
     reset_stored_mask(scalar_core())
     if times:
-        _spread.issue("brcb", (dst, src0, times, *strides))
+        (_spread if dst.dtype.size in (2, 4) else _spread_singly).issue("brcb", (dst, src0, times, *strides))
 
 
 @vector_function
@@ -102,6 +104,18 @@ def _spread(dst: Pointer, src: Pointer, times: int, *strides: int) -> None:
     for repeat in reg.loop(times):
         reg.load_align(data, src + repeat * _BLOCKS, dist=dist)
         Strides(*strides).store(dst, data, repeat, full)
+
+
+@vector_function
+def _spread_singly(dst: Pointer, src: Pointer, times: int, block_stride: int, repeat_stride: int) -> None:
+    """No load spreads 8-bit or 64-bit elements over blocks, so each is broadcast by itself."""
+    one_block = reg.create_mask(uint32, reg.MaskPattern.VL8)
+    for repeat in reg.loop(times):
+        for block in reg.loop(_BLOCKS):
+            words = [each.view(uint32) for each in scalar_register(src + repeat * _BLOCKS + block, src.dtype).reg]
+            if len(words) == 2:
+                reg.interleave(*words, *words)
+            reg.store_align(blocks_on(dst, repeat * repeat_stride + block * block_stride), words[0], one_block)
 
 
 def interleave(dst0: LocalTensor, dst1: LocalTensor, src0: LocalTensor, src1: LocalTensor, count: int) -> None:

@@ -22,9 +22,9 @@ namespace kw {
         PM_INLINE void __pass() const { pass_as(#name "={0}", value); } \
     };                                                                  \
     template <typename T> PM_INLINE Keyword_##name<T> name(const T& value) { return {value}; }
-PM_EACH(PM_KEYWORD, algo, axis, cal_index, count, dist, dtype, high_performance, high_precision, is_basic_block,
-        is_exhausted_suspension, is_reuse_source, is_set_mask, mode, offset, pattern, pos, precision_mode, reduce_dim,
-        reduce_type, round_en, scalar_tensor_index, shape, step)
+PM_EACH(PM_KEYWORD, algo, axis, cal_index, count, dist, dtype, half_block, high_performance, high_precision,
+        is_basic_block, is_exhausted_suspension, is_reuse_source, is_set_mask, is_vec_deq, mode, offset, pattern, pos,
+        precision_mode, reduce_dim, reduce_type, round_en, scalar_tensor_index, shape, step)
 }
 
 // The first elements of an array, as a tuple.

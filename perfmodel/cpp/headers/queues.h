@@ -142,22 +142,22 @@ public:
 };
 
 // Makes a class a pool that hands out its bytes by its own rules.
-#define EXTERN_IMPL_BUFPOOL(Name, position, ids)                                                               \
-private:                                                                                                       \
-    AscendC::TBufPool<position, ids> __pool;                                                                   \
-    AscendC::__Placement __placement = {};                                                                     \
-    uint32_t __used_bytes = 0;                                                                                 \
-    uint8_t __used_slots = 0;                                                                                  \
-    uint32_t __start() { return pm::ask<uint32_t>("{0}.start_address()", __pool); }                            \
-                                                                                                               \
-public:                                                                                                        \
-    PM_INLINE void __pass() const { __pool.__pass(); }                                                         \
-    void Init() { __used_bytes = __used_slots = 0; }                                                           \
-    void Reset() { __pool.Reset(), Init(); }                                                                   \
-    AscendC::TBufHandle GetBufHandle(uint8_t) { return (AscendC::TBufHandle)&__placement; }                    \
-    uint32_t GetCurAddr() { return __start() + __used_bytes; }                                                 \
-    void SetCurAddr(uint32_t address) { __used_bytes = address - __start(); }                                  \
-    uint8_t GetCurBufSize() { return __used_slots; }                                                           \
+#define EXTERN_IMPL_BUFPOOL(Name, position, ids)                                            \
+private:                                                                                    \
+    AscendC::TBufPool<position, ids> __pool;                                                \
+    AscendC::__Placement __placement = {};                                                  \
+    uint32_t __used_bytes = 0;                                                              \
+    uint8_t __used_slots = 0;                                                               \
+    uint32_t __start() { return pm::ask<uint32_t>("{0}.start_address()", __pool); }         \
+                                                                                            \
+public:                                                                                     \
+    PM_INLINE void __pass() const { __pool.__pass(); }                                      \
+    void Init() { __used_bytes = __used_slots = 0; }                                        \
+    void Reset() { __pool.Reset(), Init(); }                                                \
+    AscendC::TBufHandle GetBufHandle(uint8_t) { return (AscendC::TBufHandle)&__placement; } \
+    uint32_t GetCurAddr() { return __start() + __used_bytes; }                              \
+    void SetCurAddr(uint32_t address) { __used_bytes = address - __start(); }               \
+    uint8_t GetCurBufSize() { return __used_slots; }                                        \
     void SetCurBufSize(uint8_t slots) { __used_slots = slots; }
 
 PM_INLINE MutexID AllocMutexID() { return pm::ask<MutexID>("ac.alloc_mutex_id"); }

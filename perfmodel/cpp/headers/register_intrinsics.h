@@ -37,9 +37,9 @@ PM_MODE(ROUND_C, RoundMode::CAST_CEIL) PM_MODE(ROUND_Z, RoundMode::CAST_TRUNC) P
 PM_MODE(RS_ENABLE, SatMode::SAT) PM_MODE(RS_DISABLE, SatMode::NO_SAT)
 PM_MODE(POS_LOWEST, HighLowPart::LOWEST) PM_MODE(POS_HIGHEST, HighLowPart::HIGHEST)
 PM_MODE(INC_ORDER, IndexOrder::INCREASE_ORDER) PM_MODE(DEC_ORDER, IndexOrder::DECREASE_ORDER)
-#define PM_MODES_OF_WIDTH(B)                                                                            \
-    PM_MODE(NORM_##B, StoreDist::DIST_NORM_##B) PM_MODE(ONEPT_##B, StoreDist::DIST_FIRST_ELEMENT_##B)   \
-    PM_MODE(BRC_##B, LoadDist::DIST_BRC_##B) PM_MODE(UNPK_##B, LoadDist::DIST_UNPACK_##B)               \
+#define PM_MODES_OF_WIDTH(B)                                                                          \
+    PM_MODE(NORM_##B, StoreDist::DIST_NORM_##B) PM_MODE(ONEPT_##B, StoreDist::DIST_FIRST_ELEMENT_##B) \
+    PM_MODE(BRC_##B, LoadDist::DIST_BRC_##B) PM_MODE(UNPK_##B, LoadDist::DIST_UNPACK_##B)             \
     PM_MODE(DINTLV_##B, LoadDist::DIST_DINTLV_##B) PM_MODE(INTLV_##B, StoreDist::DIST_INTLV_##B)
 PM_EACH(PM_MODES_OF_WIDTH, B8, B16, B32)
 PM_MODE(UNPK4_B8, LoadDist::DIST_UNPACK4_B8) PM_MODE(PK_B16, StoreDist::DIST_PACK_B16)
@@ -50,15 +50,15 @@ using __PostMode = decltype(POST_UPDATE);
 using __Pattern = AscendC::Reg::MaskPattern;
 #define PM_PATTERN(name) constexpr auto PAT_##name = __Pattern::name;
 PM_EACH(PM_PATTERN, ALL, ALLF, VL1, VL2, VL3, VL4, VL8, VL16, VL32, VL64, VL128, M3, M4, H, Q)
-#define PM_COUNTING_MASK(bits)                                           \
-    PM_INLINE vector_bool plt_b##bits(uint32_t& remaining, __PostMode) { \
-        return AscendC::Reg::UpdateMask<uint##bits##_t>(remaining);      \
-    }                                                                    \
-    PM_INLINE vector_bool pset_b##bits(__Pattern pattern) {              \
-        vector_bool mask;                                                \
+#define PM_COUNTING_MASK(bits)                                              \
+    PM_INLINE vector_bool plt_b##bits(uint32_t& remaining, __PostMode) {    \
+        return AscendC::Reg::UpdateMask<uint##bits##_t>(remaining);         \
+    }                                                                       \
+    PM_INLINE vector_bool pset_b##bits(__Pattern pattern) {                 \
+        vector_bool mask;                                                   \
         mask.__take("reg.create_mask", pm::dtype<uint##bits##_t>, pattern); \
-        return mask;                                                     \
-    }                                                                    \
+        return mask;                                                        \
+    }                                                                       \
     PM_INLINE vector_bool pge_b##bits(__Pattern pattern) { return pset_b##bits(pattern); }
 PM_EACH(PM_COUNTING_MASK, 8, 16, 32)
 PM_INLINE void mem_bar(__Barrier order) {
@@ -69,12 +69,12 @@ PM_INLINE void mem_bar(__Barrier order) {
 }
 
 // An offset counts elements or is an address register. With POST_UPDATE it moves the pointer after the access.
-#define PM_RAW_ACCESS(name, Call, parameters, ...)                                                         \
-    template <PM_REGISTER(R), typename Pointer, typename Offset, auto dist, typename... Post>              \
-    PM_INLINE void name(PM_SAME parameters, Post...) {                                                     \
-        using namespace __raw;                                                                             \
-        if constexpr (__is_same(Offset, AddrReg)) Call<DefaultType, dist>(__VA_ARGS__);                    \
-        else Call<DefaultType, updating<Post...>, dist>(__VA_ARGS__);                                      \
+#define PM_RAW_ACCESS(name, Call, parameters, ...)                                            \
+    template <PM_REGISTER(R), typename Pointer, typename Offset, auto dist, typename... Post> \
+    PM_INLINE void name(PM_SAME parameters, Post...) {                                        \
+        using namespace __raw;                                                                \
+        if constexpr (__is_same(Offset, AddrReg)) Call<DefaultType, dist>(__VA_ARGS__);       \
+        else Call<DefaultType, updating<Post...>, dist>(__VA_ARGS__);                         \
     }
 #define PM_RAW_PLACE Pointer&& place, Offset offset, __raw::Mode<dist>
 PM_RAW_ACCESS(vlds, LoadAlign, (R& dst, PM_RAW_PLACE), dst, place, offset)
@@ -84,11 +84,11 @@ PM_RAW_ACCESS(vsts, StoreAlign, (const R& src0, const R& src1, PM_RAW_PLACE, __r
               offset, mask)
 
 // The registers of one instruction may be a mixture of RegTensor and the compiler's own types.
-#define PM_RAW(name, python, parameters, ...)                                            \
-    template <typename R, typename A = R, typename B = R, typename... Modes>             \
-    PM_INLINE void name(PM_SAME parameters, Modes...) {                                  \
-        using namespace __raw;                                                           \
-        pm::call("reg." #python, __VA_ARGS__);                                           \
+#define PM_RAW(name, python, parameters, ...)                                \
+    template <typename R, typename A = R, typename B = R, typename... Modes> \
+    PM_INLINE void name(PM_SAME parameters, Modes...) {                      \
+        using namespace __raw;                                               \
+        pm::call("reg." #python, __VA_ARGS__);                               \
     }
 #define PM_RAW_UNARY(name, python) \
     PM_RAW(name, python, (R& dst, const A& src, __raw::Mask mask), dst, src, mask, merging<Modes...>)
@@ -106,7 +106,7 @@ PM_RAW_WITH_SCALAR(vadds, adds, Element<R>) PM_RAW_WITH_SCALAR(vmuls, muls, Elem
 PM_RAW_WITH_SCALAR(vmaxs, maxs, Element<R>) PM_RAW_WITH_SCALAR(vmins, mins, Element<R>)
 PM_RAW_WITH_SCALAR(vaxpy, axpy, Element<R>) PM_RAW_WITH_SCALAR(vshls, shift_lefts, int16_t)
 PM_RAW_WITH_SCALAR(vshrs, shift_rights, int16_t)
-#define PM_RAW_COMPARISON(suffix, MODE)                                               \
+#define PM_RAW_COMPARISON(suffix, MODE)                                                \
     PM_RAW(vcmp_##suffix, compare, PM_RAW_TWO_SOURCES, dst, a, b, mask, CMPMODE::MODE) \
     PM_RAW(vcmps_##suffix, compares, PM_RAW_TWO_SOURCES, dst, a, pm::operand<Element<A>>(b), mask, CMPMODE::MODE)
 PM_RAW_COMPARISON(eq, EQ) PM_RAW_COMPARISON(ne, NE) PM_RAW_COMPARISON(lt, LT) PM_RAW_COMPARISON(le, LE)

@@ -2,8 +2,8 @@
 #pragma once
 
 namespace AscendC {
-#define PM_TUPLE_OF(Name)                                           \
-    template <typename... T> using Name = Std::tuple<T...>;         \
+#define PM_TUPLE_OF(Name)                                   \
+    template <typename... T> using Name = Std::tuple<T...>; \
     template <typename... T> constexpr Name<T...> Make##Name(const T&... items) { return {items...}; }
 PM_EACH(PM_TUPLE_OF, Shape, Stride, Coord)
 

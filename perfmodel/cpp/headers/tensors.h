@@ -115,15 +115,16 @@ public:
     TBufHandle GetBufferHandle() const;
     void SetShapeInfo(const ShapeInfo& shape) { __shape = __shapes.number_of(shape); }
     ShapeInfo GetShapeInfo() const { return __shapes.with_number(__shape); }
-#define PM_TENSOR_OPERATOR(sign, name, ...)                                                               \
-    PM_INLINE __TensorFormula<T, __Symbol::name> operator sign(const LocalTensor& other) const {          \
-        return {*this, other};                                                                            \
-    }                                                                                                     \
-    template <typename U> PM_INLINE void operator=(const __TensorFormula<U, __Symbol::name>& formula) {   \
-        pm::call(__VA_ARGS__, *this, formula.left, formula.right, (int64_t)GetSize());                    \
+#define PM_TENSOR_OPERATOR(sign, name, whole, ...)                                                      \
+    PM_INLINE __TensorFormula<T, __Symbol::name> operator sign(const LocalTensor& other) const {        \
+        return {*this, other};                                                                          \
+    }                                                                                                   \
+    template <typename U> PM_INLINE void operator=(const __TensorFormula<U, __Symbol::name>& formula) { \
+        pm::call(__VA_ARGS__, *this, formula.left, formula.right, (int64_t)whole.GetSize());            \
     }
-#define PM_ARITHMETIC(sign, name) PM_TENSOR_OPERATOR(sign, name, "ac." #name)
-#define PM_COMPARISON(sign, mode) PM_TENSOR_OPERATOR(sign, mode, "ac.compare({0}, {1}, {2}, ac.CMPMODE." #mode ", {3})")
+#define PM_ARITHMETIC(sign, name) PM_TENSOR_OPERATOR(sign, name, (*this), "ac." #name)
+#define PM_COMPARISON(sign, mode) \
+    PM_TENSOR_OPERATOR(sign, mode, formula.left, "ac.compare({0}, {1}, {2}, ac.CMPMODE." #mode ", {3})")
     PM_ARITHMETIC(+, add) PM_ARITHMETIC(-, sub) PM_ARITHMETIC(*, mul) PM_ARITHMETIC(/, div)
     PM_ARITHMETIC(|, bitwise_or) PM_ARITHMETIC(&, bitwise_and)
     PM_COMPARISON(<, LT) PM_COMPARISON(<=, LE) PM_COMPARISON(>, GT) PM_COMPARISON(>=, GE) PM_COMPARISON(==, EQ)

@@ -37,6 +37,8 @@ class Modes:
         self.reset()
         # The scale is a variable of the vendor's library, which is undefined until the first real reset.
         self.deq_scale: Any = None
+        self.deq_parameters: Any = None
+        """For `cast_deq` from i16: a word with a scale, an offset and a sign mode, or a tensor of such words."""
 
     def reset(self) -> None:
         """Restores all but the pad value and control bit 48, as making or resetting a `TPipe` does."""
