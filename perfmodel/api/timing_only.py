@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from perfmodel.api.results import Run
 from perfmodel.model.errors import InputError
-from perfmodel.model.program import Call
 
 
 def with_least_data(run: Callable[[bool], Run]) -> tuple[Run, bool]:
@@ -20,6 +19,5 @@ def with_least_data(run: Callable[[bool], Run]) -> tuple[Run, bool]:
 
 
 def _is_steered_by_data(run: Run) -> bool:
-    """The indices of gathers and scatters decide their bank conflicts."""
-    traces = {c.binding.trace for program in run.programs for c in program.commands if type(c) is Call}
-    return any(trace.indexed for trace in traces)
+    """The indices of gathers and scatters decide their bank conflicts, and those that come from data are not known."""
+    return any(len(program.probed_logs) < len(program.indexed_calls()) for program in run.programs)

@@ -379,6 +379,8 @@ class Program:
     """None unless the kernel was compiled. It is then estimated from the commands."""
     tiling_bytes: int = 0
     """The tiling data that the kernel copies from GM to its stack before it starts."""
+    probed_logs: IndexLogs = field(default_factory=dict)
+    """In a run without data, the first core's logs, as far as its indices need no data. Only timing uses them."""
 
     @cached_property
     def phase_ends(self) -> list[int]:
@@ -389,6 +391,12 @@ class Program:
     @cached_property
     def has_threads(self) -> bool:
         return ThreadCall in map(type, self.commands)
+
+    def indexed_calls(self) -> list[tuple[int, Call]]:
+        """The calls that write logs of their indices, each after its index. Logs are numbered in this order."""
+        return [
+            (at, call) for at, call in enumerate(self.commands) if type(call) is Call and call.binding.trace.indexed
+        ]
 
     def add_index_logs(self, logs: IndexLogs) -> None:
         for call, own in logs.items():

@@ -13,9 +13,7 @@ from perfmodel.model.vector.trace import LOG_ENTRY_WORDS, Trace
 
 def logged_calls(program: Program) -> Iterator[tuple[int, Call, set[bytes]]]:
     """The index of each call that has logs, the call, and the distinct logs of its cores."""
-    commands = enumerate(program.commands if program.index_logs else ())
-    calls = ((index, command) for index, command in commands if type(command) is Call and command.binding.trace.indexed)
-    for number, (index, call) in enumerate(calls):
+    for number, (index, call) in enumerate(program.indexed_calls() if program.index_logs else ()):
         yield index, call, program.index_logs.get(number, set())
 
 

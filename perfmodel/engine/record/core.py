@@ -17,7 +17,7 @@ from perfmodel.engine.record.ub_allocation import BufferNames, CoreUb
 from perfmodel.engine.record.vector_barriers import VectorBarriers
 from perfmodel.engine.record.vector_recorder import Recorder
 from perfmodel.engine.source import here
-from perfmodel.engine.timing.simulation import function_time
+from perfmodel.engine.timing.vector_unit import binding_time
 from perfmodel.model.device import Device
 from perfmodel.model.dtypes import DType
 from perfmodel.model.errors import Finding, InputError, Severity, fault
@@ -136,7 +136,7 @@ class Core:
         self.stream.findings += overwritten_cache(self.stream.commands, ub.buffers, cache_start, ub.chip.ub_total_bytes)
 
     def _spills(self, call: Call) -> bool:
-        return function_time(call.binding, self.setup.device.vector).spills > 0
+        return binding_time(call.binding, self.setup.device.vector).spills > 0
 
 
 running: ContextVar[Core] = ContextVar("core")

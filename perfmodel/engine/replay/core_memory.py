@@ -205,6 +205,11 @@ class CoreMemory:
         context[Word.PHASE] += script.sync_alls
         return int(context[Word.NEXT_OPERAND] - first) // 8
 
+    def finished_logs(self, script: Script) -> int:
+        """After an index fault, how many of the script's calls had completed their logs."""
+        done = script.commands[: self._context[Word.COMMANDS_DONE]]
+        return sum(type(command) is Call and bool(command.binding.trace.indexed) for command in done)
+
     def has_noted(self, event: Word) -> bool:
         """Whether machine code has set one of the words that note an event, such as `DIVIDED_BY_ZERO`."""
         return bool(self._context[event])

@@ -8,6 +8,7 @@ from functools import partial
 from perfmodel.engine.native.context import Word
 from perfmodel.engine.replay.core_memory import CoreMemory, Script, write_script
 from perfmodel.engine.replay.global_memory import GlobalMemory
+from perfmodel.engine.replay.index_probes import probe_indices
 from perfmodel.engine.threads import map_in_threads, shares_of, start_threads
 from perfmodel.model.device import Device
 from perfmodel.model.errors import Finding, KernelError, on_cores
@@ -30,6 +31,8 @@ def start_replay(
     rows = {program: own for program, own in rows.items() if own}
     predictable = {program: own[:1] for program, own in rows.items() if can_track_without_data(program.commands)}
     if not gm.has_data:
+        for program in rows.keys() - predictable.keys():
+            program.probed_logs = probe_indices(program, gm, ub_bytes)
         return _replay(predictable, gm, ub_bytes, tracking=True, threaded=False).copy
     reads_undefined = {
         index for program in programs for index in _arrays_read(program) if gm.arrays[index].starts_undefined

@@ -13,14 +13,12 @@ from perfmodel.engine.timing.repeat_unit import time_by_repeats
 from perfmodel.engine.timing.scalar_time import scalar_cycles
 from perfmodel.engine.timing.schedule import cache_misses, schedule_of
 from perfmodel.engine.timing.thread_calls import PlannedGroup, ThreadTimes, with_thread_calls
-from perfmodel.engine.timing.vector_unit import ADDRESS_PERIOD, FunctionTime, time_function
+from perfmodel.engine.timing.vector_unit import FunctionTime, call_times
 from perfmodel.model.device import Device
-from perfmodel.model.device.vector_unit import VectorUnit
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.pipes import S, Work, pipes_doing
 from perfmodel.model.program import Call, Order, Program
 from perfmodel.model.timeline import Schedule, Timeline
-from perfmodel.model.vector.trace import Binding
 
 CodeStart = Literal["cold", "warm"]
 CODE_STARTS: tuple[CodeStart, ...] = get_args(CodeStart)
@@ -83,20 +81,10 @@ def simulate(
     return Timeline(device, programs, timed, cycles, frozenset(assumed), shared.handovers.last_signals)
 
 
-def function_time(binding: Binding, unit: VectorUnit) -> FunctionTime:
-    memo = binding.trace.memo
-    key = (unit, *(address % ADDRESS_PERIOD for address in binding.addresses))
-    if key not in memo:
-        memo[key] = time_function(binding.trace.body, binding.addresses, unit)
-    found: FunctionTime = memo[key]
-    return found
-
-
 def _function_times(schedule: Schedule, pipe: int, device: Device) -> list[FunctionTime]:
+    if not device.repeat_unit.exists:
+        return call_times(schedule, pipe, device.vector)
     calls = (schedule.program.commands[operation.command] for operation in schedule.operations[pipe])
     bindings = [call.binding for call in calls if type(call) is Call]
-    if device.repeat_unit.exists:
-        times = {binding: time_by_repeats(binding, device.repeat_unit) for binding in set(bindings)}
-    else:
-        times = {binding: function_time(binding, device.vector) for binding in set(bindings)}
+    times = {binding: time_by_repeats(binding, device.repeat_unit) for binding in set(bindings)}
     return [times[binding] for binding in bindings]

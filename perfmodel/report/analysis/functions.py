@@ -6,12 +6,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from perfmodel.engine.timing.vector_unit import Explanation, explain_function
+from perfmodel.engine.timing.vector_unit.index_conflicts import passes_by_command, with_passes
 from perfmodel.model.device import Device
 from perfmodel.model.pipes import Work, pipes_doing
-from perfmodel.model.program import Call
+from perfmodel.model.program import Call, Program
 from perfmodel.model.timeline import Timeline
 from perfmodel.model.vector.trace import Binding, Trace
-from perfmodel.report.analysis.activity import commands_on, exclusive_cycles
+from perfmodel.report.analysis.activity import exclusive_cycles
 
 MOST_FUNCTIONS = 50
 """Explaining a function means following its every instruction, so only the costliest are listed."""
@@ -24,29 +25,38 @@ class CalledFunction:
     first: Call
     calls: int = 0
     cycles: float = 0
-    bindings: Counter[Binding] = field(default_factory=Counter)
+    bindings: Counter[tuple[Binding, bytes]] = field(default_factory=Counter)
+    """Each with the passes of its gathers and scatters."""
+
+    @property
+    def usual(self) -> tuple[Binding, bytes]:
+        """The UB addresses and the passes that it was most often called with."""
+        return self.bindings.most_common(1)[0][0]
 
     def explain(self, device: Device) -> Explanation:
-        """At the UB addresses that it was most often called with."""
-        binding = self.bindings.most_common(1)[0][0]
-        return explain_function(binding.trace.body, binding.addresses, device.vector)
+        binding, passes = self.usual
+        return explain_function(with_passes(binding.trace.body, passes), binding.addresses, device.vector)
 
 
 def functions_of(timeline: Timeline) -> list[CalledFunction]:
     """The costliest first."""
     found: dict[tuple[Trace, str], CalledFunction] = {}
+    passes: dict[Program, dict[int, bytes]] = {}
     for group in timeline.groups:
         cores, pipes = len(group.cores), pipes_doing(timeline.device.pipes, Work.VECTOR)
         times = [cycles for pipe in pipes for cycles in exclusive_cycles(group.tracks[pipe]).tolist()]
-        calls = [call for pipe in pipes for call in commands_on(group.schedule, pipe)]
-        for call, cycles in zip(calls, times, strict=True):
-            if type(call) is not Call:
+        program = group.schedule.program
+        if program not in passes:
+            passes[program] = passes_by_command(program)
+        indices = [operation.command for pipe in pipes for operation in group.schedule.operations[pipe]]
+        for index, cycles in zip(indices, times, strict=True):
+            if type(call := program.commands[index]) is not Call:
                 continue
             key = call.binding.trace, call.site
             function = found.get(key) or found.setdefault(key, CalledFunction(call))
             function.calls += cores
             function.cycles += cores * cycles
-            function.bindings[call.binding] += 1
+            function.bindings[call.binding, passes[program].get(index, b"")] += 1
     return sorted(found.values(), key=lambda function: -function.cycles)
 
 

@@ -152,7 +152,7 @@ def functions_table(timeline: Timeline) -> pd.DataFrame:
 
 def _row_by_repeats(function: CalledFunction, total: float, unit: RepeatUnit) -> tuple[Any, ...]:
     """Such a unit has no ports for loads and stores, and no registers."""
-    execution, conflicts, latency, _ = repeat_cycles(function.bindings.most_common(1)[0][0], unit)
+    execution, conflicts, latency, _ = repeat_cycles(function.usual[0], unit)
     causes, cycles = (
         {"execution": execution, "bank conflicts": conflicts, "latency": latency},
         execution + conflicts + latency,

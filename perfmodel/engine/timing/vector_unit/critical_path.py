@@ -53,6 +53,12 @@ def critical_path(events: Sequence[ScheduledOp], unit: VectorUnit) -> tuple[Crit
     return tuple(CriticalWait(*key, total, times[key]) for key, total in cycles.items())
 
 
+def _result_time(event: ScheduledOp) -> int:
+    operation = event.operation
+    passes = event.placed.reservation_of(operation).extra_cycles if operation.kind == LOAD else 0
+    return event.start + passes + operation.result_delay
+
+
 class _WaitGraph:
     """Finds what each node waited for. The tables hold indices into `nodes`."""
 
@@ -93,7 +99,7 @@ class _WaitGraph:
         producers = [self._writers[name] for name in event.operation.reads if name in self._writers]
         if event.ready == event.dispatch or not producers:
             return "dispatch", self._dispatched
-        started, producer = max(producers, key=lambda pair: pair[1].start + pair[1].operation.result_delay)
+        started, producer = max(producers, key=lambda pair: _result_time(pair[1]))
         was_replayed = (
             producer.operation.kind == LOAD and producer.placed.reservation_of(producer.operation).conflict_cycles
         )
