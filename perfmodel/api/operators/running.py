@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
+from perfmodel.api.launch_shapes import LaunchShape
 from perfmodel.api.launching import Options, execute
 from perfmodel.api.operators.goldens.comparison import FinishedCall, Golden
 from perfmodel.api.operators.goldens.errors import GoldenBroken, GoldenUnavailable
@@ -20,6 +21,7 @@ from perfmodel.model.device import DEFAULT_DEVICE
 from perfmodel.model.errors import Finding, KernelError, fault
 from perfmodel.model.handovers import CoreWait
 from perfmodel.model.program import SyncAll
+from perfmodel.model.thread_calls import MOST_BLOCKS
 
 _BATCH_MODE = 1
 
@@ -49,8 +51,9 @@ def run_call(
     memory = OperatorMemory(call, max(asked - kept, 0), options.device, seed, data=options.data)
     switched_off: dict[str, Any] = dict.fromkeys(operator.options.switched_off, False)
     options = replace(options, **switched_off)
+    shape = LaunchShape(tiling.cores, takes_turns=True)
     try:
-        run = execute(kernel, [*memory.addresses, tiling.data], memory.arrays, tiling.cores, tiling.key, options)
+        run = execute(kernel, [*memory.addresses, tiling.data], memory.arrays, shape, tiling.key, options)
     except KernelError as error:
         raise KernelError([_with_workspace_hint(finding, asked, kept) for finding in error.findings]) from None
     run.name, run.parameters, run.outputs = operator.name, _parameters(call), memory.in_own_types(memory.results())
@@ -82,10 +85,8 @@ def _check_cores(operator: Operator, tiling: HostTiling) -> None:
     asks = f"{operator.definition.type}'s tiling asks for {tiling.cores:,} cores"
     if tiling.cores == 0:
         raise fault("block_dim", f"{asks}, which the runtime refuses; it must call SetBlockDim with 1 or more")
-    if tiling.cores > (cores := operator.device.chip.cores):
-        raise fault(
-            "unsupported", f"{asks}, and {operator.device.name} has {cores}; running them in turns is not modelled"
-        )
+    if tiling.cores > MOST_BLOCKS:
+        raise fault("block_dim", f"{asks}, and a launch can have at most {MOST_BLOCKS:,} blocks")
 
 
 def _with_workspace_hint(finding: Finding, asked: int, kept: int) -> Finding:

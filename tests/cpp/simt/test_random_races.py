@@ -23,7 +23,7 @@ BODY = f"""for (int step = 0; step < {STEPS}; step++) {{
     else if (own[1] == 1) use(own[0], place, own[3]);
     else if (own[1] == 4) use(own[0], (__gm__ int*)place, own[3]);
 }}"""
-USE = f"""void keep(int) {{}}
+USE = f"""void keep(int value) {{ int kept[1]; kept[0] = value; }}
 template <typename T> void use(int kind, T* place, int value) {{
     if (kind == {READ}) keep(*place); else *place = value;
 }}"""
