@@ -20,4 +20,4 @@ def with_least_data(run: Callable[[bool], Run]) -> tuple[Run, bool]:
 
 def _is_steered_by_data(run: Run) -> bool:
     """The indices of gathers and scatters decide their bank conflicts, and those that come from data are not known."""
-    return any(len(program.probed_logs) < len(program.indexed_calls()) for program in run.programs)
+    return any(len(program.probed_logs or ()) < len(program.indexed_calls()) for program in run.programs)

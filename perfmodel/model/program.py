@@ -379,7 +379,7 @@ class Program:
     """None unless the kernel was compiled. It is then estimated from the commands."""
     tiling_bytes: int = 0
     """The tiling data that the kernel copies from GM to its stack before it starts."""
-    probed_logs: IndexLogs = field(default_factory=dict)
+    probed_logs: IndexLogs | None = None
     """In a run without data, the first core's logs, as far as its indices need no data. Only timing uses them."""
 
     @cached_property
