@@ -54,7 +54,7 @@ def operator_call(operator: Operator, row: TableCall, seed: int) -> OperatorCall
 
 
 def with_integer_inputs(operator: Operator, row: TableCall) -> TableCall | None:
-    """The row with the definition's type for inputs that can only be integers, if it gives them a float. Otherwise None.
+    """The row with the definition's type for integer inputs that it gives a float type. None if it has no such.
 
     The kit does not compare a row with the definition, so tables often give an axis or a count the type of the data.
     This is mended only where the row's attributes list the input's values, and those are integers.
