@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from perfmodel.model.symbolic import concrete
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.copy_params import (
     DataCopyExtParams,
@@ -33,7 +34,7 @@ from perfmodel.engine.record.modes import CopyLoops
 from perfmodel.engine.record.ub_allocation import whole_blocks
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import uint8
-from perfmodel.model.errors import Finding, fault
+from perfmodel.model.errors import Finding, KernelError, fault
 from perfmodel.model.pipes import MTE2, MTE3
 from perfmodel.model.program import Copy, Padding, QueueStep, queue_step
 from perfmodel.model.vector.ir import BLOCK_BYTES
@@ -212,11 +213,31 @@ def _transfer(
     loops = core.modes.copy_loops.get(pipe)
     for ub, gm in _trips(loops, local, remote, pipe) if loops else ((local, remote),):
         ub.check_span(name, (bursts - 1) * ub_pitch + width)
-        array, offset = gm.locate(name, (bursts - 1) * gm_pitch + size, writes=pipe == MTE3)
+        try:
+            array, offset = gm.locate(name, (bursts - 1) * gm_pitch + size, writes=pipe == MTE3)
+        except KernelError:
+            if pipe == MTE3 or bursts > 1 or padding or not _load_last_block(name, ub, gm, size):
+                raise
+            continue
         if remote.dtype is not array.dtype and name == "data_copy" and offset % remote.dtype.size:
             message = f"data_copy starts at byte {offset:,} of '{array.name}', inside an element; use data_copy_pad"
             raise fault("misaligned", message, here())
         core.issue(Copy(pipe, here(), name, remote is dst, array.index, ub.address, *shape, atomic, stale), offset)
+
+
+def _load_last_block(name: str, dst: LocalTensor, src: GlobalTensor, size: int) -> bool:
+    """Issues a load that rounds the end of a padded array up to a block, if it is one. The extra bytes are filler."""
+    origin = src.checked_origin()
+    left = concrete(origin.array.nbytes - origin.offset - src.position)
+    if not (origin.array.is_padded and max(size - BLOCK_BYTES, 0) < left < size and left <= origin.array.nbytes):
+        return False
+    message = (
+        f"{name} reads {size - left} B past the end of '{origin.array.name}'. That is safe only because the runtime "
+        "rounds its allocations up to 32 B; use data_copy_pad"
+    )
+    scalar_core().warn("out_of_bounds", message, here())
+    _transfer(name, dst, src, 1, left, size, left, Padding(0, size - left, src.dtype.size, None), 0)
+    return True
 
 
 def _held_earlier_tile(core: Core, local: LocalTensor, size: int) -> bool:

@@ -36,6 +36,8 @@ class GlobalArray:
     """The kernel must write every byte."""
     is_workspace: bool = False
     """It may be left holding anything."""
+    is_padded: bool = False
+    """The runtime allocated it, and that rounds every size up to whole blocks."""
     is_uncleared: bool = False
     """For an array that is not an output: the host does not give it any contents."""
     index: int = 0

@@ -146,7 +146,7 @@ class OperatorMemory:
             elif self._has_data or not storage(item)[0].is_float or item.size <= 64:
                 # Even without data, a kernel may steer by its indices and its scalars.
                 values = stored(seeded_values(name, item, self._seed), item)
-            arrays.append(GlobalArray(name, *storage(item), item.nbytes, values, writable=is_writable))
+            arrays.append(GlobalArray(name, *storage(item), item.nbytes, values, writable=is_writable, is_padded=True))
         self.arrays += arrays
         return arrays
 

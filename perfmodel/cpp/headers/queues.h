@@ -48,6 +48,7 @@ struct __Queue : __Storage {
     }
     template <typename T>
     PM_INLINE LocalTensor<T> DeQue() { return PM_TENSOR_FROM("{0}.deque({1})", *this, pm::dtype<T>); }
+    PM_INLINE void DeQue() { pm::call("{0}.deque(ac.uint8)", *this); }  // The toolkit's gives a handle, which kernels drop.
     template <TPosition source, TPosition target, typename T> PM_INLINE LocalTensor<T> DeQue() {
         return PM_TENSOR_FROM("{0}.deque({1}, {2}, {3})", *this, pm::dtype<T>, source, target);
     }
