@@ -42,6 +42,8 @@ class Options:
     max_commands: int = MOST_COMMANDS
     lockstep: bool = True
     """False runs a Python kernel once for each core, even where one run could serve many."""
+    keep_going: bool = False
+    """True runs on after a fault that a device survives, such as a store past a tensor's end that stays in UB."""
     asc_reserved_ubuf: bool = True
     vf_stack_reserved_ubuf: bool = True
     """False is the compiler's option `--cce-disable-` of the same name, which frees that part of the reserved UB."""
@@ -154,6 +156,7 @@ def execute(
         max_commands=options.max_commands,
         auto_sync=options.auto_sync,
         lockstep=options.lockstep,
+        keep_going=options.keep_going,
         asc_reserved_ubuf=options.asc_reserved_ubuf,
         vf_stack_reserved_ubuf=options.vf_stack_reserved_ubuf,
     )

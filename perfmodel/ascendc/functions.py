@@ -80,7 +80,9 @@ class VectorFunction(Generic[Arguments]):
         if binding is None:
             if len(traced.bindings) >= _MOST_BINDINGS:
                 traced.bindings.clear()
-            binding = traced.bindings[tuple(places)] = _bind(core, name, traced.trace, [*pointers, *traced.captured])
+            binding, is_sound = _bind(core, name, traced.trace, [*pointers, *traced.captured])
+            if is_sound:
+                traced.bindings[tuple(places)] = binding
         issue = core.vector_barriers.issue if core.by_repeats else core.issue
         issue(Call(V, here(), name, binding), *[scalar(values) for scalar in traced.trace.scalars])
 
@@ -185,11 +187,13 @@ def _unmarked(value: Any) -> Any:
     return value.value if type(value) is RunTime else value
 
 
-def _bind(core: Core, name: str, trace: Trace, pointers: Sequence[Pointer]) -> Binding:
+def _bind(core: Core, name: str, trace: Trace, pointers: Sequence[Pointer]) -> tuple[Binding, bool]:
     """Checks that every store stays in its tensor and every load in UB, so machine code is safe to run.
 
-    A guarded store checks its own end as it runs, once its mask is known.
+    A guarded store checks its own end as it runs, once its mask is known. A run that keeps going lets a store leave
+    its tensor but not UB, and the second result is then false.
     """
+    limits, is_sound = [pointer.limit for pointer in pointers], True
     ub_end = core.setup.device.chip.ub_total_bytes + OVERREAD_BYTES
     for access in trace.extremes:
         pointer = pointers[access.pointer]
@@ -200,8 +204,12 @@ def _bind(core: Core, name: str, trace: Trace, pointers: Sequence[Pointer]) -> B
         if low < start or (high > limit and not access.guarded):
             what = f"a {'store' if access.writes else 'load'} in {name}"
             site = trace.steps[access.position].site or None
-            raise out_of_tensor(what, low, high, pointer.allocation.start, pointer.limit, site, here())
+            error = out_of_tensor(what, low, high, pointer.allocation.start, pointer.limit, site, here())
+            if low < 0 or high > core.ub.chip.ub_total_bytes:
+                raise error
+            core.survive(error)
+            limits[access.pointer], is_sound = max(limits[access.pointer], high), False
     if farthest := next((pointer for pointer in pointers if abs(pointer.address) >= _FAR_OUTSIDE), None):
         place = (farthest.address, farthest.address, farthest.allocation.start, farthest.limit)
         raise out_of_tensor(f"a pointer given to {name}", *place, here())
-    return Binding(trace, tuple(map(block_start, pointers)), tuple(pointer.limit for pointer in pointers))
+    return Binding(trace, tuple(map(block_start, pointers)), tuple(limits)), is_sound

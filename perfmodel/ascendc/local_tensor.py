@@ -101,7 +101,8 @@ class Pointer:
         if (allocation := self.allocation).freed_at is not None:
             core, error = current(), used_after_free(self.describe(), here(), allocation.freed_at)
             if core.beyond_declared_size == "fault" or not was_only_reserved(allocation.slot, core.stream.commands):
-                raise error
+                core.survive(error)
+                return
             (finding,) = error.findings
             core.warn(finding.kind, f"{finding.message}, since the queue no longer protects it", *finding.locations)
             allocation.slot = allocation.freed_at = None
@@ -112,7 +113,10 @@ class Pointer:
         if aligned and self.address % BLOCK_BYTES:
             raise misaligned(call, self.address, self.allocation.start, BLOCK_BYTES)
         if self.address + size > self.limit or self.address < self.allocation.start:
-            raise out_of_tensor(call, self.address, self.address + size, self.allocation.start, self.limit, here())
+            error = out_of_tensor(call, self.address, self.address + size, self.allocation.start, self.limit, here())
+            if not 0 <= self.address <= current().ub.chip.ub_total_bytes - size:
+                raise error
+            current().survive(error)
 
 
 @lacking("get_position", "print", "to_file")

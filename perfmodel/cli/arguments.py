@@ -40,6 +40,8 @@ def add_option_arguments(parser: argparse.ArgumentParser) -> None:
         default=None,
         help="run a Python kernel once for each core",
     )
+    meaning = "run on after a fault that a device survives, to get the time and the later findings"
+    parser.add_argument("--keep-going", action="store_true", default=None, help=meaning)
     for name, user in _RESERVED_UB.items():
         flag, meaning = f"--cce-disable-{name.replace('_', '-')}", f"the compiler reserves no UB for {user}"
         parser.add_argument(flag, dest=name, action="store_false", default=None, help=meaning)
@@ -67,7 +69,7 @@ def given_parameters(arguments: argparse.Namespace) -> dict[str, str]:
 
 def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
     start = ("l2_start", "code_start", "first_launch")
-    names = ("sources", "device", *start, "auto_sync", "lockstep", "max_commands", *_RESERVED_UB)
+    names = ("sources", "device", *start, "auto_sync", "lockstep", "keep_going", "max_commands", *_RESERVED_UB)
     return {name: getattr(arguments, name) for name in names if getattr(arguments, name) is not None}
 
 

@@ -20,7 +20,7 @@ from perfmodel.engine.source import here
 from perfmodel.engine.timing.vector_unit import binding_time
 from perfmodel.model.device import Device
 from perfmodel.model.dtypes import DType
-from perfmodel.model.errors import Finding, InputError, Severity, fault
+from perfmodel.model.errors import Finding, InputError, KernelError, Severity, fault
 from perfmodel.model.pipes import ALL_PIPES, V
 from perfmodel.model.program import Barrier, Call, GlobalArray
 
@@ -41,6 +41,7 @@ class Setup:
     max_commands: int = MOST_COMMANDS
     auto_sync: bool = True
     lockstep: bool = True
+    keep_going: bool = False
     asc_reserved_ubuf: bool = True
     vf_stack_reserved_ubuf: bool = True
     grid: tuple[int, ...] | None = None
@@ -62,6 +63,7 @@ class Core:
         self.stream = Stream(setup.max_commands, self.pipes)
         self.issue = self.stream.issue
         self.sync = CoreSync(setup.device.sync, self.pipes, self.issue)
+        self.sync.survive = self.survive
         self.ub = CoreUb(setup.device.chip, self.sync, self.stream.findings, setup.buffer_names)
         self.buffers = self.ub.buffers
         self.by_repeats = setup.device.repeat_unit.exists
@@ -75,6 +77,12 @@ class Core:
 
     def warn(self, kind: str, message: str, *sites: str) -> None:
         self.stream.findings.append(Finding(kind, message, sites, "warning"))
+
+    def survive(self, error: KernelError) -> None:
+        """For a fault after which a device carries on. It stops the run, unless that is to keep going."""
+        if not self.setup.keep_going:
+            raise error
+        self.stream.findings += error.findings
 
     def read_ub(self, address: int, dtype: DType, site: str) -> Any:
         raise NotImplementedError

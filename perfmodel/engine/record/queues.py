@@ -86,9 +86,11 @@ class Queue(ABC):
     def enque(self, allocation: Allocation, route: Route, site: str, *, second_consumer: bool = False) -> None:
         slot = self._own_slot(allocation, "enque", site)
         if allocation.enqueued_at is not None:
-            raise KernelError([findings.still_enqueued("enque", self.name, "fault", site, allocation.enqueued_at)])
+            again = findings.still_enqueued("enque", self.name, "fault", site, allocation.enqueued_at)
+            self._misused(KernelError([again]))
+            self.enqueued = [each for each in self.enqueued if each is not allocation]
         if 0 < self.depth <= len(self.enqueued):
-            raise findings.beyond_depth(self.name, self.depth, site, self.enqueued[-1].enqueued_at)
+            self._misused(findings.beyond_depth(self.name, self.depth, site, self.enqueued[-1].enqueued_at))
         self._signal_filled(slot, route, site, second_consumer)
         allocation.enqueued_at = site
         self.enqueued.append(allocation)
@@ -113,14 +115,21 @@ class Queue(ABC):
         if allocation.enqueued_at is not None:
             self._free_without_deque(allocation, site, allocation.enqueued_at)
         self._signal_free(slot, site)
-        allocation.freed_at, self.allocations[slot[1]] = site, None
+        if allocation.freed_at is None:
+            allocation.freed_at, self.allocations[slot[1]] = site, None
+
+    def _misused(self, error: KernelError) -> None:
+        """A mutex that is taken and given back once too often harms nothing. A flag would stay raised."""
+        if self.leaves_flags:
+            raise error
+        self._sync.survive(error)
 
     def _free_without_deque(self, allocation: Allocation, *sites: str) -> None:
         if self.leaves_flags:
             raise KernelError([findings.still_enqueued("free_tensor", self.name, "fault", *sites)])
         self.findings.append(findings.still_enqueued("free_tensor", self.name, "warning", *sites))
         # The next enque overwrites the only entry. A deeper queue would hand the freed tensor out again.
-        if self.depth <= 1:
+        if self.depth <= 1 and allocation in self.enqueued:
             self.enqueued.remove(allocation)
 
     def _own_slot(self, allocation: Allocation, call: str, site: str) -> Slot:
@@ -128,7 +137,7 @@ class Queue(ABC):
         if slot is None or slot[0] != self.index:
             raise KernelError([self.foreign_tensor(allocation, call, site)])
         if allocation.freed_at is not None:
-            raise findings.already_freed(call, self.name, site, allocation.freed_at)
+            self._misused(findings.already_freed(call, self.name, site, allocation.freed_at))
         return slot
 
     def foreign_tensor(self, allocation: Allocation, call: str, site: str) -> Finding:

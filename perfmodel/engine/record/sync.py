@@ -10,11 +10,15 @@ from typing import Self
 from perfmodel.engine.checks import flags_and_mutexes as findings
 from perfmodel.model.device import Device
 from perfmodel.model.device.system import QueueMechanism, Sync
-from perfmodel.model.errors import Finding
+from perfmodel.model.errors import Finding, KernelError
 from perfmodel.model.pipes import Pipe, S
 from perfmodel.model.program import AcquireMutex, Command, ReleaseMutex, SetFlag, WaitFlag
 
 _PLENTY_OF_IDS = 1 << 16
+
+
+def _stop(error: KernelError) -> None:
+    raise error
 
 
 class CoreSync:
@@ -27,6 +31,8 @@ class CoreSync:
         self._events: dict[tuple[int, int], int] = defaultdict(int)
         """For each pair of pipes, a bit for every event id in use."""
         self._mutexes: set[int] = set()
+        self.survive: Callable[[KernelError], None] = _stop
+        """Takes the faults of queues after which a device carries on."""
 
     @classmethod
     def unlimited(cls, device: Device, issue: Callable[[Command], None]) -> Self:

@@ -17,8 +17,12 @@ from perfmodel.api.timing_only import with_least_data
 from perfmodel.cpp.operators.calls import OperatorCall, TensorSpec
 from perfmodel.cpp.operators.definition import TensorDefinition
 from perfmodel.cpp.operators.tensor_types import tensor_format
+from perfmodel.engine.record.core import MOST_COMMANDS
 from perfmodel.model.device import Device
 from perfmodel.model.errors import InputError, KernelError, unknown_name
+from perfmodel.model.pipes import V
+from perfmodel.model.program import Call, Copy
+from perfmodel.model.thread_calls import ThreadCall
 from perfmodel.model.timeline import Timeline
 from perfmodel.model.whole_numbers import whole_number
 from perfmodel.studies.validation.checkouts import Checkouts
@@ -51,8 +55,21 @@ class SourceCase:
         if timeline is None or timeline.device is not device:
             timeline = self.launch.timeline(device)
         pipes = pipe_figures(timeline)
-        totals = {"task_us": device.microseconds(timeline.cycles), "vf_cycles": pipes["vec_us"] * device.chip.clock_mhz}
-        return Prediction((pipes | totals)[self.figure], pipes, self.note)
+        value = device.microseconds(timeline.cycles) if self.figure == "task_us" else pipes["vec_us"]
+        if self.figure == "vf_cycles":
+            value = _cycles_of_repeated_call(timeline) or value * device.chip.clock_mhz
+        return Prediction(value, pipes, self.note)
+
+
+def _cycles_of_repeated_call(timeline: Timeline) -> float | None:
+    """A benchmark that only repeats one call on the same tile, with no copy between, publishes one call's cycles."""
+    group = timeline.groups[0]
+    commands, places = group.schedule.program.commands, [each.command for each in group.schedule.operations[V]]
+    between = commands[places[0] : places[-1] + 1] if len(places) > 1 else []
+    bindings = {command.binding for command in between if type(command) is Call}
+    if len(bindings) != 1 or any(type(command) in (Copy, ThreadCall) for command in between):
+        return None
+    return group.tracks[V].end[0] - group.tracks[V].start[0]
 
 
 class SourceRunner:
@@ -71,6 +88,8 @@ class SourceRunner:
         commit = None if case.get("commit") is None else text(case["commit"], "commit")
         root, path = self._checkouts.locate(text(case.get("repo"), "repo"), commit, text(case[kind], kind))
         state = {name: case[name] for name in _START_STATE if case.get(name) is not None}
+        # A kernel that has been measured does end, and its faults are ones that the device survives.
+        state |= {"keep_going": True, "max_commands": 10 * MOST_COMMANDS}
         try:
             if kind == "program":
                 return self._program_run(case, path, device, state)
