@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from perfmodel.model.symbolic import concrete
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.copy_params import (
     DataCopyExtParams,
@@ -37,6 +36,7 @@ from perfmodel.model.dtypes import uint8
 from perfmodel.model.errors import Finding, KernelError, fault
 from perfmodel.model.pipes import MTE2, MTE3
 from perfmodel.model.program import Copy, Padding, QueueStep, queue_step
+from perfmodel.model.symbolic import concrete
 from perfmodel.model.vector.ir import BLOCK_BYTES
 
 Tensor = LocalTensor | GlobalTensor

@@ -10,8 +10,6 @@ from fnmatch import fnmatchcase
 from io import BytesIO
 from pathlib import Path
 
-from tqdm import tqdm
-
 from perfmodel.cli import FINE
 from perfmodel.cpp.source.request import checkouts_of
 from perfmodel.model.device import load_device
@@ -50,6 +48,8 @@ def chosen_cases(paths: Sequence[str], arguments: argparse.Namespace) -> list[Ca
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("cases", metavar="CASES.json", help="operators, kernels or vector functions, with their times")
     add_case_arguments(parser)
+    meaning = "processes for cases that run from source; by default, one for each processor"
+    parser.add_argument("--workers", type=int, metavar="N", help=meaning)
     parser.add_argument("--out", type=Path, metavar="DIR", help="write parity.png and validation.json here")
 
 
@@ -57,8 +57,7 @@ def main(arguments: argparse.Namespace) -> int:
     (file,) = chosen_cases([arguments.cases], arguments)
     device = load_device(arguments.device) if arguments.device else None
     folder = Folder(arguments.out, ["parity.png", "validation.json"]) if arguments.out else None
-    with tqdm(desc="cases", total=len(file.cases), disable=None, leave=False, delay=1) as progress:
-        scores = validate(file, device, progress.update)
+    scores = validate(file, device, arguments.workers)
     try:
         if folder:
             picture = BytesIO()

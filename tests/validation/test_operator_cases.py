@@ -35,7 +35,9 @@ def validated(tmp_path, capsys, monkeypatch):
     def validate(cases, *words):
         path = tmp_path / "cases.json"
         path.write_text(json.dumps({"schema": "operator_cases/1", "devices": DEVICES, "cases": cases}))
-        return json_of(capsys, "validate", path, *words, "--sources", TESTS / "operators", TESTS / "programs")
+        return json_of(
+            capsys, "validate", path, *(words or ["--workers", 0]), "--sources", TESTS / "operators", TESTS / "programs"
+        )
 
     return validate
 

@@ -17,6 +17,7 @@ from perfmodel.api.timing_only import with_least_data
 from perfmodel.cpp.programs.settings import program_settings
 from perfmodel.cpp.source.request import PathLike
 from perfmodel.model.errors import InputError
+from perfmodel.model.pipes import S
 from perfmodel.model.program import GlobalArray
 
 
@@ -49,7 +50,9 @@ class _UntilLaunch(DeviceState):
                 raise _Reached(None)
             return execute(kernel, args, list(blocks), shape, tiling_key, replace(self.options, data=data))
 
-        raise _Reached(with_least_data(run)[0])
+        result = with_least_data(run)[0]
+        reads_values = ((result.accesses.pipe == S) & ~result.accesses.writes).any()
+        raise _Reached(None if reads_values and self._lacks_files else result)
 
 
 def run_until_launch(

@@ -17,6 +17,7 @@ from perfmodel.api.timing_only import with_least_data
 from perfmodel.cpp.operators.calls import OperatorCall, TensorSpec
 from perfmodel.cpp.operators.definition import TensorDefinition
 from perfmodel.cpp.operators.tensor_types import tensor_format
+from perfmodel.engine.host_memory import memory_shortage
 from perfmodel.engine.record.core import MOST_COMMANDS
 from perfmodel.model.device import Device
 from perfmodel.model.errors import InputError, KernelError, unknown_name
@@ -98,7 +99,13 @@ class SourceRunner:
             raise InputError("; ".join(str(finding) for finding in error.findings[:3])) from None
 
     def recorded(self, case: Case, device: Device) -> SourceCase:
-        run = self.run(case, device)
+        try:
+            run = self.run(case, device)
+        except InputError:
+            raise
+        except Exception as error:
+            # One case must not cost the hundreds of others that have run for minutes.
+            raise InputError(memory_shortage(error) or f"internal error: {type(error).__name__}: {error}") from error
         faults = ", ".join(dict.fromkeys(finding.kind for finding in run.faults))
         note = f"timed in spite of its faults: {faults}" if faults else None
         return SourceCase(RecordedLaunch.of(run), scored_figure(case), note, run.timeline)

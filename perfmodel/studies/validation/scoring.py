@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import combinations
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 from perfmodel.model.device import Device
 from perfmodel.model.device.system import SHORT_US
 from perfmodel.model.errors import InputError
+from perfmodel.studies.parallel import TaskList, run_tasks
 from perfmodel.studies.validation.case_devices import LacksDevice
 from perfmodel.studies.validation.case_files import CaseFile
 from perfmodel.studies.validation.fields import Case, given
@@ -179,18 +181,31 @@ class Scores:
 MEASURED_ON = ("silicon", "simulator", "unstated")
 
 
-def validate(file: CaseFile, device: Device | None = None, on_case: Callable[[], object] = lambda: None) -> Scores:
-    """Each case runs on `device`, or else on the one it names."""
-    outcomes = []
-    for number, case in enumerate(file.cases):
-        try:
-            own = file.device_of(case, device)
-            outcomes.append(outcome_of(file, number, file.predictor(case, own)(own)))
-        except InputError as error:
-            outcomes.append(outcome_of(file, number, None))
-            outcomes[-1].reason, outcomes[-1].lacks_device = str(error), isinstance(error, LacksDevice)
-        on_case()
-    return Scores(file.unit, outcomes)
+def validate(file: CaseFile, device: Device | None = None, workers: int | None = None) -> Scores:
+    """Each case runs on `device`, or else on the one it names. Cases that run from source are shared among workers."""
+    numbers = range(len(file.cases))
+    if file.kind != "operator":
+        return Scores(file.unit, [_scored(file, device, number) for number in numbers])
+    tasks = TaskList[CaseScore | str](partial(_scored, file, device), numbers, crashed=str, name="cases", unit="case")
+    if len(results := run_tasks(tasks, workers=workers)) < len(numbers):
+        raise KeyboardInterrupt
+    outcomes = [results[number] for number in numbers]
+    return Scores(
+        file.unit, [_not_run(file, n, each) if isinstance(each, str) else each for n, each in enumerate(outcomes)]
+    )
+
+
+def _scored(file: CaseFile, device: Device | None, number: int) -> CaseScore:
+    case = file.cases[number]
+    try:
+        own = file.device_of(case, device)
+        return outcome_of(file, number, file.predictor(case, own)(own))
+    except InputError as error:
+        return replace(_not_run(file, number, str(error)), lacks_device=isinstance(error, LacksDevice))
+
+
+def _not_run(file: CaseFile, number: int, reason: str) -> CaseScore:
+    return replace(outcome_of(file, number, None), reason=reason)
 
 
 def outcome_of(file: CaseFile, number: int, prediction: Prediction | None) -> CaseScore:
