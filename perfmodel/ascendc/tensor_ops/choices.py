@@ -148,8 +148,10 @@ def issue_comparison(
     repeats: Repeats,
     strides: tuple[int, ...],
 ) -> None:
+    # A chip that works by repeats reads them whole, and kernels ignore the bits for what lies behind their tensors.
+    needed = repeats._replace(value=1) if scalar_core().by_repeats and repeats.kind == LANES else repeats
     for index, source in enumerate(sources):
-        Strides(*strides[2 * index : 2 * index + 2]).check(name, source, repeats)
+        Strides(*strides[2 * index : 2 * index + 2]).check(name, source, needed)
     dst.check_span(name, repeats.times * lanes_of(sources[0].dtype) // 8)
     if repeats.times:
         _store_bits.issue(name, (dst, sources[0], other, mode.value, *repeats, *strides))

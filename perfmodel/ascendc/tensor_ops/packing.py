@@ -6,6 +6,8 @@ from functools import cache
 from typing import Any
 
 import perfmodel.ascendc.reg as reg
+from perfmodel.ascendc.special_registers import awaited_tensor
+from perfmodel.model.special_registers import SpecialRegister
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
@@ -16,11 +18,12 @@ from perfmodel.ascendc.tensor_ops.params import GatherMaskParams
 from perfmodel.ascendc.tensor_ops.repeats import LANES, Repeats, counted, lanes_of, repeat_masks
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.engine.source import here
-from perfmodel.model.dtypes import UNSIGNED, uint8
+from perfmodel.model.dtypes import UNSIGNED, int64
 from perfmodel.model.pipes import V
 from perfmodel.model.symbolic import apply
 from perfmodel.model.vector.ir import BLOCK_BYTES
 
+_NAME = "gather_mask"
 _PATTERNS = {1: (2, 0), 2: (2, 1), 3: (4, 0), 4: (4, 1), 5: (4, 2), 6: (4, 3), 7: (1, 0)}
 """For each built-in pattern: the length of a group of elements, and which one of each group is kept."""
 
@@ -39,38 +42,52 @@ def gather_mask(
     Each repeat looks at one register, or with `reduce_mode`, at `mask` elements. Patterns 1 to 6 overwrite the
     stored mask. The device ignores `gather_mask_mode`.
     """
-    name, core = "gather_mask", scalar_core()
-    check_types(core, name, "level0", dst, src0)
+    if isinstance(src1_pattern, LocalTensor):
+        kept: int = pack_by_bits(dst, src0, src1_pattern, reduce_mode, mask, params).get_value(0) // dst.dtype.size
+        return kept
+    if src1_pattern not in _PATTERNS:
+        raise unsupported(f"gather_mask has the built-in patterns 1 to 7, not {src1_pattern}")
+    core, (period, phase) = scalar_core(), _PATTERNS[src1_pattern]
+    rows, stride, pitch, row = _checked_source(dst, src0, reduce_mode, mask, params)
+    if period > 1 and not core.by_repeats:
+        core.modes.vector_mask = _pattern_bits(period, phase, lanes_of(dst.dtype))
+        core.ub.scratch_users[here()] = _NAME
+    if kept := rows * len(range(phase, row.value, period)):
+        dst.check_span(_NAME, kept * dst.dtype.size)
+        _pack_pattern.issue(_NAME, (dst, src0, period, phase, rows, stride, pitch, *row))
+    return kept
+
+
+def pack_by_bits(
+    dst: LocalTensor, src: LocalTensor, pattern: LocalTensor, reduce_mode: bool, mask: int, params: GatherMaskParams
+) -> LocalTensor:
+    """Returns the register that counts the bytes that were packed."""
+    rows, stride, pitch, row = _checked_source(dst, src, reduce_mode, mask, params)
+    bits = pattern.reinterpret_cast(UNSIGNED[dst.dtype.size])
+    bits_pitch = field_value("src1_repeat_stride", params.src1_repeat_stride, 8)
+    if rows * row.value:
+        bits.check_span(_NAME, (rows - 1) * bits_pitch * BLOCK_BYTES + -(-row.value // 8))
+        dst.check_span(_NAME, 0)
+    _pack_chosen.issue(_NAME, (dst, src, bits, bits_pitch, rows, stride, pitch, *row))
+    return awaited_tensor(_NAME, SpecialRegister.AR, int64)
+
+
+def _checked_source(
+    dst: LocalTensor, src: LocalTensor, reduce_mode: bool, mask: int, params: GatherMaskParams
+) -> tuple[int, int, int, Repeats]:
+    """The number of rows, the source's block stride and row pitch, and the lanes of one row."""
+    core = scalar_core()
+    check_types(core, _NAME, "level0", dst, src)
     lanes = lanes_of(dst.dtype)
     row = counted(field_value("mask", mask, 32), lanes) if reduce_mode else Repeats(1, LANES, lanes)
     rows = field_value("repeat_times", params.repeat_times, 16)
     stride = field_value("src0_block_stride", params.src0_block_stride, 8)
     pitch = field_value("src0_repeat_stride", params.src0_repeat_stride, 16)
-    if not isinstance(src1_pattern, LocalTensor):
-        if src1_pattern not in _PATTERNS:
-            raise unsupported(f"gather_mask has the built-in patterns 1 to 7, not {src1_pattern}")
-        period, phase = _PATTERNS[src1_pattern]
-        if period > 1 and not core.by_repeats:
-            core.modes.vector_mask = _pattern_bits(period, phase, lanes)
-            core.ub.scratch_users[here()] = name
     if core.by_repeats:
         core.modes.vector_mask, core.modes.counter_mode_site = field_value("mask", mask, 32), None
-    if not rows * row.value:
-        return 0
-    Strides(stride, 8 * stride).check(name, src0 + (rows - 1) * pitch * lanes // 8, row)
-    if isinstance(src1_pattern, LocalTensor):
-        bits = src1_pattern.reinterpret_cast(UNSIGNED[dst.dtype.size])
-        bits_pitch = field_value("src1_repeat_stride", params.src1_repeat_stride, 8)
-        bits.check_span(name, (rows - 1) * bits_pitch * BLOCK_BYTES + -(-row.value // 8))
-        dst.check_span(name, 0)
-        kept = _count_bits(bits, rows, bits_pitch, row.value)
-        _pack_chosen.issue(name, (dst, src0, bits, bits_pitch, rows, stride, pitch, *row))
-        core.sync.stall_scalar_until(V, name, here())  # for the count
-        return kept
-    if kept := rows * len(range(phase, row.value, period)):
-        dst.check_span(name, kept * dst.dtype.size)
-        _pack_pattern.issue(name, (dst, src0, period, phase, rows, stride, pitch, *row))
-    return kept
+    if rows * row.value:
+        Strides(stride, 8 * stride).check(_NAME, src + (rows - 1) * pitch * lanes // 8, row)
+    return rows, stride, pitch, row
 
 
 @cache
@@ -92,15 +109,6 @@ def _pack_pattern(
             reg.squeeze(packed, data, pattern)
             reg.store_unalign(cursor, packed, carry, len(range(phase, min(lanes, row.value - part * lanes), period)))
     reg.store_unalign_post(cursor, carry)
-
-
-def _count_bits(bits: LocalTensor, rows: int, pitch: int, count: int) -> int:
-    core, site, total = scalar_core(), here(), 0
-    for row in range(rows if pitch else 1):
-        for first in range(0, count, 8):
-            byte = core.read_ub(bits.address + row * pitch * BLOCK_BYTES + first // 8, uint8, site)
-            total += apply(int.bit_count, byte & (1 << min(8, count - first)) - 1)
-    return total if pitch else total * rows
 
 
 @vector_function

@@ -82,13 +82,16 @@ PM_INDEXED(Gather, gather) PM_INDEXED(Scatter, scatter)
 enum class GatherMaskMode : uint8_t { VERSION_V1, VERSION_V2 };
 constexpr GatherMaskMode defaultGatherMaskMode = GatherMaskMode::VERSION_V1,
     defaultGahterMaskMode = defaultGatherMaskMode;
-#define PM_GATHER_MASK(Pattern, ...)                                                                      \
-    template <__VA_ARGS__, GatherMaskMode version = defaultGatherMaskMode>                                \
+#define PM_GATHER_MASK(Pattern)                                                                           \
     PM_INLINE void GatherMask(__Local<T> dst, __Local<T> src, Pattern pattern, bool counts, int64_t mask, \
-                              const GatherMaskParams& params, uint64_t& kept) {                           \
-        kept = pm::ask<uint64_t>("ac.gather_mask", dst, src, pattern, counts, mask, params);              \
-    }
-PM_GATHER_MASK(uint8_t, typename T) PM_GATHER_MASK(__Local<U>, typename T, typename U)
+                              const GatherMaskParams& params, uint64_t& kept)
+template <typename T, GatherMaskMode version = defaultGatherMaskMode> PM_GATHER_MASK(uint8_t) {
+    kept = pm::ask<uint64_t>("ac.gather_mask", dst, src, pattern, counts, mask, params);
+}
+template <typename T, typename U, GatherMaskMode version = defaultGatherMaskMode> PM_GATHER_MASK(__Local<U>) {
+    kept = *pm::call_for_tensor<int64_t>("ac.tensor_ops.packing.pack_by_bits", dst, src, pattern, counts, mask, params);
+    kept /= sizeof(T);
+}
 
 // The bits of the extremes of T, for its fraction's width.
 template <typename T> struct NumericLimits {
