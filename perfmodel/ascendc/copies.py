@@ -199,6 +199,7 @@ def _transfer(
         raise unsupported(f"{name} needs one LocalTensor and one GlobalTensor")
     if not bursts or not size:
         return
+    local.check_live(for_copy=True)
     width = size + (padding.left + padding.right if padding else 0)
     if bursts > 1 and local.address + width <= local.limit < local.address + (bursts - 1) * ub_pitch + width:
         first_out = (local.limit - local.address - width) // ub_pitch + 1

@@ -12,7 +12,7 @@ from perfmodel.ascendc.shapes import Shaped
 from perfmodel.engine.checks import ub_bounds
 from perfmodel.engine.checks.queues import used_after_free
 from perfmodel.engine.record.core import current, scalar_core
-from perfmodel.engine.record.queues import Allocation, was_only_reserved
+from perfmodel.engine.record.queues import Allocation, awaits_vector_pipe, was_only_reserved
 from perfmodel.engine.record.ub_allocation import whole_blocks
 from perfmodel.engine.source import assigned_name, here
 from perfmodel.model.dtypes import DType, as_dtype
@@ -97,15 +97,18 @@ class Pointer:
     def describe(self) -> str:
         return describe_address(current().buffers, self.allocation.start)
 
-    def check_live(self) -> None:
+    def check_live(self, *, for_copy: bool = False) -> None:
         if (allocation := self.allocation).freed_at is not None:
             core, error = current(), used_after_free(self.describe(), here(), allocation.freed_at)
-            if core.beyond_declared_size == "fault" or not was_only_reserved(allocation.slot, core.stream.commands):
+            (finding,), is_compiled = error.findings, core.beyond_declared_size != "fault"
+            if is_compiled and was_only_reserved(allocation.slot, core.stream.commands):
+                allocation.slot = allocation.freed_at = None
+            elif for_copy or not (
+                is_compiled and awaits_vector_pipe(allocation.slot, core.buffers, core.stream.commands)
+            ):
                 core.survive(error)
                 return
-            (finding,) = error.findings
             core.warn(finding.kind, f"{finding.message}, since the queue no longer protects it", *finding.locations)
-            allocation.slot = allocation.freed_at = None
 
     def check_span(self, call: str, size: int, *, aligned: bool = True) -> None:
         """Raises a fault unless the next `size` bytes lie in the tensor."""

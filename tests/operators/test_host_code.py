@@ -156,7 +156,7 @@ def test_files_as_editors_save_them_in_a_folder_of_any_name(library, tmp_path):
 def test_an_operator_for_other_chips_names_them(edited):
     folder = edited("math/scale_add/op_host/scale_add_def.cpp", '"ascend950"', '"ascend310p"')
     with pytest.raises(pm.InputError, match="no build for 950pr; it is built for ascend310p, ascend910b"):
-        pm.Operator(folder)
+        pm.Operator(folder, device="950pr")
 
 
 def test_files_share_a_unit_only_if_that_cannot_change_their_meaning(tmp_path):

@@ -6,11 +6,10 @@ from functools import cache
 from typing import Any
 
 import perfmodel.ascendc.reg as reg
-from perfmodel.ascendc.special_registers import awaited_tensor
-from perfmodel.model.special_registers import SpecialRegister
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.functions import vector_function
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
+from perfmodel.ascendc.special_registers import awaited_tensor
 from perfmodel.ascendc.tensor_ops.accepted import check_types
 from perfmodel.ascendc.tensor_ops.instructions import instruction
 from perfmodel.ascendc.tensor_ops.operands import Strides, blocks_on
@@ -19,8 +18,7 @@ from perfmodel.ascendc.tensor_ops.repeats import LANES, Repeats, counted, lanes_
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import UNSIGNED, int64
-from perfmodel.model.pipes import V
-from perfmodel.model.symbolic import apply
+from perfmodel.model.special_registers import SpecialRegister
 from perfmodel.model.vector.ir import BLOCK_BYTES
 
 _NAME = "gather_mask"

@@ -14,7 +14,7 @@ from perfmodel.engine.checks.flags_and_mutexes import queue_meets_lock
 from perfmodel.engine.record.sync import CoreSync
 from perfmodel.model.device.system import QueueMechanism
 from perfmodel.model.errors import Finding, KernelError
-from perfmodel.model.pipes import S
+from perfmodel.model.pipes import S, V
 from perfmodel.model.program import (
     AcquireMutex,
     Buffer,
@@ -29,6 +29,7 @@ from perfmodel.model.program import (
     TakeSlot,
     WaitFlag,
     describe_address,
+    queue_step,
 )
 from perfmodel.model.thread_calls import ThreadCall
 
@@ -261,6 +262,13 @@ def was_only_reserved(slot: Slot | None, commands: Sequence[Command]) -> bool:
                 return is_freed and step is _ALLOC
             is_freed = True
     return False
+
+
+def awaits_vector_pipe(slot: Slot | None, buffers: Sequence[Buffer], commands: Sequence[Command]) -> bool:
+    """Whether a slot is free, and the vector pipe will be the one to fill it. That pipe can then still use its data."""
+    queue = buffers[slot[0]].queue if slot else None
+    steps = (step for step in map(queue_step, reversed(commands)) if step and step[1] == slot)
+    return queue is not None and queue.producer == V and next(steps, None) == (_FREE, slot)
 
 
 def make_queue(

@@ -1,0 +1,81 @@
+"""C++ for the 910B, and the idioms of operators that are written for it."""
+
+import numpy as np
+import pytest
+from cpp.running import complaints, first_fault, kernel_of, lines_of
+
+import perfmodel as pm
+
+SOURCE = """
+__global__ void k(__gm__ float* x, __gm__ float* y, int choice) {
+    GlobalTensor<float> in, out;
+    in.SetGlobalBuffer(x), out.SetGlobalBuffer(y);
+    TPipe pipe; TQue<TPosition::VECIN, 1> inbox; TQue<TPosition::VECOUT, 1> outbox; TBuf<> spare;
+    pipe.InitBuffer(inbox, 1, 512), pipe.InitBuffer(outbox, 1, 512), pipe.InitBuffer(spare, 512);
+    auto a = inbox.AllocTensor<float>(), b = outbox.AllocTensor<float>(), c = spare.Get<float>();
+    DataCopy(a, in, 128), inbox.EnQue(a), inbox.DeQue();
+    b = a + a;
+    if (choice != 1) PipeBarrier<PIPE_V>();
+    Adds(b, b, 1.0f, 128);
+    PipeBarrier<PIPE_V>();
+    if (choice == 2) {
+        uint64_t kept;
+        CompareScalar(c.ReinterpretCast<uint8_t>(), a, 0.0f, CMPMODE::GT, 128), PipeBarrier<PIPE_V>();
+        GatherMask(b, a, c.ReinterpretCast<uint32_t>(), true, 128, {1, 1, 8, 0}, kept);
+        b.SetValue(127, kept), PipeBarrier<PIPE_ALL>();
+    }
+#if __CCE_AICORE__ == 220
+    if (choice == 3) {
+        ReduceSum(c, a, c, 128);
+        int64_t bits = GetAccVal();
+        b.SetValue(0, *reinterpret_cast<float*>(&bits));
+        Muls(c, a, 2.0f, 128);
+    }
+#endif
+    outbox.EnQue(b), outbox.DeQue();
+    if (choice == 4) outbox.FreeTensor(b);
+    DataCopy(out, b, 128);
+    if (choice != 4) outbox.FreeTensor(b);
+    if (choice == 5) Muls(c, b, 2.0f, 128);
+    inbox.FreeTensor(a);
+}
+"""
+X = np.random.default_rng(0).integers(-99, 99, 128).astype(np.float32)
+
+
+@pytest.fixture(scope="module")
+def kernel(tmp_path_factory):
+    return kernel_of(tmp_path_factory.mktemp("910b"), SOURCE)
+
+
+def outcome(kernel, choice, device="910b"):
+    y = np.zeros_like(X)
+    run = pm.launch(kernel, X, y, choice, device=device, auto_sync=False)
+    return y, [(finding.kind, finding.severity) for finding in complaints(run.reported)]
+
+
+def test_a_missing_barrier_is_a_race_at_both_lines(kernel):
+    y, findings = outcome(kernel, 0)
+    assert (y.tolist(), findings) == ((2 * X + 1).tolist(), [])
+    race = first_fault(kernel, X, y, 1, device="910b", auto_sync=False)
+    assert (race.kind, lines_of(race)) == ("race", [9, 11])
+
+
+def test_code_for_another_chip_gets_a_warning(kernel):
+    assert outcome(kernel, 1, device="950pr")[1] == [("other_chip", "warning")]
+
+
+@pytest.mark.parametrize("device", ["910b", "950pr"])
+def test_bits_pick_and_count_elements(kernel, device):
+    y, positive = outcome(kernel, 2, device)[0], X[X > 0]
+    assert (y[: len(positive)].tolist(), y[127]) == (positive.tolist(), len(positive))
+
+
+def test_a_scalar_store_has_landed_once_later_vector_work_has_ended(kernel):
+    y, findings = outcome(kernel, 3)
+    assert (y[0], findings) == (X.sum(), [("race", "warning")])
+
+
+def test_only_the_vector_pipe_can_still_use_a_freed_output(kernel):
+    assert first_fault(kernel, X, X.copy(), 4, device="910b").kind == "queue_misuse"
+    assert outcome(kernel, 5)[1] == [("queue_misuse", "warning")]
