@@ -69,6 +69,12 @@ class VectorFunction(Generic[Arguments]):
         if core.tracing is not None:
             self._run([_unmarked(value) for value in values], keywords)
             return
+        binding = self.bound(core, name, values, keywords)
+        issue = core.vector_barriers.issue if core.by_repeats else core.issue
+        issue(Call(V, here(), name, binding), *[scalar(values) for scalar in binding.trace.scalars])
+
+    def bound(self, core: Core, name: str, values: Sequence[Any], keywords: tuple[str, ...] = ()) -> Binding:
+        """Its trace for these arguments, with their addresses."""
         pointers = [value for value in values if isinstance(value, Pointer)]
         places: list[int] = []
         for pointer in pointers:
@@ -83,8 +89,7 @@ class VectorFunction(Generic[Arguments]):
             binding, is_sound = _bind(core, name, traced.trace, [*pointers, *traced.captured])
             if is_sound:
                 traced.bindings[tuple(places)] = binding
-        issue = core.vector_barriers.issue if core.by_repeats else core.issue
-        issue(Call(V, here(), name, binding), *[scalar(values) for scalar in traced.trace.scalars])
+        return binding
 
     def _key(self, core: Core, values: Sequence[Any], keywords: tuple[str, ...]) -> Hashable:
         """Everything that the trace depends on, or None if that cannot be known."""

@@ -33,9 +33,14 @@ class Event(IntEnum):
     CALL = 0
     SCOPE = auto()
     """A vector scope has run: where its body is, then its pointers and its scalars."""
+    SCOPE_SO_FAR = auto()
+    """A vector scope is about to load a scalar that it may have stored: its body up to here, and then its pointers."""
     SCALARS = auto()
     """Scalar accesses to one span: whether they write, how many, the span's size, and its pointer. The bytes that were
-    stored to GM follow among the varying words."""
+    stored to GM follow among the varying words.
+
+    In a scope's body it is one access: whether it writes, its size, its pointer, and two words for a stored scalar.
+    """
     WARNING = auto()
     """A `Problem` and three details."""
     NEXT_BLOCK = auto()

@@ -161,7 +161,7 @@ def test_a_vector_function_loads_scalars(tmp_path, auto_sync):
     np.testing.assert_array_equal(y, expected.reshape(3, 256))
 
 
-@pytest.mark.parametrize(("target", "order", "kind"), [("b", "", "race"), ("a", LOADED, "unsupported")])
+@pytest.mark.parametrize(("target", "order", "kind"), [("b", "", "race"), ("a", LOADED, "race")])
 def test_scalar_loads_that_may_see_old_bytes(tmp_path, target, order, kind):
     kernel = kernel_of(tmp_path, FRAME.format(SCALAR_LOADS.format(target, order)))
     assert first_fault(kernel, -abs(X), np.zeros_like(X)).kind == kind

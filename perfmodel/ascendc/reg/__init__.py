@@ -154,6 +154,7 @@ from perfmodel.ascendc.reg.registers import (
     create_addr_reg,
     loop,
 )
+from perfmodel.ascendc.reg.scalar_accesses import store_scalar
 from perfmodel.ascendc.reg.unaligned import (
     load,
     load_unalign,
@@ -301,6 +302,7 @@ __all__ = [
     "store_align",
     "store_blocks",
     "store_mask",
+    "store_scalar",
     "store_unalign",
     "store_unalign_post",
     "sub",

@@ -13,6 +13,7 @@ from perfmodel.ascendc.reg.enums import LoadDist, MaskDist, MemType, StoreDist
 from perfmodel.ascendc.reg.lanes import interleave, permute
 from perfmodel.ascendc.reg.masks import mask_interleave
 from perfmodel.ascendc.reg.registers import AddrReg, MaskReg, RegTensor
+from perfmodel.ascendc.reg.scalar_accesses import scalar_barrier
 from perfmodel.engine.vector.table.accesses import LOADS, STORES
 from perfmodel.model.dtypes import UNSIGNED, uint8, uint32
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
@@ -24,14 +25,6 @@ _BARRIERS = {
     (MemType.VEC_STORE, MemType.VEC_STORE): "store_store",
     (MemType.VEC_LOAD, MemType.VEC_STORE): "load_store",
     (MemType.VEC_ALL, MemType.VEC_ALL): "all",
-}
-_SCALAR_BARRIERS = {
-    *((MemType.VEC_STORE, later) for later in (MemType.SCALAR_LOAD, MemType.SCALAR_STORE)),
-    *((MemType.SCALAR_STORE, later) for later in (MemType.VEC_LOAD, MemType.VEC_STORE)),
-    (MemType.VEC_LOAD, MemType.SCALAR_STORE),
-    (MemType.SCALAR_LOAD, MemType.VEC_STORE),
-    (MemType.VEC_ALL, MemType.SCALAR_ALL),
-    (MemType.SCALAR_ALL, MemType.VEC_ALL),
 }
 
 
@@ -181,5 +174,5 @@ def local_mem_bar(src: MemType = MemType.VEC_STORE, dst: MemType = MemType.VEC_L
     """Later UB accesses of class `dst` wait for all earlier ones of class `src`."""
     if (src, dst) in _BARRIERS:
         emit("barrier", uint8, (), mode=_BARRIERS[src, dst])
-    elif (src, dst) not in _SCALAR_BARRIERS:
-        raise unsupported(f"there is no barrier from {src.name} to {dst.name}")
+    else:
+        scalar_barrier(src, dst)

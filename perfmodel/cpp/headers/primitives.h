@@ -25,6 +25,7 @@ void* __pm_call_for_tensor();
 unsigned long __pm_new_register();
 void __pm_enter_scope();
 void __pm_leave_scope();
+void __pm_await_stores();
 void __pm_unsupported(const char* what);
 long __pm_block_index();
 long __pm_block_count();

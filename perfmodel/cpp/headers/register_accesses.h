@@ -10,7 +10,10 @@ template <typename T, typename... Rest> PM_INLINE AddrReg CreateAddrReg(uint16_t
             sizeof...(Rest) ? inner.__stride : (int64_t)(stride * sizeof(T))};
 }
 template <MemType earlier, MemType later>
-PM_INLINE void LocalMemBar() { pm::call("reg.local_mem_bar", earlier, later); }
+PM_INLINE void LocalMemBar() {
+    pm::call("reg.local_mem_bar", earlier, later);
+    if constexpr (later == MemType::SCALAR_LOAD || later == MemType::SCALAR_ALL) __pm_await_stores();
+}
 
 // A pointer that the call advances. The kernel language gets a cursor to move, and the pointer is moved here.
 template <typename P> struct __Cursor {

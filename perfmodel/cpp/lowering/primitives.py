@@ -126,6 +126,11 @@ def _query(function: str, code: FunctionWriter, instruction: LlvmInstruction) ->
     code.define(instruction, [ShadowedScalar("i64", code.support(function, code.site()))])
 
 
+def _await_stores(code: FunctionWriter) -> None:
+    if not code.runs_in_threads:
+        code.support("await_stores", result="void")
+
+
 def _copy_tiling(code: FunctionWriter, instruction: LlvmInstruction) -> None:
     if not code.runs_in_threads:
         code.support("copy_tiling", code.scalar(instruction.operands[1]).text, result="void")
@@ -138,6 +143,7 @@ HANDLERS: dict[str, Callable[[FunctionWriter, LlvmInstruction], None]] = {
     "__pm_build": _build,
     "__pm_call": _call,
     "__pm_call_for_tensor": partial(_call, result="tensor"),
+    "__pm_await_stores": lambda code, instruction: _await_stores(code),
     "__pm_copy_tiling": _copy_tiling,
     "__pm_unsupported": lambda code, instruction: code.unsupported(_literal(code, instruction)),
     **{f"__pm_{name}": partial(_query, name) for name in ("new_register", "block_index", "block_count", "tiling_key")},

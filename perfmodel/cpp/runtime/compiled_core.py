@@ -13,18 +13,16 @@ from perfmodel.cpp.runtime import call_arguments
 from perfmodel.cpp.runtime.launch_state import LaunchState
 from perfmodel.cpp.runtime.played_core import PlayedCore
 from perfmodel.cpp.runtime.scalar_counts import LoggedWork
-from perfmodel.cpp.runtime.scope_loads import ScopeLoad, check_not_overwritten, issue_load
 from perfmodel.cpp.runtime.ub_variables import declare_ub_variables
 from perfmodel.cpp.simt.problems import thread_finding
 from perfmodel.engine.checks.undefined import scalar_read_finding, unwritten_read_finding
 from perfmodel.engine.record.per_core import LockstepGroup
 from perfmodel.model.dtypes import UNSIGNED, uint8
 from perfmodel.model.errors import KernelError, fault
-from perfmodel.model.pipes import S
-from perfmodel.model.program import ScalarAccess
+from perfmodel.model.pipes import S, V
+from perfmodel.model.program import Call, ScalarAccess
 
 _EVENT_MASK = (1 << EVENT_BITS) - 1
-_LOAD_IN_SCOPE = 2
 _MOST_TENSORS = (1 << ID_BITS) - 1
 
 
@@ -41,7 +39,8 @@ class CompiledCore(PlayedCore):
         self.awaits_atomic = False
         """The answer that the cores wait for is the result of an atomic operation, which differs between them."""
         self.last_word, self.work = 0, LoggedWork()
-        self._scope_loads: list[ScopeLoad] = []
+        self.scope_so_far: Call | None = None
+        """The part of the running scope whose stores its scalar loads must see. It is never issued."""
         for tensor in declare_ub_variables(self.ub, launch.ub_variables, launch.static_ub_bytes, launch.setup):
             self._keep("tensor", tensor)
 
@@ -75,6 +74,8 @@ class CompiledCore(PlayedCore):
                     self._keep(result, value)
             elif event == Event.SCOPE:
                 position, taken = self._scope(word, words, position, varying, taken)
+            elif event == Event.SCOPE_SO_FAR:
+                position = self._note_scope_so_far(word, words, position)
             elif event == Event.SCALARS:
                 taken = calls.caller(word)(self._scalars, word, words[position : position + 4], varying, taken)
                 position += 4
@@ -112,21 +113,23 @@ class CompiledCore(PlayedCore):
         # A vector function's command belongs to the line that called it.
         from_line = launch.calls.caller(word, launch.source.site(word).text == VECTOR_FUNCTION)
         from_line(function.issue, function.name, values)
-        if self._scope_loads:
-            check_not_overwritten(self, self._scope_loads)
-            self._scope_loads = []
+        self.scope_so_far = None
         return marks + body.scalars, taken + body.scalars
+
+    def _note_scope_so_far(self, word: int, words: list[int], position: int) -> int:
+        body, function = self.launch.scope(word, words[position])
+        body.is_unfinished, end = True, position + 1 + body.pointers
+        pointers = [call_arguments.ub_pointer(uint8, pointer) for pointer in words[position + 1 : end]]
+        binding = self.launch.calls.caller(word)(function.bound, self, function.name, pointers)
+        self.scope_so_far = Call(V, self.launch.calls.site(word), function.name, binding)
+        return end
 
     def _scalars(self, word: int, details: list[int], varying: list[Any], taken: int) -> int:
         (writes, count, size, pointer), site = details, self.launch.calls.site(word)
-        name = site.call or ("a store" if writes == 1 else "a load")
+        name = site.call or ("a store" if writes else "a load")
         if split_pointer(pointer)[0] == PointerKind.UB:
             tensor = call_arguments.local_tensor(uint8, pointer)
             tensor.check_span(name, size, aligned=False)
-            if writes == _LOAD_IN_SCOPE:
-                self._scope_loads.append(load := ScopeLoad(tensor, size, site))
-                issue_load(self, load)
-                return taken
             if not writes:
                 self.check_not_held_back(tensor.address, size)
             self.issue(ScalarAccess(S, site, name, None, tensor.address, size, bool(writes), count), *[0] * writes)

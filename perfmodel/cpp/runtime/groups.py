@@ -16,9 +16,11 @@ from perfmodel.engine.record.core import running
 from perfmodel.engine.record.per_core import PerCore, operand_table
 from perfmodel.engine.record.polling import Polling
 from perfmodel.engine.record.stream import Stream
+from perfmodel.engine.replay.core_memory import CoreMemory, write_script
 from perfmodel.engine.source import user_error
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import InputError, KernelError
+from perfmodel.model.program import Call
 from perfmodel.model.special_registers import BYTES_BEHIND_UB
 
 _Round = tuple[bytes, list[Any]]
@@ -41,6 +43,7 @@ class AlikeCores:
         self._rounds_before = 0
         self._bases: dict[bytes, tuple[dict[int, int], tuple[int, int]]] = {}
         self._told: object = None
+        self._preview: tuple[Call, CoreMemory, CoreMemory] | None = None
         self._tensors, self._tensors_listed = np.array([[0, 0, self.core.ub_bytes]], np.int64), 0
         self._needs_tensors = False
 
@@ -137,7 +140,7 @@ class AlikeCores:
 
     def tell_cores(self, answers: list[Any] | None) -> None:
         """Gives the cores all that they may have been waiting for. `answers` are those that differ between them."""
-        core, cores, words, memory = self.core, self.cores, self._launch.machine.core_words, self.replay.memory
+        core, cores, words, memory = self.core, self.cores, self._launch.machine.core_words, self._ub_to_show()
         if self.stopped_at[0] == Event.ASK:
             words[cores, CoreWord.ANSWER] = [_as_word(type(core.answer)(each)) for each in answers or [core.answer]]
         self._needs_tensors |= self.stopped_at[0] != Event.CALL
@@ -148,6 +151,21 @@ class AlikeCores:
             words[cores, CoreWord.UB : CoreWord.UB_TAGS + 1] = 0
             words[self.replay.cores, CoreWord.UB : CoreWord.UB_TAGS + 1] = memory.places if memory else 0
             words[cores, CoreWord.TENSORS] = self._tensors.ctypes.data
+
+    def _ub_to_show(self) -> CoreMemory | None:
+        """The cores' own, or inside a vector scope that reads its own stores, a copy on which those have been made."""
+        memory, call = self.replay.memory, self.core.scope_so_far
+        if call is None or memory is None:
+            self._preview = None
+            return memory
+        if self._preview is None or self._preview[0] is not call or self._preview[1] is not memory:
+            self._preview = call, memory, memory.copy()
+            script = write_script([call], self._launch.gm, tracking=True)
+            try:
+                self._preview[2].run(script, operand_table([], self.replay.cores), self.core.buffers)
+            except KernelError as error:
+                self.fail(error)
+        return self._preview[2]
 
     def _list_tensors(self) -> None:
         core = self.core

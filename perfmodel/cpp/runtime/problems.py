@@ -14,7 +14,7 @@ from perfmodel.model.errors import Finding, InputError
 
 _PLAIN = {
     Problem.LONG_SCOPE: ("runaway", "a vector function has made about a million calls and has not ended"),
-    Problem.SCALAR_IN_SCOPE: ("unsupported", "a scalar store to UB or GM in a vector function is not modelled"),
+    Problem.SCALAR_IN_SCOPE: ("unsupported", "a vector function cannot store to GM"),
     Problem.TRAP: ("exception", "the kernel traps"),
     Problem.UNREACHABLE: ("exception", "the kernel reaches a place that C++ leaves undefined"),
 }

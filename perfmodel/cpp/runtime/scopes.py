@@ -7,9 +7,13 @@ from typing import Any, NamedTuple
 
 from perfmodel.ascendc import reg
 from perfmodel.ascendc.reg.registers import DEEPEST_LOOPS
+from perfmodel.ascendc.reg.scalar_accesses import note_scalar_load, store_leading_bytes
+from perfmodel.ascendc.tracing import tracing
 from perfmodel.cpp.protocol import EVENT_BITS, Event, split_pointer
+from perfmodel.cpp.runtime.call_arguments import scalar, scope_data, ub_pointer
 from perfmodel.cpp.runtime.calls import Calls
 from perfmodel.cpp.runtime.played_core import played_core
+from perfmodel.model.dtypes import UNSIGNED, uint8
 from perfmodel.model.vector.ir import UNROLL_ANY
 
 _EVENT_MASK = (1 << EVENT_BITS) - 1
@@ -26,6 +30,14 @@ def _depth(steps: list[Any]) -> int:
     return max((1 + _depth(step.trips[0]) for step in steps if type(step) is _Repeated), default=0)
 
 
+def _scalar_access(size: int, pointer: int, *stored: int) -> None:
+    place, dtype = ub_pointer(uint8, pointer), UNSIGNED[1 << (size - 1).bit_length()]
+    if stored:
+        store_leading_bytes(place, dtype, scalar(dtype, scope_data(*stored)), size)
+    else:
+        note_scalar_load(place, size)
+
+
 class ScopeBody:
     """It is called with the scope's pointers and then its scalars."""
 
@@ -36,6 +48,8 @@ class ScopeBody:
         self.pointers, self.scalars = memoryview(body).cast("q")[-2:].tolist()
         self.uses_addresses = False
         """Whether it was found to hold bare addresses, whose meaning depends on the launch's buffers."""
+        self.is_unfinished = False
+        """It is only the start of a scope, so an unaligned store may still be open."""
 
     def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
         return (self._number,), False
@@ -46,6 +60,8 @@ class ScopeBody:
         core.scope_scalars, core.registers = arguments[self.pointers :], {}
         try:
             self._play(self._nested())
+            if self.is_unfinished:
+                tracing().carried.clear()
         finally:
             core.tensors, core.registers = tensors, {}
 
@@ -58,9 +74,15 @@ class ScopeBody:
             event, place = word & _EVENT_MASK, word & ~_EVENT_MASK
             if event == Event.CALL:
                 call = self._calls.played(word, in_scope=True)
-                open_loops[-1].trips[-1].append((call, own := words[position : position + call.words]))
+                open_loops[-1].trips[-1].append((call.function, own := words[position : position + call.words]))
                 self.uses_addresses |= any(not split_pointer(own[at])[1] for at in call.ub_pointers)
                 position += call.words
+                continue
+            if event == Event.SCALARS:
+                own = words[position + 1 : position + (5 if words[position] else 3)]
+                open_loops[-1].trips[-1].append((self._calls.caller(word), [_scalar_access, *own]))
+                self.uses_addresses |= not split_pointer(own[1])[1]
+                position += 1 + len(own)
                 continue
             depth = next((depth for depth, loop in enumerate(open_loops) if loop.word == place), None)
             if depth is None and event == Event.TRIP:
@@ -75,7 +97,7 @@ class ScopeBody:
     def _play(self, steps: list[Any]) -> None:
         for step in steps:
             if type(step) is not _Repeated:
-                step[0].function(*step[1])
+                step[0](*step[1])
                 continue
             # The last pass through the top of a loop only finds that it is over.
             trips = step.trips if step.trips[-1] else step.trips[:-1]

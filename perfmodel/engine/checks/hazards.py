@@ -19,6 +19,7 @@ import numpy as np
 from perfmodel.engine.checks.exclusive_masks import are_exclusive
 from perfmodel.engine.checks.index_logs import logged_calls, logged_ranges
 from perfmodel.engine.checks.readiness import Readiness, readiness_of_accesses
+from perfmodel.engine.vector.table.special import SCALAR_ACCESSES
 from perfmodel.model.errors import Finding, Severity, on_cores
 from perfmodel.model.intervals import Span, any_overlap, conflicts
 from perfmodel.model.program import Call, Program, describe_address
@@ -139,6 +140,7 @@ def _search(binding: Binding, by_index: dict[int, set[int]]) -> list[_Hazard]:
     """Sets of accesses are integers with a bit for each. Only those in blocks that are stored to take part."""
     steps = binding.trace.steps
     accesses = {access.position: access for access in binding.trace.accesses}
+    accesses = {at: access for at, access in accesses.items() if steps[at].instruction.name not in SCALAR_ACCESSES}
     indexed = {access.position for access in binding.trace.indexed}
     meeting = set(by_index).union(*by_index.values())
     history: dict[int, list[_Seen]] = {block: [] for span in binding.writes for block in _blocks(*span)}
@@ -161,7 +163,7 @@ def _search(binding: Binding, by_index: dict[int, set[int]]) -> list[_Hazard]:
         if access is not None and position not in indexed:
             met = _visit(history, access, instruction, binding.spans(access))
         if position in meeting:
-            met = [*(met or ()), *(accesses[earlier] for earlier in sorted(by_index.get(position, ())))]
+            met = [*(met or ()), *(accesses[at] for at in sorted(by_index.get(position, ())) if at in accesses)]
         if access is not None:
             before |= fenced[access.writes]
         if access is not None and met is not None:

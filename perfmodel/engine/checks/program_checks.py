@@ -15,6 +15,7 @@ from perfmodel.engine.checks.order import order_of
 from perfmodel.engine.checks.races import Precedence
 from perfmodel.engine.checks.resets import races_across_resets
 from perfmodel.engine.checks.scalar_cache import scalar_cache_findings
+from perfmodel.engine.checks.scalar_hazards import scalar_hazards
 from perfmodel.engine.checks.ub_races import ub_races
 from perfmodel.engine.checks.undefined import stored_undefined
 from perfmodel.engine.checks.unwritten import never_written
@@ -69,7 +70,7 @@ class Checks:
 
     def _within_core(self, precedence: Precedence) -> list[Finding]:
         races = ub_races(precedence) or races_across_resets(precedence.program, auto_sync=self._auto_sync)
-        return [*races, *hazards(precedence.program)]
+        return [*races, *hazards(precedence.program), *scalar_hazards(precedence.program)]
 
     def contents(self, gm: GlobalMemory) -> list[Finding]:
         """Undefined and unwritten bytes in the arrays, once the replay has ended."""

@@ -163,6 +163,15 @@ class CoreMemory:
         part.keep(positions)
         return part
 
+    def copy(self) -> CoreMemory:
+        """Its cores with bytes of their own. It must have tags."""
+        assert self.tags is not None
+        copy = CoreMemory(self.ub.shape[1] - BYTES_BEHIND_UB, tracking=True, cores=len(self._rows))
+        assert copy.tags is not None
+        copy.ub[:], copy.tags[:] = self.ub[self._rows], self.tags[self._rows]
+        copy._labelled, copy._has_run = self._labelled, self._has_run
+        return copy
+
     def keep(self, positions: Sequence[int]) -> None:
         """Goes on with only these of its cores."""
         self._use(self._rows[positions])

@@ -39,11 +39,16 @@ struct Scope {
     struct Scalar {
         Word place, bits, shadow, operand, varies;
     };
+    struct Store {
+        Word pointer, size, value;
+    };
     Word depth, site, first_variable, registers;
     bool is_reusable;
+    bool awaits_stores;  // A barrier has made its vector stores visible to its next scalar load.
     Words key, operands, tensors, body, pointers, scalar_uses, result;
     List<Touch> touched;
     List<Scalar> scalars;
+    List<Store> stores;  // Its scalar stores that UB does not show yet.
 };
 
 // One row of a table of scalar work.

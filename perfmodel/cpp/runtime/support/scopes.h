@@ -8,18 +8,7 @@
 #pragma once
 #include "memory.h"
 
-constexpr Word MOST_BODY_WORDS = 1 << 23, LARGE_BODY_WORDS = 1 << 17, MOST_REMEMBERED_WORDS = 1 << 22,
-               MOST_SHAPES_TRIED = 8;
-
-inline bool names_tensor(Word word) { return region_of(word) == PointerKind::UB && id_of(word); }
-
-// A pointer as its distance from the first in `firsts` that shares its tensor, and that one's position from 1.
-inline Word relative(Words& firsts, Word pointer) {
-    Word position = 0;
-    while (position < firsts.size && tag_of(firsts[position]) != tag_of(pointer)) position++;
-    if (position == firsts.size) firsts.add(pointer);
-    return pointer_to(PointerKind::UB, position + 1) + (pointer - firsts[position]);
-}
+constexpr Word MOST_REMEMBERED_WORDS = 1 << 22, MOST_SHAPES_TRIED = 8;
 
 inline void add_input(Core* core, Word word) {
     core->scope.key.add(names_tensor(word) && is_tensor(core, word) ? relative(core->scope.tensors, word) : word);
@@ -101,29 +90,8 @@ EXPORT Word pm_enter_scope(Core* core, Word site, Word is_reusable, Word* words,
     scope.is_reusable = is_reusable;
     scope.first_variable = core->variables.size;
     scope.registers = scope.body.size = scope.pointers.size = scope.touched.size = 0;
-    scope.scalars.size = scope.scalar_uses.size = 0;
+    scope.scalars.size = scope.scalar_uses.size = scope.stores.size = scope.awaits_stores = 0;
     return false;
-}
-
-// Once one core's scope has run away the launch is over, so the others are not followed as far.
-inline void add_to_body(Core* core, Word site, Word event) {
-    if (core->scope.body.size > (core->launch->has_endless_scope ? LARGE_BODY_WORDS : MOST_BODY_WORDS)) {
-        core->launch->has_endless_scope = true;
-        fail(core, site, Problem::LONG_SCOPE);
-    }
-    core->scope.body.add(core->located(site) + event);
-}
-
-// A scalar takes two words of a body. If it is the same each time its site is reached, they are its position among the
-// command's scalars and zero, so that one body serves all its values. Otherwise they are -1 and its bits.
-inline void add_scalar(Scope& scope, Word place, Word bits, Word shadow, Word operand) {
-    Word position = 0;
-    while (position < scope.scalars.size && scope.scalars[position].place != place) position++;
-    if (position == scope.scalars.size) scope.scalars.add({place, bits, shadow, operand, false});
-    scope.scalars[position].varies |= scope.scalars[position].bits != bits;
-    scope.scalar_uses.add(scope.body.size);
-    scope.body.add(position);
-    scope.body.add(bits);
 }
 
 inline Word finish_body(Core* core) {
@@ -206,6 +174,8 @@ EXPORT void pm_leave_scope(Core* core, Word* outputs, Word output_count) {
     }
     apply_result(core, result.items, outputs);
 }
+
+EXPORT void pm_await_stores(Core* core) { core->scope.awaits_stores = true; }
 
 // At the top of every loop. `is_marked` says that it may hold register-level calls.
 EXPORT void pm_trip(Core* core, Word site, Word is_marked) {

@@ -1,9 +1,7 @@
 // Scalar accesses to UB and GM. They work on the real bytes, and are logged as spans.
 #pragma once
-#include "variables.h"
+#include "bodies.h"
 
-// The kind of a span is 0 for loads, 1 for stores, or this.
-constexpr Word LOAD_IN_SCOPE = 2;
 constexpr Word MOST_OPEN_SPANS = 128, MOST_UB_SPANS_OF_A_SITE = 8, MOST_OVERWRITTEN = 1 << 14, REREADS_OF_A_POLL = 64;
 
 inline void widen(Accesses& span, Word start, Word end, Word count) {
@@ -28,9 +26,7 @@ template <typename Test> Word join_spans(List<Accesses>& spans, Test is_alike) {
 }
 
 // Adds an access to a span of its site that it adjoins. In UB, a site that jumps about gets one span around them all.
-inline Accesses& note_access(Core* core, Word site, Word pointer, Word size, bool is_store) {
-    bool is_scope_load = core->scope.depth && region_of(pointer) == PointerKind::UB;
-    Word writes = is_scope_load ? LOAD_IN_SCOPE : is_store;
+inline Accesses& note_access(Core* core, Word site, Word pointer, Word size, bool writes) {
     Word located = core->located(site), spans = 0;
     Byte& latest = core->latest_accesses[((site >> EVENT_BITS) * 2 + writes) % 64];
     auto is_alike = [&](Accesses& each) {
@@ -78,6 +74,8 @@ struct Bytes {
 inline Byte* moved(Word base, Signed offset) { return base ? (Byte*)base + offset : nullptr; }
 
 inline Bytes reach_ub(Core* core, Word site, Word pointer, Word size, bool writes) {
+    if (core->scope.depth && core->scope.awaits_stores && core->launch->words[LaunchWord::HAS_DATA])
+        log_body_so_far(core);
     if (core->ub_allowed_at != core->calls) {
         begin_entry(core, core->located(site) + Event::NEED_UB);
         wait_for_python(core);
@@ -85,7 +83,8 @@ inline Bytes reach_ub(Core* core, Word site, Word pointer, Word size, bool write
     }
     Signed *tensor = tensor_of(core, pointer), address = tensor[0] + offset_of(pointer);
     if (address < tensor[1] || address + (Signed)size > tensor[2]) refuse_access(core, site, pointer, size, writes);
-    note_access(core, site, pointer, size, writes);
+    if (core->scope.depth) add_scalar_access(core, site, pointer, size, false);
+    else note_access(core, site, pointer, size, writes);
     return {moved(core->words[CoreWord::UB], address), moved(core->words[CoreWord::UB_TAGS], address), nullptr};
 }
 
@@ -121,12 +120,28 @@ inline Bytes reach(Core* core, Word site, Word pointer, Word size, bool writes) 
     return in_gm ? reach_gm(core, site, pointer, size, writes) : reach_ub(core, site, pointer, size, writes);
 }
 
+// Puts into a loaded value those of its bytes that the scope has stored as scalars. Returns a bit for each.
+inline Word take_own_stores(Core* core, Word pointer, Word size, Word& value) {
+    auto address_of = [&](Word place) { return *tensor_of(core, place) + offset_of(place); };
+    Word taken = 0, start = address_of(pointer);
+    for (Scope::Store& each : core->scope.stores)
+        for (Word i = 0, from = start - address_of(each.pointer); i < size; i++, from++) {
+            if (from >= each.size) continue;
+            ((Byte*)&value)[i] = each.value >> 8 * from;
+            taken |= 1 << i;
+        }
+    return taken;
+}
+
 __attribute__((noinline)) inline Word load_element(Core* core, Word site, Word pointer, Word size) {
     if (region_of(pointer) == PointerKind::PRIVATE) return load_beside(core, site, pointer, size);
     Bytes bytes = reach(core, site, pointer, size, false);
     bool is_known = bytes.data && (region_of(pointer) == PointerKind::GM || core->launch->words[LaunchWord::HAS_DATA]);
     Word value = is_known ? get(bytes.data, size) : 0, tag = 0;
+    bool is_in_scope = core->scope.depth && region_of(pointer) == PointerKind::UB;
+    Word own = is_in_scope ? take_own_stores(core, pointer, size, value) : 0;
     for (Word i = 0; i < size; i++) {
+        if (own >> i & 1) continue;
         if (bytes.history && !bytes.history[i]) fail(core, site, Problem::UNWRITTEN_BYTES, pointer);
         if (bytes.tags && bytes.tags[i] > tag) tag = bytes.tags[i];
     }
@@ -150,6 +165,12 @@ RARE inline Word tag_of_stored(Core* core, Word site, Word pointer, Word shadow)
 
 __attribute__((noinline)) inline void store_element(Core* core, Word site, Word pointer, Word size, Word value,
                                                     Word shadow) {
+    if (core->scope.depth && is_tensor(core, pointer)) {
+        Word mark = shadow ? check_marks(core, site, shadow, AS_OPERAND) : 0;
+        add_scalar_access(core, site, pointer, size, true);
+        add_scalar(core->scope, core->located(site), value, mark, 0);
+        return core->scope.stores.add({pointer, size, value});
+    }
     Word tag = shadow ? tag_of_stored(core, site, pointer, shadow) : 0;
     Bytes bytes = reach(core, site, pointer, size, true);
     bool in_gm = region_of(pointer) == PointerKind::GM;
