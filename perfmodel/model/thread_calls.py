@@ -54,8 +54,7 @@ class ThreadCount(IntEnum):
     STORED_LINES = auto()
     """These two count the different lines of each instruction."""
     MISSED_LINES = auto()
-    WRITTEN_LINES = auto()
-    """These two are what the data cache reads from L2 and writes to it."""
+    """The loaded lines that the data cache asks L2 for."""
     UB_ATOMICS = auto()
     GM_ATOMICS = auto()
     """These two count lanes."""
@@ -110,6 +109,8 @@ class ThreadWork:
     """The arrays that it writes."""
     accesses: list[ThreadAccess] = field(default_factory=list)
     """Those of the whole launch."""
+    is_grid: bool = False
+    """Whether the kernel is pure SIMT."""
 
     def counts_of(self, cores: list[int]) -> Array:
         return self.counts if cores == self.cores else self.counts[[self.cores.index(core) for core in cores]]

@@ -39,6 +39,8 @@ class ScalarSegment(NamedTuple):
     after_sync_all: bool
     wait: CoreWait | None = None
     """The wait for other cores that it starts with."""
+    starts_block: bool = False
+    """It is the start of a later block, in a launch with more blocks than cores."""
 
 
 class ScalarCycles(NamedTuple):
@@ -125,6 +127,8 @@ class CoreGroup:
     schedule: Schedule
     start: float
     tracks: list[Track] = field(init=False)
+    switch_cycles: float = 0.0
+    """From the issue of the first SIMT function until it can start."""
     thread_floors: dict[str, Array] = field(default_factory=dict)
     """For each call of a SIMT function, the cycles that each thing which may limit it would need by itself."""
 

@@ -83,7 +83,9 @@ class LaunchThreads:
         listed, rows = spans.reshape(-1, 3).tolist(), rows.reshape(-1, 7)
         reads, writes = (merged((start, end) for own, start, end in listed if own == wanted) for wanted in (0, 1))
         stored = set(np.flatnonzero(np.bincount(rows[rows[:, 2] != GmUse.READ, 1])).tolist())
-        work = ThreadWork(function, threads, cores, counts, reads, writes, rows, stored, self._accesses)
+        work = ThreadWork(
+            function, threads, cores, counts, reads, writes, rows, stored, self._accesses, bool(self._setup.threads)
+        )
         self._last_stores |= dict.fromkeys(stored, work)
         return work
 

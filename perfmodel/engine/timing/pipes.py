@@ -17,6 +17,7 @@ from perfmodel.engine.timing.memory_system import MemorySystem
 from perfmodel.engine.timing.vector_unit import FunctionTime
 from perfmodel.model.device import Device
 from perfmodel.model.pipes import S
+from perfmodel.model.thread_calls import ThreadCall
 from perfmodel.model.timeline import CoreGroup, Dependency, PipeOperation
 
 Process = Generator[simpy.Event, float, None]
@@ -102,7 +103,7 @@ class PipeProcesses:
         return self._met(dependencies, starts[segment] + offset) if dependencies else starts[segment] + offset
 
     def _scalar(self) -> Process:
-        free = self._group.start
+        free = dealt = self._group.start
         for segment in self._group.schedule.segments:
             while isinstance(start := self._met(segment.dependencies, free), simpy.Event):
                 yield start
@@ -111,6 +112,9 @@ class PipeProcesses:
             elif segment.wait:
                 arrival = yield self._shared.handovers.completion(segment.wait)
                 start = max(start, arrival + self._shared.handovers.time_to_notice(segment.wait))
+            elif segment.starts_block:
+                dealt += self._shared.device.dealing_cycles
+                start = max(start + self._shared.device.launch.block_cycles, dealt)
             free = start + segment.cycles
             self._issuing.advance(start)
             self._finished[S].advance(free)
@@ -133,11 +137,17 @@ class PipeProcesses:
     def _threads(self, pipe: int, functions: Sequence[FunctionTime]) -> Process:
         """A vector pipe that runs SIMT functions too. They ask the memory for all their lines when they start."""
         memory, track, free = self._shared.memory, self._group.tracks[pipe], 0.0
+        switching = self._group.switch_cycles
         assert track.demand is not None
         columns = (functions, track.demand.hbm_cycles.tolist(), track.demand.l2_cycles.tolist())
         for operation, function, hbm, l2 in zip(self._group.schedule.operations[pipe], *columns, strict=True):
             while isinstance(ready := self._ready(operation), simpy.Event):
                 yield ready
+            if switching and type(self._group.schedule.program.commands[operation.command]) is ThreadCall:
+                ready, switching = (
+                    max(ready, self._issuing.times[operation.segment] + operation.offset + switching),
+                    0.0,
+                )
             hbm_start = l2_start = start = max(ready, free)
             free = max(ready, free - function.overlap) + function.cycles
             if l2:

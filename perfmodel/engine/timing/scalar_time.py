@@ -20,7 +20,7 @@ from perfmodel.model.device import Device
 from perfmodel.model.device.system import Scalar
 from perfmodel.model.dtypes import Array
 from perfmodel.model.handovers import CoreSignal, CoreWait
-from perfmodel.model.program import Barrier, Call, Command, Copy, InitBuffer, Program, ScalarAccess, queue_step
+from perfmodel.model.program import Call, Command, Copy, InitBuffer, Program, ScalarAccess, queue_step
 from perfmodel.model.scalar_work import ScalarCount
 from perfmodel.model.thread_calls import ThreadCall
 from perfmodel.model.timeline import ScalarCycles
@@ -45,8 +45,6 @@ def scalar_cycles(program: Program, device: Device, *, is_cold: bool, is_first_l
     start_up = new_code * (device.launch.cold_fetch_cycles if is_cold else device.launch.warm_fetch_cycles)
     if commands:
         start_up[0] += _argument_cycles(program, device, is_cold) + device.launch.cold_code_cycles * is_first_launch
-    if starts := [number for command, number in numbers.items() if type(command) is Barrier and command.starts_block]:
-        own[np.isin(kinds, starts)] = device.launch.block_cycles
     return ScalarCycles(start_up, arithmetic, own)
 
 

@@ -11,6 +11,7 @@ from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.handovers import CoreSignal, CoreWait, Means
 from perfmodel.model.pipes import ALL_PIPES, S, working_pipes
 from perfmodel.model.program import (
+    Barrier,
     Call,
     Clock,
     Copy,
@@ -112,7 +113,10 @@ def schedule_of(
             if clocks[index] is not seen:
                 seen = clocks[index]
                 await_clock(S, clocks[index], index)
-            if pending[S] or type(command) is SyncAll:
+            if type(command) is Barrier and command.starts_block:
+                stall(index, take_dependencies(S))
+                segment = segment._replace(starts_block=True)
+            elif pending[S] or type(command) is SyncAll:
                 stall(index, take_dependencies(S), type(command) is SyncAll)
                 cycles += scalar.resume_cycles
             cycles += own + scalar.cache_miss_cycles * misses.get(index, 0)

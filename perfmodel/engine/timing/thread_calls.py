@@ -23,13 +23,14 @@ PlannedGroup = tuple[CoreGroup, Mapping[int, Sequence[FunctionTime]], dict[int, 
 
 
 class ThreadCosts(NamedTuple):
-    """Each has a number for each core of a program and each of its calls of SIMT functions."""
+    """Each array has a number for each core of a program and each of its calls of SIMT functions."""
 
     cycles: Array
     """If no copy competes for the memory."""
     own: Array
     """If L2 and HBM could serve any number of lines at once."""
     traffic: Traffic
+    switch_cycles: float
     floors: dict[str, Array]
     """The cycles that each thing which may limit a call would need by itself."""
 
@@ -64,20 +65,25 @@ class ThreadTimes:
             for name, cycles in asked.items()
         }
         fixed = fixed_cycles(counts, device).sum(axis=2)
-        fixed[:, 0] += device.simt.cold_cycles * self._is_cold
-        fixed += (counts[..., ThreadCount.BLOCKS].sum(axis=2) - 1) * device.launch.block_cycles
+        later_blocks = counts[..., ThreadCount.BLOCKS].sum(axis=2) - 1
+        fixed += later_blocks * device.launch.block_cycles
         cycles = fixed + stage_cycles(counts, floors, np.max(list(shared.values()), axis=0), device).sum(axis=2)
         own = fixed + stage_cycles(counts, floors, shared["contention"], device).sum(axis=2)
+        undealt = np.maximum(later_blocks * device.dealing_cycles - cycles, 0)
+        undealt[:, 0] += device.simt.cold_cycles * self._is_cold
+        cycles, own, fixed = cycles + undealt, own + undealt, fixed + undealt
         named = {name: each.sum(axis=2) for name, each in (floors._asdict() | shared).items()} | {"start": fixed}
         # A warp's waits and its instructions add up, and the larger part names the sum.
         chain, mostly_waits = named["dependence"] + named["latency"], named["latency"] > named["dependence"]
         named |= {"latency": chain * mostly_waits, "dependence": chain * ~mostly_waits}
-        return ThreadCosts(cycles, own, Traffic(*(each.sum(axis=2) for each in traffic)), named)
+        is_grid = next(call.work.is_grid for call in program.commands if type(call) is ThreadCall)
+        switch_cycles = device.simt.switch_cycles * (self._is_cold and not is_grid)
+        return ThreadCosts(cycles, own, Traffic(*(each.sum(axis=2) for each in traffic)), switch_cycles, named)
 
     def _traffic(self, counts: Array) -> Traffic:
         read, written, line = _lines_read(counts), _lines_written(counts), self._device.memory.line_bytes
         return Traffic(
-            (read + counts[..., ThreadCount.WRITTEN_LINES]) * line,
+            (read + counts[..., ThreadCount.STORED_LINES]) * line,
             read * self._fetched / max(_lines_read(self._total), 1) * line,
             written * self._written_back / max(_lines_written(self._total), 1) * line,
         )
@@ -100,7 +106,7 @@ def _lines_read(counts: Array) -> Array:
 
 
 def _lines_written(counts: Array) -> Array:
-    lines: Array = counts[..., ThreadCount.WRITTEN_LINES] + counts[..., ThreadCount.GM_ATOMICS]
+    lines: Array = counts[..., ThreadCount.STORED_LINES] + counts[..., ThreadCount.GM_ATOMICS]
     return lines
 
 
@@ -125,6 +131,7 @@ def with_thread_calls(
                 track.demand = shared.demand and MemoryDemand(*(share * column for column in shared.demand))
             cycles, own, *traffic = columns = np.zeros((table.shape[1], len(is_threads)))
             columns[:, is_threads] = table[row := program.cores.index(cores[0])]
+            group.switch_cycles = costs.switch_cycles
             group.thread_floors = {name: floor[row] for name, floor in costs.floors.items()}
             group.tracks[V].demand, others = memory_demand(Traffic(*traffic), len(cores), device), iter(functions[V])
             times = [

@@ -43,15 +43,17 @@ def floors_of(counts: Array, device: Device, fetched_share: Array | float) -> Fl
     lines_awaited = np.maximum(ratio(of[ThreadCount.LOADED_LINES], of[ThreadCount.GM_INSTRUCTIONS]), 1)
     from_hbm = 1 - (1 - fetched_share) ** lines_awaited
     latency = copies.load_hit_latency + from_hbm * (copies.load_miss_latency - copies.load_hit_latency)
+    # A stage ends only once its last stores have arrived. Other warps' loads are under way meanwhile.
+    draining = runs_of(counts) * (of[ThreadCount.STORED_LINES] + of[ThreadCount.GM_ATOMICS] > 0) * copies.store_latency
     return Floors(
         issue=issued / simt.issue_rate,
         ub=of[ThreadCount.UB_PASSES] * simt.ub_pass_cycles + of[ThreadCount.UB_ATOMICS] * simt.ub_atomic_cycles,
         gm=(of[ThreadCount.LOADED_LINES] + of[ThreadCount.STORED_LINES]) * simt.line_cycles
         + of[ThreadCount.MISSED_LINES] * simt.miss_cycles
-        + of[ThreadCount.WRITTEN_LINES] * simt.write_cycles
+        + of[ThreadCount.STORED_LINES] * simt.write_cycles
         + of[ThreadCount.GM_ATOMICS] * simt.atomic_cycles,
         dependence=longest * simt.warp_cycles + of[ThreadCount.LONGEST_WARP_LOADS] * simt.load_cycles,
-        latency=of[ThreadCount.LONGEST_WARP_MISSES] * latency,
+        latency=np.maximum(of[ThreadCount.LONGEST_WARP_MISSES] * latency, draining),
     )
 
 
@@ -66,7 +68,7 @@ def stage_cycles(counts: Array, floors: Floors, memory_cycles: Array, device: De
     memory = np.maximum(gm, memory_cycles)
     overlapped = np.linalg.norm([issue, ub, memory, dependence + waits], simt.overlap, axis=0)
     in_turn = np.maximum(issue, dependence) + ub + memory + waits
-    runs = of[ThreadCount.BLOCKS] + of[ThreadCount.BARRIERS]
+    runs = runs_of(counts)
     first_round = ratio(runs, np.maximum(of[ThreadCount.ROUNDS], runs))
     cycles: Array = overlapped + np.maximum(in_turn - overlapped, 0) * first_round * simt.serial_share
     return cycles
@@ -75,10 +77,15 @@ def stage_cycles(counts: Array, floors: Floors, memory_cycles: Array, device: De
 def fixed_cycles(counts: Array, device: Device) -> Array:
     """For starting blocks and for passing barriers."""
     simt, of = device.simt, np.moveaxis(counts, -1, 0)
-    started = of[ThreadCount.BLOCKS] * ratio(of[ThreadCount.WARPS], of[ThreadCount.BLOCKS] + of[ThreadCount.BARRIERS])
+    started = of[ThreadCount.BLOCKS] * ratio(of[ThreadCount.WARPS], runs_of(counts))
     starting = of[ThreadCount.BLOCKS] * simt.start_cycles + started * simt.warp_start_cycles
     cycles: Array = starting + of[ThreadCount.BARRIERS] * simt.barrier_cycles
     return cycles
+
+
+def runs_of(counts: Array) -> Array:
+    runs: Array = counts[..., ThreadCount.BLOCKS] + counts[..., ThreadCount.BARRIERS]
+    return runs
 
 
 def ratio(part: Array, whole: Array) -> Array:

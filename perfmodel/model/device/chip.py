@@ -79,5 +79,10 @@ class Device:
     def stores_to_gm(self, pipe: int) -> bool:
         return self.spaces[self.pipes[pipe].target].is_shared
 
+    @property
+    def dealing_cycles(self) -> float:
+        """The least time in which every core can be given another block."""
+        return self.chip.cores * self.launch.cycles_per_core
+
     def microseconds(self, cycles: float) -> float:
         return cycles / self.chip.clock_mhz

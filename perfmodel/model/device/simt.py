@@ -18,6 +18,8 @@ class Simt:
     """A block takes the first to start, and the second for each of its warps."""
     cold_cycles: float
     """For a core's first call, if the kernel's code is cold."""
+    switch_cycles: float
+    """If it is cold and not pure SIMT: from the issue of that call until the vector unit can run threads."""
     barrier_cycles: float
     issue_rate: float = positive()
     """The instructions of all warps together."""
@@ -37,7 +39,7 @@ class Simt:
     """For each line of GM that an instruction of a warp uses."""
     miss_cycles: float
     write_cycles: float
-    """For each line that the data cache reads from L2, and for each that it writes there."""
+    """On top of that: for each loaded line that the data cache lacks, and for each stored line."""
     atomic_cycles: float
     """For each lane of an atomic operation on GM."""
     contention_cycles: float

@@ -24,7 +24,7 @@ inline void add_request(Block* block, Request request, Word position, Word* line
     (last ? block->requests[last - 1].next : block->first_requests[position]) = number, last = number;
 }
 
-// For each line, the cache's clock when it came in, and below that whether it is dirty.
+// For each line, the cache's clock when it came in, or zero if the cache lacks it.
 HOT unsigned& stamp_of(Threads* all, Word line) {
     constexpr Word LINE_BITS = OFFSET_BITS - __builtin_ctzll(LINE_BYTES);
     Space& space = all->spaces[line >> LINE_BITS];
@@ -32,26 +32,32 @@ HOT unsigned& stamp_of(Threads* all, Word line) {
     return space.cache_stamps[line & ((1ull << LINE_BITS) - 1)];
 }
 
-// The line that came in first is evicted first. A store takes a line without fetching it.
+// A full cache evicts a line at random. The clock is the seed, so that every run chooses alike.
+HOT void take_in(Block* block, unsigned& stamp) {
+    stamp = ++block->all->cache_clock;
+    if (block->cached.size < block->cache_lines) return block->cached.add(&stamp);
+    if (!block->cache_lines) return void(stamp = 0);
+    Word mixed = stamp * 0x9E3779B97F4A7C15;
+    unsigned*& evicted = block->cached[((mixed ^ mixed >> 29) * 0xBF58476D1CE4E5B9 >> 32) * block->cache_lines >> 32];
+    *evicted = 0, evicted = &stamp;
+}
+
+// A store takes its lines in without fetching them.
 inline void serve_request(Block* block, Request& request, unsigned round_start) {
-    Threads* all = block->all;
-    AccessSite& site = *request.site;
-    SiteTraits& traits = traits_of(all, site);
-    Word moved = request.lines;
-    bool waits = traits.bypasses_cache;
+    SiteTraits& traits = traits_of(block->all, *request.site);
+    Word missed = traits.bypasses_cache ? request.lines : 0;
+    bool waits = false;
     for (Word i = 0; i < request.lines && !traits.bypasses_cache; i++) {
-        unsigned& stamp = stamp_of(all, block->requested_lines[request.first_line + i]);
-        bool is_held = (all->cache_clock - (stamp & ~1u)) / 2 < block->cache_lines;
-        if (!is_held) stamp = all->cache_clock += 2;
-        moved -= site.writes ? stamp & 1 : is_held;
+        unsigned& stamp = stamp_of(block->all, block->requested_lines[request.first_line + i]);
+        if (!stamp) take_in(block, stamp), missed++;
         // A line that another warp has only just asked for is still on its way.
-        waits |= int((stamp & ~1u) - round_start) > 0;
-        stamp |= site.writes;
+        waits |= int(stamp - round_start) > 0;
     }
-    block->counts[site.writes ? ThreadCount::WRITTEN_LINES : ThreadCount::MISSED_LINES] += moved * request.weight;
+    if (request.site->writes) return;
+    block->counts[ThreadCount::MISSED_LINES] += missed * request.weight;
     Warp& warp = block->warps[request.warp];
     Word group = traits.load_group << 32 | request.trip;
-    if (waits && !site.writes && group != warp.awaited_group) warp.misses += request.weight, warp.awaited_group = group;
+    if ((waits || missed) && group != warp.awaited_group) warp.misses += request.weight, warp.awaited_group = group;
 }
 
 inline void serve_requests(Block* block) {
@@ -61,4 +67,7 @@ inline void serve_requests(Block* block) {
     block->requests.size = block->requested_lines.size = block->first_requests.size = block->last_requests.size = 0;
 }
 
-inline void empty_cache(Block* block) { block->all->cache_clock += 2 * block->cache_lines; }
+inline void empty_cache(Block* block) {
+    for (unsigned* stamp : block->cached) *stamp = 0;
+    block->cached.size = 0;
+}

@@ -176,7 +176,6 @@ inline void run_block(Block* block, Word index) {
         thread->has_acquired = block->order->has_acquired;
         if (++at[0] == sizes[0] && (at[0] = 0, ++at[1] == sizes[1])) at[1] = 0, at[2]++;
     }
-    empty_cache(block);
     switch_to(block, next_thread(block), &block->home);
-    end_stage(block, 0);
+    end_stage(block, 0), empty_cache(block);
 }

@@ -137,6 +137,7 @@ struct Block {
     Word changes, changes_seen, idle_passes, polled_array;
     double counts[ThreadCount::COUNT], stage_counts[MOST_STAGES][ThreadCount::COUNT];
     Word cache_lines;
+    List<unsigned*> cached;  // The stamps of the lines in its data cache.
     List<Request> requests;
     Words requested_lines, first_requests, last_requests;
     Words ub_spans, gm_rows;
