@@ -42,7 +42,7 @@ def test_the_first_launch_takes_the_time_of_a_single_one(start):
 
 
 def test_a_launch_finds_in_l2_what_the_one_before_wrote():
-    (x, y, other), sequence = tensors(3), pm.LaunchSequence(l2_start="empty")
+    (x, y, other), sequence = tensors(3), pm.LaunchSequence(l2_start="empty", code_start="warm")
     middle = sequence.empty(SIZE, np.float32)
     first = sequence.launch(move, x, middle, cores=CORES)
     second = sequence.launch(move, middle.reshape(2, -1), y, cores=CORES)
