@@ -74,12 +74,15 @@ def test_host_code_and_the_vendors_spellings_do_not_get_in_the_way(tmp_path):
     int twice(aclrtStream);
     std::vector<int> sizes = {twice(1)};
     struct Timer { ge::Shape shape; };
+    class Table { aclrtStream own; public: using Key = int16_t; static constexpr int KEYS = 3;
+        struct Row { Key keys[KEYS]; }; std::vector<Row> rows; };
     int set_up() { CHECK(aclrtCreateStream(&stream)); return 0; }
     KERNEL void k(__gm__ int64_t* out) {
         out[0] = Ops::Base::CeilDiv(twice(5), 4); out[1] = std::is_integral_v<decltype(NULL)>;
+        out[2] = sizeof(Table::Row);
     }
     int main() { set_up(); k<<<1, nullptr, stream>>>(nullptr); }"""
-    assert results(load(tmp_path, text), 2) == [3, 1]
+    assert results(load(tmp_path, text), 3) == [3, 1, 6]
 
 
 def test_device_code_that_needs_a_broken_helper_gets_the_helpers_error(tmp_path):

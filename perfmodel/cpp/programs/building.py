@@ -159,6 +159,8 @@ def _explained(error: CompileError, settings: ProgramSettings, *, has_devkit: bo
         return CompileError(f"{header[1]}: cannot find '{header[2]}'; {way}", error.output)
     if call := _UNKNOWN_CALL.search(error.output):
         advice = [f"{call[1]} is not in the model's device runtime; docs/programs.md lists what is."]
+    elif "__aicpu__" in source_text(Path(settings.sources[0].path)):
+        advice = [*advice, "It has a kernel for the AI CPU, which is not modelled."]
     elif DEVKIT_NAME.search(error.output) and not has_devkit:
         advice = [
             *advice,

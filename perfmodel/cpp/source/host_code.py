@@ -18,6 +18,11 @@ _HOST_LIBRARY = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 """Standard headers that device code cannot use, and that each take longer to read than a whole kernel."""
+_CLASS = re.compile(r"\s*(?:class|struct)\s+(\w+)[^=(]*")
+_NESTED_NAME = re.compile(
+    r"(?:struct|class|union|enum(?:\s+class)?)\s+(?:alignas\s*\(\w+\)\s*)?(\w+)[^;=]*\{"
+    r"|(?:using|static\s+constexpr\b[^=(]*?)\s(\w+)\s*="
+)
 _FAULTY_LINE = re.compile(r"^(.*?):(\d+):\d+: (?:error: |note: previous (?:definition|declaration))", re.MULTILINE)
 
 
@@ -46,7 +51,9 @@ def unmentioned(files: Collection[SourceFile], entry: str | None) -> Iterator[tu
         removed -= needed
     for file, declaration in removed:
         launches = "" if "<" in (entry or "") else _launches_in(file, declaration)
-        yield from ((file.path, edit) for edit in _removal(file, declaration, launches))
+        yield from (
+            (file.path, edit) for edit in _removal(file, declaration, launches or _nested(file, declaration, files))
+        )
     yield from ((file.path, (*found.span(), "")) for file in files for found in _HOST_LIBRARY.finditer(file.code))
 
 
@@ -58,7 +65,7 @@ def without_failures(texts: dict[str, str], entry: str | None, errors: str) -> d
     for file, each in _unmarked(files, entry):
         # Without a specialisation the kernel would still compile, and silently run other code.
         if faulty.intersection(file.places(each)) and not re.search(r"template\s*<\s*>", each.head):
-            edits.setdefault(file, []).extend(_removal(file, each))
+            edits.setdefault(file, []).extend(_removal(file, each, _nested(file, each, files)))
     return {file.path: file.edited(removals) for file, removals in edits.items()}
 
 
@@ -79,6 +86,22 @@ def _removal(file: SourceFile, declaration: Declaration, instead: str = "") -> I
         yield start, directive.start(), ""
         start = directive.end()
     yield start, declaration.end, "\n" * file.text.count("\n", start, declaration.end) + instead
+
+
+def _nested(file: SourceFile, owner: Declaration, files: Collection[SourceFile]) -> str:
+    """A namespace to stand for a host's class, with those of its types and constants that are named from outside."""
+    if not (owner.has_body and (named := _CLASS.fullmatch(owner.head))):
+        return ""
+    outside = re.compile(rf"\b{named[1]}\s*::\s*(\w+)")
+    wanted, kept = {name for each in files for name in outside.findall(each.statements)}, list[str]()
+    inside = file.statements[owner.start + len(owner.head) + 1 : owner.end]
+    body = SourceFile(file.path, re.sub(r"\b(public|private|protected)\s*:", "", inside))
+    for member in reversed(body.declarations if wanted else ()):
+        text = " ".join(body.text[member.start : member.end].split())
+        if (found := _NESTED_NAME.match(text)) and (found[1] or found[2]) in wanted:
+            kept.insert(0, text)
+            wanted.update(WORD.findall(text))
+    return f"namespace {named[1]} {{ {' '.join(kept)} }}" if kept else ""
 
 
 def _launches_in(file: SourceFile, function: Declaration) -> str:
