@@ -23,8 +23,8 @@ UNIT = replace(
     DEVICE.vector,
     start_cycles=0,
     drain_cycles=0,
-    front_end=FrontEnd(dispatch_width=5, loop_cycles=3, loop_lookahead=2),
-    window=replace(DEVICE.vector.window, compute_queue=58, store_queue=24, register_release=12),
+    front_end=FrontEnd(dispatch_width=5, fetch_width=6, loop_cycles=3, loop_lookahead=2, unaligned_cycles=4),
+    window=replace(DEVICE.vector.window, compute_queue=58, store_queue=24, physical_registers=68, register_release=12),
     accesses=Accesses(strided_interval=2, indexed_extra_latency=10, unknown_index_passes=2),
     barriers=Barriers(store_load=10, load_store=20, store_store=10, all=15),
 )
@@ -96,6 +96,13 @@ class TestExecution:
     def test_independent_operations_run_at_the_ports_rate(self, opcode, dtype, last_start, step):
         assert cycles(repeat(20, op(opcode, "y", "x", t=dtype))) == last_start + step
 
+    @pytest.mark.parametrize(("holds_port", "each"), [(0, 1.5), (1, 2)])
+    def test_a_slow_cast_may_hold_its_port(self, holds_port, each):
+        rounding = replace(UNIT.pipelines["rounding"], holds_port=holds_port)
+        unit = replace(UNIT, pipelines={**UNIT.pipelines, "rounding": rounding})
+        trio = op("VCVT", "y", "x", t="f32>e4m3"), repeat(2, op("VMUL", "z", "x"))
+        assert cycles(repeat(200, *trio), unit=unit) - cycles(repeat(100, *trio), unit=unit) == 100 * each
+
     def test_younger_operations_pass_a_waiting_one(self):
         chain = repeat(3, op("VEXP", "x", "x"))
         assert cycles(chain, repeat(20, op("VADDS", "y", "z"))) == cycles(chain) == 39
@@ -137,6 +144,10 @@ class TestUnifiedBuffer:
     def test_unaligned_loads_do_not_wait_for_their_carry(self):
         assert cycles(repeat(10, op("VLDUS", "x u0", "u0", buf="a"))) == 4
 
+    def test_each_run_of_unaligned_accesses_waits_for_its_address(self):
+        prime, read = op("VLDAS", "u0", buf="a"), op("VLDUS", "x u0", "u0", buf="a")
+        assert cycles(repeat(20, prime, read)) - cycles(repeat(10, prime, read)) == 10 * 4
+
     def test_stores_go_one_a_cycle(self):
         assert cycles(repeat(10, store("x"))) == 9
 
@@ -173,6 +184,10 @@ class TestLoops:
     def test_an_inner_loop_costs_its_trips_and_five_cycles(self):
         inner = loop(3, op("PLT", "p"))
         assert cycles(loop(21, inner)) - cycles(loop(20, inner)) == 3 + 5
+
+    def test_a_trip_of_seven_instructions_takes_two_cycles_of_the_sequencer(self):
+        inner = loop(3, repeat(7, op("PLT", "p")))
+        assert cycles(loop(21, inner)) - cycles(loop(20, inner)) == 3 * 2 + 5
 
     def test_a_loop_without_trips_still_costs_its_set_up(self):
         assert cycles(loop(0, op("VEXP", "x", "x")), store("x")) == 4

@@ -17,7 +17,7 @@ from perfmodel.ascendc.tensor_ops.operands import Strides, either_form
 from perfmodel.ascendc.tensor_ops.repeats import Repeats, repeat_masks
 from perfmodel.ascendc.tensor_ops.signatures import Compute, binary, bitwise, shift, unary, with_scalar
 from perfmodel.engine.record.core import current, scalar_core
-from perfmodel.model.dtypes import SIGNED, UNSIGNED, bfloat16, float16, int16, uint8, uint16
+from perfmodel.model.dtypes import SIGNED, UNSIGNED, bfloat16, float16, float32, int16, uint8, uint16
 
 
 def _multiply(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
@@ -143,8 +143,10 @@ def _rsqrt(
     negative, precise = MaskReg(), _keeps_subnormals(algo, precision_mode)
     reg.duplicate(dst, 1, mask)
     reg.compares(negative, src, 0, mask, CMPMODE.LT)
-    reg.sqrt(src, src, mask, precise=precise)
-    reg.div(dst, dst, src, mask, precise=precise)
+    # For f32 the library refines a plain root and quotient. Neither a root nor its reciprocal can be subnormal.
+    is_refined = precise and src.dtype is float32
+    reg.sqrt(src, src, mask, precise=precise and not is_refined, precision_mode=is_refined)
+    reg.div(dst, dst, src, mask, precise=precise and not is_refined)
     reg.select(dst, src, dst, negative)
 
 

@@ -138,7 +138,9 @@ class Elementwise:
 
     def _level2(self, count: int, *rest: Any) -> None:
         pointers, settings = rest[: self._operands], rest[self._operands :]
-        in_pairs = all(pointer.dtype.size == 8 for pointer in pointers)
+        # Among 64-bit and 32-bit numbers the library takes 64 elements at a time, unless it makes complex ones real.
+        sizes = {pointer.dtype.size for pointer in pointers}
+        in_pairs = sizes == {8} or (sizes == {4, 8} and not any(pointer.dtype.part for pointer in pointers))
         size = 4 if in_pairs else self._widest(pointers)
         lanes, remaining = REGISTER_BYTES // size, reg.Counter(count)
         registers = [(register_for if in_pairs else reg.RegTensor)(pointer.dtype) for pointer in pointers]
@@ -146,7 +148,8 @@ class Elementwise:
         steps = [lanes // 2 if bits == 4 else lanes for bits in widths]
         loads = [_WIDENING.get((bits, size), reg.LoadDist.DIST_NORM) for bits in widths]
         store = _NARROWING.get((widths[0], size), reg.StoreDist.DIST_NORM)
-        self._as_instruction(pointers, counted(count, lanes), lanes, ())
+        each_repeat = lanes if sizes == {8} else REGISTER_BYTES // self._widest(pointers)
+        self._as_instruction(pointers, counted(count, each_repeat), each_repeat, ())
         for trip in reg.loop(-(-count // lanes)):
             mask = reg.update_mask(UNSIGNED[size], remaining)
             for source in self._inputs:

@@ -30,13 +30,10 @@ def parameters_of(call: Call) -> int:
 
 
 def library_code(command: Command) -> tuple[Hashable, int]:
-    """What tells a command's code from that of others, and its instructions, with those of its vector function."""
+    """What tells a command's code from that of others, and its instructions. The vector unit fetches its own."""
     if type(command) is Call:
         trace = command.binding.trace
-        if "code_size" not in trace.memo:
-            trace.memo["code_size"] = _instructions_in(trace.body)
-        size: int = trace.memo["code_size"] + _FUNCTION_CALL + _PARAMETER * parameters_of(command)
-        return (command.site, trace.name, size), size
+        return (command.site, trace.name, trace.code_size), _FUNCTION_CALL + _PARAMETER * parameters_of(command)
     if type(command) is InitBuffer:
         return command, _BUFFER + _SLOT * command.slots
     if type(command) is Copy:
@@ -57,15 +54,6 @@ def written_first(program: Program) -> Array:
     instructions, counts[ScalarCount.DIVISIONS] = (140, 8) if program.tiling_bytes else (20, 0)
     counts[[ScalarCount.INSTRUCTIONS, ScalarCount.NEW_INSTRUCTIONS]] = instructions
     return counts
-
-
-def _instructions_in(body: Body) -> int:
-    return sum(
-        1 + _instructions_in(node.trips[0] if node.trips else ())
-        if isinstance(node, Loop)
-        else bool(node.instruction.opcode)
-        for node in body
-    )
 
 
 def _loops_in(body: Body) -> int:

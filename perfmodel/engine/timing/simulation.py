@@ -56,7 +56,8 @@ def simulate(
         misses = cache_misses(accesses, rows, cores, device.scalar)
         spent = scalar_cycles(program, device, is_cold=conditions.code_start == "cold", is_first_launch=is_first)
         schedule = schedule_of(program, order, device.scalar, spent, misses)
-        functions = {pipe: _function_times(schedule, pipe, device) for pipe in pipes_doing(device.pipes, Work.VECTOR)}
+        vector_pipes = pipes_doing(device.pipes, Work.VECTOR)
+        functions = {pipe: _function_times(schedule, pipe, device, conditions) for pipe in vector_pipes}
         assumed.update(*{function.assumed for times in functions.values() for function in times})
         pipes, least, *own_traffic = (
             column[rows].reshape(cores, -1) for column in (accesses.pipe, least_cycles, *traffic)
@@ -81,9 +82,9 @@ def simulate(
     return Timeline(device, programs, timed, cycles, frozenset(assumed), shared.handovers.last_signals)
 
 
-def _function_times(schedule: Schedule, pipe: int, device: Device) -> list[FunctionTime]:
+def _function_times(schedule: Schedule, pipe: int, device: Device, conditions: Conditions) -> list[FunctionTime]:
     if not device.repeat_unit.exists:
-        return call_times(schedule, pipe, device.vector)
+        return call_times(schedule, pipe, device.vector, is_cold=conditions.code_start == "cold")
     calls = (schedule.program.commands[operation.command] for operation in schedule.operations[pipe])
     bindings = [call.binding for call in calls if type(call) is Call]
     times = {binding: time_by_repeats(binding, device.repeat_unit) for binding in set(bindings)}

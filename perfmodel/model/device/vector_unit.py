@@ -21,6 +21,8 @@ class Pipeline:
     integer_interval: int = 0
     """The interval for integers, if it differs."""
     half_extra_latency: int = 0
+    holds_port: int = 0
+    """1 if nothing else can start on its port during the interval. It is a number so that a fit can move it."""
     slow_bypass: bool = False
     """A dependence that starts or ends here takes `Forwarding.slow_bypass` longer."""
 
@@ -42,10 +44,14 @@ class OpcodeGroup:
 @dataclass(frozen=True, kw_only=True)
 class FrontEnd:
     dispatch_width: int = positive()
+    fetch_width: int = positive()
+    """The instructions that the loop sequencer supplies in a cycle. No cycle serves two trips."""
     loop_cycles: int
-    """Leaving a hardware loop. Entering it and each trip take the loop sequencer one cycle."""
+    """Leaving a hardware loop. Entering it takes the loop sequencer one cycle."""
     loop_lookahead: int
     """How far the loop sequencer may run ahead of dispatch."""
+    unaligned_cycles: int
+    """How long dispatch waits for the address of each run of unaligned loads or stores."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +106,11 @@ class VectorUnit:
     drain_cycles: float
     """From the start of the last store until completion."""
     overlap_cycles: float
+    """How much of a function is hidden behind the one before it."""
+    dependent_overlap_cycles: float
+    """The same, if it loads bytes that the one before it stores."""
+    cold_fetch_cycles: float
+    """For each instruction of a function's code, the first time that it runs in a launch with cold code."""
     front_end: FrontEnd
     window: Window
     forwarding: Forwarding

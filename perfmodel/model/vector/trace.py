@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from perfmodel.model.intervals import Span, merged
-from perfmodel.model.vector.ir import Body, Step
+from perfmodel.model.vector.ir import Body, Loop, Step
 from perfmodel.model.vector.repeats import RepeatInstruction
 
 LOG_ENTRY_WORDS = 129
@@ -61,6 +61,11 @@ class Trace:
         """The accesses whose addresses come from data."""
         return [access for access in self.accesses if self.steps[access.position].instruction.mode == "indexed"]
 
+    @cached_property
+    def code_size(self) -> int:
+        """Its instructions as they stand in the code, where a loop is one of them and its first trip."""
+        return _code_size(self.body)
+
     @property
     def log_words(self) -> int:
         """The length of one call's log of where its indices led."""
@@ -78,6 +83,11 @@ class Trace:
             for group in groups.values()
             for access in (min(group, key=lambda a: a.extent[0]), max(group, key=lambda a: a.extent[1]))
         ]
+
+
+def _code_size(body: Body) -> int:
+    loops = sum(1 + _code_size(node.trips[0] if node.trips else ()) for node in body if isinstance(node, Loop))
+    return loops + sum(bool(node.instruction.opcode) for node in body if isinstance(node, Step))
 
 
 def _footprint(accesses: Iterable[Access]) -> dict[tuple[int, bool], list[Span]]:

@@ -24,7 +24,7 @@ SUB_BANK_BYTES = 8
 ADDRESS_PERIOD = BANKS * BLOCK_BYTES
 """Addresses that are equal modulo this give the same timing."""
 
-_READ_PORT, _SHARED_PORT, _STRIDED_READER, _WRITER, MOVABLE = (1 << BANKS + bit for bit in range(5))
+_READ_PORT, _SHARED_PORT, STRIDED_READER, _WRITER, MOVABLE = (1 << BANKS + bit for bit in range(5))
 """The bits behind the banks. `MOVABLE` marks a plain store, which a load may push to a later cycle."""
 BITS_PER_CYCLE = BANKS + 5
 BANK_BITS = (1 << BANKS) - 1
@@ -107,7 +107,7 @@ def _scattered(is_store: bool, banks: int, passes: int, cycles: int) -> Reservat
     if passes > 1:
         bits = _held(_READ_PORT | _SHARED_PORT, cycles)
         return Reservation(bits, bits, cycles - 1, cycles - cycles // passes)
-    bits = _SHARED_PORT | _held(_WRITER, cycles) if is_store else banks | _READ_PORT | _held(_STRIDED_READER, cycles)
+    bits = _SHARED_PORT | _held(_WRITER, cycles) if is_store else banks | _READ_PORT | _held(STRIDED_READER, cycles)
     return Reservation(bits, bits, 0, 0)
 
 

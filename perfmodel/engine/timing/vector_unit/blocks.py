@@ -6,10 +6,11 @@ Blocks and loops compare by identity, since equal ones are shared between the tr
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from perfmodel.engine.timing.vector_unit.banks import PLAIN_LOAD, PLAIN_STORE, Reservation
-from perfmodel.engine.timing.vector_unit.opcodes import STORE
+from perfmodel.engine.timing.vector_unit.opcodes import RENAME, STORE
 
 
 class MicroOp(NamedTuple):
@@ -23,6 +24,7 @@ class MicroOp(NamedTuple):
     slow_bypass: bool
     result_delay: int
     slow_result_delay: int
+    dispatch_wait: int
     reads: tuple[int, ...]
     writes: tuple[int, ...]
     access: int
@@ -36,11 +38,16 @@ class MicroOp(NamedTuple):
     """Physical registers that are dead once it has started."""
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class BasicBlock:
     """Straight-line code."""
 
     operations: list[MicroOp]
+
+    @cached_property
+    def instructions(self) -> int:
+        """How many of its operations are fetched. Ask only once its spills have been added."""
+        return sum(operation.kind != RENAME for operation in self.operations)
 
 
 @dataclass(eq=False, slots=True)

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from itertools import repeat
+
+import numpy as np
+
 from perfmodel.engine.timing.vector_unit.banks import ADDRESS_PERIOD
 from perfmodel.engine.timing.vector_unit.function_time import FunctionTime, time_function
 from perfmodel.engine.timing.vector_unit.index_conflicts import passes_by_command, with_passes
 from perfmodel.model.device.vector_unit import VectorUnit
+from perfmodel.model.intervals import any_overlap
 from perfmodel.model.program import Call
 from perfmodel.model.timeline import Schedule
 from perfmodel.model.vector.trace import Binding
@@ -25,10 +31,34 @@ def binding_time(binding: Binding, unit: VectorUnit, passes: bytes = b"") -> Fun
     return time
 
 
-def call_times(schedule: Schedule, pipe: int, unit: VectorUnit) -> list[FunctionTime]:
-    """Of the vector functions on one pipe, in order."""
+def call_times(schedule: Schedule, pipe: int, unit: VectorUnit, *, is_cold: bool) -> list[FunctionTime]:
+    """Of the vector functions on one pipe, in order. `is_cold` says that their code is not in the cache yet."""
     commands, passes = schedule.program.commands, passes_by_command(schedule.program)
-    indices = [operation.command for operation in schedule.operations[pipe]]
-    calls = [(call.binding, passes.get(index, b"")) for index in indices if type(call := commands[index]) is Call]
-    times = {call: binding_time(call[0], unit, call[1]) for call in set(calls)}
-    return [times[call] for call in calls]
+    indices = (operation.command for operation in schedule.operations[pipe])
+    calls = {index: call for index in indices if type(call := commands[index]) is Call}
+    bindings = [call.binding for call in calls.values()]
+    turns = list(zip([None, *bindings], bindings, map(passes.get, calls, repeat(b"")), strict=False))
+    distinct = {turn: _time_after(*turn, unit) for turn in set(turns)}
+    times = list(map(distinct.__getitem__, turns))
+    for at, instructions in _first_runs(list(calls.values())) if is_cold else ():
+        times[at] = replace(times[at], cycles=times[at].cycles + unit.cold_fetch_cycles * instructions)
+    return times
+
+
+def _time_after(before: Binding | None, binding: Binding, passes: bytes, unit: VectorUnit) -> FunctionTime:
+    """A function that loads the results of the one before must wait for its stores, so less of it is hidden."""
+    time = binding_time(binding, unit, passes)
+    stored, loaded = before.possible[1] if before else [], binding.possible[0]
+    if stored and loaded and any_overlap(*np.array([*stored, *loaded]).T):
+        return replace(time, overlap=min(time.overlap, unit.dependent_overlap_cycles))
+    return time
+
+
+def _first_runs(calls: list[Call]) -> list[tuple[int, int]]:
+    """Where each piece of code first runs, and its instructions. A line's calls share code whatever their sizes."""
+    first_calls = dict(zip(reversed(calls), reversed(range(len(calls))), strict=True))
+    firsts: dict[tuple[str, str, int], int] = {}
+    for call, at in first_calls.items():
+        code = call.site, call.binding.trace.name, call.binding.trace.code_size
+        firsts[code] = min(at, firsts.get(code, at))
+    return [(at, size) for (*_, size), at in firsts.items()]

@@ -19,7 +19,8 @@ class CriticalWait(NamedTuple):
     site: str
     opcode: str
     cause: str
-    """`dependence`, `execution ports`, `UB ports`, `barrier`, `dispatch`, `loop`, `queue` or `registers`."""
+    """`dependence`, `execution ports`, `UB ports`, `barrier`, `dispatch`, `loop`, `addresses`, `queue` or
+    `registers`."""
     cycles: int
     times: int
     """How often the path passes here."""

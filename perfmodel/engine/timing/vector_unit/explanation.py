@@ -30,7 +30,7 @@ class Explanation:
     bank_conflict_cycles: int
     """Cycles in which an access was replayed or found its banks taken. Other work may hide them."""
     stalls: Mapping[str, int]
-    """Cycles in which nothing was dispatched, because of a `loop`, a full `queue` or no free `registers`."""
+    """Cycles without dispatch, because of a `loop`, unaligned `addresses`, a full `queue` or no free `registers`."""
     live_vectors: int
     """The most vector registers that are live at once. `time.spills` says how many did not fit."""
     live_masks: int
@@ -72,7 +72,7 @@ def explain_function(body: Body, addresses: Sequence[int], unit: VectorUnit) -> 
 
 
 def _stalls(events: Sequence[ScheduledOp]) -> dict[str, int]:
-    stalls = dict.fromkeys(("loop", "queue", "registers"), 0)
+    stalls = dict.fromkeys(("loop", "addresses", "queue", "registers"), 0)
     for previous, event in pairwise(events):
         if event.stall in stalls:
             stalls[event.stall] += max(event.dispatch - previous.dispatch - 1, 0)

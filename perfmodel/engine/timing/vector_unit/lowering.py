@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from perfmodel.engine.timing.vector_unit.banks import ADDRESS_PERIOD, Reservation, reservation_of
 from perfmodel.engine.timing.vector_unit.blocks import BasicBlock, HardwareLoop, MicroOp, PlacedBlock
-from perfmodel.engine.timing.vector_unit.opcodes import LOAD, PREDICATE, STORE, OpTiming, decode
+from perfmodel.engine.timing.vector_unit.opcodes import LOAD, PREDICATE, STORE, OpTiming, decode, timed_mode
 from perfmodel.engine.timing.vector_unit.registers import RegisterPressure, allocate_registers
 from perfmodel.engine.timing.vector_unit.unrolling import with_compiled_loops
 from perfmodel.model.device.vector_unit import VectorUnit
@@ -107,7 +107,7 @@ class _Lowering:
     def _new_template(self, instructions: tuple[Instruction, ...], sites: tuple[str, ...]) -> _BlockTemplate:
         template = self._templates[instructions, sites] = _BlockTemplate((instructions, sites))
         for position, (instruction, site) in enumerate(zip(instructions, sites, strict=True)):
-            mode = instruction.mode
+            mode = timed_mode(instruction)
             operations = [
                 MicroOp._make((*fields, len(template.accesses), mode, instruction.opcode, site, 0, 0))
                 for fields in self._operations(instruction)

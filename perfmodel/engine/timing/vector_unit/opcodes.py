@@ -14,6 +14,7 @@ KINDS = range(6)
 COMPUTE, PREDICATE, LOAD, STORE, BARRIER, RENAME = KINDS
 
 _PUBLISHED_ACCESSES = frozenset(["VLDS", "VSTS", "VSLDB", "VSSTB", "VSTUS", "VSTAS", "PSTU"])
+_ONCE_FOR_AN_UNALIGNED_RUN = ("VLDAS", "VSTAS")
 _HALVES = ("f16", "bf16")
 
 
@@ -30,6 +31,8 @@ class OpTiming(NamedTuple):
     result_delay: int = 0
     """From its start until its result is on the fast bypass."""
     slow_result_delay: int = 0
+    dispatch_wait: int = 0
+    """Cycles for which it holds up dispatch."""
 
 
 class Decoded(NamedTuple):
@@ -52,7 +55,9 @@ def decode(instruction: Instruction, unit: VectorUnit) -> Decoded:
 
     def timing_of(term: SequenceTerm) -> OpTiming:
         if term.opcode == opcode and instruction.pointer is not None:
-            return access_timing(_writes_memory(instruction), instruction.mode, unit)
+            wait = unit.front_end.unaligned_cycles if opcode in _ONCE_FOR_AN_UNALIGNED_RUN else 0
+            timing = access_timing(_writes_memory(instruction), timed_mode(instruction), unit)
+            return timing._replace(dispatch_wait=wait)
         return _operation_timing(term.opcode, term.dtype or dtype, term.dtype or source, unit)
 
     if stages := stages_of(opcode, instruction, unit):
@@ -68,6 +73,11 @@ def decode(instruction: Instruction, unit: VectorUnit) -> Decoded:
 def _writes_memory(access: Instruction) -> bool:
     """Unaligned accesses in both directions write a carry register, so for them the opcode decides."""
     return access.opcode.startswith(("VST", "PST")) or not access.dst
+
+
+def timed_mode(instruction: Instruction) -> str:
+    """Data decides where a squeezed store goes, but its bytes lie together like those of any unaligned one."""
+    return "unaligned" if instruction.opcode in ("VSTUR", "VSTAR") else instruction.mode
 
 
 def access_timing(is_store: bool, mode: str, unit: VectorUnit) -> OpTiming:

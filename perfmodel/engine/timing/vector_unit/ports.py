@@ -7,7 +7,14 @@ older ones have left.
 
 from __future__ import annotations
 
-from perfmodel.engine.timing.vector_unit.banks import BANK_BITS, BITS_PER_CYCLE, MOVABLE, PLAIN_STORE, Reservation
+from perfmodel.engine.timing.vector_unit.banks import (
+    BANK_BITS,
+    BITS_PER_CYCLE,
+    MOVABLE,
+    PLAIN_STORE,
+    STRIDED_READER,
+    Reservation,
+)
 from perfmodel.model.device.vector_unit import VectorUnit
 
 
@@ -19,7 +26,10 @@ class ExecutionPorts:
         self._origin = 0
         self._starts = [0] * count
         self._results = [0] * count
-        self._pipelines = [[0] * count for _ in unit.pipelines]
+        self._own_tables = [[0] * count for _ in unit.pipelines]
+        # The interval of a pipeline that holds its port is booked among the port's starts.
+        pipelines = zip(unit.pipelines.values(), self._own_tables, strict=True)
+        self._pipelines = [self._starts if pipeline.holds_port else own for pipeline, own in pipelines]
         self._orders = [tuple((last + 1 + step) % count for step in range(count)) for last in range(count)]
         self._order = self._orders[-1]  # The ports, starting with the one whose turn it is.
 
@@ -54,7 +64,7 @@ class ExecutionPorts:
 
     def forget_before(self, now: int) -> None:
         shift, self._origin = now - self._origin, now
-        for tables in self._starts, self._results, *self._pipelines:
+        for tables in self._starts, self._results, *self._own_tables:
             if any(tables):
                 tables[:] = [table >> shift for table in tables]
 
@@ -81,7 +91,7 @@ class AccessPorts:
             if taken & MOVABLE and not extra_cycles and not (taken ^ PLAIN_STORE.first_choice) & second:
                 self._displace_store(start)
                 break
-            if taken & first & BANK_BITS:
+            if taken & first & BANK_BITS and not taken & first & STRIDED_READER:
                 self.bank_waits += 1
             taken >>= BITS_PER_CYCLE
             start += 1

@@ -29,7 +29,7 @@ class ScheduledOp(NamedTuple):
     placed: PlacedBlock
     dispatch: int
     stall: str
-    """What last held dispatch up: `dispatch`, `loop`, `queue` or `registers`."""
+    """What last held dispatch up: `dispatch`, `loop`, `addresses`, `queue` or `registers`."""
     ready: int
     """When it had been dispatched and its operands were available."""
     start: int
@@ -64,19 +64,26 @@ class Scheduler:
         end = max(self._now, self._last_result, self.access_ports.idle_from - 1)
         return self._unit.start_cycles + end + self._unit.drain_cycles
 
-    def _run_nodes(self, nodes: Sequence[PlacedBlock | HardwareLoop]) -> None:
+    def _run_nodes(self, nodes: Sequence[PlacedBlock | HardwareLoop]) -> int:
+        """Returns how many instructions it ran outside loops."""
+        instructions = 0
         for node in nodes:
             if isinstance(node, PlacedBlock):
                 self._run_block(node)
+                instructions += node.block.instructions
             else:
                 self._run_loop(node.trips)
+        return instructions
 
     def _run_loop(self, trips: Sequence[Sequence[PlacedBlock | HardwareLoop]]) -> None:
+        front_end = self._unit.front_end
         self._sequence(1)
         for trip in trips:
-            self._run_nodes(trip)
+            # All but the last of a trip's fetches pass while it is being dispatched.
+            earlier_fetches = max(self._run_nodes(trip) - 1, 0) // front_end.fetch_width
+            self._sequencer += earlier_fetches
             self._sequence(1)
-        self._sequence(self._unit.front_end.loop_cycles)
+        self._sequence(front_end.loop_cycles)
 
     def _sequence(self, cycles: int) -> None:
         """Occupies the loop sequencer, which can run ahead of dispatch by at most `loop_lookahead` cycles."""
@@ -99,10 +106,12 @@ class Scheduler:
         for operation in placed.block.operations:
             (
                 kind, pipeline, ports, interval, latency, slow_bypass, result_delay, slow_result_delay,
-                reads, writes, access, mode, _, _, takes, frees,
+                dispatch_wait, reads, writes, access, mode, _, _, takes, frees,
             ) = operation  # fmt: skip
 
-            if kind != RENAME:
+            if dispatch_wait:
+                now, slots, stall = now + dispatch_wait, 1, "addresses"
+            elif kind != RENAME:
                 if slots == width:
                     now, slots, stall = now + 1, 0, "dispatch"
                 slots += 1

@@ -146,7 +146,7 @@ ROWS = {
     "update_mask": TableRow(
         "PLT", ANY, _counted, no_tags, masks=lambda i, v, s, m: [first_lanes(v[0], as_dtype(i.dtype).size)]
     ),
-    "move_mask": TableRow("MOVVP", ANY, _from_words, no_tags, masks=lambda i, v, s, m: [_join_words(v)]),
+    "move_mask": TableRow("MOVP", ANY, _from_words, no_tags, masks=lambda i, v, s, m: [_join_words(v)]),
     "mask_from_register": TableRow("MOVVP", ANY, _from_register, reads=_up_to_piece, steers=True),
     "compare": TableRow("VCMP", NUMBERS, _compare, _compare_tags, lanewise=True, steers=True),
     "compares": TableRow("VCMPS", NUMBERS, _compare, _compare_tags, lanewise=True, steers=True),
