@@ -81,6 +81,8 @@ class OperatorWorkload:
         keywords: dict[str, Any],
     ) -> Run:
         """Takes the arguments of `pm.run`."""
+        if _is_tensor(seed) and "seed_" in self.defaults:
+            keywords, seed = keywords | {"seed_": seed}, None
         keywords = self._with_own_names(keywords, seed)
         options = {name: keywords.pop(name) for name in OPTION_NAMES if name in keywords}
         options["device"] = load_device(options.get("device", self.device))
@@ -99,8 +101,8 @@ class OperatorWorkload:
         """Where a keyword of ours can only be meant for the operator, it needs no `_`. A seed serves both."""
         own = {"seed_": seed} if seed is not None and "seed_" in self.defaults else {}
         for name, value in keywords.items():
-            is_tensor = isinstance(value, np.ndarray) or isinstance(value, str) and ":" in value
-            own[f"{name}_" if is_tensor and name in _OUR_KEYWORDS and f"{name}_" in self.defaults else name] = value
+            is_own = _is_tensor(value) and name in _OUR_KEYWORDS and f"{name}_" in self.defaults
+            own[f"{name}_" if is_own else name] = value
         return own
 
     def _call(
@@ -120,6 +122,10 @@ class OperatorWorkload:
     def __getstate__(self) -> dict[str, Any]:
         """Another process builds the host code for itself, or finds it in its own cache."""
         return vars(self) | {"_operators": []}
+
+
+def _is_tensor(value: Any) -> bool:
+    return isinstance(value, np.ndarray) or isinstance(value, str) and ":" in value
 
 
 def _by_name(what: str, given: Mapping[str, Any] | None) -> Mapping[str, Any]:
