@@ -6,15 +6,19 @@ from cpp.running import complaints
 from cpp.support import KERNELS
 
 import perfmodel as pm
+from perfmodel.api.operators.running import beyond_local_memory
 
 X = np.random.default_rng(0).normal(0, 20, 128).astype(np.float32)
 A, B = X[:64], X[64:]
 
 
 @pytest.fixture(scope="module")
-def results():
-    kernel = pm.load_source(KERNELS / "intrinsics.cpp")
+def kernel():
+    return pm.load_source(KERNELS / "intrinsics.cpp")
 
+
+@pytest.fixture
+def results(kernel):
     def run(key, count, cores=1):
         out = np.zeros(512, np.float32)
         findings = pm.launch(kernel, X, out, np.zeros(3 * 128, np.int32), tiling_key=key, cores=cores).findings
@@ -48,6 +52,12 @@ def test_cooperative_groups(results):
     ballots = np.packbits(tiles > 0, bitorder="little").repeat(8)
     rows = [tiles[:, [3, 4, 5, 6, 7, 5, 6, 7]], np.arange(64) // 8, first_alike, ballots]
     assert results(4, 256) == np.concatenate([np.ravel(row) for row in rows]).tolist()
+
+
+def test_threads_keep_their_cache_beyond_the_local_memory_that_a_tiling_declares(kernel):
+    run = pm.launch(kernel, X, np.zeros(512, np.float32), None, tiling_key=4)
+    assert [beyond_local_memory(run, size) for size in (0, 10240)] == [[], []]
+    assert [(each.kind, each.severity) for each in beyond_local_memory(run, 9216)] == [("ub_overflow", "warning")]
 
 
 def test_a_group_barrier_orders_its_two_groups(results):

@@ -16,6 +16,7 @@ from perfmodel.api.operators.unused_outputs import excuse_unwritten, switched_of
 from perfmodel.api.results import Run
 from perfmodel.cpp.host.program import HostTiling
 from perfmodel.cpp.operators.calls import OperatorCall
+from perfmodel.engine.checks.threads_cache import overwritten_cache
 from perfmodel.engine.checks.tolerances import Rule, tolerance_for
 from perfmodel.model.device import DEFAULT_DEVICE
 from perfmodel.model.errors import Finding, KernelError, fault
@@ -51,7 +52,9 @@ def run_call(
     memory = OperatorMemory(call, max(asked - kept, 0), options.device, seed, data=options.data)
     switched_off: dict[str, Any] = dict.fromkeys(operator.options.switched_off, False)
     options = replace(options, **switched_off)
-    shape = LaunchShape(tiling.cores, takes_turns=True)
+    # Tilings often declare all of UB whether or not the kernel starts threads, which need some of it as their cache.
+    dynamic_ub = min(tiling.local_memory_bytes, options.device.chip.ub_bytes - options.device.simt.cache_bytes)
+    shape = LaunchShape(tiling.cores, dynamic_ub_bytes=dynamic_ub or None, takes_turns=True)
     try:
         run = execute(kernel, [*memory.addresses, tiling.data], memory.arrays, shape, tiling.key, options)
     except KernelError as error:
@@ -64,6 +67,7 @@ def run_call(
     for name, attribute in switched_off_outputs(list(call.outputs), call.attributes).items():
         excuse_unwritten(run, [name], f"what {attribute}=false turns off, the output")
     findings = list(_state_warnings(run, memory.state))
+    findings += beyond_local_memory(run, tiling.local_memory_bytes)
     if operator.chose_device:
         message = f"{operator.definition.type} has no build for {DEFAULT_DEVICE}, so it ran on {operator.device.name}"
         findings.append(Finding("other_chip", message, severity="warning"))
@@ -100,6 +104,18 @@ def _state_warnings(run: Run, state: Collection[str]) -> Iterator[Finding]:
     for name in sorted(written_arrays(run).intersection(state)) if state else ():
         message = f"the kernel updates the input '{name}', which is not among the outputs and so is not compared"
         yield Finding("input_updated", message, severity="warning")
+
+
+def beyond_local_memory(run: Run, declared: int) -> list[Finding]:
+    """The UB that a tiling does not keep for its kernel becomes the threads' data cache."""
+    if not declared or any(finding.kind == "ub_overflow" for finding in run.reported):
+        return []
+    for program in run.programs:
+        static = max((buffer.end for buffer in program.buffers if buffer.kind == "__ubuf__"), default=0)
+        for found in overwritten_cache(program.commands, program.buffers, static + declared, run.device.chip.ub_bytes):
+            message = f"{found.message}, or give SetLocalMemorySize more than {declared:,} B"
+            return [replace(found, message=message, severity="warning")]
+    return []
 
 
 def _schedule_mode_warning(run: Run) -> Iterator[Finding]:

@@ -71,6 +71,7 @@ __global__ void k(__gm__ float* in, __gm__ float* out, GM_ADDR counters) {
         DataCopy(tile, ins, Nd2NzParams{1, 4, 16, 0, 24, 4, 1, 0});
         PipeBarrier<PIPE_ALL>(), DataCopy(outs, tile, 64);
     } else if (TILING_KEY_IS(4)) {
+        Duplicate(tile, 0.0f, 512);
         asc_vf_call<in_groups>(dim3(64), in, out);
     } else {
         // Two cores store a block each, and three others add those up. With key 6 they do not wait.
