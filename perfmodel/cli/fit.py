@@ -71,7 +71,8 @@ def _save(arguments: argparse.Namespace, kinds: list[str], fitter: Fitter, fit: 
     values = {**fit.values, **accuracy}
     texts = {path: updated_text(path, values) for path in arguments.update}
     if out := arguments.out:
-        parent = device.name if len(fitter.devices) == 1 and device.name in device_names() else DEFAULT_DEVICE
+        names = [each.name for each in fitter.devices if each.name in device_names()]
+        parent = min(names, key=lambda name: (name != DEFAULT_DEVICE, len(name)), default=DEFAULT_DEVICE)
         if str(arguments.device).lower().endswith(".toml"):
             parent = Path(os.path.relpath(arguments.device, out.parent)).as_posix()
         texts[out] = new_device_text(values, device, parent, ", ".join(Path(each).name for each in arguments.cases))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
+from perfmodel.cpp.operators.architectures import ARCHITECTURES
 from perfmodel.model.device import DEFAULT_DEVICE, Device, device_names, load_device
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.model.whole_numbers import whole_number
@@ -15,6 +16,11 @@ MOST_CORES = 1024
 
 class LacksDevice(InputError):
     """The case was measured on a chip that has no device file."""
+
+
+def chip_of(device: Device) -> str:
+    known = ARCHITECTURES.get(device.architecture)
+    return known.soc if known else f"architecture {device.architecture}"
 
 
 def device_called(name: str, descriptions: Case) -> Device:

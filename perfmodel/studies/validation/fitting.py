@@ -17,6 +17,7 @@ import numpy as np
 from perfmodel.model.device import Device, device_names
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import InputError
+from perfmodel.studies.validation.case_devices import chip_of
 from perfmodel.studies.validation.case_files import CaseFile, Predictor
 from perfmodel.studies.validation.figures import FreeFigures, Values, with_figures
 from perfmodel.studies.validation.scoring import CaseScore, Pair, Scores, outcome_of
@@ -63,6 +64,8 @@ class Fitter:
         self._files, self._on_timing = files, on_timing
         self.skipped: dict[str, str] = {}
         """Why each case that cannot be built is left out."""
+        self._chip = ""
+        """That of the first case. Chips share no figures, so each has a fit of its own."""
         self._cases = [case for index in range(len(files)) for case in self._recorded(index, device)]
         if not self._cases:
             raise InputError(": ".join(["no case can be built and scored", *list(self.skipped.values())[:1]]))
@@ -82,6 +85,9 @@ class Fitter:
             if (outcome := outcome_of(file, number, None)).grade != "C" and outcome.measured is not None:
                 try:
                     own = file.device_of(case, device)
+                    if chip_of(own) != (chip := self._chip or chip_of(own)):
+                        raise InputError(f"this fit is of {chip}; choose another chip's cases with --family")
+                    self._chip = chip
                     if device is None and own.name not in device_names() and not file.states_parent(case):
                         raise InputError(f"a fit extends a device file, so give one for {own.name} with --device")
                     predictor = file.predictor(case, own)

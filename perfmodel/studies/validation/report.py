@@ -25,10 +25,14 @@ def as_text(scores: Scores) -> str:
     width = max(len(name) for outcome in scores.outcomes for name in (outcome.id, outcome.family, "SIMD family"))
     lines = [f"{'case':<{width}} {'predicted':>12} {'measured':>12} {'error':>8}  ({scores.unit})"]
     lines += [f"{outcome.id:<{width}} {_figures(outcome, scores.unit)}".rstrip() for outcome in listed]
-    styles = scores.styles
-    for style, own in styles.items():
-        lines += ["", *_family_table(own, f"{style.upper()} " if len(styles) > 1 else "", width)]
-    return "\n".join([*lines, "", *_other_scores(scores), *_counts(scores)])
+    chips = scores.chips
+    has_several = len(chips.keys() - {""}) > 1
+    for chip, of_chip in chips.items() if has_several else [("", scores)]:
+        lines += ["", chip, "=" * len(chip)] if chip else []
+        for style, own in (styles := of_chip.styles).items():
+            lines += ["", *_family_table(own, f"{style.upper()} " if len(styles) > 1 else "", width)]
+        lines += ["", *_other_scores(of_chip), *_counts(of_chip)]
+    return "\n".join(lines)
 
 
 def _family_table(scores: Scores, style: str, width: int) -> Iterator[str]:

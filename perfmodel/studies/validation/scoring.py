@@ -14,7 +14,7 @@ from perfmodel.model.device import Device
 from perfmodel.model.device.system import SHORT_US
 from perfmodel.model.errors import InputError
 from perfmodel.studies.parallel import TaskList, run_tasks
-from perfmodel.studies.validation.case_devices import LacksDevice
+from perfmodel.studies.validation.case_devices import LacksDevice, chip_of
 from perfmodel.studies.validation.case_files import CaseFile
 from perfmodel.studies.validation.fields import Case, given
 from perfmodel.studies.validation.kernel_cases import SPANS
@@ -50,6 +50,8 @@ class CaseScore:
     """`silicon`, `simulator` or `unstated`."""
     ladder: str | None = None
     lacks_device: bool = False
+    chip: str = ""
+    """Such as `Ascend950`, which is the same for all its cards."""
 
     @property
     def error(self) -> float | None:
@@ -116,6 +118,12 @@ class Scores:
         return {name: Scores(self.unit, [each for each in self.outcomes if each.style == name]) for name in names}
 
     @property
+    def chips(self) -> dict[str, Scores]:
+        """The scores of each chip's cases."""
+        names = dict.fromkeys(outcome.chip for outcome in self.outcomes)
+        return {name: Scores(self.unit, [each for each in self.outcomes if each.chip == name]) for name in names}
+
+    @property
     def short_errors(self) -> list[float]:
         return [abs(o.error or 0) for o in self.scored if o.unit == "us" and (o.measured or 0) < SHORT_US]
 
@@ -158,8 +166,11 @@ class Scores:
             | {"pipes": {name: pair._asdict() for name, pair in outcome.pipes.items()}}
             for outcome in self.outcomes
         ]
-        styles = {name: scores._summary() for name, scores in self.styles.items()}
-        return {"format": 1, "unit": self.unit, **self._summary(), "styles": styles, "cases": cases}
+        chips = {name: scores._summary_by_style() for name, scores in self.chips.items() if name}
+        return {"format": 1, "unit": self.unit, **self._summary_by_style(), "chips": chips, "cases": cases}
+
+    def _summary_by_style(self) -> dict[str, Any]:
+        return self._summary() | {"styles": {name: scores._summary() for name, scores in self.styles.items()}}
 
     def _summary(self) -> dict[str, Any]:
         families = {
@@ -196,12 +207,13 @@ def validate(file: CaseFile, device: Device | None = None, workers: int | None =
 
 
 def _scored(file: CaseFile, device: Device | None, number: int) -> CaseScore:
-    case = file.cases[number]
+    case, chip = file.cases[number], ""
     try:
-        own = file.device_of(case, device)
-        return outcome_of(file, number, file.predictor(case, own)(own))
+        chip = chip_of(own := file.device_of(case, device))
+        outcome = outcome_of(file, number, file.predictor(case, own)(own))
     except InputError as error:
-        return replace(_not_run(file, number, str(error)), lacks_device=isinstance(error, LacksDevice))
+        outcome = replace(_not_run(file, number, str(error)), lacks_device=isinstance(error, LacksDevice))
+    return replace(outcome, chip=chip)
 
 
 def _not_run(file: CaseFile, number: int, reason: str) -> CaseScore:
