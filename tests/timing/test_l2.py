@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perfmodel.engine.timing.l2 import traffic_of
+from perfmodel.engine.timing.l2 import rival_stores, traffic_of
 from perfmodel.engine.timing.l2_contents import contents_after
 from perfmodel.model.device import load_device
 from perfmodel.model.dtypes import as_dtype
@@ -169,3 +169,8 @@ def test_some_stores_reach_hbm_before_the_cache_is_full(lines, written):
     assert traffic_of(stores, replace(MEMORY, early_write_share=0.2), "empty").written.sum() == pytest.approx(
         written * LINE
     )
+
+
+def test_short_stores_of_different_cores_to_one_line_are_rivals():
+    cores = [[copy(MTE3, 32 * core, 32), copy(MTE3, 4096 + LINE * core, 32), copy(MTE2, 0, 32)] for core in range(6)]
+    assert rival_stores(accesses_of(*cores), LINE).reshape(6, 3).tolist() == [[3, 0, 0]] * 4 + [[1, 0, 0]] * 2

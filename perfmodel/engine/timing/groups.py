@@ -24,15 +24,21 @@ class CopyCosts(NamedTuple):
 
 
 def groups_of(
-    schedule: Schedule, pipes: Array, least: Array, traffic: Traffic, wave_starts: list[float], device: Device
+    schedule: Schedule,
+    pipes: Array,
+    least: Array,
+    traffic: Traffic,
+    rivals: Array,
+    wave_starts: list[float],
+    device: Device,
 ) -> Iterator[tuple[CoreGroup, dict[int, CopyCosts]]]:
     """Groups the cores of a program that start together and have the same traffic, and gives their copies' costs.
 
-    `traffic` has a row for each core and a column for each access to GM. `pipes` has the pipe of each column, and
+    `traffic` and `rivals` have a row for each core and a column for each access to GM. `pipes` has the pipe of each column, and
     `least` its `least_copy_cycles`.
     """
     cores = schedule.program.cores
-    table = np.stack(traffic, axis=1)
+    table = np.stack((*traffic, rivals), axis=1)
     members: dict[tuple[float, bytes], list[int]] = {}
     for row, core in enumerate(cores):
         members.setdefault((wave_starts[core // device.launch.cores_per_wave], table[row].tobytes()), []).append(row)
@@ -40,7 +46,7 @@ def groups_of(
     for (start, content), rows in members.items():
         if (key := (len(rows), content)) not in priced:
             priced[key] = {
-                pipe: _price(pipe, Traffic(*table[rows[0]][:, pipes == pipe]), least[pipes == pipe], len(rows), device)
+                pipe: _price(pipe, table[rows[0]][:, pipes == pipe], least[pipes == pipe], len(rows), device)
                 for pipe in pipes_doing(device.pipes, Work.COPY)
             }
         group = CoreGroup([cores[row] for row in rows], schedule, start)
@@ -64,14 +70,15 @@ def least_copy_cycles(accesses: GmAccesses, device: Device) -> Array:
     return np.maximum(least, accesses.bursts * device.copies.burst_cycles, out=least)
 
 
-def _price(pipe: int, traffic: Traffic, least: Array, cores: int, device: Device) -> tuple[MemoryDemand, CopyCosts]:
-    copies, (l2, fetched, _) = device.copies, traffic
+def _price(pipe: int, table: Array, least: Array, cores: int, device: Device) -> tuple[MemoryDemand, CopyCosts]:
+    copies, (l2, fetched, written, rivals) = device.copies, table
     if not device.stores_to_gm(pipe):
         moving = fetched / copies.load_miss_rate + (l2 - fetched) / copies.load_hit_rate
         latency = np.where(fetched > 0, copies.load_miss_latency, copies.load_hit_latency)
     else:
-        moving, latency = l2 / copies.store_rate, np.full(len(l2), copies.store_latency)
-    return memory_demand(traffic, cores, device), CopyCosts(np.maximum(moving, least).tolist(), latency.tolist())
+        moving, latency = l2 / copies.store_rate, copies.store_latency + rivals * device.memory.shared_line_cycles
+    demand = memory_demand(Traffic(l2, fetched, written), cores, device)
+    return demand, CopyCosts(np.maximum(moving, least).tolist(), latency.tolist())
 
 
 def memory_demand(traffic: Traffic, cores: int, device: Device) -> MemoryDemand:

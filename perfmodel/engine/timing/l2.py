@@ -65,6 +65,24 @@ def traffic_of(accesses: GmAccesses, memory: Memory, start: L2Start, contents: L
     )
 
 
+def rival_stores(accesses: GmAccesses, line: int) -> Array:
+    """For each store of less than a line: how many other bursts, of any core, go to that line in the same step.
+
+    L2 takes those one after another. Different lines are served at once, so a store's first line stands for them all.
+    """
+    is_run = accesses.pitch == accesses.burst_bytes
+    is_short = accesses.burst_bytes * np.where(is_run, accesses.bursts, 1) < line
+    rivals, rows = np.zeros(len(accesses)), np.flatnonzero(accesses.writes & is_short & (accesses.pipe != S))
+    if len(rows):
+        in_line = np.where(
+            is_run[rows], 1, np.clip(line / np.maximum(accesses.pitch[rows], 1), 1, accesses.bursts[rows])
+        )
+        lines = np.unique(accesses.start[rows] // line, return_inverse=True)[1]
+        places = np.unique(_steps(accesses)[rows] * len(rows) + lines, return_inverse=True)[1]
+        rivals[rows] = np.bincount(places, in_line)[places] - 1
+    return rivals
+
+
 def after_contents(accesses: GmAccesses, contents: L2Contents | None) -> tuple[GmAccesses, Array]:
     """The accesses behind rows for copies that would have left these contents, and the step of every row."""
     steps = _steps(accesses) if len(accesses) else accesses.start

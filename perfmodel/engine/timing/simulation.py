@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from perfmodel.engine.timing.groups import groups_of, least_copy_cycles, wave_starts
-from perfmodel.engine.timing.l2 import L2Contents, L2Start, Traffic, traffic_of
+from perfmodel.engine.timing.l2 import L2Contents, L2Start, Traffic, rival_stores, traffic_of
 from perfmodel.engine.timing.pipes import PipeProcesses, SharedResources
 from perfmodel.engine.timing.repeat_unit import time_by_repeats
 from perfmodel.engine.timing.scalar_time import scalar_cycles
@@ -47,7 +47,7 @@ def simulate(
     traffic = traffic_of(accesses, device.memory, conditions.l2_start, conditions.l2_contents)
     starts = wave_starts(max(max(program.cores) for program in programs) + 1, device, is_first)
     edges = accesses.program.searchsorted(range(len(programs) + 1))
-    least_cycles = least_copy_cycles(accesses, device)
+    least_cycles, rivals = least_copy_cycles(accesses, device), rival_stores(accesses, device.memory.line_bytes)
     threads = ThreadTimes(programs, device, conditions.l2_start, is_cold=conditions.code_start == "cold")
     planned: list[PlannedGroup] = []
     assumed = set[str]()
@@ -59,12 +59,12 @@ def simulate(
         vector_pipes = pipes_doing(device.pipes, Work.VECTOR)
         functions = {pipe: _function_times(schedule, pipe, device, conditions) for pipe in vector_pipes}
         assumed.update(*{function.assumed for times in functions.values() for function in times})
-        pipes, least, *own_traffic = (
-            column[rows].reshape(cores, -1) for column in (accesses.pipe, least_cycles, *traffic)
+        pipes, least, own_rivals, *own_traffic = (
+            column[rows].reshape(cores, -1) for column in (accesses.pipe, least_cycles, rivals, *traffic)
         )
         # A core can do nothing until its tiling data has come, so it counts as starting only then.
         own_starts = [start + launch.tiling_cycles * bool(program.tiling_bytes) for start in starts]
-        groups = groups_of(schedule, pipes[0], least[0], Traffic(*own_traffic), own_starts, device)
+        groups = groups_of(schedule, pipes[0], least[0], Traffic(*own_traffic), own_rivals, own_starts, device)
         if program.has_threads:
             planned += with_thread_calls(groups, functions, threads.costs(program), device)
         else:

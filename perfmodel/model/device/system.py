@@ -31,6 +31,8 @@ class Memory:
     line_bytes: int = positive()
     partial_store_bytes: float
     """What HBM has to read when a store covers only part of a line that is not in L2."""
+    shared_line_cycles: float
+    """What a store of less than a line waits for each other burst that goes to that line at the same time."""
 
     def __post_init__(self) -> None:
         if self.hbm_write_cost < 1:
