@@ -34,8 +34,8 @@ def groups_of(
 ) -> Iterator[tuple[CoreGroup, dict[int, CopyCosts]]]:
     """Groups the cores of a program that start together and have the same traffic, and gives their copies' costs.
 
-    `traffic` and `rivals` have a row for each core and a column for each access to GM. `pipes` has the pipe of each column, and
-    `least` its `least_copy_cycles`.
+    `traffic` and `rivals` have a row for each core and a column for each access to GM. `pipes` has the pipe of each
+    column, and `least` its `least_copy_cycles`.
     """
     cores = schedule.program.cores
     table = np.stack((*traffic, rivals), axis=1)
