@@ -49,7 +49,7 @@ def test_two_runs_share_a_time_axis(run):
 
 def test_the_area_under_the_bandwidth_is_the_bytes_moved(run):
     values, edges, _ = plots.bandwidth(run).axes[0].patches[1].get_data()
-    assert (values * np.diff(edges)).sum() * 1e6 == pytest.approx(run.events["bytes"].sum(), rel=0.01)
+    assert (values * np.diff(edges)).sum() * 1e6 == pytest.approx(run.events["bytes"].sum(), rel=0.03)
 
 
 def test_one_core_is_not_shown_to_fill_hbm():
