@@ -190,3 +190,22 @@ def test_only_a_barrier_exposes_the_latency():
     first, other, dependent = (0x20000, 0, 0x10100, 1), (0x24000, 0, 0x10100, 1), (0x4000, 0x20000, 0x10100, 1)
     latency = pm.load_device("910b").repeat_unit.latency
     assert vector_cycles(first, dependent) - vector_cycles(first, other) == pytest.approx(latency)
+
+
+@pytest.mark.parametrize(
+    ("device", "work", "severity"), [("910b", 1, "warning"), ("910b", 0, "fault"), ("950pr", 1, "fault")]
+)
+def test_a_flag_that_is_set_again_after_more_work(device, work, severity):
+    def body(x):
+        ac.set_flag(ac.HardEvent.V_MTE3)
+        for _ in range(work):
+            ac.duplicate(x, 1.0, 64)
+        ac.set_flag(ac.HardEvent.V_MTE3)
+        ac.wait_flag(ac.HardEvent.V_MTE3)
+        ac.wait_flag(ac.HardEvent.V_MTE3)
+
+    try:
+        findings = on_ub(body, np.zeros(64, np.float32), device=device).reported
+    except pm.KernelError as error:
+        findings = error.findings
+    assert [(finding.kind, finding.severity) for finding in findings] == [("queue_misuse", severity)]

@@ -55,7 +55,7 @@ def _state_inputs(call: OperatorCall) -> set[str]:
     """The inputs that are not outputs and may still be updated.
 
     They are named as a state or a cache, or shaped like an input that is updated in place. The vendor's optimisers
-    return only the variable, and update its moments too.
+    return only the variable, and update its moments too. An operator without outputs may update any input.
     """
     inputs = {}
     for each in call.definition.inputs:
@@ -66,7 +66,7 @@ def _state_inputs(call: OperatorCall) -> set[str]:
     return {
         name
         for name, (shape, is_output) in inputs.items()
-        if not is_output and (shape in updated or _NAMES_STATE.search(snake_case(name)))
+        if not is_output and (shape in updated or not call.outputs or _NAMES_STATE.search(snake_case(name)))
     }
 
 

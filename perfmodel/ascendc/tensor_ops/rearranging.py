@@ -90,7 +90,9 @@ def brcb(dst: LocalTensor, src0: LocalTensor, repeat_times: int, repeat_params: 
         field_value("dst_rep_stride", params.dst_rep_stride, 16),
     )
     strides.check("brcb", dst.reinterpret_cast(uint32), Repeats(times, LANES, lanes_of(uint32)))
-    src0.check_span("brcb", times * _BLOCKS * src0.dtype.size)
+    # Compiled operators often count elements in place of repeats. The surplus blocks hold what lies behind the source.
+    is_strict = scalar_core().beyond_declared_size == "fault"
+    src0.check_span("brcb", (times if is_strict else min(times, 1)) * _BLOCKS * src0.dtype.size)
     reset_stored_mask(scalar_core())
     if times:
         (_spread if dst.dtype.size in (2, 4) else _spread_singly).issue("brcb", (dst, src0, times, *strides))

@@ -35,10 +35,14 @@ def no_mutex_id(taker: str, wanted: int, left: int, ids: int, site: str) -> Kern
     return fault(_MISUSE, message, site)
 
 
-def set_twice(pipes: Sequence[Pipe], first: SetFlag, second: SetFlag) -> Finding:
+def set_twice(pipes: Sequence[Pipe], first: SetFlag, second: SetFlag, *, is_spaced: bool) -> Finding:
+    """`is_spaced` means that work on their pipe lies between the two, on a chip whose own operators do that."""
     queued = first.slot is not None or second.slot is not None
     fix = "a queue uses this id: take one from alloc_event_id" if queued else "wait for it, or use another id"
     message = f"{_flag_name(pipes, second)} is set again before any wait, which is undefined; {fix}"
+    if is_spaced:
+        doubt = ". It works as long as the first wait comes before the work between the two has ended"
+        return Finding(_MISUSE, message + doubt, (first.site, second.site), "warning")
     return Finding(_MISUSE, message, tuple(dict.fromkeys((first.site, second.site))))
 
 

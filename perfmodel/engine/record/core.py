@@ -60,7 +60,7 @@ class Core:
     def __init__(self, setup: Setup, index: Any) -> None:
         self.setup, self.index = setup, index
         self.pipes = setup.device.pipes
-        self.stream = Stream(setup.max_commands, self.pipes)
+        self.stream = Stream(setup.max_commands, self.pipes, allows_spaced_sets=setup.device.repeat_unit.exists)
         self.issue = self.stream.issue
         self.sync = CoreSync(setup.device.sync, self.pipes, self.issue)
         self.sync.survive = self.survive

@@ -11,7 +11,7 @@ from perfmodel.engine.checks import flags_and_mutexes
 from perfmodel.model.errors import Finding, KernelError, fault
 from perfmodel.model.handovers import Channel, CoreSignal, CoreWait
 from perfmodel.model.pipes import ALL_PIPES, Pipe, S
-from perfmodel.model.program import AcquireMutex, Command, Flag, ReleaseMutex, SetFlag, WaitFlag
+from perfmodel.model.program import AcquireMutex, Call, Command, Copy, Flag, ReleaseMutex, SetFlag, WaitFlag
 
 
 class _Held(NamedTuple):
@@ -28,8 +28,8 @@ class Stream:
     That goes for a cross-core flag too, since it cannot rise before the waiting core has set it as well.
     """
 
-    def __init__(self, limit: int, pipes: Sequence[Pipe]) -> None:
-        self.pipes = pipes
+    def __init__(self, limit: int, pipes: Sequence[Pipe], *, allows_spaced_sets: bool = False) -> None:
+        self.pipes, self._allows_spaced_sets = pipes, allows_spaced_sets
         self.commands: list[Command] = []
         self.operands: list[Any] = []
         self.findings: list[Finding] = []
@@ -92,7 +92,8 @@ class Stream:
         elif type(command) is SetFlag:
             sets = self._raised[command.pipe, command.target, command.event]
             if sets and command.target not in self._held:
-                self.findings.append(flags_and_mutexes.set_twice(self.pipes, sets[-1], command))
+                is_spaced = self._allows_spaced_sets and len(sets) == 1 and self._has_work_since(sets[0])
+                self.findings.append(flags_and_mutexes.set_twice(self.pipes, sets[-1], command, is_spaced=is_spaced))
             sets.append(command)
         elif operands:
             self.operands += operands
@@ -104,6 +105,10 @@ class Stream:
             self._unanswered[command.channel] -= 1
         self.commands.append(command)
         return True
+
+    def _has_work_since(self, earlier: Command) -> bool:
+        since = takewhile(lambda command: command is not earlier, reversed(self.commands))
+        return any(isinstance(command, Copy | Call) and command.pipe == earlier.pipe for command in since)
 
     @property
     def is_stuck(self) -> bool:
