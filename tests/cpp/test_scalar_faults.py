@@ -180,3 +180,11 @@ def test_globals_and_statics_start_afresh_on_every_core_and_launch(tmp_path):
     before = "int seed() { return 7; } int total = seed(); int next() { static int calls; return ++calls; }"
     kernel = scalar_kernel(tmp_path, "next(); total += next(); out[64 * GetBlockIdx()] = total;", before)
     assert [outputs(kernel, 128, 0, cores=2)[0][::64].tolist() for _ in range(2)] == [[9, 9]] * 2
+
+
+def test_half_and_bfloat16_convert_to_each_other(tmp_path):
+    before = """template <typename T> T given(half h) { T t; t = h; return t; }
+        half back(bfloat16_t b) { return b; }"""
+    body = """half h = 258 + n; bfloat16_t b = n ? h : half(0); out[0] = b; out[1] = given<bfloat16_t>(h);
+        out[2] = given<int>(h); out[3] = back(b); out[4] = static_cast<bfloat16_t>(h);"""
+    assert outputs(scalar_kernel(tmp_path, body, before), 5, 1)[0].tolist() == [260, 260, 259, 260, 260]

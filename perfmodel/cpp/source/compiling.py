@@ -44,6 +44,8 @@ def compile_snapshot(
         except CompileError as error:
             if rounds_left and may_infer and inferred.learn(error.output, snapshot.files, set(snapshot.tiling_names)):
                 continue
+            if rounds_left and snapshot.convert_through_float(error.output):
+                continue
             if not rounds_left or not snapshot.drop_failing_host_code(error.output):
                 raise _explained(_with_cause(error, earlier_errors, snapshot), snapshot, target) from None
             earlier_errors += error.output

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from perfmodel.cpp.source import dialect, host_code
+from perfmodel.cpp.source import dialect, half_conversions, host_code
 from perfmodel.cpp.source.clang import ARCHITECTURE_MACROS, CompileTarget, TranslationUnit
 from perfmodel.cpp.source.host_structs import HostStructs
 from perfmodel.cpp.source.includes import Includes
@@ -90,10 +90,17 @@ class SourceSnapshot:
         self.files.update(changed)
         return bool(changed)
 
+    def convert_through_float(self, errors: str) -> bool:
+        """Returns whether any of the errors was a conversion between `half` and `bfloat16_t`."""
+        changed = half_conversions.through_float(self.files, errors)
+        self.files.update(changed)
+        return bool(changed)
+
     def unit(self, target: CompileTarget, *, before: str = "", after: str = "") -> TranslationUnit:
         """`before` and `after` are C++ to go around the kernel's file."""
         macros = [f"#undef {name.partition('(')[0]}\n#define {name} {text}" for name, text in self.source.defines]
         macros += [dialect.AS_GRID] * self.is_pure_simt
+        macros += half_conversions.definitions_for(self.files)
         text = "\n".join([*macros, before, self.definitions, f'#include "{next(iter(self.files))}"', after])
         return TranslationUnit(self.source.path, text, self.files, self.source.include_dirs, target, self.library)
 
