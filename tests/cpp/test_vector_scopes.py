@@ -41,6 +41,19 @@ CASES = {
         EIGHT_TIMES + "__VEC_SCOPE__ { add(from, 1, to); from += 64; to += 64; }",
         X + 1,
     ),
+    "calls in a scope change only its copy of a counter or a pointer": (
+        "",
+        "uint32_t count = 64;"
+        + EIGHT_TIMES
+        + """{
+            __VEC_SCOPE__ {
+                Floats r; MaskReg mask = UpdateMask<float>(count);
+                LoadAlign<float, PostLiteral::POST_MODE_UPDATE>(r, from, 64); StoreAlign(to, r, mask);
+            }
+            from += count; to += count;
+        }""",
+        X,
+    ),
     "a scalar differs by core and by call": (
         "__simd_vf__ void row(Ub p, Ub q, float k) { add(p, k, q); }",
         EIGHT_TIMES + "asc_vf_call<row>(from + 64 * i, to + 64 * i, a.GetValue(64 * i));",

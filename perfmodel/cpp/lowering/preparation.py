@@ -6,6 +6,7 @@ import re
 
 from perfmodel.cpp.ir.debug_info import DebugInfo
 from perfmodel.cpp.ir.module import DEFINITION, NAME, Module, annotated_functions, decoded
+from perfmodel.cpp.lowering.scope_copies import with_scope_copies
 from perfmodel.cpp.lowering.sites import SourceVariable, is_own
 from perfmodel.engine.native.compiler import optimised_text
 from perfmodel.model.errors import InputError
@@ -37,6 +38,7 @@ class _Marker:
 
     def function(self, match: re.Match[str]) -> str:
         heading, name, body = match.groups()
+        body = with_scope_copies(body)
         subprogram = re.search(r" !dbg (!\d+)", heading)
         if subprogram and not is_own(frame := self._info.frame(subprogram[1])):
             body = self._with_unset_variables(body, frame.function)
