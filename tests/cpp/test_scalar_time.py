@@ -17,7 +17,8 @@ struct Tiling { uint32_t divisor, unused[30]; };
 template <typename T> __aicore__ inline T Quotient(T a, T b) { return b ? a / b : a; }
 
 struct Steps {
-    uint32_t divisor, state;
+    uint32_t divisor, state = 0, block = 32, half = block / 2;
+    __aicore__ inline Steps(uint32_t given) : divisor(given) {}
     __aicore__ inline uint32_t Run(int kind, uint32_t tile, uint32_t steps) {
         uint32_t sum = tile;
         if (kind == 1) for (uint32_t i = 0; i < steps; i++)
@@ -30,12 +31,13 @@ struct Steps {
         if (kind == 7) for (uint32_t i = 0; i < steps; i++) sum ^= i + steps / divisor;
         if (kind == 8) for (uint32_t i = 0; i < steps; i++) sum += Quotient(sum + i, 8u);
         if (kind == 9) for (uint32_t i = 0; i < steps; i++) { uint32_t dropped = (sum + i) / divisor; }
+        if (kind == 10) for (uint32_t i = 0; i < steps; i++) sum += (sum + i) / half;
         return sum + state;
     }
 };
 
 __global__ void steps(GM_ADDR y, GM_ADDR tiling, int kind, uint32_t steps, uint32_t more, bool copies) {
-    Steps work{((__gm__ Tiling*)tiling)->divisor, 0};
+    Steps work{((__gm__ Tiling*)tiling)->divisor};
     if (copies) { GET_TILING_DATA_WITH_STRUCT(Tiling, data, tiling); work.divisor = data.divisor; }
     GlobalTensor<uint32_t> out; out.SetGlobalBuffer((__gm__ uint32_t*)y + 8 * GetBlockIdx());
     LocalTensor<uint32_t> local(TPosition::VECOUT, 0, 8);
@@ -44,7 +46,9 @@ __global__ void steps(GM_ADDR y, GM_ADDR tiling, int kind, uint32_t steps, uint3
     PipeBarrier<PIPE_ALL>();
     DataCopy(out, local, 8);
 }"""
-Kind = IntEnum("Kind", "PLAIN WIDE IN_HELPER WITH_REMAINDER OF_MEMBER FOR_TILE FOR_LAUNCH BY_CONSTANT UNUSED")
+Kind = IntEnum(
+    "Kind", "PLAIN WIDE IN_HELPER WITH_REMAINDER OF_MEMBER FOR_TILE FOR_LAUNCH BY_CONSTANT UNUSED BY_DEFAULT"
+)
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +74,7 @@ def launch(tmp_path_factory):
         (Kind.FOR_LAUNCH, 1),
         (Kind.BY_CONSTANT, 0),
         (Kind.UNUSED, 0),
+        (Kind.BY_DEFAULT, 0),
     ],
 )
 def test_only_the_divisions_that_a_compiler_would_leave_take_time(launch, tmp_path, kind, divisions):
@@ -83,7 +88,7 @@ def test_the_diagnosis_names_the_scalar_unit_and_the_line_that_divides(launch):
     run, least = launch(), DEVICE.microseconds(TILES * STEPS * SCALAR.division_cycles)
     assert run.bound == "scalar" and least < run.task_us < 2 * least
     first = run.lines.iloc[0]
-    assert (first["op"], first["source"].rpartition(":")[2]) == ("arithmetic", "11") and first["critical_us"] > least
+    assert (first["op"], first["source"].rpartition(":")[2]) == ("arithmetic", "12") and first["critical_us"] > least
     assert run.lines["critical_us"].sum() + run.bounds["critical_us"]["launch"] == pytest.approx(run.task_us)
 
 

@@ -8,6 +8,7 @@ so a member counts as set once unless some loop stores to it.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import reduce
 
 from perfmodel.cpp.ir.control_flow import ControlFlow
@@ -68,11 +69,17 @@ class ScalarFunction:
         members: list[Hashable] = [(step.detail, step.operands[2].value) for step in in_structs]
         return members or [start if type(start) is str and start[0] == "@" else accessed]
 
-    def changed_members(self, *, is_repeated: bool) -> Iterator[Hashable]:
-        """Those that it may store to again and again."""
+    def stores(self) -> Iterator[tuple[str, Hashable]]:
+        """The block and the innermost member of each."""
         for label, each in self.instructions():
-            if (is_repeated or self.loops_around[label]) and (each.opcode == "store" or moves_block(each)):
-                yield self.members_at(each.operands[1], each.operands[0].type if each.opcode == "store" else VOID)[0]
+            if each.opcode == "store" or moves_block(each):
+                accessed = each.operands[0].type if each.opcode == "store" else VOID
+                yield label, self.members_at(each.operands[1], accessed)[0]
+
+    def own_member_at(self, pointer: LlvmOperand) -> Hashable | None:
+        """None unless it is directly a member of the object that the function is a method of."""
+        steps, start = self.steps_to(pointer)
+        return self.members_at(pointer, VOID)[0] if start == "%this" and len(steps) == 1 else None
 
     def always_follows(self, label: str, earlier: str) -> bool:
         """Whether every path to a block leads through the other."""
@@ -86,14 +93,24 @@ class ScalarFunction:
         return first
 
 
+@dataclass
+class MemberLevels:
+    """The members that are not simply set once."""
+
+    changing: set[Hashable] = field(default_factory=set)
+    """A loop may store to them."""
+    constant: set[Hashable] = field(default_factory=set)
+    """Their only store is of a constant, in a constructor."""
+
+
 class Levels:
     """The levels of one function's values. Its instructions must be visited in the order of `ScalarFunction.blocks`."""
 
     def __init__(
-        self, function: ScalarFunction, module: Module, changing: set[Hashable], arguments: Sequence[int], base: int
+        self, function: ScalarFunction, module: Module, members: MemberLevels, arguments: Sequence[int], base: int
     ) -> None:
-        """`changing` has the members that loops store to, and `base` is how often the function is called."""
-        self._function, self._module, self._changing, self._base = function, module, changing, base
+        """`base` is how often the function is called."""
+        self._function, self._module, self._members, self._base = function, module, members, base
         self.known = {each.value: level for each, level in zip(function.parameters, arguments, strict=False)}
         self._variables: dict[object, int] = {}
         """For each variable that is copied to as a whole: how often that happens."""
@@ -130,7 +147,9 @@ class Levels:
         start = self._function.steps_to(pointer)[1]
         if type(start) is str and start[0] == "@" and not self._module.is_writable(start):
             return of_pointer
-        if not self._changing.isdisjoint(self._function.members_at(pointer, load.type)):
+        if self._function.own_member_at(pointer) in self._members.constant:
+            return CONSTANT
+        if not self._members.changing.isdisjoint(self._function.members_at(pointer, load.type)):
             return most
         return max(of_pointer, min(self._variables.get(start, ONCE) if type(start) is str else ONCE, most))
 

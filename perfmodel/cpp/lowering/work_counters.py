@@ -6,7 +6,8 @@ out once. Short functions that only compute are counted where they are called, s
 
 from __future__ import annotations
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from perfmodel.cpp.ir.module import Module
 from perfmodel.cpp.ir.parser import LlvmInstruction
 from perfmodel.cpp.lowering import instruction_costs as costs
 from perfmodel.cpp.lowering.instruction_costs import FREE, InstructionCost
-from perfmodel.cpp.lowering.invariance import CONSTANT, EACH_CALL, ONCE, Levels, ScalarFunction
+from perfmodel.cpp.lowering.invariance import CONSTANT, EACH_CALL, ONCE, Levels, MemberLevels, ScalarFunction
 from perfmodel.cpp.lowering.reach import Reach, instructions_of
 from perfmodel.cpp.lowering.scope_regions import ENTERS
 from perfmodel.cpp.lowering.simplifications import KnownExpressions, cost_in, is_our_check
@@ -27,6 +28,8 @@ from perfmodel.model.scalar_work import ScalarCount
 
 _LONGEST_SHORT_FUNCTION = 150
 """In instructions of the IR, with those of its callees."""
+_CONSTRUCTOR = re.compile(r"C2[EI]")
+"""In a mangled name."""
 _LOGGING = ("@__pm_call", "@__pm_call_for_tensor", *ENTERS)
 _LAUNCH_QUERIES = {"@__pm_block_index": ONCE, "@__pm_block_count": ONCE, "@__pm_tiling_key": CONSTANT}
 _EACH_RUN, _FIRST_RUN = range(2)
@@ -51,9 +54,8 @@ class WorkCounters:
         for name in order:
             self._note_if_short(name)
         self._arguments: dict[str, list[int]] = {start: [ONCE]}
-        self._repeated, self._changing = self._repeated_functions(order[::-1], start), set[Hashable]()
-        for name, function in self._functions.items():
-            self._changing.update(function.changed_members(is_repeated=name in self._repeated))
+        self._repeated, self._members = self._repeated_functions(order[::-1], start), MemberLevels()
+        self._sort_members()
         for name in reversed(order):
             if name in self._arguments and name not in self._short_sizes:
                 self._count(name)
@@ -94,9 +96,24 @@ class WorkCounters:
             repeated |= {callee for label, _, callee in own if name in repeated or loops[label]}
         return repeated
 
+    def _sort_members(self) -> None:
+        stores = Counter[Hashable]()
+        for name, function in self._functions.items():
+            for label, member in function.stores():
+                stores[member] += 1
+                if name in self._repeated or function.loops_around[label]:
+                    self._members.changing.add(member)
+        for function in (function for name, function in self._functions.items() if _CONSTRUCTOR.search(name)):
+            levels = Levels(function, self._module, self._members, [], ONCE)
+            for label, each, _ in self._charges(function, levels):
+                member = function.own_member_at(each.operands[1]) if each.opcode == "store" else None
+                if member and stores[member] == 1 and levels.of_operands(each, label)[0] == CONSTANT:
+                    self._members.constant.add(member)
+        self._short_calls.clear()
+
     def _count(self, name: str) -> None:
         function, base = self._functions[name], EACH_CALL if name in self._repeated else ONCE
-        levels = Levels(function, self._module, self._changing, self._arguments[name], base)
+        levels = Levels(function, self._module, self._members, self._arguments[name], base)
         charged = list(self._charges(function, levels))
         end = charged[-1][1] if charged else None
         for label, instruction, charges in reversed(charged):
@@ -175,7 +192,7 @@ class WorkCounters:
 
     def _short_call(self, function: ScalarFunction, arguments: list[int], most: int) -> tuple[int, list[_Charge]]:
         """Both sides of its branches are counted, as when a compiler turns them into selections."""
-        levels, result, found = Levels(function, self._module, self._changing, arguments, most), CONSTANT, []
+        levels, result, found = Levels(function, self._module, self._members, arguments, most), CONSTANT, []
         for label, each, charges in self._charges(function, levels):
             operands = levels.of_operands(each, label)
             result = max([result, *operands]) if each.opcode == "ret" else result
