@@ -61,11 +61,14 @@ class ThreadCount(IntEnum):
     CONTENDED_ATOMICS = auto()
     """Summed over a launch, the atomic operations that take turns at its busiest line."""
     DISTINCT_LINES_READ = auto()
-    """This and the next two are of the whole call, in whichever stage they stand."""
+    """This count and the next two are of the whole call, in whichever stage they stand."""
     FETCHED_LINES = auto()
     """Read before any other call of the launch used them."""
     DIRTIED_LINES = auto()
     """Written before any other call of the launch wrote them."""
+    PROBED_LINES = auto()
+    NEW_PROBED_LINES = auto()
+    """The first of the core's `MISSED_LINES`, and those of them that no core had asked for before."""
     COUNT = auto()
 
 

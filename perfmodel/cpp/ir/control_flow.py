@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from perfmodel.cpp.ir.module import LlvmFunction
@@ -34,6 +35,15 @@ class ControlFlow:
                 if (label := pending.pop()) not in blocks:
                     blocks.add(label)
                     pending += self.predecessors[label]
+
+    @cached_property
+    def loops_around(self) -> dict[str, list[str]]:
+        """For each block, the first blocks of its loops, from the outermost."""
+        around: dict[str, list[str]] = {label: [] for label in self.order}
+        for header in filter(self.loops.__contains__, self.order):
+            for label in self.loops[header].blocks:
+                around[label].append(header)
+        return around
 
     def _search(self, entry: str) -> list[tuple[str, str]]:
         back_edges, is_open = [], {entry: True}

@@ -33,11 +33,7 @@ class ScalarFunction:
             label: [each for each in function.blocks[label] if id(each) not in hidden] for label in self.flow.order
         }
         self.defined = {each.result: each for block in self.blocks.values() for each in block if each.result}
-        self.loops_around: dict[str, list[str]] = {label: [] for label in self.blocks}
-        """For each block, the first blocks of its loops, from the outermost."""
-        for header in filter(self.flow.loops.__contains__, self.flow.order):
-            for label in self.flow.loops[header].blocks:
-                self.loops_around[label].append(header)
+        self.loops_around = self.flow.loops_around
         self._positions = {label: position for position, label in enumerate(self.blocks)}
         self._dominators: dict[str, str] = {}
         for label in self.flow.order[1:]:

@@ -24,7 +24,7 @@ class BlockCounters:
         """Each counted block adds a row to `table`: the block whose trips it is counted by, and its instructions."""
         self._code, self._table, function, info = code, table, code.function, code.unit.info
         estimate = DeviceCode(function, flow, code.unit.reach, info)
-        self._loops_around, self._entry = estimate.values.loops_around, flow.order[0]
+        self._loops_around, self._entry = flow.loops_around, flow.order[0]
         self._angle_tests, self.load_groups = estimate.large_angle_tests(), estimate.load_groups()
         weights = estimate.weights
         for label, words in spilled_words(estimate, flow, registers).items():

@@ -86,7 +86,7 @@ class DeviceCode:
             else:
                 self._add(place, self._weight(instruction))
         for (function, _), parts in calls.items():
-            place = max((place for _, place in parts), key=lambda label: len(self.values.loops_around[label]))
+            place = max((place for _, place in parts), key=lambda label: len(self._flow.loops_around[label]))
             self._add(place, weights.library_weight(function, is_wide=any(each.type.bits > 64 for each, _ in parts)))
 
     def _add(self, label: str, weight: Weight) -> None:

@@ -40,6 +40,7 @@ class LaunchThreads:
         words[ThreadsWord.UB_BYTES] = setup.device.chip.ub_total_bytes
         words[ThreadsWord.SITE_TRAITS] = self._site_traits.ctypes.data
         words[ThreadsWord.ACCESS_SITES] = len(self._site_traits)
+        words[ThreadsWord.PROBED_MISSES] = setup.device.memory.l2_bytes // setup.device.memory.line_bytes // setup.cores
         words[ThreadsWord.STAGES] = MOST_STAGES if executable.threads.has_barriers else 1
         words[ThreadsWord.LARGEST_FRAME] = executable.threads.largest_frame
         if setup.threads and setup.grid:

@@ -36,6 +36,8 @@ class ThreadsWord(IntEnum):
     """These two are the tables of `ThreadCode`."""
     BASIC_BLOCKS = auto()
     STAGES = auto()
+    PROBED_MISSES = auto()
+    """For each core. Together they are as many lines as L2 holds."""
     BLOCK_X = auto()
     BLOCK_Y = auto()
     BLOCK_Z = auto()

@@ -39,7 +39,7 @@ def spilled_words(code: DeviceCode, flow: ControlFlow, registers: int) -> dict[s
     live_in: dict[str, set[str]] = {label: set() for label in flow.order}
     needs = dict.fromkeys(flow.order, 0)
     # Each pass carries the live values around one more level of loops.
-    for _ in range(1 + max(map(len, code.values.loops_around.values()))):
+    for _ in range(1 + max(map(len, flow.loops_around.values()))):
         for label in reversed(flow.order):
             live = set[str]().union(*(live_in[successor] for successor in flow.successors[label]))
             for phi in (each for to in flow.successors[label] for each in blocks[to] if each.opcode == "phi"):
@@ -52,5 +52,5 @@ def spilled_words(code: DeviceCode, flow: ControlFlow, registers: int) -> dict[s
                     needs[label], words + _REGISTERS_OF_A_SINE * (library_function(each) in TRIGONOMETRIC)
                 )
             live_in[label] = live
-    fullest = {tuple(code.values.loops_around[label]): label for label in sorted(flow.order, key=needs.__getitem__)}
+    fullest = {tuple(flow.loops_around[label]): label for label in sorted(flow.order, key=needs.__getitem__)}
     return {label: needs[label] - registers for label in fullest.values() if needs[label] > registers}

@@ -27,13 +27,7 @@ class ValueNumbers:
         """`constants` are the counters of the loops that are unrolled."""
         self._function, self._flow, self.constants = function, flow, constants
         self.definitions = {each.result: each for label in flow.order for each in function.blocks[label] if each.result}
-        self.loops_around: dict[str, list[str]] = {label: [] for label in flow.order}
-        """The first blocks of the loops that hold a block, outermost first."""
-        self._stored: dict[str, set[str]] = {}
-        for header in (label for label in flow.order if label in flow.loops):
-            for label in flow.loops[header].blocks:
-                self.loops_around[label].append(header)
-            self._stored[header] = self._stored_in(flow.loops[header].blocks)
+        self._stored = {header: self._stored_in(loop.blocks) for header, loop in flow.loops.items()}
         self._stored_anywhere = self._stored_in(set(flow.order))
         self.places: dict[str, str] = {}
         """The block in which the compiler works each value out."""
@@ -122,7 +116,7 @@ class ValueNumbers:
         """The block before the outermost loop that changes none of its inputs."""
         inputs = (self.first_name(name) for operand in instruction.operands for name in names_in(operand))
         sources = [self.places[name] for name in inputs if name in self.places]
-        for header in self.loops_around[label]:
+        for header in self._flow.loops_around[label]:
             blocks = self._flow.loops[header].blocks
             if loaded not in self._stored[header] and blocks.isdisjoint(sources):
                 before = (each for each in self._flow.predecessors[header] if each not in blocks)

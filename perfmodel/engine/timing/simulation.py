@@ -50,7 +50,7 @@ def simulate(
     least_cycles, rivals = least_copy_cycles(accesses, device), rival_stores(accesses, device.memory.line_bytes)
     threads = ThreadTimes(programs, device, conditions.l2_start, is_cold=conditions.code_start == "cold")
     planned: list[PlannedGroup] = []
-    assumed = set[str]()
+    assumed = threads.assumed
     for number, (program, order) in enumerate(zip(programs, orders, strict=True)):
         rows, cores = slice(edges[number], edges[number + 1]), len(program.cores)
         misses = cache_misses(accesses, rows, cores, device.scalar)

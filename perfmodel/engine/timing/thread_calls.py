@@ -51,8 +51,17 @@ class ThreadTimes:
         )
         memory, fetched, dirtied = device.memory, total[ThreadCount.FETCHED_LINES], total[ThreadCount.DIRTIED_LINES]
         evicted = max(1 - memory.l2_bytes * memory.l2_usable / memory.line_bytes / max(fetched + dirtied, 1), 0)
-        self._fetched = fetched * (l2_start != "inputs" or evicted > 0)
+        # A line that cores ask for at about the same time comes from HBM once. Others may be evicted between uses.
+        unshared = total[ThreadCount.MISSED_LINES] * ratio(
+            total[ThreadCount.NEW_PROBED_LINES], total[ThreadCount.PROBED_LINES]
+        )
+        self._fetched = max(fetched * (l2_start != "inputs" or evicted > 0), unshared * evicted)
         self._written_back = dirtied * (1 if l2_start == "streaming" else evicted)
+
+    @property
+    def assumed(self) -> set[str]:
+        """What the launch uses that no published figure covers."""
+        return {"threads' atomic operations on GM"} if self._total[ThreadCount.GM_ATOMICS] else set()
 
     def costs(self, program: Program) -> ThreadCosts:
         device, counts = self._device, self._counts[program]

@@ -131,10 +131,12 @@ def _split_by_cause(timeline: Timeline, steps: list[PathStep]) -> dict[str, Arra
     pipes, starts, ends, own = np.array(rows, float).reshape(-1, 4).T
     whole, is_copy = ends - starts, np.isin(pipes, copying)
     cycles: dict[str, Array] = {}
-    for level in LEVELS:
-        full = is_copy & (TrafficCurve(timeline, level, "cycles").rates(starts, ends) >= SATURATED)
-        cycles[level], is_copy = whole * full, is_copy & ~full
+    # SIMT threads use the memory too.
+    may_wait = np.array([step.group.tracks[step.pipe].demand is not None for step in steps], bool)
     working = np.minimum(own, whole)
+    for level in LEVELS:
+        full = may_wait & (TrafficCurve(timeline, level, "cycles").rates(starts, ends) >= SATURATED)
+        cycles[level], may_wait, working = whole * full, may_wait & ~full, working * ~full
     cycles |= {"copy": working * is_copy, "vector": working * np.isin(pipes, vector), "scalar": working * (pipes == S)}
     return cycles | {"latency": whole - sum(cycles.values())}
 

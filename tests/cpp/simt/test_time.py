@@ -1,5 +1,7 @@
 """What threads are counted to do, and the time that follows from it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from cpp.simt.threaded import grid_kernel, ints, thread_kernel
@@ -28,6 +30,8 @@ def cases(tmp_path_factory):
         "hoisted": """for (int i = 0; i < 100; i++) { int unused = t / (i + 1);
             y[2 + t] = (t + 7) / n + (i + t) / n + (i + t) / n + (i + t) % n + i / 8; }""",
         "angles": "y[2 + t] = 100 * (sinf(t * 1.0f * n) + cosf(t * 1.0f * n));",
+        "table": "for (unsigned i = blockIdx.x * 256 + t; i < 1 << 16; i += 8 * 256) sum += x[i * n / 16 % (1 << 18)];"
+        "y[2 + blockIdx.x * 256 + t] = sum;",
         "atomics": "for (int i = 0; i < 50; i++) asc_atomic_add(y + 32 + t * n, 1);",
     }
     chosen = " ".join(f"if (which == {number}) {{ {body} }}" for number, body in enumerate(bodies.values()))
@@ -72,6 +76,17 @@ def test_the_data_cache_has_the_ub_that_the_kernel_leaves(cases):
     assert cramped.task_us > roomy.task_us
 
 
+def test_scattered_reads_of_a_table_that_exceeds_l2_go_to_hbm_again(cases):
+    x, device = ints(1 << 18), pm.load_device("950pr")
+    small = replace(device, memory=replace(device.memory, l2_bytes=x.nbytes // 8))
+    in_order, scattered, fitting = (
+        cases("table", n, x, 256, cores=8, device=each, l2_start="empty").usage.hbm_bytes / x.nbytes
+        for n, each in ((64, small), (40503, small), (40503, device))
+    )
+    assert (in_order, fitting) == pytest.approx((1, 1), abs=0.05)
+    assert scattered > 3
+
+
 def test_only_the_divisions_that_a_compiler_keeps_are_counted(cases):
     """One stands before the loop. In it, one serves two quotients and a remainder."""
     assert counts_of(cases("hoisted", 3))[InstructionKind.DIVISION] == 1 + 100
@@ -105,7 +120,7 @@ def test_a_coalesced_copy_is_bound_by_hbm_and_a_strided_one_is_slower(tmp_path):
     plain, strided = (pm.launch(kernel, x + is_strided, x.copy(), cores=64, threads=1024) for is_strided in (0, 1))
     least_us = 2 * x.nbytes / 1.6e6
     assert (plain.bound, plain.functions.limit[0], least_us < plain.task_us < 1.5 * least_us) == ("hbm", "hbm", True)
-    assert (strided.task_us > 1.2 * plain.task_us, strided.functions.limit[0]) == (True, "gm")
+    assert (strided.task_us > plain.task_us, strided.functions.limit[0]) == (True, "l2")
 
 
 def test_every_view_of_a_run_has_the_call(tmp_path):

@@ -3,6 +3,9 @@
 #pragma once
 #include "state.h"
 
+// A line's number has the index of its space above these bits.
+constexpr Word LINE_BITS = OFFSET_BITS - __builtin_ctzll(LINE_BYTES), LINE_MASK = (1ull << LINE_BITS) - 1;
+
 // Lanes whose atomic operations go to one address take turns in L2, and so do all the requests for one line.
 inline void count_contention(Block* block, Word* places, Word count, float weight) {
     Threads* all = block->all;
@@ -26,10 +29,9 @@ inline void add_request(Block* block, Request request, Word position, Word* line
 
 // For each line, the cache's clock when it came in, or zero if the cache lacks it.
 HOT unsigned& stamp_of(Threads* all, Word line) {
-    constexpr Word LINE_BITS = OFFSET_BITS - __builtin_ctzll(LINE_BYTES);
     Space& space = all->spaces[line >> LINE_BITS];
     if (!space.cache_stamps) space.cache_stamps = zeroed<unsigned>(space.size / LINE_BYTES + 1);
-    return space.cache_stamps[line & ((1ull << LINE_BITS) - 1)];
+    return space.cache_stamps[line & LINE_MASK];
 }
 
 // A full cache evicts a line at random. The clock is the seed, so that every run chooses alike.
@@ -42,16 +44,32 @@ HOT void take_in(Block* block, unsigned& stamp) {
     *evicted = 0, evicted = &stamp;
 }
 
+// The first lines that each core asks L2 for show how many of all requests are for lines that no core has just used.
+inline void probe_l2(Block* block, Word line) {
+    Threads* all = block->all;
+    if (all->probed_misses[block->core->index] == all->words[ThreadsWord::PROBED_MISSES]) return;
+    all->probed_misses[block->core->index]++, block->counts[ThreadCount::PROBED_LINES]++;
+    Space& space = all->spaces[line >> LINE_BITS];
+    if (!space.probed_lines) space.probed_lines = zeroed<Word>(space.size / LINE_BYTES / 64 + 1);
+    Word &bits = space.probed_lines[(line & LINE_MASK) / 64], bit = 1ull << line % 64;
+    block->counts[ThreadCount::NEW_PROBED_LINES] += !(bits & bit), bits |= bit;
+}
+
 // A store takes its lines in without fetching them.
 inline void serve_request(Block* block, Request& request, unsigned round_start) {
     SiteTraits& traits = traits_of(block->all, *request.site);
-    Word missed = traits.bypasses_cache ? request.lines : 0;
+    Word missed = 0;
     bool waits = false;
-    for (Word i = 0; i < request.lines && !traits.bypasses_cache; i++) {
-        unsigned& stamp = stamp_of(block->all, block->requested_lines[request.first_line + i]);
-        if (!stamp) take_in(block, stamp), missed++;
-        // A line that another warp has only just asked for is still on its way.
-        waits |= int(stamp - round_start) > 0;
+    for (Word i = 0; i < request.lines; i++) {
+        Word line = block->requested_lines[request.first_line + i];
+        unsigned& stamp = stamp_of(block->all, line);
+        if (stamp && !traits.bypasses_cache) {
+            // A line that another warp has only just asked for is still on its way.
+            waits |= int(stamp - round_start) > 0;
+            continue;
+        }
+        if (!traits.bypasses_cache) take_in(block, stamp);
+        if (!request.site->writes) missed++, probe_l2(block, line);
     }
     if (request.site->writes) return;
     block->counts[ThreadCount::MISSED_LINES] += missed * request.weight;

@@ -29,6 +29,7 @@ EXPORT Threads* pm_new_threads(Word* launch, Word* words) {
     all->orders = zeroed<BlockOrder>(all->order_count = most(launch[LaunchWord::CORES], grid[0] * grid[1] * grid[2]));
     all->block_runs = zeroed<BlockRuns>(words[ThreadsWord::BASIC_BLOCKS]);
     all->blocks_run = zeroed<Byte>(words[ThreadsWord::BASIC_BLOCKS] + 8);
+    all->probed_misses = zeroed<Word>(launch[LaunchWord::CORES]);
     all->records = zeroed<Words>(launch[LaunchWord::CORES]);
     all->call_times = zeroed<Words>(all->order_count);
     return all;
@@ -36,7 +37,7 @@ EXPORT Threads* pm_new_threads(Word* launch, Word* words) {
 
 static void free_space(Space& space) {
     forget_touches(space), free(space.fetched_lines), free(space.dirtied_lines);
-    free(space.cache_stamps), free(space.atomic_turns);
+    free(space.cache_stamps), free(space.atomic_turns), free(space.probed_lines);
     for (Footprint& footprint : space.footprints) free(footprint.bytes), free(footprint.lines);
 }
 
@@ -50,7 +51,7 @@ EXPORT void pm_free_threads(Threads* all, Word cores) {
     for (Fiber* fiber : all->fibers) free(fiber->stack), fiber->~Fiber(), free(fiber);
     for (Block* block : all->blocks) block->~Block(), free(block);
     free_space(all->ub), free(all->spaces), free(all->sites), free(all->orders), free(all->block_runs),
-        free(all->blocks_run), free(all->records), free(all->call_times);
+        free(all->blocks_run), free(all->probed_misses), free(all->records), free(all->call_times);
     all->~Threads(), free(all);
 }
 

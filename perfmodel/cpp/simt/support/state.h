@@ -31,7 +31,7 @@ struct Space {
     Word shift;    // A touch covers 1 << shift bytes, as few as the narrowest access so far.
     Touch *reads, *writes;
     Footprint footprints[GmUse::COUNT];
-    Word *fetched_lines, *dirtied_lines;
+    Word *fetched_lines, *dirtied_lines, *probed_lines;
     unsigned* cache_stamps;
     float* atomic_turns;  // These two are for each line.
 };
@@ -166,7 +166,7 @@ struct Threads {
     BlockRuns* block_runs;
     unsigned lane_accesses[LANES], cache_clock;
     float most_atomic_turns;
-    Word stage_barriers[MOST_STAGES];
+    Word stage_barriers[MOST_STAGES], *probed_misses;  // The second is for each core.
     Byte* blocks_run;
     Fiber* free_fibers;
     Block* free_blocks;
