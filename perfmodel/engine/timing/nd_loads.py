@@ -14,4 +14,4 @@ def nd_load_cycles(load: NdLoad, unit: NdDma) -> float:
     rows, size = load.elements // row.padded_size, load.elements * load.element_bytes
     if row.ub_pitch == load.element_bytes >= row.gm_pitch:
         return max(rows * unit.row_cycles, size / unit.gapless_rate)
-    return rows * unit.strided_row_cycles + load.elements / unit.strided_rate + size / unit.strided_byte_rate
+    return rows * unit.strided_row_cycles + load.elements / unit.strided_rate + size / unit.gapless_rate

@@ -68,8 +68,7 @@ class NdDma:
     """These two limit a row without gaps in UB, whose source has no gaps either or is a single element."""
     strided_row_cycles: float
     strided_rate: float = positive()
-    strided_byte_rate: float = positive()
-    """Any other row takes the sum of these three: for itself, for its elements and for its bytes."""
+    """Any other row pays these on top of its bytes: for itself, and for its elements."""
 
 
 @dataclass(frozen=True, kw_only=True)
