@@ -18,7 +18,7 @@ _CALL = re.compile(rf"^  (?:%{NAME} = )?call (.*)$", re.MULTILINE)
 
 
 def with_scope_copies(body: str) -> str:
-    """A function's unoptimised IR, in which each scope saves such variables at its start and restores them at its end."""
+    """Makes each scope in a function's unoptimised IR save such variables at its start and restore them at its end."""
     if "VectorScope" not in body:
         return body
     edges, scalars = list(_EDGE.finditer(body)), dict(_SCALAR.findall(body))
