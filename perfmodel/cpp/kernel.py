@@ -23,7 +23,7 @@ from perfmodel.cpp.source.inferred_tiling import InferredTiling
 from perfmodel.cpp.source.request import KernelSource, PathLike
 from perfmodel.cpp.source.snapshot import SourceSnapshot
 from perfmodel.engine.record.core import Setup
-from perfmodel.engine.record.recording import Recording
+from perfmodel.engine.record.recording import Recording, Stopped
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.model.device import Device, load_device, one_device_per_chip
 from perfmodel.model.errors import Finding, InputError, KernelError
@@ -120,6 +120,9 @@ class SourceKernel:
         ]
         try:
             recording = record_compiled(compiled.executable, passed, setup, gm)
+        except Stopped as stop:
+            stop.recording.findings += self._for_other_chips(setup.device)
+            raise
         except KernelError as error:
             raise KernelError([*error.findings, *self._for_other_chips(setup.device)]) from None
         except InputError as error:
