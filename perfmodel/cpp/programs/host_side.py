@@ -167,7 +167,8 @@ def _declared(text: str) -> tuple[set[str], bool]:
     if _TYPE_HEAD.fullmatch(head):
         own = _WORD.findall(text if re.search(r"\benum\b", head) else re.split(r"(?<!:):(?!:)", head)[0])
         keywords = {"typedef", "static", "const", "constexpr", "struct", "class", "union", "enum", "final"}
-        return {*own, *_WORD.findall(outline.rpartition("@")[2])} - keywords, False
+        _, body, after = outline.rpartition("@")
+        return {*own, *_WORD.findall(after if body else "")} - keywords, False
     first = re.search(r"((?:\w+\s*::\s*~?)*\w+)\s*(?:[@=\[;]|$)", _without(_ANGLES, outline.replace("decltype@", " ")))
     names = {*_WORD.findall(first[1] if first else ""), *re.findall(r",\s*[*&]*\s*(\w+)\s*[@=,;\[]", outline)}
     if re.match(r"\s*using\s+[^=]*$", head):
