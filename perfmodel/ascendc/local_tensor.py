@@ -100,7 +100,7 @@ class Pointer:
     def check_live(self, *, for_copy: bool = False) -> None:
         if (allocation := self.allocation).freed_at is not None:
             core, error = current(), used_after_free(self.describe(), here(), allocation.freed_at)
-            (finding,), is_compiled = error.findings, core.beyond_declared_size != "fault"
+            (finding,), is_compiled = error.findings, core.slot_as_plain_buffer != "fault"
             if is_compiled and was_only_reserved(allocation.slot, core.stream.commands):
                 allocation.slot = allocation.freed_at = None
             elif for_copy or not (

@@ -176,6 +176,13 @@ def test_printf_prints_core_by_core(tmp_path, capsys):
     assert capsys.readouterr().out == "0:yes  0.50 ff%|1:yes  0.50 ff%|"
 
 
+def test_a_vector_function_prints_at_every_call(tmp_path, capsys):
+    before = '__simd_vf__ inline void show(int i, float x) { printf("%d %.1f|", i, x); printf("."); }'
+    body = "for (int i = 0; i < 3; i++) asc_vf_call<show>(i / 2, 0.5f * i + GetBlockIdx());"
+    outputs(scalar_kernel(tmp_path, body, before), 1, 1, cores=2)
+    assert capsys.readouterr().out == "0 0.0|.0 0.5|.1 1.0|.0 1.0|.0 1.5|.1 2.0|."
+
+
 def test_globals_and_statics_start_afresh_on_every_core_and_launch(tmp_path):
     before = "int seed() { return 7; } int total = seed(); int next() { static int calls; return ++calls; }"
     kernel = scalar_kernel(tmp_path, "next(); total += next(); out[64 * GetBlockIdx()] = total;", before)

@@ -28,6 +28,7 @@ _MOST_TENSORS = (1 << ID_BITS) - 1
 
 class CompiledCore(PlayedCore):
     beyond_declared_size = "warning"  # code that was written for a device has never been held to that size
+    slot_as_plain_buffer = "warning"  # shipped operators do so, and order their accesses by flags
 
     def __init__(self, launch: LaunchState, cores: list[int]) -> None:
         self.group = LockstepGroup(cores)
@@ -113,6 +114,8 @@ class CompiledCore(PlayedCore):
         # A vector function's command belongs to the line that called it.
         from_line = launch.calls.caller(word, launch.source.site(word).text == VECTOR_FUNCTION)
         from_line(function.issue, function.name, values)
+        if body.texts:
+            self.printed += body.printed(values)
         self.scope_so_far = None
         return marks + body.scalars, taken + body.scalars
 

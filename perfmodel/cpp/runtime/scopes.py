@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from perfmodel.ascendc import reg
@@ -13,6 +14,8 @@ from perfmodel.cpp.protocol import EVENT_BITS, Event, split_pointer
 from perfmodel.cpp.runtime.call_arguments import scalar, scope_data, ub_pointer
 from perfmodel.cpp.runtime.calls import Calls
 from perfmodel.cpp.runtime.played_core import played_core
+from perfmodel.engine.record.values import Unknown
+from perfmodel.engine.record.vector_recorder import Parameter
 from perfmodel.model.dtypes import UNSIGNED, uint8
 from perfmodel.model.vector.ir import UNROLL_ANY
 
@@ -50,6 +53,8 @@ class ScopeBody:
         """Whether it was found to hold bare addresses, whose meaning depends on the launch's buffers."""
         self.is_unfinished = False
         """It is only the start of a scope, so an unaligned store may still be open."""
+        self.texts: list[Any] = []
+        """What it printed as it was traced."""
 
     def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
         return (self._number,), False
@@ -58,12 +63,19 @@ class ScopeBody:
         core = played_core()
         tensors, core.tensors = core.tensors, [None, *arguments[: self.pointers]]
         core.scope_scalars, core.registers = arguments[self.pointers :], {}
+        printed, core.printed = core.printed, []
         try:
             self._play(self._nested())
             if self.is_unfinished:
                 tracing().carried.clear()
         finally:
             core.tensors, core.registers = tensors, {}
+            self.texts, core.printed = core.printed, printed
+
+    def printed(self, arguments: Sequence[Any]) -> list[Any]:
+        """What one call prints. The body is played only when it is traced, and later calls bring other scalars."""
+        texts = (text.evaluate(arguments) if type(text) is Parameter else text for text in self.texts)
+        return [text for text in texts if type(text) is not Unknown]
 
     def _nested(self) -> list[Any]:
         """The calls, each with its words, inside the loops that made them."""

@@ -56,6 +56,8 @@ class Core:
 
     beyond_declared_size: Severity = "fault"
     """For an access that stays in its array, but passes the size given to `set_global_buffer`."""
+    slot_as_plain_buffer: Severity = "fault"
+    """For using a queue's slot that was taken and at once freed, only to learn its address."""
 
     def __init__(self, setup: Setup, index: Any) -> None:
         self.setup, self.index = setup, index
