@@ -41,6 +41,8 @@ private:
     PM_INLINE void count(uint32_t counter) const {
         const TEventID id = GetTPipePtr()->FetchEventID(HardEvent::S_MTE3);
         SetFlag<HardEvent::S_MTE3>(id), WaitFlag<HardEvent::S_MTE3>(id);
+        // The vendor's class has no barrier here, and relies on this copy staying behind the core's earlier ones.
+        PipeBarrier<PIPE_MTE3>();
         SetAtomicAdd<int32_t>();
         DataCopy(__tensor_at<int32_t>(workspace_ + counter, 0), ones_,
                  DataCopyParams(lines(), 1, 0, LINE_BYTES / ONE_BLK_SIZE - 1));

@@ -79,7 +79,7 @@ __global__ void k(__gm__ float* in, __gm__ float* out, GM_ADDR counters) {
         const int core = GetBlockIdx();
         if (core < 2) {
             DataCopy(tile, ins[8 * core], 8), PipeBarrier<PIPE_ALL>(), DataCopy(outs[16 * core], tile, 8);
-            PipeBarrier<PIPE_MTE3>(), barrier.Arrive(core);
+            barrier.Arrive(core);
         } else {
             if (TILING_KEY_IS(5)) barrier.Wait(core - 2);
             out[16 * core] = out[0] + out[16];
