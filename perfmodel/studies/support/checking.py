@@ -93,6 +93,9 @@ def _check(settings: _CheckSettings, folder: Path) -> OperatorSupport:
         result = _stopped("\n".join([str(error), *(f"for {each}" for each in compiled[-1:])]))
         if isinstance(error, CompileError) and _CUBE_NAME.search(error.output):
             result = replace(result, status="unsupported", causes=("the cube unit is not modelled",))
+        elif isinstance(error, CompileError) and not settings.with_host and "tiling" in error.output.lower():
+            # Only the built host code knows every tiling struct for certain.
+            return _check(replace(settings, with_host=True), folder)
         return replace(result, kernels=tuple(compiled))
     lacking = [each for each in faults.values() if each.kind == "unsupported"]
     return OperatorSupport(
