@@ -52,6 +52,18 @@ def test_calls_on_registers(tmp_path):
     check(tmp_path, results.values(), vector="\n".join(steps))
 
 
+def test_stores_by_an_address_register_follow_their_loops(tmp_path):
+    vector = """
+    for (uint16_t i = 0; i < 2; i++)
+        for (uint16_t j = 0; j < 2; j++) {
+            asc_loadalign(z, a, asc_update_addr_reg_b32(128, 64));
+            asc_storealign(b, z, asc_update_addr_reg_b32(64, 128), all);
+        }
+    for (uint16_t i = 0; i < 2; i++) asc_storealign(b + 256, y, asc_update_addr_reg_b16(128), all);
+    """
+    check(tmp_path, [X.reshape(2, 2, 64).transpose(1, 0, 2), B, B], vector=vector)
+
+
 def test_stores(tmp_path):
     vector = """
     vector_store_unalign carry;

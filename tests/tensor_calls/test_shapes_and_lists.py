@@ -6,6 +6,7 @@ from tensor_calls.harness import ALL, on_ub, refused
 
 import perfmodel as pm
 from perfmodel import ascendc as ac
+from perfmodel.ascendc import c
 
 
 def test_a_tensor_keeps_its_shape():
@@ -24,6 +25,7 @@ def test_a_tensor_keeps_its_shape():
 def test_each_core_takes_one_tensor_of_a_list():
     def kernel(y, *xs):
         desc, local = ac.TensorDesc(ac.float32), ac.LocalTensor(ac.float32, ac.TPosition.VECCALC, 0, 32)
+        desc.set_shape_addr([0, 0])
         ac.ListTensorDesc(xs).get_desc(desc, ac.get_block_idx())
         last_row = (desc.get_shape(0) - 1) * desc.get_shape(desc.get_dim() - 1)
         ac.data_copy(local, desc.get_data_obj()[last_row:], 8)
@@ -35,3 +37,12 @@ def test_each_core_takes_one_tensor_of_a_list():
     np.testing.assert_array_equal(y[:2], [x[-1] for x in xs])
     with pytest.raises(pm.KernelError, match="tensor 2 is asked of a list of 2"):
         pm.launch(kernel, y, *xs, cores=3)
+
+
+def test_a_truth_value_may_differ_by_core():
+    def kernel(y):
+        core = ac.get_block_idx()
+        ac.GlobalTensor(y).set_value(16 * core, 5 + c.boolean(2 * core))
+
+    pm.launch(kernel, y := np.zeros((3, 16), np.int32), cores=3)
+    assert y[:, 0].tolist() == [5, 6, 6]

@@ -186,10 +186,8 @@ PM_EACH(PM_C_THEN_SYNC, transpose, bitsort, mrgsort4)
 #define PM_C_VALUE(name) int64_t asc_##name(...);
 #define PM_C_OR_SYNC(name) PM_C(name) PM_C(name##_sync)
 #define PM_C_OR_SCALAR(name) PM_C_OR_SYNC(name) PM_C_OR_SYNC(name##_scalar)
-#define PM_C_ADDRESSES(bits) vector_address asc_update_addr_reg_b##bits(...), asc_create_iter_reg_b##bits(...);
 #define PM_C_BLOCK_REDUCTION(kind) PM_C_OR_SYNC(datablock_reduce_##kind)
 #define PM_C_EXTREMES(order) PM_C_OR_SYNC(repeat_reduce_max_##order) PM_C_OR_SYNC(repeat_reduce_min_##order)
-PM_EACH(PM_C_ADDRESSES, 8, 16, 32)
 PM_EACH(PM_C_BLOCK_REDUCTION, sum, max, min)
 PM_EACH(PM_C_EXTREMES, index_value, value_index, only_value, only_index)
 PM_EACH(PM_C_OR_SCALAR, add, sub, mul, max, min, eq, ne, lt, le, gt, ge, shiftleft, shiftright, duplicate)

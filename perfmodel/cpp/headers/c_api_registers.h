@@ -220,3 +220,19 @@ PM_EACH(PM_C_EXACT, half2float, bfloat162float, e4m32float, e5m22float, hif82flo
         uint82half, uint82uint16, uint82uint32, int162float, int162uint8, int162int32, int162uint32, uint162uint8,
         uint162uint32, int322uint8, int322int16, int322uint16, int322int64, uint322uint8, uint322int16, uint322uint16,
         int642int32)
+
+// An address register follows the loops around the call by itself. The last stride is that of the innermost.
+template <typename T, typename... Inner> PM_INLINE addr_reg __c_address(uint32_t stride, Inner... inner) {
+    const addr_reg own = __c::CreateAddrReg<T>(__pm_loop_trip(sizeof...(inner)), stride);
+    if constexpr (sizeof...(inner) == 0) {
+        return own;
+    } else {
+        const addr_reg rest = __c_address<T>(inner...);
+        return {own.__bytes + rest.__bytes, rest.__stride};
+    }
+}
+#define PM_C_ADDRESS(name, T) \
+    template <typename... Strides> PM_INLINE addr_reg name(Strides... strides) { return __c_address<T>(strides...); }
+#define PM_C_ADDRESSES(bits) \
+    PM_C_ADDRESS(asc_update_addr_reg_b##bits, uint##bits##_t) PM_C_ADDRESS(asc_create_iter_reg_b##bits, uint##bits##_t)
+PM_EACH(PM_C_ADDRESSES, 8, 16, 32)

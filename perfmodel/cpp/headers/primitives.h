@@ -26,6 +26,7 @@ unsigned long __pm_new_register();
 void __pm_enter_scope();
 void __pm_leave_scope();
 void __pm_await_stores();
+unsigned long __pm_loop_trip(unsigned long levels_out);
 void __pm_unsupported(const char* what);
 long __pm_block_index();
 long __pm_block_count();

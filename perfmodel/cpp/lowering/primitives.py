@@ -131,6 +131,12 @@ def _await_stores(code: FunctionWriter) -> None:
         code.support("await_stores", result="void")
 
 
+def _loop_trip(code: FunctionWriter, instruction: LlvmInstruction) -> None:
+    code.define(
+        instruction, [ShadowedScalar("i64", code.support("loop_trip", code.scalar(instruction.operands[1]).text))]
+    )
+
+
 def _copy_tiling(code: FunctionWriter, instruction: LlvmInstruction) -> None:
     if not code.runs_in_threads:
         code.support("copy_tiling", code.scalar(instruction.operands[1]).text, result="void")
@@ -144,6 +150,7 @@ HANDLERS: dict[str, Callable[[FunctionWriter, LlvmInstruction], None]] = {
     "__pm_call": _call,
     "__pm_call_for_tensor": partial(_call, result="tensor"),
     "__pm_await_stores": lambda code, instruction: _await_stores(code),
+    "__pm_loop_trip": _loop_trip,
     "__pm_copy_tiling": _copy_tiling,
     "__pm_unsupported": lambda code, instruction: code.unsupported(_literal(code, instruction)),
     **{f"__pm_{name}": partial(_query, name) for name in ("new_register", "block_index", "block_count", "tiling_key")},

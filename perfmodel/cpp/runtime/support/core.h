@@ -42,12 +42,16 @@ struct Scope {
     struct Store {
         Word pointer, size, value;
     };
+    struct Loop {
+        Word site, trip;
+    };
     Word depth, site, first_variable, registers;
     bool is_reusable;
     bool awaits_stores;  // A barrier has made its vector stores visible to its next scalar load.
     Words key, operands, tensors, body, pointers, scalar_uses, result;
     List<Touch> touched;
     List<Scalar> scalars;
+    List<Loop> loops;  // Those that are running, the outermost first.
     List<Store> stores;  // Its scalar stores that UB does not show yet.
 };
 

@@ -90,7 +90,7 @@ EXPORT Word pm_enter_scope(Core* core, Word site, Word is_reusable, Word* words,
     scope.is_reusable = is_reusable;
     scope.first_variable = core->variables.size;
     scope.registers = scope.body.size = scope.pointers.size = scope.touched.size = 0;
-    scope.scalars.size = scope.scalar_uses.size = scope.stores.size = scope.awaits_stores = 0;
+    scope.scalars.size = scope.scalar_uses.size = scope.loops.size = scope.stores.size = scope.awaits_stores = 0;
     return false;
 }
 
@@ -177,14 +177,31 @@ EXPORT void pm_leave_scope(Core* core, Word* outputs, Word output_count) {
 
 EXPORT void pm_await_stores(Core* core) { core->scope.awaits_stores = true; }
 
+// Ends a loop and those inside it, and returns how many trips it had begun.
+inline Word close_loop(Core* core, Word site) {
+    List<Scope::Loop>& loops = core->scope.loops;
+    for (Word depth = 0; depth < loops.size; depth++)
+        if (loops[depth].site == core->located(site)) return loops.size = depth, loops.items[depth].trip + 1;
+    return 0;
+}
+
+// The trip of the running loop that lies so many levels out from the innermost, or zero if there is none.
+EXPORT Word pm_loop_trip(Core* core, Word levels) {
+    List<Scope::Loop>& loops = core->scope.loops;
+    return core->scope.depth && levels < loops.size ? loops[loops.size - 1 - levels].trip : 0;
+}
+
 // At the top of every loop. `is_marked` says that it may hold register-level calls.
 EXPORT void pm_trip(Core* core, Word site, Word is_marked) {
-    if (is_marked && core->scope.depth) add_to_body(core, site, Event::TRIP);
+    if (is_marked && core->scope.depth) {
+        add_to_body(core, site, Event::TRIP);
+        core->scope.loops.add({core->located(site), close_loop(core, site)});
+    }
     count_steps(core, site);
 }
 
 EXPORT void pm_end_loop(Core* core, Word site) {
-    if (core->scope.depth) add_to_body(core, site, Event::LOOP_END);
+    if (core->scope.depth) add_to_body(core, site, Event::LOOP_END), close_loop(core, site);
 }
 
 // A register's number is its declaration, then 24 bits that count. They restart with each scope, so that equal runs
