@@ -394,6 +394,11 @@ class Program:
     def has_threads(self) -> bool:
         return ThreadCall in map(type, self.commands)
 
+    @property
+    def is_grid(self) -> bool:
+        """Whether it is of a pure SIMT kernel, which has one call for all of a core's blocks."""
+        return self.has_threads and any(type(each) is ThreadCall and each.work.is_grid for each in self.commands)
+
     def indexed_calls(self) -> list[tuple[int, Call]]:
         """The calls that write logs of their indices, each after its index. Logs are numbered in this order."""
         return [

@@ -58,7 +58,8 @@ def arithmetic_cycles(counts: Array, scalar: Scalar) -> Array:
 def _argument_cycles(program: Program, device: Device, is_cold: bool) -> float:
     """The miss on the arguments, and the copy of the tiling data from UB to the stack."""
     launch, lines = device.launch, -(-program.tiling_bytes // device.scalar.cache_line_bytes)
-    return launch.argument_cycles * is_cold + launch.tiling_line_cycles * lines
+    cold_cycles = launch.argument_cycles + device.simt.grid_cycles * program.is_grid
+    return cold_cycles * is_cold + launch.tiling_line_cycles * lines
 
 
 def _own_cycles(command: Command, scalar: Scalar, *, is_compiled: bool) -> float:

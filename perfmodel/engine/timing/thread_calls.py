@@ -52,9 +52,8 @@ class ThreadTimes:
         memory, fetched, dirtied = device.memory, total[ThreadCount.FETCHED_LINES], total[ThreadCount.DIRTIED_LINES]
         evicted = max(1 - memory.l2_bytes * memory.l2_usable / memory.line_bytes / max(fetched + dirtied, 1), 0)
         # A line that cores ask for at about the same time comes from HBM once. Others may be evicted between uses.
-        unshared = total[ThreadCount.MISSED_LINES] * ratio(
-            total[ThreadCount.NEW_PROBED_LINES], total[ThreadCount.PROBED_LINES]
-        )
+        new_share = ratio(total[ThreadCount.NEW_PROBED_LINES], total[ThreadCount.PROBED_LINES])
+        unshared = total[ThreadCount.MISSED_LINES] * new_share
         self._fetched = max(fetched * (l2_start != "inputs" or evicted > 0), unshared * evicted)
         self._written_back = dirtied * (1 if l2_start == "streaming" else evicted)
 
@@ -73,21 +72,24 @@ class ThreadTimes:
             name: cycles * np.minimum(ratio(total[name], cycles.sum(axis=(1, 2), keepdims=True)), self._cores)
             for name, cycles in asked.items()
         }
-        fixed = fixed_cycles(counts, device).sum(axis=2)
-        later_blocks = counts[..., ThreadCount.BLOCKS].sum(axis=2) - 1
-        fixed += later_blocks * device.launch.block_cycles
-        cycles = fixed + stage_cycles(counts, floors, np.max(list(shared.values()), axis=0), device).sum(axis=2)
-        own = fixed + stage_cycles(counts, floors, shared["contention"], device).sum(axis=2)
-        undealt = np.maximum(later_blocks * device.dealing_cycles - cycles, 0)
-        undealt[:, 0] += device.simt.cold_cycles * self._is_cold
-        cycles, own, fixed = cycles + undealt, own + undealt, fixed + undealt
-        named = {name: each.sum(axis=2) for name, each in (floors._asdict() | shared).items()} | {"start": fixed}
+        working = stage_cycles(counts, floors, np.max(list(shared.values()), axis=0), device).sum(axis=2)
+        own = stage_cycles(counts, floors, shared["contention"], device).sum(axis=2)
+        starting = self._starting_cycles(counts, working)
+        named = {name: each.sum(axis=2) for name, each in (floors._asdict() | shared).items()} | {"start": starting}
         # A warp's waits and its instructions add up, and the larger part names the sum.
         chain, mostly_waits = named["dependence"] + named["latency"], named["latency"] > named["dependence"]
         named |= {"latency": chain * mostly_waits, "dependence": chain * ~mostly_waits}
-        is_grid = next(call.work.is_grid for call in program.commands if type(call) is ThreadCall)
-        switch_cycles = device.simt.switch_cycles * (self._is_cold and not is_grid)
-        return ThreadCosts(cycles, own, Traffic(*(each.sum(axis=2) for each in traffic)), switch_cycles, named)
+        switch_cycles = device.simt.switch_cycles * (self._is_cold and not program.is_grid)
+        of_calls = Traffic(*(each.sum(axis=2) for each in traffic))
+        return ThreadCosts(starting + working, starting + own, of_calls, switch_cycles, named)
+
+    def _starting_cycles(self, counts: Array, working: Array) -> Array:
+        """All that a call takes beyond its stages. A core whose blocks are very short waits to be dealt the next."""
+        device, later_blocks = self._device, counts[..., ThreadCount.BLOCKS].sum(axis=2) - 1
+        fixed = fixed_cycles(counts, device).sum(axis=2) + later_blocks * device.launch.block_cycles
+        cycles: Array = np.maximum(fixed, later_blocks * device.dealing_cycles - working)
+        cycles[:, 0] += device.simt.cold_cycles * self._is_cold
+        return cycles
 
     def _traffic(self, counts: Array) -> Traffic:
         read, written, line = _lines_read(counts), _lines_written(counts), self._device.memory.line_bytes

@@ -20,6 +20,8 @@ class Simt:
     """For a core's first call, if the kernel's code is cold."""
     switch_cycles: float
     """If it is cold and not pure SIMT: from the issue of that call until the vector unit can run threads."""
+    grid_cycles: float
+    """If it is cold and pure SIMT: the scalar code that the compiler adds to start the threads."""
     barrier_cycles: float
     issue_rate: float = positive()
     """The instructions of all warps together."""
