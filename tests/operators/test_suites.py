@@ -158,11 +158,11 @@ def test_an_output_of_the_wrong_size_is_mended_if_the_golden_and_the_inference_a
 def test_listed_integers_with_a_floating_point_type_get_that_of_the_definition(own):
     tensors = {"input_shapes": (((8,),), (1,)), "output_shapes": (((8,),),), "output_dtypes": "int32"}
     tensors |= {"input_dtypes": ("int32", "float16")}
-    given = {"whole": {"amounts": [5]}, "fraction": {"amounts": [0.5]}, "random": {}}
+    given = {"whole": {"amounts": [5]}, "suffix": {"amounts_in__": [5]}, "fraction": {"amounts": [0.5]}, "random": {}}
     rows = [case(name, **tensors, attributes=attributes) for name, attributes in given.items()]
-    golden = "def golden(x, amounts): return [x[0] + 5]"
+    golden = "def golden(x, amounts, **kwargs): return [x[0] + 5]"
     results = pm.run_tests(LIBRARY / "math/add_to_each", **own(rows, golden), workers=0)
-    assert outcomes(results) == {"whole": "passed", "fraction": "refused", "random": "refused"}
+    assert outcomes(results) == {"whole": "passed", "suffix": "passed", "fraction": "refused", "random": "refused"}
     assert "table_type" in results.cases[0].warnings
 
 

@@ -25,6 +25,8 @@ from perfmodel.studies.suites.rows import Places, TableCall, ValueRange
 
 _SYNONYMS = {"axis": "axes", "axes": "axis"}
 """The kit takes either name for the other."""
+_GENERATED_SUFFIX = "_in__"
+"""The vendor's build adds this to names in the Python that it generates, and the kit takes either form."""
 
 
 def operator_call(operator: Operator, row: TableCall, seed: int) -> OperatorCall:
@@ -86,7 +88,9 @@ def _attribute(attributes: Mapping[str, Any], name: str, operator: Operator) -> 
     definition = operator.definition
     own_names = [each.name for each in definition.inputs] + [each.name for each in definition.attributes]
     synonym = _SYNONYMS.get(name, name)
-    return attributes.get(name, None if synonym in own_names else attributes.get(synonym))
+    names = [name] if synonym in own_names else [name, synonym]
+    keys = (each + suffix for each in names for suffix in ("", _GENERATED_SUFFIX))
+    return next((attributes[key] for key in keys if key in attributes), None)
 
 
 def _per_tensor(name: str, value: Any, count: int, *, is_list: bool) -> Sequence[Any]:
