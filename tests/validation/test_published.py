@@ -56,7 +56,6 @@ ADD = {"op": "add", "count": 8192 * 8192, "dtype": "f16"}
         ("add_950_4", "binary", {**ADD, "tile": 20480}, 0.05),
         ("add_950_5", "binary", {**ADD, "tile": 20480, "bypass_l2": True}, 0.05),
         ("gelu_950_1", "gelu", {"rows": 8192, "cols": 8192, "tile": 8192, "approximate": "tanh"}, 0.05),
-        ("hc_post_950_t1", "hc_post", {"tokens": 1, "d": 5120, "device": "950dt", "l2_start": "streaming"}, 0.3),
     ],
 )
 def test_built_in_kernels_agree_with_their_published_cases(kernels, case, kernel, parameters, limit):

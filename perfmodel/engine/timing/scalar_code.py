@@ -18,7 +18,7 @@ from perfmodel.model.vector.ir import Body, Loop
 PIPE_INSTRUCTIONS = 50
 """A `TPipe` clears its pools and resets the core's modes."""
 _COPY, _QUEUE_CALL, _BUFFER, _SLOT, _FUNCTION_CALL, _PARAMETER, _OTHER = 20, 15, 10, 12, 6, 2, 2
-_WRITTEN_AROUND: dict[type, int] = {Copy: 10, Call: 6, ThreadCall: 6, InitBuffer: 2, ScalarAccess: 8}
+_WRITTEN_AROUND: dict[type, int] = {Copy: 5, Call: 3, ThreadCall: 3, InitBuffer: 2, ScalarAccess: 8}
 
 
 def parameters_of(call: Call) -> int:
@@ -51,7 +51,7 @@ def written_around(command: Command) -> int:
 def written_first(program: Program) -> Array:
     """For such a kernel: the work of finding its share of the job. With tiling data, that of a typical operator."""
     counts = np.zeros(len(ScalarCount))
-    instructions, counts[ScalarCount.DIVISIONS] = (140, 8) if program.tiling_bytes else (20, 0)
+    instructions, counts[ScalarCount.DIVISIONS] = (80, 6) if program.tiling_bytes else (20, 0)
     counts[[ScalarCount.INSTRUCTIONS, ScalarCount.NEW_INSTRUCTIONS]] = instructions
     return counts
 

@@ -42,7 +42,8 @@ def scalar_cycles(program: Program, device: Device, *, is_cold: bool, is_first_l
         counts = written_first(program)
         own[0] += arithmetic_cycles(counts, scalar)
         new_code[0] += counts[ScalarCount.NEW_INSTRUCTIONS]
-    start_up = new_code * (device.launch.cold_fetch_cycles if is_cold else device.launch.warm_fetch_cycles)
+    cold, warm = device.launch.cold_fetch_cycles, device.launch.warm_fetch_cycles
+    start_up = new_code * (cold if is_cold else min(cold, warm))
     if commands:
         start_up[0] += _argument_cycles(program, device, is_cold) + device.launch.cold_code_cycles * is_first_launch
     return ScalarCycles(start_up, arithmetic, own)

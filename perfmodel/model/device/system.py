@@ -146,7 +146,7 @@ class Launch:
     """In addition, for each of its lines."""
     cold_fetch_cycles: float
     warm_fetch_cycles: float
-    """These two are for each instruction that a core runs for the first time."""
+    """These two are for each instruction that a core runs for the first time. Warm code never costs more than cold."""
     first_launch_cycles: float
     """A first launch starts this much later."""
     cold_code_cycles: float
