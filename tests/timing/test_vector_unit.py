@@ -98,8 +98,8 @@ class TestExecution:
 
     @pytest.mark.parametrize(("holds_port", "each"), [(0, 1.5), (1, 2)])
     def test_a_slow_cast_may_hold_its_port(self, holds_port, each):
-        rounding = replace(UNIT.pipelines["rounding"], holds_port=holds_port)
-        unit = replace(UNIT, pipelines={**UNIT.pipelines, "rounding": rounding})
+        casts = replace(UNIT.pipelines["small_floats"], holds_port=holds_port)
+        unit = replace(UNIT, pipelines={**UNIT.pipelines, "small_floats": casts})
         trio = op("VCVT", "y", "x", t="f32>e4m3"), repeat(2, op("VMUL", "z", "x"))
         assert cycles(repeat(200, *trio), unit=unit) - cycles(repeat(100, *trio), unit=unit) == 100 * each
 
@@ -195,6 +195,11 @@ class TestLoops:
     def test_invariants_run_once(self):
         assert explain(loop(50, op("VEXP", "k", "c"), op("VADD", "s", "s k"))).operations == 51
 
+    def test_equal_invariants_share_a_register(self):
+        terms = [node for n in range(40) for node in (op("VBR", f"k{n}"), op("VADD", "s", f"s k{n}"))]
+        report = explain(loop(10, *terms))
+        assert (report.operations, report.time.spills) == (1 + 10 * 40, 0)
+
     def test_a_scalar_that_changes_keeps_its_instruction_in_the_loop(self):
         shift = Instruction("shls", "VSHLS", "i32", ("v0",), ("v1",))
         assert explain_function([Loop([[Step(shift, (n,))] for n in range(9)])], [], UNIT).operations == 9
@@ -276,7 +281,8 @@ instructions = st.one_of(
 
 
 def loops(nodes, trips):
-    return st.builds(lambda n, body: loop(n, *body), trips, st.lists(nodes, min_size=1, max_size=5))
+    bodies, factors = st.lists(nodes, min_size=1, max_size=5), st.sampled_from([1, 1, 2, 3, 40])
+    return st.builds(lambda n, body, factor: loop(n, *body, unroll=factor), trips, bodies, factors)
 
 
 inner_loops = loops(instructions, st.sampled_from([0, 1, 3, 40, 90]))

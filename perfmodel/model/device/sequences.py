@@ -21,7 +21,10 @@ class SequenceTerm(NamedTuple):
 
 
 Stages = tuple[tuple[SequenceTerm, ...], ...]
-"""The instructions of a stage are independent, and all wait for the last instruction of the stage before."""
+"""The instructions of a stage are independent, and all wait for the last instruction of the stage before.
+
+In the first stage the last instruction waits for all operands, and the others only for the first.
+"""
 
 
 def parse_sequences(sequences: Mapping[str, Sequence[str]]) -> dict[str, Stages]:

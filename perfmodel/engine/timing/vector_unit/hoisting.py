@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from perfmodel.model.vector.ir import Body, Instruction, Step
@@ -24,8 +24,32 @@ def hoist_invariants(trips: Sequence[Body]) -> tuple[list[Step], Sequence[Body]]
         return declared, trips
     varying = {at for at, step in enumerate(first) if any(trip[at].values != step.values for trip in steps)}
     hoisted = _invariant_positions(instructions, frozenset(varying))
+    kept, names = _without_repeats([first[at] for at in hoisted])
     remaining = [[step for at, step in enumerate(trip) if at not in hoisted] for trip in steps]
-    return [*declared, *(first[at] for at in hoisted)], remaining
+    if names:
+        code = [renamed(step.instruction, names) for step in remaining[0]]
+        remaining = [[Step(new, *step[1:]) for new, step in zip(code, trip, strict=True)] for trip in remaining]
+    return [*declared, *kept], remaining
+
+
+def _without_repeats(invariants: Sequence[Step]) -> tuple[list[Step], dict[str, str]]:
+    """Equal invariants are worked out once, which saves registers. Also gives the register that stands for each."""
+    kept: dict[tuple[Instruction, tuple[int, ...]], Step] = {}
+    names: dict[str, str] = {}
+    for instruction, values, site in invariants:
+        step = Step(renamed(instruction, names), values, site)
+        earlier = kept.setdefault((step.instruction._replace(dst=()), values), step)
+        if earlier is not step:
+            names.update(zip(instruction.dst, earlier.instruction.dst, strict=True))
+    return list(kept.values()), names
+
+
+def renamed(instruction: Instruction, names: Mapping[str, str]) -> Instruction:
+    return instruction._replace(
+        dst=tuple(names.get(name, name) for name in instruction.dst),
+        src=tuple(names.get(name, name) for name in instruction.src),
+        mask=instruction.mask and names.get(instruction.mask, instruction.mask),
+    )
 
 
 def _steps(trip: Body) -> list[Step]:

@@ -131,12 +131,12 @@ class _Lowering:
         results = self._numbers(instruction.dst)
         if len(stages) == 1 == len(stages[0]):
             return [(*stages[0][0], sources, results)]
-        operations, reads = [], sources
+        operations, reads, beside_reads = [], sources, sources[:1]
         for number, (*beside, last) in enumerate(stages, 1):
             writes = results if number == len(stages) else self._temporary(last, "path")
-            operations += [(*timing, reads, self._temporary(timing, "beside")) for timing in beside]
+            operations += [(*timing, beside_reads, self._temporary(timing, "beside")) for timing in beside]
             operations.append((*last, reads, writes))
-            reads = writes
+            reads = beside_reads = writes
         return operations
 
     def _temporary(self, timing: OpTiming, role: str) -> tuple[int, ...]:

@@ -95,9 +95,9 @@ def _group_of(opcode: str, unit: VectorUnit) -> OpcodeGroup:
 
 @lru_cache(maxsize=1024)
 def _operation_timing(opcode: str, dtype: str, source_dtype: str, unit: VectorUnit) -> OpTiming:
-    # Only casts among f32, f16 and bf16 run at the full rate.
-    is_slow_cast = opcode == "VCVT" and not {dtype, source_dtype} <= {"f32", *_HALVES}
-    group = _group_of("VCVT_INTEGER" if is_slow_cast else opcode, unit)
+    if opcode == "VCVT" and (others := {dtype, source_dtype} - {"f32", *_HALVES}):
+        opcode += "_INTEGER" if any(map(is_integer, others)) else "_SMALL"
+    group = _group_of(opcode, unit)
     pipeline, forwarding = unit.pipelines[group.pipeline], unit.forwarding
     interval, latency = pipeline.interval, group.latency
     if dtype in _HALVES and source_dtype in _HALVES:

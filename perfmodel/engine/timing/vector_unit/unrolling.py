@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
-from perfmodel.engine.timing.vector_unit.hoisting import hoist_invariants, instructions_of
+from perfmodel.engine.timing.vector_unit.hoisting import hoist_invariants, instructions_of, renamed
 from perfmodel.model.device.vector_unit import Window
 from perfmodel.model.vector.ir import UNROLL_ANY, Body, Instruction, Loop, Step
 
@@ -66,8 +66,10 @@ def _merged(trips: Sequence[Body], window: Window) -> list[Step | Loop]:
     merged: list[Step | Loop] = []
     for first in range(0, len(copies), width):
         together = copies[first : first + width]
-        for same_steps, renamed in zip(zip(*together, strict=True), _renamed_code(code, len(together)), strict=True):
-            merged += [Step(new, values, site) for (_, values, site), new in zip(same_steps, renamed, strict=True)]
+        for same_steps, instructions in zip(
+            zip(*together, strict=True), _renamed_code(code, len(together)), strict=True
+        ):
+            merged += [Step(new, values, site) for (_, values, site), new in zip(same_steps, instructions, strict=True)]
     return merged
 
 
@@ -104,12 +106,4 @@ def _renamed_code(code: _Code, copies: int) -> list[_Code]:
     """Each instruction in each copy's registers. The last copy keeps the names that later code reads."""
     own = {name for instruction in code for name in instruction.dst} - _inputs(code)
     names = [{name: f"{name}.{copy}" for name in own} for copy in range(copies - 1)]
-    return [(*(_renamed(instruction, each) for each in names), instruction) for instruction in code]
-
-
-def _renamed(instruction: Instruction, names: Mapping[str, str]) -> Instruction:
-    return instruction._replace(
-        dst=tuple(names.get(name, name) for name in instruction.dst),
-        src=tuple(names.get(name, name) for name in instruction.src),
-        mask=instruction.mask and names.get(instruction.mask, instruction.mask),
-    )
+    return [(*(renamed(instruction, each) for each in names), instruction) for instruction in code]
