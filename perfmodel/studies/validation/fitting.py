@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +20,7 @@ from perfmodel.studies.validation.case_devices import chip_of
 from perfmodel.studies.validation.case_files import CaseFile, Predictor
 from perfmodel.studies.validation.figures import FreeFigures, Values, with_figures
 from perfmodel.studies.validation.scoring import CaseScore, Pair, Scores, outcome_of
+from perfmodel.studies.validation.slopes import CaseSize, measured_slopes
 
 PIPE_WEIGHT = 0.15
 """Of the per-pipe busy times together, against the cases' own times together."""
@@ -28,8 +28,6 @@ RESTRAINT = 0.02
 """Twice a figure's prior costs as much as 1% of error in one family. That holds what the cases do not determine."""
 ERROR_FLOOR = 0.01
 """Smaller errors count as squares, since measurements are no better."""
-NEGLIGIBLE = 0.001
-"""A case is taken not to depend on figures whose probes, all together, move it by less than this."""
 LONGEST_STEP = np.log(2)
 STEPS = 6
 
@@ -43,6 +41,7 @@ class _RecordedCase:
     number: int
     device: Device
     predict: Predictor
+    effort: int
 
 
 class Fit(NamedTuple):
@@ -91,8 +90,7 @@ class Fitter:
                     if device is None and own.name not in device_names() and not file.states_parent(case):
                         raise InputError(f"a fit extends a device file, so give one for {own.name} with --device")
                     predictor = file.predictor(case, own)
-                    predictor(own)
-                    yield _RecordedCase(index, number, own, predictor)
+                    yield _RecordedCase(index, number, own, predictor, predictor(own).effort)
                 except InputError as error:
                     self.skipped[outcome.id] = str(error)
                 self._on_timing()
@@ -105,7 +103,14 @@ class Fitter:
         return [key for key in fitted if key.startswith("vector.") == ("vector" in kinds)]
 
     def fit(self) -> Fit:
-        self._slopes, weights = self._measured_slopes(), self._weights(())
+        rows = list(zip(self._cases, self._families, self._outcomes, strict=True))
+        sizes = [CaseSize((family, o.style, *o.pipes), o.measured or 1, case.effort) for case, family, o in rows]
+
+        def errors_of(number: int, values: Values) -> Array:
+            return _errors(self._timed([self._cases[number]], values))
+
+        starts = [_errors([outcome]) for outcome in self._outcomes]
+        self._slopes, weights = measured_slopes(self.figures, self._values, sizes, starts, errors_of), self._weights(())
         for _ in range(STEPS):
             position, errors = self.figures.positions(self._values), _errors(self._outcomes)
             step = self._step(weights)
@@ -200,37 +205,6 @@ class Fitter:
             if fits[is_free].all():
                 return step
             is_free &= fits
-
-    def _measured_slopes(self) -> Array:
-        """A row for each of `_errors`, and a column for each figure."""
-        probes, keys = self.figures.probes(self._values), list(self._values)
-        lengths = self.figures.positions({**self._values, **probes}) - self.figures.positions(self._values)
-        tables = [list(group) for _, group in groupby(probes, lambda key: key.partition(".")[0])]
-        blocks = []
-        for case, outcome in zip(self._cases, self._outcomes, strict=True):
-            blocks.append(block := np.zeros((1 + len(outcome.pipes), len(keys))))
-            for key, effect in (item for table in tables for item in self._effects(case, outcome, table, probes)):
-                block[:, keys.index(key)] = effect / lengths[keys.index(key)]
-        return np.concatenate(blocks)
-
-    def _effects(
-        self, case: _RecordedCase, outcome: CaseScore, keys: list[str], probes: Values, together: Array | None = None
-    ) -> Iterator[tuple[str, Array]]:
-        """How each figure's probe changes a case's errors. Most change nothing, so they are tried in halves."""
-
-        def effect_of(probed: list[str]) -> Array:
-            values = {**self._values, **{key: probes[key] for key in probed}}
-            effect: Array = _errors(self._timed([case], values)) - _errors([outcome])
-            return effect
-
-        if abs(together := effect_of(keys) if together is None else together).max() < NEGLIGIBLE:
-            return
-        if len(keys) == 1:
-            yield keys[0], together
-            return
-        first, second = keys[: len(keys) // 2], keys[len(keys) // 2 :]
-        yield from self._effects(case, outcome, first, probes, of_first := effect_of(first))
-        yield from self._effects(case, outcome, second, probes, together - of_first)
 
 
 def _errors(outcomes: Sequence[CaseScore]) -> Array:

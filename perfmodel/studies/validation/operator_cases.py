@@ -59,7 +59,7 @@ class SourceCase:
         value = device.microseconds(timeline.cycles) if self.figure == "task_us" else pipes["vec_us"]
         if self.figure == "vf_cycles":
             value = _cycles_of_repeated_call(timeline) or value * device.chip.clock_mhz
-        return Prediction(value, pipes, self.note)
+        return Prediction(value, pipes, self.note, self.launch.effort)
 
 
 def _cycles_of_repeated_call(timeline: Timeline) -> float | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from perfmodel.engine.timing.simulation import Conditions, simulate
 from perfmodel.model.device import Device
 from perfmodel.model.gm_accesses import GmAccesses
-from perfmodel.model.program import Order, Program
+from perfmodel.model.program import Call, Order, Program
 from perfmodel.model.timeline import Timeline
 from perfmodel.report.analysis.activity import busy_spans, length_of
 from perfmodel.report.run_report import RunReport
@@ -22,6 +23,8 @@ class Prediction(NamedTuple):
     pipes: dict[str, float]
     """Busy times and ratios, under the names that `measured` uses."""
     note: str | None = None
+    effort: int = 0
+    """About how many steps of simulation it takes."""
 
 
 @dataclass(eq=False)
@@ -36,6 +39,13 @@ class RecordedLaunch:
         orders = {group.schedule.program: group.schedule.order for group in run.timeline.groups}
         accesses = GmAccesses.of(run.programs, run.arrays)
         return cls(run.programs, [orders[program] for program in run.programs], accesses, run.conditions)
+
+    @cached_property
+    def effort(self) -> int:
+        """A traced instruction is quicker to time than a command, and a row of the access table quicker still."""
+        traces = {c.binding.trace for program in self.programs for c in program.commands if type(c) is Call}
+        instructions = sum(len(trace.steps) for trace in traces)
+        return sum(len(program.commands) for program in self.programs) + instructions // 2 + len(self.accesses) // 10
 
     def timeline(self, device: Device) -> Timeline:
         return simulate(self.programs, self.orders, self.accesses, device, self.conditions)
