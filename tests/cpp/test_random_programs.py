@@ -12,8 +12,8 @@ PRELUDE = """
 struct Small { int16_t a; int8_t b; int32_t c; };
 struct Floats { float x, y, z; };
 struct Large { int64_t v[5]; Small s; unsigned low : 3, middle : 11; int high : 7; };
-struct Shape { virtual int64_t area(int k) const { return k; } };
-struct Square : Shape { int side = 3; int64_t area(int k) const override { return side * k + 1; } };
+struct Figure { virtual int64_t area(int k) const { return k; } };
+struct Square : Figure { int side = 3; int64_t area(int k) const override { return side * k + 1; } };
 const int TABLE[2][4] = {{3, 1, 4, 1}, {5, 9, 2, 6}};
 int64_t total = 11, *alias = &total;
 Small shuffled(Small s) { return {int16_t(s.c), int8_t(s.a), s.b * 3}; }
@@ -24,7 +24,7 @@ int64_t twice(int64_t v) { return 2 * v; }
 int64_t negated(int64_t v) { return -v; }
 template <typename T> void exchange(T& a, T& b) { T c = a; a = b; b = c; }
 """
-LOCALS = """Small s{1, 2, 3}; Floats f{1.5f, -2, 0.1f}; Large l{}; Shape plain; Square square; int32_t a[8] = {n};
+LOCALS = """Small s{1, 2, 3}; Floats f{1.5f, -2, 0.1f}; Large l{}; Figure plain; Square square; int32_t a[8] = {n};
 _Float16 h = 0.3f; int64_t (*functions[])(int64_t) = {twice, negated};"""
 
 
@@ -66,7 +66,7 @@ class Generator:
                 f"TABLE[{a} & 1][{b} & 3]",
                 f"fibonacci({a} & 7)",
                 f"functions[{a} & 1]({b})",
-                f"({a} & 1 ? &plain : (Shape*)&square)->area({b})",
+                f"({a} & 1 ? &plain : (Figure*)&square)->area({b})",
                 f"([&](auto k) {{ return k + {b}; }})({a})",
                 f"__builtin_popcountll({a})",
                 f"((uint8_t*)&l.v)[{a} & 31]",
