@@ -116,3 +116,15 @@ def test_cold_code_is_fetched_once():
 
     cold, warm = (vector_cycles(pm.launch(kernel, data=False, code_start=state)) for state in ("cold", "warm"))
     assert cold - warm == pytest.approx(5 * UNIT.cold_fetch_cycles)  # The loop, a mask, a load, exp and a store.
+
+
+@pytest.mark.parametrize("cols", [3, 20, 32, 48])
+def test_rows_that_fit_in_a_register_take_about_a_cycle_each(cols):
+    def kernel():
+        matrix, column = tensors(ac.float32, 128 * cols, 128)
+        ac.adv.reduce_sum(column, matrix, (128, cols), pattern=ac.adv.ReducePattern.AR, is_reuse_source=True)
+        if cols >= 32:
+            ac.broadcast(matrix, column, (128, cols), (128, 1))
+            ac.broadcast(matrix, column, (128, cols), (1, cols))
+
+    assert pm.launch(kernel, data=False).functions.cycles.between(128, 2 * 128).all()

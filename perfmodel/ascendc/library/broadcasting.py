@@ -61,6 +61,8 @@ def broadcast(
         _fill_blocks.issue("broadcast", (dst, src, rows))
     elif cols < lanes_of(src.dtype) // 2:
         _broadcast_narrow(dst, src, rows, cols, repeats_row)
+    elif repeats_row and cols % block == 0:
+        _repeat_aligned_row.issue("broadcast", (dst, src, rows, cols))
     else:
         _repeat_row_by_row.issue("broadcast", (dst, src, rows, cols, int(repeats_row)))
 
@@ -94,13 +96,23 @@ def _fill_blocks(dst: Pointer, src: Pointer, rows: int) -> None:
 
 
 @vector_function
+def _repeat_aligned_row(dst: Pointer, src: Pointer, rows: int, cols: int) -> None:
+    data = RegTensor(src.dtype)
+    for start, _, mask in registers_of(src.dtype, cols):
+        reg.load_align(data, src + start)
+        for row in reg.loop(rows):
+            reg.store_align(dst + row * cols + start, data, mask)
+
+
+@vector_function
 def _repeat_row_by_row(dst: Pointer, src: Pointer, rows: int, cols: int, repeats_row: int) -> None:
     data, aligned = RegTensor(src.dtype), cols % block_elements(src.dtype) == 0
     with appending(dst) as output:
         for row in reg.loop(rows):
             if not repeats_row:
                 load_element(data, src + row)
-            for start, count, mask in registers_of(src.dtype, cols):
+            # The vendor has a form without the inner loop for rows that fit in a register.
+            for start, count, mask in registers_of(src.dtype, cols, constant=cols <= lanes_of(src.dtype)):
                 if repeats_row:
                     reg.load_align(data, src + start)
                 if aligned:

@@ -139,6 +139,9 @@ def reduce_rows(kind: str, dst: Pointer, src: Pointer, work: Pointer, rows: int,
     if folding.aligned and cols < lanes // 2 and dtype.size < 8 and not widens_to_reduce(dtype):
         _reduce_a_row_per_block(folding, dst, src, rows, cols)
         return
+    if cols <= lanes and not folding.aligned:
+        _reduce_packed_rows(folding, dst, src, rows, cols)
+        return
     if cols > lanes:
         plan = FoldPlan.of(cols, bool(in_place))
         if in_place:
@@ -175,6 +178,17 @@ def _reduce_a_row_per_block(folding: MatrixFold, dst: Pointer, src: Pointer, row
                 folding.combine(total, part, total, mask)
             reg.reduce_data_block(total, total, mask, folding.kind)
             output.append(total, _BLOCKS)
+
+
+def _reduce_packed_rows(folding: MatrixFold, dst: Pointer, src: Pointer, rows: int, cols: int) -> None:
+    """Rows that fit in a register and start anywhere are read as one run of unaligned loads."""
+    data, carry, cursor = register_for(src.dtype), reg.UnalignReg(), reg.Cursor(src)
+    mask = first_lanes(src.dtype, cols)
+    reg.load_unalign_pre(carry, src)
+    with appending(dst) as output:
+        for _ in reg.loop(rows):
+            reg.load_unalign(data, carry, cursor, cols)
+            output.append(folding.across_lanes(data, mask))
 
 
 def _fold_rows_in_place(folding: MatrixFold, matrix: Pointer, rows: int, cols: int, plan: FoldPlan) -> None:

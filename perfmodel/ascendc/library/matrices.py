@@ -50,10 +50,10 @@ def first_lanes(dtype: DType, count: int) -> MaskReg:
     return reg.update_mask(UNSIGNED[mask_bytes(dtype)], reg.Counter(count))
 
 
-def registers_of(dtype: DType, count: int) -> Iterator[tuple[int, int, MaskReg]]:
+def registers_of(dtype: DType, count: int, *, constant: bool = False) -> Iterator[tuple[int, int, MaskReg]]:
     """A hardware loop over `count` elements. Each trip gets its first element's index, its length and its mask."""
     lanes, remaining = lanes_of(dtype), reg.Counter(count)
-    for trip in reg.loop(-(-count // lanes)):
+    for trip in reg.loop(-(-count // lanes), constant=constant):
         yield trip * lanes, min(lanes, count - trip * lanes), reg.update_mask(UNSIGNED[mask_bytes(dtype)], remaining)
 
 
