@@ -29,6 +29,7 @@ class MemorySystem:
 
     def __init__(self, env: simpy.Environment, memory: Memory) -> None:
         self._env, self._queueing, self._window = env, memory.queueing_cycles, memory.queueing_window
+        self._exponent = memory.queueing_exponent
         self._batches: dict[float, RequestBatch] = {}
         self._hbm_free = self._l2_free = 0.0
         self._busy_share = self._last_arrival = 0.0
@@ -52,4 +53,4 @@ class MemorySystem:
             earlier = self._busy_share * exp((self._last_arrival - arrival) / self._window)
             self._busy_share, self._last_arrival = earlier + cycles / self._window, arrival
             share = (earlier + self._busy_share) / 2
-            batch.queueing = self._queueing * (share if share < 1 else 1)
+            batch.queueing = self._queueing * (share**self._exponent if share < 1 else 1)

@@ -20,6 +20,8 @@ class Memory:
     """How many times as long as a read a write holds HBM."""
     queueing_cycles: float
     """The extra delay of a load that misses L2, if HBM has lately been busy all the time."""
+    queueing_exponent: float = positive()
+    """That delay grows with this power of HBM's busy share."""
     queueing_window: float = positive()
     """The time over which HBM's busy share is averaged."""
     l2_rate: float = positive()
