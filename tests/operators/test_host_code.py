@@ -30,6 +30,11 @@ def test_the_tiling_gets_the_devices_figures_and_its_data_has_the_kernels_layout
     assert tiling.data == struct.pack("<8x I4x f4x q H6x", 160, 0.1, 10_000, 253_952 // 64)
 
 
+def test_a_copy_of_a_nested_tiling_struct_sets_the_original(edited, library):
+    through_copy = "ScaleAddTiling other; other.shares = tiling.shares; other.shares.set_perCore"
+    assert tiling_of(edited(TILING, "tiling.shares.set_perCore", through_copy)) == tiling_of(library / "math/scale_add")
+
+
 def test_another_card_gives_another_tiling(library, tmp_path):
     (card := tmp_path / "small.toml").write_text('extends = "950pr"\n[chip]\ncores = 8\n')
     assert tiling_of(library / "math/scale_add", device=card).cores == 8

@@ -20,6 +20,8 @@ size_t TilingDef::AddStruct(const char* name, const TilingDef& member) {
     bytes_.resize(offset + member.GetDataSize());
     const ptrdiff_t distance = reinterpret_cast<intptr_t>(&member) - reinterpret_cast<intptr_t>(this);
     fields_.push_back({member.name_, name, offset, 0, distance});
+    // In the toolkit a nested struct only points at its bytes, so setting a copy of it sets the original too.
+    Nested(fields_.back()).buffer_ = member.bytes_.data();
     return offset;
 }
 
@@ -41,11 +43,13 @@ void TilingDef::SaveToBuffer(void* buffer, size_t capacity) const {
     if (GetDataSize() > capacity) {
         return DlogRecord(OP, DLOG_ERROR, "%s needs %zu bytes, and the buffer has %zu", name_, GetDataSize(), capacity);
     }
-    auto* start = static_cast<uint8_t*>(std::memset(buffer, 0, GetDataSize()));
-    std::copy(bytes_.begin(), bytes_.end(), start);
-    for (const Field& field : fields_) {
-        if (field.distance) Nested(field).SaveToBuffer(start + field.offset, capacity - field.offset);
-    }
+    const std::function<void(const TilingDef&, uint8_t*)> save = [&](const TilingDef& part, uint8_t* start) {
+        std::copy(part.bytes_.begin(), part.bytes_.end(), start);
+        for (const Field& field : part.fields_) {
+            if (field.distance) save(part.Nested(field), start + field.offset);
+        }
+    };
+    save(*this, static_cast<uint8_t*>(std::memset(buffer, 0, GetDataSize())));
 }
 
 std::string TilingDef::LayoutAsJson() const {
