@@ -131,6 +131,8 @@ def test_lists_values_in_attributes_input_functions_and_outputs_in_place(tmp_pat
     rows += [case("too_small", **lists, output_inplace_indexes=(1, 0))]
     stores = {"input_shapes": ((9, 16), (4, 16), (4,)), "output_shapes": ((9, 16),), "op_name": "store_rows"}
     rows += [case("rows", **stores, input_dtypes=("bf16", "bf16", "int64"), output_dtypes="bf16")]
+    also_data = rows[-1] | {"output_shapes": ((9, 16), (4, 16)), "output_inplace_indexes": (0, 1)}
+    rows += [also_data | {"testcase_name": name} for name in ("data_kept", "data_doubled")]
     golden = """
         import numpy as np
         __golden__ = {"kernel": {"add_to_each": "add", "store_rows": "store"}}
@@ -141,10 +143,12 @@ def test_lists_values_in_attributes_input_functions_and_outputs_in_place(tmp_pat
             return cache, data, np.random.permutation(len(cache))[: len(slots)]
         def store(cache, data, slots, **kwargs):
             cache[slots] = data
-            return cache
+            further = {"data_kept": [data], "data_doubled": [data + data]}
+            return [cache, *further.get(kwargs["testcase_name"], ())]
     """
     results = pm.run_tests(LIBRARY, **own(rows, golden))
-    assert outcomes(results) == dict.fromkeys(("rows", "apart", "in_place"), "passed") | {"too_small": "error"}
+    passed = dict.fromkeys(("rows", "apart", "in_place", "data_kept"), "passed")
+    assert outcomes(results) == passed | {"too_small": "error", "data_doubled": "wrong"}
 
 
 def test_an_output_of_the_wrong_size_is_mended_if_the_golden_and_the_inference_agree(own):

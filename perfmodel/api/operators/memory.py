@@ -74,6 +74,7 @@ class OperatorMemory:
     """The arrays of one launch, and the addresses that the kernel's parameters get, up to its workspace."""
 
     def __init__(self, call: OperatorCall, workspace_bytes: int, device: Device, seed: int, *, data: bool) -> None:
+        updated, call = call.updated, call.with_updated_as_outputs()
         self._call, self._seed, self._has_data = call, seed, data
         self._check_fits(workspace_bytes, device)
         self.state = _state_inputs(call)
@@ -88,7 +89,8 @@ class OperatorMemory:
             items = call.outputs.get(each.name, ())
             arrays = inputs.get(each.name) or list(self._output_arrays(each, items))
             self.outputs |= zip(item_names(each, items), zip(items, arrays, strict=False), strict=True)
-            parameters.append(shared.get(each.name) or self._parameter(each, arrays, call.outputs))
+            if each.name not in updated:
+                parameters.append(shared.get(each.name) or self._parameter(each, arrays, call.outputs))
         self._shaped_by_kernel = [each.name for each in call.definition.outputs if each.is_shaped_by_kernel]
         self._shapes = None
         if self._shaped_by_kernel:

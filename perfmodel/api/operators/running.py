@@ -75,7 +75,8 @@ def run_call(
         findings += _schedule_mode_warning(run)
     if golden is not None and options.data:
         try:
-            findings += golden(FinishedCall(run, with_seeded_values(call, seed), memory.outputs), rule)
+            compared = with_seeded_values(call, seed).with_updated_as_outputs()
+            findings += golden(FinishedCall(run, compared, memory.outputs), rule)
         except (GoldenUnavailable, GoldenBroken) as error:
             # A golden that fails must not hide the kernel's own faults.
             if isinstance(error, GoldenBroken) and not run.faults:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,17 @@ class OperatorCall:
     """A value for each attribute of the definition."""
     in_place: Mapping[str, str] = field(default_factory=dict)
     """The outputs that the caller puts in the memory of an input with another name. An item of a list is `x[0]`."""
+    updated: tuple[str, ...] = ()
+    """Inputs that the caller takes as further results, although the definition has no outputs for them."""
+
+    def with_updated_as_outputs(self) -> OperatorCall:
+        """The call as a golden sees it. Host code and kernel know nothing of these outputs."""
+        inputs = {each.name: each for each in self.definition.inputs}
+        definition = replace(
+            self.definition, outputs=(*self.definition.outputs, *map(inputs.__getitem__, self.updated))
+        )
+        outputs = {**self.outputs, **{name: self.inputs[name] for name in self.updated}}
+        return replace(self, definition=definition, outputs=outputs, updated=())
 
     def __str__(self) -> str:
         """Its inputs as a user writes them, with the values that the host code reads if they are few."""

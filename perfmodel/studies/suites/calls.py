@@ -5,6 +5,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from perfmodel.api.operators.goldens.arrays import from_kit, kit_type
 from perfmodel.api.operators.memory import item_names
 from perfmodel.api.operators.operator import Operator
 from perfmodel.cpp.operators.calls import OperatorCall, TensorSpec
-from perfmodel.cpp.operators.definition import TensorDefinition
+from perfmodel.cpp.operators.definition import OperatorDefinition, TensorDefinition
 from perfmodel.cpp.operators.tensor_types import TensorType
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import InputError
@@ -32,10 +33,9 @@ _GENERATED_SUFFIX = "_in__"
 def operator_call(operator: Operator, row: TableCall, seed: int) -> OperatorCall:
     """Every input has its values: from a file, from an attribute of its name, or random."""
     definition = operator.definition
-    inputs, outputs = (
-        _by_name("input", definition.inputs, row.inputs),
-        _by_name("output", definition.outputs, row.outputs),
-    )
+    inputs = _by_name("input", definition.inputs, row.inputs)
+    updated = _updated_inputs(definition, inputs, row)
+    outputs = _by_name("output", definition.outputs, row.outputs[: len(row.outputs) - len(updated)])
     files = iter(row.input_files)
     for (name, items), ranges in zip(inputs.items(), row.ranges, strict=False):
         rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
@@ -52,7 +52,20 @@ def operator_call(operator: Operator, row: TableCall, seed: int) -> OperatorCall
         for name, items in outputs.items()
     }
     call = operator.call({name: items or None for name, items in inputs.items()}, attributes, described)
-    return replace(call, in_place=dict(_in_place(call, row.in_place)))
+    return replace(call, in_place=dict(_in_place(call, row.in_place)), updated=updated)
+
+
+def _updated_inputs(
+    definition: OperatorDefinition, inputs: Mapping[str, Sequence[TensorSpec]], row: TableCall
+) -> tuple[str, ...]:
+    """The inputs in whose memory a row puts outputs that the definition lacks. Empty unless it does so for all."""
+    owners = dict(enumerate(name for name, items in inputs.items() for _ in range(len(items) or 1)))
+    indexes, names = iter(row.in_place), []
+    for place in row.outputs:
+        shared = {None if index is None else owners.get(index) for index in islice(indexes, len(place) or 1)}
+        names.append(shared.pop() if len(shared) == 1 else None)
+    further = names[len(definition.outputs) :]
+    return tuple(filter(None, further)) if all(further) else ()
 
 
 def with_integer_inputs(operator: Operator, row: TableCall) -> TableCall | None:
