@@ -35,8 +35,13 @@ def add_worker_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")
 
 
+def parameter_values(arguments: argparse.Namespace) -> dict[str, Any]:
+    """For each parameter, one value or an iterator over several."""
+    return {name: _values(name, text) for name, text in given_parameters(arguments).items()}
+
+
 def given_values(arguments: argparse.Namespace) -> dict[str, Any]:
-    values = {name: _values(name, text) for name, text in given_parameters(arguments).items()}
+    values = parameter_values(arguments)
     for name, option in given_options(arguments).items():
         if name in values:
             raise InputError(f"{name} is given twice")

@@ -97,6 +97,10 @@ class OperatorWorkload:
             reference = GoldenFile.of(operator)
         return run_call(operator, call, Options.of(options), reference if verify else None, rule, seed).checked()
 
+    def call_of(self, keywords: Mapping[str, Any]) -> OperatorCall:
+        """The call that `run` would make of these inputs and attributes, on the first device."""
+        return self._call(self.operator(self.device), self.parameters(keywords), {}, 0)
+
     def _with_own_names(self, keywords: dict[str, Any], seed: int | None) -> dict[str, Any]:
         """Where a keyword of ours can only be meant for the operator, it needs no `_`. A seed serves both."""
         own = {"seed_": seed} if seed is not None and "seed_" in self.defaults else {}

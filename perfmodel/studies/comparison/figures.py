@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import os
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from perfmodel.api.results import Run
 from perfmodel.model.errors import InputError
-from perfmodel.studies.comparison.profiles import FIGURES, Profile, profile_of_run, read_profile
+from perfmodel.studies.comparison.profiles import DURATION, FIGURES, Profile, profile_of_run, read_profile
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +26,22 @@ class Comparison(NamedTuple):
         """Each figure on both sides, and the first over the second."""
         pairs = {name: (self.run.figures[name], self.other.figures[name]) for name in FIGURES}
         return {name: (a, b, a / b if a is not None and b else None) for name, (a, b) in pairs.items()}
+
+    @property
+    def slowdown(self) -> float:
+        """How many per cent longer the second takes than the first."""
+        first, second = (side.figures[DURATION] or 0 for side in self)
+        if not first:
+            raise InputError(f"{self.run.name} has a duration of zero, so nothing can be compared with it")
+        return 100 * (second / first - 1)
+
+
+def allowed_slowdown(given: object) -> float:
+    """A number of per cent, with or without the sign."""
+    with suppress(ValueError):
+        if 0 <= (limit := float(str(given).removesuffix("%"))) < math.inf:
+            return limit
+    raise InputError(f"max_slowdown is a number of per cent, zero or more, such as 5, and not {given!r}")
 
 
 def comparison_of(run: Side, other: Side, op: str | None = None) -> Comparison:

@@ -33,6 +33,7 @@ MEMORY_FIGURES = (
 )
 FIGURES = (DURATION, CORES, *PIPE_FIGURES, *MEMORY_FIGURES)
 
+_FAULTY = ", FAULTY"
 _DEEPEST = 5
 _MOST_NAMES = 12
 
@@ -44,13 +45,14 @@ class Profile(NamedTuple):
     origin: str
     figures: Figures
     """Means over the cores; with several launches, the median of those."""
+    is_faulty: bool = False
 
 
 def profile_of_run(run: Run) -> Profile:
     rows = counters_of(run.timeline)
     figures = {name: _mean(row[name] for row in rows) for name in (*PIPE_FIGURES, *MEMORY_FIGURES)}
     origin = f"predicted for {run.device.name}, bound: {run.bound}"
-    return Profile(run.name, origin, {DURATION: run.task_us, CORES: run.cores, **figures})
+    return Profile(run.name, origin, {DURATION: run.task_us, CORES: run.cores, **figures}, bool(run.faults))
 
 
 def read_profile(place: str | os.PathLike[str], op: str | None, hint: str = "") -> Profile:
@@ -77,7 +79,8 @@ def read_profile(place: str | os.PathLike[str], op: str | None, hint: str = "") 
     origin = origins.pop()
     if len(tasks) > 1:
         origin += f", median of {len(tasks)} launches from {min(figures[DURATION]):g} to {max(figures[DURATION]):g} us"
-    return Profile(tasks[0].text(_NAME), origin, {name: median(v) if v else None for name, v in figures.items()})
+    medians = {name: median(values) if values else None for name, values in figures.items()}
+    return Profile(tasks[0].text(_NAME), origin, medians, origin.endswith(_FAULTY))
 
 
 def _is_named(file: Path, *stems: str) -> bool:
@@ -146,7 +149,7 @@ def _origin(file: Path) -> str:
         record = json.loads(path.read_bytes())
         version = record["format"]
         if version == FORMAT:
-            faulty = ", FAULTY" * any(finding["severity"] == "fault" for finding in record["findings"])
+            faulty = _FAULTY * any(finding["severity"] == "fault" for finding in record["findings"])
             parameters = sorted(record["parameters"].items())
             settings = "".join(f" {name}={value}" for name, value in parameters if value is not None)
             return f"predicted for {record['device']}{settings}, bound: {record['bound']}{faulty}"

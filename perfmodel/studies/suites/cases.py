@@ -9,8 +9,11 @@ from pathlib import Path
 from perfmodel.api.launching import Options
 from perfmodel.engine.checks.tolerances import Rule
 from perfmodel.model.device import Device
+from perfmodel.model.errors import Finding
 from perfmodel.studies.suites.results import CaseResult, Status, cause_of
 from perfmodel.studies.suites.rows import TableCall
+
+_MOST_FINDINGS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +28,11 @@ class SuiteSettings:
     rule: Rule | None
     seed: int
     timeout: float
+    root: Path
+    against: Path | None = None
+    """An earlier version of `root`."""
+    max_slowdown: float | None = None
+    """In per cent."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,28 @@ class OperatorCase:
     """Its table is for another chip, so this chip's build may refuse it."""
 
 
+Entry = OperatorCase | CaseResult
+"""A case to run, or the result of one that will not be."""
+
+
+def within_size(case: OperatorCase, max_mib: float) -> Entry:
+    if case.call.nbytes <= max_mib * 2**20:
+        return case
+    size = f"its tensors take {-(-case.call.nbytes // 2**20):,} MiB"
+    return ended(case.blank, "skipped", f"{size}, over the limit of {max_mib:g} MiB (--max-mib)")
+
+
 def ended(blank: CaseResult, status: Status, reason: str, causes: Sequence[str] = ()) -> CaseResult:
     """The result of a case that did not pass."""
     return replace(blank, status=status, reason=reason, causes=tuple(dict.fromkeys(causes or [cause_of(reason)])))
+
+
+def of_faults(blank: CaseResult, findings: Sequence[Finding]) -> CaseResult:
+    """Wrong values may be only the effect of a fault, and a fault only that of something that is not supported."""
+    faults = [finding for finding in findings if finding.severity == "fault"] or list(findings)
+    unsupported = [finding for finding in faults if finding.kind == "unsupported"]
+    others = [finding for finding in faults if finding.kind != "mismatch"]
+    status: Status = "unsupported" if unsupported else "fault" if others else "wrong"
+    causes = [cause_of(finding.message) for finding in unsupported] or [finding.kind for finding in others or faults]
+    shown = unsupported or sorted(faults, key=lambda finding: finding.kind == "mismatch")
+    return ended(blank, status, "\n".join(map(str, shown[:_MOST_FINDINGS])), causes)

@@ -15,13 +15,10 @@ from perfmodel.cpp.operators.folder import OperatorFolder, usual_device
 from perfmodel.model.device import Device, load_device
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.studies.sheets import SheetRow
-from perfmodel.studies.suites.cases import OperatorCase, ended
+from perfmodel.studies.suites.cases import Entry, OperatorCase, ended, within_size
 from perfmodel.studies.suites.results import CaseResult
 from perfmodel.studies.suites.rows import reason_to_skip, table_call
 from perfmodel.studies.suites.tables import found_rows, given_rows, is_for_other_chips, operator_folders, table_files
-
-Entry = OperatorCase | CaseResult
-"""A case to run, or the result of one that will not be."""
 
 
 def _matches(patterns: Iterable[str], *names: str) -> bool:
@@ -147,11 +144,7 @@ class Collector:
             return ended(blank, "skipped", reason)
         if (operator_type := row.text("op_name")) and not operator_type.isidentifier():
             raise InputError(f"op_name is '{operator_type}', which is not a name (at {row.file}:{row.line})")
-        call = table_call(row)
-        if call.nbytes > self.max_mib * 2**20:
-            size = f"its tensors take {-(-call.nbytes // 2**20):,} MiB"
-            return ended(blank, "skipped", f"{size}, over the limit of {self.max_mib:g} MiB (--max-mib)")
-        return OperatorCase(blank, folder, operator_type, call, is_borrowed)
+        return within_size(OperatorCase(blank, folder, operator_type, table_call(row), is_borrowed), self.max_mib)
 
     def _fewer(self, entries: list[Entry]) -> list[Entry]:
         """With `per_operator`, that many of the cases that can run, spread evenly over the tables."""

@@ -41,15 +41,24 @@ def save_junit(results: SuiteResults, path: str | os.PathLike[str]) -> None:
 
 
 def _about_the_whole(results: SuiteResults) -> list[CaseResult]:
-    """A reader of the file alone must not take an interrupted test for one that passed."""
-    if not results.unfinished:
-        return []
-    reason = f"it was interrupted with {results.unfinished:,} cases to go"
-    return [CaseResult(operator="perfmodel", name="interrupted", reason=reason, folder="perfmodel", table="", line=0)]
+    """A reader of the file alone must not take an interrupted or empty test for one that passed."""
+    problems = (
+        {"interrupted": f"it was interrupted with {results.unfinished:,} cases to go"} if results.unfinished else {}
+    )
+    if results.lacks_baseline:
+        problems["against"] = "the earlier version could run none of the cases"
+    return [
+        CaseResult(operator="perfmodel", name=name, reason=reason, folder="perfmodel", table="", line=0)
+        for name, reason in problems.items()
+    ]
+
+
+def _tag(case: CaseResult) -> str | None:
+    return _TAGS.get(case.status, "failure" if case.too_slow else None)
 
 
 def _totals(name: str, cases: Sequence[CaseResult]) -> dict[str, str]:
-    tags = [_TAGS.get(case.status) for case in cases]
+    tags = list(map(_tag, cases))
     counts = {"failures": tags.count("failure"), "errors": tags.count("error"), "skipped": tags.count("skipped")}
     totals = {"name": name, "tests": len(cases), **counts, "time": f"{sum(case.seconds for case in cases):.3f}"}
     return {key: str(value) for key, value in totals.items()}
@@ -60,7 +69,9 @@ def _case_element(case: CaseResult) -> Element:
     element = Element("testcase", classname=case.operator, name=case.name, time=f"{case.seconds:.3f}", attrib=place)
     if case.task_us is not None:
         SubElement(SubElement(element, "properties"), "property", name="task_us", value=f"{case.task_us:.3f}")
-    if case.status in _TAGS:
-        reason = case.reason or ""
-        SubElement(element, _TAGS[case.status], type=case.status, message=reason.partition("\n")[0]).text = reason
+    if tag := _tag(case):
+        is_slow = case.status == "passed"
+        reason = f"it is {case.slowdown:.1f}% slower than {case.old_task_us:.3f} us" if is_slow else case.reason or ""
+        kind = "too_slow" if is_slow else case.status
+        SubElement(element, tag, type=kind, message=reason.partition("\n")[0]).text = reason
     return element

@@ -35,6 +35,25 @@ def cause_of(reason: str) -> str:
     return cause.strip()[:200]
 
 
+@dataclass(frozen=True)
+class LineChange:
+    """A source line's time on the critical path, before and after a change."""
+
+    source: str
+    text: str
+    old_us: float
+    new_us: float
+
+
+class AxisOutcome(NamedTuple):
+    """What a search found when it changed only one axis of a case."""
+
+    start: str
+    axis: str
+    failing: list[int]
+    passing: list[int]
+
+
 @dataclass(frozen=True, kw_only=True)
 class CaseResult:
     operator: str
@@ -54,6 +73,13 @@ class CaseResult:
     line: int
     seconds: float = 0
     """How long the case took on this machine, with any build that it waited for."""
+    old_task_us: float | None = None
+    old_reason: str | None = None
+    """Against an earlier version: its time, or why it has none."""
+    slowdown: float | None = None
+    """In per cent."""
+    too_slow: bool = False
+    lines: tuple[LineChange, ...] = ()
 
     @property
     def is_failure(self) -> bool:
@@ -74,6 +100,8 @@ class SuiteResults:
     """The operators that have no table."""
     unfinished: int = 0
     """The cases that an interruption left without a result."""
+    axes: Sequence[AxisOutcome] = ()
+    """Only a search has any."""
 
     @property
     def counts(self) -> dict[Status, int]:
@@ -83,7 +111,13 @@ class SuiteResults:
     @property
     def passed(self) -> bool:
         """A test in which nothing ran has not passed."""
-        return self.counts["passed"] > 0 and not self.unfinished and not any(case.is_failure for case in self.cases)
+        has_failed = any(case.is_failure or case.too_slow for case in self.cases)
+        return self.counts["passed"] > 0 and not (self.unfinished or has_failed or self.lacks_baseline)
+
+    @property
+    def lacks_baseline(self) -> bool:
+        """It was run against an earlier version, which could run none of the cases."""
+        return any(case.old_reason for case in self.cases) and all(case.old_task_us is None for case in self.cases)
 
     def __bool__(self) -> bool:
         return self.passed
@@ -112,6 +146,7 @@ class SuiteResults:
             "counts": self.counts,
             "causes": [cause._asdict() for cause in self.ranked_causes()],
             "without_cases": list(self.without_cases),
+            "axes": [axis._asdict() for axis in self.axes],
             "cases": list(map(asdict, self.cases)),
         }
 
@@ -119,6 +154,11 @@ class SuiteResults:
         from perfmodel.studies.suites.junit import save_junit
 
         save_junit(self, path)
+
+    def to_markdown(self) -> str:
+        from perfmodel.studies.suites.markdown import as_markdown
+
+        return as_markdown(self)
 
     def __repr__(self) -> str:
         from perfmodel.studies.suites.text import summary

@@ -27,15 +27,14 @@ from perfmodel.cpp.operators.calls import OperatorCall
 from perfmodel.engine.checks.tolerances import Rule
 from perfmodel.engine.host_memory import memory_shortage
 from perfmodel.model.errors import Finding, InputError, KernelError
+from perfmodel.studies.suites.baseline import Baseline
 from perfmodel.studies.suites.calls import flat_names, operator_call, with_integer_inputs
-from perfmodel.studies.suites.cases import OperatorCase, SuiteSettings, ended
+from perfmodel.studies.suites.cases import OperatorCase, SuiteSettings, ended, of_faults
 from perfmodel.studies.suites.output_shapes import with_golden_shapes
-from perfmodel.studies.suites.results import CaseResult, Status, cause_of
+from perfmodel.studies.suites.results import CaseResult
 
 Stage = Literal["build", "input function", "kernel", "golden"]
 Made = TypeVar("Made")
-
-_MOST_FINDINGS = 10
 
 
 class CaseRunner:
@@ -49,7 +48,7 @@ class CaseRunner:
         try:
             return self._run(case)
         except KernelError as error:
-            return _of_faults(case.blank, error.findings)
+            return of_faults(case.blank, error.findings)
         except NoBuildForDevice as error:
             return ended(case.blank, "skipped", str(error), ["the operator has no build for this device"])
         except ShapesRefused as error:
@@ -94,7 +93,12 @@ class CaseRunner:
             call = golden.with_own_inputs(call, details)
         self._announce("build")
         tiling = operator.tiling(call)
-        launch = partial(self._launch, case, operator, tiling, partial(self._compare, case, golden, details, seed))
+        baseline, compare = self._baseline(case, operator, call), partial(self._compare, case, golden, details, seed)
+        has_expected = golden is not None or case.call.golden_files
+        if not has_expected and isinstance(baseline, Baseline) and not baseline.run.faults:
+            result = self._launch(case, operator, tiling, baseline, golden_of_arrays(baseline.outputs), call)
+            return _with_warning(result, "old_as_golden")
+        launch = partial(self._launch, case, operator, tiling, baseline, compare)
         result = launch(call)
         if golden is None or case.call.golden_files or not _may_come_of_shapes(result):
             return result
@@ -107,8 +111,26 @@ class CaseRunner:
             return result
         return _with_warning(launch(mended), "table_shape")
 
+    def _baseline(self, case: OperatorCase, operator: Operator, call: OperatorCall) -> Baseline | str | None:
+        """The earlier version's run, or why there is none."""
+        settings = self._settings
+        if settings.against is None:
+            return None
+        spec = f"{settings.against / case.folder.relative_to(settings.root)}:{operator.definition.type}"
+        try:
+            old = self._once(spec, partial(Operator, spec, settings.sources, operator.device))
+            return Baseline.of(old, call, replace(settings.options, device=operator.device))
+        except (InputError, KernelError) as error:
+            return str(error)
+
     def _launch(
-        self, case: OperatorCase, operator: Operator, tiling: HostTiling, golden: Golden, call: OperatorCall
+        self,
+        case: OperatorCase,
+        operator: Operator,
+        tiling: HostTiling,
+        baseline: Baseline | str | None,
+        golden: Golden,
+        call: OperatorCall,
     ) -> CaseResult:
         problems: list[InputError] = []
 
@@ -127,8 +149,11 @@ class CaseRunner:
             options = replace(self._settings.options, device=operator.device)
             run = run_call(operator, call, options, compare, self._settings.rule, tiling=tiling)
         except KernelError as error:
-            return _of_faults(case.blank, error.findings)
-        return _of_run(case.blank, run, problems)
+            return of_faults(case.blank, error.findings)
+        result = _of_run(case.blank, run, problems)
+        if isinstance(baseline, Baseline):
+            return baseline.beside(result, operator, run, self._settings.max_slowdown)
+        return replace(result, old_reason=baseline)
 
     def _compare(
         self,
@@ -182,18 +207,7 @@ def _of_run(blank: CaseResult, run: Run, problems: Sequence[InputError]) -> Case
     warnings = tuple(dict.fromkeys(finding.kind for finding in run.reported if finding.severity == "warning"))
     timed = replace(blank, task_us=run.task_us, warnings=warnings)
     if run.faults:
-        return _of_faults(timed, run.faults)
+        return of_faults(timed, run.faults)
     if problems:
         return ended(timed, "error", str(problems[0]))
     return replace(timed, status="passed")
-
-
-def _of_faults(blank: CaseResult, findings: Sequence[Finding]) -> CaseResult:
-    """Wrong values may be only the effect of a fault, and a fault only that of something that is not supported."""
-    faults = [finding for finding in findings if finding.severity == "fault"] or list(findings)
-    unsupported = [finding for finding in faults if finding.kind == "unsupported"]
-    others = [finding for finding in faults if finding.kind != "mismatch"]
-    status: Status = "unsupported" if unsupported else "fault" if others else "wrong"
-    causes = [cause_of(finding.message) for finding in unsupported] or [finding.kind for finding in others or faults]
-    shown = unsupported or sorted(faults, key=lambda finding: finding.kind == "mismatch")
-    return ended(blank, status, "\n".join(map(str, shown[:_MOST_FINDINGS])), causes)

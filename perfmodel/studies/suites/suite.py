@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,10 +17,13 @@ from perfmodel.engine.checks.tolerances import Rule, tolerance_for
 from perfmodel.model.device import load_device
 from perfmodel.model.errors import InputError
 from perfmodel.model.whole_numbers import whole_number
+from perfmodel.studies.comparison.figures import allowed_slowdown
 from perfmodel.studies.parallel import TaskList, run_tasks
-from perfmodel.studies.suites.cases import OperatorCase, SuiteSettings, ended
+from perfmodel.studies.shapes.starts import search_shapes
+from perfmodel.studies.suites.cases import Entry, OperatorCase, SuiteSettings, ended
 from perfmodel.studies.suites.collecting import Collector
 from perfmodel.studies.suites.isolation import run_isolated, stop_isolated
+from perfmodel.studies.suites.listed import listed_entries
 from perfmodel.studies.suites.results import CaseResult, SuiteResults
 
 DEFAULT_MAX_MIB = 256
@@ -42,13 +45,18 @@ def run_tests(
     timeout: float = DEFAULT_TIMEOUT,
     rule: Rule | None = None,
     seed: int = 0,
+    shapes: Sequence[Mapping[str, Any]] | Mapping[str, Any] = (),
+    against: PathLike | None = None,
+    max_slowdown: float | None = None,
+    search: bool = False,
     executor: Any = None,
     workers: int | None = None,
     **options: Any,
 ) -> SuiteResults:
     """What `perfmodel test` does; see `docs/operator-tests.md`. After an interruption, it returns what has finished.
 
-    `operators`, `cases` and `skip` are names, in which `*` stands for any text. `options` are those of `launch`.
+    `operators`, `cases` and `skip` are names, in which `*` stands for any text. `shapes` replace the tables: each is
+    the keywords of `run` for one case. `options` are those of `launch`.
     """
     if "data" in options:
         raise InputError("a test always computes the outputs, so it does not take data")
@@ -65,9 +73,14 @@ def run_tests(
         rule=rule,
         seed=whole_number("seed", seed, 0),
         timeout=min(_positive("timeout", timeout), _LONGEST_TIMEOUT),
-    )
-    entries, without_cases = Collector(
         root=_absolute(folder),
+        against=None if against is None else _earlier_version(against),
+        max_slowdown=None if max_slowdown is None else allowed_slowdown(max_slowdown),
+    )
+    if against is None and max_slowdown is not None:
+        raise InputError("max_slowdown needs the earlier version to compare with: give its folder with --against")
+    collector = Collector(
+        root=settings.root,
         device=settings.device,
         tables=list(map(_absolute, _as_list(table))),
         operators=_as_list(operators),
@@ -75,11 +88,30 @@ def run_tests(
         skip=_as_list(skip),
         per_operator=None if per_operator is None else whole_number("per_operator", per_operator, 1),
         max_mib=_positive("max_mib", max_mib),
-    ).collect()
-    results = {at: entry for at, entry in enumerate(entries) if isinstance(entry, CaseResult)}
-    to_run = {at: entry for at, entry in enumerate(entries) if isinstance(entry, OperatorCase)}
-    results |= _run_all(settings, to_run, executor, workers)
-    return SuiteResults([results[at] for at in sorted(results)], without_cases, len(entries) - len(results))
+    )
+
+    def run(entries: Sequence[Entry]) -> list[CaseResult | None]:
+        results = {at: entry for at, entry in enumerate(entries) if isinstance(entry, CaseResult)}
+        to_run = {at: entry for at, entry in enumerate(entries) if isinstance(entry, OperatorCase)}
+        results |= _run_all(settings, to_run, executor, workers)
+        return list(map(results.get, range(len(entries))))
+
+    listed = [shapes] if isinstance(shapes, Mapping) else list(shapes)
+    if listed and (collector.tables or collector.cases):
+        raise InputError("listed shapes take the place of a table, so they cannot go with --table or --case")
+    entries, without_cases = (
+        (listed_entries(settings, listed, collector.max_mib), []) if listed else collector.collect()
+    )
+    if search:
+        return search_shapes(settings, entries, run, collector.max_mib)
+    results = run(entries)
+    return SuiteResults([result for result in results if result], without_cases, results.count(None))
+
+
+def _earlier_version(folder: PathLike) -> Path:
+    if not (path := _absolute(folder)).is_dir():
+        raise InputError(f"there is no folder {path} to test against")
+    return path
 
 
 def _run_all(

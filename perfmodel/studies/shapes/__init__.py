@@ -1,0 +1,1 @@
+"""Searches an operator's shapes for one that fails."""
