@@ -62,7 +62,18 @@ def chain(a, b, mask):
     return product
 
 
+def field(bits, shift, count):
+    def run(a, b, mask):
+        kept = result_of(reg.and_, a.dtype, a, result_of(reg.duplicate, a.dtype, bits), mask)
+        return result_of(shift, a.dtype, kept, count, mask)
+
+    return run
+
+
 CASES = {
+    "bits that stay in their byte": ("u16", 1, field(0xAAAA, reg.shift_rights, 1)),
+    "bits that leave their byte": ("u32", 1, field(0x00F0FF81, reg.shift_lefts, 3)),
+    "shift with a sign": ("i32", 1, lambda a, b, mask: result_of(reg.shift_rights, "i32", a, 20, mask)),
     "chain": ("u32", 4, chain),
     "add": ("f32", 4, binary(reg.add)),
     "add f16": ("f16", 2, binary(reg.add)),

@@ -43,6 +43,8 @@ class _CodeGenerator:
 
         Arithmetic marks a whole lane as undefined if any of its bytes is. Knowing that this was done saves code.
         """
+        self.possible_bits: dict[str, Value | None] = {}
+        """For each register, what `TableRow.possible_bits` gave."""
 
     def write(self, rolled: RolledCode) -> None:
         for node in rolled:
@@ -55,12 +57,13 @@ class _CodeGenerator:
                 self._instruction(node)
 
     def _forget(self, body: RolledCode) -> None:
-        """Forgets `spread_over` for the registers that a loop writes, since their values may come from any trip."""
+        """Forgets what is known of the registers that a loop writes, since their values may come from any trip."""
         for node in body:
             if isinstance(node, RolledLoop):
                 self._forget(node.body)
             else:
                 self.spread_over.update(dict.fromkeys(node.dst, 0))
+                self.possible_bits.update(dict.fromkeys(node.dst))
 
     def _next_immediate(self) -> Value:
         position = self.immediates.load("ptr")
@@ -104,6 +107,9 @@ class _CodeGenerator:
         keeps_spread = row.lanewise and row.tags is None and min(x.spread_over) >= x.dtype.size
         is_spread = (row.spreads_tags or keeps_spread) and not x.settings.pairs
         self.spread_over.update(dict.fromkeys(instruction.dst, x.dtype.size if is_spread else 0))
+        x.possible_bits = [None if x.settings.pairs else self.possible_bits.get(name) for name in instruction.src]
+        possible = row.possible_bits(x) if row.possible_bits and not x.settings.pairs else None
+        self.possible_bits.update(dict.fromkeys(instruction.dst, possible))
         return _run(row.tags or row.values, x)
 
 

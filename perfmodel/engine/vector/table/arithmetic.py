@@ -9,6 +9,7 @@ from functools import partial
 from perfmodel.engine.native import conversions, elementary
 from perfmodel.engine.native.builder import Value
 from perfmodel.engine.native.context import Word
+from perfmodel.engine.vector.table.bit_tags import and_tags, bits_of_and, shifted_tags
 from perfmodel.engine.vector.table.row import (
     ALL_FLOATS,
     ANY,
@@ -183,6 +184,11 @@ def _with_scalar_form(name: str, row: TableRow, without: str = "") -> dict[str, 
     return {name: row, f"{name}s": replace(row, opcode=f"{row.opcode}S", types=types)}
 
 
+def _shifts(name: str, opcode: str, formula: Formula) -> dict[str, TableRow]:
+    rows = _with_scalar_form(name, on_bits(opcode, INTEGERS, formula))
+    return rows | {f"{name}s": replace(rows[f"{name}s"], tags=partial(shifted_tags, formula), spreads_tags=False)}
+
+
 def _with_precise_form(
     name: str, opcode: str, types: tuple[str, ...], formula: Formula, at_a_time: Mapping[str, int] | None = None
 ) -> dict[str, TableRow]:
@@ -227,11 +233,13 @@ ROWS = {
     "truncate": arithmetic("VTRC", ALL_FLOATS, _whole),
     "neg": on_bits("VNEG", FLOATS + SIGNED_INTEGERS, _negate),
     "abs": on_bits("VABS", FLOATS + SIGNED_INTEGERS, _absolute),
-    "and": on_bits("VAND", ANY, lambda x, a, b: a & b, bytewise=True),
+    "and": replace(
+        on_bits("VAND", ANY, lambda x, a, b: a & b, bytewise=True), tags=and_tags, possible_bits=bits_of_and
+    ),
     "or": on_bits("VOR", ANY, lambda x, a, b: a | b, bytewise=True),
     "xor": on_bits("VXOR", ANY, lambda x, a, b: a ^ b, bytewise=True),
     "not": on_bits("VNOT", ANY, lambda x, a: ~a, bytewise=True),
-    **_with_scalar_form("shift_left", on_bits("VSHL", INTEGERS, _shift_left)),
-    **_with_scalar_form("shift_right", on_bits("VSHR", INTEGERS, _shift_right)),
+    **_shifts("shift_left", "VSHL", _shift_left),
+    **_shifts("shift_right", "VSHR", _shift_right),
     "arange": TableRow("VCI", FLOATS + SIGNED_INTEGERS, _ramp, no_tags),
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from perfmodel.engine.native.builder import Value
 from perfmodel.engine.native.context import POISON, UNWRITTEN_REGISTER
+from perfmodel.engine.vector.table.bit_tags import constant_lanes
 from perfmodel.engine.vector.table.row import (
     ANY,
     INTEGERS,
@@ -105,8 +106,10 @@ ROWS = {
     "move": TableRow("VMOV", ANY, lambda x: x.zeroing(x.raw(0)), lanewise=True),
     "merge": TableRow("VMOV", ANY, lambda x: x.choose(x.raw(1), x.raw(0)), lanewise=True, reads=wanted_lanes),
     "select": TableRow("VSEL", ANY, lambda x: x.choose(x.raw(0), x.raw(1)), lanewise=True, reads=wanted_lanes),
-    "broadcast": TableRow("VBR", ANY, InstructionInputs.scalar_lanes, spreads_tags=True),
-    "duplicate": TableRow("VDUP", ANY, lambda x: x.zeroing(x.scalar_lanes()), spreads_tags=True),
+    "broadcast": TableRow("VBR", ANY, InstructionInputs.scalar_lanes, spreads_tags=True, possible_bits=constant_lanes),
+    "duplicate": TableRow(
+        "VDUP", ANY, lambda x: x.zeroing(x.scalar_lanes()), spreads_tags=True, possible_bits=constant_lanes
+    ),
     "duplicate_lane": TableRow("VDUP", ANY, lambda x: x.zeroing(_end_lane(x)), reads=_up_to_end_lane),
     "merge_scalar": TableRow(
         "VBR", ANY, lambda x: x.choose(x.scalar_lanes(), x.raw(0)), lanewise=True, reads=wanted_lanes

@@ -63,6 +63,8 @@ class InstructionInputs:
         self.mask_tags: Value | None = None
         self.spread_over: list[int] = []
         """For each source, the lane size for which `spread_tags` has already been applied to its tags."""
+        self.possible_bits: list[Value | None] = []
+        """For each source, the bits that can be set whatever the data are, if constants limit them."""
         self.values: list[Value] = []
 
     memory: Value
@@ -148,6 +150,8 @@ class TableRow:
     """Data decides which lanes or addresses are used."""
     spreads_tags: bool = False
     """Its result's tags are as `spread_tags` leaves them, which spares the next instruction that work."""
+    possible_bits: Callable[[InstructionInputs], Value | None] | None = None
+    """The bits of its result that can be set whatever the data are. The others are defined in any byte."""
     writes: bool = False
     """It stores to UB."""
     takes_pairs: bool = True
