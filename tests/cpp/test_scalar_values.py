@@ -37,7 +37,7 @@ def test_vector_types_and_strings_work(tmp_path):
     assert outputs(scalar_kernel(tmp_path, body, before), 4, 5)[0].tolist() == [19, 2, 0, 1]
 
 
-@pytest.mark.parametrize("name", ["pow", "floor", "sqrt"])
+@pytest.mark.parametrize("name", ["pow", "floor", "sqrt", "abs"])
 def test_a_kernel_may_have_the_name_of_a_maths_function(tmp_path, name):
     body = "out[0] = (int64_t)pow(2.0f, 3.0f) + (int64_t)std::sqrt(16.0f);"
     path = tmp_path / "kernel.cpp"

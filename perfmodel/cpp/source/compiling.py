@@ -16,6 +16,7 @@ from perfmodel.model.errors import Finding, InputError, unknown_name
 
 _MOST_ROUNDS = 16
 """Of compiling again with what the errors have shown."""
+_OVERLOADED_ENTRY = re.compile(rf"'{ENTRY_POINTER}' .*overloaded function type")
 _MISSING_HEADER = re.compile(r"^(.*?:\d+):\d+: fatal error: '(.*)' file not found", re.MULTILINE)
 _MISSING_MACRO = re.compile(r"error: (?:unknown type name|use of undeclared identifier) '(?:ORIG_)?(DTYPE_\w+)'")
 _UNDEFINED_TYPE = re.compile(r"^(.*?:\d+):\d+: warning: 'ORIG_(DTYPE_\w+)' is not defined", re.MULTILINE)
@@ -42,6 +43,9 @@ def compile_snapshot(
         try:
             return compile_to_ir(snapshot.unit(target, before=fixing + inferred.definition(tiling), after=naming))
         except CompileError as error:
+            if rounds_left and _OVERLOADED_ENTRY.search(error.output) and "<" not in entry:
+                naming = ""  # A function of ours has the same name, so the entry is found as the only kernel with it.
+                continue
             if rounds_left and may_infer and inferred.learn(error.output, snapshot.files, set(snapshot.tiling_names)):
                 continue
             if rounds_left and snapshot.convert_through_float(error.output):
