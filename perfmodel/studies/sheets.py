@@ -18,6 +18,8 @@ MOST_BYTES = 1 << 29
 _MOST_TITLE_LINES = 50
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "-", "–", "—", "null", "none"}
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ",."}
+_PROSE = re.compile(r"[^\W\d]\S*\s+\S|[^\x00-\x7f]")
+"""Several words, or text in a script that puts no spaces between them."""
 
 
 class NoHeader(InputError):
@@ -98,9 +100,14 @@ def _below(file: Path, header: list[str], lines: list[str], skipped: int, separa
     for cells in reader:
         is_note = sum(bool(cell.strip()) for cell in cells) < 2
         if not is_note and [key_of(cell) for cell in cells[:2]] != header[:2]:
-            has_more = any(cell.strip() for cell in cells[len(header) :])
+            has_more = any(cell.strip() for cell in cells[len(header) :]) and not _ends_in_prose(header, cells)
             flaw = f"it has {len(cells)} cells, and the header has {len(header)}" if has_more else ""
             named = dict(zip(header, cells, strict=False))
             twice = {name for name, cell in zip(header, cells, strict=False) if name and named[name] != cell}
             rows.append(SheetRow(file, skipped + reader.line_num, named, flaw, frozenset(twice)))
     return rows
+
+
+def _ends_in_prose(header: list[str], cells: list[str]) -> bool:
+    """Whether surplus cells come of an unquoted comma in a final remark. One further left would put a value there."""
+    return header[-1] == "remark" and bool(_PROSE.match(cells[len(header) - 1].strip()))

@@ -15,7 +15,7 @@ from perfmodel import InputError
 from perfmodel.cpp.operators.architectures import ASCEND_950
 from perfmodel.cpp.operators.calls import TensorSpec
 from perfmodel.cpp.operators.tensor_types import tensor_type
-from perfmodel.studies.sheets import SheetRow, key_of
+from perfmodel.studies.sheets import SheetRow, key_of, read_sheet
 from perfmodel.studies.suites.cells import cell_value
 from perfmodel.studies.suites.data import random_values
 from perfmodel.studies.suites.rows import reason_to_skip, table_call
@@ -206,3 +206,8 @@ def test_every_type_is_drawn_in_its_own_type(type_name):
     values = drawn(type_name, 40, 0, 2)
     assert (values.dtype, values.shape) == (tensor_type(type_name).scalar_type, (40,))
     assert len(set(values.tolist())) > 1 and np.isfinite(values.astype(np.complex128)).all()
+
+
+def test_only_a_final_remark_may_hold_a_comma_without_quotes(tmp_path):
+    (file := tmp_path / "cases.csv").write_text("name,shape,remark\na,(8),flat weights, same size\nb,(8, 16),flat\n")
+    assert [bool(each.flaw) for each in read_sheet(file, ["shape"], "a table")] == [False, True]
