@@ -192,6 +192,7 @@ def test_named_values_make_up_a_quarter_of_a_tensor():
     values = drawn("f32", 1000, -1, 1, math.nan, -0.0, math.inf)
     assert [np.isnan(values).sum(), np.isposinf(values).sum(), (np.signbit(values) & (values == 0)).sum()] == [50] * 3
     assert np.isnan(drawn("f16", 9, math.nan, math.nan)).all() and (drawn("i32", 9, 7, 7) == 7).all()
+    assert set(drawn("i32", 99, 7, 7, math.inf, math.nan).tolist()) == {7, -(2**31)}
     assert (drawn("i64", 99, -(2**63), 2**63 - 1) == 2**63 - 1).any()
 
 

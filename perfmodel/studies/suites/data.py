@@ -64,6 +64,12 @@ def _drawn(size: int, element: Any, named: list[float], rng: np.random.Generator
             block = (2 * shares - 1) * _powers(element, len(shares), rng) if is_whole_range else None
             block = float(low) * (1 - shares) + float(high) * shares if block is None else block
             values[start : start + len(shares)] = _rounded(block, element)
+    if not _is_float(element) and element is not np.bool_:
+        # The kit casts a further NaN or infinity to the type, which on x86 gives the least integer of 32 or 64 bits.
+        named = [
+            *named[:2],
+            *(each if math.isfinite(each) else -(256 ** max(values.itemsize, 4)) // 2 for each in named[2:]),
+        ]
     distinct = list({each.tobytes(): each for each in (_converted(value, element) for value in named)}.values())
     if len(distinct) > 1 and 0 < size <= _MOST_WITH_NAMED:
         # In a tensor that is too small for them all, some of the named values fall beyond its end.
