@@ -17,7 +17,9 @@ from perfmodel.model.program import GlobalArray, Program
 from perfmodel.model.timeline import Timeline
 from perfmodel.model.verdict import Verdict
 from perfmodel.report.analysis.bound import bound_of
+from perfmodel.report.analysis.costliest import CostlyLine, costliest_lines
 from perfmodel.report.analysis.critical_path import CriticalPath, critical_path_of
+from perfmodel.report.analysis.lines import critical_by_line
 from perfmodel.report.analysis.uncertainty import OtherStart, expected_error, other_start
 from perfmodel.report.analysis.usage import Usage, usage_of
 
@@ -90,6 +92,15 @@ class RunReport:
         return critical_path_of(self.timeline)
 
     @cached_property
+    def _critical_by_line(self) -> dict[tuple[str, str], float]:
+        return critical_by_line(self.timeline, self.path)
+
+    @cached_property
+    def costliest_lines(self) -> list[CostlyLine]:
+        """The few lines with most time on the critical path, as plain records."""
+        return costliest_lines(self.timeline, self._critical_by_line)
+
+    @cached_property
     def bound(self) -> str:
         """`hbm`, `l2`, `copy`, `vector`, `scalar`, `latency` or `launch`."""
         return bound_of(self.timeline.cycles, self.usage, lambda: self.path.totals)
@@ -105,7 +116,8 @@ class RunReport:
 
         if self.faults:
             return []
-        return advice_for(Baseline(self.timeline, self.usage, self.conditions, self.accesses, self.arrays))
+        launch = self.conditions, self.accesses, self.arrays
+        return advice_for(Baseline(self.timeline, self.usage, *launch, self._critical_by_line))
 
     @property
     def findings(self) -> list[Finding]:
@@ -174,6 +186,7 @@ class RunReport:
             "expected_error": self.expected_error,
             "other_start": self.other_start and self.other_start._asdict(),
             "bound": self.bound,
+            "costliest_lines": [line._asdict() for line in self.costliest_lines],
             "cores": self.cores,
             "verified": self.verified,
             "verdicts": {

@@ -11,10 +11,11 @@ from perfmodel.model.pipes import S
 from perfmodel.model.program import Program
 from perfmodel.model.timeline import ScalarSegment, Schedule, Timeline
 from perfmodel.report.analysis.activity import commands_on, exclusive_cycles
-from perfmodel.report.analysis.critical_path import CriticalPath, command_of
+from perfmodel.report.analysis.critical_path import CriticalPath, PathStep, command_of
 from perfmodel.report.analysis.waits import waits_of
 
-_ELSEWHERE = "<library>:0"
+ELSEWHERE = "<library>:0"
+START_UP, ARITHMETIC = "start-up", "arithmetic"
 
 
 @dataclass
@@ -31,15 +32,14 @@ class Line:
 def lines_of(timeline: Timeline, path: CriticalPath) -> dict[tuple[str, str], Line]:
     """By location and name of the call. Compiled code has `arithmetic` too, and the first line has the `start-up`."""
     cores, lines = sum(len(group.cores) for group in timeline.groups), defaultdict[tuple[str, str], Line](Line)
-    arithmetic: dict[Schedule, dict[tuple[str, str], float]] = {}
     for schedule in dict.fromkeys(group.schedule for group in timeline.groups):
         program, spent = schedule.program, schedule.scalar_cycles
-        weight, arithmetic[schedule] = len(program.cores) / cores, _arithmetic_by_line(program, timeline.device.scalar)
+        weight = len(program.cores) / cores
         for command, own in zip(program.commands, spent.own.tolist(), strict=True):
             line = lines[command.site, command.name]
             line.calls += len(program.cores)
             line.scalar += own * weight
-        for key, cycles in arithmetic[schedule].items():
+        for key, cycles in _arithmetic_by_line(program, timeline.device.scalar).items():
             lines[key].scalar += cycles * weight
         if spent.start_up.any():
             lines[_start_up(program)].scalar += float(spent.start_up.sum()) * weight
@@ -53,45 +53,66 @@ def lines_of(timeline: Timeline, path: CriticalPath) -> dict[tuple[str, str], Li
             for wait in waits_of(group, pipe):
                 cause = commands[wait.dependency.cause]
                 lines[cause.site, cause.name].waiting += (wait.end - wait.start) * weight
-    computing: dict[Schedule, float] = defaultdict(float)
-    for step in path.steps:
-        schedule, index, left = step.group.schedule, command_of(step), step.end - step.start
-        commands, spent = schedule.program.commands, schedule.scalar_cycles
-        last = index if step.pipe != S else _last_of_segment(schedule.segments, step.number, len(commands))
-        # What comes before a command that stalls belongs to the segment before that command.
-        for at in range(index, min(last + 1, len(commands)) + 1) if step.pipe == S else ():
-            if at > index or not step.number:
-                fetching = min(spent.start_up[at], left)
-                own_code = min(spent.arithmetic[at], left - fetching)
-                if fetching:
-                    lines[_start_up(schedule.program)].critical += fetching
-                computing[schedule] += own_code
-                left -= fetching + own_code
-            if at <= last and at < len(commands):
-                issuing = min(spent.own[at], left)
-                lines[commands[at].site, commands[at].name].critical += issuing
-                left -= issuing
-        for command in commands[last : last + 1]:
-            lines[command.site, command.name].critical += left
-    if launch := (first := path.steps[0].group.schedule).start_up_cycles:
-        line = lines[_start_up(first.program)]
-        line.critical = max(line.critical - launch, 0.0)
-    for schedule, critical in computing.items():
-        total = sum(arithmetic[schedule].values())
-        for key, cycles in arithmetic[schedule].items():
-            lines[key].critical += critical * cycles / total
+    for key, cycles in critical_by_line(timeline, path).items():
+        lines[key].critical = cycles
     return lines
 
 
+def critical_by_line(timeline: Timeline, path: CriticalPath) -> dict[tuple[str, str], float]:
+    """Only the cycles on the critical path, which are much quicker to find than the rest."""
+    steps: dict[Schedule, list[PathStep]] = defaultdict(list)
+    for step in path.steps:
+        steps[step.group.schedule].append(step)
+    critical: dict[tuple[str, str], float] = defaultdict(float)
+    for schedule, own_steps in steps.items():
+        program, (by_command, fetching, computing) = schedule.program, _critical_parts(schedule, own_steps)
+        for command, cycles in zip(program.commands, by_command, strict=False):
+            if cycles:
+                critical[command.site, command.name] += cycles
+        if schedule is path.steps[0].group.schedule:
+            fetching -= schedule.start_up_cycles  # That much counts as the launch.
+        if fetching > 0:
+            critical[_start_up(program)] += fetching
+        arithmetic = _arithmetic_by_line(program, timeline.device.scalar)
+        total = sum(arithmetic.values())
+        for key, cycles in arithmetic.items():
+            critical[key] += computing * cycles / total
+    return dict(critical)
+
+
+def _critical_parts(schedule: Schedule, steps: list[PathStep]) -> tuple[list[float], float, float]:
+    """The steps' cycles for each command, and those spent on fetching and on the kernel's own code."""
+    commands = len(schedule.program.commands)
+    start_up, arithmetic, own = (cycles.tolist() for cycles in schedule.scalar_cycles)
+    by_command, fetching, computing = [0.0] * (commands + 1), 0.0, 0.0
+    for step in steps:
+        first, left = command_of(step), step.end - step.start
+        last = first if step.pipe != S else _last_of_segment(schedule.segments, step.number, commands)
+        # What comes before a command that stalls belongs to the segment before that command.
+        for at in range(first, min(last + 1, commands) + 1) if step.pipe == S else ():
+            if (at > first or not step.number) and (start_up[at] or arithmetic[at]):
+                fetched = min(start_up[at], left)
+                computed = min(arithmetic[at], left - fetched)
+                fetching, computing, left = fetching + fetched, computing + computed, left - fetched - computed
+            if at <= last and at < commands:
+                issuing = min(own[at], left)
+                by_command[at] += issuing
+                left -= issuing
+            if left <= 0:
+                break
+        by_command[last] += left
+    return by_command, fetching, computing
+
+
 def _start_up(program: Program) -> tuple[str, str]:
-    return program.commands[0].site if program.commands else _ELSEWHERE, "start-up"
+    return program.commands[0].site if program.commands else ELSEWHERE, START_UP
 
 
 def _arithmetic_by_line(program: Program, scalar: Scalar) -> dict[tuple[str, str], float]:
     if not (work := program.scalar_work):
         return {}
     by_line = zip(work.lines, arithmetic_cycles(work.counts_by_line, scalar).tolist(), strict=True)
-    return {(line or _ELSEWHERE, "arithmetic"): cycles for line, cycles in by_line if cycles}
+    return {(line or ELSEWHERE, ARITHMETIC): cycles for line, cycles in by_line if cycles}
 
 
 def _last_of_segment(segments: list[ScalarSegment], number: int, commands: int) -> int:

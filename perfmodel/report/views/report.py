@@ -9,7 +9,8 @@ import pandas as pd
 
 from perfmodel.report.run_report import RunReport
 from perfmodel.report.views import plots
-from perfmodel.report.views.text import facts, short_source, title
+from perfmodel.report.analysis.source_lines import short_source
+from perfmodel.report.views.text import facts, title
 
 _MOST_ROWS = 20
 _SEVERITY_COLOURS = {"fault": "#d62728", "warning": "#e69f00", "advice": "#0072b2"}
@@ -59,7 +60,7 @@ def report_html(run: RunReport, timeline_png: bytes) -> str:
 
 
 def _summary(run: RunReport, heading: str) -> str:
-    left = 'style="text-align:left;white-space:pre-line"'
+    left = 'style="text-align:left;white-space:pre-wrap"'
     rows = "".join(
         f"<tr><th {left}>{name}</th><td {left}>{escape(text)}</td></tr>" for name, text in facts(run).items()
     )

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import textwrap
 
 from perfmodel.model.device import Device
 from perfmodel.model.errors import Finding
 from perfmodel.report.analysis.activity import LEVELS, peak_rate
 from perfmodel.report.analysis.bound import MEANINGS
+from perfmodel.report.analysis.costliest import CostlyLine
+from perfmodel.report.analysis.phrases import size_text
+from perfmodel.report.analysis.source_lines import short_source
 from perfmodel.report.analysis.thread_functions import LIMITS, thread_functions_of
 from perfmodel.report.run_report import RunReport
 
-_WIDTH, _MARGIN = 110, 11
+_WIDTH, _MARGIN, _LEAST_CALL_WIDTH = 110, 11, 30
 _L2_MEANINGS = {
     "streaming": "L2 is full of other kernels' data",
     "empty": "L2 holds nothing",
@@ -46,6 +48,7 @@ def facts(run: RunReport) -> dict[str, str]:
         "start": _start(run),
         "bound": f"{run.bound} ({MEANINGS[run.bound]})",
         **_threads(run),
+        **({"costliest": _costliest(run.costliest_lines)} if run.costliest_lines else {}),
         "pipes busy": ", ".join(
             f"{pipe.name} {share:.0%}" for pipe, share in zip(run.device.pipes, usage.occupancy, strict=True)
         ),
@@ -75,6 +78,21 @@ def _threads(run: RunReport) -> dict[str, str]:
     return {}
 
 
+def _costliest(lines: list[CostlyLine]) -> str:
+    """A row for each, cut to the summary's width."""
+    times, places = [f"{line.critical_us:,.2f}" for line in lines], [short_source(line.source) for line in lines]
+    rows = []
+    for line, time, place in zip(lines, times, places, strict=True):
+        start = f"{time:>{len(times[0])}} us {line.share:4.0%}  {place:<{max(map(len, places))}}  "
+        is_named = line.op.lower().replace("_", "") in line.text.lower().replace("_", "")
+        call = line.text if is_named else ": ".join(filter(None, (line.op, line.text)))
+        room = max(_WIDTH - _MARGIN - len(start), _LEAST_CALL_WIDTH)
+        rows.append(start + (call if len(call) <= room else f"{call[: room - 3]}..."))
+        if line.called_from:
+            rows.append(f"{'':{len(start)}}called from {short_source(line.called_from)}")
+    return "\n".join(rows)
+
+
 def _result(run: RunReport) -> str:
     faults = len(run.faults)
     if run.verified is False:
@@ -101,15 +119,3 @@ def _labelled(label: str, text: str) -> str:
 
 def terabytes_a_second(device: Device, bytes_a_cycle: float) -> float:
     return bytes_a_cycle * device.chip.clock_mhz / 1e6
-
-
-def size_text(size: float) -> str:
-    for unit, power in (("GiB", 30), ("MiB", 20), ("KiB", 10)):
-        if size >= 2**power:
-            return f"{size / 2**power:,.1f} {unit}"
-    return f"{size:,.0f} B"
-
-
-def short_source(site: str) -> str:
-    """`file:line` without the file's folders."""
-    return os.path.basename(site)

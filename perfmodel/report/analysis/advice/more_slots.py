@@ -24,6 +24,7 @@ from perfmodel.model.program import (
 )
 from perfmodel.model.timeline import Timeline
 from perfmodel.report.analysis.activity import slowest
+from perfmodel.report.analysis.advice.ub_room import bytes_behind_buffers
 from perfmodel.report.analysis.waits import SLOT, waits_of
 
 IndexedBuffer = tuple[int, Buffer]
@@ -41,10 +42,12 @@ def queues_to_grow(timeline: Timeline) -> set[IndexedBuffer]:
             if (queue := (index, program.buffers[index])) in waited:
                 waited[queue] += wait.end - wait.start
     locked = {program: own_mutexes(program) for program in timeline.programs}
+    behind = {program: bytes_behind_buffers(program, timeline.device) for program in timeline.programs}
     for slots in sorted({buffer.slots for _, buffer in waited}):
         chosen: set[IndexedBuffer] = set()
         for queue in sorted((queue for queue in waited if queue[1].slots == slots), key=lambda queue: -waited[queue]):
-            if all(_fits(p.buffers, chosen | {queue}, len(locked[p]), timeline.device) for p in timeline.programs):
+            grown = chosen | {queue}
+            if all(_fits(p.buffers, grown, len(locked[p]), behind[p], timeline.device) for p in timeline.programs):
                 chosen.add(queue)
         if chosen:
             return chosen
@@ -65,8 +68,11 @@ def _refilled(program: Program) -> list[IndexedBuffer]:
     return [(index, buffer) for index, buffer in queues if buffer.queue and buffer.queue.second_consumer is None]
 
 
-def _fits(buffers: Sequence[Buffer], grown: Collection[IndexedBuffer], locked: int, device: Device) -> bool:
-    """Whether the device has the UB, the slots and the ids. The kernel keeps `locked` mutexes for itself."""
+def _fits(buffers: Sequence[Buffer], grown: Collection[IndexedBuffer], locked: int, behind: int, device: Device) -> bool:
+    """Whether the device has the UB, the slots and the ids.
+
+    The kernel keeps `locked` mutexes for itself, and uses some bytes `behind` its buffers.
+    """
     for together in _side_by_side(buffers):
         larger = [buffer._replace(slots=buffer.slots + ((index, buffer) in grown)) for index, buffer in together]
         extra = sum(buffer.slot_bytes for index, buffer in together if (index, buffer) in grown)
@@ -77,7 +83,7 @@ def _fits(buffers: Sequence[Buffer], grown: Collection[IndexedBuffer], locked: i
             has_ids = all(
                 sum(n for alike, n in queues if alike == pipes) <= device.sync.event_ids for pipes, _ in queues
             )
-        has_room = together[-1][1].end + extra <= device.chip.ub_bytes
+        has_room = max(buffer.end for _, buffer in together) + behind + extra <= device.chip.ub_bytes
         if extra and not (has_ids and has_room and sum(buffer.slots for buffer in larger) <= device.sync.slots):
             return False
     return True

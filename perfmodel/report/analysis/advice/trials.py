@@ -18,50 +18,13 @@ from perfmodel.model.timeline import Timeline
 from perfmodel.report.analysis.advice.more_cores import reduces, spread
 from perfmodel.report.analysis.advice.more_slots import own_mutexes, queues_to_grow, with_more_slots
 from perfmodel.report.analysis.advice.twin_buffers import stops_all_pipes, with_twins
-from perfmodel.report.analysis.usage import Usage
-
-LEAST_SPEEDUP = 1.05
-"""Smaller gains are within the noise of the model, and of a measurement."""
+from perfmodel.report.analysis.advice.baseline import LEAST_SPEEDUP, Advice, Baseline
+from perfmodel.report.analysis.advice.ub_room import buffers_in
+from perfmodel.report.analysis.phrases import listed, size_text
 
 _FAR_FROM_LIMIT = 0.5
 _FEW_CORES = 0.25
 """Of the chip."""
-_MOST_LOCATIONS = 4
-
-
-@dataclass(frozen=True, kw_only=True)
-class Advice(Finding):
-    predicted_us: float
-    speedup: float
-
-
-@dataclass(frozen=True)
-class Baseline:
-    """The run as it is."""
-
-    timeline: Timeline
-    usage: Usage
-    conditions: Conditions
-    accesses: GmAccesses
-    arrays: Sequence[GlobalArray]
-
-    def cycles_of(self, programs: Sequence[Program]) -> float:
-        orders = [order_of(program, auto_sync=True) for program in programs]
-        return self.cycles_in_order(programs, orders, GmAccesses.of(programs, self.arrays))
-
-    def cycles_in_order(self, programs: Sequence[Program], orders: Sequence[Order], accesses: GmAccesses) -> float:
-        return simulate(programs, orders, accesses, self.timeline.device, self.conditions).cycles
-
-    def could_gain(self, *unchanged: str) -> bool:
-        """False if the `unchanged` resources alone need nearly the whole time, so that no change can pay."""
-        return max(self.usage.floors[name] for name in unchanged) * LEAST_SPEEDUP < self.timeline.cycles
-
-    def advice(self, kind: str, change: str, cycles: float, sites: Iterable[str] = ()) -> Advice:
-        microseconds, speedup = self.timeline.device.microseconds, self.timeline.cycles / cycles
-        predicted = microseconds(cycles)
-        message = f"{change}. Predicted: {predicted:,.2f} us, {speedup:.2f} times as fast"
-        locations = tuple(dict.fromkeys(sites))[:_MOST_LOCATIONS]
-        return Advice(kind, message, locations, "advice", predicted_us=predicted, speedup=speedup)
 
 
 def advice_for(run: Baseline) -> list[Advice]:
@@ -85,8 +48,8 @@ def _more_slots(run: Baseline) -> Advice | None:
     )
     slots = grown[0].slots
     change = (
-        f"give {_listed(buffer.name for buffer in grown)} {slots + 1} buffers in place of {slots}, "
-        f"for {extra / 1024:,.1f} KiB more UB"
+        f"give {listed(buffer.name for buffer in grown)} {slots + 1} buffers in place of {slots}, "
+        f"for {size_text(extra)} more UB"
     )
     return run.advice("more_buffers", change, cycles, (buffer.site for buffer in grown))
 
@@ -100,13 +63,13 @@ def _twin_buffers(run: Baseline) -> Advice | None:
     if not max(sizes):
         return None
     program, spans = programs[largest := sizes.index(max(sizes))], doubled[largest]
-    buffers = [b for b in program.buffers if any(start < b.end and b.address < end for start, end in spans)]
-    names = _listed(b.name for b in buffers) if buffers else f"the tiles from {describe_address((), spans[0][0])}"
+    buffers = buffers_in(program, spans)
+    names = listed(b.name for b in buffers) if buffers else f"the tiles from {describe_address((), spans[0][0])}"
     signals = "mutex" if own_mutexes(program) else "flags"
     has_barriers = any(map(stops_all_pipes, program.commands))
     change = (
         f"double {names} and take turns between the halves, each with its own {signals}"
-        f"{' in place of pipe_barrier(PIPE_ALL)' * has_barriers}, for {max(sizes) / 1024:,.1f} KiB more UB"
+        f"{' in place of pipe_barrier(PIPE_ALL)' * has_barriers}, for {size_text(max(sizes))} more UB"
     )
     return run.advice("more_buffers", change, run.cycles_of(changed), (buffer.site for buffer in buffers))
 
@@ -191,10 +154,5 @@ def _bypass_l2(run: Baseline) -> Advice | None:
     orders = {group.schedule.program: group.schedule.order for group in timeline.groups}
     changed = replace(accesses, bypass_l2=accesses.bypass_l2 | np.isin(accesses.array, list(chosen)))
     cycles = run.cycles_in_order(programs, [orders[program] for program in timeline.programs], changed)
-    change = f"read {_listed(chosen.values())} past L2, with set_l2_cache_hint(CacheMode.CACHE_MODE_DISABLE)"
+    change = f"read {listed(chosen.values())} past L2, with set_l2_cache_hint(CacheMode.CACHE_MODE_DISABLE)"
     return run.advice("bypass_l2", change, cycles, sites)
-
-
-def _listed(names: Iterable[str]) -> str:
-    *others, last = (f"'{name}'" for name in dict.fromkeys(names))
-    return f"{', '.join(others)} and {last}" if others else last

@@ -28,6 +28,7 @@ from perfmodel.model.program import (
     WaitFlag,
     stored_arrays,
 )
+from perfmodel.report.analysis.advice.ub_room import buffers_in, free_ub
 from perfmodel.report.analysis.waits import frees_buffer
 
 _FROM_BARRIER = -1
@@ -54,10 +55,12 @@ def with_twins(program: Program, device: Device) -> tuple[Program, list[Span]]:
     )
     if not spans:
         return program, []
+    # A buffer is doubled as a whole, however little of it the copies use.
+    spans = merged([*spans, *((buffer.address, buffer.end) for buffer in buffers_in(program, spans))])
     events = max(Counter(flag[:2] for flag in flags).values(), default=0)
     mutexes = len({command.mutex for command in program.commands if type(command) is AcquireMutex}) + twin_mutexes
     has_ids = 2 * events <= device.sync.event_ids and mutexes <= device.sync.mutex_ids
-    fits = max(program.ub_bytes, spans[-1][1]) + sum(end - start for start, end in spans) <= device.chip.ub_bytes
+    fits = sum(end - start for start, end in spans) <= free_ub(program, device)
     if not (fits and has_ids) or _may_read_its_stores(copies):
         return program, []
     primed = [SetFlag(source, commands[0].site, "set_flag", target, event) for source, target, event in flags]

@@ -20,7 +20,8 @@ from perfmodel.report.analysis.waits import STATES
 from perfmodel.report.run_report import RunReport
 from perfmodel.report.views.plots import canvas
 from perfmodel.report.views.plots.canvas import CRITICAL, PIPE_COLOURS, STATE_COLOURS, STATE_WORDS
-from perfmodel.report.views.text import size_text, terabytes_a_second
+from perfmodel.report.views.text import terabytes_a_second
+from perfmodel.report.analysis.phrases import size_text
 
 _KIND_COLOURS = {"VECIN": PIPE_COLOURS[MTE2], "VECOUT": PIPE_COLOURS[MTE3]}
 _RESERVED = "#dcdcdc"
