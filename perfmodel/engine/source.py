@@ -44,7 +44,10 @@ def in_source_terms(finding: Finding) -> Finding:
         return finding
     places = (*finding.locations, *(caller for site in sites for caller in site.callers))
     plain = tuple(dict.fromkeys(map(str.__str__, places)))
-    return replace(finding, message=sites[0].reworded(finding.message), locations=plain)
+    message = finding.message
+    for site in sites:
+        message = site.reworded(message)
+    return replace(finding, message=message, locations=plain)
 
 
 def here() -> str:

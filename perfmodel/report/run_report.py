@@ -19,7 +19,7 @@ from perfmodel.model.verdict import Verdict
 from perfmodel.report.analysis.bound import bound_of
 from perfmodel.report.analysis.costliest import CostlyLine, costliest_lines
 from perfmodel.report.analysis.critical_path import CriticalPath, critical_path_of
-from perfmodel.report.analysis.lines import critical_by_line
+from perfmodel.report.analysis.lines import CriticalLines, critical_by_line
 from perfmodel.report.analysis.uncertainty import OtherStart, expected_error, other_start
 from perfmodel.report.analysis.usage import Usage, usage_of
 
@@ -92,7 +92,7 @@ class RunReport:
         return critical_path_of(self.timeline)
 
     @cached_property
-    def _critical_by_line(self) -> dict[tuple[str, str], float]:
+    def _critical_by_line(self) -> CriticalLines:
         return critical_by_line(self.timeline, self.path)
 
     @cached_property

@@ -2,19 +2,47 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from perfmodel import ascendc
 from perfmodel.ascendc import reg
 from perfmodel.engine.source import CalledSite
 from perfmodel.model.program import Command
 
-_WORD = re.compile(r"'[^'\s]*'|\breg\.[a-z_\d]+|(?<![\w./\\])(?:[a-z][a-z\d]*(?:_[a-z\d]+)+|enque|deque)\b(?![./]\w)")
+_WORD = re.compile(
+    r"""'[^'\s]*'                                                    # The user's own names stand in quotes.
+    | \breg\.[a-z_\d]+
+    | (?<=\btensor\.)[a-z_]+
+    | (?<![\w./\\])(?:[a-z][a-z\d]*(?:_[a-z\d]+)+|enque|deque)\b(?![./]\w)""",
+    re.VERBOSE,
+)
 _ENUM_MEMBER = re.compile(r"(?<![\w./'])([A-Z][a-z]\w+)\.([A-Z][A-Z\d_]+)\b")
+_PHRASES = (
+    (r"a function marked @vector_function", "__VEC_SCOPE__ or a __simd_vf__ function"),
+    (r"\bone @vector_function", "one __VEC_SCOPE__"),
+    (r"\breg\.loop\(\.\.\., unroll=(\d+)\)", r"#pragma unroll \1"),
+    (r"\bPipeID\.", ""),
+    (r"\b(pipe_barrier|local_mem_bar)\(([\w., ]+)\)", r"\1<\2>()"),
+    (r"\b([a-z]+_\w+=)True\b", r"\1true"),
+    (r"\b([a-z]+_\w+=)False\b", r"\1false"),
+)
+_AS_PLAIN_ENGLISH = r"(?<!; )(?<!\bso )(?<!\bor )(?<!\ba )(?<!\ban )(?<!\bthe )(?<!\beach )(?<!\bone )"
+"""After these, a word such as `add` or `copy` is a verb or a noun, and not the name of a call."""
 _CLASSES = (ascendc.TPipe, ascendc.TQue, ascendc.TBuf, ascendc.LocalTensor, ascendc.GlobalTensor)
-_FIELDS = (ascendc.DataCopyExtParams, ascendc.DataCopyPadExtParams, ascendc.LoopModeParams)
-_IRREGULAR = {"Enque": "EnQue", "Deque": "DeQue", "Unalign": "UnAlign", "EventId": "EventID", "MutexId": "MutexID"}
+_IRREGULAR = {
+    "Enque": "EnQue",
+    "Deque": "DeQue",
+    "Unalign": "UnAlign",
+    "EventId": "EventID",
+    "MutexId": "MutexID",
+    "Bitwise": "",
+    "Tpipe": "TPipe",
+    "UbSize": "UBSize",
+    "Dcache": "DCache",
+}
 
 
 def _camel_case(name: str) -> str:
@@ -24,13 +52,23 @@ def _camel_case(name: str) -> str:
     return joined
 
 
+@cache
+def _parameter_names() -> frozenset[str]:
+    """Those of the kernel language's calls, and the fields of its structs."""
+    members = (inspect.unwrap(each) for room in (ascendc, reg) for each in vars(room).values() if callable(each))
+    names = {name for member in members for name in getattr(member, "__annotations__", ())}
+    return frozenset(names - {"auto_sync"})  # Messages mean the option of a launch.
+
+
 def _in_cpp(match: re.Match[str]) -> str:
     word = match[0]
     if word.startswith("reg."):
         return f"Reg::{_camel_case(word[4:])}"
-    if any(word in fields.__annotations__ for fields in _FIELDS):
-        return word[0] + _camel_case(word)[1:]
-    return _camel_case(word) if any(word in dir(owner) for owner in (ascendc, reg, *_CLASSES)) else word
+    if word.startswith("'"):
+        return word
+    if any(word in dir(owner) for owner in (ascendc, reg, *_CLASSES)):
+        return _camel_case(word)
+    return word[0] + _camel_case(word)[1:] if word in _parameter_names() else word
 
 
 def with_cpp_names(commands: Sequence[Command]) -> list[Command]:
@@ -52,5 +90,9 @@ class CppSite(CalledSite):
     """The function of Ascend C that the line called, if any."""
 
     def reworded(self, message: str) -> str:
-        message = message.replace("a function marked @vector_function", "__VEC_SCOPE__ or a __simd_vf__ function")
+        for pattern, replacement in _PHRASES:
+            message = re.sub(pattern, replacement, message)
+        if re.fullmatch(r"[A-Z][a-z\d]+", self.call) and self.call not in ("And", "Or", "Not"):
+            # A name of one word cannot be told from English, unless it is the call that this very line made.
+            message = re.sub(rf"{_AS_PLAIN_ENGLISH}(?<![^ ]){self.call.lower()}(?![^ ,;])", self.call, message)
         return _WORD.sub(_in_cpp, _ENUM_MEMBER.sub(r"\1::\2", message))

@@ -17,6 +17,9 @@ from perfmodel.report.analysis.waits import waits_of
 ELSEWHERE = "<library>:0"
 START_UP, ARITHMETIC = "start-up", "arithmetic"
 
+CriticalLines = dict[tuple[str, str, tuple[str, ...]], float]
+"""Cycles by location, name of the call and, in C++, the lines that led there, innermost first."""
+
 
 @dataclass
 class Line:
@@ -53,30 +56,30 @@ def lines_of(timeline: Timeline, path: CriticalPath) -> dict[tuple[str, str], Li
             for wait in waits_of(group, pipe):
                 cause = commands[wait.dependency.cause]
                 lines[cause.site, cause.name].waiting += (wait.end - wait.start) * weight
-    for key, cycles in critical_by_line(timeline, path).items():
-        lines[key].critical = cycles
+    for (site, name, _), cycles in critical_by_line(timeline, path).items():
+        lines[site, name].critical += cycles
     return lines
 
 
-def critical_by_line(timeline: Timeline, path: CriticalPath) -> dict[tuple[str, str], float]:
+def critical_by_line(timeline: Timeline, path: CriticalPath) -> CriticalLines:
     """Only the cycles on the critical path, which are much quicker to find than the rest."""
     steps: dict[Schedule, list[PathStep]] = defaultdict(list)
     for step in path.steps:
         steps[step.group.schedule].append(step)
-    critical: dict[tuple[str, str], float] = defaultdict(float)
+    critical: CriticalLines = defaultdict(float)
     for schedule, own_steps in steps.items():
         program, (by_command, fetching, computing) = schedule.program, _critical_parts(schedule, own_steps)
         for command, cycles in zip(program.commands, by_command, strict=False):
             if cycles:
-                critical[command.site, command.name] += cycles
+                critical[command.site, command.name, getattr(command.site, "callers", ())] += cycles
         if schedule is path.steps[0].group.schedule:
             fetching -= schedule.start_up_cycles  # That much counts as the launch.
         if fetching > 0:
-            critical[_start_up(program)] += fetching
+            critical[*_start_up(program), ()] += fetching
         arithmetic = _arithmetic_by_line(program, timeline.device.scalar)
         total = sum(arithmetic.values())
         for key, cycles in arithmetic.items():
-            critical[key] += computing * cycles / total
+            critical[*key, ()] += computing * cycles / total
     return dict(critical)
 
 

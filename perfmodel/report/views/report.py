@@ -7,9 +7,9 @@ from html import escape
 
 import pandas as pd
 
+from perfmodel.report.analysis.source_lines import short_source
 from perfmodel.report.run_report import RunReport
 from perfmodel.report.views import plots
-from perfmodel.report.analysis.source_lines import short_source
 from perfmodel.report.views.text import facts, title
 
 _MOST_ROWS = 20

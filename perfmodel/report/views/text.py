@@ -89,7 +89,7 @@ def _costliest(lines: list[CostlyLine]) -> str:
         room = max(_WIDTH - _MARGIN - len(start), _LEAST_CALL_WIDTH)
         rows.append(start + (call if len(call) <= room else f"{call[: room - 3]}..."))
         if line.called_from:
-            rows.append(f"{'':{len(start)}}called from {short_source(line.called_from)}")
+            rows.append(f"{'':{len(start)}}mostly from {short_source(line.called_from)}")
     return "\n".join(rows)
 
 

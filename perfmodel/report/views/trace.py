@@ -11,8 +11,8 @@ from perfmodel.model.pipes import S
 from perfmodel.model.program import AcquireMutex, Command, Flag, Program, ReleaseMutex, SetFlag, WaitFlag
 from perfmodel.model.timeline import CoreGroup, Timeline
 from perfmodel.report.analysis.activity import copied_bytes
-from perfmodel.report.analysis.waits import Wait, reason_of, waits_of, work_of
 from perfmodel.report.analysis.source_lines import short_source
+from perfmodel.report.analysis.waits import Wait, reason_of, waits_of, work_of
 
 _COLOURS = ("startup", "thread_state_runnable", "rail_load", "rail_response")
 _HEAD = '{"displayTimeUnit": "ns", "profilingType": "op", "schemaVersion": 1, "traceEvents": [\n'

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from perfmodel.engine.checks.order import order_of
@@ -12,6 +12,7 @@ from perfmodel.model.errors import Finding
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.program import GlobalArray, Order, Program
 from perfmodel.model.timeline import Timeline
+from perfmodel.report.analysis.lines import CriticalLines
 from perfmodel.report.analysis.usage import Usage
 
 LEAST_SPEEDUP = 1.05
@@ -35,8 +36,7 @@ class Baseline:
     conditions: Conditions
     accesses: GmAccesses
     arrays: Sequence[GlobalArray]
-    critical: Mapping[tuple[str, str], float]
-    """The cycles on the critical path, by location and name of the call."""
+    critical: CriticalLines
 
     def cycles_of(self, programs: Sequence[Program]) -> float:
         orders = [order_of(program, auto_sync=True) for program in programs]

@@ -68,7 +68,9 @@ def _refilled(program: Program) -> list[IndexedBuffer]:
     return [(index, buffer) for index, buffer in queues if buffer.queue and buffer.queue.second_consumer is None]
 
 
-def _fits(buffers: Sequence[Buffer], grown: Collection[IndexedBuffer], locked: int, behind: int, device: Device) -> bool:
+def _fits(
+    buffers: Sequence[Buffer], grown: Collection[IndexedBuffer], locked: int, behind: int, device: Device
+) -> bool:
     """Whether the device has the UB, the slots and the ids.
 
     The kernel keeps `locked` mutexes for itself, and uses some bytes `behind` its buffers.

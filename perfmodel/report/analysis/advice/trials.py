@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from perfmodel.engine.checks.order import order_of
 from perfmodel.engine.checks.program_checks import Checks
-from perfmodel.engine.timing.simulation import Conditions, simulate
-from perfmodel.model.errors import Finding
-from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.pipes import S, V
-from perfmodel.model.program import Call, Command, Copy, GlobalArray, Order, Program, describe_address
-from perfmodel.model.timeline import Timeline
+from perfmodel.model.program import Call, Command, Copy, describe_address
+from perfmodel.report.analysis.advice.baseline import LEAST_SPEEDUP, Advice, Baseline
 from perfmodel.report.analysis.advice.more_cores import reduces, spread
 from perfmodel.report.analysis.advice.more_slots import own_mutexes, queues_to_grow, with_more_slots
 from perfmodel.report.analysis.advice.twin_buffers import stops_all_pipes, with_twins
-from perfmodel.report.analysis.advice.baseline import LEAST_SPEEDUP, Advice, Baseline
 from perfmodel.report.analysis.advice.ub_room import buffers_in
 from perfmodel.report.analysis.phrases import listed, size_text
 

@@ -15,13 +15,13 @@ from perfmodel.model.intervals import union
 from perfmodel.model.pipes import MTE2, MTE3, V
 from perfmodel.report.analysis.activity import LEVELS, TrafficCurve, busy_spans, peak_rate, slowest
 from perfmodel.report.analysis.functions import compute_instructions
+from perfmodel.report.analysis.phrases import size_text
 from perfmodel.report.analysis.slots import held_spans, slot_uses
 from perfmodel.report.analysis.waits import STATES
 from perfmodel.report.run_report import RunReport
 from perfmodel.report.views.plots import canvas
 from perfmodel.report.views.plots.canvas import CRITICAL, PIPE_COLOURS, STATE_COLOURS, STATE_WORDS
 from perfmodel.report.views.text import terabytes_a_second
-from perfmodel.report.analysis.phrases import size_text
 
 _KIND_COLOURS = {"VECIN": PIPE_COLOURS[MTE2], "VECOUT": PIPE_COLOURS[MTE3]}
 _RESERVED = "#dcdcdc"
