@@ -8,6 +8,7 @@ import perfmodel as pm
 from perfmodel.api.operators.inference import typed_calls
 from perfmodel.cli import main
 from perfmodel.cpp.operators.kernel_build import built_keys
+from perfmodel.cpp.operators.template_keys import TemplateKeys
 
 TOTALS = "math/running_total/op_kernel/arch35/totals.cpp"
 
@@ -25,6 +26,14 @@ def test_the_keys_of_a_template_are_those_selected_for_its_types(library):
     ]
     floats = {f"running_total<float, {rows}, {negates}>" for rows in (2, 3, 4, 5, 8) for negates in ("false", "true")}
     assert entries == [floats, {"running_total<half, 2, false>"}]
+
+
+def test_a_missing_comma_and_an_undefined_choice_do_no_harm():
+    keys = TemplateKeys.read(
+        "ASCENDC_TPL_ARGS_DECL(Op, ASCENDC_TPL_BOOL_DECL(a, 0, 1) ASCENDC_TPL_BOOL_DECL(b, 0, 1));"
+        "ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_BOOL_SEL(a, 0, 1, UNDEFINED) ASCENDC_TPL_BOOL_SEL(b, 1))"
+    )
+    assert keys.built(set()) == [2, 3]
 
 
 def test_an_operator_needs_neither_shapes_nor_its_tiling(library, capsys):

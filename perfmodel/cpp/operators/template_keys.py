@@ -189,9 +189,10 @@ def _evaluated(node: ast.expr) -> int:
 
 
 def _parts(calls: Sequence[str], suffix: str) -> Iterator[tuple[str, list[str]]]:
+    """The vendor's build looks for these by name, so the commas between them may be missing."""
     for call in calls:
-        if named := re.match(rf"ASCENDC_TPL_(\w+)_{suffix}\b", call):
-            yield named[1], next(macro_calls(call, named[0]), [""])
+        for named in re.finditer(rf"\bASCENDC_TPL_(\w+)_{suffix}\b", call):
+            yield named[1], next(macro_calls(call[named.start() :], named[0]), [""])
 
 
 def _selection(calls: Sequence[str]) -> KeySelection:
