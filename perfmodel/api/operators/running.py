@@ -58,9 +58,9 @@ def run_call(
     try:
         run = execute(kernel, [*memory.addresses, tiling.data], memory.arrays, shape, tiling.key, options)
     except KernelError as error:
-        raise KernelError([_with_workspace_hint(finding, asked, kept) for finding in error.findings]) from None
+        raise KernelError([_with_size_hint(finding, call, asked, kept) for finding in error.findings]) from None
     run.name, run.parameters, run.outputs = operator.name, _parameters(call), memory.in_own_types(memory.results())
-    run.reported = [_with_workspace_hint(finding, asked, kept) for finding in run.reported]
+    run.reported = [_with_size_hint(finding, call, asked, kept) for finding in run.reported]
     # An attribute often turns an optional output off.
     optional = [each.name for each in call.definition.outputs if each.presence == "optional"]
     excuse_unwritten(run, optional, "the optional output")
@@ -94,8 +94,15 @@ def _check_cores(operator: Operator, tiling: HostTiling) -> None:
         raise fault("block_dim", f"{asks}, and a launch can have at most {MOST_BLOCKS:,} blocks")
 
 
-def _with_workspace_hint(finding: Finding, asked: int, kept: int) -> Finding:
-    if finding.kind != "out_of_bounds" or "'workspace'" not in finding.message:
+def _with_size_hint(finding: Finding, call: OperatorCall, asked: int, kept: int) -> Finding:
+    """Says where the size of the array that an access leaves came from, if that was not the kernel's choice."""
+    if finding.kind != "out_of_bounds":
+        return finding
+    for name, (first, *_) in call.outputs.items():
+        if not first.shape and f"'{name}'" in finding.message:
+            hint = f"An output that shape inference skips has no axes; give its shape as {name}={first.type}:DIMxDIM"
+            return replace(finding, message=f"{finding.message}. {hint}")
+    if "'workspace'" not in finding.message:
         return finding
     hint = f"The tiling asked for {asked:,} bytes of workspace, and Ascend C keeps the first {kept:,}"
     return replace(finding, message=f"{finding.message}. {hint} (GetLibApiWorkSpaceSize)")
