@@ -117,7 +117,8 @@ class RunReport:
         if self.faults:
             return []
         launch = self.conditions, self.accesses, self.arrays
-        return advice_for(Baseline(self.timeline, self.usage, *launch, self._critical_by_line))
+        on_path = self._critical_by_line, self.path.totals["scalar"]
+        return advice_for(Baseline(self.timeline, self.usage, *launch, *on_path))
 
     @property
     def findings(self) -> list[Finding]:

@@ -10,20 +10,42 @@ from perfmodel.engine.checks.program_checks import Checks
 from perfmodel.model.pipes import S, V
 from perfmodel.model.program import Call, Command, Copy, describe_address
 from perfmodel.report.analysis.advice.baseline import LEAST_SPEEDUP, Advice, Baseline
+from perfmodel.report.analysis.advice.fusion import fused_calls
+from perfmodel.report.analysis.advice.larger_tiles import larger_tiles
+from perfmodel.report.analysis.advice.merging import merged_calls, merged_copies
 from perfmodel.report.analysis.advice.more_cores import reduces, spread
 from perfmodel.report.analysis.advice.more_slots import own_mutexes, queues_to_grow, with_more_slots
+from perfmodel.report.analysis.advice.padding import gaps_between_tensors
+from perfmodel.report.analysis.advice.row_padding import padded_rows
+from perfmodel.report.analysis.advice.scalar_loops import counters_for_divisions, vectorised_loops
+from perfmodel.report.analysis.advice.slow_forms import faster_forms
 from perfmodel.report.analysis.advice.twin_buffers import stops_all_pipes, with_twins
 from perfmodel.report.analysis.advice.ub_room import buffers_in
+from perfmodel.report.analysis.advice.unrolling import unrolled_loops
 from perfmodel.report.analysis.phrases import listed, size_text
 
 _FAR_FROM_LIMIT = 0.5
 _FEW_CORES = 0.25
 """Of the chip."""
+_REWRITES = (
+    faster_forms,
+    merged_calls,
+    fused_calls,
+    unrolled_loops,
+    gaps_between_tensors,
+    padded_rows,
+    merged_copies,
+    larger_tiles,
+    vectorised_loops,
+    counters_for_divisions,
+)
+"""Each looks at the critical path first, and times a changed program only if that could pay."""
 
 
 def advice_for(run: Baseline) -> list[Advice]:
     """The largest gain first. Each is for its change alone."""
-    tried = (trial(run) for trial in (_more_slots, _twin_buffers, _no_barriers, _bypass_l2))
+    tried = [trial(run) for trial in (_more_slots, _twin_buffers, _no_barriers, _bypass_l2)]
+    tried += [advice for trial in _REWRITES for advice in trial(run)]
     found = [*(a for a in tried if a and a.speedup >= LEAST_SPEEDUP), _more_cores(run)]
     return sorted(filter(None, found), key=lambda advice: -advice.speedup)
 
@@ -145,8 +167,7 @@ def _bypass_l2(run: Baseline) -> Advice | None:
         bypassing: dict[Command, Command] = {load: load._replace(bypass_l2=True) for load in loads}
         programs.append(replace(program, commands=[bypassing.get(command, command) for command in program.commands]))
         sites += [load.site for load in loads]
-    orders = {group.schedule.program: group.schedule.order for group in timeline.groups}
     changed = replace(accesses, bypass_l2=accesses.bypass_l2 | np.isin(accesses.array, list(chosen)))
-    cycles = run.cycles_in_order(programs, [orders[program] for program in timeline.programs], changed)
+    cycles = run.cycles_in_order(programs, run.orders, changed)
     change = f"read {listed(chosen.values())} past L2, with set_l2_cache_hint(CacheMode.CACHE_MODE_DISABLE)"
     return run.advice("bypass_l2", change, cycles, sites)
