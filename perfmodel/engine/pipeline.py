@@ -68,9 +68,10 @@ def run_stages(
     finish_replay = start_replay(programs, recording.replayed, gm, device, contested=checks.contested_arrays())
     try:
         timeline = simulate(programs, checks.orders, checks.accesses, device, conditions)
+        ordering = checks.ordering(gm)  # A replay that is still running has no races for it to look at.
     finally:
         replayed = finish_replay()
-    findings = [*checks.ordering(gm), *recording.findings, *replayed, *checks.contents(gm), *_caveats(timeline)]
+    findings = [*ordering, *recording.findings, *replayed, *checks.contents(gm), *_caveats(timeline)]
     update_undefined_ranges(gm, checks.all_stores)
     return Execution(timeline, checks.all_stores, _presented(findings), recording.left_lockstep)
 

@@ -26,17 +26,17 @@ def shares_of(items: Sequence[Item]) -> list[Sequence[Item]]:
 
 
 def start_threads(function: Callable[[Item], Result], tasks: Sequence[Item]) -> Callable[[], list[Result]]:
-    """Starts a thread for each task, and returns a function that waits for their results."""
-    if len(shares_of(tasks)) <= 1:
-        return list(map(function, tasks)).copy
+    """Starts a thread for each task but the first. The returned function runs that one, and gives all the results."""
+    if len(tasks) <= 1:
+        return lambda: list(map(function, tasks))
     from concurrent.futures import ThreadPoolExecutor
 
-    pool = ThreadPoolExecutor(len(tasks))
-    futures = [pool.submit(function, task) for task in tasks]
+    pool = ThreadPoolExecutor(len(tasks) - 1)
+    futures = [pool.submit(function, task) for task in tasks[1:]]
 
     def finish() -> list[Result]:
-        pool.shutdown()
-        return [future.result() for future in futures]
+        with pool:
+            return [function(tasks[0]), *(future.result() for future in futures)]
 
     return finish
 

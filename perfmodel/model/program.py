@@ -6,11 +6,15 @@ people to read: a command's meaning lies in its type and its other fields.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
+
+import numpy as np
 
 from perfmodel.model.dtypes import Array, DType
 from perfmodel.model.handovers import CoreSignal, CoreWait
@@ -385,14 +389,46 @@ class Program:
     """In a run without data, the first core's logs, as far as its indices need no data. Only timing uses them."""
 
     @cached_property
+    def _numbered(self) -> tuple[list[Command], Array]:
+        # Commands are tuples, so two of different types can be equal.
+        numbers: dict[tuple[type, Command], int] = defaultdict(count().__next__)
+        keys = zip(map(type, self.commands), self.commands, strict=True)
+        kinds = np.fromiter(map(numbers.__getitem__, keys), np.intp, len(self.commands))
+        return [command for _, command in numbers], kinds
+
+    @property
+    def distinct(self) -> list[Command]:
+        """Each command once, in order of first use. Loops repeat their commands, so there are usually few."""
+        return self._numbered[0]
+
+    @property
+    def kinds(self) -> Array:
+        """For each command, its place in `distinct`."""
+        return self._numbered[1]
+
+    def column(self, function: Callable[[Command], float], dtype: type = np.int64) -> Array:
+        """The function's value for each command. It is called only for the distinct ones."""
+        values: Array = np.fromiter(map(function, self.distinct), dtype, len(self.distinct))[self.kinds]
+        return values
+
+    def indices_of(self, *types: type) -> Array:
+        """Where the commands of these types stand."""
+        return self.column(lambda command: type(command) in types, bool).nonzero()[0]
+
+    @cached_property
+    def call_counts(self) -> dict[Call, int]:
+        """How often each distinct vector call is issued."""
+        counts = zip(self.distinct, np.bincount(self.kinds).tolist(), strict=True)
+        return {command: times for command, times in counts if type(command) is Call}
+
+    @cached_property
     def phase_ends(self) -> list[int]:
         """The command after each `sync_all`, and the end."""
-        syncs = [index + 1 for index, command in enumerate(self.commands) if type(command) is SyncAll]
-        return [*syncs, len(self.commands)]
+        return [*(self.indices_of(SyncAll) + 1).tolist(), len(self.commands)]
 
     @cached_property
     def has_threads(self) -> bool:
-        return ThreadCall in map(type, self.commands)
+        return ThreadCall in map(type, self.distinct)
 
     @property
     def is_grid(self) -> bool:

@@ -103,7 +103,7 @@ def _recording(rounds: Rounds, launch: LaunchState, table: WorkTable) -> Recordi
             recording.stop(core, cores, group.error or (None if is_stopped else deadlock))
             continue
         if memory := group.replay.memory:
-            core.stream.findings += open_result_warnings(memory, core.stream.commands, launch.gm)
+            core.stream.findings += open_result_warnings(memory.context, core.stream.commands, launch.gm)
         operands = operand_table(known(core.stream.operands), cores)
         for rows, work in core.work.by_similar_cores(core.stream.commands, table, launch.machine.passes[cores]):
             own = operands if len(rows) == len(cores) else operands[rows]

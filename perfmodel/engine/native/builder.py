@@ -203,6 +203,10 @@ class Value:
     def store(self, value: Value) -> None:
         self.code.lines.append(f"store {value}, {self}, align 1")
 
+    def count_up(self) -> Value:
+        """Adds one to the 64-bit counter that this points at, and gives its old value. Threads may share it."""
+        return self.code.value("i64", 0, f"atomicrmw add {self}, i64 1 monotonic")
+
     def in_memory(self) -> Value:
         """A pointer to a copy on the stack, for indexing at run time."""
         place = self.code.variable(self.kind, self.lanes)
@@ -264,8 +268,8 @@ class Function:
         self.declarations.add(f"declare {result} {name}({types})")
         return f"call {result} {name}({', '.join(operands)})"
 
-    def call(self, function: Value, arguments: Value) -> None:
-        self.lines.append(f"call void {function.ref}({self.context}, {arguments})")
+    def call(self, function: Value, arguments: Value, context: Value | None = None) -> None:
+        self.lines.append(f"call void {function.ref}({context or self.context}, {arguments})")
 
     def leave(self) -> None:
         self.lines += ["ret void", f"unreachable{len(self.lines)}:"]

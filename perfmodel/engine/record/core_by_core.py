@@ -225,7 +225,7 @@ class _TurnTaking:
 
     def _take_results(self, core: _OneCore, program: Program) -> None:
         if memory := core.memory:
-            warnings = open_result_warnings(memory, program.commands, self._gm)
+            warnings = open_result_warnings(memory.context, program.distinct, self._gm)
             self._recording.findings += [on_cores(warning, core.cores) for warning in warnings]
             self._recording.replayed.add(core.index)
             program.add_index_logs(memory.index_logs)

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import threading
-from collections.abc import Sequence
+from array import array as packed
+from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import compress
+from operator import countOf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +18,7 @@ from perfmodel.engine.native.context import BUFFER_TAGS, POISON, RAGGED_TAGS, UN
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.engine.replay.nd_loads import encode_nd_load
 from perfmodel.engine.replay.routines import HEADER_WORDS, CopyArguments, routine
-from perfmodel.engine.vector.compiled import compiled, rolled
+from perfmodel.engine.vector.compiled import compiled
 from perfmodel.model.dtypes import Array, DType
 from perfmodel.model.errors import Finding, KernelError
 from perfmodel.model.program import (
@@ -35,6 +38,7 @@ from perfmodel.model.program import (
 from perfmodel.model.special_registers import BYTES_BEHIND_UB, OVERREAD_BYTES
 
 _NO_PADDING = Padding(0, 0, 1, 0)
+_REPLAYED = frozenset([Copy, Call, ScalarAccess, CacheFlush])
 _compiling = threading.Lock()
 
 
@@ -51,40 +55,26 @@ class Script(NamedTuple):
 def write_script(commands: Sequence[Command], gm: GlobalMemory, *, tracking: bool) -> Script:
     # A script holds bare addresses of cached code. Two threads filling one cache entry would free one's code.
     with _compiling:
-        _command_loop()
-        return _write_script(commands, gm, tracking)
-
-
-def _write_script(commands: Sequence[Command], gm: GlobalMemory, tracking: bool) -> Script:
-    words, sync_alls = [0], 0
-    listed: list[Command] = []
-    known = gm.encoded[tracking]
-    for command in commands:
-        if (
-            type(command) is Copy
-            or type(command) is Call
-            or type(command) is ScalarAccess
-            or type(command) is CacheFlush
-        ):
+        known, listed, parts = gm.encoded[tracking], list[Command](), list[bytes]()
+        for command in compress(commands, map(_REPLAYED.__contains__, map(type, commands))):
             encoded = known.get(command)
             if encoded is None:
-                encoded = known[command] = _encode(command, gm, tracking)
+                encoded = known[command] = packed("q", _encode(command, gm, tracking)).tobytes()
             if encoded:
-                words += encoded
+                parts.append(encoded)
                 listed.append(command)
-        elif type(command) is SyncAll:
-            sync_alls += 1
-    words[0] = len(listed)
+    words = np.frombuffer(b"".join([packed("q", [len(listed)]), *parts]), np.int64)
     log_lengths = [c.binding.trace.log_words for c in listed if type(c) is Call and c.binding.trace.indexed]
-    return Script(np.array(words, np.int64), listed, log_lengths, sync_alls)
+    return Script(words, listed, log_lengths, countOf(map(type, commands), SyncAll))
 
 
-def _encode(command: Copy | Call | ScalarAccess | CacheFlush, gm: GlobalMemory, tracking: bool) -> list[int]:
+def _encode(command: Command, gm: GlobalMemory, tracking: bool) -> list[int]:
     arguments: Sequence[int]
     if isinstance(command, Call):
         binding, trace = command.binding, command.binding.trace
         places = [word for pair in zip(binding.addresses, binding.limits, strict=True) for word in pair]
-        code, arguments = compiled(trace, tracking), [rolled(trace).immediates.ctypes.data, *places]
+        code, immediates = compiled(trace, tracking)
+        arguments = [immediates.ctypes.data, *places]
     elif isinstance(command, Copy) and command.nd:
         code, arguments = encode_nd_load(command, command.nd, gm)
     elif isinstance(command, Copy):
@@ -92,7 +82,7 @@ def _encode(command: Copy | Call | ScalarAccess | CacheFlush, gm: GlobalMemory, 
     elif isinstance(command, ScalarAccess) and command.writes and not command.atomic:
         array = 0 if command.array is None else gm.description(command.array, for_writing=True)
         code, arguments = routine("write_scalar"), [array, command.address, command.size]
-    elif command.array is None:
+    elif not isinstance(command, ScalarAccess | CacheFlush) or command.array is None:
         return []
     else:
         # A read, a flush or an atomic operation only steps over its operands, so it is a write of no bytes.
@@ -127,24 +117,23 @@ def _copy_arguments(copy: Copy, gm: GlobalMemory) -> CopyArguments:
 
 
 @cache
-def _command_loop() -> Any:
-    return ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(routine("command_loop").address)
+def entry_point(name: str) -> Callable[[int, int], None]:
+    """A routine as a function of the addresses of its context and its arguments. It releases the interpreter lock."""
+    with _compiling:
+        return ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(routine(name).address)
 
 
 class CoreMemory:
-    """A row of UB for each core. With `tracking`, every byte has a tag that says whether it is defined.
+    """A row of UB for each core. With `tracking`, every byte has a tag that says whether it is defined."""
 
-    Cores that `share` take turns in one UB.
-    """
-
-    def __init__(self, ub_bytes: int, *, tracking: bool, cores: int = 1, share: bool = False) -> None:
-        shape = (1 if share else cores, ub_bytes + BYTES_BEHIND_UB)
+    def __init__(self, ub_bytes: int, *, tracking: bool, cores: int = 1) -> None:
+        shape = (cores, ub_bytes + BYTES_BEHIND_UB)
         self.ub = _aligned(shape, POISON)
         self.tags = _aligned(shape, UNALLOCATED) if tracking else None
-        self._context = np.zeros(len(Word), np.int64)
-        self._context[Word.UB_END] = ub_bytes + OVERREAD_BYTES
-        self._context_address = self._context.ctypes.data
-        self._use(np.zeros(cores, np.int64) if share else np.arange(cores))
+        self.context = np.zeros(len(Word), np.int64)
+        self.context[Word.UB_END] = ub_bytes + OVERREAD_BYTES
+        self._context_address = self.context.ctypes.data
+        self._use(np.arange(cores))
         self._labelled, self._has_run = 0, False
         self.index_logs: IndexLogs = {}
 
@@ -152,14 +141,14 @@ class CoreMemory:
         self._rows, offsets = rows, rows * self.ub.strides[0]
         tags = 0 * offsets if self.tags is None else self.tags.ctypes.data + offsets
         self.places = np.column_stack([self.ub.ctypes.data + offsets, tags])
-        self._context[Word.CORES], self._context[Word.PLACES] = len(rows), self.places.ctypes.data
+        self.context[Word.CORES], self.context[Word.PLACES] = len(rows), self.places.ctypes.data
 
     def part(self, positions: Sequence[int]) -> CoreMemory:
         """These of its cores, to go on apart from the others. Their bytes stay where they are."""
         part = object.__new__(CoreMemory)
         vars(part).update(vars(self))
-        part._context, part.index_logs = self._context.copy(), self.index_logs.copy()
-        part._context_address = part._context.ctypes.data
+        part.context, part.index_logs = self.context.copy(), self.index_logs.copy()
+        part._context_address = part.context.ctypes.data
         part.keep(positions)
         return part
 
@@ -199,12 +188,12 @@ class CoreMemory:
         A `sync_all` can only be its last command, since the other cores must catch up there.
         """
         self.label(buffers)
-        context, first = self._context, operands.ctypes.data
+        context, first = self.context, operands.ctypes.data
         context[Word.NEXT_OPERAND] = first
         if script.log_lengths:
             logs = np.full((len(self._rows), sum(script.log_lengths)), -1, np.int32)
             context[Word.NEXT_LOG_ENTRY] = logs.ctypes.data
-        _command_loop()(self._context_address, script.words.ctypes.data)
+        entry_point("command_loop")(self._context_address, script.words.ctypes.data)
         if script.log_lengths:
             for of_call in np.split(logs, np.cumsum(script.log_lengths[:-1]), axis=1):
                 self.index_logs[len(self.index_logs)] = {of_core.tobytes() for of_core in of_call}
@@ -216,29 +205,25 @@ class CoreMemory:
 
     def finished_logs(self, script: Script) -> int:
         """After an index fault, how many of the script's calls had completed their logs."""
-        done = script.commands[: self._context[Word.COMMANDS_DONE]]
+        done = script.commands[: self.context[Word.COMMANDS_DONE]]
         return sum(type(command) is Call and bool(command.binding.trace.indexed) for command in done)
 
-    def has_noted(self, event: Word) -> bool:
-        """Whether machine code has set one of the words that note an event, such as `DIVIDED_BY_ZERO`."""
-        return bool(self._context[event])
-
     def _index_fault(self, script: Script, buffers: Sequence[Buffer]) -> Finding:
-        call = script.commands[self._context[Word.COMMANDS_DONE]]
+        call = script.commands[self.context[Word.COMMANDS_DONE]]
         assert isinstance(call, Call)
-        pointer = abs(int(self._context[Word.BAD_POINTER])) - 1
-        if self._context[Word.BAD_POINTER] < 0:
-            return _store_overrun(call, pointer, int(self._context[Word.BAD_INDEX]), buffers)
+        pointer = abs(int(self.context[Word.BAD_POINTER])) - 1
+        if self.context[Word.BAD_POINTER] < 0:
+            return _store_overrun(call, pointer, int(self.context[Word.BAD_INDEX]), buffers)
         trace = call.binding.trace
         step = next(trace.steps[access.position] for access in trace.indexed if access.pointer == pointer)
         start = call.binding.addresses[pointer] + step.values[0]
         elements = (call.binding.limits[pointer] - start) // step.instruction.options[-1]
-        name, index = step.instruction.name, int(self._context[Word.BAD_INDEX]) % (1 << 64)
+        name, index = step.instruction.name, int(self.context[Word.BAD_INDEX]) % (1 << 64)
         tensor = f"{describe_address(buffers, start)}, which has {elements:,} elements"
         if name == "gather_b" and index % 32:
             message = f"gather_b offset {index:,} needs to be a multiple of 32 B"
             return Finding("misaligned", message, tuple(filter(None, (step.site, call.site))))
-        if name.endswith("squeezed") and self._context[Word.BAD_INDEX] < 0:
+        if name.endswith("squeezed") and self.context[Word.BAD_INDEX] < 0:
             message = (
                 "a squeezed store appends behind the count in AR, which this kernel has not cleared; call clear_spr"
             )

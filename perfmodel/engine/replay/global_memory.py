@@ -56,7 +56,7 @@ class GlobalMemory:
 
     def __init__(self, arrays: Sequence[GlobalArray], *, has_data: bool, keeps_stores: bool = True) -> None:
         self.arrays, self.has_data, self.keeps_stores = arrays, has_data, keeps_stores
-        self.encoded: dict[bool, dict[Command, list[int]]] = {False: {}, True: {}}
+        self.encoded: dict[bool, dict[Command, bytes]] = {False: {}, True: {}}
         """Commands as words, without and with tracking. They point into this memory, so they live with it."""
         self.fillers: list[Filler] = []
         """The copies that added filler, in the order of their tags."""

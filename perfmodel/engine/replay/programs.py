@@ -9,7 +9,9 @@ from perfmodel.engine.native.context import Word
 from perfmodel.engine.replay.core_memory import CoreMemory, Script, write_script
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.engine.replay.index_probes import probe_indices
-from perfmodel.engine.threads import map_in_threads, shares_of, start_threads
+from perfmodel.engine.replay.side_by_side import SideBySide
+from perfmodel.model.dtypes import Array
+from perfmodel.engine.threads import map_in_threads
 from perfmodel.model.device import Device
 from perfmodel.model.errors import Finding, KernelError, on_cores
 from perfmodel.model.program import Call, Command, Copy, Program
@@ -29,7 +31,7 @@ def start_replay(
     ub_bytes = device.chip.ub_total_bytes
     rows = {p: [row for row, core in enumerate(p.cores) if core not in replayed] for p in programs}
     rows = {program: own for program, own in rows.items() if own}
-    predictable = {program: own[:1] for program, own in rows.items() if can_track_without_data(program.commands)}
+    predictable = {program: own[:1] for program, own in rows.items() if can_track_without_data(program.distinct)}
     if not gm.has_data:
         for program in rows.keys() - predictable.keys():
             program.probed_logs = probe_indices(program, gm, ub_bytes)
@@ -40,10 +42,7 @@ def start_replay(
     in_order = bool(contested)
     if not gm.encoded[True]:  # otherwise some stores have been replayed already
         gm.watched &= contested | reads_undefined
-    copied = sum(
-        len(own) * sum(c.nd.ub_span if c.nd else c.bursts * c.burst_bytes for c in program.commands if type(c) is Copy)
-        for program, own in rows.items()
-    )
+    copied = sum(len(own) * int(program.column(_bytes_copied).sum()) for program, own in rows.items())
     is_large = copied > _LARGE_JOB_BYTES
     tracking = True
     is_uniform = len(predictable) == len(rows) < sum(map(len, rows.values())) / 2 and not replayed
@@ -58,7 +57,13 @@ def start_replay(
 
 
 def _arrays_read(program: Program) -> set[int]:
-    return {c.array for c in program.commands if type(c) is Copy and (c.atomic or not c.writes_gm)}
+    return {c.array for c in program.distinct if type(c) is Copy and (c.atomic or not c.writes_gm)}
+
+
+def _bytes_copied(command: Command) -> int:
+    if type(command) is not Copy:
+        return 0
+    return command.nd.ub_span if command.nd else command.bursts * command.burst_bytes
 
 
 def _replay(
@@ -81,9 +86,7 @@ def _replay(
             suspended[core] = memory, taken
             return []
         program.add_index_logs(memory.index_logs)
-        return [
-            on_cores(finding, [program.cores[row]]) for finding in open_result_warnings(memory, program.commands, gm)
-        ]
+        return _warnings_of(program, row, memory.context, gm)
 
     for phase in range(phases):
         scripts = {program: write_script(program.phase(phase), gm, tracking=tracking) for program in rows}
@@ -94,22 +97,19 @@ def _replay(
 
 
 def _start_untracked(programs: Sequence[Program], gm: GlobalMemory, ub_bytes: int) -> Callable[[], list[Finding]]:
-    """Each thread runs a share of the cores in one call, so that it needs no turn at the interpreter lock.
+    work = SideBySide(programs, gm, ub_bytes)
+    finish = work.start()
 
-    They can use one UB after another, since nothing that an earlier core left there reaches GM.
-    """
-    scripts = {program: write_script(program.commands, gm, tracking=False) for program in programs}
-    tasks = [(program, share) for program in programs for share in shares_of(range(len(program.cores)))]
+    def warnings() -> list[Finding]:
+        finish()
+        cores = ((p, *core) for p, own in zip(programs, work.contexts(), strict=True) for core in enumerate(own))
+        return [finding for core in cores for finding in _warnings_of(*core, gm)]
 
-    def run(task: tuple[Program, Sequence[int]]) -> list[Finding]:
-        program, share = task
-        memory = CoreMemory(ub_bytes, tracking=False, cores=len(share), share=True)
-        memory.run(scripts[program], program.operands[share[0] :], program.buffers)
-        cores = [program.cores[row] for row in share]
-        return [on_cores(finding, cores) for finding in open_result_warnings(memory, program.commands, gm)]
+    return warnings
 
-    finish = start_threads(run, tasks)
-    return lambda: [finding for found in finish() for finding in found]
+
+def _warnings_of(program: Program, row: int, context: Array, gm: GlobalMemory) -> list[Finding]:
+    return [on_cores(finding, [program.cores[row]]) for finding in open_result_warnings(context, program.distinct, gm)]
 
 
 def can_track_without_data(commands: Iterable[Command]) -> bool:
@@ -133,10 +133,11 @@ _OPEN_RESULTS = {
 """For each event whose result the device leaves open: the kind of warning, the instruction and the message."""
 
 
-def open_result_warnings(memory: CoreMemory, commands: Sequence[Command], gm: GlobalMemory) -> list[Finding]:
+def open_result_warnings(context: Array, commands: Sequence[Command], gm: GlobalMemory) -> list[Finding]:
+    """For the events that machine code has noted in the `context` of a core."""
     warnings = []
     for event, (kind, name, message) in _OPEN_RESULTS.items():
-        if gm.has_data and memory.has_noted(event):
+        if gm.has_data and context[event]:
             calls = dict.fromkeys(command for command in commands if type(command) is Call)
             sites = [call.site for call in calls if any(s.instruction.name == name for s in call.binding.trace.steps)]
             warnings.append(Finding(kind, message, tuple(dict.fromkeys(sites)), "warning"))

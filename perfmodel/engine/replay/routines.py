@@ -51,6 +51,21 @@ def _command_loop(code: Function) -> None:
             position.store(command + command.word(1) * 8)
 
 
+def _core_loop(code: Function) -> None:
+    """Runs cores in the UB of its own context, until other threads and it have taken them all.
+
+    Arguments: how many cores have been taken, how many there are, and then each core's context and script.
+    """
+    command_loop = code.constant("i64", routine("command_loop").address).to("ptr")
+    with code.loop(count := code.arguments.word(1)):
+        taken = code.arguments.count_up()
+        with code.when(taken >= count):
+            code.leave()
+        context, script = ((code.arguments + taken * 16).word(index).to("ptr") for index in (2, 3))
+        (context + 8 * Word.PLACES).store(code.context.word(Word.PLACES))
+        code.call(command_loop, script, context)
+
+
 class CopyArguments(NamedTuple):
     """The words that follow a copy's header."""
 
@@ -193,6 +208,7 @@ def _write_scalar(code: Function) -> None:
 
 WRITERS: dict[str, Callable[..., None]] = {
     "command_loop": _command_loop,
+    "core_loop": _core_loop,
     "copy": _copy,
     "watched_copy": partial(_copy, is_watched=True),
     "write_scalar": _write_scalar,

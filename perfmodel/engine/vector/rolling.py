@@ -7,6 +7,7 @@ exactly, whatever Python did to produce it.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 from perfmodel.model.vector.ir import Body, Instruction, Step
@@ -26,13 +27,14 @@ RolledCode: TypeAlias = "tuple[Instruction | RolledLoop, ...]"
 _Fragment: TypeAlias = "tuple[RolledCode, list[int] | tuple[int, ...]]"
 
 
-def roll(body: Body) -> tuple[RolledCode, list[int]]:
+def roll(body: Body, rewrite: Callable[[Step], Step] | None = None) -> tuple[RolledCode, list[int]]:
     fragments: list[_Fragment] = []
     for node in body:
         if isinstance(node, Step):
-            fragments.append(((node.instruction,), node.values))
+            step = rewrite(node) if rewrite else node
+            fragments.append(((step.instruction,), step.values))
         else:
-            fragments += _fold([roll(trip) for trip in node.trips], always=True)
+            fragments += _fold([roll(trip, rewrite) for trip in node.trips], always=True)
     return _join(_fold(fragments, always=False) if len(fragments) > _SHORT_ENOUGH else fragments)
 
 
