@@ -10,13 +10,18 @@ import numpy as np
 from perfmodel.model.dtypes import Array
 from perfmodel.model.intervals import Strided, counted
 from perfmodel.model.nd_loads import NdLoad
-from perfmodel.model.program import Copy, GlobalArray, Program, ScalarAccess, SyncAll, operand_count
+from perfmodel.model.program import Copy, GlobalArray, Program, ScalarAccess, operand_count
 from perfmodel.model.thread_calls import ThreadCall
+
+_FLAGS = ("writes", "bypass_l2", "is_cached", "is_poll")
 
 
 @dataclass(eq=False)
 class GmAccesses:
-    """A row per core and copy or scalar access: program by program, then core by core, in program order."""
+    """A row per core and copy or scalar access: program by program, then core by core, in program order.
+
+    A column that has one value throughout may hold it only once, and cannot then be written to.
+    """
 
     nd_loads: Sequence[NdLoad]
     program: Array
@@ -47,11 +52,25 @@ class GmAccesses:
         bases = np.array([array.base for array in arrays], np.int64)
         atomics: dict[Hashable, int] = {None: 0}
         nd_loads: dict[NdLoad, int] = {}
-        tables = [_columns(number, program, bases, atomics, nd_loads) for number, program in enumerate(programs)]
-        table = cls(list(nd_loads), *(np.concatenate(tables, axis=1) if len(tables) > 1 else tables[0]))
-        table.writes, table.bypass_l2 = table.writes.astype(bool), table.bypass_l2.astype(bool)
-        table.is_cached, table.is_poll = table.is_cached.astype(bool), table.is_poll.astype(bool)
-        return table
+        starts, shared = zip(*(_accesses_of(program, bases, atomics, nd_loads) for program in programs), strict=True)
+        counts, sizes = [len(program.cores) for program in programs], [own.shape[1] for own in shared]
+        length, first = sum(map(len, starts)), np.concatenate(shared, axis=1)
+        is_constant = (first == first[:, :1]).all(axis=1).tolist()
+
+        def column(row: int, dtype: type) -> Array:
+            if is_constant[row]:
+                return _repeated(first[row].astype(dtype), length)
+            parts = zip(shared, counts, strict=True)
+            return _joined([own[row : row + 1].astype(dtype).repeat(count, axis=0).ravel() for own, count in parts])
+
+        numbers = np.arange(len(programs))
+        return cls(
+            list(nd_loads),
+            numbers.repeat(list(map(len, starts))) if len(programs) > 1 else _repeated(numbers, length),
+            np.concatenate([program.cores for program in programs]).repeat(np.repeat(sizes, counts)),
+            _joined(starts),
+            *(column(row, bool if field.name in _FLAGS else np.int64) for row, field in enumerate(fields(cls)[4:])),
+        )
 
     def __len__(self) -> int:
         return len(self.start)
@@ -61,7 +80,9 @@ class GmAccesses:
         return {column.name: getattr(self, column.name) for column in fields(self)[1:]}
 
     def where(self, rows: Array) -> GmAccesses:
-        return GmAccesses(self.nd_loads, *(column[rows] for column in self.columns.values()))
+        """The rows with these indices."""
+        columns = self.columns.values()
+        return GmAccesses(self.nd_loads, *(c.take(rows) if c.strides[0] else _repeated(c, len(rows)) for c in columns))
 
     def in_bursts(self, least_gap: int = 1) -> tuple[GmAccesses, Array]:
         """The table with each N-dimensional load as some rows of plain bursts, and the row that each row came from.
@@ -75,6 +96,7 @@ class GmAccesses:
         counts = np.array([1, *(len(lattice.offsets) for lattice in lattices)])
         owners, numbers = counted(counts[self.nd_load])
         table = self.where(owners)
+        table.pitch, table.bursts, table.burst_bytes = map(np.array, (table.pitch, table.bursts, table.burst_bytes))
         table.start += offsets[(np.cumsum(counts) - counts)[table.nd_load] + numbers]
         rows, shapes = np.flatnonzero(table.nd_load), np.array([(0, 0, 0), *(lattice[1:] for lattice in lattices)])
         table.pitch[rows], table.bursts[rows], table.burst_bytes[rows] = shapes[table.nd_load[rows]].T
@@ -82,13 +104,14 @@ class GmAccesses:
 
     def written_arrays(self, arrays: Sequence[GlobalArray]) -> list[GlobalArray]:
         """Those that are stored to, and any that share bytes with them."""
-        stored = [arrays[index] for index in np.flatnonzero(np.bincount(self.array[self.writes])).tolist()]
+        stored = [arrays[index] for index in np.flatnonzero(np.bincount(self.array.compress(self.writes))).tolist()]
         return [array for array in arrays if any(array.overlaps(other) for other in stored)]
 
     def of_written_arrays(self, arrays: Sequence[GlobalArray]) -> GmAccesses:
         """The accesses to `written_arrays`, as plain bursts."""
-        table = self.where(np.flatnonzero(np.isin(self.array, [array.index for array in self.written_arrays(arrays)])))
-        return table.in_bursts()[0]
+        is_written = np.zeros(len(arrays), bool)
+        is_written[[array.index for array in self.written_arrays(arrays)]] = True
+        return self.where(np.flatnonzero(is_written.take(self.array))).in_bursts()[0]
 
     @property
     def ranges(self) -> Strided:
@@ -118,28 +141,35 @@ class GmAccesses:
         return np.concatenate(found)
 
 
-def _columns(
-    number: int, program: Program, bases: Array, atomics: dict[Hashable, int], nd_loads: dict[NdLoad, int]
-) -> Array:
-    rows: list[tuple[int, ...]] = []
-    operand = phase = 0
-    for index, command in enumerate(program.commands):
+def _repeated(column: Array, length: int) -> Array:
+    """Its first value so many times, in no more memory."""
+    return np.broadcast_to(column[:1], length)
+
+
+def _joined(parts: Sequence[Array]) -> Array:
+    return np.concatenate(parts) if len(parts) > 1 else parts[0]
+
+
+def _accesses_of(
+    program: Program, bases: Array, atomics: dict[Hashable, int], nd_loads: dict[NdLoad, int]
+) -> tuple[Array, Array]:
+    """The column `start` for all its cores, and the later columns for any one core."""
+    rows: dict[int, tuple[int, ...]] = {}
+    for kind, command in enumerate(program.distinct):
         if type(command) is Copy:
-            shape = (command.bursts, command.burst_bytes, command.gm_pitch)
+            shape = (command.writes_gm, command.bursts, command.burst_bytes, command.gm_pitch)
             extras = (command.bypass_l2, command.dropped_bytes, atomics.setdefault(command.atomic, len(atomics)))
             nd = nd_loads.setdefault(command.nd, len(nd_loads) + 1) if command.nd else 0
-            common = (operand, index, phase, command.pipe, command.array)
-            rows.append((*common, command.writes_gm, *shape, *extras, nd, False, command.is_poll))
+            rows[kind] = (command.pipe, command.array, *shape, *extras, nd, False, command.is_poll)
         elif type(command) is ScalarAccess and command.array is not None:
-            common = (operand, index, phase, command.pipe, command.array)
-            shape, extras = (1, command.size, 0), (False, 0, atomics.setdefault(command.atomic, len(atomics)))
-            rows.append((*common, command.writes, *shape, *extras, 0, not command.bypasses_cache, command.is_poll))
-        elif type(command) is SyncAll:
-            phase += 1
-        operand += operand_count(command)
-    shared = np.array(rows, np.int64).reshape(-1, 15).T
-    table = np.empty((17, len(program.cores), len(rows)), np.int64)
-    table[0], table[1] = number, np.array(program.cores)[:, None]
-    table[2] = program.operands[:, shared[0]] + bases[shared[4]]
-    table[3:] = shared[1:, None, :]
-    return table.reshape(17, -1)
+            shape = (command.writes, 1, command.size, 0)
+            extras = (False, 0, atomics.setdefault(command.atomic, len(atomics)))
+            rows[kind] = (command.pipe, command.array, *shape, *extras, 0, not command.bypasses_cache, command.is_poll)
+    places = np.full(len(program.distinct), -1)
+    places[list(rows)] = np.arange(len(rows))
+    commands = np.flatnonzero((places >= 0)[program.kinds])
+    own = np.array(list(rows.values()), np.int64).reshape(-1, 12).T.take(places[program.kinds[commands]], axis=1)
+    operands = program.column(operand_count)
+    starts = program.operands.take((np.cumsum(operands) - operands)[commands], axis=1)
+    starts += bases[own[1]]
+    return starts.ravel(), np.vstack([commands, np.searchsorted(program.phase_ends, commands, "right"), own])

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import cached_property
 from itertools import count
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -416,6 +417,10 @@ class Program:
         return self.column(lambda command: type(command) in types, bool).nonzero()[0]
 
     @cached_property
+    def command_pipes(self) -> Array:
+        return self.column(attrgetter("pipe"))
+
+    @cached_property
     def call_counts(self) -> dict[Call, int]:
         """How often each distinct vector call is issued."""
         counts = zip(self.distinct, np.bincount(self.kinds).tolist(), strict=True)
@@ -462,19 +467,16 @@ def describe_address(buffers: Sequence[Buffer], address: int) -> str:
     return f"UB byte {address:,}"
 
 
-Clock = tuple[int, ...]
-"""For each pipe, how many of its operations are certain to have finished.
-
-If a program waits for other cores, there follows for each pipe how many of those waits are certain to have ended.
-"""
-
-
 @dataclass(eq=False)
 class Order:
     """The happens-before order of one program, by command index. It does not depend on any timing."""
 
-    clocks: list[Clock]
-    """What has finished before an operation starts, a set or a release takes effect, or a wait ends."""
-    numbers: list[int]
+    clocks: Array
+    """A row for what has finished before an operation starts, a set or a release takes effect, or a wait ends.
+
+    It gives for each pipe how many of its operations are certain to have finished. If the program waits for other
+    cores, there follows for each pipe how many of those waits are certain to have ended.
+    """
+    numbers: Array
     """An operation's number on its pipe, from 0; -1 for the other commands."""
     waits_for_cores: bool = False

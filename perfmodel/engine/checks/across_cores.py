@@ -30,8 +30,7 @@ class _Waits:
             self.epochs[index] = wait.handover + 1
         self.epochs = np.maximum.accumulate(self.epochs)
         self._scalar_waits = np.array([index for index, wait in waits if wait.pipe == S], np.int64)
-        self._clocks = np.array(order.clocks if self.handovers.keys() - {S} else (), np.int64)
-        self.pipes = np.array([command.pipe for command in program.commands], np.int64)
+        self._clocks, self.pipes = order.clocks, program.command_pipes
         self.numbers = np.where(self.pipes == S, np.arange(len(self.pipes)), order.numbers)
         self.stores_flag = np.roll([type(c) is CoreSignal and c.means is Means.COPY for c in program.commands], -1)
 
@@ -43,7 +42,7 @@ class _Waits:
 
     def vouched_for(self, index: int, signal: CoreSignal) -> list[int]:
         """The signalling core's own clock. The scalar unit's entry is a command index, so that it covers flushes."""
-        clock = [*self.order.clocks[index][: len(self.program.pipes)], index * (signal.means is Means.COPY)]
+        clock = [*self.order.clocks[index][: len(self.program.pipes)].tolist(), index * (signal.means is Means.COPY)]
         clock[S] = index
         return clock
 

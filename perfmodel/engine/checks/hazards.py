@@ -9,7 +9,7 @@ A store that none of this orders is only a warning if its value is ready too lat
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
@@ -44,11 +44,10 @@ class _Hazard(NamedTuple):
 
 
 def hazards(program: Program) -> Iterator[Finding]:
-    calls = Counter(command for command in program.commands if type(command) is Call)
     logs: dict[Call, set[bytes]] = defaultdict(set)
     for _, call, own in logged_calls(program):
         logs[call] |= own
-    for call, count in calls.items():
+    for call, count in program.call_counts.items():
         binding = call.binding
         for barrier, earlier, later, is_too_late in _hazards_of(binding, logs[call]):
             overtaking, overtaken, classes = _FIXES[barrier]

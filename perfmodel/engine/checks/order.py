@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 
+import numpy as np
+
 from perfmodel.model.handovers import CoreSignal, CoreWait, Means
 from perfmodel.model.intervals import Span
 from perfmodel.model.pipes import ALL_PIPES, S, working_pipes
@@ -11,9 +13,9 @@ from perfmodel.model.program import (
     AcquireMutex,
     Barrier,
     Call,
-    Clock,
     Command,
     Copy,
+    Flag,
     Order,
     Program,
     ReleaseMutex,
@@ -44,99 +46,115 @@ def possible_footprint(command: Command) -> tuple[list[Span], list[Span]]:
     return command.binding.possible if type(command) is Call else ub_footprint(command)
 
 
-def _later(a: Clock, b: Clock) -> Clock:
-    return tuple([x if x > y else y for x, y in zip(a, b, strict=True)])
-
-
-def _with(clock: Clock, pipe: int, count: int) -> Clock:
-    changed = list(clock)
-    changed[pipe] = count
-    return tuple(changed)
+_Clock = int
+"""A row of `Order.clocks` as one integer, with a field of bits for each count. That is much quicker than a tuple."""
+_FIELD_BITS = 32
+_FIELD = (1 << _FIELD_BITS) - 1
+_OPERATIONS = (Copy, Call, ScalarAccess, ThreadCall)
 
 
 def order_of(program: Program, *, auto_sync: bool) -> Order:
     """With `auto_sync`, a scalar access to UB waits for earlier operations that it conflicts with."""
-    commands, pipes, kinds = program.commands, len(program.pipes), set(map(type, program.commands))
-    order = Order([], [], CoreWait in kinds)
-    issued = [0] * pipes * (1 + order.waits_for_cores)
-    known: list[Clock] = [tuple(issued)] * pipes
-    flags: dict[tuple[int, int, int], deque[Clock]] = {}
-    releases: dict[int, dict[int, Clock]] = defaultdict(dict)  # by mutex: the latest release on each pipe
-    watches = auto_sync and ScalarAccess in kinds
-    unfinished = _Unfinished()
+    kinds = set(map(type, program.distinct))
+    width = len(program.pipes) * (1 + (CoreWait in kinds))
+    clocks = _clocks(program, width, watches=auto_sync and ScalarAccess in kinds)
+    size = width * _FIELD_BITS // 8
+    packed = b"".join([clock.to_bytes(size, "little") for clock in clocks])
+    numbers, operations = np.full(len(clocks), -1), program.indices_of(*_OPERATIONS)
+    for pipe in range(len(program.pipes)):
+        own = operations[program.command_pipes[operations] == pipe]
+        numbers[own] = np.arange(len(own))
+    return Order(np.frombuffer(packed, "<i4").reshape(-1, width), numbers, CoreWait in kinds)
 
-    def stall_scalar(until: Clock) -> None:
+
+def _clocks(program: Program, width: int, *, watches: bool) -> list[_Clock]:
+    pipes = len(program.pipes)
+    ones = [1 << _FIELD_BITS * field for field in range(width)]
+    top_bits = sum(ones) << _FIELD_BITS - 1
+    without = [sum(ones) * _FIELD - one * _FIELD for one in ones]
+    issued: list[_Clock] = [0] * width  # Each has only its own field.
+    known: list[_Clock] = [0] * pipes
+    flags: dict[Flag, deque[_Clock]] = defaultdict(deque)
+    releases: dict[int, dict[int, _Clock]] = defaultdict(dict)  # by mutex: the latest release on each pipe
+    unfinished, clocks = _Unfinished(), list[_Clock]()
+
+    def later(a: _Clock, b: _Clock) -> _Clock:
+        """The greater count in each field. A field keeps its top bit in the subtraction if that of `a` is no less."""
+        a_leads = (a | top_bits) - b & top_bits
+        return b ^ (a ^ b) & a_leads - (a_leads >> _FIELD_BITS - 1)
+
+    def stall_scalar(until: _Clock) -> None:
         # Whatever the scalar unit issues from now on comes after what it waited for.
-        known[S] = _later(known[S], until)
+        known[S] = later(known[S], until)
         for pipe in working_pipes(program.pipes):
-            known[pipe] = _later(known[pipe], _with(known[S], S, 0))
+            known[pipe] = later(known[pipe], known[S] & without[S])
 
-    for command in commands:
-        pipe, number = command.pipe, -1
+    for command in program.commands:
+        pipe = command.pipe
         if type(command) is ReleaseMutex:
-            clock = releases[command.mutex][pipe] = _with(known[pipe], pipe, issued[pipe])
+            clock = releases[command.mutex][pipe] = known[pipe] & without[pipe] | issued[pipe]
         elif type(command) is AcquireMutex:
             # A pipe's own release does not hold it up, so a mutex never orders two operations of one pipe by itself.
-            for source, released in releases[command.mutex].items():
+            clock, released = known[pipe], releases[command.mutex]
+            for source in released:
                 if source != pipe:
-                    known[pipe] = _later(known[pipe], released)
-            clock = known[pipe]
-            releases[command.mutex] = {pipe: _with(clock, pipe, issued[pipe])}
+                    clock = known[pipe] = later(clock, released[source])
+            releases[command.mutex] = {pipe: clock & without[pipe] | issued[pipe]}
             if pipe == S:
                 stall_scalar(clock)
+        elif type(command) in _OPERATIONS:
+            issued[pipe] += ones[pipe]
+            if watches and type(command) is ScalarAccess:
+                for conflict in unfinished.conflicting(command, known[S]):
+                    stall_scalar(conflict)
+            elif watches:
+                unfinished.add(command, known[pipe] & without[pipe] | issued[pipe])
+            clock = known[pipe]
         elif type(command) is SetFlag:
-            clock = _with(known[pipe], pipe, issued[pipe])
-            flags.setdefault((pipe, command.target, command.event), deque()).append(clock)
+            clock = known[pipe] & without[pipe] | issued[pipe]
+            flags[pipe, command.target, command.event].append(clock)
         elif type(command) is WaitFlag:
-            clock = known[pipe] = _later(known[pipe], flags[command.source, pipe, command.event].popleft())
+            clock = known[pipe] = later(known[pipe], flags[command.source, pipe, command.event].popleft())
             if pipe == S:
                 stall_scalar(clock)
         elif type(command) is Barrier or type(command) is SyncAll:
             if pipe == ALL_PIPES:
-                known[:] = [tuple(issued)] * pipes
+                known[:] = [sum(issued)] * pipes
             elif pipe == S:  # The scalar unit issues the work of every pipe, so they all wait.
-                known[:] = [_with(clock, S, issued[S]) for clock in known]
+                known[:] = [clock & without[S] | issued[S] for clock in known]
             else:
-                known[pipe] = _with(known[pipe], pipe, issued[pipe])
-            clock = known[pipe]
-        elif isinstance(command, Copy | Call | ScalarAccess | ThreadCall):
-            number = issued[pipe]
-            issued[pipe] += 1
-            if watches and isinstance(command, ScalarAccess):
-                for conflict in unfinished.conflicting(command, known[S]):
-                    stall_scalar(conflict)
-            elif watches:
-                unfinished.add(command, _with(known[pipe], pipe, number + 1))
+                known[pipe] = known[pipe] & without[pipe] | issued[pipe]
             clock = known[pipe]
         elif type(command) is CoreSignal:
-            clock = known[pipe] if command.means is not Means.FLUSH else (0,) * len(issued)
+            clock = known[pipe] if command.means is not Means.FLUSH else 0
             if command.means is Means.HARDWARE_FLAG:
-                clock = _with(clock, pipe, issued[pipe])
+                clock = clock & without[pipe] | issued[pipe]
         elif type(command) is CoreWait:
-            issued[pipes + pipe] += 1
-            clock = known[pipe] = _with(known[pipe], pipes + pipe, issued[pipes + pipe])
+            waits = pipes + pipe
+            issued[waits] += ones[waits]
+            clock = known[pipe] = known[pipe] & without[waits] | issued[waits]
         else:
             clock = known[S]
-        order.clocks.append(clock)
-        order.numbers.append(number)
-    return order
+        clocks.append(clock)
+    return clocks
 
 
 class _Unfinished:
     """The latest run of each distinct operation that the scalar unit has not yet waited for."""
 
     def __init__(self) -> None:
-        self._latest: dict[Command, tuple[Clock, list[Span], list[Span]]] = {}
+        self._latest: dict[Command, tuple[_Clock, list[Span], list[Span]]] = {}
 
-    def add(self, command: Command, finished: Clock) -> None:
+    def add(self, command: Command, finished: _Clock) -> None:
         reads, writes = possible_footprint(command)
         self._latest[command] = (finished, writes, reads + writes)
 
-    def conflicting(self, access: ScalarAccess, known: Clock) -> list[Clock]:
+    def conflicting(self, access: ScalarAccess, known: _Clock) -> list[_Clock]:
         found = []
         low, high = access.address, access.address + access.size
         for command, (finished, writes, touches) in list(self._latest.items()) if access.array is None else ():
-            if finished[command.pipe] <= known[command.pipe]:
+            own_field = _FIELD << _FIELD_BITS * command.pipe
+            if finished & own_field <= known & own_field:
                 del self._latest[command]
             elif any(start < high and low < end for start, end in (touches if access.writes else writes)):
                 found.append(finished)

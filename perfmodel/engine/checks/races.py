@@ -17,18 +17,11 @@ class Precedence:
 
     def __init__(self, program: Program, order: Order, *, auto_sync: bool) -> None:
         self.program, self.order, self._auto_sync = program, order, auto_sync
-        numbers = np.array(order.numbers, np.int64)
-        self.operations = np.flatnonzero(numbers >= 0)
-        chosen = self.operations.tolist()
-        self._row = np.cumsum(numbers >= 0) - 1
-        self._numbers = numbers[self.operations]
-        width = len(program.pipes) * (1 + order.waits_for_cores)
-        self._clocks = np.array([order.clocks[index] for index in chosen], np.int64).reshape(-1, width)
+        self.operations = np.flatnonzero(order.numbers >= 0)
+        self._numbers, self._clocks, self._pipes = order.numbers, order.clocks, program.command_pipes
         self._in_order = np.array([pipe.in_order for pipe in program.pipes])
-        self._pipes = np.array([program.commands[index].pipe for index in chosen], np.int64)
 
-    def holds(self, earlier: Array, later: Array) -> Array:
-        first, second = self._row[earlier], self._row[later]
+    def holds(self, first: Array, second: Array) -> Array:
         pipe, other = self._pipes[first], self._pipes[second]
         in_order = (pipe == other) & self._in_order[pipe] | (pipe == S) & self._auto_sync
         ordered: Array = in_order | (self._clocks[second, pipe] > self._numbers[first]) | (first == second)
@@ -39,11 +32,11 @@ class Precedence:
 
         A scalar store to UB is on its way for a few cycles, and any operation of another pipe takes longer than that.
         """
-        first, second = self._row[earlier], self._row[later]
-        landed = np.zeros(len(first), bool)
+        landed = np.zeros(len(earlier), bool)
         for pipe in working_pipes(self.program.pipes):
-            landed |= self._clocks[second, pipe] > np.flatnonzero(self._pipes == pipe).searchsorted(first)
-        landed &= self._pipes[first] == S
+            own = self.operations[self._pipes[self.operations] == pipe]
+            landed |= self._clocks[later, pipe] > own.searchsorted(earlier)
+        landed &= self._pipes[earlier] == S
         return landed
 
 

@@ -8,17 +8,23 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
+
 from perfmodel.engine.checks.order import order_of
 from perfmodel.engine.checks.races import Precedence
 from perfmodel.engine.checks.ub_races import ub_races
 from perfmodel.model.errors import Finding
 from perfmodel.model.pipes import V
-from perfmodel.model.program import Barrier, Program
+from perfmodel.model.program import Barrier, Command, Program
+
+
+def _is_assumed(command: Command) -> bool:
+    return type(command) is Barrier and command.is_assumed
 
 
 def races_across_resets(program: Program, *, auto_sync: bool) -> list[Finding]:
     """For a program that has no race as long as its resets wait."""
-    assumed = {index: c for index, c in enumerate(program.commands) if type(c) is Barrier and c.is_assumed}
+    assumed = {index: program.commands[index] for index in np.flatnonzero(program.column(_is_assumed)).tolist()}
     if not assumed:
         return []
     # A barrier on the vector pipe orders nothing new, and keeps every command at its index.

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 
 from perfmodel.engine.vector.table.special import SCALAR_ACCESSES, SCALAR_ORDERS
 from perfmodel.model.errors import Finding, on_cores
-from perfmodel.model.program import Call, Program, describe_address
+from perfmodel.model.program import Program, describe_address
 from perfmodel.model.vector.trace import Access, Binding
 
 _WORDS = {"VEC": "vector", "SCALAR": "scalar", "LOAD": "load", "STORE": "store"}
 
 
 def scalar_hazards(program: Program) -> Iterator[Finding]:
-    for call, count in Counter(command for command in program.commands if type(command) is Call).items():
+    for call, count in program.call_counts.items():
         steps = call.binding.trace.steps
         for (first, second), earlier, later, address in _unordered(call.binding):
             overtaken, overtaking = (" ".join(_WORDS[word] for word in kind.split("_")) for kind in (first, second))

@@ -27,7 +27,7 @@ def ub_races(precedence: Precedence) -> list[Finding]:
     program = precedence.program
     # It is rare that any choice of indices gives a race, and that is much quicker to rule out than their logs are.
     possible = list(_races(precedence, lambda span: span))
-    if not possible or not any(type(c) is Call and c.binding.trace.indexed for c in program.commands):
+    if not possible or not any(type(c) is Call and c.binding.trace.indexed for c in program.distinct):
         return possible
     if program.index_logs:
         return list(_races(precedence, None))
@@ -66,14 +66,17 @@ def _logged_rows(call: Call, logs: set[bytes]) -> Iterator[_Row]:
 def _footprints(precedence: Precedence, indexed: _Indexed | None) -> tuple[Array, list[list[_Row]]]:
     """The distinct footprints, and for each operation the number of its own. Without `indexed`, the logs count."""
     program = precedence.program
-    logs = {} if indexed else {index: frozenset(own) for index, _, own in logged_calls(program)}
-    distinct: dict[tuple[Command, frozenset[bytes] | None], int] = {}
-    commands = program.commands
-    numbers = [distinct.setdefault((commands[i], logs.get(i)), len(distinct)) for i in precedence.operations.tolist()]
-    return np.array(numbers, np.int64), [
-        [*_rows_of(command, indexed), *(_logged_rows(command, set(own)) if own and type(command) is Call else ())]
-        for command, own in distinct
-    ]
+    # Each distinct pair of a call and its logs counts as a further kind of command.
+    commands, kinds = program.distinct, program.kinds.copy()
+    logged: dict[tuple[Call, frozenset[bytes]], int] = {}
+    for index, call, own in () if indexed else logged_calls(program):
+        kinds[index] = logged.setdefault((call, frozenset(own)), len(commands) + len(logged))
+    footprints = [_rows_of(command, indexed) for command in commands]
+    footprints += [[*_rows_of(call, indexed), *(_logged_rows(call, set(own)) if own else ())] for call, own in logged]
+    # Findings come in the order of these numbers, so those follow the order of first use.
+    used, firsts, numbers = np.unique(kinds[precedence.operations], return_index=True, return_inverse=True)
+    order = firsts.argsort()
+    return order.argsort()[numbers], [footprints[kind] for kind in used[order].tolist()]
 
 
 def _races(precedence: Precedence, indexed: _Indexed | None) -> Iterator[Finding]:

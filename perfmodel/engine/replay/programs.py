@@ -10,9 +10,9 @@ from perfmodel.engine.replay.core_memory import CoreMemory, Script, write_script
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.engine.replay.index_probes import probe_indices
 from perfmodel.engine.replay.side_by_side import SideBySide
-from perfmodel.model.dtypes import Array
 from perfmodel.engine.threads import map_in_threads
 from perfmodel.model.device import Device
+from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import Finding, KernelError, on_cores
 from perfmodel.model.program import Call, Command, Copy, Program
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Hashable
-from itertools import count
+from functools import partial
 from operator import attrgetter
 
 import numpy as np
@@ -28,12 +27,11 @@ from perfmodel.model.timeline import ScalarCycles
 
 def scalar_cycles(program: Program, device: Device, *, is_cold: bool, is_first_launch: bool) -> ScalarCycles:
     scalar, commands, work = device.scalar, program.commands, program.scalar_work
-    numbers: dict[Command, int] = defaultdict(count().__next__)
-    kinds = np.fromiter(map(numbers.__getitem__, commands), np.intp, len(commands))
-    own = np.array([_own_cycles(command, scalar, is_compiled=work is not None) for command in numbers])[kinds]
+    distinct, kinds = program.distinct, program.kinds
+    own = program.column(partial(_own_cycles, scalar=scalar, is_compiled=work is not None), float)
     new_code, arithmetic = np.zeros((2, len(commands) + 1))
-    firsts = np.maximum.accumulate(kinds).searchsorted(np.arange(len(numbers)))
-    new_code[firsts] = _new_library_code(list(numbers), is_compiled=work is not None)
+    firsts = np.maximum.accumulate(kinds).searchsorted(np.arange(len(distinct)))
+    new_code[firsts] = _new_library_code(distinct, is_compiled=work is not None)
     if work:
         counts = work.before(list(map(attrgetter("site"), commands)))
         arithmetic = arithmetic_cycles(counts, scalar)

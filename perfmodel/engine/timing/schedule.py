@@ -1,24 +1,26 @@
-"""Turns a program's flags, mutexes and barriers into what each operation waits for, and finds where it stalls."""
+"""Splits a program into work for each pipe, and finds where the scalar unit stalls."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import pairwise, repeat
+from operator import attrgetter
 
 import numpy as np
 
+from perfmodel.engine.timing.dependencies import dependencies_of, records
 from perfmodel.model.device.system import Scalar
+from perfmodel.model.dtypes import Array
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.handovers import CoreSignal, CoreWait, Means
-from perfmodel.model.pipes import ALL_PIPES, S, working_pipes
+from perfmodel.model.pipes import S, working_pipes
 from perfmodel.model.program import (
     Barrier,
     Call,
-    Clock,
+    Command,
     Copy,
     Order,
     Program,
-    ReleaseMutex,
-    SetFlag,
     SyncAll,
 )
 from perfmodel.model.thread_calls import ThreadCall
@@ -48,78 +50,77 @@ def cache_misses(accesses: GmAccesses, rows: slice, cores: int, scalar: Scalar) 
 def schedule_of(
     program: Program, order: Order, scalar: Scalar, spent: ScalarCycles, misses: Mapping[int, float]
 ) -> Schedule:
-    working = working_pipes(program.pipes)
-    schedule = Schedule(program, order, spent, [], {pipe: [] for pipe in working})
-    clocks, segments, issued = order.clocks, schedule.segments, schedule.operations
-    awaited = [[0] * len(program.pipes) for _ in program.pipes]
-    pending: list[dict[int, Dependency]] = [{} for _ in program.pipes]
-    segment, cycles = ScalarSegment(0, 0, (), False), 0.0
-    seen: Clock | None = None
+    issued = program.indices_of(Copy, Call, ThreadCall)
+    by_pipe = {pipe: issued[program.command_pipes[issued] == pipe] for pipe in working_pipes(program.pipes)}
+    dependencies = dependencies_of(program, order, by_pipe)
+    stalls, resuming = _stalls(program, by_pipe, dependencies, scalar)
+    cycles = _scalar_steps(program, scalar, spent, misses, resuming)
+    # A segment begins just before its first command, after the arithmetic that leads up to it.
+    steps, edges = cycles.reshape(-1), [0, *(cycles.shape[1] * stall.command + 1 for stall in stalls), cycles.size]
+    segments = []
+    for stall, (first, end) in zip([ScalarSegment(0, 0, (), False), *stalls], pairwise(edges), strict=True):
+        own = steps[first:end]
+        segments.append(ScalarSegment(stall.command, np.add.accumulate(own, out=own).item(-1), *stall[2:]))
+    stalled_at = np.array([stall.command for stall in stalls], np.int64)
+
+    def operations(indices: Array, waits: Iterable[tuple[Dependency, ...]]) -> list[PipeOperation]:
+        columns = (indices, stalled_at.searchsorted(indices, "right"), cycles[indices, -1])
+        return records(PipeOperation, *(column.tolist() for column in columns), waits)
+
+    on_pipes = {pipe: operations(own, map(dependencies.get, own.tolist(), repeat(()))) for pipe, own in by_pipe.items()}
+    signals = program.indices_of(CoreSignal)
+    after = (_before_signal(program, order, by_pipe, index) for index in signals.tolist())
+    return Schedule(program, order, spent, segments, on_pipes, operations(signals, after))
+
+
+def _stalls(
+    program: Program, by_pipe: Mapping[int, Array], dependencies: Mapping[int, tuple[Dependency, ...]], scalar: Scalar
+) -> tuple[list[ScalarSegment], list[int]]:
+    """The segments after the first, still without their cycles; and the commands at which resuming takes time."""
     depth, batch = scalar.queue_depth, max(scalar.queue_depth // _ROOM_TO_RESUME, 1)
-
-    def stall(
-        index: int, dependencies: tuple[Dependency, ...], after_sync_all: bool = False, wait: CoreWait | None = None
-    ) -> None:
-        nonlocal segment, cycles
-        segments.append(ScalarSegment(segment.command, cycles, *segment[2:]))
-        segment, cycles = ScalarSegment(index, 0, dependencies, after_sync_all, wait), 0.0
-
-    def await_clock(waiter: int, clock: Clock, index: int) -> None:
-        known, waits = awaited[waiter], pending[waiter]
-        for pipe in working:
-            count = clock[pipe]
-            if count > known[pipe] and count > awaited[S][pipe]:
-                known[pipe] = count
-                waits[pipe] = Dependency(pipe, count, index)
-
-    def take_dependencies(waiter: int) -> tuple[Dependency, ...]:
-        """Takes what a pipe has to wait for, leaving out any dependency that another of them implies."""
-        waits = pending[waiter]
-        if len(waits) > 1:
-            for pipe, count, _ in list(waits.values()):
-                implied = clocks[issued[pipe][count - 1].command]
-                for other in [other for other, dependency in waits.items() if dependency.operations <= implied[other]]:
-                    del waits[other]
-        dependencies = tuple(waits.values())
-        waits.clear()
-        return dependencies
-
-    ahead = (spent.start_up + spent.arithmetic).tolist()
-    for index, (command, before, own) in enumerate(zip(program.commands, ahead, spent.own.tolist(), strict=False)):
-        pipe = command.pipe
-        cycles += before
-        if type(command) is SetFlag or type(command) is ReleaseMutex:
-            cycles += own
-        elif type(command) is Copy or type(command) is Call or type(command) is ThreadCall:
-            operations = issued[pipe]
-            if len(operations) >= depth and (len(operations) - depth) % batch == 0:
-                stall(index, (Dependency(pipe, len(operations) - depth + batch, index),))
-            cycles += own
-            operations.append(PipeOperation(index, len(segments), cycles, take_dependencies(pipe)))
-        elif type(command) is CoreSignal:
-            cycles += own
-            counts = {other: clocks[index][other] for other in working}
-            if command.means is Means.COPY:
-                counts[pipe] = len(issued[pipe])
-            after = tuple(Dependency(other, count, index) for other, count in counts.items() if count)
-            schedule.signals.append(PipeOperation(index, len(segments), cycles, after))
-        elif type(command) is CoreWait:
-            stall(index, (), wait=command)
-            cycles += own + scalar.resume_cycles * bool(command.channel)
-        elif pipe != S and pipe != ALL_PIPES:
-            await_clock(pipe, clocks[index], index)
-            cycles += own
+    stalls = [
+        ScalarSegment(index, 0, (Dependency(pipe, (turn + 1) * batch, index),), False)
+        for pipe, own in by_pipe.items()
+        for turn, index in enumerate(own[depth::batch].tolist())
+    ]
+    resuming, may_stall = [], program.column(_always_stalls, bool)
+    may_stall[list(dependencies)] = True
+    for own in by_pipe.values():
+        may_stall[own] = False
+    for index in np.flatnonzero(may_stall).tolist():
+        command, awaited = program.commands[index], dependencies.get(index, ())
+        if type(command) is CoreWait:
+            stalls.append(ScalarSegment(index, 0, (), False, command))
+        elif type(command) is Barrier and command.starts_block:
+            stalls.append(ScalarSegment(index, 0, awaited, False, starts_block=True))
         else:
-            if clocks[index] is not seen:
-                seen = clocks[index]
-                await_clock(S, clocks[index], index)
-            if type(command) is Barrier and command.starts_block:
-                stall(index, take_dependencies(S))
-                segment = segment._replace(starts_block=True)
-            elif pending[S] or type(command) is SyncAll:
-                stall(index, take_dependencies(S), type(command) is SyncAll)
-                cycles += scalar.resume_cycles
-            cycles += own + scalar.cache_miss_cycles * misses.get(index, 0)
-    cycles += ahead[-1]
-    stall(len(program.commands), ())
-    return schedule
+            stalls.append(ScalarSegment(index, 0, awaited, type(command) is SyncAll))
+            resuming.append(index)
+    return sorted(stalls, key=attrgetter("command")), resuming
+
+
+def _always_stalls(command: Command) -> bool:
+    return type(command) is CoreWait or type(command) is SyncAll or type(command) is Barrier and command.starts_block
+
+
+def _scalar_steps(
+    program: Program, scalar: Scalar, spent: ScalarCycles, misses: Mapping[int, float], resuming: list[int]
+) -> Array:
+    """A row for each command and one for the end: the cycles before it, to resume after its stall, and its own."""
+    cycles = np.zeros((len(program.commands) + 1, 3))
+    cycles[:, 0], cycles[resuming, 1], cycles[:-1, 2] = (
+        spent.start_up + spent.arithmetic,
+        scalar.resume_cycles,
+        spent.own,
+    )
+    cycles[list(misses), 2] += scalar.cache_miss_cycles * np.array(list(misses.values()))
+    on_channel = program.column(lambda command: type(command) is CoreWait and bool(command.channel), bool)
+    cycles[np.flatnonzero(on_channel), 2] += scalar.resume_cycles
+    return cycles
+
+
+def _before_signal(program: Program, order: Order, by_pipe: Mapping[int, Array], index: int) -> tuple[Dependency, ...]:
+    signal, counts = program.commands[index], {pipe: order.clocks.item(index, pipe) for pipe in by_pipe}
+    if type(signal) is CoreSignal and signal.means is Means.COPY:
+        counts[signal.pipe] = int(by_pipe[signal.pipe].searchsorted(index))
+    return tuple(Dependency(pipe, count, index) for pipe, count in counts.items() if count)

@@ -13,9 +13,9 @@ from perfmodel.engine.vector.rolling import RolledCode, roll, size_of
 from perfmodel.engine.vector.table import TABLE
 from perfmodel.engine.vector.table.masks import LANE_BITS
 from perfmodel.engine.vector.table.row import InstructionSettings
-from perfmodel.model.vector.ir import Instruction, Step
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import fault
+from perfmodel.model.vector.ir import Instruction, Step
 from perfmodel.model.vector.trace import Trace
 
 MOST_COMPILED_INSTRUCTIONS = 5_000

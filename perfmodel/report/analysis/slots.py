@@ -42,7 +42,8 @@ def slot_uses(schedule: Schedule) -> dict[Slot, list[SlotUse]]:
     live: dict[int, Buffer] = {}
     touched: dict[Command, list[Slot]] = {}
     allocated: set[Slot] = set()
-    for command, number, clock in zip(program.commands, schedule.order.numbers, schedule.order.clocks, strict=True):
+    numbers, clocks = schedule.order.numbers.tolist(), schedule.order.clocks.tolist()
+    for command, number, clock in zip(program.commands, numbers, clocks, strict=True):
         if isinstance(command, Copy | Call | ThreadCall):
             if command not in touched:
                 touched[command] = _slots_under(command, live)
