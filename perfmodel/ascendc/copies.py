@@ -217,7 +217,8 @@ def _transfer(
         try:
             array, offset = gm.locate(name, (bursts - 1) * gm_pitch + size, writes=pipe == MTE3)
         except KernelError:
-            if pipe == MTE3 or bursts > 1 or padding or not _load_last_block(name, ub, gm, size):
+            may_round = bursts == 1 and not padding and (pipe == MTE2 or name == "data_copy")
+            if not may_round or not _copy_last_block(name, ub, gm, size, writes=pipe == MTE3):
                 raise
             continue
         if remote.dtype is not array.dtype and name == "data_copy" and offset % remote.dtype.size:
@@ -226,18 +227,24 @@ def _transfer(
         core.issue(Copy(pipe, here(), name, remote is dst, array.index, ub.address, *shape, atomic, stale), offset)
 
 
-def _load_last_block(name: str, dst: LocalTensor, src: GlobalTensor, size: int) -> bool:
-    """Issues a load that rounds the end of a padded array up to a block, if it is one. The extra bytes are filler."""
-    origin = src.checked_origin()
-    left = concrete(origin.array.nbytes - origin.offset - src.position)
+def _copy_last_block(name: str, ub: LocalTensor, gm: GlobalTensor, size: int, *, writes: bool) -> bool:
+    """Issues a copy that rounds the end of a padded array up to a block, if it is one.
+
+    The vendor's guide to tiling prescribes that. The extra bytes of a load are filler, and those of a store are lost.
+    """
+    origin = gm.checked_origin()
+    left = concrete(origin.array.nbytes - origin.offset - gm.position)
     if not (origin.array.is_padded and max(size - BLOCK_BYTES, 0) < left < size and left <= origin.array.nbytes):
         return False
     message = (
-        f"{name} reads {size - left} B past the end of '{origin.array.name}'. That is safe only because the runtime "
-        "rounds its allocations up to 32 B; use data_copy_pad"
+        f"{name} {'writes' if writes else 'reads'} {size - left} B past the end of '{origin.array.name}'. That is safe "
+        "only because the runtime rounds its allocations up to 32 B, and not in a view; use data_copy_pad"
     )
     scalar_core().warn("out_of_bounds", message, here())
-    _transfer(name, dst, src, 1, left, size, left, Padding(0, size - left, src.dtype.size, None), 0)
+    if writes:
+        _transfer(name, gm, ub, 1, left, left, size, None, 0)
+    else:
+        _transfer(name, ub, gm, 1, left, size, left, Padding(0, size - left, gm.dtype.size, None), 0)
     return True
 
 

@@ -32,12 +32,16 @@ def test_an_operator_runs_on_the_chip_that_it_is_built_for(only_910b):
     assert [case.status for case in pm.run_tests(only_910b, golden=golden, workers=1).cases] == ["passed", "skipped"]
 
 
-def test_a_load_may_round_the_end_of_an_input_up_to_a_block(edited):
+def test_a_copy_may_round_the_end_of_a_tensor_up_to_a_block(edited):
+    store = "DataCopy(results[start], ys, count / 8 * 8 + 8); //"
+    edited(f"{FOLDER}op_kernel/scale_add_apt.cpp", "DataCopyPad(results[start], ys,", store)
     padded = "DataCopyPad(tile, source, DataCopyExtParams{1, uint32_t(count * sizeof(T)), 0, 0, 0}, "
     rounded = "DataCopy(tile, source, count / 8 * 8 + 8); //"
     folder, x = edited(f"{FOLDER}op_kernel/scale_add_apt.cpp", padded, rounded), np.arange(20, dtype=np.float32)
     run = pm.run(folder, inputs={"x": x}, scale=2.0)
     assert run.outputs["y"].tolist() == (2 * x).tolist()
-    assert [(each.kind, each.severity) for each in run.reported] == [("out_of_bounds", "warning")]
+    assert [(each.kind, each.severity) for each in run.reported] == [("out_of_bounds", "warning")] * 2
+    with pytest.raises(pm.KernelError, match="8 elements past the end of 'y'"):
+        pm.run(folder, inputs={"x": x}, y="f32:16")
     with pytest.raises(pm.KernelError, match="8 elements past the end of 'x'"):
         pm.run(folder, inputs={"x": x[:16]})

@@ -162,6 +162,7 @@ class OperatorMemory:
                 continue
             dtype, shape = storage(item)
             array = GlobalArray(name, dtype, shape, item.nbytes, untouched(shape, dtype) if self._has_data else None)
+            array.is_padded = True
             if item.range is not None:
                 array.data = stored(seeded_values(name, item, self._seed), item) if self._has_data else None
             elif starts := definition.initial_values:
