@@ -196,6 +196,14 @@ def test_named_values_make_up_a_quarter_of_a_tensor():
     assert (drawn("i64", 99, -(2**63), 2**63 - 1) == 2**63 - 1).any()
 
 
+@pytest.mark.parametrize("type_name", ["f16", "f32", "i16"])
+def test_a_large_tensor_is_even_all_through_and_does_not_repeat(type_name):
+    rows = drawn(type_name, 2**18, 0, 1000).astype(np.float64).reshape(64, -1)
+    assert np.allclose([(rows == 0).mean(1), (rows == 1000).mean(1)], 1 / 8, atol=0.03)
+    assert np.allclose(np.histogram(rows[rows % 1000 > 0], 5, density=True)[0], 1 / 1000, rtol=0.05)
+    assert len({row.tobytes() for row in rows}) == 64
+
+
 def test_the_whole_range_of_a_float_type_has_every_magnitude():
     largest = float(ml_dtypes.finfo(ml_dtypes.bfloat16).max)
     magnitudes = np.abs(drawn("bf16", 4000, -largest, largest).astype(np.float64))

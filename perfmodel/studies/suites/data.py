@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from typing import Any
 
 import ml_dtypes
@@ -20,7 +21,9 @@ _NAMED_SHARE, _MOST_WITH_NAMED = 0.25, 10_000_000
 """The values that a range names, its ends included, fill this share of a tensor, unless the tensor is very large."""
 _SCALE_RANGE = (2**-3, 2**7)
 _PARTS = {"complex32": np.float16, "complex64": np.float32, "complex128": np.float64}
-_BLOCK_ELEMENTS = 1 << 20
+_POOL_ELEMENTS = 1 << 16
+_BLOCK_ELEMENTS = 65_521
+"""A block stays in the processor's cache. Named values have the same places in each, and a prime matches no row."""
 
 
 @np.errstate(all="ignore")
@@ -48,22 +51,20 @@ def random_values(tensor: TensorSpec, given: ValueRange, rng: np.random.Generato
 
 
 def _drawn(size: int, element: Any, named: list[float], rng: np.random.Generator) -> Array:
-    """Even between the first two named values. Over nearly all of a float type, it is even in the exponent."""
-    least, greatest = _limits(element)
-    low, high = (
-        0 if math.isnan(end) else end if math.isfinite(end) else (least, greatest)[end > 0] for end in named[:2]
-    )
+    """Even between the first two named values, with all the named ones strewn in."""
     values = np.empty(size, element)
+    blocks = [values[start : start + _BLOCK_ELEMENTS] for start in range(0, size, _BLOCK_ELEMENTS)]
     if named[0] == named[1] or math.isnan(named[0]) and math.isnan(named[1]):
         values[:] = _converted(named[0], element)
+    elif values.itemsize <= 2 and size > 2 * _POOL_ELEMENTS:
+        # A narrow type has few values, so drawing them from a pool loses nothing, and saves converting each.
+        pool = _even(_POOL_ELEMENTS, element, named, rng)
+        for block in blocks:
+            places = rng.bit_generator.random_raw(-(-len(block) // 4)).view(np.uint16)[: len(block)]
+            pool.take(places, out=block, mode="wrap")
     else:
-        is_whole_range = _is_float(element) and values.itemsize < 8 and low < 0 < high
-        is_whole_range = is_whole_range and max(-low, high) >= 0.99 * greatest
-        for start in range(0, size, _BLOCK_ELEMENTS):
-            shares = rng.random(min(_BLOCK_ELEMENTS, size - start))
-            block = (2 * shares - 1) * _powers(element, len(shares), rng) if is_whole_range else None
-            block = float(low) * (1 - shares) + float(high) * shares if block is None else block
-            values[start : start + len(shares)] = _rounded(block, element)
+        for block in blocks:
+            block[:] = _even(len(block), element, named, rng)
     if not _is_float(element) and element is not np.bool_:
         # The kit casts a further NaN or infinity to the type, which on x86 gives the least integer of 32 or 64 bits.
         named = [
@@ -73,17 +74,38 @@ def _drawn(size: int, element: Any, named: list[float], rng: np.random.Generator
     distinct = list({each.tobytes(): each for each in (_converted(value, element) for value in named)}.values())
     if len(distinct) > 1 and 0 < size <= _MOST_WITH_NAMED:
         # In a tensor that is too small for them all, some of the named values fall beyond its end.
-        room = size + len(distinct) * (size <= len(distinct))
-        places = rng.choice(room, (len(distinct), max(int(_NAMED_SHARE * size / len(distinct)), 1)), replace=False)
-        for value, where in zip(distinct, places, strict=True):
-            values[where[where < size]] = value
+        room = len(blocks[0]) + len(distinct) * (size <= len(distinct))
+        count = max(int(_NAMED_SHARE * len(blocks[0]) / len(distinct)), 1)
+        for value, where in zip(distinct, rng.choice(room, (len(distinct), count), replace=False), strict=True):
+            for block in blocks:
+                block[where if len(block) == room else where[where < len(block)]] = value
     return values
 
 
+def _even(count: int, element: Any, named: list[float], rng: np.random.Generator) -> Array:
+    """Over nearly all of a float type, the values are even in the exponent."""
+    least, greatest = _limits(element)
+    low, high = (
+        0.0 if math.isnan(end) else float(end if math.isfinite(end) else (least, greatest)[end > 0])
+        for end in named[:2]
+    )
+    shares = rng.random(count)
+    is_narrow_float = _is_float(element) and np.dtype(element).itemsize < 8
+    if is_narrow_float and low < 0 < high and max(-low, high) >= 0.99 * greatest:
+        return _rounded((2 * shares - 1) * _powers(element, count, rng), element)
+    if not math.isfinite(high - low):
+        return _rounded(low * (1 - shares) + high * shares, element)
+    shares *= high - low
+    shares += low
+    return _rounded(shares, element, max(abs(low), abs(high)))
+
+
+@cache
 def _is_float(element: Any) -> bool:
     return "float" in np.dtype(element).name
 
 
+@cache
 def _limits(element: Any) -> tuple[float, float]:
     if element is np.bool_:
         return 0, 1
@@ -108,12 +130,14 @@ def _powers(element: Any, count: int, rng: np.random.Generator) -> Array:
     return 10.0 ** rng.integers(smallest, max(largest, smallest + 1), count)
 
 
-def _rounded(values: Array, element: Any) -> Array:
+def _rounded(values: Array, element: Any, largest: float = math.inf) -> Array:
     """Integers are truncated, and wrap round if their type is too small, as they do in C."""
     if _is_float(element):
         return (values.astype(np.float32) if np.dtype(element).itemsize == 1 else values).astype(element)
     if element is np.bool_:
         return values.astype(element)
+    if largest < 2**63:
+        return values.astype(np.int64).astype(element)
     values = np.clip(values, -(2.0**63), np.nextafter(2.0**64 if element is np.uint64 else 2.0**63, 0))
     return np.where(values < 2.0**63, values, values - 2.0**64).astype(np.int64).astype(element)
 
