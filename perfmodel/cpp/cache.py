@@ -16,6 +16,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from perfmodel.model.errors import InputError
@@ -29,6 +30,7 @@ _MANIFEST = "made-from.json"
 _SECONDS_IN_USE = 600
 """An entry that was handed out this recently is never removed, since another process may be about to read it."""
 _SECONDS_BETWEEN_TRIMS = 300
+_SECONDS_TO_SETTLE = 3
 _INCLUDE = re.compile(rb'(?:#\s*(?:include|include_next|import)|__has_include\w*\s*\()\s*["<]([^">\n]+)[">]')
 
 Build = Callable[[Path], Iterable[str | os.PathLike[str]] | None]
@@ -103,10 +105,19 @@ def _digest(data: bytes) -> str:
 def _state(path: str) -> str:
     """What is at a path now. Of a folder, only its presence counts."""
     try:
-        with open(path, "rb") as file:
-            return _digest(file.read())
+        status = os.stat(path)
+        # The clock of a file system is coarse, so a file that has just changed could change again unseen.
+        is_settled = time.time() - status.st_ctime > _SECONDS_TO_SETTLE
+        read = _file_digest if is_settled else _file_digest.__wrapped__
+        return read(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
     except OSError:
         return "folder" if os.path.isdir(path) else "absent"
+
+
+@lru_cache(maxsize=20_000)
+def _file_digest(path: str, _version: object) -> str:
+    with open(path, "rb") as file:
+        return _digest(file.read())
 
 
 def _fresh_entry(folder: Path, name: str) -> Path | None:

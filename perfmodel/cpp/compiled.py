@@ -20,7 +20,7 @@ from perfmodel.cpp.source.copy_fields import cut_constants
 from perfmodel.cpp.source.snapshot import SourceSnapshot
 from perfmodel.model.errors import Finding
 
-_OUR_LIBRARY = re.compile(r"\bheaders/library\w*\.h$")
+_LIBRARY_FILE = re.compile(r'\n(!\d+) = !DIFile\(filename: "[^"]*\bheaders/library(\w*)\.h"')
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,11 @@ class CompiledKernel:
 
     @property
     def uses_our_library(self) -> bool:
-        """Whether any code or type in it comes from our headers of the high-level library."""
-        return any(_OUR_LIBRARY.search(name) for name in re.findall(r'!DIFile\(filename: "([^"]*)', self._ir))
+        """Whether it has code from our headers of the high-level library, or one of the structs that a host fills."""
+        return any(
+            name == "_tilings" or re.search(rf"= distinct !DISubprogram\(.*? file: {file},", self._ir)
+            for file, name in _LIBRARY_FILE.findall(self._ir)
+        )
 
     def _read_interface(self) -> Interface:
         warnings = self._ir_file.with_name(WARNINGS_FILE).read_text(encoding="utf-8")

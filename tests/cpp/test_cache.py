@@ -54,6 +54,16 @@ def test_an_edited_or_newly_found_header_builds_again(tmp_path, name, words):
     assert project.words() == words
 
 
+def test_an_edit_that_keeps_the_size_and_the_date_of_an_old_file_is_seen(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "_SECONDS_TO_SETTLE", 0)
+    project, header = Project(tmp_path), tmp_path / "second one/sub/value.h"
+    assert project.words() == project.words() == ["old"]
+    before = header.stat()
+    header.write_text("new")
+    os.utime(header, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert project.words() == ["new"]
+
+
 def test_a_file_edited_during_the_build_is_not_trusted(tmp_path):
     source = tmp_path / "source"
     source.write_text("old")

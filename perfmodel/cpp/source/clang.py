@@ -28,6 +28,8 @@ WARNINGS_FILE = "warnings.txt"
 """It lies beside each file of IR."""
 
 _PRECOMPILED = "ascendc.pch"
+_WORK_ONCE = "-fpch-instantiate-templates"
+"""Without it, every kernel would instantiate the templates that a precompiled header itself uses."""
 _END_OF_OURS = "__pm_end_of_our_headers"
 
 ARCHITECTURE_MACROS = {
@@ -171,10 +173,10 @@ def _headers_digest() -> str:
 
 def _precompiled_headers(target: CompileTarget) -> Path:
     def build(folder: Path) -> None:
-        header: list[Argument] = ["-x", "c++-header", HEADERS / "ascendc.h"]
+        header: list[Argument] = [_WORK_ONCE, "-x", "c++-header", HEADERS / "ascendc.h"]
         run_compiler([*zig("clang"), *_flags(target), *header, "-o", folder / _PRECOMPILED], "perfmodel's own headers")
 
-    return cached([_flags(target), _headers_digest()], build)
+    return cached([_flags(target), _WORK_ONCE, _headers_digest()], build)
 
 
 def _precompiled_library(target: CompileTarget, checkout: Path) -> Path:
@@ -206,7 +208,7 @@ def _precompiled_library(target: CompileTarget, checkout: Path) -> Path:
         (folder / "expanded").unlink()
         try:
             # Clang reads a precompiled header's files again for their lines, and this folder will have been renamed.
-            options = ("-fdelayed-template-parsing", "-Xclang", "-fmodules-embed-all-files")
+            options = (_WORK_ONCE, "-fdelayed-template-parsing", "-Xclang", "-fmodules-embed-all-files")
             clang(vendor_library.borrowed_declarations(basics, theirs, ours), *options, "-o", folder / _PRECOMPILED)
         except CompileError as error:
             if "error:" not in error.output:
@@ -214,4 +216,4 @@ def _precompiled_library(target: CompileTarget, checkout: Path) -> Path:
             (folder / "errors.txt").write_text(_without_our_notes(error.output), encoding="utf-8")
         return {*included_files(folder / "read", ()), *map(str, (*tilings, *basics)), vendor_library.__file__}
 
-    return _unless_refused(cached([_flags(target), _headers_digest(), checkout], build), subject)
+    return _unless_refused(cached([_flags(target), _WORK_ONCE, _headers_digest(), checkout], build), subject)

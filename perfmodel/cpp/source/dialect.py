@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 
-from perfmodel.cpp.source.text import Declaration, Edit, SourceFile
+from perfmodel.cpp.source.text import FILES_REMEMBERED, Declaration, Edit, SourceFile
 
 _CORE_ATTRIBUTE = re.compile(r"(?<![\[\]])\[\s*(?:host\s*,\s*)?aicore\s*\](?=\s*(?:[A-Za-z_]|$))", re.MULTILINE)
 _UB_ARRAY = re.compile(
@@ -26,7 +27,12 @@ _LIMITS = {"INT_MAX": "INT32_MAX", "INT_MIN": "INT32_MIN", "UINT_MAX": "UINT32_M
 WORD = re.compile(r"[A-Za-z_]\w*")
 
 
-def standard_spelling(file: SourceFile) -> Iterator[Edit]:
+@lru_cache(maxsize=FILES_REMEMBERED)
+def standard_spelling(file: SourceFile) -> tuple[Edit, ...]:
+    return tuple(_respelled(file))
+
+
+def _respelled(file: SourceFile) -> Iterator[Edit]:
     yield from ((*found.span(), "") for found in _CORE_ATTRIBUTE.finditer(file.code))
     yield from ((*found.span(2), "__null") for found in _NULL.finditer(file.code) if not found[1])
     yield from ((*found.span(), "") for found in _UB_TEXT.finditer(file.code))
@@ -56,5 +62,5 @@ def is_pure_simt(kernels: Collection[Declaration], files: Collection[SourceFile]
 def words_that_mean(words: str, files: Collection[SourceFile]) -> set[str]:
     """The words, and the macros that stand for one of them."""
     known = set(words.split())
-    macros = (found for file in files for found in re.findall(r"#\s*define\s+(\w+)[ \t](.*)", file.code))
+    macros = (found for file in files for found in file.findall(r"#\s*define\s+(\w+)[ \t](.*)"))
     return known | {name for name, text in macros if known.intersection(WORD.findall(text))}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 
 from perfmodel.cpp.source.dialect import WORD, words_that_mean
 from perfmodel.cpp.source.text import Declaration, Edit, SourceFile
@@ -26,11 +27,12 @@ _NESTED_NAME = re.compile(
 _FAULTY_LINE = re.compile(r"^(.*?):(\d+):\d+: (?:error: |note: previous (?:definition|declaration))", re.MULTILINE)
 
 
-def has_host_code(code: str) -> bool:
-    return "<<<" in code or bool(re.search(r"\b(int|int32_t|auto)\s+main\s*\(", code))
+def has_host_code(file: SourceFile) -> bool:
+    return bool(file.findall(r"<<<|\b(?:int|int32_t|auto)\s+main\s*\("))
 
 
-def unmentioned(files: Collection[SourceFile], entry: str | None) -> Iterator[tuple[str, Edit]]:
+@lru_cache(maxsize=2)
+def unmentioned(files: tuple[SourceFile, ...], entry: str | None) -> list[tuple[str, Edit]]:
     """Edits, each with its file's path, that remove the functions that no device code mentions.
 
     Unless `entry` has template arguments, the template kernels that they launch stay named, and so are compiled.
@@ -49,12 +51,12 @@ def unmentioned(files: Collection[SourceFile], entry: str | None) -> Iterator[tu
         needed = {(file, each) for file, each in removed if each.function_name in mentioned}
         kept = [file.code[each.start : each.end] for file, each in needed]
         removed -= needed
+    edits = [(file.path, (*found.span(), "")) for file in files for found in _HOST_LIBRARY.finditer(file.code)]
     for file, declaration in removed:
         launches = "" if "<" in (entry or "") else _launches_in(file, declaration)
-        yield from (
-            (file.path, edit) for edit in _removal(file, declaration, launches or _nested(file, declaration, files))
-        )
-    yield from ((file.path, (*found.span(), "")) for file in files for found in _HOST_LIBRARY.finditer(file.code))
+        instead = launches or _nested(file, declaration, files)
+        edits += ((file.path, edit) for edit in _removal(file, declaration, instead))
+    return edits
 
 
 def without_failures(texts: dict[str, str], entry: str | None, errors: str) -> dict[str, str]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from perfmodel.cpp.source import dialect, half_conversions, host_code
 from perfmodel.cpp.source.clang import ARCHITECTURE_MACROS, CompileTarget, TranslationUnit
@@ -12,8 +14,11 @@ from perfmodel.cpp.source.host_structs import HostStructs
 from perfmodel.cpp.source.includes import Includes
 from perfmodel.cpp.source.inferred_tiling import UNNAMED
 from perfmodel.cpp.source.request import KernelSource
+from perfmodel.cpp.source.text import SourceFile
 
 ENTRY_POINTER = "__pm_entry"
+
+FindAll = Callable[[str | re.Pattern[str]], list[Any]]
 
 _REGISTERED = re.compile(r"\bREGISTER_TILING_DEFAULT\s*\(([^()]*)\)")
 _REGISTERED_FOR_KEYS = re.compile(r'^\s*REGISTER_TILING_FOR_TILINGKEY\s*\(\s*"([^"\n]*)"\s*,\s*([\w:]+)\s*\)', re.M)
@@ -55,9 +60,10 @@ class SourceSnapshot:
     @classmethod
     def take(cls, source: KernelSource) -> SourceSnapshot:
         includes = Includes(source)
-        files, edits = includes.files.values(), includes.edits
+        files, edits = tuple(includes.files.values()), includes.edits
         code = "\n".join(file.code for file in files)
-        has_host_code = includes.has_host_headers or host_code.has_host_code(code)
+        find = partial(_find_in_all, files)
+        has_host_code = includes.has_host_headers or any(map(host_code.has_host_code, files))
         for path, edit in host_code.unmentioned(files, source.entry) if has_host_code else ():
             edits[path].append(edit)
         texts = {file.path: file.edited([*edits[file.path], *dialect.standard_spelling(file)]) for file in files}
@@ -66,21 +72,21 @@ class SourceSnapshot:
         declarations = (each for file in files if marks.search(file.code) for each in file.declarations)
         kernels = [each for each in declarations if marks.search(each.head) and each.function_name]
         namespace = next((kernel.namespace for kernel in kernels if kernel.function_name == name), "")
-        definitions = "\n".join([*dialect.missing_limits(code), _tiling_definitions(source, texts, code)])
+        definitions = "\n".join([*dialect.missing_limits(code), _tiling_definitions(source, texts, find)])
         return cls(
             source=source,
             is_pure_simt=dialect.is_pure_simt(kernels, files),
             files=texts,
             definitions=definitions,
-            tiling_names=frozenset([UNNAMED, *_NAMED_AS_TILING.findall(code)]),
+            tiling_names=frozenset([UNNAMED, *find(_NAMED_AS_TILING)]),
             entry=source.entry and namespace + source.entry,
             templates={
                 str(each.function_name): each.template_parameters for each in kernels if each.template_parameters
             },
             has_host_code=has_host_code,
-            tests_architecture=bool(re.search(r"\b(__NPU_ARCH__|__CCE_AICORE__|__DAV_\w+)", code)),
-            named_architectures=_named_architectures(code),
-            tests_tiling_key=bool(_KEY_IN_CONDITION.search(definitions + code)),
+            tests_architecture=bool(find(r"\b(__NPU_ARCH__|__CCE_AICORE__|__DAV_\w+)")),
+            named_architectures=_named_architectures(find),
+            tests_tiling_key=bool(_KEY_IN_CONDITION.search(definitions) or find(_KEY_IN_CONDITION)),
             branches_on_tiling_key="TILING_KEY_IS" in code,
         )
 
@@ -105,26 +111,28 @@ class SourceSnapshot:
         return TranslationUnit(self.source.path, text, self.files, self.source.include_dirs, target, self.library)
 
 
-def _named_architectures(code: str) -> frozenset[str]:
-    tested = {f"{macro}={number}" for macro, number in _TESTED_NUMBER.findall(code)} | set(
-        re.findall(r"__DAV_\w+", code)
-    )
+def _find_in_all(files: Iterable[SourceFile], pattern: str | re.Pattern[str]) -> list[Any]:
+    return [found for file in files for found in file.findall(pattern)]
+
+
+def _named_architectures(find: FindAll) -> frozenset[str]:
+    tested = {f"{macro}={number}" for macro, number in find(_TESTED_NUMBER)} | set(find(r"__DAV_\w+"))
     macros = {number: {f"__NPU_ARCH__={number}", *text.split()} for number, text in ARCHITECTURE_MACROS.items()}
     return frozenset(number for number in macros if macros[number] & tested)
 
 
-def _tiling_definitions(source: KernelSource, files: Mapping[str, str], code: str) -> str:
+def _tiling_definitions(source: KernelSource, files: Mapping[str, str], find: FindAll) -> str:
     """The host's structs that the kernel uses, and the choice of the one that `GET_TILING_DATA` reads."""
-    defined = {name for names in _DEFINED_TYPE.findall(code) for name in names}
+    defined = {name for names in find(_DEFINED_TYPE) for name in names}
     own = sorted(name for name in defined if name.endswith("TilingData"))
-    reads_default = re.search(r"\bGET_TILING_DATA\s*\(", code)
+    reads_default = find(r"\bGET_TILING_DATA\s*\(")
     structs, of_host = source.prelude, None
     if structs is None:
         host = HostStructs(list(files))
         of_host = host.registered(source.fixed_tiling_key)
-        mentioned = {*re.findall(r"\w+", code), source.tiling_struct, of_host if reads_default else None}
+        mentioned = {*find(r"\w+"), source.tiling_struct, of_host if reads_default else None}
         structs = host.definitions([name for name in host if name in mentioned and name not in defined])
-    registered = {"".join(name.split()) for name in _REGISTERED.findall(code)}
+    registered = {"".join(name.split()) for name in find(_REGISTERED)}
     if len(registered) > 1 and not source.tiling_struct:
         # Conditions or branches choose among them, so each registration holds in its own scope.
         registering, default = "using __registered = __VA_ARGS__", "__registered"

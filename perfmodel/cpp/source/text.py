@@ -7,12 +7,15 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 from perfmodel.model.errors import InputError
 
 LARGEST_FILE = 4 << 20
+FILES_REMEMBERED = 256
+"""An operator's kernels all have the same files, so what is found out about a text is kept."""
 
 Edit = tuple[int, int, str]
 """The text between two positions, and what takes its place."""
@@ -61,15 +64,21 @@ class SourceFile:
 
     def __init__(self, path: str, text: str) -> None:
         self.path, self.text, self.code = path, text, code_of(text)
+        self._found: dict[object, list[Any]] = {}
 
     @classmethod
     def read(cls, path: str) -> SourceFile:
         try:
             if os.path.getsize(path) > LARGEST_FILE:
                 raise InputError(f"{path} is larger than the limit of {LARGEST_FILE >> 20} MiB for a source file")
-            file = cls(path, Path(path).read_text(encoding="utf-8-sig", errors="surrogateescape"))
+            return cls._checked(path, Path(path).read_text(encoding="utf-8-sig", errors="surrogateescape"))
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+    @staticmethod
+    @lru_cache(maxsize=FILES_REMEMBERED)
+    def _checked(path: str, text: str) -> SourceFile:
+        file = SourceFile(path, text)
         if "\0" in file.text:
             raise InputError(f"{path} is binary or UTF-16; save it as UTF-8")
         if re.search("[\udc80-\udcff]", file.text) and (comment := _HALF_A_CHARACTER.search(file.text)):
@@ -78,6 +87,12 @@ class SourceFile:
                 " to a compiler, which would take the next line as part of it; save the file as UTF-8"
             )
         return file
+
+    def findall(self, pattern: str | re.Pattern[str]) -> list[Any]:
+        """As `re.findall` on `code`. The list is kept, and must not be changed."""
+        if pattern not in self._found:
+            self._found[pattern] = re.findall(pattern, self.code)
+        return self._found[pattern]
 
     def line_of(self, position: int) -> int:
         return bisect_left(self._line_ends, position) + 1
