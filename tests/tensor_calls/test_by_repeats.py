@@ -1,5 +1,7 @@
 """What differs on the 910B, whose vector unit works from UB by repeats. Expected values are from the vendor's pages."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from tensor_calls.harness import assert_same, on_ub, refused
@@ -209,3 +211,20 @@ def test_a_flag_that_is_set_again_after_more_work(device, work, severity):
     except pm.KernelError as error:
         findings = error.findings
     assert [(finding.kind, finding.severity) for finding in findings] == [("queue_misuse", severity)]
+
+
+@pytest.mark.parametrize(("first_row", "is_race"), [(0, False), (8, True)])
+def test_an_or_that_only_writes_its_source_back_needs_no_barrier(first_row, is_race):
+    """Both calls spread row 0 over eight rows. From row 8, the first call brings other values to row 0."""
+
+    def kernel(x):
+        rows, zeros = (ac.LocalTensor(ac.uint16, ac.TPosition.VECCALC, at, 256) for at in (0, 512))
+        ac.duplicate(rows, 5, 256)
+        ac.duplicate(zeros, 0, 16)
+        ac.pipe_barrier(ac.PipeID.PIPE_V)
+        spread = ac.BinaryRepeatParams(1, 0, 0, 1, 1, 0)
+        ac.bitwise_or(rows, rows[16 * first_row :], zeros, 128, 1, spread)
+        ac.bitwise_or(rows[128:], rows, zeros, 128, 1, spread)
+
+    with pytest.raises(pm.KernelError, match="race") if is_race else nullcontext():
+        pm.launch(kernel, np.zeros(1, np.float32), device="910b", auto_sync=False)

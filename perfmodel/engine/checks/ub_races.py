@@ -10,6 +10,7 @@ import numpy as np
 from perfmodel.engine.checks.index_logs import logged_calls, logged_ranges
 from perfmodel.engine.checks.order import ub_footprint
 from perfmodel.engine.checks.races import Precedence, by_kind, race_within_core
+from perfmodel.engine.checks.unchanged_sources import is_harmless_rewrite
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import Finding, on_cores
 from perfmodel.model.intervals import Span, Strided, conflicts, counted, union
@@ -103,6 +104,8 @@ def _races(precedence: Precedence, indexed: _Indexed | None) -> Iterator[Finding
     for pair, count in by_kind(2 * kinds[pairs[0]] + landed, kinds[pairs[1]], pairs[1]):
         *operations, first_writes, second_writes, address = pairs[:, pair].tolist()
         a, b = (program.commands[precedence.operations[operation]] for operation in operations)
+        if first_writes and not second_writes and is_harmless_rewrite(a, b):
+            continue
         sides = [(a, bool(first_writes)), (b, bool(second_writes))]
         inner = [command.binding.site_touching(address, writes) for command, writes in sides if type(command) is Call]
         inner += [c.work.site_touching(address, writes) for c, writes in sides if type(c) is ThreadCall]
