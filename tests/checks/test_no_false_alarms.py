@@ -86,6 +86,18 @@ def test_accesses_in_one_function_that_registers_keep_in_order():
     assert not pm.launch(kernel, ramp(96)).reported
 
 
+def test_the_flush_of_an_unaligned_store_counts_as_a_store_of_its_register():
+    @ac.vector_function
+    def patch(values):
+        a, carry, cursor = reg.RegTensor(ac.float32), reg.UnalignReg(), reg.Cursor(values + 1)
+        reg.duplicate(a, 1.0)
+        reg.store_align(values, a, reg.create_mask(ac.float32))
+        reg.store_unalign(cursor, a, carry, 2)
+        reg.store_unalign_post(cursor, carry)
+
+    assert not pm.launch(lambda x: patch(*scratch(64)), ramp(8)).reported
+
+
 def test_interleaved_strided_copies_share_no_byte():
     def kernel(x):
         (tile,) = scratch(64)

@@ -147,6 +147,7 @@ def _search(binding: Binding, by_index: dict[int, set[int]]) -> list[_Hazard]:
     done_by: dict[int, int] = {}  # by position: the accesses that have finished once that one has
     feeds: dict[str, int] = {}  # by register: the accesses that its value waited for
     loaded_into: dict[str, int] = {}  # by register: all the loads into it so far
+    carried: dict[str, tuple[str, ...]] = {}  # by carry: the registers of the unaligned store that its flush ends
     issued, fenced = [0, 0], [0, 0]  # for loads and for stores
     found: dict[tuple[str, str, str], _Hazard] = {}
     ready: dict[int, Readiness] = {}
@@ -165,9 +166,14 @@ def _search(binding: Binding, by_index: dict[int, set[int]]) -> list[_Hazard]:
             met = [*(met or ()), *(accesses[at] for at in sorted(by_index.get(position, ())) if at in accesses)]
         if access is not None:
             before |= fenced[access.writes]
+        if instruction.name == "store_unaligned":
+            carried[instruction.dst[0]] = instruction.src
         if access is not None and met is not None:
+            registers = _registers(steps[position], access)
+            if instruction.name == "flush_unaligned":
+                registers.update(carried.get(instruction.src[0], ()))
             for earlier in met:
-                if _registers(steps[earlier.position], earlier) & _registers(steps[position], access):
+                if _registers(steps[earlier.position], earlier) & registers:
                     before |= done_by[earlier.position]
             for earlier in (earlier for earlier in met if not before >> own_bit[earlier.position] & 1):
                 if are_exclusive(binding, earlier, access):
