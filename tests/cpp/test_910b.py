@@ -6,14 +6,15 @@ from cpp.running import complaints, first_fault, kernel_of, lines_of
 
 import perfmodel as pm
 
-SOURCE = """
+SOURCE = """void load_by_pointers(LocalTensor<float> to, __gm__ float* from) { \
+    DataCopyPadGm2UBImpl((__ubuf__ float*)to.GetPhyAddr(), from, {1, 512, 0, 0, 0}, {false, 0, 0, 0}); }
 __global__ void k(__gm__ float* x, __gm__ float* y, int choice) {
     GlobalTensor<float> in, out;
     in.SetGlobalBuffer(x), out.SetGlobalBuffer(y);
     TPipe pipe; TQue<TPosition::VECIN, 1> inbox; TQue<TPosition::VECOUT, 1> outbox; TBuf<> spare;
     pipe.InitBuffer(inbox, 1, 512), pipe.InitBuffer(outbox, 1, 512), pipe.InitBuffer(spare, 512);
     auto a = inbox.AllocTensor<float>(), b = outbox.AllocTensor<float>(), c = spare.Get<float>();
-    DataCopy(a, in, 128), inbox.EnQue(a), inbox.DeQue();
+    choice == 9 ? load_by_pointers(a, x) : DataCopy(a, in, 128), inbox.EnQue(a), inbox.DeQue();
     b = a + a;
     if (choice != 1) PipeBarrier<PIPE_V>();
     Adds(b, b, 1.0f, 128);
@@ -34,7 +35,7 @@ __global__ void k(__gm__ float* x, __gm__ float* y, int choice) {
 #endif
     outbox.EnQue(b), outbox.DeQue();
     if (choice == 4) outbox.FreeTensor(b);
-    DataCopy(out, b, 128);
+    choice == 9 ? DataCopyUB2GMImpl(y, (__ubuf__ float*)b.GetPhyAddr(), {1, 16, 0, 0}) : DataCopy(out, b, 128);
     if (choice != 4) outbox.FreeTensor(b);
     if (choice == 5) Muls(c, b, 2.0f, 128);
     inbox.FreeTensor(a);
@@ -79,3 +80,9 @@ def test_a_scalar_store_has_landed_once_later_vector_work_has_ended(kernel):
 def test_only_the_vector_pipe_can_still_use_a_freed_output(kernel):
     assert first_fault(kernel, X, X.copy(), 4, device="910b").kind == "queue_misuse"
     assert outcome(kernel, 5)[1] == [("queue_misuse", "warning")]
+
+
+def test_the_toolkits_internal_copies_take_bare_pointers(kernel):
+    y = np.zeros(128, np.float32)
+    pm.launch(kernel, X, y, 9, device="910b")
+    np.testing.assert_array_equal(y, 2 * X + 1)

@@ -129,6 +129,19 @@ PM_COPY(__Local, __Global) PM_COPY(__Global, __Local) PM_COPY(__Local, __Local)
     }
 PM_PADDED_COPY(DataCopyExtParams, DataCopyPadExtParams<T>) PM_PADDED_COPY(DataCopyParams, DataCopyPadParams)
 
+// Operators also call these two internals of the toolkit, which take bare pointers.
+template <typename T> PM_INLINE GlobalTensor<T> __global_at(const T* start) {
+    GlobalTensor<T> tensor;
+    return tensor.SetGlobalBuffer(start), tensor;
+}
+template <typename T> PM_INLINE void DataCopyUB2GMImpl(T* dst, __ubuf__ T* src, const DataCopyParams& params) {
+    DataCopy(__global_at(dst), LocalTensor<T>(src), params);
+}
+template <typename T, typename Params = DataCopyExtParams, typename Padding = DataCopyPadExtParams<T>>
+PM_INLINE void DataCopyPadGm2UBImpl(__ubuf__ T* dst, T* src, const Params& params, const Padding& padding) {
+    DataCopyPad(LocalTensor<T>(dst), __global_at(src), params, padding);
+}
+
 template <typename T, TPosition position = TPosition::MAX> PM_INLINE void SetPadValue(T value) {
     pm::call("ac.set_pad_value", pm::operand<T>(value), pm::kw::dtype(pm::dtype<T>));
 }
