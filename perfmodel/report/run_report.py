@@ -92,13 +92,14 @@ class RunReport:
         return critical_path_of(self.timeline)
 
     @cached_property
-    def _critical_by_line(self) -> CriticalLines:
+    def critical_by_line(self) -> CriticalLines:
+        """The critical path's cycles as plain records, which `lines` has as a column."""
         return critical_by_line(self.timeline, self.path)
 
     @cached_property
     def costliest_lines(self) -> list[CostlyLine]:
         """The few lines with most time on the critical path, as plain records."""
-        return costliest_lines(self.timeline, self._critical_by_line)
+        return costliest_lines(self.timeline, self.critical_by_line)
 
     @cached_property
     def bound(self) -> str:
@@ -112,13 +113,13 @@ class RunReport:
     @cached_property
     def advice(self) -> list[Advice]:
         """Changes with their predicted gains, the largest first. A faulty kernel gets none."""
-        from perfmodel.report.analysis.advice import Baseline, advice_for
+        from perfmodel.report.analysis.advice import AdvisedRun, advice_for
 
         if self.faults:
             return []
         launch = self.conditions, self.accesses, self.arrays
-        on_path = self._critical_by_line, self.path.totals["scalar"]
-        return advice_for(Baseline(self.timeline, self.usage, *launch, *on_path))
+        on_path = self.critical_by_line, self.path.totals["scalar"]
+        return advice_for(AdvisedRun(self.timeline, self.usage, *launch, *on_path))
 
     @property
     def findings(self) -> list[Finding]:

@@ -203,6 +203,21 @@ def by_columns(stride):
     return columns
 
 
+def transposed(pitch):
+    """The tile has 64 rows of 64 elements, which lie `pitch` elements apart."""
+
+    @ac.vector_function
+    def transpose(out, a, b, work, count):
+        index, value, mask = reg.RegTensor(ac.int32), reg.RegTensor(F32), reg.create_mask(F32)
+        reg.arange(index, 0)
+        reg.muls(index, index, pitch, mask)
+        for column in reg.loop(64):
+            reg.gather(value, a + column, index.view(ac.uint32), mask)
+            reg.store_align(out + column * 64, value, mask)
+
+    return transpose
+
+
 def scaled_rows(out, a, b, work, count):
     """A row's sum is not element-wise, so a larger tile needs a loop over its rows."""
     for start in range(0, count, 64):

@@ -86,7 +86,14 @@ def test_a_gap_must_fit():
 @both_chips
 def test_padding_rows(device):
     slow, mended = run(kernels.by_columns(64), device=device), run(kernels.by_columns(65), rows=(8, 8), device=device)
-    check(slow, advice(slow, "bank_conflicts", "stride is 65, for 512 B more UB"), mended, 0.03)
+    check(slow, advice(slow, "bank_conflicts", "65 blocks, with the copies and the strides"), mended, 0.02)
+    assert "for 512 B more UB" in advice(slow, "bank_conflicts", "65 blocks").message
+
+
+@pytest.mark.parametrize("data", [True, False])
+def test_padding_rows_that_are_gathered_from(data):
+    slow, mended = run(kernels.transposed(64), data=data), run(kernels.transposed(72), rows=(64, 8), data=data)
+    check(slow, advice(slow, "bank_conflicts", "9 blocks, with the copies and the indices"), mended, 0.02)
 
 
 @both_chips

@@ -10,10 +10,15 @@ import pandas as pd
 from perfmodel.report.analysis.source_lines import short_source
 from perfmodel.report.run_report import RunReport
 from perfmodel.report.views import plots
+from perfmodel.report.views.listing import LISTING_STYLE, SEVERITY_COLOURS, listing_html
+from perfmodel.report.views.paths import ShortPaths
 from perfmodel.report.views.text import facts, title
 
 _MOST_ROWS = 20
-_SEVERITY_COLOURS = {"fault": "#d62728", "warning": "#e69f00", "advice": "#0072b2"}
+_SOURCE_NOTE = (
+    "Beside each line: its time on the critical path, that of the functions which it calls, "
+    "and how long it keeps a pipe of a mean core busy."
+)
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 1120px; margin: 2em auto; padding: 0 1em; color: #1c1c1c }
 h2 { margin: 1.6em 0 0.2em; border-bottom: 1px solid #ddd }
@@ -26,7 +31,7 @@ th, td { padding: 2px 10px; text-align: left; vertical-align: top }
 
 
 def notebook_html(run: RunReport) -> str:
-    return f"<div>{_summary(run, 'h4')}{_image('timeline', plots.png(plots.timeline(run)))}</div>"
+    return f"<div>{_summary(run, 'h4', ShortPaths(run))}{_image('timeline', plots.png(plots.timeline(run)))}</div>"
 
 
 def report_html(run: RunReport, timeline_png: bytes) -> str:
@@ -34,8 +39,10 @@ def report_html(run: RunReport, timeline_png: bytes) -> str:
     steps = path.agg(times=("cycles", "size"), cycles=("cycles", "sum")).reset_index()
     longest = steps.sort_values("cycles", ascending=False)
     ports, chains = run.functions.drop(columns="chain"), run.functions[["function", "source", "chain"]]
+    short = ShortPaths(run, run.lines["source"])
     sections = [
         ("Timeline", "The core that ends last.", _image("timeline", timeline_png)),
+        ("Source", _SOURCE_NOTE, listing_html(run, short)),
         ("Bounds", "The least time that each resource allows.", _table(run.bounds.reset_index())),
         ("Critical path", "Its steps, with like ones summed, the longest first.", _table(longest)),
         ("Source lines", "Times are means over the cores, except on the critical path.", _table(run.lines)),
@@ -54,23 +61,25 @@ def report_html(run: RunReport, timeline_png: bytes) -> str:
     return (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"><link rel="icon" href="data:,">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{escape(run.name)}: perfmodel</title><style>{_STYLE}</style></head>\n"
-        f"<body>{_summary(run, 'h1')}{body}<p>All times are a model's predictions.</p></body></html>\n"
+        f"<title>{escape(short(run.name))}: perfmodel</title><style>{_STYLE}{LISTING_STYLE}</style></head>\n"
+        f"<body>{_summary(run, 'h1', short)}{body}<p>All times are a model's predictions.</p></body></html>\n"
     )
 
 
-def _summary(run: RunReport, heading: str) -> str:
-    left = 'style="text-align:left;white-space:pre-wrap"'
+def _summary(run: RunReport, heading: str, short: ShortPaths) -> str:
+    left = "text-align:left;white-space:pre-wrap"
     rows = "".join(
-        f"<tr><th {left}>{name}</th><td {left}>{escape(text)}</td></tr>" for name, text in facts(run).items()
+        f'<tr><th style="{left}">{name}</th>'
+        f'<td style="{left}{";font:13px/1.6 monospace" * (name == "costliest")}">{escape(short(text))}</td></tr>'
+        for name, text in facts(run).items()
     )
     findings = "".join(
-        f'<p style="border-left:4px solid {_SEVERITY_COLOURS[finding.severity]};padding-left:8px;white-space:pre-wrap">'
-        f"<b>{finding.severity}</b> {escape(str(finding))}</p>"
+        f'<p style="border-left:4px solid {SEVERITY_COLOURS[finding.severity]};padding-left:8px;white-space:pre-wrap">'
+        f"<b>{finding.severity}</b> {escape(short(str(finding)))}</p>"
         for finding in run.findings
     )
-    parameters = escape(title(run).removeprefix(run.name))
-    return f"<{heading}>{escape(run.name)}</{heading}><p><code>{parameters}</code></p><table>{rows}</table>{findings}"
+    name, parameters = (escape(short(text)) for text in (run.name, title(run).removeprefix(run.name)))
+    return f"<{heading}>{name}</{heading}><p><code>{parameters}</code></p><table>{rows}</table>{findings}"
 
 
 def _image(name: str, png: bytes) -> str:

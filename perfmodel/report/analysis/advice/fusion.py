@@ -24,7 +24,7 @@ from perfmodel.model.program import (
     WaitFlag,
 )
 from perfmodel.model.vector.ir import Instruction, Loop, Step
-from perfmodel.report.analysis.advice.baseline import Advice, Baseline
+from perfmodel.report.analysis.advice.advised_run import Advice, AdvisedRun
 from perfmodel.report.analysis.advice.drafts import Draft, stretches
 from perfmodel.report.analysis.advice.loops import bytes_of, is_store, lengths_of, new_binding, streaming_loop
 from perfmodel.report.analysis.phrases import joined
@@ -52,7 +52,7 @@ class _Stream(NamedTuple):
         return overlaps and (self.writes or other.writes) and self[:2] != other[:2]
 
 
-def fused_calls(run: Baseline) -> Iterator[Advice]:
+def fused_calls(run: AdvisedRun) -> Iterator[Advice]:
     if run.timeline.device.repeat_unit.exists or not run.could_gain("hbm", "l2", "copy"):
         return
     fusable = [call for call in run.calls_on_path if streaming_loop(call.binding.trace)]
@@ -171,7 +171,8 @@ def _fused(calls: Chain, later: Sequence[Command]) -> Call:
     for at, (instruction, stream, column) in enumerate(columns):
         if stream:
             span = stream.address, stream.address + stream.length
-            if stream.writes and not (last_stores[stream[:2]] == at and _is_read_later(span, later)):
+            is_result = at == max(last_stores.values())
+            if stream.writes and not is_result and (last_stores[stream[:2]] > at or not _is_read_later(span, later)):
                 continue
             instruction = instruction._replace(pointer=(pointer := pointers.setdefault(span[0], len(pointers))))
             lengths[pointer, stream.writes] = stream.length

@@ -20,7 +20,7 @@ from perfmodel.model.intervals import Span
 from perfmodel.model.pipes import V
 from perfmodel.model.program import Barrier, Buffer, Call, Command, Copy, Program, ScalarAccess, SyncAll, stored_arrays
 from perfmodel.model.thread_calls import ThreadCall
-from perfmodel.report.analysis.advice.baseline import Advice, Baseline
+from perfmodel.report.analysis.advice.advised_run import Advice, AdvisedRun
 from perfmodel.report.analysis.advice.drafts import Draft
 from perfmodel.report.analysis.advice.loops import is_by_count, lengthened
 from perfmodel.report.analysis.advice.merging import TINY_BYTES, merged_copy, tiny_copies_matter
@@ -87,7 +87,7 @@ class _TileLoop:
         }
 
 
-def larger_tiles(run: Baseline) -> Iterator[Advice]:
+def larger_tiles(run: AdvisedRun) -> Iterator[Advice]:
     if not tiny_copies_matter(run) or not (loop := _tile_loop(run.last_program)) or loop.largest_copy > TINY_BYTES:
         return
     programs, room = run.timeline.programs, min(free_ub(p, run.timeline.device) for p in run.timeline.programs)

@@ -12,7 +12,7 @@ import numpy as np
 from perfmodel.model.pipes import V
 from perfmodel.model.program import Barrier, Call, Command, Copy, Program, operand_count
 from perfmodel.model.vector.ir import BLOCK_BYTES
-from perfmodel.report.analysis.advice.baseline import Advice, Baseline
+from perfmodel.report.analysis.advice.advised_run import Advice, AdvisedRun
 from perfmodel.report.analysis.advice.drafts import Draft, stretches
 from perfmodel.report.analysis.advice.loops import is_by_count, lengthened, lengths_of
 from perfmodel.report.analysis.phrases import joined, size_text
@@ -25,7 +25,7 @@ Merge = tuple[Command, int]
 """The first of the commands that became one, and how many they were."""
 
 
-def tiny_copies_matter(run: Baseline) -> bool:
+def tiny_copies_matter(run: AdvisedRun) -> bool:
     """Whether they take much of the critical path, or the scalar unit that issues them does."""
     if not run.could_gain("vector") and not run.could_pay(run.scalar_time_on_path):
         return False
@@ -55,7 +55,7 @@ def merged_copy(copy: Copy, count: int, gm_step: int, ub_step: int) -> Copy | No
     return copy._replace(bursts=copy.bursts * count) if is_continued else None
 
 
-def merged_copies(run: Baseline) -> Iterator[Advice]:
+def merged_copies(run: AdvisedRun) -> Iterator[Advice]:
     if not tiny_copies_matter(run):
         return
     changed = {program: _with_merged_copies(program) for program in run.timeline.programs}
@@ -92,7 +92,7 @@ def _with_merged_copies(program: Program) -> tuple[Program, list[Merge]]:
     return draft.program(), merges
 
 
-def merged_calls(run: Baseline) -> Iterator[Advice]:
+def merged_calls(run: AdvisedRun) -> Iterator[Advice]:
     if not run.could_gain("hbm", "l2", "copy"):
         return
     sites = [call.site for call in run.last_commands if type(call) is Call]

@@ -11,7 +11,7 @@ from perfmodel.engine.timing.repeat_unit import repeat_cycles
 from perfmodel.engine.timing.vector_unit import ADDRESS_PERIOD
 from perfmodel.model.program import Buffer, Call, Program
 from perfmodel.model.vector.trace import Binding
-from perfmodel.report.analysis.advice.baseline import Advice, Baseline
+from perfmodel.report.analysis.advice.advised_run import Advice, AdvisedRun
 from perfmodel.report.analysis.advice.ub_room import buffers_in, free_ub
 from perfmodel.report.analysis.phrases import joined, size_text
 
@@ -24,7 +24,7 @@ Gap = tuple[int, int]
 """An address, and the bytes by which everything from there on moves up."""
 
 
-def gaps_between_tensors(run: Baseline) -> Iterator[Advice]:
+def gaps_between_tensors(run: AdvisedRun) -> Iterator[Advice]:
     if not run.could_gain("hbm", "l2", "copy"):
         return
     calls, program = list(run.calls_on_path)[:_MOST_CALLS], run.last_program
@@ -85,14 +85,14 @@ def _moved(gaps: Sequence[Gap], call: Call) -> Call:
     return _at(call, [_shifted(address, gaps) for address in call.binding.addresses])
 
 
-def _rivals(run: Baseline, call: Call) -> list[int]:
+def _rivals(run: AdvisedRun, call: Call) -> list[int]:
     """The addresses of the operands that can meet in a bank. On a chip with registers, only loads do."""
     keys, stores_count = call.binding.trace.footprint, run.timeline.device.repeat_unit.exists
     ordered = sorted(keys, key=lambda key: (key[1], key[0]))
     return list(dict.fromkeys(call.binding.addresses[at] for at, writes in ordered if stores_count or not writes))
 
 
-def _share_of_conflicts(run: Baseline, call: Call) -> float:
+def _share_of_conflicts(run: AdvisedRun, call: Call) -> float:
     """About how much of the call's time would go if its operands lay in turn in the two halves of the period."""
     if len(rivals := _rivals(run, call)) < 2:
         return 0.0
@@ -103,7 +103,7 @@ def _share_of_conflicts(run: Baseline, call: Call) -> float:
     return max(1 - run.call_cycles(apart) / run.call_cycles(call), 0.0)
 
 
-def _gaps_for(run: Baseline, call: Call, gaps: Sequence[Gap]) -> Iterator[Gap]:
+def _gaps_for(run: AdvisedRun, call: Call, gaps: Sequence[Gap]) -> Iterator[Gap]:
     """For each pair of operands, the gap that parts them, if the kernel can leave one there."""
     program = run.last_program
     for low, high in map(sorted, combinations(_rivals(run, call), 2)):

@@ -15,7 +15,7 @@ from perfmodel.model.scalar_work import ScalarCount
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES, Instruction, Step
 from perfmodel.model.vector.repeats import BARRIER, RepeatInstruction, RepeatOperand
 from perfmodel.model.vector.trace import Binding
-from perfmodel.report.analysis.advice.baseline import Advice, Baseline
+from perfmodel.report.analysis.advice.advised_run import Advice, AdvisedRun
 from perfmodel.report.analysis.advice.drafts import Draft, stretches
 from perfmodel.report.analysis.advice.loops import new_binding, streamed_trips
 from perfmodel.report.analysis.advice.ub_room import buffers_in, free_ub
@@ -38,7 +38,7 @@ class _Walk:
     elements: int
 
 
-def vectorised_loops(run: Baseline) -> Iterator[Advice]:
+def vectorised_loops(run: AdvisedRun) -> Iterator[Advice]:
     sites = [access.site for access in run.last_commands if type(access) is ScalarAccess]
     if not sites or not run.could_pay(run.scalar_time_on_path) or not run.could_gain("hbm", "l2", "vector"):
         return
@@ -170,7 +170,7 @@ def _binding(places: Sequence[tuple[int, int, bool]], operations: int) -> Bindin
     return binding
 
 
-def counters_for_divisions(run: Baseline) -> Iterator[Advice]:
+def counters_for_divisions(run: AdvisedRun) -> Iterator[Advice]:
     """Each division that is made again and again becomes a branch. Counting costs what the remainder did."""
     work = run.last_program.scalar_work
     if not work or not run.could_pay(run.scalar_time_on_path):

@@ -11,7 +11,7 @@ from perfmodel.engine.timing.vector_unit.hoisting import renamed
 from perfmodel.model.program import Call
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES, Body, Instruction, Loop, Step
 from perfmodel.model.vector.repeats import RepeatOperand
-from perfmodel.report.analysis.advice.baseline import Advice, Baseline
+from perfmodel.report.analysis.advice.advised_run import Advice, AdvisedRun
 from perfmodel.report.analysis.advice.loops import PlainLoop, is_store, is_tensor_level, plain_loop, with_body
 from perfmodel.report.analysis.phrases import joined
 
@@ -31,7 +31,7 @@ class Remedy(Enum):
     REGISTERS = "The repeats do not depend on each other, so write them as a loop in one @vector_function"
 
 
-def faster_forms(run: Baseline) -> Iterator[Advice]:
+def faster_forms(run: AdvisedRun) -> Iterator[Advice]:
     if run.timeline.device.repeat_unit.exists or not run.could_gain("hbm", "l2", "copy"):
         return
     calls: dict[Remedy, list[Call]] = defaultdict(list)

@@ -9,7 +9,7 @@ import numpy as np
 from perfmodel.engine.checks.program_checks import Checks
 from perfmodel.model.pipes import S, V
 from perfmodel.model.program import Call, Command, Copy, describe_address
-from perfmodel.report.analysis.advice.baseline import LEAST_SPEEDUP, Advice, Baseline
+from perfmodel.report.analysis.advice.advised_run import LEAST_SPEEDUP, Advice, AdvisedRun
 from perfmodel.report.analysis.advice.fusion import fused_calls
 from perfmodel.report.analysis.advice.larger_tiles import larger_tiles
 from perfmodel.report.analysis.advice.merging import merged_calls, merged_copies
@@ -42,7 +42,7 @@ _REWRITES = (
 """Each looks at the critical path first, and times a changed program only if that could pay."""
 
 
-def advice_for(run: Baseline) -> list[Advice]:
+def advice_for(run: AdvisedRun) -> list[Advice]:
     """The largest gain first. Each is for its change alone."""
     tried = [trial(run) for trial in (_more_slots, _twin_buffers, _no_barriers, _bypass_l2)]
     tried += [advice for trial in _REWRITES for advice in trial(run)]
@@ -50,7 +50,7 @@ def advice_for(run: Baseline) -> list[Advice]:
     return sorted(filter(None, found), key=lambda advice: -advice.speedup)
 
 
-def _more_slots(run: Baseline) -> Advice | None:
+def _more_slots(run: AdvisedRun) -> Advice | None:
     timeline = run.timeline
     if not run.could_gain(*run.usage.floors) or not (queues := queues_to_grow(timeline)):
         return None
@@ -70,7 +70,7 @@ def _more_slots(run: Baseline) -> Advice | None:
     return run.advice("more_buffers", change, cycles, (buffer.site for buffer in grown))
 
 
-def _twin_buffers(run: Baseline) -> Advice | None:
+def _twin_buffers(run: AdvisedRun) -> Advice | None:
     if not run.could_gain(*run.usage.floors):
         return None
     programs = run.timeline.programs
@@ -90,7 +90,7 @@ def _twin_buffers(run: Baseline) -> Advice | None:
     return run.advice("more_buffers", change, run.cycles_of(changed), (buffer.site for buffer in buffers))
 
 
-def _no_barriers(run: Baseline) -> Advice | None:
+def _no_barriers(run: AdvisedRun) -> Advice | None:
     """Removing the barriers is advised only if the race checks then pass."""
     if not run.could_gain(*run.usage.floors):
         return None
@@ -105,7 +105,7 @@ def _no_barriers(run: Baseline) -> Advice | None:
     return run.advice("needless_barriers", change, run.cycles_in_order(programs, checks.orders, checks.accesses), sites)
 
 
-def _more_cores(run: Baseline) -> Advice | None:
+def _more_cores(run: AdvisedRun) -> Advice | None:
     """A job on only a few cores gets advice even if more cores would not pay, since its author will want to know."""
     timeline, usage = run.timeline, run.usage
     programs, available = timeline.programs, timeline.device.chip.cores
@@ -149,7 +149,7 @@ def _more_cores(run: Baseline) -> Advice | None:
     return run.advice("idle_cores", change, cycles)
 
 
-def _bypass_l2(run: Baseline) -> Advice | None:
+def _bypass_l2(run: AdvisedRun) -> Advice | None:
     """Bypasses L2 for the arrays that are read once and never written, since they only push other lines out of it."""
     accesses, timeline = run.accesses.where(np.flatnonzero(run.accesses.pipe != V)), run.timeline
     if run.usage.floors["hbm"] < _FAR_FROM_LIMIT * timeline.cycles:

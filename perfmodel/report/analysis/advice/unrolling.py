@@ -7,7 +7,7 @@ from functools import cache
 
 from perfmodel.model.program import Call
 from perfmodel.model.vector.ir import Body, Loop, steps_of
-from perfmodel.report.analysis.advice.baseline import Advice, Baseline
+from perfmodel.report.analysis.advice.advised_run import Advice, AdvisedRun
 from perfmodel.report.analysis.advice.loops import is_tensor_level, with_body
 from perfmodel.report.analysis.phrases import joined
 
@@ -17,7 +17,7 @@ _AS_GOOD = 1.02
 """A smaller factor makes less code, so it wins unless it is slower by more than this."""
 
 
-def unrolled_loops(run: Baseline) -> Iterator[Advice]:
+def unrolled_loops(run: AdvisedRun) -> Iterator[Advice]:
     if not run.could_gain("hbm", "l2", "copy"):
         return
     own = [call for call in run.calls_on_path if not is_tensor_level(call.binding.trace) and _first_lines(call)]

@@ -16,6 +16,7 @@ from perfmodel.model.intervals import union
 from perfmodel.model.timeline import CoreGroup
 from perfmodel.report.analysis.activity import Spans, slowest
 from perfmodel.report.analysis.slots import SlotUse, hand_overs, held_spans, slot_uses, times_of
+from perfmodel.report.analysis.steady_state import steady_stretch
 from perfmodel.report.analysis.waits import DATA, SLOT, waits_of
 from perfmodel.report.run_report import RunReport
 from perfmodel.report.views.plots import canvas
@@ -41,11 +42,26 @@ def _key(run: RunReport) -> dict[str, str]:
 
 
 def timeline(run: RunReport, cores: Cores = None, start_us: float | None = None, end_us: float | None = None) -> Figure:
-    """The pipes and queue slots of `cores`, or of the core that ends last. With over four cores, only the pipes."""
+    """The pipes and queue slots of `cores`, or of the core that ends last. With over four cores, only the pipes.
+
+    The whole of a long run is followed by a stretch of its steady state.
+    """
     title, picture = canvas.headline(run), canvas.figure(11)
-    height = _Lanes(picture.subplots(), run, canvas.window_of(run, start_us, end_us)).draw(cores, title)
-    picture.set_figheight(height + 1.3)
-    picture.axes[0].set_xlabel("µs")
+    panels, chosen = {title: canvas.window_of(run, start_us, end_us)}, _chosen(run, cores)
+    is_whole = start_us is None and end_us is None and len(chosen) <= _MOST_DETAILED_CORES
+    if stretch := is_whole and steady_stretch(next(iter(chosen.values()))):
+        panels["The steady state: the stretch that is framed above"] = stretch
+    grid = picture.add_gridspec(len(panels), 1)
+    heights = [
+        _Lanes(picture.add_subplot(grid[row]), run, window).draw(list(chosen), heading)
+        for row, (heading, window) in enumerate(panels.items())
+    ]
+    if stretch:
+        picture.axes[0].axvspan(*map(run.device.microseconds, stretch), fill=False, linewidth=1.2, zorder=4)
+        picture.axes[1].ticklabel_format(axis="x", useOffset=False, style="plain")
+    grid.set_height_ratios(heights)
+    picture.set_figheight(sum(heights) + 0.6 + 0.7 * len(panels))
+    picture.axes[-1].set_xlabel("µs")
     canvas.legend(picture, _key(run))
     return picture
 

@@ -38,7 +38,7 @@ class Advice(Finding):
 
 
 @dataclass(frozen=True)
-class Baseline:
+class AdvisedRun:
     """The run as it is."""
 
     timeline: Timeline
