@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from perfmodel.engine.timing.l2 import L2Start
 from perfmodel.engine.timing.simulation import Conditions, simulate
 from perfmodel.model.device.system import SHORT_US
@@ -49,7 +51,7 @@ def other_start(timeline: Timeline, usage: Usage, conditions: Conditions, access
     tried = [start for start in extremes if start != conditions.l2_start]
     orders = {group.schedule.program: group.schedule.order for group in timeline.groups}
     if tried and (accesses.pipe == V).any():
-        accesses = accesses.where(accesses.pipe != V)
+        accesses = accesses.where(np.flatnonzero(accesses.pipe != V))
     launch = timeline.programs, [orders[program] for program in timeline.programs], accesses, device
     cycles = {start: simulate(*launch, replace(conditions, l2_start=start)).cycles for start in tried}
     furthest = max(cycles, key=lambda start: abs(cycles[start] - timeline.cycles), default=None)

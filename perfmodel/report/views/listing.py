@@ -55,10 +55,9 @@ def listing_html(run: RunReport, short: ShortPaths) -> str:
     parts = []
     for place, (file, lines) in enumerate(list(texts.items())[:_MOST_FILES]):
         is_open = place < _OPEN_FILES or any(is_first for each in files[file].values() for _, is_first in each.findings)
-        parts.append(
-            f"<details{' open' * is_open}><summary><b>{escape(short(file))}</b>: {rank(file)[1]:,.2f} µs on the "
-            f'critical path</summary><table class="source">{_HEAD}{_rows(run, lines, files[file], short)}</table></details>'
-        )
+        heading = f"<b>{escape(short(file))}</b>: {rank(file)[1]:,.2f} µs on the critical path"
+        table = f'<table class="source">{_HEAD}{_rows(run, lines, files[file], short)}</table>'
+        parts.append(f"<details{' open' * is_open}><summary>{heading}</summary>{table}</details>")
     if len(texts) > _MOST_FILES:
         parts.append(f"<p>And {len(texts) - _MOST_FILES:,} more files.</p>")
     return "".join(parts) or "<p>No source file could be read.</p>"
@@ -87,7 +86,7 @@ def _notes_by_file(run: RunReport) -> dict[str, dict[int, _Notes]]:
 def _rows(run: RunReport, lines: list[str], notes: dict[int, _Notes], short: ShortPaths) -> str:
     count = len(lines) - (not lines[-1])
     reach = count if count <= _SHORT_FILE else _CONTEXT
-    marked = (at for at, each in notes.items() if each.findings or max(each.critical, each.in_calls, each.busy))
+    marked = (at for at, each in notes.items() if each != _Notes())
     shown = sorted({at for number in marked for at in range(max(number - reach, 1), min(number + reach, count) + 1)})
     rows = []
     for before, number in zip([0, *shown], shown, strict=False):

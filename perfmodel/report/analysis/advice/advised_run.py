@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from perfmodel.engine.checks.order import order_of
 from perfmodel.engine.source import CalledSite
 from perfmodel.engine.timing.repeat_unit import time_by_repeats
@@ -112,7 +114,8 @@ class AdvisedRun:
         calls = {c for program in programs for c in set(program.commands) if type(c) is Call}
         changed: dict[Command, Command] = {call: change(call) for call in calls if sites is None or call.site in sites}
         rewritten = [replace(p, commands=[changed.get(command, command) for command in p.commands]) for p in programs]
-        return self.cycles_in_order(rewritten, self.orders, self.accesses.where(self.accesses.pipe != V))
+        accesses = self.accesses.where(np.flatnonzero(self.accesses.pipe != V))
+        return self.cycles_in_order(rewritten, self.orders, accesses)
 
     @property
     def orders(self) -> list[Order]:
