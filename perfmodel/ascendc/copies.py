@@ -44,6 +44,7 @@ Tensor = LocalTensor | GlobalTensor
 
 _NO_PADDING = DataCopyPadParams()
 _DEFAULT_ND_CONFIG = NdDmaConfig()
+_PARAMS = (DataCopyParams, NdDmaParams, Nd2NzParams, Nz2NdParamsFull, DataCopyExtParams)
 _RECENT_COMMANDS = 512
 
 
@@ -68,15 +69,20 @@ def data_copy(
         return
     params = repeat_params or count
     dropped = 0
-    if isinstance(params, NdDmaParams):
+    if type(params) is int or not isinstance(params, _PARAMS):
+        blocks, dropped = divmod(field_value("count", params, 32) * _element_bytes(dst, src), BLOCK_BYTES)
+        bursts = 1
+        size = src_pitch = dst_pitch = field_value("the length in blocks", blocks, 16) * BLOCK_BYTES
+    elif isinstance(params, NdDmaParams):
         _element_bytes(dst, src)
         load_nd(dst, src, params, config)
         return
-    if isinstance(params, DataCopyParams):
+    elif isinstance(params, DataCopyParams):
         bursts = field_value("block_count", params.block_count, 12)
         size = field_value("block_len", params.block_len, 16) * BLOCK_BYTES
         src_pitch = size + field_value("src_stride", params.src_stride, 16) * BLOCK_BYTES
         dst_pitch = size + field_value("dst_stride", params.dst_stride, 16) * BLOCK_BYTES
+        _element_bytes(dst, src)
     elif isinstance(params, Nd2NzParams):
         if not isinstance(src, GlobalTensor):
             raise unsupported("data_copy with Nd2NzParams only loads: from a GlobalTensor to a LocalTensor")
@@ -87,13 +93,8 @@ def data_copy(
             raise unsupported("data_copy with Nz2NdParamsFull only stores: from a LocalTensor to a GlobalTensor")
         _copy_each(dst, src, copies_from_nz(params, _element_bytes(dst, src)))
         return
-    elif isinstance(params, DataCopyExtParams):
-        raise TypeError("DataCopyExtParams belong to data_copy_pad")
     else:
-        blocks, dropped = divmod(field_value("count", params, 32) * _element_bytes(dst, src), BLOCK_BYTES)
-        bursts = 1
-        size = src_pitch = dst_pitch = field_value("the length in blocks", blocks, 16) * BLOCK_BYTES
-    _element_bytes(dst, src)
+        raise TypeError("DataCopyExtParams belong to data_copy_pad")
     if isinstance(dst, LocalTensor) and isinstance(src, LocalTensor):
         copy_within_ub(dst, src, bursts, size, dst_pitch, src_pitch)
     elif size or not dropped:
@@ -171,6 +172,8 @@ def _copy_each(dst: Tensor, src: Tensor, copies: Iterable[PlainCopy]) -> None:
 
 def _element_bytes(dst: Tensor, src: Tensor) -> int:
     for tensor in (dst, src):
+        if type(tensor) is LocalTensor:
+            continue
         if isinstance(tensor, GlobalTensor):
             tensor.checked_origin()
         elif not isinstance(tensor, LocalTensor):

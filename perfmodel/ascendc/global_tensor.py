@@ -81,12 +81,8 @@ class GlobalTensor(Shaped):
 
     def __getitem__(self, part: int | slice) -> GlobalTensor:
         view = object.__new__(GlobalTensor)
-        view.origin, view.dtype, view.size, view.bypass_l2 = (
-            self.checked_origin(),
-            self.dtype,
-            self.size,
-            self.bypass_l2,
-        )
+        view.origin, view.dtype = self.checked_origin(), self.dtype
+        view.size, view.bypass_l2 = self.size, self.bypass_l2
         if isinstance(part, slice):
             if part.step is not None:
                 raise unsupported("a tensor slice has no step; give the copy a stride")
@@ -134,7 +130,7 @@ class GlobalTensor(Shaped):
         """The array and byte offset of an access of `span` bytes, once it is known to be in the array."""
         origin = self.checked_origin()
         array, offset = origin.array, origin.offset + self.position
-        if offset < 0 or offset + span > array.nbytes:
+        if offset < 0 or offset > array.nbytes - span:
             raise outside_array(call, array, self.dtype, concrete(offset), span, here())
         if self.size is not None and (self.position < 0 or self.position + span > self.size):
             error = outside_array(call, array, self.dtype, concrete(self.position), span, here(), concrete(self.size))

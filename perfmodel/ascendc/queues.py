@@ -115,7 +115,7 @@ class TQueBind(Storage):
         """Two positions name the step that this hand-over stands for, in place of the queue's own."""
         self._in_use()
         route, second_consumer = self._step(src_user_pos, dst_user_pos)
-        self._queue.enque(tensor.allocation, route, here(), second_consumer=second_consumer)
+        self._queue.enque(tensor.allocation, route, here(), second_consumer)
         self._dtypes[tensor.allocation.start] = tensor.dtype
         return True
 
@@ -131,9 +131,9 @@ class TQueBind(Storage):
         size, wanted = self._in_use().slot_bytes, tensor or dtype
         route, second_consumer = self._step(src_user_pos, dst_user_pos)
         if isinstance(wanted, LocalTensor):
-            self._queue.deque(wanted.allocation, route, here(), second_consumer=second_consumer)
+            self._queue.deque(wanted.allocation, route, here(), second_consumer)
             return wanted
-        allocation = self._queue.deque(None, route, here(), second_consumer=second_consumer)
+        allocation = self._queue.deque(None, route, here(), second_consumer)
         start = allocation.start
         return LocalTensor.at(as_dtype(wanted or self._dtypes[start]), start, start + size, allocation)
 

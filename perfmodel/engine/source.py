@@ -20,8 +20,10 @@ LINE_MAP = "__source_lines__"
 
 _RETURNED, _DROPPED = "return", ""
 _MOST_FUNCTIONS = 10_000
-_sites: dict[int, tuple[dict[int, str] | None, CodeType]] = {}
-"""By function: the location of each instruction that has made a call, or None for this package's own."""
+_sites: dict[int, dict[int, str] | None] = {}
+"""By the id of a function's code: the location of each instruction that has made a call, or None if it is ours."""
+_codes: list[CodeType] = []
+"""Holding the code objects keeps their ids from being reused."""
 
 
 class CalledSite(str):
@@ -52,20 +54,27 @@ def in_source_terms(finding: Finding) -> Finding:
 
 def here() -> str:
     """The `file:line` of the innermost frame outside this package: the kernel line that made the current call."""
-    frame: FrameType | None = sys._getframe(2)
+    frame: Any = sys._getframe(2)
+    try:
+        while (lines := _sites[id(frame.f_code)]) is None:
+            frame = frame.f_back
+        return lines[frame.f_lasti]
+    except (KeyError, AttributeError):
+        return _new_site(frame)
+
+
+def _new_site(frame: FrameType | None) -> str:
+    """`here` from this frame on, with what it finds noted for next time."""
     while frame is not None:
-        known = _sites.get(id(frame.f_code))
-        if known is None:
-            if len(_sites) >= _MOST_FUNCTIONS:
-                _sites.clear()
-            # Holding the code object keeps its id from being reused.
-            known = _sites[id(frame.f_code)] = (None if is_own_frame(frame) else {}, frame.f_code)
-        lines = known[0]
+        if len(_codes) >= _MOST_FUNCTIONS:
+            _sites.clear()
+            _codes.clear()
+        code = frame.f_code
+        if id(code) not in _sites:
+            _codes.append(code)
+        lines = _sites.setdefault(id(code), None if is_own_frame(frame) else {})
         if lines is not None:
-            site = lines.get(frame.f_lasti)
-            return site or lines.setdefault(
-                frame.f_lasti, location(frame, frame.f_lineno or frame.f_code.co_firstlineno)
-            )
+            return lines.setdefault(frame.f_lasti, location(frame, frame.f_lineno or code.co_firstlineno))
         frame = frame.f_back
     return "<perfmodel>:0"
 

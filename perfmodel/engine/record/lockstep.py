@@ -27,7 +27,7 @@ from perfmodel.engine.record.watchdog import Heartbeat
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.model.dtypes import DType
 from perfmodel.model.errors import KernelError
-from perfmodel.model.program import GlobalArray
+from perfmodel.model.program import GlobalArray, stored_arrays
 from perfmodel.model.symbolic import apply
 
 
@@ -84,7 +84,6 @@ class _Cores(Core):
     def finish(self) -> None:
         self._shared.check_unchanged()
         super().finish()
-        self._reads.add(set(), self._backlog.newly_stored())
 
 
 def record_in_lockstep(
@@ -119,7 +118,8 @@ def _record(
         try:
             kernel(*own_arguments(args))
             core.finish()
-            recording.add(core, group.cores, operand_table(known(core.stream.operands), group.cores))
+            program = recording.add(core, group.cores, operand_table(known(core.stream.operands), group.cores))
+            shared.reads.add(set(), stored_arrays(program.distinct))
         except KernelError as error:
             shared.check_unchanged()
             if (shared.reads.loaded or shared.reads.groups) and error.findings[0].kind != "runaway":

@@ -86,43 +86,45 @@ class PerCore(Symbolic):
             return function(*map(concrete, operands))
 
     def _affine(self, scale: int, offset: int) -> Any:
-        cores = self._group.cores
-        if scale == 0 or len(cores) == 1:
-            return self._base[cores[0]] * scale + offset
-        return PerCore(self._group, self._base, self._bounds, scale, offset)
+        group = self._group
+        if scale == 0 or len(group.cores) == 1:
+            return self._base[group.cores[0]] * scale + offset
+        return PerCore(group, self._base, self._bounds, scale, offset)
 
     def _plus(self, other: Any, sign: int) -> Any:
-        if self._bounds and type(other) is int:
-            return self._affine(self._scale, self._offset + sign * other)
-        if self._bounds and type(other) is PerCore and other._base is self._base:
+        if type(other) is PerCore and self._bounds and other._base is self._base:
             return self._affine(self._scale + sign * other._scale, self._offset + sign * other._offset)
         return self.combine(operator.add if sign > 0 else operator.sub, (self, other))
 
     def __add__(self, other: Any) -> Any:
+        if type(other) is int and self._bounds:
+            return self._affine(self._scale, self._offset + other) if other else self
         return self._plus(other, 1)
 
     def __sub__(self, other: Any) -> Any:
-        return self._plus(other, -1)
+        return self + -other if type(other) is int and self._bounds else self._plus(other, -1)
 
     def __mul__(self, other: Any) -> Any:
-        if self._bounds and type(other) is int:
+        if type(other) is int and self._bounds:
             return self._affine(self._scale * other, self._offset * other)
         return self.combine(operator.mul, (self, other))
 
     def __radd__(self, other: Any) -> Any:
-        return self + other if type(other) is int else self.combine(operator.add, (other, self))
+        if type(other) is int and self._bounds:
+            return self._affine(self._scale, self._offset + other) if other else self
+        return self.combine(operator.add, (other, self))
 
     def __rmul__(self, other: Any) -> Any:
         return self * other if type(other) is int else self.combine(operator.mul, (other, self))
 
     def _compare(self, relation: Callable[[Any, Any], Any], other: Any) -> Any:
-        if self._bounds and type(other) is PerCore and other._base is self._base:
-            return relation(self - other, 0)
-        if self._bounds and type(other) is int:
-            low, high = self._bounds
-            answer = relation(low * self._scale + self._offset, other)
-            if answer == relation(high * self._scale + self._offset, other):
-                return answer
+        if bounds := self._bounds:
+            if type(other) is int:
+                scale, margin = self._scale, other - self._offset
+                if (answer := relation(bounds[0] * scale, margin)) == relation(bounds[1] * scale, margin):
+                    return answer
+            elif type(other) is PerCore and other._base is self._base:
+                return relation(self - other, 0)
         return self._decide(relation, other)
 
     def _decide(self, relation: Callable[[Any, Any], Any], other: Any) -> Any:
@@ -159,17 +161,16 @@ class PerCore(Symbolic):
 
 def operand_table(operands: Sequence[Any], cores: Sequence[int]) -> Array:
     """Integers, some of them `PerCore`, as a row for each core."""
+    varying = [position for position, operand in enumerate(operands) if type(operand) is PerCore]
     bases: dict[int, tuple[int, list[int]]] = {0: (0, [0] * len(cores))}
-    terms = []
-    for operand in operands:
-        if type(operand) is PerCore:
-            base = operand._base
-            if id(base) not in bases:
-                bases[id(base)] = len(bases), [base[core] for core in cores]
-            terms.append((bases[id(base)][0], operand._scale, operand._offset))
-        else:
-            terms.append((0, 0, operand))
-    which, scales, offsets = np.array(terms, np.int64).reshape(-1, 3).T
-    columns = np.array([values for _, values in bases.values()], np.int64).T
-    table: Array = np.ascontiguousarray(columns[:, which] * scales + offsets)
+    which, scales, offsets = [0] * len(operands), [0] * len(operands), list(operands)
+    for position in varying:
+        operand = operands[position]
+        base, scales[position], offsets[position] = operand._base, operand._scale, operand._offset
+        if id(base) not in bases:
+            bases[id(base)] = len(bases), [base[core] for core in cores]
+        which[position] = bases[id(base)][0]
+    table: Array = np.array([values for _, values in bases.values()], np.int64).T.take(which, axis=1)
+    table *= np.array(scales, np.int64)
+    table += np.array(offsets, np.int64)
     return table

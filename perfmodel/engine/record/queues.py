@@ -37,6 +37,12 @@ Route = tuple[int, int]
 """The pipe that has filled a slot, and the pipe that gets it next."""
 
 _ALLOC, _ENQUE, _DEQUE, _FREE = QueueStep
+_MUTEX_STEPS: dict[QueueStep, tuple[type[AcquireMutex | ReleaseMutex], str]] = {
+    _ALLOC: (AcquireMutex, "alloc_tensor"),
+    _ENQUE: (ReleaseMutex, "enque"),
+    _DEQUE: (AcquireMutex, "deque"),
+    _FREE: (ReleaseMutex, "free_tensor"),
+}
 
 
 class Allocation:
@@ -67,6 +73,11 @@ class Queue(ABC):
         self.enqueued: list[Allocation] = []
         self.findings: list[Finding] = []
         self._cursor = 0
+        self._slots = [
+            (buffer.address + number * buffer.slot_bytes, (index, number), (number + 1) % buffer.slots)
+            for number in range(buffer.slots)
+        ]
+        """For each: its address, its name in commands, and the number of the next."""
 
     @property
     def name(self) -> str:
@@ -74,17 +85,18 @@ class Queue(ABC):
 
     def alloc(self, site: str) -> Allocation:
         """Takes the first free slot after the one taken last, so two slots alternate even when both are free."""
-        allocations, buffer, number = self.allocations, self._buffers[self.index], self._cursor
-        if None not in allocations:
-            raise findings.no_free_slot(buffer, site, (each.allocated_at for each in allocations if each))
+        allocations, number = self.allocations, self._cursor
         while allocations[number] is not None:
-            number = (number + 1) % buffer.slots
-        self._cursor, slot = (number + 1) % buffer.slots, (self.index, number)
+            number = (number + 1) % len(allocations)
+            if number == self._cursor:
+                holders = (each.allocated_at for each in allocations if each)
+                raise findings.no_free_slot(self._buffers[self.index], site, holders)
+        start, slot, self._cursor = self._slots[number]
         self._await_free(slot, site)
-        allocation = allocations[number] = Allocation(buffer.address + number * buffer.slot_bytes, slot, site)
+        allocation = allocations[number] = Allocation(start, slot, site)
         return allocation
 
-    def enque(self, allocation: Allocation, route: Route, site: str, *, second_consumer: bool = False) -> None:
+    def enque(self, allocation: Allocation, route: Route, site: str, second_consumer: bool = False) -> None:
         slot = self._own_slot(allocation, "enque", site)
         if allocation.enqueued_at is not None:
             again = findings.still_enqueued("enque", self.name, "fault", site, allocation.enqueued_at)
@@ -97,7 +109,7 @@ class Queue(ABC):
         self.enqueued.append(allocation)
 
     def deque(
-        self, allocation: Allocation | None, route: Route, site: str, *, second_consumer: bool = False
+        self, allocation: Allocation | None, route: Route, site: str, second_consumer: bool = False
     ) -> Allocation:
         """Takes the given allocation out of the queue, or else the oldest."""
         if not self.enqueued:
@@ -181,32 +193,40 @@ class MutexQueue(Queue):
         super().__init__(sync, buffers, index, depth)
         each = self.pipes.mutexes_per_slot
         self._mutexes = [mutexes[first : first + each] for first in range(0, len(mutexes), each)]
+        self._second_consumer = self.pipes.second_consumer
+        self._commands: dict[tuple[int, ...], Command] = {}
+        """Those issued so far. A loop issues the same objects again, which saves time and memory in every stage."""
 
     def free_all_events(self, site: str) -> None:
         """The slots hold none."""
 
-    def _mutexes_of(self, slot: Slot, site: str) -> list[int]:
-        mutexes = self._mutexes[slot[1]]
-        for mutex, (_, locked_at) in self._sync.locked.items():
-            if mutex in mutexes:
-                raise queue_meets_lock(mutex, self.name, site, locked_at)
-        return mutexes
+    def _use(self, step: QueueStep, slot: Slot, pipe: int, site: str, which: int) -> None:
+        """Acquires or releases one of the slot's mutexes."""
+        if self._sync.locked:
+            for mutex, (_, locked_at) in self._sync.locked.items():
+                if mutex in self._mutexes[slot[1]]:
+                    raise queue_meets_lock(mutex, self.name, site, locked_at)
+        # Two C++ sites can be equal and still have different callers, so a site counts by its identity.
+        if (command := self._commands.get(key := (step, slot[1], pipe, id(site), which))) is None:
+            kind, name = _MUTEX_STEPS[step]
+            command = self._commands[key] = kind(pipe, site, name, self._mutexes[slot[1]][which], slot, step)
+        self._issue(command)
 
     def _await_free(self, slot: Slot, site: str) -> None:
-        for mutex in self._mutexes_of(slot, site):
-            self._issue(AcquireMutex(self.route[0], site, "alloc_tensor", mutex, slot, _ALLOC))
+        self._use(_ALLOC, slot, self.route[0], site, 0)
+        if self._second_consumer is not None:
+            self._use(_ALLOC, slot, self.route[0], site, 1)
 
     def _signal_filled(self, slot: Slot, route: Route, site: str, second_consumer: bool) -> None:
-        self._issue(ReleaseMutex(route[0], site, "enque", self._mutexes_of(slot, site)[second_consumer], slot, _ENQUE))
+        self._use(_ENQUE, slot, route[0], site, second_consumer)
 
     def _await_filled(self, slot: Slot, route: Route, site: str, second_consumer: bool) -> None:
-        self._issue(AcquireMutex(route[1], site, "deque", self._mutexes_of(slot, site)[second_consumer], slot, _DEQUE))
+        self._use(_DEQUE, slot, route[1], site, second_consumer)
 
     def _signal_free(self, slot: Slot, site: str) -> None:
-        mutexes = self._mutexes_of(slot, site)
-        self._issue(ReleaseMutex(self.route[1], site, "free_tensor", mutexes[0], slot, _FREE))
-        if self.pipes.second_consumer is not None:
-            self._issue(ReleaseMutex(self.pipes.second_consumer, site, "free_tensor", mutexes[1], slot, _FREE))
+        self._use(_FREE, slot, self.route[1], site, 0)
+        if self._second_consumer is not None:
+            self._use(_FREE, slot, self._second_consumer, site, 1)
 
 
 class FlagQueue(Queue):

@@ -13,6 +13,9 @@ from perfmodel.model.handovers import Channel, CoreSignal, CoreWait
 from perfmodel.model.pipes import ALL_PIPES, Pipe, S
 from perfmodel.model.program import AcquireMutex, Call, Command, Copy, Flag, ReleaseMutex, SetFlag, WaitFlag
 
+_PAIRED = frozenset([SetFlag, WaitFlag, CoreSignal, CoreWait])
+"""The commands of which some have to wait for others."""
+
 
 class _Held(NamedTuple):
     command: Command
@@ -54,7 +57,10 @@ class Stream:
         self.issued += 1
         if self.issued > self._limit:
             self.count(0, command.site)
-        if self._held or not self._admit(command, operands):
+        if not self._held and type(command) not in _PAIRED:
+            self.commands.append(command)
+            self.operands += operands
+        elif self._held or not self._admit(command, operands):
             self._hold_or_release(command, operands)
 
     def _hold_or_release(self, command: Command, operands: tuple[Any, ...]) -> None:
