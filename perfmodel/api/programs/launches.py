@@ -14,6 +14,7 @@ from perfmodel.api.results import Run
 from perfmodel.api.sequences import DeviceState
 from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.cpp.kernel import SourceKernel
+from perfmodel.cpp.source.compiling import OverloadedEntry
 from perfmodel.cpp.source.request import KernelSource
 from perfmodel.cpp.toolchain import CompileError
 from perfmodel.model.dtypes import as_dtype, uint8
@@ -79,8 +80,8 @@ class Launches:
             kernel = SourceKernel(replace(self._sources[source], entry=entry), device)
             try:
                 kernel.findings(device)
-            except CompileError as error:
-                if "<overloaded function type>" not in error.output:
+            except (CompileError, OverloadedEntry) as error:
+                if isinstance(error, CompileError) and "<overloaded function type>" not in error.output:
                     raise
                 # An entry has to be a name, and this one is a reference to the overload with these parameters.
                 chosen = f"std::integral_constant<void (&){parameter_types}, {entry}>::value"

@@ -22,6 +22,10 @@ _MISSING_MACRO = re.compile(r"error: (?:unknown type name|use of undeclared iden
 _UNDEFINED_TYPE = re.compile(r"^(.*?:\d+):\d+: warning: 'ORIG_(DTYPE_\w+)' is not defined", re.MULTILINE)
 
 
+class OverloadedEntry(InputError):
+    """Several kernels have the entry's name."""
+
+
 def compile_snapshot(
     snapshot: SourceSnapshot,
     target: CompileTarget,
@@ -82,6 +86,10 @@ def find_entry(snapshot: SourceSnapshot, ir: str, info: DebugInfo) -> Subprogram
     if (name := wanted or len(names) == 1 and names[0]) in snapshot.templates:
         example = f"{name}<{snapshot.templates[str(name)]}>"
         raise InputError(f"'{name}' is a template. Give the entry with its template arguments, as in '{example}'")
+    if wanted and kernels:
+        raise OverloadedEntry(
+            f"{snapshot.source.path} has {len(kernels)} kernels called '{wanted}'; rename all but one"
+        )
     found = f"several kernels: {', '.join(names)}" if names else "no __global__ function"
     raise InputError(f"{snapshot.source.path} has {found}; name the entry with --entry, or entry= in Python")
 
