@@ -41,4 +41,5 @@ class Run(RunReport):
 def stopped_as_dict(findings: Sequence[Finding]) -> dict[str, Any]:
     """What stands for `Run.to_dict` when a fault stopped the kernel, so that there is no run."""
     unknown = dict.fromkeys(("task_us", "bound", "cores", "verified"))
-    return {**unknown, "verdicts": {}, "unchecked": [], "findings": [asdict(finding) for finding in findings]}
+    empty: dict[str, Any] = {"costliest_lines": [], "verdicts": {}, "unchecked": []}
+    return {**unknown, **empty, "findings": [asdict(finding) for finding in findings]}
