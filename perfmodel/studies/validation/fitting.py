@@ -24,12 +24,14 @@ from perfmodel.studies.validation.slopes import CaseSize, measured_slopes
 
 PIPE_WEIGHT = 0.15
 """Of the per-pipe busy times together, against the cases' own times together."""
+VECTOR_WEIGHT = 3
+"""Of a family of single vector functions, whose errors are about a third of whole kernels'."""
 RESTRAINT = 0.02
 """Twice a figure's prior costs as much as 1% of error in one family. That holds what the cases do not determine."""
 ERROR_FLOOR = 0.01
 """Smaller errors count as squares, since measurements are no better."""
 LONGEST_STEP = np.log(2)
-STEPS = 6
+STEPS = 5
 
 Family = tuple[int, str]
 """The number of a case file, and the name of a family in it."""
@@ -110,19 +112,20 @@ class Fitter:
             return _errors(self._timed([self._cases[number]], values))
 
         starts = [_errors([outcome]) for outcome in self._outcomes]
-        self._slopes, weights = measured_slopes(self.figures, self._values, sizes, starts, errors_of), self._weights(())
-        for _ in range(STEPS):
-            position, errors = self.figures.positions(self._values), _errors(self._outcomes)
-            step = self._step(weights)
-            step *= min(LONGEST_STEP / max(abs(step).max(), 1e-9), 1)
-            candidates = (self.figures.values_at(position + step * length, self._values) for length in (1, 0.4))
-            if not any(self._moves_to(candidate, weights) for candidate in candidates):
-                break
-            # Broyden's update: the slopes now give what this step really did, and those that were zero stay zero.
-            taken = (self.figures.positions(self._values) - position) * (self._slopes != 0)
-            surprise = _errors(self._outcomes) - errors - (self._slopes * taken).sum(axis=1)
-            self._slopes += taken * (surprise / np.maximum((taken**2).sum(axis=1), ERROR_FLOOR))[:, None]
+        self._slopes = measured_slopes(self.figures, self._values, sizes, starts, errors_of)
+        # The vector unit answers to its figures in jumps. They take their own steps, so as not to spoil the others'.
+        is_vector = np.array([key.startswith("vector.") for key in self._values])
+        for is_free in (is_vector, ~is_vector):
+            for _ in range(STEPS):
+                if not is_free.any() or not self._takes_step(is_free):
+                    break
         return Fit(self._values, self._by_file(self._outcomes))
+
+    def _takes_step(self, is_free: Array) -> bool:
+        position, step = self.figures.positions(self._values), self._step(weights := self._weights(()), is_free)
+        step *= min(LONGEST_STEP / max(abs(step).max(), 1e-9), 1)
+        candidates = (self.figures.values_at(position + step * length, self._values) for length in (1, 0.4))
+        return any(self._moves_to(candidate, weights) for candidate in candidates)
 
     def check_has_families(self) -> None:
         if len(set(self._families)) < 2:
@@ -185,18 +188,18 @@ class Fitter:
         return True
 
     def _weights(self, left_out: set[Family] | tuple[()]) -> Array:
-        """In the order of `_errors`. Every family counts as one."""
-        sizes, rows = Counter(self._families), list(zip(self._families, self._outcomes, strict=True))
+        """In the order of `_errors`. A family counts as nearly one, and as a half if it has a single case."""
+        sizes, weights = Counter(self._families), []
         pipe = PIPE_WEIGHT * len(sizes) / max(sum(len(outcome.pipes) for outcome in self._outcomes), 1)
-        weights = ([1 / sizes[family], *[pipe] * len(outcome.pipes)] for family, outcome in rows)
-        return np.concatenate(
-            [np.multiply(w, family not in left_out) for w, (family, _) in zip(weights, rows, strict=True)]
-        )
+        for family, outcome in zip(self._families, self._outcomes, strict=True):
+            own = (VECTOR_WEIGHT if self._files[family[0]].kind == "vector" else 1) / (sizes[family] + 1)
+            weights += [weight * (family not in left_out) for weight in (own, *[pipe] * len(outcome.pipes))]
+        return np.array(weights)
 
-    def _step(self, weights: Array) -> Array:
+    def _step(self, weights: Array, is_free: Array | None = None) -> Array:
         """A figure that would leave its range stays where it is, and the others do without it."""
         position, errors = self.figures.positions(self._values), _errors(self._outcomes)
-        is_free = np.ones(len(position), bool)
+        is_free = np.ones(len(position), bool) if is_free is None else is_free.copy()
         while True:
             step, moves = np.zeros(len(position)), position - self.figures.priors
             step[is_free] = _best_step(errors, self._slopes[:, is_free], weights, moves[is_free])
