@@ -161,9 +161,8 @@ def integer_formulas(dtype, a, b, c):
     if signed and bits >= 32:
         yield "relu", unary("relu"), np.maximum(a, 0), False
     if bits > 8:
-        quotients = oracle.quotient(a, b)
         yield "mul_add_dst", binary("mul_add_dst"), a * b + c, True
-        yield "div", binary("div"), np.where(quotients > oracle.limits(dtype)[1], -1, quotients), False
+        yield "div", binary("div"), oracle.quotient(a, b), False
     if bits == 64:
         yield "axpy", with_scalar("axpy", 77), a * k + c, False
     if dtype == "i64":

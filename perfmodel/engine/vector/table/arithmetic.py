@@ -106,10 +106,11 @@ def _multiply_add(x: InstructionInputs, a: Value, b: Value, c: Value) -> Value:
 def _divide(x: InstructionInputs, a: Value, b: Value) -> Value:
     if a.is_float:
         return a / b
-    undefined = b.equals(0) | a.equals(_sign_bit(a)) & b.equals(-1) if a.is_signed else b.equals(0)
-    divisor = undefined.choose(1, b)
+    # The lowest value divided by -1 wraps to itself, and would trap here.
+    would_trap = b.equals(0) | a.equals(_sign_bit(a)) & b.equals(-1) if a.is_signed else b.equals(0)
+    divisor = would_trap.choose(1, b)
     quotient = a / divisor if a.bits == 64 else (a.to("f64") / divisor.to("f64")).to(a.kind)
-    return undefined.choose(-1, quotient)
+    return b.equals(0).choose(-1, quotient)
 
 
 def _noting_zero_divisors(row: TableRow) -> TableRow:
