@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from perfmodel.model.errors import InputError
@@ -20,6 +21,7 @@ _USABLE_SHARE = 0.9
 _ALWAYS_FITS = 16 << 20
 _WORKING_BYTES = 64 << 20
 """Kept free for the run itself. Some libraries crash, and do not raise, when the last bytes are gone."""
+_LARGEST_REUSED_BLOCK = 24 << 20
 _ROOT = Path("/")
 _SHORTAGE_WORDS = ("can't start new thread", "failed to map segment", "cannot allocate memory")
 """Threads and shared libraries report a lack of memory by other exceptions than `MemoryError`."""
@@ -35,6 +37,15 @@ def lazy_pages(size: int) -> mmap.mmap:
     if sys.platform == "win32":
         return mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
     return mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | MAP_NORESERVE)
+
+
+@cache
+def reuse_freed_memory() -> None:
+    """Keeps glibc from handing the memory of NumPy's temporary arrays back to the system, only to ask for it again.
+
+    It keeps twice as much as the largest block that it has seen freed, of up to 32 MiB. This block is never touched.
+    """
+    bytes(_LARGEST_REUSED_BLOCK)
 
 
 def check_room(needed: int) -> None:

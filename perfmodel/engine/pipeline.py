@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from perfmodel.engine.checks.causes import with_likely_causes
 from perfmodel.engine.checks.program_checks import Checks
+from perfmodel.engine.host_memory import reuse_freed_memory
 from perfmodel.engine.record.core import Setup
 from perfmodel.engine.record.kernels import record
 from perfmodel.engine.record.recording import Recording, Stopped
@@ -55,6 +56,7 @@ def run_stages(
     has_data: bool,
 ) -> Execution:
     """Returns all findings, faults included. It raises `KernelError` only if a fault stopped a core."""
+    reuse_freed_memory()
     lay_out(arrays)
     gm, device = GlobalMemory(arrays, has_data=has_data), setup.device
     try:

@@ -14,6 +14,7 @@ Span = tuple[int, int]
 Ranges = tuple[Array, Array]
 """The starts and the ends of sorted, separate ranges."""
 
+_MANY_RANGES = 1000
 _RANGES_AT_ONCE = 250_000
 """Work on more ranges than this is done in parts, so that its memory stays bounded."""
 
@@ -117,6 +118,8 @@ class Strided(NamedTuple):
 
 
 def any_overlap(starts: Array, ends: Array) -> bool:
+    if len(starts) > _MANY_RANGES and starts.min() >= 0 and ends.max() < 2**31:
+        starts, ends = starts.astype(np.int32), ends.astype(np.int32)  # These sort in half the time.
     return bool((np.sort(starts)[1:] < np.sort(ends)[:-1]).any())
 
 

@@ -38,11 +38,15 @@ def groups_of(
     column, and `least` its `least_copy_cycles`.
     """
     cores = schedule.program.cores
+    contents, members = dict[bytes, int](), dict[tuple[float, int], list[int]]()
     table = np.stack((*traffic, rivals), axis=1)
-    members: dict[tuple[float, bytes], list[int]] = {}
+    # Comparing with the core before is quicker than hashing, and usually enough.
+    differs = [True, *(table[1:] != table[:-1]).any(axis=(1, 2)).tolist()]
     for row, core in enumerate(cores):
-        members.setdefault((wave_starts[core // device.launch.cores_per_wave], table[row].tobytes()), []).append(row)
-    priced: dict[tuple[int, bytes], dict[int, tuple[MemoryDemand, CopyCosts]]] = {}
+        if differs[row]:
+            content = contents.setdefault(table[row].tobytes(), row)
+        members.setdefault((wave_starts[core // device.launch.cores_per_wave], content), []).append(row)
+    priced: dict[tuple[int, int], dict[int, tuple[MemoryDemand, CopyCosts]]] = {}
     for (start, content), rows in members.items():
         if (key := (len(rows), content)) not in priced:
             priced[key] = {

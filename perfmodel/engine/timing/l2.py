@@ -7,15 +7,16 @@ cores begin after moving equally many bytes form one step, and happen at once.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from perfmodel.model.device.system import Memory
 from perfmodel.model.dtypes import Array
 from perfmodel.model.gm_accesses import GmAccesses
-from perfmodel.model.intervals import Strided, pieces
+from perfmodel.model.intervals import Strided, any_overlap, pieces
 from perfmodel.model.pipes import MTE2, S
 
 L2Start = Literal["streaming", "empty", "inputs"]
@@ -60,9 +61,9 @@ def traffic_of(accesses: GmAccesses, memory: Memory, start: L2Start, contents: L
     """With `contents`, `start` is the state before the earlier launches that left them."""
     earlier = len(contents.start) if contents else 0
     start = "empty" if contents and start == "inputs" else start
-    return Traffic(
-        *(column[earlier:] for column in _traffic(*after_contents(accesses, contents), memory, start, earlier))
-    )
+    steps = cache(partial(steps_after, accesses, contents))  # A launch that only streams never needs them.
+    traffic = _traffic(after_contents(accesses, contents), steps, memory, start, earlier)
+    return Traffic(*(column[earlier:] for column in traffic))
 
 
 def rival_stores(accesses: GmAccesses, line: int) -> Array:
@@ -83,16 +84,24 @@ def rival_stores(accesses: GmAccesses, line: int) -> Array:
     return rivals
 
 
-def after_contents(accesses: GmAccesses, contents: L2Contents | None) -> tuple[GmAccesses, Array]:
-    """The accesses behind rows for copies that would have left these contents, and the step of every row."""
+def steps_after(accesses: GmAccesses, contents: L2Contents | None) -> Array:
+    """The step of every row of `after_contents`."""
     steps = _steps(accesses) if len(accesses) else accesses.start
     if contents is None:
-        return accesses, steps
-    size, oldest = contents.end - contents.start, contents.age.max(initial=0)
+        return steps
+    oldest = contents.age.max(initial=0)
+    return np.append(oldest - contents.age, oldest + 1 + steps)
+
+
+def after_contents(accesses: GmAccesses, contents: L2Contents | None) -> GmAccesses:
+    """The accesses behind rows for copies that would have left these contents."""
+    if contents is None:
+        return accesses
+    size = contents.end - contents.start
     given = {"start": contents.start, "writes": contents.is_dirty, "burst_bytes": size, "pitch": size}
     given |= {"bursts": np.ones_like(size), "pipe": np.full_like(size, MTE2)}
     joined = (np.append(given.get(name, np.zeros(len(size), own.dtype)), own) for name, own in accesses.columns.items())
-    return GmAccesses(accesses.nd_loads, *joined), np.append(oldest - contents.age, oldest + 1 + steps)
+    return GmAccesses(accesses.nd_loads, *joined)
 
 
 def lines_of(accesses: GmAccesses, line: int) -> Iterator[tuple[Array, Array, Array]]:
@@ -100,23 +109,66 @@ def lines_of(accesses: GmAccesses, line: int) -> Iterator[tuple[Array, Array, Ar
     table, owners = accesses.in_bursts(line)
     ranges = Strided(table.start, table.pitch, table.bursts * (table.pipe != S), table.burst_bytes)
     for rows, starts, ends in ranges.joined(line).windows(line):
-        yield owners[rows], starts // line * line, (ends + (line - 1)) // line * line
+        yield (
+            owners[rows] if accesses.nd_loads else rows,
+            _round_down(starts, line),
+            _round_down(ends + (line - 1), line),
+        )
 
 
-def _traffic(accesses: GmAccesses, steps: Array, memory: Memory, start: L2Start, earlier: int) -> Traffic:
+def _round_down(addresses: Array, line: int) -> Array:
+    rounded: Array = addresses // line
+    rounded *= line
+    return rounded
+
+
+def _traffic(accesses: GmAccesses, steps: Callable[[], Array], memory: Memory, start: L2Start, earlier: int) -> Traffic:
     """The first `earlier` rows stand for what earlier launches left."""
-    count, capacity = len(accesses), memory.l2_bytes * memory.l2_usable
+    capacity = memory.l2_bytes * memory.l2_usable
     spanned, fresh, reuse = _touches(accesses, steps, memory.line_bytes)
+    moved, direct = spanned, spanned * accesses.bypass_l2
     # Bursts that do not follow on from each other are separate requests, even for the same line.
-    requests = accesses.bursts * -(-accesses.burst_bytes // memory.line_bytes)
-    is_separate = (accesses.pitch != accesses.burst_bytes) & (accesses.pipe != S)
-    moved = np.maximum(spanned, requests * is_separate * memory.line_bytes)
-    direct = spanned * accesses.bypass_l2
+    if (is_separate := (accesses.pitch != accesses.burst_bytes) & (accesses.pipe != S)).any():
+        requests = accesses.bursts * -(-accesses.burst_bytes // memory.line_bytes)
+        moved = np.maximum(spanned, requests * is_separate * memory.line_bytes)
     if not fresh.any():
         return Traffic(moved, direct * ~accesses.writes + _fills(accesses, direct, memory), direct * accesses.writes)
+    allocated, dirtied = _allocations(steps(), fresh, reuse, capacity) if len(reuse.row) else (fresh, fresh)
+    dirtied = dirtied * accesses.writes
 
-    def running_total(by_row: Array) -> Array:
-        return np.cumsum(np.bincount(steps, by_row))
+    missed = allocated
+    if start == "inputs":
+        by_step = np.bincount(steps(), fresh)
+        resident = np.clip((capacity - np.cumsum(by_step) + by_step) / np.maximum(by_step, 1), 0, 1)
+        missed = allocated - fresh * resident[steps()]
+    if start == "streaming" and not earlier:  # What is evicted is as dirty as what an identical launch would have left.
+        written = allocated * (dirtied.sum() / allocated.sum())
+    else:
+        filled = _running_total(steps(), allocated)
+        share = _dirty_share_evicted(filled, _running_total(steps(), dirtied), capacity)
+        if start == "streaming":  # The lines from before the first launch go first, and are as dirty as above.
+            older = np.diff(np.minimum(filled, capacity), prepend=0) / np.maximum(np.diff(filled, prepend=0), 1)
+            share += older * (dirtied[earlier:].sum() / max(allocated[earlier:].sum(), 1))
+        written = allocated * share[steps()]
+        early = memory.early_write_share * (filled > _FIRST_CONFLICTS * capacity)
+        written += (missed * accesses.writes - written) * early[steps()]
+    if accesses.bypass_l2.any():
+        missed, written = missed + direct, written + direct * accesses.writes
+    fetched = _fills(accesses, missed, memory)
+    fetched += missed * ~accesses.writes
+    return Traffic(moved, fetched, written)
+
+
+def _running_total(steps: Array, by_row: Array) -> Array:
+    return np.cumsum(np.bincount(steps, by_row))
+
+
+def _allocations(steps: Array, fresh: Array, reuse: _Reuse, capacity: float) -> tuple[Array, Array]:
+    """For each row, the bytes of its lines that are not in the cache, and those that are not dirty there."""
+
+    def with_fresh(again: Array) -> Array:
+        total: Array = fresh + _sum_by(reuse.row, again, len(fresh))
+        return total
 
     def beyond_capacity(total: Array, since: Array) -> Array:
         beyond: Array = total[steps[reuse.row]] - total[since] > capacity
@@ -124,38 +176,18 @@ def _traffic(accesses: GmAccesses, steps: Array, memory: Memory, start: L2Start,
 
     # Counting distinct lines between two touches is not linear. Bytes touched bound that count from above, and
     # leaving out the touches that this bound shows to be hits comes close to it.
-    touched = running_total(fresh + _sum_by(reuse.row, reuse.size, count))
-    distant = reuse.size * beyond_capacity(touched, reuse.last_touch)
-    distinct = running_total(fresh + _sum_by(reuse.row, distant, count))
+    touched = _running_total(steps, with_fresh(reuse.size))
+    distinct = _running_total(steps, with_fresh(reuse.size * beyond_capacity(touched, reuse.last_touch)))
     evicted = beyond_capacity(distinct, reuse.last_touch)
-    allocated = fresh + _sum_by(reuse.row, reuse.size * evicted, count)
     was_clean = (reuse.last_write < 0) | beyond_capacity(distinct, reuse.last_write)
-    dirtied = (fresh + _sum_by(reuse.row, reuse.size * was_clean, count)) * accesses.writes
-
-    missed = allocated
-    if start == "inputs":
-        by_step = np.bincount(steps, fresh)
-        resident = np.clip((capacity - np.cumsum(by_step) + by_step) / np.maximum(by_step, 1), 0, 1)
-        missed = allocated - fresh * resident[steps]
-    if start == "streaming" and not earlier:  # What is evicted is as dirty as what an identical launch would have left.
-        written = allocated * (dirtied.sum() / allocated.sum())
-    else:
-        filled = running_total(allocated)
-        share = _dirty_share_evicted(filled, running_total(dirtied), capacity)
-        if start == "streaming":  # The lines from before the first launch go first, and are as dirty as above.
-            older = np.diff(np.minimum(filled, capacity), prepend=0) / np.maximum(np.diff(filled, prepend=0), 1)
-            share += older * (dirtied[earlier:].sum() / max(allocated[earlier:].sum(), 1))
-        written = allocated * share[steps]
-        early = memory.early_write_share * (filled > _FIRST_CONFLICTS * capacity)
-        written += (missed * accesses.writes - written) * early[steps]
-    fetched = (missed + direct) * ~accesses.writes + _fills(accesses, missed + direct, memory)
-    return Traffic(moved, fetched, written + direct * accesses.writes)
+    return with_fresh(reuse.size * evicted), with_fresh(reuse.size * was_clean)
 
 
 def _fills(accesses: GmAccesses, missed: Array, memory: Memory) -> Array:
     """What HBM reads to complete the lines in which a store's bursts start or end. Two bursts share each such line."""
     line, fills = memory.line_bytes, np.zeros(len(accesses))
-    rows = np.flatnonzero(accesses.writes & (missed > 0))
+    is_ragged = [_round_down(c, line) != c for c in (accesses.start, accesses.pitch, accesses.burst_bytes)]
+    rows = np.flatnonzero(accesses.writes & (missed > 0) & np.any(is_ragged, axis=0))
     start, pitch, bursts, length = (
         c[rows] for c in (accesses.start, accesses.pitch, accesses.bursts, accesses.burst_bytes)
     )
@@ -184,20 +216,27 @@ def _steps(accesses: GmAccesses) -> Array:
 
 
 def _sum_by(rows: Array, values: Array, count: int) -> Array:
+    if len(rows) == count and (rows[1:] > rows[:-1]).all():  # Usually each row is one run of lines.
+        return values.astype(float)
     return np.bincount(rows, values, count).astype(float, copy=False)
 
 
-def _touches(accesses: GmAccesses, steps: Array, line: int) -> tuple[Array, Array, _Reuse]:
+def _touches(accesses: GmAccesses, steps: Callable[[], Array], line: int) -> tuple[Array, Array, _Reuse]:
     """For each row, the bytes of its lines, and those that no earlier step touched; and all the other touches."""
     count = len(accesses)
-    spanned, fresh, reuses = np.zeros(count), np.zeros(count), []
+    spanned: Any = 0
+    fresh: Any = 0
+    reuses = []
     for rows, starts, ends in lines_of(accesses, line):
-        spanned += _sum_by(rows, ends - starts, count)
+        touched = _sum_by(rows, ends - starts, count)
+        spanned += touched
         if accesses.bypass_l2.any():
             cached = ~accesses.bypass_l2[rows]
-            rows, starts, ends = rows[cached], starts[cached], ends[cached]
-        first_touched, reuse = _first_and_later_touches(accesses, steps, rows, starts, ends)
-        fresh += first_touched
+            rows, starts, ends, touched = rows[cached], starts[cached], ends[cached], touched * ~accesses.bypass_l2
+        reuse = _Reuse(rows[:0], touched[:0], rows[:0], rows[:0])
+        if any_overlap(starts, ends):
+            touched, reuse = _first_and_later_touches(accesses, steps(), rows, starts, ends)
+        fresh += touched
         reuses.append(reuse)
     return spanned, fresh, _Reuse(*map(np.concatenate, zip(*reuses, strict=True)))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from perfmodel.engine.timing.l2 import L2Contents, after_contents, lines_of
+from perfmodel.engine.timing.l2 import L2Contents, after_contents, lines_of, steps_after
 from perfmodel.model.device.system import Memory
 from perfmodel.model.dtypes import Array
 from perfmodel.model.gm_accesses import GmAccesses
@@ -17,7 +17,8 @@ _AGES = 512
 def contents_after(accesses: GmAccesses, memory: Memory, before: L2Contents | None) -> L2Contents:
     """The lines that were used last, as many as the cache holds."""
     capacity = memory.l2_bytes * memory.l2_usable
-    start, end, last_touch, last_write = _last_uses(*after_contents(accesses, before), memory.line_bytes)
+    table, steps = after_contents(accesses, before), steps_after(accesses, before)
+    start, end, last_touch, last_write = _last_uses(table, steps, memory.line_bytes)
     by_step = np.bincount(last_touch, end - start)
     used_since = by_step.sum() - np.cumsum(by_step)
     is_dirty = (last_write >= 0) & (used_since[last_write] < capacity)

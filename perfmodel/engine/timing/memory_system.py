@@ -15,11 +15,15 @@ __all__ = ["L2_STARTS", "L2Start", "MemorySystem", "RequestBatch"]
 class RequestBatch(simpy.Timeout):
     """The copies that begin at one instant. They are served together, so that equal copies get equal times."""
 
-    hbm_cycles = l2_cycles = 0.0
+    __slots__ = ("hbm_cycles", "hbm_end", "hbm_start", "is_served", "l2_cycles", "l2_end", "l2_start", "queueing")
+    hbm_cycles: float
+    l2_cycles: float
     """How long all its copies together keep HBM and L2 busy."""
-    is_served = False
+    is_served: bool
     hbm_start: float
+    hbm_end: float
     l2_start: float
+    l2_end: float
     queueing: float
     """The cycles that a miss waits among other requests while HBM is busy, even if it finds no backlog."""
 
@@ -39,18 +43,21 @@ class MemorySystem:
         batch = self._batches.get(arrival)
         if batch is None:
             delay = arrival - self._env.now
-            batch = self._batches[arrival] = RequestBatch(self._env, delay if delay > 0 else 0)
+            batch = self._batches[arrival] = RequestBatch(self._env, delay if delay > 0.0 else 0.0)
+            batch.hbm_cycles = batch.l2_cycles = 0.0
+            batch.is_served = False
         return batch
 
     def serve(self, batch: RequestBatch, arrival: float) -> None:
         del self._batches[arrival]
         batch.is_served = True
         batch.l2_start = start = arrival if arrival > self._l2_free else self._l2_free
-        self._l2_free = start + batch.l2_cycles
+        self._l2_free = batch.l2_end = start + batch.l2_cycles
         batch.hbm_start = start = arrival if arrival > self._hbm_free else self._hbm_free
-        if cycles := batch.hbm_cycles:
-            self._hbm_free = start + cycles
+        batch.hbm_end = start + (cycles := batch.hbm_cycles)
+        if cycles:
+            self._hbm_free = batch.hbm_end
             earlier = self._busy_share * exp((self._last_arrival - arrival) / self._window)
             self._busy_share, self._last_arrival = earlier + cycles / self._window, arrival
-            share = (earlier + self._busy_share) / 2
-            batch.queueing = self._queueing * (share**self._exponent if share < 1 else 1)
+            share = (earlier + self._busy_share) / 2.0
+            batch.queueing = self._queueing * (share**self._exponent if share < 1.0 else 1.0)

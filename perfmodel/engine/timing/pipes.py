@@ -8,6 +8,7 @@ The loops compare with `if`, because calls of `max` would take a fifth of their 
 from __future__ import annotations
 
 from collections.abc import Generator, Mapping, Sequence
+from itertools import pairwise
 
 import simpy
 
@@ -18,9 +19,11 @@ from perfmodel.engine.timing.vector_unit import FunctionTime
 from perfmodel.model.device import Device
 from perfmodel.model.pipes import S
 from perfmodel.model.thread_calls import ThreadCall
-from perfmodel.model.timeline import CoreGroup, Dependency, PipeOperation
+from perfmodel.model.timeline import CoreGroup, Dependency, PipeOperation, ScalarSegment
 
 Process = Generator[simpy.Event, float, None]
+_Waiting = tuple[int, int, float, tuple[Dependency, ...]]
+"""A `PipeOperation`, or in the same form, the scalar unit at the end of a segment."""
 
 
 class KnownTimes:
@@ -31,13 +34,14 @@ class KnownTimes:
         self.awaited: dict[int, simpy.Event] = {}
 
     def until(self, count: int) -> simpy.Event:
-        if count not in self.awaited:
-            self.awaited[count] = simpy.Event(self._env)
-        return self.awaited[count]
+        event = self.awaited.get(count)
+        if event is None:
+            event = self.awaited[count] = simpy.Event(self._env)
+        return event
 
     def advance(self, time: float) -> None:
         self.times.append(time)
-        if len(self.times) in self.awaited:
+        if self.awaited and len(self.times) in self.awaited:
             self.awaited.pop(len(self.times)).succeed()
 
 
@@ -69,6 +73,7 @@ class PipeProcesses:
         self._shared, self._group = shared, group
         self._finished = [KnownTimes(shared.env, track.end) for track in group.tracks]
         self._issuing = KnownTimes(shared.env, group.tracks[S].start)
+        self._segment_starts, self._ends = self._issuing.times, [track.end for track in group.tracks]
 
     def start(
         self, functions: Mapping[int, Sequence[FunctionTime]], costs: Mapping[int, CopyCosts], cold_cycles: float
@@ -85,27 +90,26 @@ class PipeProcesses:
                 else (self._threads if self._group.tracks[pipe].demand else self._vector)(pipe, functions[pipe])
             )
 
-    def _met(self, dependencies: Sequence[Dependency], time: float) -> float | simpy.Event:
-        """When all are met, and at least `time`. If that is not yet known, an event after which to ask again."""
+    def _ready(self, operation: _Waiting) -> float | simpy.Event:
+        """When it is issued and its dependencies are met. Until that is known, an event after which to ask again."""
+        _, segment, offset, dependencies = operation
+        if segment >= len(self._segment_starts):
+            return self._issuing.until(segment + 1)
+        time = self._segment_starts[segment] + offset
         for pipe, count, _ in dependencies:
-            times = self._finished[pipe].times
-            if len(times) < count:
+            ends = self._ends[pipe]
+            if count > len(ends):
                 return self._finished[pipe].until(count)
-            if times[count - 1] > time:
-                time = times[count - 1]
+            if ends[count - 1] > time:
+                time = ends[count - 1]
         return time
 
-    def _ready(self, operation: PipeOperation) -> float | simpy.Event:
-        _, segment, offset, dependencies = operation
-        starts = self._issuing.times
-        if len(starts) <= segment:
-            return self._issuing.until(segment + 1)
-        return self._met(dependencies, starts[segment] + offset) if dependencies else starts[segment] + offset
-
     def _scalar(self) -> Process:
-        free = dealt = self._group.start
-        for segment in self._group.schedule.segments:
-            while isinstance(start := self._met(segment.dependencies, free), simpy.Event):
+        segments, dealt = self._group.schedule.segments, self._group.start
+        self._begin_segment(segments[0], self._group.start)
+        for number, (before, segment) in enumerate(pairwise(segments)):
+            resuming = segment.command, number, before.cycles, segment.dependencies
+            while not isinstance(start := self._ready(resuming), float):
                 yield start
             if segment.after_sync_all:
                 start = yield self._shared.arrive_at_sync_all(start)
@@ -115,19 +119,21 @@ class PipeProcesses:
             elif segment.starts_block:
                 dealt += self._shared.device.dealing_cycles
                 start = max(start + self._shared.device.launch.block_cycles, dealt)
-            free = start + segment.cycles
-            self._issuing.advance(start)
-            self._finished[S].advance(free)
+            self._begin_segment(segment, start)
+
+    def _begin_segment(self, segment: ScalarSegment, start: float) -> None:
+        self._issuing.advance(start)
+        self._finished[S].advance(start + segment.cycles)
 
     def _signal(self, signal: PipeOperation) -> Process:
-        while isinstance(ready := self._ready(signal), simpy.Event):
+        while not isinstance(ready := self._ready(signal), float):
             yield ready
         self._shared.handovers.fire(self._group, signal, ready)
 
     def _vector(self, pipe: int, functions: Sequence[FunctionTime]) -> Process:
         starts, finish, free = self._group.tracks[pipe].start, self._finished[pipe].advance, 0.0
         for operation, function in zip(self._group.schedule.operations[pipe], functions, strict=True):
-            while isinstance(ready := self._ready(operation), simpy.Event):
+            while not isinstance(ready := self._ready(operation), float):
                 yield ready
             starts.append(ready if ready > free else free)
             free -= function.overlap
@@ -141,7 +147,7 @@ class PipeProcesses:
         assert track.demand is not None
         columns = (functions, track.demand.hbm_cycles.tolist(), track.demand.l2_cycles.tolist())
         for operation, function, hbm, l2 in zip(self._group.schedule.operations[pipe], *columns, strict=True):
-            while isinstance(ready := self._ready(operation), simpy.Event):
+            while not isinstance(ready := self._ready(operation), float):
                 yield ready
             if switching and type(self._group.schedule.program.commands[operation.command]) is ThreadCall:
                 ready, switching = (
@@ -158,7 +164,7 @@ class PipeProcesses:
                 if not batch.is_served:
                     memory.serve(batch, start)
                 hbm_start, l2_start = batch.hbm_start + hbm_ahead if hbm else start, batch.l2_start + l2_ahead
-                free = max(free, batch.l2_start + batch.l2_cycles, (batch.hbm_start + batch.hbm_cycles) * bool(hbm))
+                free = max(free, batch.l2_end, batch.hbm_end * bool(hbm))
             track.start.append(start)
             track.hbm_start.append(hbm_start)
             track.l2_start.append(l2_start)
@@ -168,9 +174,9 @@ class PipeProcesses:
         memory, track, finish = self._shared.memory, self._group.tracks[pipe], self._finished[pipe].advance
         assert track.demand is not None
         columns = (*costs, track.demand.hbm_cycles.tolist(), track.demand.l2_cycles.tolist())
-        free = end = 0.0
+        starts, hbm_starts, l2_starts, free, end = track.start, track.hbm_start, track.l2_start, 0.0, 0.0
         for operation, own, latency, hbm, l2 in zip(self._group.schedule.operations[pipe], *columns, strict=True):
-            while isinstance(start := self._ready(operation), simpy.Event):
+            while not isinstance(start := self._ready(operation), float):
                 yield start
             if free > start:
                 start = free
@@ -182,11 +188,11 @@ class PipeProcesses:
                 memory.serve(batch, start)
 
             sent = free = start + own
-            served = batch.l2_start + batch.l2_cycles
+            served = batch.l2_end
             # Even a load that hits waits for HBM's earlier requests. Only a store that stays in L2 does not.
-            if (hbm or is_load) and batch.hbm_start + batch.hbm_cycles > served:
-                served = batch.hbm_start + batch.hbm_cycles
-            if hbm and is_load:
+            if batch.hbm_end > served and (is_load or hbm):
+                served = batch.hbm_end
+            if is_load and hbm:
                 sent += batch.queueing
             # While memory is behind, the pipe cannot run further ahead of it than one latency.
             if served - latency > free:
@@ -195,7 +201,7 @@ class PipeProcesses:
             if arrival > end:
                 end = arrival
             cold_cycles = 0.0
-            track.start.append(start)
-            track.hbm_start.append(batch.hbm_start + hbm_ahead if hbm else start)
-            track.l2_start.append(batch.l2_start + l2_ahead)
+            starts.append(start)
+            hbm_starts.append(batch.hbm_start + hbm_ahead if hbm else start)
+            l2_starts.append(batch.l2_start + l2_ahead)
             finish(end)
