@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import platform
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -11,7 +12,17 @@ from pathlib import Path
 import numpy as np
 import user_kernels
 from formulas import FORMULAS
-from measuring import Row, command, environment, in_fresh_process, milliseconds, peak_mib, python, versus
+from measuring import (
+    Row,
+    command,
+    environment,
+    in_fresh_process,
+    milliseconds,
+    peak_mib,
+    python,
+    rows_from_fresh_process,
+    versus,
+)
 
 import perfmodel as pm
 from perfmodel.api.workloads.catalog import find_workload
@@ -20,6 +31,7 @@ from perfmodel.api.workloads.inputs import seeded
 HERE = Path(__file__).parent
 UPSTREAM = HERE.parents[1] / "shared/upstream"
 """The vendor's files are not part of the project. Without them, their rows are left out."""
+HAS_ORIGINAL, ORIGINAL_ENTRY = (UPSTREAM / "hc_post_bfloat16.h").exists(), HERE / "hc_post_entry.cpp"
 ELEMENTS = 1 << 24
 IMPORTS = "importing NumPy and pandas", partial(python, "-c", "import numpy, pandas")
 
@@ -36,16 +48,48 @@ def against_numpy(label: str, name: str, must: float | None, aim: float | None, 
     return versus(label, work, "NumPy", partial(FORMULAS[name], *inputs.values()), must, aim)
 
 
+def headline() -> Iterator[Row]:
+    """hc_post at 4,096 tokens, and many small tiles"""
+    for d in (4096, 7168):
+        inputs = inputs_of("hc_post", d=d)
+        r = "R", partial(FORMULAS["hc_post"], **inputs)
+        with_data = partial(pm.run, "hc_post", inputs=inputs, verify=False)
+        yield versus(f"d={d}, with data, checks and timing", with_data, *r, 0.75, 0.4)
+        if HAS_ORIGINAL:
+            kernel = pm.load_source(ORIGINAL_ENTRY, include_dirs=[UPSTREAM])
+            yield versus(f"d={d}, the same from its C++", partial(launch_original, kernel, inputs), *r, 1, 0.5)
+        yield versus(f"d={d}, timing only", partial(pm.run, "hc_post", d=d, data=False), *r, 0.35, 0.15)
+    x, y = np.ones(ELEMENTS, np.float32), np.zeros(ELEMENTS, np.float32)
+    tiles = partial(pm.launch, user_kernels.streamed, x, y, ELEMENTS, 256, user_kernels.double, cores=64)
+    yield versus("Doubling 16 M elements in 65,536 tiles of 256", tiles, "NumPy", partial(np.multiply, x, 2), 10, 3)
+
+
+def without_avx512() -> Iterator[Row]:
+    """The same with `PERFMODEL_CPU=x86-64-v3`, which has AVX2 and no AVX-512"""
+    if platform.machine() in ("x86_64", "AMD64"):
+        with environment(PERFMODEL_CPU="x86-64-v3"):
+            yield from rows_from_fresh_process(headline)
+
+
+def original_tiling(d: int) -> dict[str, int]:
+    """For 4,096 tokens on 64 cores, in tiles of 4,096."""
+    tiling = {"usedCoreNum": 64, "frontCore": 64, "batchOneCore": 64, "batchOneCoreTail": 63, "hcParam": 4}
+    return tiling | {"dParam": d, "dSplitTime": d // 4096, "dOnceDealing": 4096, "dLastDealing": d % 4096}
+
+
+def launch_original(kernel, inputs: dict[str, np.ndarray]) -> np.ndarray:
+    y = np.empty_like(inputs["residual"])
+    pm.launch(kernel, *inputs.values(), y, original_tiling(y.shape[-1]), cores=64)
+    return y
+
+
 def hc_post() -> Iterator[Row]:
-    """hc_post at 4,096 tokens and d=4096"""
+    """Other ways to run hc_post at d=4096"""
     inputs = inputs_of("hc_post")
     r = "R", partial(FORMULAS["hc_post"], **inputs)
-    with_data = partial(pm.run, "hc_post", inputs=inputs, verify=False)
-    yield versus("Data, checks and timing", with_data, *r, 2, 0.5)
     with environment(PERFMODEL_THREADS="1"):
-        yield versus("The same on one thread", with_data, *r, 2)
-    yield versus("The same, seeding its inputs too", partial(pm.run, "hc_post", verify=False), *r, 2)
-    yield versus("Timing only", partial(pm.run, "hc_post", data=False), *r, 1, 0.2)
+        yield versus("On one thread", partial(pm.run, "hc_post", inputs=inputs, verify=False), *r, 2)
+    yield versus("Seeding its inputs too", partial(pm.run, "hc_post", verify=False), *r, 2)
     yield versus("Seeded and verified", partial(pm.run, "hc_post"), *r, 8, 4)
 
 
@@ -81,7 +125,6 @@ def users_kernels() -> Iterator[Row]:
 
     numpy = "NumPy", partial(np.multiply, x, 2)
     yield versus("Doubling 16 M elements, tiles of 8,192", launch(user_kernels.double, 8192), *numpy)
-    yield versus("The same in 65,536 tiles of 256", launch(user_kernels.double, 256), *numpy)
     yield versus("Tiles of 8,192 with a get_value each", launch(user_kernels.scale_by_first, 8192), *numpy)
     for label, strides in ("Broadcasting", (1, 0)), ("Transposing", (1, 4096)):
         view = np.lib.stride_tricks.as_strided(x, (4096, 4096), np.multiply(strides, x.itemsize))
@@ -112,7 +155,7 @@ def cpp() -> Iterator[Row]:
     yield versus("`perfmodel run` of that workload", command(f"run {example}/workload.py"), *IMPORTS, rounds=2)
     yield from scalar_loops()
     yield from simt_transposes()
-    if (UPSTREAM / "hc_post_bfloat16.h").exists():
+    if HAS_ORIGINAL:
         yield from original_hc_post()
 
 
@@ -122,7 +165,7 @@ def scalar_loops() -> Iterator[Row]:
         kernel = pm.load_source(HERE / "scalar_loops.cpp", entry=name)
         run = partial(pm.launch, kernel, x, np.empty_like(x), x.size // 64, cores=64)
         each = min(milliseconds(run) for _ in range(3)) * 1e6 / x.size
-        yield Row(f"A scalar loop on UB, {name}, for each element", each, "the limit", 1000, 1, unit="ns")
+        yield Row(f"A scalar loop on UB, {name}, for each element", each, must=1000, unit="ns")
 
 
 def simt_transposes() -> Iterator[Row]:
@@ -130,23 +173,13 @@ def simt_transposes() -> Iterator[Row]:
     for name in ("direct", "tiled"):
         kernel, y = pm.load_source(HERE / "simt_transposes.cpp", entry=name), np.empty_like(x)
         run = partial(pm.launch, kernel, x, y, len(x), cores=(32, 32), threads=(32, 32))
-        yield Row(
-            f"A SIMT transpose of 1 M elements, {name}", min(milliseconds(run) for _ in range(3)), "the limit", 300, 1
-        )
+        yield Row(f"A SIMT transpose of 1 M elements, {name}", min(milliseconds(run) for _ in range(3)), must=300)
         assert np.array_equal(y, x.T)
 
 
 def original_hc_post() -> Iterator[Row]:
-    tiling = {"usedCoreNum": 64, "frontCore": 64, "batchOneCore": 64, "batchOneCoreTail": 63, "hcParam": 4}
-    tiling |= {"dParam": 4096, "dSplitTime": 1, "dOnceDealing": 4096, "dLastDealing": 0}
-    load = f"pm.load_source({str(HERE / 'hc_post_entry.cpp')!r}, include_dirs=[{str(UPSTREAM)!r}])"
-    kernel, inputs = pm.load_source(HERE / "hc_post_entry.cpp", include_dirs=[UPSTREAM]), inputs_of("hc_post")
-
-    def original():
-        return pm.launch(kernel, *inputs.values(), np.empty_like(inputs["residual"]), tiling, cores=64)
-
-    built = partial(pm.run, "hc_post", inputs=inputs, verify=False)
-    yield versus("The original hc_post at full size", original, "the built-in", built, 1.3)
+    tiling, inputs = original_tiling(4096), inputs_of("hc_post")
+    load = f"pm.load_source({str(ORIGINAL_ENTRY)!r}, include_dirs=[{str(UPSTREAM)!r}])"
     shapes = {name: (array.shape, array.dtype.name) for name, array in inputs.items()}
     setup = f"import numpy as np, ml_dtypes; inputs = {{name: np.ones(*form) for name, form in {shapes}.items()}}"
     launch = f"pm.launch({load}, *inputs.values(), np.empty_like(inputs['residual']), {tiling}, cores=64)"
@@ -157,13 +190,8 @@ def original_hc_post() -> Iterator[Row]:
             cached.append(in_fresh_process(setup, launch))
         built_in.append(in_fresh_process(setup, "pm.run('hc_post', inputs=inputs, verify=False)"))
     for label, times, limit in (("an empty cache", cold, 1500), ("cached", cached, 300)):
-        yield Row(
-            f"From its source in a fresh process, beyond the built-in: {label}",
-            min(times) - min(built_in),
-            "the limit",
-            limit,
-            1,
-        )
+        what = f"hc_post from its C++ in a fresh process, beyond the built-in: {label}"
+        yield Row(what, min(times) - min(built_in), must=limit)
 
 
 def command_line() -> Iterator[Row]:
@@ -182,10 +210,10 @@ def operators() -> Iterator[Row]:
         def run(operator: str, *words: str) -> float:
             return milliseconds(partial(python, "-m", "perfmodel", "run", f"{library}/math/{operator}", *words))
 
-        yield Row("The first operator, with the set-up", run("running_total", "x=f32:4x64"), "5 s", 5000)
-        yield Row("A new operator, to a result", run("scale_add", "x=f32:32x7168"), "the limit", 5000, 1)
+        yield Row("The first operator, with the set-up", run("running_total", "x=f32:4x64"))
+        yield Row("A new operator, to a result", run("scale_add", "x=f32:32x7168"), must=5000)
         further = min(run("scale_add", f"x=f32:{rows}x7168") for rows in (33, 34, 35))
-        yield Row("A further shape of it", further, "the limit", 1000, 1)
+        yield Row("A further shape of it", further, must=1000)
 
 
 def sweeps() -> Iterator[Row]:
@@ -235,10 +263,23 @@ def views() -> Iterator[Row]:
     for name in ("timeline", "bandwidth", "occupancy", "cores", "ub_map", "roofline"):
         run = simulate()
         drawing = milliseconds(lambda: pm.plots.png(getattr(pm.plots, name)(run)))  # noqa: B023
-        yield Row(f"`plots.{name}`, as a PNG", drawing, "the limit", 2000, 1)
+        yield Row(f"`plots.{name}`, as a PNG", drawing, must=2000)
     yield Row("A run's display in a notebook", milliseconds(simulate()._repr_html_), *simulating)
     with tempfile.TemporaryDirectory() as folder:
         yield Row("`run.save`: report, trace and tables", milliseconds(partial(simulate().save, folder)), *simulating)
 
 
-SECTIONS = [hc_post, built_in, awkward_shapes, users_kernels, cpp, command_line, operators, sweeps, scaling, views]
+SECTIONS = [
+    headline,
+    without_avx512,
+    hc_post,
+    built_in,
+    awkward_shapes,
+    users_kernels,
+    cpp,
+    command_line,
+    operators,
+    sweeps,
+    scaling,
+    views,
+]

@@ -1,5 +1,6 @@
-"""Prints the tables of docs/speed.md. Name sections to run only those. Exits with 1 if a "Must" is missed."""
+"""Prints the benchmark's tables. Exits with 1 if a "Must" is missed."""
 
+import argparse
 import compileall
 import os
 import sys
@@ -11,24 +12,29 @@ for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
 
 from cases import SECTIONS  # noqa: E402
-from measuring import HEADER  # noqa: E402
+from measuring import table_head, table_line  # noqa: E402
 
 
-def main(wanted: list[str]) -> int:
+def main() -> int:
     names = [section.__name__ for section in SECTIONS]
-    if not set(wanted) <= set(names):
-        sys.exit(f"sections: {' '.join(names)}")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"run only these of: {', '.join(names)}")
+    parser.add_argument("--no-targets", action="store_true", help="print only the figures, as docs/speed.md has them")
+    options = parser.parse_args()
+    wanted, with_targets = options.sections, not options.no_targets
+    if unknown := set(wanted) - set(names):
+        parser.error(f"no section is called {', '.join(sorted(unknown))}; choose from {', '.join(names)}")
     for package in ("perfmodel", "kernels"):
         compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     missed = False
     for section in SECTIONS:
         if section.__name__ in (wanted or names):
-            print(f"\n### {section.__doc__}\n\n{HEADER}")
+            print(f"\n### {section.__doc__}\n\n{table_head(with_targets=with_targets)}")
             for row in section():
-                print(row, flush=True)
+                print(table_line(row.cells(with_targets=with_targets)), flush=True)
                 missed |= row.misses
     return int(missed)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

@@ -80,8 +80,8 @@ class GmAccesses:
         return {column.name: getattr(self, column.name) for column in fields(self)[1:]}
 
     def where(self, rows: Array) -> GmAccesses:
-        """The rows with these indices."""
-        columns = self.columns.values()
+        """The rows with these indices, or those that a mask selects."""
+        columns, rows = self.columns.values(), np.flatnonzero(rows) if rows.dtype == bool else rows
         return GmAccesses(self.nd_loads, *(c.take(rows) if c.strides[0] else _repeated(c, len(rows)) for c in columns))
 
     def in_bursts(self, least_gap: int = 1) -> tuple[GmAccesses, Array]:
@@ -97,7 +97,7 @@ class GmAccesses:
         owners, numbers = counted(counts[self.nd_load])
         table = self.where(owners)
         table.pitch, table.bursts, table.burst_bytes = map(np.array, (table.pitch, table.bursts, table.burst_bytes))
-        table.start += offsets[(np.cumsum(counts) - counts)[table.nd_load] + numbers]
+        table.start = table.start + offsets[(np.cumsum(counts) - counts)[table.nd_load] + numbers]
         rows, shapes = np.flatnonzero(table.nd_load), np.array([(0, 0, 0), *(lattice[1:] for lattice in lattices)])
         table.pitch[rows], table.bursts[rows], table.burst_bytes[rows] = shapes[table.nd_load[rows]].T
         return table, owners
