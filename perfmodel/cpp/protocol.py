@@ -141,6 +141,8 @@ class LaunchWord(IntEnum):
     BLOCKS = auto()
     TILING_KEY = auto()
     HAS_DATA = auto()
+    SURVIVED_UB_BYTES = auto()
+    """A scalar access that leaves its tensor goes ahead if it lies in this much of UB: all of it with `keep_going`."""
     ENTRY = auto()
     LARGEST_FRAME = auto()
     """In bytes: no function of the kernel takes more of its stack."""

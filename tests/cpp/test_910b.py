@@ -33,6 +33,7 @@ __global__ void k(__gm__ float* x, __gm__ float* y, int choice) {
         Muls(c, a, 2.0f, 128);
     }
 #endif
+    if (choice >= 128) PipeBarrier<PIPE_ALL>(), b.SetValue(0, a.GetValue(choice)), PipeBarrier<PIPE_ALL>();
     outbox.EnQue(b), outbox.DeQue();
     if (choice == 4) outbox.FreeTensor(b);
     choice == 9 ? DataCopyUB2GMImpl(y, (__ubuf__ float*)b.GetPhyAddr(), {1, 16, 0, 0}) : DataCopy(out, b, 128);
@@ -86,3 +87,11 @@ def test_the_toolkits_internal_copies_take_bare_pointers(kernel):
     y = np.zeros(128, np.float32)
     pm.launch(kernel, X, y, 9, device="910b")
     np.testing.assert_array_equal(y, 2 * X + 1)
+
+
+def test_a_scalar_access_past_its_tensor_is_survived_only_inside_ub(kernel):
+    y = np.zeros_like(X)
+    for index, keep_going, is_timed in (128 + 5, True, True), (128 + 5, False, False), (1 << 20, True, False):
+        with pytest.raises(pm.KernelError, match="GetValue reaches") as raised:
+            pm.launch(kernel, X, y, index, device="910b", keep_going=keep_going)
+        assert (len(raised.value.findings), raised.value.run is not None) == (1, is_timed)

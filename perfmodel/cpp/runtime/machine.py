@@ -81,6 +81,7 @@ class Machine:
         words[LaunchWord.CORES], words[LaunchWord.TILING_KEY] = setup.cores, setup.tiling_key % (1 << 64)
         words[LaunchWord.BLOCKS] = max(setup.blocks, setup.cores)
         words[LaunchWord.HAS_DATA], words[LaunchWord.ARRAYS] = gm.has_data, len(gm.arrays)
+        words[LaunchWord.SURVIVED_UB_BYTES] = setup.device.chip.ub_total_bytes * setup.keep_going
         words[LaunchWord.ENTRY], words[LaunchWord.ARGUMENTS] = code.entry, start.arguments
         words[LaunchWord.LARGEST_FRAME], words[LaunchWord.UB_VARIABLES] = code.largest_frame, code.ub_variables
         words[LaunchWord.VARIABLE_COUNT], words[LaunchWord.IMAGE_SIZE] = len(start.variables), len(start.image) // 2

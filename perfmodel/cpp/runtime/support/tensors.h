@@ -82,7 +82,11 @@ inline Bytes reach_ub(Core* core, Word site, Word pointer, Word size, bool write
         core->ub_allowed_at = core->calls;
     }
     Signed *tensor = tensor_of(core, pointer), address = tensor[0] + offset_of(pointer);
-    if (address < tensor[1] || address + (Signed)size > tensor[2]) refuse_access(core, site, pointer, size, writes);
+    Signed end = address + (Signed)size;
+    // One that goes ahead is still logged, and the kernel language reports it then.
+    if ((address < tensor[1] || end > tensor[2]) &&
+        (address < 0 || end > (Signed)core->launch->words[LaunchWord::SURVIVED_UB_BYTES]))
+        refuse_access(core, site, pointer, size, writes);
     if (core->scope.depth) add_scalar_access(core, site, pointer, size, false);
     else note_access(core, site, pointer, size, writes);
     return {moved(core->words[CoreWord::UB], address), moved(core->words[CoreWord::UB_TAGS], address), nullptr};
