@@ -166,7 +166,7 @@ def execute(
         first_launch=options.first_launch,
         l2_contents=l2_contents,
     )
-    timeline, accesses, findings, left_lockstep = run_stages(
+    timeline, accesses, arrays, findings, left_lockstep = run_stages(
         kernel, args, arrays, setup, conditions, has_data=options.data
     )
     described = [replace(array, data=None) for array in arrays]

@@ -13,6 +13,8 @@ OFFSET_BITS, ID_BITS = 40, 21
 EVENT_BITS, SITE_BITS = 4, 20
 """A log entry starts with one word: from the top, its calling context, its site and its `Event`."""
 CONTEXT_SHIFT = EVENT_BITS + SITE_BITS
+GM_SECTION = "pm.gm"
+"""Marks the arrays that a kernel defines with `__gm__`. They are loaded with its code, and copies can read them."""
 
 
 class PointerKind(IntEnum):

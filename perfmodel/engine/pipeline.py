@@ -28,6 +28,8 @@ from perfmodel.model.timeline import Timeline
 class Execution(NamedTuple):
     timeline: Timeline
     accesses: GmAccesses
+    arrays: list[GlobalArray]
+    """Those that were given, and then the kernel's own constant tables."""
     findings: list[Finding]
     left_lockstep: str | None
     """Why the kernel ran core by core, if it did."""
@@ -66,7 +68,7 @@ def run_stages(
     if recording.is_stopped:
         _raise_why_stopped(recording, setup, gm)
     programs = recording.programs
-    checks = Checks(programs, arrays, device, auto_sync=setup.auto_sync)
+    checks = Checks(programs, gm.arrays, device, auto_sync=setup.auto_sync)
     finish_replay = start_replay(programs, recording.replayed, gm, device, contested=checks.contested_arrays())
     try:
         timeline = simulate(programs, checks.orders, checks.accesses, device, conditions)
@@ -75,7 +77,7 @@ def run_stages(
         replayed = finish_replay()
     findings = [*ordering, *recording.findings, *replayed, *checks.contents(gm), *_caveats(timeline)]
     update_undefined_ranges(gm, checks.all_stores)
-    return Execution(timeline, checks.all_stores, _presented(findings), recording.left_lockstep)
+    return Execution(timeline, checks.all_stores, gm.arrays, _presented(findings), recording.left_lockstep)
 
 
 def _raise_why_stopped(recording: Recording, setup: Setup, gm: GlobalMemory) -> NoReturn:

@@ -7,7 +7,8 @@ from cpp.running import complaints, first_fault, kernel_of, lines_of
 import perfmodel as pm
 
 SOURCE = """void load_by_pointers(LocalTensor<float> to, __gm__ float* from) { \
-    DataCopyPadGm2UBImpl((__ubuf__ float*)to.GetPhyAddr(), from, {1, 512, 0, 0, 0}, {false, 0, 0, 0}); }
+    DataCopyPadGm2UBImpl((__ubuf__ float*)to.GetPhyAddr(), from, {1, 512, 0, 0, 0}, {false, 0, 0, 0}); } \
+    template <typename T> struct Tables { constexpr static __gm__ T steps[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9}; };
 __global__ void k(__gm__ float* x, __gm__ float* y, int choice) {
     GlobalTensor<float> in, out;
     in.SetGlobalBuffer(x), out.SetGlobalBuffer(y);
@@ -35,6 +36,10 @@ __global__ void k(__gm__ float* x, __gm__ float* y, int choice) {
 #endif
     if (choice >= 128) PipeBarrier<PIPE_ALL>(), b.SetValue(0, a.GetValue(choice)), PipeBarrier<PIPE_ALL>();
     outbox.EnQue(b), outbox.DeQue();
+    if (choice >= 10 && choice < 20) {
+        in.SetGlobalBuffer((__gm__ float*)Tables<float>::steps);
+        PipeBarrier<PIPE_ALL>(), DataCopy(b, in[choice - 10], 8), PipeBarrier<PIPE_ALL>();
+    }
     if (choice == 4) outbox.FreeTensor(b);
     choice == 9 ? DataCopyUB2GMImpl(y, (__ubuf__ float*)b.GetPhyAddr(), {1, 16, 0, 0}) : DataCopy(out, b, 128);
     if (choice != 4) outbox.FreeTensor(b);
@@ -95,3 +100,10 @@ def test_a_scalar_access_past_its_tensor_is_survived_only_inside_ub(kernel):
         with pytest.raises(pm.KernelError, match="GetValue reaches") as raised:
             pm.launch(kernel, X, y, index, device="910b", keep_going=keep_going)
         assert (len(raised.value.findings), raised.value.run is not None) == (1, is_timed)
+
+
+def test_a_copy_reads_a_constant_table_that_the_kernel_defines_in_gm(kernel):
+    y = np.zeros(128, np.float32)
+    pm.launch(kernel, X, y, 12, device="910b")
+    assert y[:8].tolist() == [2, 3, 4, 5, 6, 7, 8, 9]
+    assert "past the end of 'steps'" in first_fault(kernel, X, y, 19, device="910b").message

@@ -56,6 +56,7 @@ class Global(NamedTuple):
     """None if it is only declared."""
     is_constant: bool
     debug: str
+    section: str
 
 
 @dataclass(eq=False)
@@ -135,7 +136,8 @@ class Module:
             parser = self.parser(text)
             is_constant, held = parser.skip_to("global", "constant") == "constant", parser.type()
             initial = None if text.startswith(("external ", "extern_weak ")) else parser.value(held)
-            self._globals[name] = Global(held, initial, is_constant, _attached(text.rpartition('"')[2]).get("dbg", ""))
+            debug, section = _attached(text.rpartition('"')[2]).get("dbg", ""), text.partition(', section "')[2]
+            self._globals[name] = Global(held, initial, is_constant, debug, section.partition('"')[0])
         return self._globals.get(name)
 
     def function(self, name: str) -> LlvmFunction:

@@ -8,7 +8,7 @@ from perfmodel.cpp.ir.parser import LlvmInstruction, LlvmOperand
 from perfmodel.cpp.ir.types import Type
 from perfmodel.cpp.lowering.sites import SourceMap, SourceVariable
 from perfmodel.cpp.lowering.ub_variables import UbLayout
-from perfmodel.cpp.protocol import PointerKind, pointer_to, split_pointer
+from perfmodel.cpp.protocol import GM_SECTION, PointerKind, pointer_to, split_pointer
 from perfmodel.cpp.simt.protocol import BUILT_INS
 from perfmodel.model.errors import InputError
 
@@ -25,6 +25,8 @@ class Constants:
         self.image = bytearray()
         self.variables: list[tuple[int, int, bool, int]] = []
         """As `LaunchWord.VARIABLES` describes them."""
+        self.gm_tables: list[int] = []
+        """The positions in `variables` of the constant arrays that lie in GM."""
         self.pointed_to: list[str] = []
         """The functions whose addresses are taken."""
 
@@ -90,6 +92,8 @@ class Constants:
         self._addresses[name] = pointer_to(PointerKind.PRIVATE, len(self.variables))
         if variable.initial is None:
             self._undefined[len(self.variables)] = name[1:]
+        elif variable.is_constant and variable.section == GM_SECTION:
+            self.gm_tables.append(len(self.variables))
         node = self._info.node(variable.debug).get("var", "")
         described = self._info.type(self._info.node(node).get("type", "null"))
         self._source.variables.append(SourceVariable(self._info.text(node, "name") or name[1:], described))

@@ -56,6 +56,7 @@ def build_executable(ir_text: str, symbol: str) -> Executable:
         parameters=parameters,
         image=bytes(constants.image),
         variables=constants.variables,
+        gm_tables=constants.gm_tables,
         unsupported=unit.unsupported,
         findings=_loop_findings(unit),
         ub_variables=ub.variables,

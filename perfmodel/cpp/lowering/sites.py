@@ -196,6 +196,8 @@ class Executable:
     image: bytes
     variables: list[tuple[int, int, bool, int]]
     """The globals, as `LaunchWord.VARIABLES` describes them. `image` has their first values."""
+    gm_tables: list[int]
+    """The positions in `variables` of the constant arrays that lie in GM."""
     unsupported: list[int]
     """The words of sites whose text says what is."""
     findings: list[tuple[int, Finding]]

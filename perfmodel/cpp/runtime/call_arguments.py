@@ -73,7 +73,10 @@ ub_pointer, local_tensor = partial(_in_ub, Pointer), partial(_in_ub, LocalTensor
 
 def gm_address(dtype: DType, place: tuple[int, Any]) -> GlobalAddress | None:
     """None unless it points into one of the launch's arrays."""
-    (region, index, _), arrays = split_pointer(place[0]), played_core().shared.gm.arrays
+    (region, index, _), launch = split_pointer(place[0]), played_core().shared
+    if region == PointerKind.PRIVATE and index in launch.gm_tables:
+        return GlobalAddress(launch.gm_tables[index], dtype, place[1])
+    arrays = launch.gm.arrays
     return GlobalAddress(arrays[index], dtype, place[1]) if region == PointerKind.GM and index < len(arrays) else None
 
 

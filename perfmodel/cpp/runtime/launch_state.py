@@ -40,6 +40,11 @@ class LoadedKernel:
         return found
 
 
+def _table(executable: Executable, number: int) -> tuple[str, bytes]:
+    start, size, _, described = executable.variables[number]
+    return executable.source.variables[described].name, executable.image[start : start + size]
+
+
 class LaunchState:
     """It must be closed."""
 
@@ -47,6 +52,8 @@ class LaunchState:
         self, executable: Executable, loaded: LoadedKernel, arguments: Sequence[Any], setup: Setup, gm: GlobalMemory
     ) -> None:
         self.source, self.calls, self.setup, self.gm = executable.source, loaded.calls, setup, gm
+        self.gm_tables = {number: gm.add_constant(*_table(executable, number)) for number in executable.gm_tables}
+        """By their numbers as variables. The scalar unit reads the core's own copy, and copies read these."""
         self.start = StartingMemory(executable, arguments)
         check_launch(executable, setup)
         self.ub_variables, self.static_ub_bytes = executable.ub_variables, executable.static_ub_bytes

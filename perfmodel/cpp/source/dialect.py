@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 
+from perfmodel.cpp.protocol import GM_SECTION
 from perfmodel.cpp.source.text import FILES_REMEMBERED, Declaration, Edit, SourceFile
 
 _CORE_ATTRIBUTE = re.compile(r"(?<![\[\]])\[\s*(?:host\s*,\s*)?aicore\s*\](?=\s*(?:[A-Za-z_]|$))", re.MULTILINE)
@@ -18,6 +19,7 @@ AS_GRID = """#undef __ubuf__
 #define __global__ PM_KERNEL __attribute__((annotate("pm.grid")))
 """
 """Goes before source in pure SIMT, where threads run the entry itself and any pointer may point to UB."""
+_GM_TABLE = re.compile(r"\b__gm__(?=\s[\w\s:]*\w\s*(?:\[[^;={}\[\]]*\]\s*)+=?\s*\{)")
 _UB_TEXT = re.compile(r'\b__ubuf__(?=\s+const\s+char\s*\*\s*\w+\s*=\s*")')
 _NULL = re.compile(r"(\b(?:define|ifdef|ifndef|undef|defined)\b[ \t(]*)?\b(NULL)\b")
 """The C library that clang brings defines it as `nullptr`. The vendor's is an integer, and operators rely on that."""
@@ -36,6 +38,7 @@ def _respelled(file: SourceFile) -> Iterator[Edit]:
     yield from ((*found.span(), "") for found in _CORE_ATTRIBUTE.finditer(file.code))
     yield from ((*found.span(2), "__null") for found in _NULL.finditer(file.code) if not found[1])
     yield from ((*found.span(), "") for found in _UB_TEXT.finditer(file.code))
+    yield from ((*found.span(), f'__attribute__((section("{GM_SECTION}")))') for found in _GM_TABLE.finditer(file.code))
     for array in _UB_ARRAY.finditer(file.statements) if "__ubuf__" in file.code else ():
         storage = "extern" if "extern" in array[0] else "static"
         yield array.end(1), array.end(), f"{storage} __PM_UB_ARRAY "

@@ -10,7 +10,7 @@ from perfmodel.engine.host_memory import lazy_pages
 from perfmodel.engine.native.context import FILLER_TAGS
 from perfmodel.engine.replay.history import BEFORE_LAUNCH
 from perfmodel.engine.replay.routines import ArrayWord
-from perfmodel.model.dtypes import Array
+from perfmodel.model.dtypes import Array, uint8
 from perfmodel.model.intervals import difference, one_range
 from perfmodel.model.program import Command, Copy, Filler, GlobalArray
 
@@ -55,7 +55,7 @@ class GlobalMemory:
     """
 
     def __init__(self, arrays: Sequence[GlobalArray], *, has_data: bool, keeps_stores: bool = True) -> None:
-        self.arrays, self.has_data, self.keeps_stores = arrays, has_data, keeps_stores
+        self.arrays, self.has_data, self.keeps_stores = list(arrays), has_data, keeps_stores
         self.encoded: dict[bool, dict[Command, bytes]] = {False: {}, True: {}}
         """Commands as words, without and with tracking. They point into this memory, so they live with it."""
         self.fillers: list[Filler] = []
@@ -68,6 +68,17 @@ class GlobalMemory:
         for array in arrays:
             if has_data and array.data is not None:
                 self._words[array.index, ArrayWord.DATA] = array.data.ctypes.data
+
+    def add_constant(self, name: str, contents: bytes) -> GlobalArray:
+        """A read-only array that comes with the kernel's code. It must be added before any command is encoded."""
+        size, free = len(contents), max((each.base + room_for(each.nbytes) for each in self.arrays), default=0)
+        data = np.frombuffer(contents, np.uint8) if self.has_data else None
+        array = GlobalArray(name, uint8, (size,), size, data, writable=False, index=len(self.arrays), base=free)
+        self.arrays.append(array)
+        self._words = np.insert(self._words, array.index, 0, axis=0)
+        self._words[array.index, ArrayWord.DATA] = 0 if data is None else data.ctypes.data
+        self._address = self._words.ctypes.data
+        return array
 
     def description(self, index: int, *, for_writing: bool) -> int:
         """The address of an array's words."""
