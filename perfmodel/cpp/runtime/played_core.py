@@ -10,11 +10,13 @@ from perfmodel.cpp.runtime.entry_arguments import StartingMemory
 from perfmodel.cpp.runtime.machine import Machine
 from perfmodel.engine.record.core import Core, Setup, running
 from perfmodel.engine.replay.global_memory import GlobalMemory
+from perfmodel.model.program import GlobalArray
 
 
 class SharedByCores(Protocol):
     setup: Setup
     gm: GlobalMemory
+    gm_tables: dict[int, GlobalArray]
     start: StartingMemory
     machine: Machine
 
