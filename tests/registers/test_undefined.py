@@ -62,6 +62,11 @@ def chain(a, b, mask):
     return product
 
 
+def low_halves(register):
+    """Defined zeros that no constant shows, between bytes that may be undefined."""
+    return result_of(reg.unpack, "u32", register.view("u16"))
+
+
 def field(bits, shift, count):
     def run(a, b, mask):
         kept = result_of(reg.and_, a.dtype, a, result_of(reg.duplicate, a.dtype, bits), mask)
@@ -73,6 +78,7 @@ def field(bits, shift, count):
 CASES = {
     "bits that stay in their byte": ("u16", 1, field(0xAAAA, reg.shift_rights, 1)),
     "bits that leave their byte": ("u32", 1, field(0x00F0FF81, reg.shift_lefts, 3)),
+    "and with loaded zeros": ("u32", 1, lambda a, b, mask: result_of(reg.and_, "u32", a, low_halves(b), mask)),
     "shift with a sign": ("i32", 1, lambda a, b, mask: result_of(reg.shift_rights, "i32", a, 20, mask)),
     "chain": ("u32", 4, chain),
     "add": ("f32", 4, binary(reg.add)),

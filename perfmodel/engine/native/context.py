@@ -33,6 +33,8 @@ class Word(IntEnum):
     """How many `sync_all` the cores have passed."""
     SCATTER_COLLIDED = 12
     """Set once two lanes of one scatter have sent different values to one element."""
+    HAS_DATA = 13
+    """Zero if loads move only tags, so that the values in UB mean nothing."""
 
 
 RAGGED_TAGS = range(1, 8)

@@ -50,6 +50,7 @@ class Script(NamedTuple):
     log_lengths: list[int]
     """For each call that gathers or scatters."""
     sync_alls: int
+    has_data: bool
 
 
 def write_script(commands: Sequence[Command], gm: GlobalMemory, *, tracking: bool) -> Script:
@@ -65,7 +66,7 @@ def write_script(commands: Sequence[Command], gm: GlobalMemory, *, tracking: boo
                 listed.append(command)
     words = np.frombuffer(b"".join([packed("q", [len(listed)]), *parts]), np.int64)
     log_lengths = [c.binding.trace.log_words for c in listed if type(c) is Call and c.binding.trace.indexed]
-    return Script(words, listed, log_lengths, countOf(map(type, commands), SyncAll))
+    return Script(words, listed, log_lengths, countOf(map(type, commands), SyncAll), gm.has_data)
 
 
 def _encode(command: Command, gm: GlobalMemory, tracking: bool) -> list[int]:
@@ -189,7 +190,7 @@ class CoreMemory:
         """
         self.label(buffers)
         context, first = self.context, operands.ctypes.data
-        context[Word.NEXT_OPERAND] = first
+        context[Word.NEXT_OPERAND], context[Word.HAS_DATA] = first, script.has_data
         if script.log_lengths:
             logs = np.full((len(self._rows), sum(script.log_lengths)), -1, np.int32)
             context[Word.NEXT_LOG_ENTRY] = logs.ctypes.data

@@ -1,6 +1,6 @@
 """Tags for kernels that pack fields into a lane: masks and shifts keep undefined bytes away from the other bytes.
 
-Only constants are looked at, never data, so that tags take the same path on every core and in a run without data.
+A run without data looks only at constants. It thus finds at least the undefined bytes that any core finds with data.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import reduce
 
 from perfmodel.engine.native.builder import Value
+from perfmodel.engine.native.context import Word
 from perfmodel.engine.vector.table.row import InstructionInputs, lane_tags, merged_tags, source_tags, unsigned
 
 
@@ -27,6 +28,10 @@ def bits_of_and(x: InstructionInputs) -> Value | None:
 def and_tags(x: InstructionInputs) -> Value:
     tags, possible = merged_tags(x).view("u8"), bits_of_and(x)
     kept = tags if possible is None else possible.differs(0).choose(tags, 0)
+    lacks_data = x.code.context.word(Word.HAS_DATA).equals(0).to("u8").splat(x.register_bytes)
+    for own_tags, values in zip(x.sources, x.real_sources, strict=True):
+        is_defined_zero = (own_tags.view("u8") | values.view("u8") | lacks_data).equals(0)
+        kept = is_defined_zero.choose(0, kept)
     return x.zeroing(kept.view(unsigned(x.dtype.size)))
 
 
