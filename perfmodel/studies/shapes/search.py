@@ -13,7 +13,8 @@ from perfmodel.model.errors import InputError, KernelError
 from perfmodel.studies.shapes.axes import Axes, Sizes, with_size
 from perfmodel.studies.suites.cases import Entry, OperatorCase, ended
 from perfmodel.studies.suites.listed import blank_result, entry_of, stopped_by_host
-from perfmodel.studies.suites.results import AxisOutcome, CaseResult
+from perfmodel.studies.suites.results import CaseResult
+from perfmodel.studies.suites.totals import AxisOutcome
 
 RunEntries = Callable[[Sequence[Entry]], Sequence[CaseResult | None]]
 """Gives None for a case that an interruption left unfinished."""

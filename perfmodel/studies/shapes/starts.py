@@ -13,7 +13,8 @@ from perfmodel.studies.shapes.search import RunEntries, ShapeSearch
 from perfmodel.studies.suites.calls import operator_call, with_integer_inputs
 from perfmodel.studies.suites.cases import Entry, OperatorCase, SuiteSettings
 from perfmodel.studies.suites.data import DEFAULT_RANGE
-from perfmodel.studies.suites.results import CaseResult, SuiteResults
+from perfmodel.studies.suites.results import CaseResult
+from perfmodel.studies.suites.totals import SuiteResults
 
 _USUAL_MIB, _MOST_GROWTH = 32, 4
 """Edges are small, so a made-up case is skipped if it is larger than this, and than so many times its start."""

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from perfmodel.model.errors import InputError
-from perfmodel.studies.suites.results import CaseResult, SuiteResults
+from perfmodel.studies.suites.results import CaseResult
 
 _TAGS = dict.fromkeys(("wrong", "fault", "refused"), "failure") | dict.fromkeys(("unsupported", "error"), "error")
 _TAGS["skipped"] = "skipped"
@@ -29,8 +29,11 @@ def check_destination(path: str | os.PathLike[str]) -> Path:
     return file
 
 
-def save_junit(results: SuiteResults, path: str | os.PathLike[str]) -> None:
-    cases = [*results.cases, *_about_the_whole(results)]
+def save_junit(results: Sequence[CaseResult], problems: Mapping[str, str], path: str | os.PathLike[str]) -> None:
+    """`problems` concern the whole test. Each is written as one more case, under its name."""
+    cases = list(results)
+    for name, reason in problems.items():
+        cases.append(CaseResult(operator="perfmodel", name=name, reason=reason, folder="perfmodel", table="", line=0))
     root = Element("testsuites", _totals("perfmodel test", cases))
     for folder, group in groupby(cases, key=lambda case: case.folder):
         suite = SubElement(root, "testsuite", _totals(folder, own := list(group)))
@@ -38,19 +41,6 @@ def save_junit(results: SuiteResults, path: str | os.PathLike[str]) -> None:
     indent(root)
     text = _NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], tostring(root, "unicode"))
     check_destination(path).write_text(f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n', "utf-8")
-
-
-def _about_the_whole(results: SuiteResults) -> list[CaseResult]:
-    """A reader of the file alone must not take an interrupted or empty test for one that passed."""
-    problems = (
-        {"interrupted": f"it was interrupted with {results.unfinished:,} cases to go"} if results.unfinished else {}
-    )
-    if results.lacks_baseline:
-        problems["against"] = "the earlier version could run none of the cases"
-    return [
-        CaseResult(operator="perfmodel", name=name, reason=reason, folder="perfmodel", table="", line=0)
-        for name, reason in problems.items()
-    ]
 
 
 def _tag(case: CaseResult) -> str | None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from perfmodel.studies.suites.results import SuiteResults
 from perfmodel.studies.suites.text import first_failures, line_rows, time_rows, verdict
+from perfmodel.studies.suites.totals import SuiteResults
 
 _MOST_LINES = 8
 

@@ -1,16 +1,10 @@
-"""What came of each test case, and of all of them."""
+"""What came of one test case."""
 
 from __future__ import annotations
 
-import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
-
-if TYPE_CHECKING:
-    import pandas as pd
+from dataclasses import dataclass
+from typing import Literal, get_args
 
 Status = Literal["passed", "wrong", "fault", "refused", "unsupported", "skipped", "error"]
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -45,15 +39,6 @@ class LineChange:
     new_us: float
 
 
-class AxisOutcome(NamedTuple):
-    """What a search found when it changed only one axis of a case."""
-
-    start: str
-    axis: str
-    failing: list[int]
-    passing: list[int]
-
-
 @dataclass(frozen=True, kw_only=True)
 class CaseResult:
     operator: str
@@ -84,83 +69,3 @@ class CaseResult:
     @property
     def is_failure(self) -> bool:
         return self.status not in ("passed", "skipped")
-
-
-class RankedCause(NamedTuple):
-    status: Status
-    cause: str
-    operators: list[str]
-    cases: int
-
-
-@dataclass(frozen=True, repr=False)
-class SuiteResults:
-    cases: Sequence[CaseResult]
-    without_cases: Sequence[str]
-    """The operators that have no table."""
-    unfinished: int = 0
-    """The cases that an interruption left without a result."""
-    axes: Sequence[AxisOutcome] = ()
-    """Only a search has any."""
-
-    @property
-    def counts(self) -> dict[Status, int]:
-        counts = Counter(case.status for case in self.cases)
-        return {status: counts[status] for status in STATUSES}
-
-    @property
-    def passed(self) -> bool:
-        """A test in which nothing ran has not passed."""
-        has_failed = any(case.is_failure or case.too_slow for case in self.cases)
-        return self.counts["passed"] > 0 and not (self.unfinished or has_failed or self.lacks_baseline)
-
-    @property
-    def lacks_baseline(self) -> bool:
-        """It was run against an earlier version, which could run none of the cases."""
-        return any(case.old_reason for case in self.cases) and all(case.old_task_us is None for case in self.cases)
-
-    def __bool__(self) -> bool:
-        return self.passed
-
-    def ranked_causes(self) -> list[RankedCause]:
-        """Those that stop the most operators come first, and the reasons for skipping last."""
-        stopped: dict[tuple[Status, str], list[str]] = defaultdict(list)
-        for case in self.cases:
-            for cause in case.causes:
-                stopped[case.status, cause].append(case.folder)
-        ranked = [RankedCause(*key, sorted(set(folders)), len(folders)) for key, folders in stopped.items()]
-        return sorted(
-            ranked, key=lambda each: (each.status == "skipped", -len(each.operators), -each.cases, each.cause)
-        )
-
-    def table(self) -> pd.DataFrame:
-        """A row for each case."""
-        import pandas as pd
-
-        return pd.DataFrame(map(asdict, self.cases), columns=list(CaseResult.__dataclass_fields__))
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "passed": self.passed,
-            "interrupted": bool(self.unfinished),
-            "counts": self.counts,
-            "causes": [cause._asdict() for cause in self.ranked_causes()],
-            "without_cases": list(self.without_cases),
-            "axes": [axis._asdict() for axis in self.axes],
-            "cases": list(map(asdict, self.cases)),
-        }
-
-    def save_junit(self, path: str | os.PathLike[str]) -> None:
-        from perfmodel.studies.suites.junit import save_junit
-
-        save_junit(self, path)
-
-    def to_markdown(self) -> str:
-        from perfmodel.studies.suites.markdown import as_markdown
-
-        return as_markdown(self)
-
-    def __repr__(self) -> str:
-        from perfmodel.studies.suites.text import summary
-
-        return summary(self)

@@ -24,7 +24,8 @@ from perfmodel.studies.suites.cases import Entry, OperatorCase, SuiteSettings, e
 from perfmodel.studies.suites.collecting import Collector
 from perfmodel.studies.suites.isolation import run_isolated, stop_isolated
 from perfmodel.studies.suites.listed import listed_entries
-from perfmodel.studies.suites.results import CaseResult, SuiteResults
+from perfmodel.studies.suites.results import CaseResult
+from perfmodel.studies.suites.totals import SuiteResults
 
 DEFAULT_MAX_MIB = 256
 DEFAULT_TIMEOUT = 60

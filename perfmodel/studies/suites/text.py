@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 
-from perfmodel.studies.suites.results import STATUSES, AxisOutcome, CaseResult, RankedCause, SuiteResults
+from perfmodel.studies.suites.results import STATUSES, CaseResult
+from perfmodel.studies.suites.totals import AxisOutcome, RankedCause, SuiteResults
 
 _MOST_FAILURES, _MOST_CAUSES, _MOST_EXAMPLES, _MOST_LINES = 20, 30, 3, 8
 _SOURCE_WIDTH = 70
