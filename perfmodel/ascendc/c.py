@@ -14,6 +14,7 @@ import numpy as np
 
 from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.ascendc.local_tensor import Pointer
+from perfmodel.engine.record.per_trip import PerTrip
 from perfmodel.engine.record.vector_recorder import Parameter
 from perfmodel.model import dtypes
 from perfmodel.model.symbolic import Symbolic, apply
@@ -45,7 +46,7 @@ def _integer(bits: int, *, signed: bool) -> Conversion:
             return value if low <= value <= high else wrap(value)
         if isinstance(value, Pointer | GlobalAddress):
             return value  # an address held in an integer stays a pointer to bytes
-        if _is_per_core(value) and low <= value <= high:
+        if (_is_per_core(value) or type(value) is PerTrip) and low <= value <= high:
             return value
         return apply(wrap, value)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Hashable, Sequence
 from functools import update_wrapper
 from types import MethodType
@@ -29,7 +30,6 @@ from perfmodel.model.vector.trace import Binding, Trace
 
 Arguments = ParamSpec("Arguments")
 
-_MOST_BINDINGS = 4096
 _FAR_OUTSIDE = 1 << 32
 
 
@@ -40,7 +40,7 @@ class RunTime(NamedTuple):
 
 
 class VectorFunction(Generic[Arguments]):
-    """Python runs the function's every loop trip with real integers, so it means just what it says."""
+    """Python runs the function with real integers, so it means just what it says."""
 
     def __init__(self, function: Callable[Arguments, None]) -> None:
         self.function: Callable[..., Any] = function
@@ -81,14 +81,15 @@ class VectorFunction(Generic[Arguments]):
             pointer.check_live()
             places += (pointer.address, pointer.limit)
         key = self._key(core, values, keywords)
-        traced = traces.entries.get(key) or self._trace(core, key, values, keywords)
-        binding = traced.bindings.get(tuple(places))
+        if (traced := traces.in_use.get(key) or traces.find(key)) is None:
+            with traces.making(key):
+                traced = self._trace(core, key, values, keywords)
+        key = (traced.trace, *places)
+        binding: Binding | None = traces.in_use.get(key) or traces.find(key)
         if binding is None:
-            if len(traced.bindings) >= _MOST_BINDINGS:
-                traced.bindings.clear()
             binding, is_sound = _bind(core, name, traced.trace, [*pointers, *traced.captured])
             if is_sound:
-                traced.bindings[tuple(places)] = binding
+                traces.add(key, binding)
         return binding
 
     def _key(self, core: Core, values: Sequence[Any], keywords: tuple[str, ...]) -> Hashable:
@@ -119,7 +120,7 @@ class VectorFunction(Generic[Arguments]):
             raise unsupported(f"{self.name} is register-level code, and {device} has no vector registers")
         defers = key is not None and not self._needs_scalar_values and any(map(_is_scalar_data, values))
         try:
-            tracing = self._record(core, values, keywords, defers)
+            tracing = self._record(core, values, keywords, defers, skips=key is not None and not sys.gettrace())
         except KernelError:
             raise
         except (ValueNeeded, Exception):
@@ -129,11 +130,11 @@ class VectorFunction(Generic[Arguments]):
             return self._trace(core, self._key(core, values, keywords), values, keywords)
         trace = trace_of(self.name, tracing.body(), tracing.scalars)
         trace.by_repeats = tracing.by_repeats
-        traced = Traced(trace, tuple(pointer for pointer in tracing.pointers if pointer.argument == -1), {})
+        traced = Traced(trace, tuple(pointer for pointer in tracing.pointers if pointer.argument == -1))
         unchanged = key is not None and key == self._key(core, values, keywords)
         if unchanged:
             self._reads_vector_mask |= tracing.reads_vector_mask
-            return traces.add(self._key(core, values, keywords), traced)
+            return traces.add(self._key(core, values, keywords) if tracing.reads_vector_mask else key, traced)
         if trace.scalars:
             return traced
         # It must be traced on every call, but equal traces can still share their checks and timing.
@@ -141,8 +142,29 @@ class VectorFunction(Generic[Arguments]):
         content = (tuple(trace.steps), rolled(trace).code, places, core.vector_unit)
         return traces.add(HashedKey(content), traced)
 
-    def _record(self, core: Core, values: Sequence[Any], keywords: tuple[str, ...], defers: bool) -> Tracing:
-        tracing = core.tracing = Tracing(core, in_library=self._in_library)
+    def _record(
+        self, core: Core, values: Sequence[Any], keywords: tuple[str, ...], defers: bool, *, skips: bool
+    ) -> Tracing:
+        """With `skips`, one trip of a loop may stand for many. If that proves wrong, the function runs again."""
+        tracing = Tracing(core, in_library=self._in_library, outside=self._outside(values) if skips else None)
+        try:
+            self._fill(tracing, values, keywords, defers)
+        except Exception as error:
+            # A number that stands for many trips is no int, which can itself be the cause of an exception.
+            if not (tracing.has_tried_skipping if type(error) is not KernelError else tracing.is_spoilt):
+                raise
+            tracing.is_spoilt = True
+        return self._record(core, values, keywords, defers, skips=False) if tracing.is_spoilt else tracing
+
+    def _outside(self, values: Sequence[Any]) -> list[Snapshot]:
+        if self._in_library or self._seen is None:
+            return []
+        others = (value for value in values if not (isinstance(value, Pointer | int) or _is_scalar_data(value)))
+        return [self._seen[0], *(Snapshot(_plain(value)) for value in others)]
+
+    def _fill(self, tracing: Tracing, values: Sequence[Any], keywords: tuple[str, ...], defers: bool) -> None:
+        core = tracing.core
+        core.tracing = tracing
         try:
             stand_ins = [
                 tracing.parameter(value)
@@ -161,7 +183,6 @@ class VectorFunction(Generic[Arguments]):
             if held:
                 message = f"the last {held} B of an unaligned store are never written; close it with store_unalign_post"
                 raise fault("undefined_output", message, site or here())
-        return tracing
 
     def _run(self, values: Sequence[Any], keywords: tuple[str, ...]) -> None:
         positional = len(values) - len(keywords)
@@ -208,7 +229,7 @@ def _bind(core: Core, name: str, trace: Trace, pointers: Sequence[Pointer]) -> t
         start, limit = (pointer.allocation.start, pointer.limit) if access.writes else (0, ub_end)
         if low < start or (high > limit and not access.guarded):
             what = f"a {'store' if access.writes else 'load'} in {name}"
-            site = trace.steps[access.position].site or None
+            site = trace.outline.steps[access.position].site or None
             error = out_of_tensor(what, low, high, pointer.allocation.start, pointer.limit, site, here())
             if low < 0 or high > core.ub.chip.ub_total_bytes:
                 raise error

@@ -12,6 +12,7 @@ from perfmodel.ascendc.shapes import Shaped
 from perfmodel.engine.checks import ub_bounds
 from perfmodel.engine.checks.queues import used_after_free
 from perfmodel.engine.record.core import current, scalar_core
+from perfmodel.engine.record.per_trip import whole
 from perfmodel.engine.record.queues import Allocation, awaits_vector_pipe, was_only_reserved
 from perfmodel.engine.record.ub_allocation import whole_blocks
 from perfmodel.engine.source import assigned_name, here
@@ -62,13 +63,13 @@ class Pointer:
         return cls.at(dtype, address, end, Allocation(start))
 
     def __add__(self, elements: int) -> Self:
-        address = self.address + operator.index(elements) * self.dtype.size
+        address = self.address + (elements if type(elements) is int else whole(elements)) * self.dtype.size
         return self.at(self.dtype, address, self.limit, self.allocation, self.argument, self.end)
 
     __radd__ = __add__
 
     def __sub__(self, elements: int) -> Self:
-        return self + -operator.index(elements)
+        return self.__add__(-whole(elements))
 
     def __getitem__(self, part: int | slice) -> Self:
         """From an element on: `t[8:]` or, as in C++, `t[8]`. `t[8:16]` also sets the end."""

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
-from perfmodel.ascendc.arguments import operand_bits, unsupported
+from perfmodel.ascendc.arguments import field_value, operand_bits, unsupported
 from perfmodel.ascendc.local_tensor import Pointer, misaligned
 from perfmodel.engine.record.core import Core, current
+from perfmodel.engine.record.per_trip import Horizon, PerTrip
+from perfmodel.engine.record.purity import Snapshot
 from perfmodel.engine.record.vector_recorder import Cell, Parameter, Recorder
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import DType
@@ -15,7 +18,7 @@ from perfmodel.model.vector.repeats import RepeatInstruction
 
 
 class Tracing(Recorder):
-    def __init__(self, core: Core, *, in_library: bool) -> None:
+    def __init__(self, core: Core, *, in_library: bool, outside: Sequence[Snapshot] | None = None) -> None:
         super().__init__()
         self.core = core
         self.pointers: list[Pointer] = []
@@ -31,12 +34,25 @@ class Tracing(Recorder):
         self.at_end: list[Callable[[], None]] = []
         """What records the function's last steps."""
         self.by_repeats: list[RepeatInstruction] = []
+        self.outside = outside
+        """All that the function could change outside itself. Without it, no trip is skipped."""
+        self.horizon: Horizon | None = None
+        """That of the trip that is trying to stand for others. Loops inside it make all their trips."""
+        self.failures: dict[Hashable, int] = {}
+        """For each loop, how many of its trips in a row have tried that in vain."""
+        self.is_spoilt = False
+        """It has skipped trips that it should not have."""
         self._in_library = in_library
         self._slots: dict[tuple[Hashable, DType], int] = {}
 
     def site(self) -> str:
         """Empty in the library's own functions, whose traces serve every line that calls them."""
         return "" if self._in_library else here()
+
+    def needs_this_trip(self) -> None:
+        """For a call whose state `ModelTrip` does not follow: the running trip stands for no other."""
+        if self.horizon:
+            self.horizon.close()
 
     def parameter(self, pointer: Pointer) -> Pointer:
         """The stand-in for a pointer. It keeps only the address's place within its block."""
@@ -73,6 +89,11 @@ class Tracing(Recorder):
             self.pointers.append(start)
         index = places.index((start.address, start.limit, -1))
         return Pointer.at(pointer.dtype, pointer.address - start.address, 0, pointer.allocation, index)
+
+
+def offset_field(name: str, value: Any, bits: int) -> Any:
+    """`field_value` for a field whose value may go on standing for many trips."""
+    return value if type(value) is PerTrip and 0 <= value < 1 << bits else field_value(name, value, bits)
 
 
 def block_start(pointer: Pointer) -> int:

@@ -17,6 +17,7 @@ Ranges = tuple[Array, Array]
 _MANY_RANGES = 1000
 _RANGES_AT_ONCE = 250_000
 """Work on more ranges than this is done in parts, so that its memory stays bounded."""
+_FEW_RANGES = 64
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
@@ -149,7 +150,7 @@ def conflicts(starts: Array, ends: Array, writes: Array) -> Iterator[tuple[Array
     Each access is paired with the write before it, and each read with the write after it. If all these
     pairs are ordered, then so is every pair that shares a byte and has a write.
     """
-    for owners, addresses, _ in pieces(starts, ends):
+    for owners, addresses, _ in pieces(*with_fewer_edges(starts, ends)):
         count, is_write = len(owners), writes[owners]
         position = np.arange(count)
         before = np.append(-1, np.maximum.accumulate(np.where(is_write, position, -1))[:-1])[:count]
@@ -158,4 +159,21 @@ def conflicts(starts: Array, ends: Array, writes: Array) -> Iterator[tuple[Array
         precedes = ~is_write & (after < count) & (addresses[np.minimum(after, count - 1)] == addresses)
         earlier = np.concatenate([before[follows], position[precedes]])
         later = np.concatenate([position[follows], after[precedes]])
-        yield owners[earlier], owners[later], addresses[later]
+        earlier, later, addresses = owners[earlier], owners[later], addresses[later]
+        yield earlier, later, np.maximum(addresses, np.maximum(starts[earlier], starts[later]))
+
+
+def with_fewer_edges(starts: Array, ends: Array) -> tuple[Array, Array]:
+    """Longer ranges, of which the same ones overlap.
+
+    Ranges of many lengths from one address would each be cut into as many pieces as there are lengths. So their ends
+    move up to the next start of any range, or else their starts move down to the nearest end.
+    """
+    if len(starts) < _FEW_RANGES:
+        return starts, ends
+    firsts, lasts = np.unique(starts), np.unique(ends)
+    if len(lasts) > 2 * len(firsts) + _FEW_RANGES:
+        return starts, np.where(starts < ends, np.append(firsts, lasts[-1])[firsts.searchsorted(ends)], ends)
+    if len(firsts) > 2 * len(lasts) + _FEW_RANGES:
+        return np.where(starts < ends, np.append(firsts[0], lasts)[lasts.searchsorted(starts, "right")], starts), ends
+    return starts, ends

@@ -124,6 +124,7 @@ from perfmodel.ascendc.reg.lanes import (
     select,
     unpack,
 )
+from perfmodel.ascendc.reg.loops import loop
 from perfmodel.ascendc.reg.masks import (
     compare,
     compares,
@@ -152,7 +153,6 @@ from perfmodel.ascendc.reg.registers import (
     UnalignRegForLoad,
     UnalignRegForStore,
     create_addr_reg,
-    loop,
 )
 from perfmodel.ascendc.reg.scalar_accesses import store_scalar
 from perfmodel.ascendc.reg.unaligned import (

@@ -14,6 +14,7 @@ from perfmodel.ascendc.reg.lanes import interleave, permute
 from perfmodel.ascendc.reg.masks import mask_interleave
 from perfmodel.ascendc.reg.registers import AddrReg, MaskReg, RegTensor
 from perfmodel.ascendc.reg.scalar_accesses import scalar_barrier
+from perfmodel.ascendc.tracing import offset_field
 from perfmodel.engine.vector.table.accesses import LOADS, STORES
 from perfmodel.model.dtypes import UNSIGNED, uint8, uint32
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES
@@ -102,7 +103,7 @@ def _blocks(
     repeat_stride: int,
 ) -> None:
     width, stride = common_type(name, *dst, *src).size, field_value("block_stride", block_stride, 16)
-    distance = field_value("repeat_stride", repeat_stride, 16) * BLOCK_BYTES
+    distance = offset_field("repeat_stride", repeat_stride, 16) * BLOCK_BYTES
     if isinstance(address, Pointer):
         place = take(name, moved(address, distance), BLOCK_BYTES)
     else:

@@ -41,6 +41,7 @@ def clear_spr(register: SpecialPurposeReg = SpecialPurposeReg.AR) -> None:
 
 def _state(*, is_read: bool = True) -> _Appending:
     recorder = tracing()
+    recorder.needs_this_trip()
     if recorder not in _appending:
         _appending[recorder] = state = _Appending()
         recorder.at_end.append(partial(save_special, SpecialRegister.AR, state.register))

@@ -10,6 +10,7 @@ from perfmodel.ascendc.arguments import operand_bits, unsupported
 from perfmodel.ascendc.reg.registers import MaskReg, Register, RegTensor
 from perfmodel.ascendc.tracing import tracing
 from perfmodel.engine.record.modes import FLOATS_OVERFLOW, GLOBAL_SATURATION, INTEGERS_SATURATE
+from perfmodel.engine.record.per_trip import PerTrip
 from perfmodel.engine.record.vector_recorder import Cell, Parameter
 from perfmodel.engine.vector.table import TABLE
 from perfmodel.engine.vector.table.row import InstructionSettings
@@ -71,11 +72,20 @@ def emit(
 def _scalar_bits(name: str, dtype: DType, scalar: Any) -> Any:
     if isinstance(scalar, Register):
         raise TypeError(f"reg.{name} takes a number here, not a register")
+    if is_own_bits(dtype, scalar):
+        return scalar
     if isinstance(scalar, Symbolic):
         # It came in by a closure or a tuple, and becomes part of the trace. Without data, any value will do.
         scalar = 0 if scalar.is_data else scalar.concrete()
     # The two zeros are equal as keys, so they stay out of the cache.
     return _known_bits(dtype, scalar) if type(scalar) in (int, float) and scalar else operand_bits(dtype, scalar)
+
+
+def is_own_bits(dtype: DType | None, scalar: Any) -> bool:
+    """Whether a number that stands for many trips is an integer that no conversion to `dtype` changes."""
+    if type(scalar) is not PerTrip or dtype is None or dtype.is_float:
+        return False
+    return bool(0 <= scalar < 1 << 8 * dtype.size - 1)
 
 
 def _pairs(name: str, dst: tuple[Register, ...], src: tuple[Register, ...]) -> int:

@@ -10,7 +10,7 @@ from perfmodel.ascendc.enums import CMPMODE
 from perfmodel.ascendc.reg.emit import common_type, emit, of_class
 from perfmodel.ascendc.reg.enums import HighLowPart, MaskPattern, RegTrait
 from perfmodel.ascendc.reg.registers import Counter, MaskReg, RegTensor, declared, mask_lane_size
-from perfmodel.ascendc.tracing import tracing
+from perfmodel.ascendc.tracing import offset_field, tracing
 from perfmodel.engine.vector.table.masks import first_lanes
 from perfmodel.model.dtypes import UNSIGNED, DType, as_dtype, uint8
 from perfmodel.model.vector.ir import REGISTER_BYTES
@@ -47,8 +47,8 @@ def update_mask(dtype: DType, counter: Counter, trait: RegTrait = RegTrait.ONE) 
     if isinstance(counter, int) or not hasattr(counter, "value"):
         raise TypeError("update_mask lowers its counter, so it needs a reg.Counter(n), not a plain number")
     dtype, mask = _lane_type(dtype, trait), MaskReg(declared("p"))
-    remaining = field_value("the counter of update_mask", counter.value, 32)
-    count = min(remaining, REGISTER_BYTES // dtype.size)
+    remaining = offset_field("the counter of update_mask", counter.value, 32)
+    count = int(min(remaining, REGISTER_BYTES // dtype.size))
     counter.value = remaining - count
     emit("update_mask", dtype, (mask,), values=(count,))
     return mask

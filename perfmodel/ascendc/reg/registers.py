@@ -1,21 +1,19 @@
-"""Registers, the mutable scalars that instructions update, and hardware loops."""
+"""Registers, and the mutable scalars that instructions update."""
 
 from __future__ import annotations
 
 import operator
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.local_tensor import Pointer
 from perfmodel.ascendc.reg.enums import RegTrait
-from perfmodel.ascendc.tracing import tracing
+from perfmodel.ascendc.tracing import offset_field, tracing
+from perfmodel.engine.record.per_trip import whole
 from perfmodel.engine.record.vector_recorder import Cell
 from perfmodel.engine.vector.table.row import InstructionSettings
 from perfmodel.model.dtypes import UNSIGNED, DType, as_dtype, complex32, uint8
-from perfmodel.model.vector.ir import UNROLL_ANY, LoopForm
-from perfmodel.model.whole_numbers import whole_number
 
 DEEPEST_LOOPS = 4
 _RENAME = ("rename", "u8", None, "", None, False, InstructionSettings())
@@ -125,7 +123,7 @@ def create_addr_reg(dtype: DType, *indices_and_strides: int) -> AddrReg:
     if len(indices_and_strides) not in range(2, 2 * DEEPEST_LOOPS + 1, 2):
         raise TypeError(f"create_addr_reg takes an index and a stride for each of 1 to {DEEPEST_LOOPS} loops")
     pairs = zip(indices_and_strides[::2], indices_and_strides[1::2], strict=True)
-    elements = sum(field_value("index", index, 16) * field_value("stride", stride, 32) for index, stride in pairs)
+    elements = sum(offset_field("index", index, 16) * field_value("stride", stride, 32) for index, stride in pairs)
     size = as_dtype(dtype).size
     return AddrReg(elements * size, operator.index(indices_and_strides[-1]) * size)
 
@@ -139,7 +137,7 @@ class Counter:
         self.value = value
 
     def __isub__(self, amount: int) -> Counter:
-        self.value = (self.value - operator.index(amount)) % (1 << 32)
+        self.value = (self.value - whole(amount)) % (1 << 32)
         return self
 
     def __index__(self) -> int:
@@ -159,25 +157,3 @@ class Cursor:
 
     def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:
         return (self.value,), True
-
-
-def loop(trips: int, *, unroll: int | bool = False, constant: bool = False) -> Iterator[int]:
-    """A hardware loop, like `range(trips)`. A plain Python loop is timed as if it were written out.
-
-    `unroll` is the count of `#pragma unroll`, or True for the pragma without one. `constant` says that C++ would know
-    `trips` at compile time.
-    """
-    recorder, count = tracing(), field_value("a loop's trip count", trips, 16)
-    factor = UNROLL_ANY if unroll is True else 1 if unroll is False else whole_number("unroll", unroll)
-    if recorder.depth >= DEEPEST_LOOPS:
-        raise unsupported(f"hardware loops nest at most {DEEPEST_LOOPS} deep")
-    site = recorder.site()
-    recorder.depth += 1
-    recorder.enter_loop(LoopForm(factor, bool(constant)))
-    try:
-        for trip in range(count):
-            recorder.next_trip(site)
-            yield trip
-    finally:
-        recorder.depth -= 1
-        recorder.leave_loop()

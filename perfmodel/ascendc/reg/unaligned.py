@@ -50,8 +50,9 @@ def _in_one_block(*places: tuple[int, int]) -> bool:
     """Each place is a pointer's number and an offset. A bare address may name the same bytes as an argument does."""
     pointers = tracing().pointers
     if any(pointers[number].argument == -1 for number, _ in places):
-        return len({(block_start(pointers[number]) + offset) // BLOCK_BYTES for number, offset in places}) == 1
-    return len({(number, offset // BLOCK_BYTES) for number, offset in places}) == 1
+        places = tuple((0, block_start(pointers[number]) + offset) for number, offset in places)
+    first, *others = ((number, offset // BLOCK_BYTES) for number, offset in places)
+    return all(other == first for other in others)
 
 
 def store_unalign(

@@ -7,7 +7,7 @@ from typing import Any
 import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.arguments import field_value, unsupported
 from perfmodel.ascendc.enums import CMPMODE
-from perfmodel.ascendc.functions import RunTime, vector_function
+from perfmodel.ascendc.functions import RunTime
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import check_local, check_types, scalar_operand, scalar_position
 from perfmodel.ascendc.tensor_ops.doubles import compare_doubles
@@ -36,6 +36,7 @@ from perfmodel.ascendc.tensor_ops.repeats import (
     warn_of_ignored_stored_mask,
 )
 from perfmodel.ascendc.tensor_ops.scratch import fill_scratch
+from perfmodel.ascendc.tensor_ops.tails import counted_function
 from perfmodel.engine.record.core import Core, scalar_core
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import UNSIGNED, DType, float64, uint8, uint32
@@ -157,7 +158,7 @@ def issue_comparison(
         _store_bits.issue(name, (dst, sources[0], other, mode.value, *repeats, *strides))
 
 
-@vector_function
+@counted_function(repeats_at=4)
 def _store_bits(dst: Pointer, src0: Pointer, other: Any, mode: str, *layout: Any) -> None:
     """`layout` holds the repeats, and then the two strides of each source that is not a scalar."""
     repeats, size, other_strides = Repeats(*layout[:3]), mask_bytes(src0.dtype), layout[5:]
@@ -266,7 +267,7 @@ def _scalar_of_select(src0: Any, src1: Any, sel_mode: SelMode, scalar_tensor_ind
     return scalar_position("select", src0, src1, 1 if scalar_tensor_index is None else scalar_tensor_index)
 
 
-@vector_function
+@counted_function(repeats_at=6)
 def _choose(
     dst: Pointer, choices: Pointer, src0: Any, src1: Any, scalar_at: int | None, reuses: int, *layout: Any
 ) -> None:

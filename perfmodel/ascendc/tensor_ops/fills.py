@@ -6,7 +6,7 @@ from typing import Any
 
 import perfmodel.ascendc.reg as reg
 from perfmodel.ascendc.arguments import field_value
-from perfmodel.ascendc.functions import RunTime, vector_function
+from perfmodel.ascendc.functions import RunTime
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
 from perfmodel.ascendc.tensor_ops.accepted import as_scalar, check_types, scalar_operand
 from perfmodel.ascendc.tensor_ops.instructions import barrier, instruction, operand
@@ -26,6 +26,7 @@ from perfmodel.ascendc.tensor_ops.repeats import (
     mask_bytes,
     repeat_masks,
 )
+from perfmodel.ascendc.tensor_ops.tails import counted_function
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.model.dtypes import uint8
 
@@ -89,7 +90,7 @@ def _fill(
         _store_each.issue(name, (name, dst, scalar, *strides, *repeats))
 
 
-@vector_function
+@counted_function(repeats_at=5)
 def _store_each(name: str, dst: Pointer, scalar: Any, block_stride: int, repeat_stride: int, *repeats: Any) -> None:
     ramps = name == "create_vec_index"
     if not ramps:
@@ -125,7 +126,7 @@ def arith_progression(dst: LocalTensor, first_value: Any, diff_value: Any, count
 arange = arith_progression
 
 
-@vector_function
+@counted_function(repeats_at=3)
 def _progression(dst: Pointer, first: Any, difference: Any, *repeats: Any) -> None:
     data, step, full = register_for(dst.dtype), register_for(dst.dtype), reg.create_mask(uint8)
     _ramp_instructions(dst, Repeats(*repeats))

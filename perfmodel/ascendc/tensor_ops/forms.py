@@ -23,6 +23,7 @@ from perfmodel.ascendc.tensor_ops.repeats import (
     repeat_masks,
     resolve_repeats,
 )
+from perfmodel.ascendc.tensor_ops.tails import CountedFunction
 from perfmodel.engine.record.core import scalar_core
 from perfmodel.model.dtypes import FOUR_BIT_PAIRS, UNSIGNED, DType
 from perfmodel.model.vector.ir import REGISTER_BYTES
@@ -68,7 +69,7 @@ class Elementwise:
         self.name, self._compute, self._operands, self._lane_bytes = name, compute, 1 + sources, lane_bytes
         self._state, self._fenced = state, fenced
         self._inputs = (*range(1, 1 + sources), *[0] * reads_dst)
-        self._by_count = VectorFunction(self._level2)
+        self._by_count = CountedFunction(self._level2)
         self._by_repeats = VectorFunction(self._level0)
 
     def __fingerprint__(self) -> tuple[tuple[Any, ...], bool]:

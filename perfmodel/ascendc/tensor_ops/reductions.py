@@ -28,6 +28,7 @@ from perfmodel.ascendc.tensor_ops.repeats import (
     repeat_masks,
 )
 from perfmodel.ascendc.tensor_ops.results import SUMS
+from perfmodel.ascendc.tensor_ops.tails import counted_function
 from perfmodel.engine.record.core import Core, current, scalar_core
 from perfmodel.engine.source import here
 from perfmodel.model.dtypes import SIGNED, UNSIGNED, uint8
@@ -190,7 +191,7 @@ def _each_register(src: Pointer, stride: int, repeats: Repeats) -> Iterator[tupl
         yield data, mask
 
 
-@vector_function
+@counted_function(repeats_at=5)
 def _sum(dst: Pointer, src: Pointer, scratch: Pointer, is_by_count: int, stride: int, *lanes: Any) -> None:
     repeats = Repeats(*lanes)
     _as_tree("sum", src, repeats.times, 2)
@@ -265,13 +266,13 @@ def _fold(kind: str, dst: Pointer, src: Pointer, stride: int, repeats: Repeats) 
     reg.store(dst, best, 1)
 
 
-@vector_function
+@counted_function(repeats_at=4)
 def _extreme(kind: str, dst: Pointer, src: Pointer, stride: int, *lanes: Any) -> None:
     _as_tree(kind, src, lanes[0], 3 if lanes[0] > 1 else 1)
     _fold(kind, dst, src, stride, Repeats(*lanes))
 
 
-@vector_function
+@counted_function(repeats_at=4)
 def _extreme_and_index(kind: str, dst: Pointer, src: Pointer, stride: int, *lanes: Any) -> None:
     """Each lane keeps its best value and where it was; the result is the earliest among the lanes that win."""
     dtype, size, repeats = src.dtype, mask_bytes(src.dtype), Repeats(*lanes)

@@ -10,7 +10,9 @@ import numpy as np
 
 from perfmodel.ascendc.global_tensor import GlobalAddress, GlobalTensor
 from perfmodel.ascendc.local_tensor import LocalTensor, Pointer
+from perfmodel.ascendc.reg.emit import is_own_bits
 from perfmodel.ascendc.reg.registers import MaskReg, Register, RegTensor, UnalignReg
+from perfmodel.ascendc.tracing import tracing
 from perfmodel.cpp.protocol import ID_BITS, OFFSET_BITS, PointerKind, split_pointer
 from perfmodel.cpp.runtime.played_core import played_core
 from perfmodel.cpp.runtime.printing import formatted
@@ -104,7 +106,7 @@ def scalar(dtype: DType | None, bits: Any) -> Any:
     """Without a type, it is a double."""
     if type(bits) is int:
         return _number(dtype, bits)
-    return apply(_decoder(dtype), bits)
+    return bits if is_own_bits(dtype, bits) else apply(_decoder(dtype), bits)
 
 
 @lru_cache(maxsize=64)
@@ -124,6 +126,7 @@ def _number(dtype: DType | None, bits: int) -> Any:
 
 def _register(kind: type[Register], letter: str, number: int) -> Any:
     registers = played_core().registers
+    number = registers.plain(number)
     if (register := registers.get(number)) is None or type(register) is not kind:
         cell = Cell((letter, number >> _DECLARATION_SHIFT)) if register is None else register.cell
         register = object.__new__(kind)
@@ -138,8 +141,12 @@ carry_register = partial(_register, UnalignReg, "u")
 
 
 def bind_register(number: int, register: Register) -> None:
+    registers = played_core().registers
+    if type(number) is int:
+        tracing().needs_this_trip()  # Each trip would put another register in the same place.
+    number = registers.plain(number)
     register.cell.origin = register.cell.origin[0], number >> _DECLARATION_SHIFT
-    played_core().registers[number] = register
+    registers[number] = register
 
 
 def pair(low: RegTensor, high: RegTensor, dtype: DType) -> RegTensor:

@@ -31,7 +31,7 @@ class LoadedKernel:
     def scope(self, word: int, words: bytes) -> TracedScope:
         """The same function for the same body, so that its trace is found again."""
         found = self._scopes.get((word, words))
-        if found is None or found[0].uses_addresses:
+        if found is None or found[0].log.uses_addresses:
             self._body_bytes += len(words)
             if self._body_bytes > _MOST_KEPT_BODY_BYTES:
                 self._scopes, self._body_bytes = {}, 0

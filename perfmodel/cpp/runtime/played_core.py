@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Protocol, cast
 
-from perfmodel.ascendc.reg.registers import Register
 from perfmodel.cpp.runtime.entry_arguments import StartingMemory
 from perfmodel.cpp.runtime.machine import Machine
+from perfmodel.cpp.runtime.scope_registers import ScopeRegisters
 from perfmodel.engine.record.core import Core, Setup, running
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.model.program import GlobalArray
@@ -31,7 +31,7 @@ class PlayedCore(Core):
         self.tensors: list[Any] = [None]
         """By their ids. In a vector scope, these are its pointers."""
         self.objects: list[Any] = [None]
-        self.registers: dict[int, Register] = {}
+        self.registers = ScopeRegisters()
         self.scope_scalars: tuple[Any, ...] = ()
         self.printed: list[Any] = []
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from perfmodel.model.vector.trace import Access, Binding, Trace
+from perfmodel.model.vector.outline import Access
+from perfmodel.model.vector.trace import Binding, Trace
 
 Conditions = dict[Hashable, frozenset[str]]
 """What holds in every lane that a mask selects: for each question about the data, the answers that are possible."""

@@ -16,7 +16,7 @@ from perfmodel.engine.replay.history import DISPUTED
 from perfmodel.model.dtypes import Array, as_dtype
 from perfmodel.model.errors import Finding
 from perfmodel.model.gm_accesses import GmAccesses
-from perfmodel.model.intervals import any_overlap, covered_before, pieces
+from perfmodel.model.intervals import any_overlap, covered_before, pieces, with_fewer_edges
 from perfmodel.model.pipes import V
 from perfmodel.model.program import Command, Copy, GlobalArray, ScalarAccess
 from perfmodel.model.thread_calls import ThreadCall
@@ -46,8 +46,7 @@ def gm_races(
     for rows, starts, ends in table.ranges.windows():
         if any_overlap(starts, ends):
             order = np.argsort(search.ranks[rows], kind="stable")
-            for owners, lows, highs in pieces(starts[order], ends[order]):
-                found += search.unordered(rows[order[owners]], lows, highs)
+            found += search.among(rows[order], starts[order], ends[order])
     return search.findings(np.hstack(found)) if found else []
 
 
@@ -83,7 +82,19 @@ class _Search:
     def _command(self, row: int) -> Command:
         return self._precedences[int(self._table.program[row])].program.commands[int(self._table.command[row])]
 
-    def unordered(self, rows: Array, lows: Array, highs: Array) -> Iterator[Array]:
+    def among(self, rows: Array, starts: Array, ends: Array) -> Iterator[Array]:
+        """`_unordered` for ranges in order of rank."""
+
+        def search(starts: Array, ends: Array) -> Iterator[Array]:
+            for owners, lows, highs in pieces(starts, ends):
+                yield from self._unordered(rows[owners], lows, highs)
+
+        # Without values, only which ranges overlap matters, so it is quicker to rule out races among longer ones.
+        wide_starts, wide_ends = with_fewer_edges(starts, ends) if self._gm is None else (starts, ends)
+        if (wide_starts is starts and wide_ends is ends) or next(search(wide_starts, wide_ends), None) is not None:
+            yield from search(starts, ends)
+
+    def _unordered(self, rows: Array, lows: Array, highs: Array) -> Iterator[Array]:
         """From pieces sorted by address and rank: columns of an earlier row, a later one, an address and the harm.
 
         Atomic stores do not order each other, so order is not passed along a chain of neighbours. Each access is

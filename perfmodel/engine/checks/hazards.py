@@ -19,12 +19,14 @@ import numpy as np
 from perfmodel.engine.checks.exclusive_masks import are_exclusive
 from perfmodel.engine.checks.index_logs import logged_calls, logged_ranges
 from perfmodel.engine.checks.readiness import Readiness, readiness_of_accesses
+from perfmodel.engine.checks.recurrences import outline_shows_all_races
 from perfmodel.engine.vector.table.special import SCALAR_ACCESSES
 from perfmodel.model.errors import Finding, Severity, on_cores
 from perfmodel.model.intervals import Span, any_overlap, conflicts
 from perfmodel.model.program import Call, Program, describe_address
 from perfmodel.model.vector.ir import BLOCK_BYTES, Instruction, Step
-from perfmodel.model.vector.trace import Access, Binding, Trace
+from perfmodel.model.vector.outline import Access
+from perfmodel.model.vector.trace import Binding, Trace
 
 _FIXES = {
     "store_load": ("load", "store", "VEC_STORE, MemType.VEC_LOAD"),
@@ -114,14 +116,25 @@ def _hazards_of(binding: Binding, logs: set[bytes]) -> list[_Hazard]:
     )
     key = ("hazards", overlaps, tuple(high - low for low, high in hulls.values()))
     if key not in trace.memo:
-        trace.memo[key] = _search(binding, {}) if overlaps or _revisits_bytes(binding) else []
+        trace.memo[key] = _search(binding, {}) if (overlaps or _revisits_bytes(binding)) and _may_race(binding) else []
     return trace.memo[key]  # type: ignore[no-any-return]
+
+
+def _may_race(binding: Binding) -> bool:
+    """False if the outline alone shows that there is no race, which takes no longer for many trips than for few."""
+    trace = binding.trace
+    if not trace.outline.recurrences or not outline_shows_all_races(binding):
+        return True
+    short = Trace(trace.name, (), trace.outline._replace(recurrences=()))
+    return bool(_search(Binding(short, binding.addresses, binding.limits), {}))
 
 
 def _revisits_bytes(binding: Binding) -> bool:
     """Whether any pointer that is stored to is also loaded from, or has a byte stored twice."""
     trace = binding.trace
-    stored = sum(end - start for access in trace.accesses if access.writes for start, end in access.spans)
+    times = {access.position: recurrence.times for access, _, recurrence in trace.outline.recurring()}
+    stores = (access for access in trace.outline.accesses if access.writes)
+    stored = sum((end - start) * times.get(each.position, 1) for each in stores for start, end in each.spans)
     distinct = sum(end - start for (_, writes), spans in trace.footprint.items() if writes for start, end in spans)
     return stored > distinct or any((pointer, False) in trace.footprint for pointer, w in trace.footprint if w)
 

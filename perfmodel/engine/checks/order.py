@@ -51,6 +51,7 @@ _Clock = int
 _FIELD_BITS = 32
 _FIELD = (1 << _FIELD_BITS) - 1
 _OPERATIONS = (Copy, Call, ScalarAccess, ThreadCall)
+_MOST_SEARCHED = 12
 
 
 def order_of(program: Program, *, auto_sync: bool) -> Order:
@@ -140,22 +141,58 @@ def _clocks(program: Program, width: int, *, watches: bool) -> list[_Clock]:
 
 
 class _Unfinished:
-    """The latest run of each distinct operation that the scalar unit has not yet waited for."""
+    """The latest run of each distinct operation that the scalar unit has not yet waited for.
+
+    A few are searched one by one. When there are more, they go into tables that have an entry for each byte of UB.
+    """
 
     def __init__(self) -> None:
         self._latest: dict[Command, tuple[_Clock, list[Span], list[Span]]] = {}
+        self._tables: dict[int, _LastUsers] = defaultdict(_LastUsers)
 
     def add(self, command: Command, finished: _Clock) -> None:
         reads, writes = possible_footprint(command)
         self._latest[command] = (finished, writes, reads + writes)
 
     def conflicting(self, access: ScalarAccess, known: _Clock) -> list[_Clock]:
-        found = []
-        low, high = access.address, access.address + access.size
-        for command, (finished, writes, touches) in list(self._latest.items()) if access.array is None else ():
-            own_field = _FIELD << _FIELD_BITS * command.pipe
-            if finished & own_field <= known & own_field:
+        """Of those on one pipe, it may give only the last, since the others finish before that one."""
+        if access.array is not None:
+            return []
+        found, low, high = [], access.address, access.address + access.size
+        for command, (finished, writes, touches) in list(self._latest.items()):
+            if _count(finished, command.pipe) <= _count(known, command.pipe):
                 del self._latest[command]
             elif any(start < high and low < end for start, end in (touches if access.writes else writes)):
                 found.append(finished)
+        for pipe, table in self._tables.items():
+            if table.last > (done := _count(known, pipe)) and (count := table.last_at(low, high, access.writes)) > done:
+                found.append(table.clocks[count])
+        if len(self._latest) > _MOST_SEARCHED:
+            for command, entry in self._latest.items():
+                self._tables[command.pipe].add(_count(entry[0], command.pipe), *entry)
+            self._latest.clear()
         return found
+
+
+def _count(clock: _Clock, pipe: int) -> int:
+    return clock >> _FIELD_BITS * pipe & _FIELD
+
+
+class _LastUsers:
+    """For each byte of UB, the last of one pipe's operations to write it, and the last to touch it, by their counts."""
+
+    def __init__(self) -> None:
+        self._counts = np.zeros((2, 0), np.int32)
+        self.clocks: dict[int, _Clock] = {}
+        self.last = 0
+
+    def add(self, count: int, finished: _Clock, writes: list[Span], touches: list[Span]) -> None:
+        self.clocks[count], self.last = finished, max(self.last, count)
+        if (top := max((end for _, end in touches), default=0)) > self._counts.shape[1]:
+            self._counts = np.pad(self._counts, ((0, 0), (0, top)))
+        for row, spans in zip(self._counts, (writes, touches), strict=True):
+            for start, end in spans:
+                np.maximum(part := row[max(start, 0) : end], count, out=part)
+
+    def last_at(self, low: int, high: int, includes_reads: bool) -> int:
+        return max(self._counts[int(includes_reads), low:high].tolist(), default=0)

@@ -7,15 +7,16 @@ from collections.abc import Iterator
 from perfmodel.engine.vector.table.special import SCALAR_ACCESSES, SCALAR_ORDERS
 from perfmodel.model.errors import Finding, on_cores
 from perfmodel.model.program import Program, describe_address
-from perfmodel.model.vector.trace import Access, Binding
+from perfmodel.model.vector.outline import Access
+from perfmodel.model.vector.trace import Binding
 
 _WORDS = {"VEC": "vector", "SCALAR": "scalar", "LOAD": "load", "STORE": "store"}
 
 
 def scalar_hazards(program: Program) -> Iterator[Finding]:
     for call, count in program.call_counts.items():
-        steps = call.binding.trace.steps
         for (first, second), earlier, later, address in _unordered(call.binding):
+            steps = call.binding.trace.steps
             overtaken, overtaking = (" ".join(_WORDS[word] for word in kind.split("_")) for kind in (first, second))
             message = (
                 f"in {call.name}, a {overtaking} of {describe_address(program.buffers, address)} can overtake an "
@@ -31,8 +32,9 @@ def _unordered(binding: Binding) -> Iterator[tuple[tuple[str, str], Access, Acce
     """The first two accesses that lack each order, with a byte that they share. Gathers and scatters are left out."""
     trace = binding.trace
     if "scalar accesses" not in trace.memo:
-        is_scalar = (trace.steps[each.position].instruction.name in SCALAR_ACCESSES for each in trace.accesses)
-        trace.memo["scalar accesses"] = [each for each, flag in zip(trace.accesses, is_scalar, strict=True) if flag]
+        has_any = any(step.instruction.name in SCALAR_ACCESSES for step in trace.outline.steps)
+        names = ((each, trace.steps[each.position].instruction.name) for each in (trace.accesses if has_any else ()))
+        trace.memo["scalar accesses"] = [each for each, name in names if name in SCALAR_ACCESSES]
     if not (scalars := trace.memo["scalar accesses"]):
         return
     watched = {byte for access in scalars for span in binding.spans(access) for byte in range(*span)}

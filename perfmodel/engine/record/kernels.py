@@ -10,6 +10,7 @@ from perfmodel.engine.record.core_by_core import record_core_by_core
 from perfmodel.engine.record.lockstep import record_in_lockstep
 from perfmodel.engine.record.lookahead import LeftLockstep
 from perfmodel.engine.record.recording import Recording
+from perfmodel.engine.record.trace_cache import traces
 from perfmodel.engine.record.watchdog import endless_loops_stopped
 from perfmodel.engine.replay.global_memory import GlobalMemory
 from perfmodel.model.struct_values import fields_of
@@ -19,6 +20,7 @@ _FIELD_BYTES = 8
 
 def record(kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: GlobalMemory) -> Recording:
     """Raises `Stopped` if a fault or an exception stops a core."""
+    traces.start_launch()
     if records_itself := getattr(kernel, "__record__", None):
         return cast("Recording", records_itself(args, setup, gm))
     recording = _record_python(kernel, args, setup, gm)

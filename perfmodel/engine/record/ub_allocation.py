@@ -29,6 +29,9 @@ class CoreUb:
     def __init__(self, chip: Chip, sync: CoreSync, reported: list[Finding], names: BufferNames) -> None:
         self.chip, self.sync, self.reported, self._names = chip, sync, reported, names
         self.buffers: list[Buffer] = []
+        self._places: set[tuple[int, int]] = set()
+        self._placed = 0
+        """How many of the buffers have their address and size in `_places`."""
         self.static_bytes = 0
         """Of the variables that a C++ kernel declares in UB. All that is allocated comes after them."""
         self.queues: dict[int, Queue] = {}
@@ -56,10 +59,13 @@ class CoreUb:
         return self.tpipe
 
     def has_buffer_at(self, address: int, size: int) -> bool:
-        return any(buffer.address == address and buffer.slot_bytes == size for buffer in self.buffers)
+        self._places.update((each.address, each.slot_bytes) for each in self.buffers[self._placed :])
+        self._placed = len(self.buffers)
+        return (address, size) in self._places
 
     def add_fixed(self, buffer: Buffer) -> None:
-        ub_bounds.check_capacity([*self.buffers, buffer], self.chip)
+        if buffer.end > self.chip.ub_total_bytes:
+            ub_bounds.check_capacity([*self.buffers, buffer], self.chip)
         self.buffers.append(buffer)
 
     def stack_limit(self, start: int, end: int, site: str) -> int:

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
+from perfmodel.engine.record.per_trip import Horizon, PerTrip, value_and_stride
 from perfmodel.engine.vector.table import TABLE
 from perfmodel.engine.vector.table.row import InstructionSettings
 from perfmodel.model.errors import fault
 from perfmodel.model.symbolic import Symbolic, apply
-from perfmodel.model.vector.ir import Body, Instruction, Loop, LoopForm, Step
+from perfmodel.model.vector.ir import AlikeTrips, Body, FoldedTrips, Instruction, Loop, LoopForm, Step
 from perfmodel.model.vector.trace import Evaluator
 
 MOST_STEPS = 1_000_000
 """Executed instructions in one call of one vector function."""
+
+cell_numbers = count()
 
 _NEXT, _LEAVE = "next", "leave"
 _UNWRITTEN = ("unwritten", "u8", None, "", None, False, InstructionSettings())
@@ -45,7 +49,7 @@ class Parameter(Symbolic):
 class Cell:
     """The storage behind a register variable and its views."""
 
-    __slots__ = ("last_use", "name", "origin", "owner")
+    __slots__ = ("last_use", "name", "number", "origin", "owner")
 
     def __init__(self, origin: tuple[str, Hashable]) -> None:
         self.origin = origin
@@ -53,6 +57,15 @@ class Cell:
         self.owner: Recorder | None = None
         self.last_use = -1
         self.name = ""
+        self.number = next(cell_numbers)
+        """A cell that was made later has a higher one."""
+
+
+class _Recurring(NamedTuple):
+    """Follows the events of a trip that stands for several."""
+
+    strides: list[tuple[int, ...]]
+    times: int
 
 
 class Recorder:
@@ -62,10 +75,46 @@ class Recorder:
     def __init__(self) -> None:
         self.scalars: list[Evaluator] = []
         self._events: list[Any] = []
+        self._room = MOST_STEPS
+        """The most events that it may have, given those that it has skipped."""
+        self.has_tried_skipping = False
 
     @property
     def events_so_far(self) -> int:
         return len(self._events)
+
+    @property
+    def events_skipped(self) -> int:
+        return MOST_STEPS - self._room
+
+    def cells_since(self, start: int) -> set[Cell]:
+        """The registers of the steps from that event on."""
+        steps = [event for event in self._events[start:] if type(event) is tuple]
+        return {cell for _, dst, src, mask, *_ in steps for cell in (*dst, *src, mask) if cell}
+
+    def settle_trip(self, start: int, horizon: Horizon) -> list[tuple[int, ...]]:
+        """Gives the steps from that event on their plain values, and returns the strides of those."""
+        strides, events = [], self._events
+        for position in range(start, len(events)):
+            if type(event := events[position]) is tuple:
+                pairs = [value_and_stride(value, horizon) for value in event[4]]
+                events[position] = (*event[:4], tuple([value for value, _ in pairs]), event[5])
+                strides.append(tuple([stride for _, stride in pairs]))
+        return strides
+
+    def repeat_trip(self, start: int, strides: list[tuple[int, ...]], times: int) -> None:
+        """The trip that began at that event stands for so many."""
+        self._room -= (len(self._events) - start + 1) * (times - 1)
+        self._events.append(_Recurring(strides, times))
+
+    def continues(self, start: int, end: int) -> bool:
+        """Whether the trip that has just run is what would follow those of `repeat_trip(start, ...)` at `end`."""
+        events, (strides, times) = self._events, self._events[end]
+        expected, found = ([each for each in part if type(each) is tuple] for part in (events[start:end], events[end:]))
+        return len(expected) == len(found) and all(
+            step[0] == real[0] and [value + times * by for value, by in zip(step[4], own, strict=True)] == [*real[4]]
+            for step, own, real in zip(expected, strides, found, strict=True)
+        )
 
     def emit(
         self,
@@ -88,7 +137,7 @@ class Recorder:
         if mask is not None:
             mask.last_use = position
         events.append((form, dst, src, mask, values, site))
-        if position > MOST_STEPS:
+        if position > self._room:
             raise _runaway(site)
 
     def enter_loop(self, form: LoopForm) -> None:
@@ -96,7 +145,7 @@ class Recorder:
 
     def next_trip(self, site: str) -> None:
         self._events.append(_NEXT)
-        if len(self._events) > MOST_STEPS:
+        if len(self._events) > self._room:
             raise _runaway(site)
 
     def leave_loop(self) -> None:
@@ -107,9 +156,13 @@ class Recorder:
         known: dict[tuple[Any, ...], Instruction] = {}
         top: list[Step | Loop] = []
         nodes = top
-        open_loops: list[tuple[list[Step | Loop], list[list[Step | Loop]]]] = []
+        open_loops: list[tuple[list[Step | Loop], list[Any]]] = []
         for position, event in enumerate(self._events):
-            if type(event) is LoopForm:
+            if type(event) is _Recurring:
+                outer, trips = open_loops[-1]
+                trips[-1] = AlikeTrips(nodes, *event)
+                outer[-1] = outer[-1]._replace(trips=FoldedTrips(trips))  # type: ignore[call-arg]
+            elif type(event) is LoopForm:
                 open_loops.append((nodes, []))
                 nodes.append(Loop(open_loops[-1][1], event))
             elif event is _NEXT:
@@ -123,6 +176,8 @@ class Recorder:
                 instruction = known.get(key)
                 if instruction is None:
                     instruction = known[key] = Instruction(form[0], TABLE[form[0]].opcode, form[1], *key[1:], *form[2:])
+                if self.has_tried_skipping and PerTrip in map(type, values):
+                    values = tuple(map(int, values))  # Python kept the number from a trip that stood for no other.
                 nodes.append(Step(instruction, values, site))
         return top
 

@@ -13,6 +13,7 @@ from types import FrameType
 
 from perfmodel.engine.authorship import is_kernels_work, is_users_frame
 from perfmodel.engine.record.core import MOST_COMMANDS, Core
+from perfmodel.engine.record.trace_cache import traces
 from perfmodel.engine.source import location
 from perfmodel.model.errors import fault
 
@@ -22,6 +23,8 @@ _SECONDS = 10.0
 _FEWEST_IDLE_SECONDS = 1.0
 _SLEEPING = 0.02
 """A process that uses less than this share of a processor is asleep, and not just kept waiting by others."""
+_SHARE_OF_TRACING = 0.1
+"""A kernel that calls vector functions in new ways is most likely making progress, so that time counts for less."""
 
 
 class _Endless(BaseException):
@@ -57,18 +60,17 @@ class _Watchdog(threading.Thread):
     def run(self) -> None:
         progress, used = self._progress, self._used()
         finished, issued, running_for, idle_for = 0, None, 0.0, 0.0
+        made = traces.traces_made
         while not self.ended.wait(_TICK_SECONDS):
             frame, core = sys._current_frames()[self._watched], progress.core
             before, used = used, self._used()
             is_asleep = used[1] - before[1] < _SLEEPING * _TICK_SECONDS and _is_kernels_own_wait(frame)
             seconds = _TICK_SECONDS if is_asleep else used[0] - before[0]
-            now = core and (
-                core,
-                progress.finished,
-                core.stream.issued,
-                (tracing := core.tracing) and tracing.events_so_far,
-            )
+            tracing = core.tracing if core else None
+            now = core and (core, progress.finished, core.stream.issued, tracing and tracing.events_so_far)
             issued, idle_for = now, idle_for + seconds * is_kernels_work(frame) if now == issued else 0
+            seconds *= _SHARE_OF_TRACING if self._watched in traces.tracers or traces.traces_made > made else 1
+            made = traces.traces_made
             finished, running_for = progress.finished, running_for + seconds if progress.finished == finished else 0
             if idle_for >= self._idle_limit:
                 self._stop_kernel(f"has run for {self._idle_limit:g} s without issuing a command")

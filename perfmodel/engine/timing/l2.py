@@ -24,6 +24,7 @@ L2_STARTS = ("streaming", "empty", "inputs")
 
 _FIRST_CONFLICTS = 0.25
 """Once this share of L2 has been filled, some of its sets are taken to be full."""
+_MANY_RUNS = 500
 
 
 class Traffic(NamedTuple):
@@ -125,7 +126,7 @@ def _round_down(addresses: Array, line: int) -> Array:
 def _traffic(accesses: GmAccesses, steps: Callable[[], Array], memory: Memory, start: L2Start, earlier: int) -> Traffic:
     """The first `earlier` rows stand for what earlier launches left."""
     capacity = memory.l2_bytes * memory.l2_usable
-    spanned, fresh, reuse = _touches(accesses, steps, memory.line_bytes)
+    spanned, fresh, reuse = _touches(accesses, steps, memory.line_bytes, capacity)
     moved, direct = spanned, spanned * accesses.bypass_l2
     # Bursts that do not follow on from each other are separate requests, even for the same line.
     if (is_separate := (accesses.pitch != accesses.burst_bytes) & (accesses.pipe != S)).any():
@@ -221,7 +222,9 @@ def _sum_by(rows: Array, values: Array, count: int) -> Array:
     return np.bincount(rows, values, count).astype(float, copy=False)
 
 
-def _touches(accesses: GmAccesses, steps: Callable[[], Array], line: int) -> tuple[Array, Array, _Reuse]:
+def _touches(
+    accesses: GmAccesses, steps: Callable[[], Array], line: int, capacity: float
+) -> tuple[Array, Array, _Reuse]:
     """For each row, the bytes of its lines, and those that no earlier step touched; and all the other touches."""
     count = len(accesses)
     spanned: Any = 0
@@ -235,10 +238,28 @@ def _touches(accesses: GmAccesses, steps: Callable[[], Array], line: int) -> tup
             rows, starts, ends, touched = rows[cached], starts[cached], ends[cached], touched * ~accesses.bypass_l2
         reuse = _Reuse(rows[:0], touched[:0], rows[:0], rows[:0])
         if any_overlap(starts, ends):
+            if len(rows) > _MANY_RUNS and 2 * _extent(accesses) < capacity:
+                rows, starts, ends = _without_repeats(accesses, steps(), rows, starts, ends)
             touched, reuse = _first_and_later_touches(accesses, steps(), rows, starts, ends)
         fresh += touched
         reuses.append(reuse)
     return spanned, fresh, _Reuse(*map(np.concatenate, zip(*reuses, strict=True)))
+
+
+def _extent(accesses: GmAccesses) -> int:
+    """At least the bytes from the lowest address to the highest."""
+    return int((accesses.start + accesses.bursts * accesses.pitch + accesses.burst_bytes).max() - accesses.start.min())
+
+
+def _without_repeats(accesses: GmAccesses, steps: Array, *runs: Array) -> tuple[Array, ...]:
+    """If nothing is ever evicted, a load or a store of the very lines that an earlier one had changes nothing."""
+    rows, starts, ends = runs
+    kinds, step = np.array([starts, ends, accesses.writes[rows]]), steps[rows]
+    order = np.lexsort((step, *kinds))
+    opens = np.diff(kinds[:, order], prepend=-1).any(axis=0)
+    first = order[np.maximum.accumulate(np.arange(len(order)) * opens)]
+    kept = np.sort(order[step[order] == step[first]])
+    return tuple(column[kept] for column in runs)
 
 
 def _summed(reuse: _Reuse) -> _Reuse:

@@ -61,7 +61,7 @@ def repeat_cycles(binding: Binding, unit: RepeatUnit) -> RepeatCycles:
 
 def _from_registers(trace: Trace) -> Iterator[RepeatInstruction]:
     """Register-level code as a chain: one instruction for each of its own, with a repeat for every time that ran."""
-    counts = Counter(step.instruction for step in trace.steps if step.instruction.opcode)
+    counts = {each: count for each, count in trace.outline.instruction_counts().items() if each.opcode}
     computing = [each for each in counts if each.pointer is None and each.mask] or list(counts)[-1:]
     for instruction in computing:
         yield RepeatInstruction(instruction.name, instruction.dtype == "f16", counts[instruction])

@@ -16,25 +16,62 @@ from perfmodel.engine.vector.table.masks import ALL_BITS, LANE_BITS
 from perfmodel.engine.vector.table.row import InstructionSettings, LiveBytes
 from perfmodel.model.dtypes import as_dtype
 from perfmodel.model.intervals import Span
-from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES, Body, Instruction, Step, steps_of
-from perfmodel.model.vector.trace import Access, Evaluator, Trace
+from perfmodel.model.vector.ir import (
+    BLOCK_BYTES,
+    REGISTER_BYTES,
+    AlikeTrips,
+    Body,
+    Instruction,
+    Step,
+    parts_of,
+    steps_of,
+)
+from perfmodel.model.vector.outline import Access, Outline, Recurrence
+from perfmodel.model.vector.trace import Evaluator, Trace
 
 _GUARDED = InstructionSettings._fields.index("guarded")
 _NOT_MONOTONE = ("mask_not", "mask_xor", "mask_select")
 """Clearing a bit of their operands can set a bit of their result."""
 
 
+class _TripsDiffer(Exception):
+    """Trips with the same instructions may yet differ in the bytes that matter, as values pass from one to the next."""
+
+
 def trace_of(name: str, body: Body, scalars: Sequence[Evaluator] = ()) -> Trace:
-    steps = list(steps_of(body))
+    steps: list[Step] = []
+    recurrences: list[Recurrence] = []
+    _add_steps(body, steps, recurrences)
+    try:
+        outline = Outline(steps, _accesses_of(steps, recurrences), recurrences)
+    except _TripsDiffer:
+        steps = list(steps_of(body))
+        outline = Outline(steps, _accesses_of(steps, []))
     is_steered = any(TABLE[row].steers for row in {step.instruction.name for step in steps})
-    return Trace(name, body, scalars, steps, accesses_of(steps), is_steered)
+    return Trace(name, body, outline, scalars, is_steered)
 
 
-def accesses_of(steps: list[Step]) -> list[Access]:
-    masks = _possible_masks(steps)
+def _add_steps(body: Body, steps: list[Step], recurrences: list[Recurrence]) -> None:
+    for node in body:
+        if isinstance(node, Step):
+            steps.append(node)
+            continue
+        for part in parts_of(node):
+            start = len(steps)
+            _add_steps(part.first if isinstance(part, AlikeTrips) else part, steps, recurrences)
+            if isinstance(part, AlikeTrips) and len(steps) > start:
+                recurrences.append(Recurrence(start, len(steps), part.times, part.strides))
+
+
+def _accesses_of(steps: list[Step], recurrences: Sequence[Recurrence]) -> list[Access]:
+    """A recurring trip stands for the others only if it leaves the analysis in the state in which it found it."""
+    masks = _possible_masks(steps, recurrences)
     needed: dict[str, int] = {}  # by register: how many leading bytes a later store can depend on
-    found = []
+    starts, lasts = {each.start for each in recurrences}, {each.end - 1 for each in recurrences}
+    found, after_trip = [], needed
     for position in range(len(steps) - 1, -1, -1):
+        if position in lasts:
+            after_trip = needed.copy()
         instruction, values, _ = steps[position]
         writes = TABLE[instruction.name].writes
         results = tuple([needed.pop(register, 0) for register in instruction.dst])
@@ -51,15 +88,24 @@ def accesses_of(steps: list[Step]) -> list[Access]:
                     needed[register] = size
             if instruction.mask and from_mask > needed.get(instruction.mask, 0):
                 needed[instruction.mask] = from_mask
+        if position in starts and needed != after_trip:
+            raise _TripsDiffer
     return found[::-1]
 
 
-def _possible_masks(steps: list[Step]) -> list[int]:
+def _possible_masks(steps: list[Step], recurrences: Sequence[Recurrence]) -> list[int]:
     """For each step, the bits that may be set in its mask. They are exact unless data made the mask."""
     possible: dict[str, int] = {}
     from_data: set[str] = set()
-    masks = []
-    for instruction, values, _ in steps:
+    masks: list[int] = []
+    handed_on = {at: _carried_masks(steps, each) for each in recurrences for at in (each.start, each.end)}
+    starts, before_trip = {each.start for each in recurrences}, None
+    for position, (instruction, values, _) in enumerate(steps):
+        if position in handed_on:
+            state = [(possible.get(name), name in from_data) for name in handed_on[position]]
+            if position not in starts and state != before_trip:
+                raise _TripsDiffer
+            before_trip = state
         governing = possible[instruction.mask] if instruction.mask else ALL_BITS
         masks.append(governing)
         if not instruction.dst or instruction.dst[0][0] != "p":
@@ -73,6 +119,18 @@ def _possible_masks(steps: list[Step]) -> list[int]:
         possible.update(zip(instruction.dst, results, strict=True))
         (from_data.difference_update if exact else from_data.update)(instruction.dst)
     return masks
+
+
+def _carried_masks(steps: list[Step], recurrence: Recurrence) -> list[str]:
+    """The mask registers that a trip reads before it writes them."""
+    carried: set[str] = set()
+    for step, strides in zip(steps[recurrence.start : recurrence.end][::-1], recurrence.strides[::-1], strict=True):
+        instruction = step.instruction
+        if any(strides[1:]) and instruction.pointer is not None:
+            raise _TripsDiffer
+        carried.difference_update(instruction.dst)
+        carried.update(instruction.src, (instruction.mask or "",))
+    return [name for name in carried if name.startswith("p")]
 
 
 @lru_cache(maxsize=4096)

@@ -7,10 +7,15 @@ exactly, whatever Python did to produce it.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
-from perfmodel.model.vector.ir import Body, Instruction, Step
+import numpy as np
+
+from perfmodel.model.vector.ir import AlikeTrips, Body, Instruction, Loop, Step, parts_of
 
 _LONGEST_PERIOD = 512
 _SHORT_ENOUGH = 48
@@ -24,30 +29,56 @@ class RolledLoop(NamedTuple):
 
 
 RolledCode: TypeAlias = "tuple[Instruction | RolledLoop, ...]"
-_Fragment: TypeAlias = "tuple[RolledCode, list[int] | tuple[int, ...]]"
+_Fragment: TypeAlias = "tuple[RolledCode, Sequence[int]]"
 
 
-def roll(body: Body, rewrite: Callable[[Step], Step] | None = None) -> tuple[RolledCode, list[int]]:
+def roll(body: Body, rewrite: Callable[[Step], Step] | None = None) -> _Fragment:
     fragments: list[_Fragment] = []
     for node in body:
         if isinstance(node, Step):
             step = rewrite(node) if rewrite else node
             fragments.append(((step.instruction,), step.values))
         else:
-            fragments += _fold([roll(trip, rewrite) for trip in node.trips], always=True)
+            fragments += _rolled_loop(node, rewrite)
     return _join(_fold(fragments, always=False) if len(fragments) > _SHORT_ENOUGH else fragments)
+
+
+def _rolled_loop(loop: Loop, rewrite: Callable[[Step], Step] | None) -> list[_Fragment]:
+    rolled = [_rolled_trips(part, rewrite) for part in parts_of(loop)]
+    loops: list[_Fragment] = []
+    others: list[_Fragment] = []  # These may yet repeat with a longer period.
+    for code, equal in groupby(rolled, itemgetter(0)):
+        _, immediates, trips = zip(*equal, strict=True)
+        if sum(trips) == len(trips):
+            others += [(code, each) for each in immediates]
+            continue
+        alike = _join([((), each) for each in immediates], sum(trips))[1]
+        loops, others = [*loops, *_fold(others, always=True), ((RolledLoop(code),), alike)], []
+    return loops + _fold(others, always=True)
+
+
+def _rolled_trips(
+    part: Body | AlikeTrips, rewrite: Callable[[Step], Step] | None
+) -> tuple[RolledCode, Sequence[int], int]:
+    """The code of one trip, the immediates of them all, and how many there are."""
+    if not isinstance(part, AlikeTrips):
+        return *roll(part, rewrite), 1
+    (code, first), (_, second) = (roll(part.trip(number), rewrite) for number in (0, 1))
+    start = np.array(first)
+    rows = start + np.arange(part.times)[:, None] * (np.array(second) - start)
+    return code, array("q", rows.tobytes()), part.times
 
 
 def size_of(code: RolledCode) -> int:
     return sum(size_of(node.body) if isinstance(node, RolledLoop) else 1 for node in code)
 
 
-def _join(fragments: list[_Fragment]) -> tuple[RolledCode, list[int]]:
+def _join(fragments: list[_Fragment], *leading: int) -> _Fragment:
     code: list[Instruction | RolledLoop] = []
-    immediates: list[int] = []
+    immediates = array("q", leading)
     for fragment_code, fragment_immediates in fragments:
         code += fragment_code
-        immediates += fragment_immediates
+        immediates.extend(fragment_immediates)
     return tuple(code), immediates
 
 
@@ -64,7 +95,7 @@ def _fold(fragments: list[_Fragment], *, always: bool) -> list[_Fragment]:
         end = start + period * trips
         if trips > 1 or always:
             body = _join(fragments[start : start + period])[0]
-            folded.append(((RolledLoop(body),), [trips, *_join(fragments[start:end])[1]]))
+            folded.append(((RolledLoop(body),), _join(fragments[start:end], trips)[1]))
         else:
             folded.append(fragments[start])
         start = end

@@ -6,7 +6,9 @@ This one record gives the machine code, the cycle count and the memory footprint
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from functools import cached_property
+from operator import add
+from typing import Any, NamedTuple
 
 REGISTER_BYTES = 256
 BLOCK_BYTES = 32
@@ -70,6 +72,62 @@ class Loop(NamedTuple):
 
 
 Body = Sequence[Step | Loop]
+
+
+class AlikeTrips(NamedTuple):
+    """Consecutive trips that differ only in their steps' values, which grow evenly. Loops in them list every trip."""
+
+    first: Body
+    strides: Sequence[tuple[int, ...]]
+    """For each step of `first`, in program order: how much each of its values grows from one trip to the next."""
+    times: int
+
+    def trip(self, number: int) -> Body:
+        return _advanced(self.first, iter(self.strides), number) if number else self.first
+
+
+class FoldedTrips(Sequence[Body]):
+    """A long loop's trips. Code that goes by `parts` takes the same time however many there are."""
+
+    def __init__(self, parts: list[Body | AlikeTrips]) -> None:
+        self.parts = parts
+
+    @cached_property
+    def _written_out(self) -> list[Body]:
+        trips: list[Body] = []
+        for part in self.parts:
+            trips += map(part.trip, range(part.times)) if isinstance(part, AlikeTrips) else [part]
+        return trips
+
+    def __len__(self) -> int:
+        return sum(part.times if isinstance(part, AlikeTrips) else 1 for part in self.parts)
+
+    def __iter__(self) -> Iterator[Body]:
+        return iter(self._written_out)
+
+    def __getitem__(self, index: Any) -> Any:
+        is_first = index == 0 and not isinstance(self.parts[0], AlikeTrips)
+        return self.parts[0] if is_first else self._written_out[index]
+
+
+def parts_of(loop: Loop) -> Sequence[Body | AlikeTrips]:
+    return loop.trips.parts if isinstance(loop.trips, FoldedTrips) else loop.trips
+
+
+def advanced(step: Step, strides: tuple[int, ...], trips: int) -> Step:
+    """The step as it is so many trips later."""
+    if not any(strides):
+        return step
+    return Step(step.instruction, tuple(map(add, step.values, map(trips.__mul__, strides))), step.site)
+
+
+def _advanced(body: Body, strides: Iterator[tuple[int, ...]], trips: int) -> Body:
+    return [
+        advanced(node, next(strides), trips)
+        if isinstance(node, Step)
+        else Loop([_advanced(trip, strides, trips) for trip in node.trips], node.form)
+        for node in body
+    ]
 
 
 def steps_of(body: Body) -> Iterator[Step]:

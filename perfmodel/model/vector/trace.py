@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 from perfmodel.model.intervals import Span, merged
 from perfmodel.model.vector.ir import Body, Loop, Step
+from perfmodel.model.vector.outline import Access, Outline, footprint_of
 from perfmodel.model.vector.repeats import RepeatInstruction
 
 LOG_ENTRY_WORDS = 129
@@ -20,30 +21,14 @@ Evaluator = Callable[[Sequence[Any]], Any]
 """Works out one run-time scalar from the arguments of a call."""
 
 
-class Access(NamedTuple):
-    """One load or store. Offsets are from its pointer's address."""
-
-    position: int
-    pointer: int
-    writes: bool
-    spans: tuple[Span, ...]
-    """The bytes that it stores, or the loaded ones that affect a store. An indexed access lists its first element."""
-    extent: Span
-    """From the first to the last byte that it touches, even those that have no effect."""
-    guarded: bool = False
-    """It is a store under a mask that data made, so it may touch fewer bytes than these."""
-
-
 @dataclass(eq=False)
 class Trace:
     """What a vector function does for one set of integer arguments, wherever its tensors lie."""
 
     name: str
     body: Body
+    outline: Outline
     scalars: Sequence[Evaluator] = ()
-    steps: list[Step] = field(default_factory=list)
-    """The body with its loops written out."""
-    accesses: list[Access] = field(default_factory=list)
     steered_by_data: bool = False
     """The tensors' values decide some of its masks or addresses."""
     by_repeats: Sequence[RepeatInstruction] = ()
@@ -52,13 +37,25 @@ class Trace:
     """Results that later stages derived from this trace. They live as long as it does."""
 
     @cached_property
+    def steps(self) -> list[Step]:
+        """The body with its loops written out. That takes time for every trip, so use `outline` where it will do."""
+        return self.outline.all_steps()
+
+    @cached_property
+    def accesses(self) -> list[Access]:
+        """Those of `steps`."""
+        return self.outline.all_accesses()
+
+    @cached_property
     def footprint(self) -> dict[tuple[int, bool], list[Span]]:
         """The bytes that matter, by pointer and by whether they are written."""
-        return _footprint(self.accesses)
+        return self.outline.footprint()
 
     @cached_property
     def indexed(self) -> list[Access]:
         """The accesses whose addresses come from data."""
+        if all(step.instruction.mode != "indexed" for step in self.outline.steps):
+            return []
         return [access for access in self.accesses if self.steps[access.position].instruction.mode == "indexed"]
 
     @cached_property
@@ -73,9 +70,12 @@ class Trace:
 
     @cached_property
     def extremes(self) -> list[Access]:
-        """The accesses that reach lowest and highest, among each pointer's loads, stores and guarded stores."""
+        """The accesses that reach lowest and highest, among each pointer's loads, stores and guarded stores.
+
+        Their positions are those in the outline.
+        """
         groups: dict[tuple[int, bool, bool], list[Access]] = {}
-        for access in self.accesses:
+        for access in self.outline.first_and_last_accesses():
             if access.extent[0] < access.extent[1]:
                 groups.setdefault((access.pointer, access.writes, access.guarded), []).append(access)
         return [
@@ -88,13 +88,6 @@ class Trace:
 def _code_size(body: Body) -> int:
     loops = sum(1 + _code_size(node.trips[0] if node.trips else ()) for node in body if isinstance(node, Loop))
     return loops + sum(bool(node.instruction.opcode) for node in body if isinstance(node, Step))
-
-
-def _footprint(accesses: Iterable[Access]) -> dict[tuple[int, bool], list[Span]]:
-    spans: dict[tuple[int, bool], list[Span]] = {}
-    for access in accesses:
-        spans.setdefault((access.pointer, access.writes), []).extend(access.spans)
-    return {key: merged(found) for key, found in spans.items()}
 
 
 class Binding:
@@ -128,7 +121,7 @@ class Binding:
         if not self.trace.indexed:
             return self.reads, self.writes
         indexed = set(self.trace.indexed)
-        footprint = _footprint(access for access in self.trace.accesses if access not in indexed)
+        footprint = footprint_of(access for access in self.trace.accesses if access not in indexed)
         return self._in_ub(footprint, False), self._in_ub(footprint, True)
 
     @cached_property

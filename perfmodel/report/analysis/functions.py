@@ -65,7 +65,7 @@ def compute_instructions(timeline: Timeline) -> int:
     total = 0
     for program in timeline.programs:
         for trace, calls in Counter(c.binding.trace for c in program.commands if type(c) is Call).items():
-            instructions = (step.instruction for step in trace.steps)
-            each = sum(i.pointer is None and i.opcode not in ("", "MEMBAR") for i in instructions)
+            counts = trace.outline.instruction_counts().items()
+            each = sum(count for i, count in counts if i.pointer is None and i.opcode not in ("", "MEMBAR"))
             total += each * calls * len(program.cores)
     return total

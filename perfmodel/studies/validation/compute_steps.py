@@ -22,6 +22,7 @@ from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.model.pipes import S, V
 from perfmodel.model.program import Call, Command, ScalarAccess, SetFlag, WaitFlag
 from perfmodel.model.vector.ir import BLOCK_BYTES, REGISTER_BYTES, steps_of
+from perfmodel.model.vector.outline import Outline
 from perfmodel.model.vector.trace import Binding, Trace
 from perfmodel.model.whole_numbers import whole_number
 from perfmodel.studies.validation.fields import Case, given, text
@@ -99,7 +100,7 @@ def _shortened(step: Case, name: str, tile: TileOperands) -> int:
 
 def _call(nodes: Any, tile: TileOperands) -> Call:
     body, addresses = build_program(nodes, tile.addresses)
-    return Call(V, _SITE, "vf", Binding(Trace("vf", body, steps=list(steps_of(body))), addresses, addresses))
+    return Call(V, _SITE, "vf", Binding(Trace("vf", body, Outline(list(steps_of(body)))), addresses, addresses))
 
 
 def _least_function(trips: int, tile: TileOperands) -> list[dict[str, Any]]:

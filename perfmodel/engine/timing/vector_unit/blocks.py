@@ -63,8 +63,17 @@ class PlacedBlock:
         return PLAIN_STORE if access.kind == STORE else PLAIN_LOAD
 
 
+class Lap(NamedTuple):
+    """So many trips of a loop, from the one at `start`, run `times` times over."""
+
+    start: int
+    length: int
+    times: int
+
+
 @dataclass(eq=False, slots=True)
 class HardwareLoop:
     """What each trip of a loop runs."""
 
     trips: tuple[tuple[PlacedBlock | HardwareLoop, ...], ...]
+    laps: tuple[Lap, ...] = ()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import replace
+from functools import lru_cache
 from itertools import repeat
 
 import numpy as np
@@ -14,21 +16,46 @@ from perfmodel.model.device.vector_unit import VectorUnit
 from perfmodel.model.intervals import any_overlap
 from perfmodel.model.program import Call
 from perfmodel.model.timeline import Schedule
+from perfmodel.model.vector.ir import AlikeTrips, Body, Loop, parts_of
 from perfmodel.model.vector.trace import Binding
 
 _MOST_REMEMBERED = 4096
 """Times for one trace. Indices that come from data would otherwise add to them with every run."""
+_MOST_SHARED_STEPS = 256
 
 
 def binding_time(binding: Binding, unit: VectorUnit, passes: bytes = b"") -> FunctionTime:
     """`passes` are those of its gathers and scatters, if they are known."""
-    times: dict[tuple[object, ...], FunctionTime] = binding.trace.memo.setdefault(FunctionTime, {})
+    trace = binding.trace
+    if FunctionTime not in trace.memo:
+        is_short = len(trace.outline.steps) <= _MOST_SHARED_STEPS
+        trace.memo[FunctionTime] = _shared_times(_timed_part(trace.body)) if is_short else {}
+    times: dict[tuple[object, ...], FunctionTime] = trace.memo[FunctionTime]
     key = (unit, passes, *(address % ADDRESS_PERIOD for address in binding.addresses))
     if (time := times.get(key)) is None:
         if len(times) >= _MOST_REMEMBERED:
             times.clear()
         time = times[key] = time_function(with_passes(binding.trace.body, passes), binding.addresses, unit)
     return time
+
+
+@lru_cache(maxsize=1024)
+def _shared_times(timed_part: Hashable) -> dict[tuple[object, ...], FunctionTime]:
+    return {}
+
+
+def _timed_part(body: Body | AlikeTrips) -> Hashable:
+    """The body without the counts of its masks. Lengths that differ only within their last trip take the same time."""
+    if isinstance(body, AlikeTrips):
+        return _timed_part(body.first), tuple(body.strides), body.times
+    return tuple(
+        (node.form, *map(_timed_part, parts_of(node)))
+        if isinstance(node, Loop)
+        else (node.instruction, node.site)
+        if node.instruction.opcode == "PLT"
+        else node
+        for node in body
+    )
 
 
 def call_times(schedule: Schedule, pipe: int, unit: VectorUnit, *, is_cold: bool) -> list[FunctionTime]:

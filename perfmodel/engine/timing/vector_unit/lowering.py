@@ -10,6 +10,7 @@ from perfmodel.engine.timing.vector_unit.banks import ADDRESS_PERIOD, Reservatio
 from perfmodel.engine.timing.vector_unit.blocks import BasicBlock, HardwareLoop, MicroOp, PlacedBlock
 from perfmodel.engine.timing.vector_unit.opcodes import LOAD, PREDICATE, STORE, OpTiming, decode, timed_mode
 from perfmodel.engine.timing.vector_unit.registers import RegisterPressure, allocate_registers
+from perfmodel.engine.timing.vector_unit.shortening import ShortenedTrips
 from perfmodel.engine.timing.vector_unit.unrolling import with_compiled_loops
 from perfmodel.model.device.vector_unit import VectorUnit
 from perfmodel.model.vector.ir import Body, Instruction, Loop, Step
@@ -66,7 +67,7 @@ class _Lowering:
         self._unit = unit
         self._templates: dict[tuple[Any, ...], _BlockTemplate] = {}
         self._latest = _BlockTemplate(((), ()))
-        self._loops: dict[tuple[tuple[PlacedBlock | HardwareLoop, ...], ...], HardwareLoop] = {}
+        self._loops: dict[tuple[Any, ...], HardwareLoop] = {}
 
     def sequence(self, body: Body) -> tuple[PlacedBlock | HardwareLoop, ...]:
         if Loop not in map(type, body):
@@ -79,7 +80,8 @@ class _Lowering:
                 continue
             nodes += self._straight(steps)
             trips = tuple(map(self.sequence, node.trips))
-            nodes.append(self._loops.setdefault(trips, HardwareLoop(trips)))
+            laps = node.trips.laps if isinstance(node.trips, ShortenedTrips) else ()
+            nodes.append(self._loops.setdefault((trips, laps), HardwareLoop(trips, laps)))
             steps = []
         return *nodes, *self._straight(steps)
 

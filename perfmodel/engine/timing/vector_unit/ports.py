@@ -68,6 +68,15 @@ class ExecutionPorts:
             if any(tables):
                 tables[:] = [table >> shift for table in tables]
 
+    def state(self) -> tuple[tuple[int, ...], ...]:
+        """As seen from the cycle of the latest `forget_before`."""
+        return self._order, *map(tuple, (self._starts, self._results, *self._own_tables))
+
+    def restore(self, state: tuple[tuple[int, ...], ...], now: int) -> None:
+        self._origin, self._order = now, state[0]
+        for tables, saved in zip((self._starts, self._results, *self._own_tables), state[1:], strict=True):
+            tables[:] = saved
+
 
 class AccessPorts:
     """Loads start in order among themselves, and so do stores."""
@@ -134,3 +143,12 @@ class AccessPorts:
     def forget_before(self, now: int) -> None:
         self._table >>= (now - self._origin) * BITS_PER_CYCLE
         self._origin = now
+
+    def state(self) -> tuple[int, ...]:
+        """As seen from the cycle of the latest `forget_before`."""
+        times = (self.idle_from, self._next_load, self._next_store)
+        return self._table, *(max(time - self._origin, 0) for time in times)
+
+    def restore(self, state: tuple[int, ...], now: int) -> None:
+        self._origin, self._table = now, state[0]
+        self.idle_from, self._next_load, self._next_store = (now + time for time in state[1:])

@@ -7,7 +7,7 @@ of the cycles at which its entries become free.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from heapq import heappop, heappush, heapreplace
 from typing import NamedTuple
 
@@ -16,10 +16,15 @@ from perfmodel.engine.timing.vector_unit.blocks import HardwareLoop, MicroOp, Pl
 from perfmodel.engine.timing.vector_unit.lowering import LoweredFunction
 from perfmodel.engine.timing.vector_unit.opcodes import BARRIER, COMPUTE, KINDS, LOAD, RENAME, STORE
 from perfmodel.engine.timing.vector_unit.ports import AccessPorts, ExecutionPorts
+from perfmodel.engine.timing.vector_unit.steady_state import State, path_from
 from perfmodel.model.device.vector_unit import VectorUnit
 
 _TRIM_INTERVAL = 48
 """The reservation tables drop their past after this many cycles, so that they stay small integers."""
+_OPERATIONS_BETWEEN_STATES = 24
+"""Taking the scheduler's state costs about as much as scheduling so many."""
+
+_Trips = tuple[tuple[PlacedBlock | HardwareLoop, ...], ...]
 
 
 class ScheduledOp(NamedTuple):
@@ -72,18 +77,64 @@ class Scheduler:
                 self._run_block(node)
                 instructions += node.block.instructions
             else:
-                self._run_loop(node.trips)
+                self._run_loop(node)
         return instructions
 
-    def _run_loop(self, trips: Sequence[Sequence[PlacedBlock | HardwareLoop]]) -> None:
-        front_end = self._unit.front_end
+    def _run_loop(self, loop: HardwareLoop) -> None:
         self._sequence(1)
+        done = 0
+        for start, length, times in loop.laps:
+            self._run_trips(loop.trips[done:start])
+            self._run_laps(loop.trips[start : start + length], times)
+            done = start + length
+        self._run_trips(loop.trips[done:])
+        self._sequence(self._unit.front_end.loop_cycles)
+
+    def _run_trips(self, trips: _Trips) -> None:
+        fetch_width = self._unit.front_end.fetch_width
         for trip in trips:
             # All but the last of a trip's fetches pass while it is being dispatched.
-            earlier_fetches = max(self._run_nodes(trip) - 1, 0) // front_end.fetch_width
+            earlier_fetches = max(self._run_nodes(trip) - 1, 0) // fetch_width
             self._sequencer += earlier_fetches
             self._sequence(1)
-        self._sequence(front_end.loop_cycles)
+
+    def _run_laps(self, trips: _Trips, times: int) -> None:
+        together = max(_OPERATIONS_BETWEEN_STATES // max(_operations(trips), 1), 1)
+        stages, rest = divmod(times, together) if self._events is None and times > together else (0, times)
+
+        def advance(state: State) -> tuple[State, int]:
+            self._restore(state, 0)
+            self._run_trips(trips * together)
+            return self._state(), self._now
+
+        if stages:
+            now = self._now
+            state, cycles = path_from(self._state(), (_content(trips), self._unit)).after(stages, advance)
+            self._restore(state, now + cycles)
+        self._run_trips(trips * rest)
+
+    def _state(self) -> State:
+        """All that decides later times, counted from the current cycle. Past times that no longer matter are equal."""
+        now, to_store = self._now, self._unit.forwarding.to_store
+        self._trim_tables(now)
+        heaps = (sorted(heap) for heap in (*self._queues, self._free_registers))
+        return (
+            (self._slots, self._sequencer - now, max(self._last_result - now, 0)),
+            tuple([time - now if time - now > -to_store else -to_store for time in self._fast + self._slow]),
+            tuple([tuple([time - now if time > now else 0 for time in heap]) for heap in heaps]),
+            self._execution_ports.state(),
+            self.access_ports.state(),
+        )
+
+    def _restore(self, state: State, now: int) -> None:
+        (self._slots, sequencer, last_result), registers, heaps, execution_ports, access_ports = state
+        self._now, self._next_trim = now, now + _TRIM_INTERVAL
+        self._sequencer, self._last_result = now + sequencer, now + last_result
+        ready = [now + time for time in registers]
+        self._fast, self._slow = ready[: len(ready) // 2], ready[len(ready) // 2 :]
+        *self._queues, self._free_registers = ([now + time for time in heap] for heap in heaps)
+        self._execution_ports.restore(execution_ports, now)
+        self.access_ports.restore(access_ports, now)
 
     def _sequence(self, cycles: int) -> None:
         """Occupies the loop sequencer, which can run ahead of dispatch by at most `loop_lookahead` cycles."""
@@ -164,3 +215,21 @@ class Scheduler:
         self._execution_ports.forget_before(now)
         self.access_ports.forget_before(now)
         self._next_trim = now + _TRIM_INTERVAL
+
+
+def _content(trips: _Trips) -> Hashable:
+    """Equal for equal trips of different functions. The loops inside a lap have no laps of their own."""
+    return tuple(
+        tuple(
+            (tuple(node.block.operations), node.reservations) if isinstance(node, PlacedBlock) else _content(node.trips)
+            for node in trip
+        )
+        for trip in trips
+    )
+
+
+def _operations(trips: _Trips) -> int:
+    nodes = (node for trip in trips for node in trip)
+    return sum(
+        len(node.block.operations) if isinstance(node, PlacedBlock) else _operations(node.trips) for node in nodes
+    )

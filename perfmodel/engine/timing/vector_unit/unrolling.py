@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
+from perfmodel.engine.timing.vector_unit.blocks import Lap
 from perfmodel.engine.timing.vector_unit.hoisting import hoist_invariants, instructions_of, renamed
+from perfmodel.engine.timing.vector_unit.shortening import ShortenedTrips, shortened
 from perfmodel.model.device.vector_unit import Window
 from perfmodel.model.vector.ir import UNROLL_ANY, Body, Instruction, Loop, Step
 
@@ -25,9 +27,17 @@ def with_compiled_loops(body: Body, window: Window) -> Body:
         if isinstance(node, Step):
             compiled.append(node)
             continue
-        hoisted, trips = hoist_invariants([with_compiled_loops(trip, window) for trip in node.trips])
-        compiled += [*hoisted, *_unrolled(trips, _factor(node, trips), node.form.is_constant, window)]
+        short = shortened(node, _largest_factor(node))
+        hoisted, trips = hoist_invariants([with_compiled_loops(trip, window) for trip in short])
+        compiled += [*hoisted, *_unrolled(trips, short.laps, _factor(node, trips), node.form.is_constant, window)]
     return compiled
+
+
+def _largest_factor(loop: Loop) -> int:
+    """A multiple of `_factor`, whatever the trips hold."""
+    if loop.form.unroll != UNROLL_ANY:
+        return max(loop.form.unroll, 1)
+    return max(len(loop.trips), 1) if loop.form.is_constant else _DEFAULT_FACTOR
 
 
 def _factor(loop: Loop, trips: Sequence[Body]) -> int:
@@ -41,16 +51,17 @@ def _factor(loop: Loop, trips: Sequence[Body]) -> int:
     return factor
 
 
-def _unrolled(trips: Sequence[Body], factor: int, is_constant: bool, window: Window) -> Body:
+def _unrolled(trips: Sequence[Body], laps: Sequence[Lap], factor: int, is_constant: bool, window: Window) -> Body:
     """A loop over groups of `factor` trips, then a loop over the trips left. A single group needs no loop."""
-    if len(trips) == factor > 1 or (is_constant and len(trips) <= factor):
+    if not laps and (len(trips) == factor > 1 or (is_constant and len(trips) <= factor)):
         return _merged(trips, window)
     if factor == 1:
-        return [Loop(trips)]
+        return [Loop(ShortenedTrips(trips, laps) if laps else trips)]
     grouped = len(trips) - len(trips) % factor
     groups = [_merged(trips[first : first + factor], window) for first in range(0, grouped, factor)]
-    parts = (_unrolled(part, 1, is_constant, window) for part in (groups, trips[grouped:]) if part)
-    return [node for part in parts for node in part]
+    in_groups = [Lap(start // factor, length // factor, times) for start, length, times in laps]
+    parts = ((groups, in_groups), (trips[grouped:], in_groups[:0]))
+    return [node for part, own in parts if part for node in _unrolled(part, own, 1, is_constant, window)]
 
 
 def _merged(trips: Sequence[Body], window: Window) -> list[Step | Loop]:

@@ -76,7 +76,7 @@ class AdvisedRun:
         by_site: dict[str, Counter[Call]] = defaultdict(Counter)
         for command, count in self.last_commands.items():
             if type(command) is Call and self.is_worth_naming(self.time_on_path([command.site])):
-                by_site[command.site][command] = count * len(command.binding.trace.steps)
+                by_site[command.site][command] = count * command.binding.trace.outline.executed
         times: dict[Call, float] = {}
         for site, calls in by_site.items():
             usual = calls.most_common(_CALLS_FOR_A_LINE)

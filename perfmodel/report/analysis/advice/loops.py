@@ -12,7 +12,8 @@ from perfmodel.engine.timing.vector_unit.hoisting import instructions_of
 from perfmodel.model.intervals import Span
 from perfmodel.model.program import Call
 from perfmodel.model.vector.ir import REGISTER_BYTES, Body, Loop, Step, steps_of
-from perfmodel.model.vector.trace import Access, Binding, Trace
+from perfmodel.model.vector.outline import Access, Outline
+from perfmodel.model.vector.trace import Binding, Trace
 
 _LINEAR_MODES = ("norm", "unpack", "unpack4", "pack", "pack4")
 
@@ -75,7 +76,7 @@ def is_store(step: Step) -> bool:
 
 def is_tensor_level(trace: Trace) -> bool:
     """The library's instructions have no lines of their own."""
-    return not any(step.site for step in trace.steps[:1])
+    return not any(step.site for step in trace.outline.steps[:1])
 
 
 def is_by_count(call: Call) -> bool:
@@ -126,4 +127,4 @@ def new_binding(name: str, body: Body, addresses: Sequence[int], lengths: Mappin
     spans: dict[tuple[int, bool], Span] = {key: (0, length) for key, length in lengths.items()}
     accesses = [Access(0, pointer, writes, (span,), span) for (pointer, writes), span in spans.items()]
     limits = tuple(address + max(lengths.values()) for address in addresses)
-    return Binding(Trace(name, body, (), list(steps_of(body)), accesses), tuple(addresses), limits)
+    return Binding(Trace(name, body, Outline(list(steps_of(body)), accesses)), tuple(addresses), limits)

@@ -40,7 +40,7 @@ def spread(programs: Sequence[Program], cores: int) -> tuple[list[Program], bool
 def reduces(programs: Sequence[Program]) -> bool:
     """Whether results depend on whole tiles, as a row's sum does."""
     traces = {command.binding.trace for program in programs for command in program.commands if type(command) is Call}
-    return any(step.instruction.name in reductions.ROWS for trace in traces for step in trace.steps)
+    return any(step.instruction.name in reductions.ROWS for trace in traces for step in trace.outline.steps)
 
 
 def _tile_ends(program: Program) -> list[int]:
