@@ -14,13 +14,14 @@ from perfmodel.studies.sweeping.tuning import best_of
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_point_arguments(parser)
+    parser.add_argument("--exhaustive", action="store_true", help="time every tiling, even of a large problem")
 
 
 def main(arguments: argparse.Namespace) -> int:
     destination = None if arguments.out is None else Destination(arguments.out, "tune")
     with executor_for(arguments) as executor:
         search = Search.of(arguments.kernel, given_values(arguments))
-        tuning = best_of(search, executor, arguments.workers)
+        tuning = best_of(search, executor, arguments.workers, exhaustive=arguments.exhaustive)
 
     def text() -> str:
         return json.dumps(as_json(tuning.to_dict())) if arguments.json else str(tuning)

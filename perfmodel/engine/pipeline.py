@@ -20,7 +20,8 @@ from perfmodel.engine.source import in_source_terms, user_error
 from perfmodel.engine.timing.simulation import Conditions, simulate
 from perfmodel.model.errors import Finding, KernelError, merge_findings
 from perfmodel.model.gm_accesses import GmAccesses
-from perfmodel.model.program import GlobalArray, ScalarAccess
+from perfmodel.model.handovers import CoreWait
+from perfmodel.model.program import GlobalArray, ScalarAccess, SyncAll
 from perfmodel.model.thread_calls import ThreadCall
 from perfmodel.model.timeline import Timeline
 
@@ -65,6 +66,10 @@ def run_stages(
         recording = record(kernel, args, setup, gm)
     except Stopped as stop:
         recording = stop.recording
+    if recording.is_stopped and setup.times_start and _was_only_cut_short(recording):
+        checks = Checks(recording.programs, gm.arrays, device, auto_sync=setup.auto_sync)
+        timeline = simulate(recording.programs, checks.orders, checks.accesses, device, conditions)
+        return Execution(timeline, checks.accesses, gm.arrays, _presented(recording.findings), recording.left_lockstep)
     if recording.is_stopped:
         _raise_why_stopped(recording, setup, gm)
     programs = recording.programs
@@ -78,6 +83,13 @@ def run_stages(
     findings = [*ordering, *recording.findings, *replayed, *checks.contents(gm), *_caveats(timeline)]
     update_undefined_ranges(gm, checks.all_stores)
     return Execution(timeline, checks.all_stores, gm.arrays, _presented(findings), recording.left_lockstep)
+
+
+def _was_only_cut_short(recording: Recording) -> bool:
+    """Cores that wait for each other cannot be timed apart from the rest of their work."""
+    faults = {finding.kind for finding in recording.findings if finding.severity == "fault"}
+    kinds = {type(command) for program in recording.programs for command in program.distinct}
+    return faults == {"runaway"} and not recording.exception and kinds.isdisjoint((SyncAll, CoreWait, ThreadCall))
 
 
 def _raise_why_stopped(recording: Recording, setup: Setup, gm: GlobalMemory) -> NoReturn:

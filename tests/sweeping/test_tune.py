@@ -1,9 +1,11 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from sweeping.own_kernel import double
 
 import perfmodel as pm
+from perfmodel import ascendc as ac
 
 
 def time_of(**point):
@@ -85,3 +87,52 @@ def test_failures_name_their_cause(values, error, message):
 def test_a_tiling_is_shown_as_it_would_be_typed():
     shown = str(pm.tune("hc_post_fused", tokens=8, tile=[None, 1024], buffers=2, cores=32, workers=0))
     assert "tile=1024" in shown and "None" not in shown
+
+
+LARGE = {"count": 1 << 22, "workers": 0}
+
+
+def test_a_large_search_stops_once_the_memorys_floor_is_a_tie():
+    tuning = pm.tune(double, **LARGE | {"count": 1 << 24}, cores=64, tile=[256, 1024, 8192], verify=False)
+    assert tuning.floor_us <= tuning.task_us <= tuning.floor_us * (1 + tuning.margin)
+    assert tuning.task_us == time_of(count=1 << 24, cores=64, **tuning.best)
+    assert tuning.table.left_out.any() and "the memory needs" in repr(tuning)
+
+
+def test_a_large_search_leaves_out_only_tilings_that_are_slower():
+    values = LARGE | {"cores": [8, 16], "tile": [512, 1024, 2048]}
+    tuning, in_full = pm.tune(double, **values), pm.tune(double, **values, exhaustive=True)
+    assert (tuning.best, tuning.task_us, tuning.verified) == (in_full.best, in_full.task_us, True)
+    assert tuning.floor_us < in_full.task_us and not in_full.table.left_out.any()
+    left_out = tuning.table[tuning.table.left_out].merge(in_full.table, on=["cores", "tile"])
+    assert len(left_out) == 4 and left_out.task_us_x.isna().all()
+    assert (left_out.estimated_us_x / left_out.task_us_y).between(0.9, 1.02).all()
+
+
+def test_tilings_that_a_wrong_one_had_ruled_out_are_tried_after_all():
+    tuning = pm.tune(double, **LARGE, cores=16, tile=[512, 1024, 2048], wrong_from=1024)
+    assert tuning.best == {"tile": 512} and tuning.verified
+
+
+def skipping_zeros(x, y, tile):
+    ub = ac.LocalTensor(ac.float32, ac.TPosition.VECCALC, 0, tile)
+    for first in range(0, 4096, tile):
+        ac.data_copy(ub, ac.GlobalTensor(x)[first:], tile)
+        ac.pipe_barrier(ac.PipeID.PIPE_ALL)
+        if ub.get_value(0) != 0:
+            ac.muls(ub, ub, 2.0, tile)
+        ac.pipe_barrier(ac.PipeID.PIPE_ALL)
+        ac.data_copy(ac.GlobalTensor(y)[first:], ub, tile)
+        ac.pipe_barrier(ac.PipeID.PIPE_ALL)
+
+
+@pytest.mark.parametrize("inputs", [None, {"x": np.zeros(4096, np.float32)}])
+def test_a_kernel_that_branches_on_data_is_timed_on_that_data(inputs):
+    @pm.workload(tuning={"tile": [256, 1024]})
+    def branching(device, tile: int = 256):
+        tensors = pm.Input("x", (4096,), ac.float32), pm.Output("y", (4096,), ac.float32)
+        return pm.Job(skipping_zeros, (*tensors, tile), reference=lambda x: 2 * x)
+
+    tuning = pm.tune(branching, inputs=inputs, workers=0)
+    assert tuning.best == {"tile": 1024} and tuning.verified
+    assert tuning.table.task_us.tolist() == [pm.run(branching, tile=t, inputs=inputs).task_us for t in (1024, 256)]

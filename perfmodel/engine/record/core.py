@@ -26,6 +26,7 @@ from perfmodel.model.program import Barrier, Call, GlobalArray
 
 MOST_COMMANDS = 2_000_000
 """The default limit on one core's commands."""
+_MOST_TIMED_COMMANDS = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +50,11 @@ class Setup:
     """For a pure SIMT kernel: its blocks, and the threads of each, along three axes."""
     dynamic_ub_bytes: int | None = None
     buffer_names: BufferNames = field(default_factory=dict)
+
+    @property
+    def times_start(self) -> bool:
+        """Whether cores that reach `max_commands` are timed as far as they got."""
+        return self.keep_going and self.max_commands <= _MOST_TIMED_COMMANDS
 
 
 class Core:

@@ -46,13 +46,13 @@ class Recording:
         return self.programs[-1]
 
     def stop(self, core: Core, indices: Sequence[int], error: Exception | None) -> None:
-        """Notes what ended these cores early. The others still run, to be checked, unless it was a runaway."""
+        """Notes what ended these cores early. The others still run, to be checked, unless it was a long runaway."""
         self.is_stopped = True
         if isinstance(error, KernelError):
             self.findings += [on_cores(finding, indices) for finding in error.findings]
         else:
             self.exception = self.exception or error
-        if isinstance(error, KernelError) and error.findings[0].kind == "runaway":
+        if isinstance(error, KernelError) and error.findings[0].kind == "runaway" and not core.setup.times_start:
             self.programs.clear()  # checking millions of commands would only keep the user waiting
             self.raise_if_stopped()
         self.add(core, indices, operand_table(known(core.stream.operands), indices))

@@ -42,7 +42,7 @@ class Outcome(NamedTuple):
 def measure(grid: Grid, index: int) -> Outcome:
     try:
         with collector_paused():
-            return _summary(run(grid.workload, **grid.keywords(index)))
+            return summary(run(grid.workload, **grid.keywords(index)))
     except (Exception, SystemExit) as error:
         return failure(error)
 
@@ -68,7 +68,7 @@ def failure(error: BaseException) -> Outcome:
     return Outcome(error=f"{finding.kind}: {headline}{place}", error_kind=finding.kind, verified=verified)
 
 
-def _summary(result: Run) -> Outcome:
+def summary(result: Run) -> Outcome:
     usage = result.usage
     warnings = dict.fromkeys(finding.kind for finding in result.reported if finding.severity == "warning")
     return Outcome(

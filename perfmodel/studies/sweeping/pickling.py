@@ -7,7 +7,7 @@ import marshal
 import pickle
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -19,7 +19,6 @@ from perfmodel.api.workloads.definition import Workload
 from perfmodel.api.workloads.neighbours import is_installed
 from perfmodel.ascendc.functions import VectorFunction
 from perfmodel.studies.sweeping.grid import Grid
-from perfmodel.studies.sweeping.outcomes import Outcome, measure
 
 _registry_lock = threading.Lock()
 
@@ -27,11 +26,11 @@ _registry_lock = threading.Lock()
 class PointRunner:
     """Runs a grid's point by its number. The standard pickler can carry it, together with the user's code."""
 
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
+    def __init__(self, grid: Grid, measure: Callable[[Grid, int], Any]) -> None:
+        self.grid, self._measure = grid, measure
 
-    def __call__(self, index: int) -> Outcome:
-        return measure(self.grid, index)
+    def __call__(self, index: int) -> Any:
+        return self._measure(self.grid, index)
 
     @cached_property
     def packed(self) -> bytes:
@@ -43,7 +42,7 @@ class PointRunner:
 
         stream = io.BytesIO()
         with self.grid.workload.imports(), _by_value(_users_modules(self.grid.workload)):
-            Pickler(stream).dump(self.grid)
+            Pickler(stream).dump((self.grid, self._measure))
         return stream.getvalue()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -53,7 +52,7 @@ class PointRunner:
 @lru_cache(maxsize=1)
 def unpacked(packed: bytes) -> PointRunner:
     """Cached, so that a worker's next batch gets the same function objects and can reuse their traces."""
-    return PointRunner(pickle.loads(packed))
+    return PointRunner(*pickle.loads(packed))
 
 
 def is_built_in(workload: object) -> bool:

@@ -13,6 +13,8 @@ from perfmodel.model.device import DEFAULT_DEVICE, Device, load_device
 from perfmodel.model.errors import InputError
 from perfmodel.studies.sweeping.grid import RUN_KEYWORDS, Grid
 
+_LARGE_BYTES = 16 << 20
+
 
 @dataclass(frozen=True)
 class Search:
@@ -25,6 +27,20 @@ class Search:
     default_competes: bool
     """Whether the default may win. It may not if the caller listed values that leave it out."""
     device: Device
+
+    @property
+    def is_large(self) -> bool:
+        """Whether the problem is so large that timing every tiling would keep the user waiting."""
+        workload = self.grid.workload
+        assert isinstance(workload, Workload)
+        if inputs := self.grid.values.get("inputs", [None])[0]:
+            return sum(getattr(array, "nbytes", 0) for array in inputs.values()) > _LARGE_BYTES
+        for index in range(len(self.grid)):
+            given = {name: value for name, value in self.grid.point(index).items() if name not in RUN_KEYWORDS}
+            with suppress(Exception):  # The search will meet the same error, and report it.
+                tensors = workload.job(self.device, workload.parameters(given)).tensors
+                return sum(tensor.nbytes for tensor in tensors) > _LARGE_BYTES
+        return False
 
     @classmethod
     def of(cls, spec: str | Workload, given: Mapping[str, Any]) -> Search:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any
 from perfmodel.api.workloads.definition import Workload
 from perfmodel.engine.interrupts import interrupts_deferred
 from perfmodel.studies.parallel import TaskList, run_tasks
+from perfmodel.studies.parallel.tasks import Result
 from perfmodel.studies.sweeping.grid import Grid
-from perfmodel.studies.sweeping.outcomes import Outcome, crash
+from perfmodel.studies.sweeping.outcomes import Outcome, crash, measure
 from perfmodel.studies.sweeping.pickling import PointRunner, is_built_in
 from perfmodel.studies.sweeping.tables import Row, columns_of, row_of, table_of
 
@@ -71,9 +72,22 @@ def sweep(
 def measure_all(
     grid: Grid, executor: Any, workers: int | None, meanwhile: Callable[[], object] = lambda: None
 ) -> SweepResults:
-    order, workload = grid.running_order(), grid.workload
+    outcomes = measure_points(grid, grid.running_order(), measure, crash, executor, workers, meanwhile)
+    return SweepResults(grid, dict(sorted(outcomes.items())))
+
+
+def measure_points(
+    grid: Grid,
+    indices: Sequence[int],
+    measure: Callable[[Grid, int], Result],
+    crashed: Callable[[str], Result],
+    executor: Any,
+    workers: int | None,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> dict[int, Result]:
+    """The results by the points' numbers. Some are missing only after an interruption."""
+    workload, runner = grid.workload, PointRunner(grid, measure)
     # Even a built-in kernel's process may be killed for the memory that its tensors take.
     may_crash = not is_built_in(workload) or any(grid.values.get("data", ()))
-    tasks = TaskList(PointRunner(grid), order, crashed=crash, name=workload.name, unit="point", may_crash=may_crash)
-    finished = run_tasks(tasks, executor, workers, meanwhile)
-    return SweepResults(grid, dict(sorted((order[position], outcome) for position, outcome in finished.items())))
+    tasks = TaskList(runner, indices, crashed=crashed, name=workload.name, unit="point", may_crash=may_crash)
+    return {indices[position]: result for position, result in run_tasks(tasks, executor, workers, meanwhile).items()}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,32 +13,16 @@ from perfmodel.api.results import Run
 from perfmodel.api.workloads.definition import Workload
 from perfmodel.api.workloads.running import run
 from perfmodel.model.errors import Finding, InputError, KernelError
-from perfmodel.studies.sweeping.grid import Grid, label
-from perfmodel.studies.sweeping.outcomes import ILLEGAL, NO_MEMORY, REFUSED, Outcome, failure
+from perfmodel.studies.sweeping.grid import label
+from perfmodel.studies.sweeping.outcomes import ILLEGAL, NO_MEMORY, REFUSED, failure
 from perfmodel.studies.sweeping.search import Search
-from perfmodel.studies.sweeping.sweeps import measure_all
 from perfmodel.studies.sweeping.tables import Row, column_of, columns_of, row_of, table_of
+from perfmodel.studies.sweeping.trials import Trial, TrialRunner, floor_us, needed_bytes, trials_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_TIES_SHOWN = 5
-
-
-@dataclass
-class _Trial:
-    grid: Grid
-    index: int
-    outcome: Outcome
-
-    @property
-    def tiling(self) -> dict[str, Any]:
-        point = self.grid.point(self.index)
-        return {name: point[name] for name in self.grid.swept}
-
-    @property
-    def time(self) -> float:
-        return math.inf if self.outcome.task_us is None else self.outcome.task_us
 
 
 @dataclass(eq=False, repr=False)
@@ -56,7 +41,9 @@ class Tuning:
     margin: float
     """The model's relative error. Times within it of the best are ties."""
     rows: list[Row]
-    """Every point tried, fastest first."""
+    """Every point, fastest first."""
+    floor_us: float | None = None
+    """For a search that could leave tilings out: the time that the memory needs for any tiling."""
     interrupted: bool = False
     unverified: str | None = None
     """Why the winner's results were not checked."""
@@ -77,14 +64,25 @@ class Tuning:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """As `sweep` gives, but fastest first and with a column `tie`."""
-        table = table_of(self.rows, self._parameters).assign(tie=[row["tie"] for row in self.rows])
+        """As `sweep` gives, but fastest first and with the columns `tie`, `left_out` and `estimated_us`."""
+        added = {name: [row[name] for row in self.rows] for name in ("tie", "left_out", "estimated_us")}
+        table = table_of(self.rows, self._parameters).assign(**added).astype({"estimated_us": float})
         table.attrs.update(kernel=self.kernel, swept=columns_of(self.best), interrupted=self.interrupted)
         return table
 
     def to_dict(self) -> dict[str, Any]:
         """What `perfmodel tune --json` prints."""
-        names = ("task_us", "bound", "verified", "unverified", "default_us", "margin", "interrupted", "ties")
+        names = (
+            "task_us",
+            "bound",
+            "verified",
+            "unverified",
+            "default_us",
+            "floor_us",
+            "margin",
+            "interrupted",
+            "ties",
+        )
         best = {name: label(value) for name, value in self.best.items()}
         return {
             "kernel": self.kernel,
@@ -94,6 +92,8 @@ class Tuning:
         }
 
     def __repr__(self) -> str:
+        left_out = sum(row["left_out"] for row in self.rows)
+        tried = f"{len(self.rows) - left_out:,} tiling{'s' * (len(self.rows) - left_out != 1)}"
         illegal = sum(row["error_kind"] in ILLEGAL for row in self.rows)
         failed = [row for row in self.rows if row["error_kind"] not in (None, *ILLEGAL)]
         ties = [f"{self._words(row)}  {row['task_us']:,.2f} us" for row in self.ties[:_MOST_TIES_SHOWN]]
@@ -104,10 +104,12 @@ class Tuning:
                 f"time       {self.task_us:,.2f} us on {self.rows[0]['cores_used']} cores, bound by {self.bound}",
                 f"result     {'verified' if self.verified else f'not verified: {self.unverified}'}",
                 f"default    {self._against_default()}",
-                f"tried      {len(self.rows):,} tilings, of which {illegal:,} illegal and {len(failed):,} wrong"
+                f"tried      {tried}, of which {illegal:,} illegal and {len(failed):,} wrong"
                 + (", before the interruption" if self.interrupted else ""),
+                *[f"left out   {left_out:,} more, {self._why_left_out()}"] * bool(left_out),
                 *(f"wrong      {self._words(row)}  {row['error']}" for row in failed[:1]),
-                f"ties       {len(self.ties) or 'none'} within the model's error of {self.margin:.1%}",
+                f"ties       {len(self.ties) or 'none'} within the model's error of {self.margin:.1%}"
+                + ", among those tried" * bool(left_out),
                 *(" " * 11 + line for line in (*ties, *more)),
             ]
         )
@@ -116,6 +118,11 @@ class Tuning:
         """A tiling as it would be typed. Parameters that are None are left out, since the workload chooses them."""
         values = {name: row[column_of(name)] for name in self.best}
         return " ".join(f"{name}={value}" for name, value in values.items() if value is not None) or "the defaults"
+
+    def _why_left_out(self) -> str:
+        if self.floor_us and self.task_us <= self.floor_us * (1 + self.margin):
+            return f"since the memory needs {self.floor_us:,.2f} us for any tiling, and that is a tie"
+        return "which were clearly slower over their first tiles"
 
     def _against_default(self) -> str:
         if self.default_us is None:
@@ -128,43 +135,52 @@ class Tuning:
         return f"{self.default_us:,.2f} us: {verdict}"
 
 
-def tune(workload: str | Workload, /, executor: Any = None, *, workers: int | None = None, **values: Any) -> Tuning:
+def tune(
+    workload: str | Workload,
+    /,
+    executor: Any = None,
+    *,
+    workers: int | None = None,
+    exhaustive: bool = False,
+    **values: Any,
+) -> Tuning:
     """Searches the workload's `tuning` values, and its `cores`. A list replaces a parameter's values; one fixes it.
 
+    For a large problem it leaves out the tilings that cannot beat the best by more than a tie, unless `exhaustive`.
     The fastest tiling is run with data, and gives way to the next if it is wrong. Raises `KernelError` if every
     tiling has a fault, and `InputError` if the workload refuses them all. `executor` and `workers` are as in `sweep`.
     """
-    return best_of(Search.of(workload, values), executor, workers)
+    if exhaustive not in (True, False):
+        raise InputError(f"exhaustive must be true or false, not {exhaustive!r}")
+    return best_of(Search.of(workload, values), executor, workers, exhaustive=exhaustive)
 
 
-def best_of(search: Search, executor: Any, workers: int | None) -> Tuning:
+def best_of(search: Search, executor: Any, workers: int | None, *, exhaustive: bool) -> Tuning:
     margin = search.device.accuracy.kernel_error
-    trials: list[_Trial] = []
-    default: list[_Trial] = []
-
-    def measured(grid: Grid | None, into: list[_Trial]) -> bool:
-        if grid is None:
-            return True
-        results = measure_all(grid, executor, workers)
-        into += [_Trial(grid, index, outcome) for index, outcome in results.outcomes.items()]
-        return not results.interrupted
-
-    finished = (
-        measured(search.grid, trials)
-        and measured(search.fewer_cores if _fewer_cores_may_do(search, trials, margin) else None, trials)
-        and measured(search.default, default)
-    )
-    if default and (twins := [trial for trial in trials if trial.tiling == default[0].tiling]):
-        default = twins
-    elif search.default_competes:
+    runner, prunes = TrialRunner(executor, workers, margin), not exhaustive and search.is_large
+    trials, default = trials_of(search.grid), trials_of(search.default)
+    fewer_cores = trials_of(search.fewer_cores)
+    if default and (twins := [trial for trial in (*trials, *fewer_cores) if trial.tiling == default[0].tiling]):
+        default = twins[:1]
+    if search.default_competes and default[0] not in trials:
         trials += default
-    result, unverified = None, "interrupted"
-    try:
-        if finished:
-            result, unverified = _verify_fastest(sorted(trials, key=_merit))
-    except KeyboardInterrupt:
-        finished = False
-    trials.sort(key=_merit)
+        fewer_cores = [trial for trial in fewer_cores if trial is not default[0]]
+    run_trials = runner.run_promising if prunes else runner.run_all
+    result, unverified, finished = None, "interrupted", False
+    with suppress(KeyboardInterrupt):
+        if prunes and default:
+            runner.run_one(default[0])
+        run_trials(trials)
+        if _fewer_cores_may_do(search, trials, margin):
+            trials += fewer_cores
+            run_trials(trials)
+        runner.run_all(default)
+        # A wrong tiling may have been the reason for leaving others out.
+        while (checked := _verified(min(trials, key=_merit))) is None:
+            run_trials(trials)
+        (result, unverified), finished = checked, True
+    floor, needed = floor_us(trials), needed_bytes(trials)
+    trials = sorted((trial for trial in trials if finished or trial.is_finished), key=lambda t: _merit(t, needed))
     if not trials or trials[0].outcome.error:
         raise _no_tiling(search.grid.workload.name, trials) if finished else KeyboardInterrupt
     winner = trials[0]
@@ -176,20 +192,31 @@ def best_of(search: Search, executor: Any, workers: int | None) -> Tuning:
         run=result,
         default_us=default[0].outcome.task_us if default else None,
         margin=margin,
-        rows=[row_of(t.grid.point(t.index), t.outcome) | {"tie": t.time <= winner.time * (1 + margin)} for t in trials],
+        rows=[_row(trial, winner.time * (1 + margin), needed) for trial in trials],
+        floor_us=floor or None,
         interrupted=not finished,
         unverified=unverified or None,
         _parameters=columns_of(search.grid.values),
     )
 
 
-def _merit(trial: _Trial) -> tuple[float, ...]:
+def _row(trial: Trial, longest_tie_us: float, needed: int) -> Row:
+    return row_of(trial.grid.point(trial.index), trial.outcome) | {
+        "tie": trial.time <= longest_tie_us,
+        "left_out": not trial.is_finished,
+        "estimated_us": None if trial.is_finished else trial.estimated_us(needed),
+    }
+
+
+def _merit(trial: Trial, needed: int = 0) -> tuple[float, ...]:
     """Sorts by time. Among equals, fewer cores and less UB come first, then fewer parameters that are None."""
     outcome, left_open = trial.outcome, sum(value is None for value in trial.tiling.values())
-    return trial.time, outcome.cores_used or 0, outcome.ub_kib or 0, left_open, trial.tiling.get("cores") or 0
+    estimate = 0 if trial.is_finished else trial.estimated_us(needed) or math.inf
+    size = outcome.cores_used or 0, outcome.ub_kib or 0
+    return trial.time, estimate, *size, left_open, trial.tiling.get("cores") or 0, trial.index
 
 
-def _fewer_cores_may_do(search: Search, trials: Sequence[_Trial], margin: float) -> bool:
+def _fewer_cores_may_do(search: Search, trials: Sequence[Trial], margin: float) -> bool:
     if search.fewer_cores is None:
         return False
     fewest = search.grid.values["cores"][0]
@@ -197,27 +224,27 @@ def _fewer_cores_may_do(search: Search, trials: Sequence[_Trial], margin: float)
     return on_fewest <= min(trial.time for trial in trials) * (1 + margin)
 
 
-def _verify_fastest(ranked: Sequence[_Trial]) -> tuple[Run | None, str]:
-    """The run of the first trial that is right, and why it is unchecked if it is. Wrong ones become errors."""
-    for trial in (trial for trial in ranked if not trial.outcome.error):
-        keywords: dict[str, Any] = trial.grid.keywords(trial.index) | {"data": True}
-        try:
-            result = run(trial.grid.workload, **keywords)
-        except (Exception, SystemExit) as error:
-            failed = failure(error)
-            if failed.error_kind in (REFUSED, NO_MEMORY):
-                return None, str(failed.error)
-            trial.outcome = failed._replace(verified=False)
-            continue
-        trial.outcome = trial.outcome._replace(verified=result.verified)
-        cause = "the workload has no reference" if keywords.get("verify", True) else "verify is off"
-        if result.verdicts:
-            cause = f"nothing was compared with {', '.join(map(repr, result.unchecked))}"
-        return result, "" if result.verified else cause
-    return None, ""
+def _verified(trial: Trial) -> tuple[Run | None, str] | None:
+    """Its run with data, and why that is unchecked if it is. None if it is wrong, which then becomes its error."""
+    if trial.outcome.error:
+        return None, ""
+    keywords: dict[str, Any] = trial.grid.keywords(trial.index) | {"data": True}
+    try:
+        result = run(trial.grid.workload, **keywords)
+    except (Exception, SystemExit) as error:
+        failed = failure(error)
+        if failed.error_kind in (REFUSED, NO_MEMORY):
+            return None, str(failed.error)
+        trial.note(failed._replace(verified=False))
+        return None
+    trial.note(trial.outcome._replace(verified=result.verified))
+    cause = "the workload has no reference" if keywords.get("verify", True) else "verify is off"
+    if result.verdicts:
+        cause = f"nothing was compared with {', '.join(map(repr, result.unchecked))}"
+    return result, "" if result.verified else cause
 
 
-def _no_tiling(name: str, trials: Sequence[_Trial]) -> Exception:
+def _no_tiling(name: str, trials: Sequence[Trial]) -> Exception:
     telling = min(trials, key=lambda trial: (trial.outcome.verified is not False, trial.outcome.error_kind == REFUSED))
     tiling = " ".join(f"{name}={value}" for name, value in telling.tiling.items())
     message = f"none of {len(trials):,} tilings of {name} works. At {tiling}: {telling.outcome.error}"
