@@ -1,4 +1,4 @@
-"""A store that no barrier orders is a fault if it can be ready first, and otherwise only against the vendor's rule."""
+"""A store that no barrier orders is a fault, unless it only overwrites a constant with loaded data."""
 
 import pytest
 from checks.support import Event, ramp, scratch, sync
@@ -35,7 +35,7 @@ def kernel(x, names):
     ("names", "severities"),
     [
         ("constant loaded", ["warning"]),
-        ("loaded doubled", ["warning"]),
+        ("loaded doubled", ["fault"]),
         ("loaded constant", ["fault"]),
         ("doubled loaded", ["fault"]),
         ("doubled tripled", ["fault"]),

@@ -34,7 +34,7 @@ _FIXES = {
     "store_store": ("store", "store", "VEC_STORE, MemType.VEC_STORE"),
 }
 _CLASSES = ("load", "store")
-_TOO_LATE = ". The later store's value takes longer to make, so only the vendor's rule asks for the barrier"
+_TOO_LATE = ". The earlier store is of a constant and is ready first, so only the vendor's rule asks for the barrier"
 
 
 class _Hazard(NamedTuple):
@@ -193,8 +193,10 @@ def _search(binding: Binding, by_index: dict[int, set[int]]) -> list[_Hazard]:
                     continue
                 barrier = f"{_CLASSES[earlier.writes]}_{_CLASSES[access.writes]}"
                 ready = ready or readiness_of_accesses(binding.trace)
-                is_too_late = access.writes and ready[position].is_after(ready[earlier.position])
-                key = barrier, steps[earlier.position].site, site
+                first, first_site = ready[earlier.position], steps[earlier.position].site
+                # Depths ignore latencies, so in a kernel's own code only a constant is sure to be ready first.
+                is_too_late = access.writes and ready[position].is_after(first) and not (first.depth and first_site)
+                key = barrier, first_site, site
                 if key not in found or found[key].is_too_late > is_too_late:
                     found[key] = _Hazard(barrier, earlier, access, is_too_late)
             own_bit[position] = len(own_bit)
