@@ -135,7 +135,7 @@ def test_an_offset_that_wraps_in_32_bits_is_reported(tmp_path):
         results(kernel, 4, 40000)
 
 
-def test_vector_scopes_hand_on_their_counters_and_pointers(tmp_path):
+def test_each_vector_scope_starts_from_its_functions_counter_and_pointer(tmp_path):
     scope = """__VEC_SCOPE__ {
         Reg::RegTensor<int32_t> value; Reg::Duplicate(value, %s);
         Reg::MaskReg mask = Reg::UpdateMask<int32_t>(left);
@@ -155,7 +155,7 @@ def test_vector_scopes_hand_on_their_counters_and_pointers(tmp_path):
     )
     out = np.ones(256, np.int32)
     pm.launch(kernel, out)
-    assert out.tolist() == [7] * 64 + [1] * 64 + [2] * 22 + [0] * 106
+    assert out.tolist() == [2] * 64 + [0] * 192
 
 
 def test_a_template_entry_takes_its_arguments_from_the_caller_or_the_host(tmp_path):

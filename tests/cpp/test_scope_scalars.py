@@ -64,7 +64,7 @@ def test_scalar_stores_are_seen_by_scalar_and_by_vector_loads(kernel):
 @pytest.mark.parametrize(("key", "barrier", "lines"), [(0, "SCALAR_LOAD", [14, 13]), (1, "VEC_LOAD", [19, 22])])
 def test_without_its_barrier_it_is_a_race(kernel, key, barrier, lines):
     finding = first_fault(kernel, X, np.zeros_like(X), 0, tiling_key=key)
-    assert (finding.kind, lines_of(finding)[:2]) == ("race", lines) and f"MemType::{barrier})" in finding.message
+    assert (finding.kind, lines_of(finding)[:2]) == ("race", lines) and f"MemType::{barrier}>" in finding.message
 
 
 def test_a_store_must_stay_in_its_tensor(kernel):

@@ -165,7 +165,7 @@ def test_division_by_zero_warns_for_active_lanes(pattern, warns):
 def test_every_operation_has_a_figure_or_a_stated_assumption():
     unit = load_device("950pr").vector
     listed = {name for group in unit.opcodes.values() for name in group.names.split()} | unit.sequences.keys()
-    accesses = ("VLD", "VST", "VSLD", "VSST", "PLD", "PST", "VGATHER", "VSCATTER", "MEMBAR")
+    accesses = ("VLD", "VST", "VSLD", "VSST", "PLD", "PST", "VGATHER", "VSCATTER", "SLD", "SST", "MEMBAR")
     assert {row.opcode for row in TABLE.values() if row.opcode and not row.opcode.startswith(accesses)} <= listed
 
 

@@ -111,7 +111,7 @@ def test_library_calls_take_longer_on_more_elements(name, dtype):
         ({"cores": 65}, "cores is 65"),
         ({"tiles": 1e12}, "over the limit"),
         ({"prefetch": 2}, "prefetch"),
-        ({"device": "910B"}, "--device"),
+        ({"device": "310P"}, "--device"),
         ({"span": "forever"}, "unknown span"),
     ],
 )

@@ -84,7 +84,7 @@ def convert_double(dst: RegTensor, src: RegTensor, rounding: str, mask: MaskReg)
         result = _to_float(do, do.masked(bits, _SIGN - 1), is_negative, rounding, 8 * dst.dtype.size)
     else:
         result = _to_integer(do, do.masked(bits, _SIGN - 1), is_negative, 8 * dst.dtype.size)
-    dst.assign(result)
+    dst.assign(result if dst.high else result.reg[0])
 
 
 def _to_float(do: _BitLanes, magnitude: RegTensor, is_negative: MaskReg, rounding: str, width: int) -> RegTensor:
