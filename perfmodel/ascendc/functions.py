@@ -115,6 +115,7 @@ class VectorFunction(Generic[Arguments]):
         return tuple(key)
 
     def _trace(self, core: Core, key: Hashable, values: Sequence[Any], keywords: tuple[str, ...]) -> Traced:
+        core.note_unique_trip()
         if core.by_repeats and not is_kernel_language(getattr(self.function, "__module__", "")):
             device = core.setup.device.name
             raise unsupported(f"{self.name} is register-level code, and {device} has no vector registers")

@@ -16,6 +16,8 @@ class Symbolic:
     is_data = False
     """It comes from a tensor's contents, so a vector function should not be specialised on it."""
     is_float = False
+    holds_trips = False
+    """It is a whole number that can take in one which grows from trip to trip."""
 
     def combine(self, function: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
         """The stand-in for `function(*operands)`, of which this is one."""

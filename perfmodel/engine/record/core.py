@@ -101,6 +101,9 @@ class Core:
     def meet_other_cores(self, site: str) -> None:
         raise NotImplementedError
 
+    def note_unique_trip(self) -> None:
+        """The running trip of the kernel's loop does something that a later trip may do otherwise."""
+
     def hand_over(self) -> None:
         """It has just issued a signal to other cores, or a wait for one."""
         self.hands_over = True

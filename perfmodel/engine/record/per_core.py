@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from perfmodel.engine.record.per_trip import PerTrip, concrete_trip
 from perfmodel.model.dtypes import FLOAT_TYPES, Array
 from perfmodel.model.symbolic import Symbolic, concrete
 
@@ -46,7 +47,10 @@ def _same(a: Any, b: Any) -> bool:
 
 
 class PerCore(Symbolic):
-    """`base[core] * scale + offset`. Address arithmetic and bounds tests need no pass over the cores."""
+    """`base[core] * scale + offset`. Address arithmetic and bounds tests need no pass over the cores.
+
+    The offset may be a `PerTrip` number, which is then asked whatever this one is asked.
+    """
 
     __slots__ = ("_base", "_bounds", "_group", "_offset", "_scale")
 
@@ -56,7 +60,7 @@ class PerCore(Symbolic):
         base: dict[int, Any],
         bounds: tuple[int, int] | None,
         scale: int = 1,
-        offset: int = 0,
+        offset: Any = 0,
     ) -> None:
         self._group, self._base, self._scale, self._offset = group, base, scale, offset
         self._bounds = bounds
@@ -66,10 +70,19 @@ class PerCore(Symbolic):
     def is_float(self) -> bool:  # type: ignore[override]
         return self._bounds is None and FLOAT_TYPES.issuperset(map(type, self._base.values()))
 
+    @property
+    def holds_trips(self) -> bool:  # type: ignore[override]
+        return self._bounds is not None
+
+    def parts(self) -> tuple[Any, Any]:
+        """What differs between the cores, and the offset. It must hold whole numbers."""
+        return self._affine(self._scale, 0), self._offset
+
     def values(self) -> list[Any]:
         if self._bounds is None:
             return [self._base[core] for core in self._group.cores]
-        return [self._base[core] * self._scale + self._offset for core in self._group.cores]
+        base, scale, offset = self._base, self._scale, concrete_trip(self._offset)
+        return [base[core] * scale + offset for core in self._group.cores]
 
     def concrete(self) -> Any:
         return self._group.settle(self.values())
@@ -78,20 +91,22 @@ class PerCore(Symbolic):
         if function is operator.index and self._bounds:
             return self
         count = len(self._group.cores)
-        columns = [o.values() if type(o) is PerCore else [o] * count for o in operands]
+        columns = [o.values() if type(o) is PerCore else [concrete_trip(o)] * count for o in operands]
         try:
             return self._group.spread(list(map(function, *columns)))
         except Exception:
             # Perhaps only some cores fail, and the kernel may catch it: go on with those that are like the first.
             return function(*map(concrete, operands))
 
-    def _affine(self, scale: int, offset: int) -> Any:
+    def _affine(self, scale: int, offset: Any) -> Any:
         group = self._group
         if scale == 0 or len(group.cores) == 1:
             return self._base[group.cores[0]] * scale + offset
         return PerCore(group, self._base, self._bounds, scale, offset)
 
     def _plus(self, other: Any, sign: int) -> Any:
+        if type(other) is PerTrip and self._bounds:
+            return self._affine(self._scale, self._offset + sign * other)
         if type(other) is PerCore and self._bounds and other._base is self._base:
             return self._affine(self._scale + sign * other._scale, self._offset + sign * other._offset)
         return self.combine(operator.add if sign > 0 else operator.sub, (self, other))
@@ -109,6 +124,17 @@ class PerCore(Symbolic):
             return self._affine(self._scale * other, self._offset * other)
         return self.combine(operator.mul, (self, other))
 
+    def __neg__(self) -> Any:
+        return self * -1 if self._bounds else self.combine(operator.neg, (self,))
+
+    def __mod__(self, other: Any) -> Any:
+        if type(self._offset) is PerTrip and type(other) is int and other > 0:
+            return self.combine(operator.mod, (self._affine(self._scale, self._offset % other), other))
+        return self.combine(operator.mod, (self, other))
+
+    def __rsub__(self, other: Any) -> Any:
+        return -self + other if type(other) is int and self._bounds else self.combine(operator.sub, (other, self))
+
     def __radd__(self, other: Any) -> Any:
         if type(other) is int and self._bounds:
             return self._affine(self._scale, self._offset + other) if other else self
@@ -119,7 +145,7 @@ class PerCore(Symbolic):
 
     def _compare(self, relation: Callable[[Any, Any], Any], other: Any) -> Any:
         if bounds := self._bounds:
-            if type(other) is int:
+            if type(other) is int or type(other) is PerTrip:
                 scale, margin = self._scale, other - self._offset
                 if (answer := relation(bounds[0] * scale, margin)) == relation(bounds[1] * scale, margin):
                     return answer
@@ -172,5 +198,5 @@ def operand_table(operands: Sequence[Any], cores: Sequence[int]) -> Array:
         which[position] = bases[id(base)][0]
     table: Array = np.array([values for _, values in bases.values()], np.int64).T.take(which, axis=1)
     table *= np.array(scales, np.int64)
-    table += np.array(offsets, np.int64)
+    table += np.array(list(map(concrete_trip, offsets)), np.int64)
     return table

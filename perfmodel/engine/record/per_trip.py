@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
 from perfmodel.model.symbolic import Symbolic, concrete
 
+_LONGEST_PERIOD = 8
+
 
 class Horizon:
     """How many trips, counting the one that is running, are sure to take the same course as that one so far."""
 
-    __slots__ = ("trips",)
+    __slots__ = ("period", "trips")
 
-    def __init__(self, trips: int) -> None:
+    def __init__(self, trips: int, *, of_kernel: bool = False) -> None:
         self.trips = trips
+        self.period = int(of_kernel)
+        """For a loop outside a vector function: the course holds only for trips that are a multiple of this apart.
+
+        Inside a vector function it is 0.
+        """
 
     def number(self, value: int, stride: int) -> Any:
         """A plain int, unless it changes within the horizon."""
@@ -51,6 +59,8 @@ class PerTrip(Symbolic):
         return self.value
 
     def combine(self, function: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
+        if function is operator.index and self.horizon.period:
+            return self
         return function(*(each.concrete() if type(each) is PerTrip else each for each in operands))
 
     def __add__(self, other: Any) -> Any:
@@ -58,6 +68,8 @@ class PerTrip(Symbolic):
             return self.horizon.number(self.value + other, self.stride)
         if type(other) is PerTrip and other.horizon is self.horizon:
             return self.horizon.number(self.value + other.value, self.stride + other.stride)
+        if _holds_trips(other):
+            return other + self
         return self.concrete() + concrete_trip(other)
 
     def __radd__(self, other: Any) -> Any:
@@ -67,7 +79,7 @@ class PerTrip(Symbolic):
         return self * -1
 
     def __sub__(self, other: Any) -> Any:
-        return self + -other if type(other) in (int, PerTrip) else self.concrete() - other
+        return self + -other if _is_linear(other) else self.concrete() - other
 
     def __rsub__(self, other: Any) -> Any:
         return -self + other if type(other) is int else other - self.concrete()
@@ -93,7 +105,16 @@ class PerTrip(Symbolic):
     def __mod__(self, other: Any) -> Any:
         if type(other) is not int or other <= 0:
             return self.concrete() % concrete_trip(other)
-        return self.value % other if self.stride % other == 0 else self - self // other * other
+        period, horizon = other // math.gcd(self.stride, other), self.horizon
+        if horizon.period and period <= _LONGEST_PERIOD:
+            horizon.period = math.lcm(horizon.period, period)
+        elif period > 1:
+            return self - self // other * other
+        return self.value % other
+
+    def __and__(self, other: Any) -> Any:
+        is_remainder = type(other) is int and other >= 0 and not other & other + 1
+        return self % (other + 1) if is_remainder else self.concrete() & concrete_trip(other)
 
     def __lshift__(self, other: Any) -> Any:
         return self * (1 << other)
@@ -111,22 +132,22 @@ class PerTrip(Symbolic):
         return bool(self - other < margin)
 
     def __lt__(self, other: Any) -> Any:
-        return self._is_below(other, 0) if type(other) in (int, PerTrip) else self.concrete() < other
+        return self._is_below(other, 0) if _is_linear(other) else self.concrete() < other
 
     def __le__(self, other: Any) -> Any:
-        return self._is_below(other, 1) if type(other) in (int, PerTrip) else self.concrete() <= other
+        return self._is_below(other, 1) if _is_linear(other) else self.concrete() <= other
 
     def __gt__(self, other: Any) -> Any:
-        return not self._is_below(other, 1) if type(other) in (int, PerTrip) else self.concrete() > other
+        return not self._is_below(other, 1) if _is_linear(other) else self.concrete() > other
 
     def __ge__(self, other: Any) -> Any:
-        return not self._is_below(other, 0) if type(other) in (int, PerTrip) else self.concrete() >= other
+        return not self._is_below(other, 0) if _is_linear(other) else self.concrete() >= other
 
     def __eq__(self, other: object) -> Any:
-        return self <= other and self >= other if type(other) in (int, PerTrip) else self.concrete() == other
+        return self <= other and self >= other if _is_linear(other) else self.concrete() == other
 
     def __ne__(self, other: object) -> Any:
-        return not self == other if type(other) in (int, PerTrip) else self.concrete() != other
+        return not self == other if _is_linear(other) else self.concrete() != other
 
     def __bool__(self) -> bool:
         return bool(self != 0)
@@ -141,13 +162,22 @@ class PerTrip(Symbolic):
         return (self.concrete(),), False
 
 
+def _holds_trips(value: Any) -> bool:
+    return isinstance(value, Symbolic) and value.holds_trips
+
+
+def _is_linear(value: Any) -> bool:
+    return type(value) is int or type(value) is PerTrip or _holds_trips(value)
+
+
 def concrete_trip(value: Any) -> Any:
     return concrete(value) if type(value) is PerTrip else value
 
 
 def whole(value: Any) -> Any:
-    """`operator.index` for an offset, which may go on standing for many trips."""
-    return value if type(value) is int or type(value) is PerTrip else operator.index(value)
+    """`operator.index` for an offset in UB, which inside a vector function may go on standing for many trips."""
+    is_kept = type(value) is int or type(value) is PerTrip and not value.horizon.period
+    return value if is_kept else operator.index(value)
 
 
 def value_and_stride(number: Any, horizon: Horizon) -> tuple[int, int]:

@@ -56,7 +56,12 @@ def watch_class(kind: type) -> Watch:
             if vars(kind).get(name, ABSENT) is not member:
                 type.__setattr__(kind, name, member)
 
-    return Watch(f"the class {kind.__name__}", partial(_has_same_items, vars(kind), before), True, restore)
+    def look() -> bool:
+        # Copying or pickling an object leaves this note on its class.
+        members, no_note = vars(kind), {"__slotnames__": None}
+        return _has_same_items(members, before) or _has_same_items(members | no_note, before | no_note)
+
+    return Watch(f"the class {kind.__name__}", look, True, restore)
 
 
 def watch_dict(items: dict[Any, Any], what: str) -> Watch:
