@@ -16,6 +16,7 @@ from perfmodel.engine.checks.mismatch import describe, differences, judge
 from perfmodel.engine.checks.tolerances import Rule, Tolerance
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import Finding, InputError, KernelError
+from perfmodel.model.torch_tensors import as_array, each_with_arrays
 from perfmodel.model.verdict import Verdict
 
 MOST_SHAPES = 1_000_000
@@ -30,8 +31,8 @@ class Mismatch(KernelError, AssertionError):
 def assert_close(actual: Array, expected: Array, rule: Rule = "strict", name: str = "result") -> Verdict:
     """Raises `Mismatch`, saying where the wrong elements cluster. `rule` is strict, exact, vendor or a `Tolerance`."""
     __tracebackhide__ = True
-    actual = np.ascontiguousarray(actual)
-    verdict, wrong = judge(actual, [differences(actual, np.atleast_1d(expected), rule)], rule)
+    actual = np.ascontiguousarray(as_array(actual, name))
+    verdict, wrong = judge(actual, [differences(actual, np.atleast_1d(as_array(expected, "expected")), rule)], rule)
     if not verdict.passed:
         raise Mismatch([Finding("mismatch", describe(name, verdict, wrong, actual.shape))])
     return verdict
@@ -53,6 +54,7 @@ def failures(target: str | Workload | Callable[..., Any], /, **parameters: Any) 
     `target` is a workload, or a function of the parameters that raises `KernelError` or `AssertionError`.
     Shapes that it refuses with `InputError` are passed over; if it refuses them all, that error is raised.
     """
+    parameters = each_with_arrays(parameters)
     choices = {name: _choices(values) for name, values in parameters.items() if _is_searched(values)}
     if not 0 < math.prod(map(len, choices.values())) <= MOST_SHAPES:
         raise InputError(f"the search must have between 1 and {MOST_SHAPES:,} shapes")

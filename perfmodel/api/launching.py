@@ -21,6 +21,7 @@ from perfmodel.model.device import DEFAULT_DEVICE, Device, load_device
 from perfmodel.model.dtypes import Array, as_dtype, complex64
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.model.program import GlobalArray
+from perfmodel.model.torch_tensors import with_arrays
 from perfmodel.model.whole_numbers import whole_number
 
 
@@ -78,12 +79,16 @@ def launch(
     tiling_key: int = 0,
     **options: Any,
 ) -> Run:
-    """Runs `kernel(*args)` on each of `cores` cores. NumPy arrays are global memory, written in place.
+    """Runs `kernel(*args)` on each of `cores` cores. Arrays and torch tensors are global memory, written in place.
 
     Raises `KernelError` if the kernel has a fault. For the other keywords, see `LaunchShape` and `Options`.
     """
+    for name in options.keys() - OPTION_NAMES if callable(kernel) else ():
+        if name in inspect.signature(kernel).parameters:
+            raise InputError(f"'{name}' is an argument of {kernel_name(kernel)}, and launch takes those only in order")
     settings = Options.of(options, *LaunchShape._fields, "tiling_key")
     names = parameter_names(kernel, args)
+    args = without_torch(names, args)
     arrays: dict[int, GlobalArray] = {}
     for name, arg in zip(names, args, strict=True):
         if isinstance(arg, np.ndarray) and id(arg) not in arrays:
@@ -97,6 +102,12 @@ def launch(
         if array and array.data is not arg and run.accesses.writes[run.accesses.array == array.index].any():
             arg[...] = array.data
     return run.checked()
+
+
+def without_torch(names: Sequence[str], args: Sequence[Any]) -> tuple[Any, ...]:
+    """A tensor that is given twice becomes one array."""
+    arrays = {id(arg): with_arrays(arg, name) for name, arg in zip(names, args, strict=True)}
+    return tuple(arrays[id(arg)] for arg in args)
 
 
 def global_array(name: str, array: Array) -> GlobalArray:
@@ -166,8 +177,15 @@ def execute(
         first_launch=options.first_launch,
         l2_contents=l2_contents,
     )
-    timeline, accesses, arrays, findings, left_lockstep = run_stages(
-        kernel, args, arrays, setup, conditions, has_data=options.data
-    )
+    try:
+        timeline, accesses, arrays, findings, left_lockstep = run_stages(
+            kernel, args, arrays, setup, conditions, has_data=options.data
+        )
+    except (TypeError, AttributeError) as error:
+        from perfmodel.api.wrong_calls import reworded
+
+        if (plain := reworded(error)) is error:
+            raise
+        raise plain from None
     described = [replace(array, data=None) for array in arrays]
     return Run(kernel_name(kernel), timeline, conditions, accesses, described, findings, left_lockstep=left_lockstep)

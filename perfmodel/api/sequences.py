@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from perfmodel.api.launch_shapes import LaunchShape, Sizes
-from perfmodel.api.launching import Options, execute, global_array, kernel_name, parameter_names
+from perfmodel.api.launching import Options, execute, global_array, kernel_name, parameter_names, without_torch
 from perfmodel.api.results import Run
 from perfmodel.ascendc.global_tensor import GlobalAddress
 from perfmodel.engine.replay.global_memory import room_for
@@ -20,6 +20,7 @@ from perfmodel.model.dtypes import Array, as_dtype
 from perfmodel.model.errors import InputError
 from perfmodel.model.intervals import Ranges, difference, one_range, union, within
 from perfmodel.model.program import GlobalArray
+from perfmodel.model.torch_tensors import as_array, is_torch
 
 
 @dataclass(eq=False)
@@ -120,9 +121,9 @@ class LaunchSequence:
 
     def write(self, array: Array, values: Any) -> None:
         """`array[...] = values` as a copy from the host: the bytes become defined, and leave L2."""
-        writable, block, offset = self._located("array", array)
-        writable[...] = values
-        self._state.note_host_write(block, offset, array.nbytes)
+        writable, block, offset = self._located("array", as_array(array, "array"))
+        writable[...] = as_array(values, "values")
+        self._state.note_host_write(block, offset, writable.nbytes)
 
     def launch(
         self,
@@ -136,7 +137,8 @@ class LaunchSequence:
         """As `perfmodel.launch`. An array, and any view of it, has the same address in every launch."""
         arrays: dict[int, GlobalArray] = {}
         blocks: dict[GlobalArray, GmBlock] = {}
-        for name, arg in zip(parameter_names(kernel, args), args, strict=True):
+        args = without_torch(names := parameter_names(kernel, args), args)
+        for name, arg in zip(names, args, strict=True):
             if isinstance(arg, np.ndarray) and id(arg) not in arrays:
                 data, block, offset = self._located(f"'{name}' of {kernel_name(kernel)}", arg)
                 array = arrays[id(arg)] = block.placed(global_array(name, data), offset)
@@ -151,20 +153,29 @@ class LaunchSequence:
         """The array, made writable if it came from `empty`; its block; and its offset there."""
         if not (array.flags.c_contiguous and array.dtype.isnative):
             raise InputError(f"{what} must be dense and in native byte order, since it keeps its address in a sequence")
-        owner = array
+        owner: Any = array
         while isinstance(owner.base, np.ndarray):
             owner = owner.base
+        if is_torch(owner.base):  # Each conversion gives a new array, so only the storage tells that two are one.
+            owner = owner.base.untyped_storage()
         block = self._blocks.get(id(owner)) or self._block_of(owner, is_defined=True)
         if block in self._own_blocks:
             array = array.view()
             array.flags.writeable = True
-        return array, block, array.ctypes.data - np.lib.array_utils.byte_bounds(owner)[0]
+        return array, block, array.ctypes.data - _bounds(owner)[0]
 
-    def _block_of(self, owner: Array, *, is_defined: bool) -> GmBlock:
-        low, high = np.lib.array_utils.byte_bounds(owner)
+    def _block_of(self, owner: Any, *, is_defined: bool) -> GmBlock:
+        low, high = _bounds(owner)
         block = self._blocks[id(owner)] = self._state.allocate(high - low, is_defined=is_defined)
         weakref.finalize(owner, self._blocks.pop, id(owner))
         return block
 
     def __repr__(self) -> str:
         return f"<sequence of {len(self.runs)} launches, {self.task_us:,.2f} us>"
+
+
+def _bounds(owner: Any) -> tuple[int, int]:
+    """The addresses of the memory of an array or of a torch storage."""
+    if isinstance(owner, np.ndarray):
+        return np.lib.array_utils.byte_bounds(owner)
+    return owner.data_ptr(), owner.data_ptr() + owner.nbytes()

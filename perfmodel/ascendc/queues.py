@@ -106,6 +106,8 @@ class TQueBind(Storage):
         if isinstance(wanted, LocalTensor):
             wanted.set_addr_with_offset(self.alloc_tensor(wanted.dtype), 0)
             return wanted
+        if wanted is None:
+            raise TypeError("alloc_tensor needs the type of the tensor's elements, such as ac.float32")
         allocation = self._queue.alloc(here())
         return LocalTensor.at(as_dtype(wanted), allocation.start, allocation.start + size, allocation)
 

@@ -13,6 +13,7 @@ from perfmodel.cpp.ir.c_types import CType
 from perfmodel.model.dtypes import bfloat16, float16, float32
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.model.struct_values import fields_of, is_list
+from perfmodel.model.torch_tensors import as_array
 
 
 class Slot(NamedTuple):
@@ -69,6 +70,7 @@ def pack(value: Any, name: str, struct: CType) -> Packed:
 
 def _fill(packed: Packed, slot: Slot, value: Any, name: str) -> None:
     kind, label = slot.type, name + slot.path
+    value = as_array(value, label)
     if kind.kind == "struct":
         if (given := fields_of(value)) is None:
             raise InputError(f"'{label}' is a struct: give a dict or a dataclass, not {type(value).__name__}")

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from perfmodel.model.errors import InputError, unknown_name
 from perfmodel.model.small_floats import hif8_code, hif8_value
 from perfmodel.model.symbolic import apply
+from perfmodel.model.torch_tensors import is_torch, numpy_type
 
 Array = NDArray[Any]
 
@@ -156,9 +157,10 @@ SIGNED = {1: int8, 2: int16, 4: int32, 8: int64}
 
 
 def as_dtype(spec: Any) -> DType:
-    """A `DType` from itself, a name (`bf16`, `bfloat16`, `bfloat16_t`) or a NumPy type."""
+    """A `DType` from itself, a name (`bf16`, `bfloat16`, `bfloat16_t`) or a type of NumPy or torch."""
     if isinstance(spec, DType):
         return spec
+    spec = numpy_type(spec) if is_torch(spec, "dtype") else spec
     if isinstance(spec, str):
         if found := _KNOWN.get(spec.lower().removesuffix("_t")):
             return found

@@ -14,6 +14,7 @@ from perfmodel.cpp.operators.calls import TensorSpec
 from perfmodel.cpp.operators.definition import AttributeDefinition, TensorDefinition
 from perfmodel.cpp.operators.tensor_types import TensorType, tensor_format, tensor_type
 from perfmodel.model.errors import InputError
+from perfmodel.model.torch_tensors import as_array, with_arrays
 from perfmodel.model.whole_numbers import whole_number
 
 MOST_AXES = 25
@@ -30,7 +31,7 @@ def tensors_of(definition: TensorDefinition, given: Any) -> tuple[TensorSpec, ..
     """Nothing for None. A tensor list is given as a list, or as text with `+` between its tensors."""
     if given is None:
         return ()
-    items = [given]
+    items = [given := with_arrays(given, definition.name)]
     if isinstance(given, str):
         items = _BETWEEN_TENSORS.split(given.strip())
     elif isinstance(given, list | tuple) and any(isinstance(item, str | np.ndarray | TensorSpec) for item in given):
@@ -116,6 +117,7 @@ def _checked(tensor: TensorSpec) -> TensorSpec:
 
 def attribute_value(attribute: AttributeDefinition, given: Any) -> Any:
     """Checked against its kind. A list may be text, such as `1,2` or `[[0,1],[2,3]]`, or one bare item."""
+    given = as_array(given, attribute.name)
     if isinstance(given, str) and attribute.kind != "String":
         given = _nested_values(given)
     return _of_kind(attribute, given.tolist() if isinstance(given, np.ndarray | np.generic) else given, attribute.depth)

@@ -159,6 +159,8 @@ def workload(
     """
 
     def mark(function: Callable[..., Job]) -> Workload:
+        if not inspect.signature(function).parameters:
+            raise InputError(f"workload {function.__name__} must take the device as its first parameter")
         return Workload(function, from_inputs, tuning or {})
 
     return mark if plan is None else mark(plan)

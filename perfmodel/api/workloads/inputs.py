@@ -17,6 +17,7 @@ from perfmodel.model.device import Device
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import InputError
 from perfmodel.model.program import GlobalArray
+from perfmodel.model.torch_tensors import as_array
 
 PERIOD = 131_071
 """Larger seeded inputs repeat after this many elements. It is prime, so no row or tile lines up with it."""
@@ -27,7 +28,8 @@ _PERIODS_PER_TASK = 64
 def seeded(tensor: Input, seed: int) -> Array:
     rng = np.random.default_rng([seed, zlib.crc32(tensor.name.encode())])
     if callable(tensor.values):
-        return np.ascontiguousarray(np.broadcast_to(tensor.values(rng, tensor.shape), tensor.shape), tensor.dtype.dtype)
+        values = as_array(tensor.values(rng, tensor.shape), tensor.name)
+        return np.ascontiguousarray(np.broadcast_to(values, tensor.shape), tensor.dtype.dtype)
     (low, high), size = tensor.values, math.prod(tensor.shape)
     if tensor.dtype.is_float:
         period = (rng.random(min(size, PERIOD), np.float32) * (high - low) + low).astype(tensor.dtype.dtype)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from perfmodel.api.launch_shapes import LaunchShape
-from perfmodel.api.launching import OPTION_NAMES, Options, execute
+from perfmodel.api.launching import OPTION_NAMES, Options, execute, parameter_names
 from perfmodel.api.results import Run
 from perfmodel.api.workloads.catalog import find_runnable
 from perfmodel.api.workloads.definition import InOut, Input, Output, Tensor, Workload
@@ -29,6 +29,7 @@ from perfmodel.engine.checks.causes import with_likely_causes
 from perfmodel.engine.checks.tolerances import Rule, tolerance_for
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import InputError, unknown_name
+from perfmodel.model.torch_tensors import each_with_arrays
 from perfmodel.model.whole_numbers import whole_number
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ def run(
     """
     if verify not in (True, False):
         raise InputError(f"verify must be true or false, not {verify!r}")
+    inputs, golden, keywords = map(each_with_arrays, (inputs, golden, keywords))
     found, keywords = find_runnable(workload, keywords)
     if not isinstance(found, Workload):
         return found.run(inputs, golden, verify, rule, seed, keywords)
@@ -100,6 +102,8 @@ def _run(
     arrays = {tensor: array_for(tensor, values.get(tensor.name), data=options.data) for tensor in tensors}
     args = [GlobalAddress(arrays[arg]) if isinstance(arg, Tensor) else arg for arg in job.args]
 
+    if not hasattr(job.kernel, "__record__"):  # A compiled kernel's parameters depend on the device.
+        parameter_names(job.kernel, args)
     shape = LaunchShape(job.cores, job.threads, job.dynamic_ub_bytes)
     result = execute(job.kernel, args, list(arrays.values()), shape, job.tiling_key, options)
     result.name, result.parameters = found.name, parameters
@@ -116,7 +120,7 @@ def _arrays(what: str, given: Mapping[str, Array] | None) -> dict[str, Array]:
         raise InputError(f"{what} must be a dict from names to NumPy arrays")
     for name, array in (given or {}).items():
         if not isinstance(array, np.ndarray):
-            raise InputError(f"'{name}' must be a NumPy array, not {type(array).__name__}")
+            raise InputError(f"'{name}' must be a NumPy array or a torch tensor, not {type(array).__name__}")
     return dict(given or {})
 
 

@@ -124,6 +124,7 @@ def _unary(name: str) -> Unary:
     ) -> None:
         _compute(name, dst, (src,), mask, mode, options=options)
 
+    call.__name__ = call.__qualname__ = name
     return call
 
 
@@ -142,6 +143,7 @@ def _binary(name: str, *, reads_dst: bool = False, counts: bool = False) -> Bina
             src1 = src1.view(src0.dtype)
         _compute(name, dst, (dst, src0, src1) if reads_dst else (src0, src1), mask, mode, options=options)
 
+    call.__name__ = call.__qualname__ = name
     return call
 
 
@@ -150,6 +152,7 @@ def _with_scalar(name: str, *, reads_dst: bool = False, counts: bool = False) ->
         scalar = apply(_shift_count, scalar) if counts else scalar
         _compute(name, dst, (dst, src) if reads_dst else (src,), mask, mode, scalar)
 
+    call.__name__ = call.__qualname__ = name
     return call
 
 
@@ -195,6 +198,7 @@ def _with_carry(name: str) -> WithCarry:
         sources = (src0, src1) if carry_in is None else (src0, src1, *of_class(MaskReg, carry_in))
         emit(name, common_type(name, dst, src0, src1), (*of_class(MaskReg, carry), dst), sources, mask)
 
+    call.__name__ = call.__qualname__ = name
     return call
 
 
@@ -227,6 +231,7 @@ def _logarithm(base: int) -> Unary:
         keeps_subnormals = _row("log", common_type(f"log{base}", dst, src), **options) != "log"
         _scaled_log(dst, src, mask, 1 / math.log(base), keeps_subnormals)
 
+    call.__name__ = call.__qualname__ = f"log{base}"
     return call
 
 

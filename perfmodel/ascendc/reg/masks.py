@@ -88,6 +88,7 @@ def _logic(name: str) -> _Logic:
     def call(dst: MaskReg, src0: MaskReg, src1: MaskReg, mask: MaskReg) -> None:
         emit(name, uint8, _masks(dst), _masks(src0, src1), mask)
 
+    call.__name__ = call.__qualname__ = name
     return call
 
 

@@ -15,6 +15,7 @@ from perfmodel.engine.checks.cancellation import within_row_scale
 from perfmodel.engine.checks.tolerances import EXACT, Rule, Tolerance, format_of, rule_name, tolerance_for
 from perfmodel.model.dtypes import Array
 from perfmodel.model.errors import InputError, ranges
+from perfmodel.model.torch_tensors import as_array
 from perfmodel.model.verdict import Direction, Verdict
 
 _WORST_ULPS = 32
@@ -57,7 +58,9 @@ class Differences(NamedTuple):
 @np.errstate(all="ignore")
 def differences(actual: Array, expected: Array | Expected, rule: Rule, start: int = 0) -> Differences:
     """`start` is the flat index of this block's first element in the whole output."""
-    values = np.asarray(expected.values if isinstance(expected, Expected) else expected)
+    values = np.asarray(
+        as_array(expected.values if isinstance(expected, Expected) else expected, "the reference's result")
+    )
     if values.shape != actual.shape:
         raise InputError(f"the expected values have shape {values.shape}, and the output has {actual.shape}")
     found = _differing(actual, values, expected.refine if isinstance(expected, Expected) else None)
@@ -87,7 +90,7 @@ def _differing(actual: Array, values: Array, refine: Callable[[tuple[Array, ...]
     indices = np.flatnonzero(unequal)
     got, wanted = actual.reshape(-1)[indices], values.reshape(-1)[indices]
     if refine is not None and len(indices):
-        wanted = refine(np.unravel_index(indices, actual.shape))
+        wanted = as_array(refine(np.unravel_index(indices, actual.shape)), "the reference's result")
     if not is_float and wanted.dtype.kind in "iub":
         # Unsigned arithmetic gives the distance exactly, where float64 would drop the low bits of 64-bit integers.
         distance = got.astype(np.uint64) - wanted.astype(np.uint64)

@@ -6,10 +6,10 @@ import dis
 import inspect
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import takewhile
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
+from perfmodel.engine.callees import callee_path, value_at
 from perfmodel.engine.record.global_reads import Identity, Opaque
 
 _NO_FALL_THROUGH = ("JUMP_FORWARD", "JUMP_BACKWARD", "RETURN_", "RAISE_VARARGS", "RERAISE")
@@ -32,11 +32,8 @@ def live_values(generator: FrameType) -> Iterator[Any]:
         statement = frame and _for_statement(Identity(frame.f_code), frame.f_lasti)
         if frame is None or statement is None:
             raise Opaque("no plain for statement runs the loop")
-        variables, (name, *attributes) = frame.f_locals, statement.callee
-        callee = variables[name] if name in variables else frame.f_globals.get(name)
-        for attribute in attributes:
-            callee = getattr(callee, attribute, None)
-        if getattr(callee, "__code__", None) is not generator.f_code:
+        variables = frame.f_locals
+        if getattr(value_at(statement.callee, variables, frame), "__code__", None) is not generator.f_code:
             raise Opaque("the loop is wrapped in another iterator")
         yield from map(variables.get, statement.live)
         generator = frame
@@ -50,28 +47,11 @@ def _for_statement(identity: Identity, offset: int) -> _ForStatement | None:
     at = max(place for place, instruction in enumerate(instructions) if instruction.offset <= offset)
     if instructions[at].opname != "FOR_ITER" or any(each.opname == "PUSH_EXC_INFO" for each in instructions):
         return None
-    callee = _callee([each for each in instructions[:at] if each.opname != "EXTENDED_ARG"])
+    *before, get_iterator = (each for each in instructions[:at] if each.opname != "EXTENDED_ARG")
+    callee = callee_path(before) if get_iterator.opname == "GET_ITER" and not get_iterator.is_jump_target else ()
     # Inner functions may read the variables that they share at any time.
     live = {*_read_first(instructions, at), *code.co_cellvars, *code.co_freevars}
     return _ForStatement(callee, tuple(sorted(live))) if callee else None
-
-
-def _callee(before: Sequence[dis.Instruction]) -> tuple[str, ...]:
-    """`("a", "b")` if the instructions end by iterating over `a.b(...)`, and otherwise nothing."""
-    if len(before) < 2 or before[-1].opname != "GET_ITER" or not before[-2].opname.startswith("CALL"):
-        return ()
-    start = _start(before[-2])
-    if None in start or any(each.is_jump_target for each in before[-1:]):
-        return ()
-    named = [each for each in before if _start(each) == start and each.opname not in ("PUSH_NULL", "KW_NAMES")]
-    path = [each.argval for each in takewhile(lambda each: each.opname.startswith("LOAD_"), named)]
-    calls = sum(each.opname.startswith("CALL") or "SUBSCR" in each.opname for each in named)
-    return tuple(path) if calls == 1 and all(isinstance(name, str) for name in path) else ()
-
-
-def _start(instruction: dis.Instruction) -> tuple[int | None, int | None]:
-    """Where the expression that it belongs to starts in the source."""
-    return (instruction.positions.lineno, instruction.positions.col_offset) if instruction.positions else (None, None)
 
 
 def _read_first(instructions: Sequence[dis.Instruction], top: int) -> set[str]:

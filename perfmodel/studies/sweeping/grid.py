@@ -19,6 +19,7 @@ from perfmodel.api.workloads.definition import Workload
 from perfmodel.engine.checks.tolerances import tolerance_for
 from perfmodel.model.device import Device, load_device
 from perfmodel.model.errors import InputError, unknown_name
+from perfmodel.model.torch_tensors import each_with_arrays
 
 if TYPE_CHECKING:
     from perfmodel.api.operators.workload import OperatorWorkload
@@ -42,6 +43,10 @@ class Grid:
     @classmethod
     def of(cls, spec: Any, given: Mapping[str, Any]) -> Grid:
         """Raises `InputError` for a mistake that would make every point fail, such as a misspelt name."""
+        given = {
+            name: each_with_arrays(value) if name in ARRAY_KEYWORDS else value
+            for name, value in each_with_arrays(given).items()
+        }
         several = {
             name: _listed(name, value) for name, value in given.items() if is_several(value) and name != "sources"
         }

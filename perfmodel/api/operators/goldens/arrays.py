@@ -17,6 +17,7 @@ from perfmodel.api.operators.goldens.stand_in.ttk.utilities.dtypes import torch_
 from perfmodel.cpp.operators.calls import TensorSpec, unpacked
 from perfmodel.cpp.operators.tensor_types import TensorType, tensor_type
 from perfmodel.model.dtypes import Array
+from perfmodel.model.torch_tensors import is_torch
 
 _IN_EN_DTYPES = ("hif8", "e8m0", "e2m1", "e1m2", "e2m3", "e3m2")
 """The kit takes these from the package en_dtypes. Without it, ml_dtypes serves for those that it has."""
@@ -81,7 +82,7 @@ def flattened(returned: Any) -> Iterator[Array | None]:
     if isinstance(returned, list | tuple):
         for item in returned:
             yield from flattened(item)
-    elif hasattr(returned, "detach"):
+    elif is_torch(returned):
         yield torch_to_numpy_tensor(returned)
     elif returned is None:
         yield None

@@ -6,8 +6,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-import ml_dtypes
-import numpy as np
+from perfmodel.model.torch_tensors import as_array
 
 _IN_TORCH_TOO = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
 
@@ -34,8 +33,4 @@ def numpy_to_torch_tensor(array: Any) -> Any:
 
 
 def torch_to_numpy_tensor(tensor: Any) -> Any:
-    tensor, name = tensor.detach().contiguous(), str(tensor.dtype).removeprefix("torch.")
-    if name in _IN_TORCH_TOO:
-        bits = getattr(import_module("torch"), f"int{8 * tensor.element_size()}")
-        return tensor.view(bits).numpy().view(getattr(ml_dtypes, name))
-    return np.asarray(tensor)
+    return as_array(tensor.contiguous(), "the golden's result")
