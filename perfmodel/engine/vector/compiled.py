@@ -20,8 +20,8 @@ from perfmodel.model.vector.trace import Trace
 
 MOST_COMPILED_INSTRUCTIONS = 5_000
 """The most instructions that a vector function may have once its repetitions are rolled up into loops."""
-_MOST_GROWTH = 3
-"""How many times longer, and so slower to compile, code may become for the sake of running faster."""
+_MOST_ADDED_INSTRUCTIONS = 40
+"""For the sake of running faster. Each takes about a millisecond to compile."""
 _MASKS_FROM_SCALARS = ("update_mask", "move_mask")
 
 
@@ -66,7 +66,7 @@ def _with_full_masks_known(trace: Trace) -> RolledTrace:
     Most processors have no mask registers, and spend more on the masking than on the arithmetic.
     """
     code, immediates = roll(trace.body, _constant_if_full)
-    if size_of(code) > _MOST_GROWTH * size_of(rolled(trace).code):
+    if size_of(code) > size_of(rolled(trace).code) + _MOST_ADDED_INSTRUCTIONS:
         return rolled(trace)
     return RolledTrace(code, np.array(immediates, np.int64))
 
