@@ -25,11 +25,8 @@ def expected_error(timeline: Timeline) -> float:
     """The mean relative error on measured cases of this kind that were left out of the fit."""
     device, accuracy = timeline.device, timeline.device.accuracy
     if any(program.has_threads for program in timeline.programs):
-        own = accuracy.simt_error
-    else:
-        own = accuracy.short_error if device.microseconds(timeline.cycles) < SHORT_US else accuracy.simd_error
-    # A device that was refitted to described kernels alone is no more accurate than it is on those.
-    return max(own, accuracy.kernel_error)
+        return accuracy.simt_error
+    return accuracy.short_error if device.microseconds(timeline.cycles) < SHORT_US else accuracy.simd_error
 
 
 def other_start(timeline: Timeline, usage: Usage, conditions: Conditions, accesses: GmAccesses) -> OtherStart | None:

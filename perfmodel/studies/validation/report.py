@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from statistics import fmean
 from textwrap import shorten
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from perfmodel.model.device.system import SHORT_US
 from perfmodel.studies.validation.scoring import LADDER_MARGIN, CaseScore, Scores
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 _LONGEST_REMARK = 600
 """A compiler's message can fill pages. The JSON has all of it."""
 _BAND = 0.1
-_MARKERS = "os^Dv<>PXp"
+_MARKERS = "os^Dv<>PX"
+"""One fewer than the colours, so that no two families look alike."""
+_LEGEND_ROWS = 32
 
 
 def as_text(scores: Scores) -> str:
@@ -115,18 +117,20 @@ def parity_plot(scores: Scores) -> Figure:
     from matplotlib.figure import Figure
     from matplotlib.ticker import PercentFormatter
 
-    figure = Figure(figsize=(11, 4.8), layout="constrained")
+    figure = Figure(figsize=(13, 5.4), layout="constrained")
     parity, errors = figure.subplots(1, 2)
-    shown = [outcome for outcome in scores.outcomes if outcome.error is not None and outcome.predicted]
-    groups: dict[str, list[CaseScore]] = {family: [] for family in scores.families}
-    for outcome in shown:
+    shown = [o for o in scores.outcomes if o.error is not None and o.predicted and o.unit == scores.unit]
+    groups: dict[str, list[CaseScore]] = {}
+    for outcome in sorted(shown, key=lambda outcome: not outcome.is_scored):
         groups.setdefault(outcome.family if outcome.is_scored else "", []).append(outcome)
     for number, (family, members) in enumerate(groups.items()):
-        label = f"{family} ({fmean(scores.families[family]):.1%})" if family in scores.families else "grade C"
-        style = {"marker": _MARKERS[number % len(_MARKERS)]} if family else {"marker": "x", "color": "0.6"}
+        label = f"{family} ({fmean(scores.families[family]):.1%})" if family else "grade C"
+        style: dict[str, Any] = {"marker": "x", "color": "0.7", "zorder": 0.5}
+        if family:
+            style = {"marker": _MARKERS[number % len(_MARKERS)], "color": f"C{number % 10}"}
         measured = [outcome.measured for outcome in members]
-        parity.scatter(measured, [o.predicted for o in members], s=22, label=label.replace("$", r"\$"), **style)
-        errors.scatter(measured, [o.error for o in members], s=22, **style)
+        parity.scatter(measured, [o.predicted for o in members], s=18, label=label.replace("$", r"\$"), **style)
+        errors.scatter(measured, [o.error for o in members], s=18, **style)
     parity.set(xscale="log", yscale="log", xlabel=f"measured ({scores.unit})", ylabel=f"predicted ({scores.unit})")
     errors.set(xscale="log", xlabel=f"measured ({scores.unit})", ylabel=f"error (band: {_BAND:.0%})")
     errors.yaxis.set_major_formatter(PercentFormatter(1))
@@ -135,7 +139,8 @@ def parity_plot(scores: Scores) -> Figure:
     if shown:
         ends = parity.get_xlim()
         parity.plot(ends, ends, color="0.5", linewidth=0.8, zorder=0)
-        parity.legend(fontsize="small")
-    if scores.score is not None:
-        figure.suptitle(f"Mean error over families: {scores.score:.1%}")
+        figure.legend(loc="outside right center", fontsize="x-small", ncols=-(-len(groups) // _LEGEND_ROWS))
+    if styles := scores.styles:
+        means = (f"{f'{name.upper()} ' * (len(styles) > 1)}{own.score:.1%}" for name, own in styles.items())
+        figure.suptitle(f"Mean error over families: {', '.join(means)}")
     return figure
