@@ -40,7 +40,7 @@ def main(arguments: argparse.Namespace) -> int:
     if out and (out.exists() or out.suffix != ".toml" or not out.parent.is_dir()):
         raise InputError(f"--out must name a new .toml file in a folder that exists, not {out}")
     for path in arguments.update:
-        updated_text(path, {})  # A file that cannot be read is better found before the fit than after it.
+        updated_text(path, {}, {})  # A file that cannot be read is better found before the fit than after it.
     files, device = (
         chosen_cases(arguments.cases, arguments),
         load_device(arguments.device) if arguments.device else None,
@@ -69,7 +69,7 @@ def _save(arguments: argparse.Namespace, kinds: list[str], fitter: Fitter, fit: 
         # A fit always flatters its own cases, so only cases left out of it can lower the stated error.
         accuracy = {key: max(error, device.figures[key].value) for key, error in accuracy.items()}
     values = {**fit.values, **accuracy}
-    texts = {path: updated_text(path, values) for path in arguments.update}
+    texts = {path: updated_text(path, values, device.figures) for path in arguments.update}
     if out := arguments.out:
         names = [each.name for each in fitter.devices if each.name in device_names()]
         parent = min(names, key=lambda name: (name != DEFAULT_DEVICE, len(name)), default=DEFAULT_DEVICE)

@@ -60,10 +60,12 @@ def test_a_figure_returns_to_its_prior_when_the_family_that_sets_it_is_left_out(
         'extends = "950pr"\n# A note.\n[memory]\nhbm_rate = { value = 810, basis = "fitted", prior = 1000 }\n'
         "[copies]\nload_miss_latency = 590\n[accuracy]\nkernel_error = 0.9\n"
     )
-    words = ["--device", device, "--figures", ",".join(TRUTH), "--cross-validate", "--update", device]
+    (other := tmp_path / "other.toml").write_text("memory.hbm_rate = 500\n")
+    words = ["--device", device, "--figures", ",".join(TRUTH), "--cross-validate", "--update", device, other]
     report = json_of(capsys, "fit", cases, *words)
     assert report["files"][0]["left_out_figures"]["wide"]["memory.hbm_rate"] == pytest.approx(1000, rel=0.03)
     updated = load_device(device)
+    assert other.read_text() == "memory.hbm_rate = 500\n"
     assert updated.memory.hbm_rate == pytest.approx(800, rel=0.02) and "# A note." in device.read_text()
     assert updated.accuracy.kernel_error == pytest.approx(report["files"][0]["left_out"]["score"], abs=1e-4)
 

@@ -11,6 +11,7 @@ from typing import Any
 import tomlkit
 
 from perfmodel.model.device import Device
+from perfmodel.model.device.chip import Figure
 from perfmodel.model.device.loading import FORMAT
 from perfmodel.model.errors import InputError
 from perfmodel.studies.validation.figures import Values
@@ -47,8 +48,11 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def updated_text(path: Path, values: Values) -> str:
-    """The file with these values wherever it states the figure. Its notes, comments and layout are kept."""
+def updated_text(path: Path, values: Values, figures: Mapping[str, Figure]) -> str:
+    """The file with these values in place of those in `figures`. Its notes, comments and layout are kept.
+
+    A figure that it states otherwise is not the one that was fitted, since another file overrides it.
+    """
     try:
         document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
     except (UnicodeDecodeError, tomlkit.exceptions.TOMLKitError) as error:
@@ -60,5 +64,8 @@ def updated_text(path: Path, values: Values) -> str:
             table = table.get(parent) if isinstance(table, dict) else None
         if isinstance(table, dict) and name in table:
             owner, field = (table[name], "value") if isinstance(table[name], dict) else (table, name)
-            owner[field] = int(value) if value == int(value) else value
+            if owner.get(field) == figures[key].value != value:
+                owner[field] = int(value) if value == int(value) else value
+                if owner is not table and parents != ["accuracy"]:
+                    owner["basis"] = "fitted"
     return tomlkit.dumps(document)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from statistics import fmean
+from statistics import fmean, median
 from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
@@ -51,7 +51,8 @@ def _family_table(scores: Scores, style: str, width: int) -> Iterator[str]:
 def _other_scores(scores: Scores) -> Iterator[str]:
     if scores.pipe_score is not None:
         pipes = ", ".join(f"{name} {fmean(errors):.0%}" for name, errors in scores.pipe_errors.items())
-        yield f"per-pipe busy times: {scores.pipe_score:.1%} mean error ({pipes})"
+        middle = median(error for errors in scores.pipe_errors.values() for error in errors)
+        yield f"per-pipe busy times: {scores.pipe_score:.1%} mean error ({pipes}), median {middle:.1%}"
     pairs, with_doubtful = scores.ladder_pairs(), scores.ladder_pairs(with_doubtful=True)
     if with_doubtful:
         shares = [f"{sum(pair.is_in_order for pair in each)} of {len(each)}" for each in (pairs, with_doubtful)]
