@@ -22,7 +22,7 @@ def advised_cores(found):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"buffers": 1}, {"buffers": 1, "cores": 8, "passes": 2}, {"buffers": 2, "tile": 512}]
+    "settings", [{"buffers": 1}, {"buffers": 1, "cores": 8, "passes": 2}, {"buffers": 2, "tile": 2048}]
 )
 def test_one_more_buffer(settings):
     changed = streamed(**settings | {"buffers": settings["buffers"] + 1})
@@ -113,7 +113,7 @@ def test_no_advice_without_a_gain():
 
 @pytest.mark.parametrize("buffers", [1, 2])
 def test_one_more_buffer_on_a_device_with_flags(buffers):
-    run, changed = (streamed(buffers=slots, tile=512, device="l300") for slots in (buffers, buffers + 1))
+    run, changed = (streamed(buffers=slots, tile=2048, device="l300") for slots in (buffers, buffers + 1))
     assert advice(run, "more_buffers").predicted_us == pytest.approx(changed.task_us, rel=0.02)
 
 

@@ -22,7 +22,7 @@ __global__ void k(__gm__ float* x, __gm__ float* y, int tiles, int count) {
         DataCopy(data, in[tile * 4096], 4096);
         PipeBarrier<PIPE_ALL>();
         Grow(data, 64);
-        for (int pass = 0; pass < 4; pass++) Grow(data, count);
+        for (int pass = 0; pass < 8; pass++) Grow(data, count);
         PipeBarrier<PIPE_ALL>();
         DataCopy(out[tile * 4096], data, 4096);
         if (count == 64) DataCopy(out[tile * 4096], data, 4096);

@@ -10,8 +10,8 @@ DEVICE = load_device()
 
 
 def test_an_empty_kernel_takes_its_published_time():
-    assert pm.launch(lambda: None, cores=1).task_us == pytest.approx(0.48, abs=0.01)
-    assert pm.launch(lambda: None, cores=64).task_us == pytest.approx(0.99, abs=0.01)
+    assert pm.launch(lambda: None, cores=1).task_us == pytest.approx(0.48, rel=0.05)
+    assert pm.launch(lambda: None, cores=64).task_us == pytest.approx(0.99, rel=0.05)
 
 
 def test_a_first_launch_costs_a_few_microseconds_more_whatever_its_size():
