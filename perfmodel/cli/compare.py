@@ -7,7 +7,7 @@ import json
 
 from perfmodel.cli import FAULT, FINE
 from perfmodel.studies.comparison import comparison_of
-from perfmodel.studies.comparison.figures import allowed_slowdown
+from perfmodel.studies.comparison.figures import allowed_slowdown, slowdown_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +36,7 @@ def main(arguments: argparse.Namespace) -> int:
         if None not in values[:2]:
             print(f"{name:<28}" + "".join(f"{_text(value):>14}" for value in values[:2]) + f"{_text(values[2]):>14}")
     if limit is not None:
-        change = f"its time changed by {comparison.slowdown:+.1f}%, and {limit:g}% is allowed"
+        change = f"its time changed by {slowdown_text(comparison.slowdown)}, and {limit:g}% is allowed"
         print(
             f"\n{'FAILED' if has_failed else 'ok'}: {'the second run is faulty; ' * comparison.other.is_faulty}{change}"
         )

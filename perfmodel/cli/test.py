@@ -12,6 +12,7 @@ from perfmodel.cli.arguments import add_option_arguments, given_options
 from perfmodel.cli.points import add_worker_arguments, executor_for, parameter_values
 from perfmodel.engine.interrupts import interrupts_deferred
 from perfmodel.model.errors import InputError
+from perfmodel.studies.shapes.starts import SEARCH_MIB
 from perfmodel.studies.suites.junit import check_destination
 from perfmodel.studies.suites.listed import combinations
 from perfmodel.studies.suites.suite import DEFAULT_MAX_MIB, DEFAULT_TIMEOUT, run_tests
@@ -43,11 +44,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(flag, dest=name, action="append", default=[], metavar=value, help=f"{meaning}; repeatable")
     parser.add_argument("--golden", metavar="FILE", help="your own golden.py, in place of the operator's")
     parser.add_argument("--per-operator", type=int, metavar="N", help="run a sample of N cases of each operator")
-    for flag, default, value, meaning in (
-        ("--max-mib", DEFAULT_MAX_MIB, "MIB", "skip a case whose tensors are larger"),
-        ("--timeout", DEFAULT_TIMEOUT, "SECONDS", "stop a case whose kernel or golden takes longer"),
-    ):
-        parser.add_argument(flag, type=float, default=default, metavar=value, help=f"{meaning}; {default} by default")
+    meaning = f"skip a case whose tensors are larger; {DEFAULT_MAX_MIB} for tables and {SEARCH_MIB} in a search"
+    parser.add_argument("--max-mib", type=float, metavar="MIB", help=meaning)
+    meaning = f"stop a case whose kernel or golden takes longer; {DEFAULT_TIMEOUT} by default"
+    parser.add_argument("--timeout", type=float, default=DEFAULT_TIMEOUT, metavar="SECONDS", help=meaning)
     parser.add_argument("--rule", help="compare by strict, exact or vendor, in place of the golden's own tolerance")
     parser.add_argument("--seed", type=int, default=0, help="for the inputs")
     parser.add_argument("--junit", metavar="FILE", help="also write the results as JUnit XML")

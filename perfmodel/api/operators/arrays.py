@@ -67,15 +67,21 @@ def seeded_values(name: str, tensor: TensorSpec, seed: int) -> Array:
     return unpacked(memory.view(dtype.dtype).reshape(shape), tensor)
 
 
+def seeded_range(tensor: TensorSpec) -> tuple[float, float]:
+    """Its own, or else the usual one for its type. An `e8m0` holds only positive powers of two."""
+    usual = _FLOAT_RANGE if _is_float(tensor) else _INTEGER_RANGE
+    return tensor.range or {"e8m0": (0.25, 4), "bool": (0, 1)}.get(tensor.type.name, usual)
+
+
+def _is_float(tensor: TensorSpec) -> bool:
+    dtype = storage(tensor)[0]
+    return dtype.is_float or "float" in np.dtype(tensor.type.scalar_type or dtype.dtype).name
+
+
 def _dense(name: str, tensor: TensorSpec, seed: int) -> Array:
     dtype, shape = storage(tensor)
     element = np.dtype(tensor.type.scalar_type or dtype.dtype)
-    is_float = "float" in element.name or dtype.is_float
-    low, high = tensor.range or (_FLOAT_RANGE if is_float else _INTEGER_RANGE)
-    if tensor.type.name == "e8m0":
-        low, high = tensor.range or (0.25, 4)  # It holds only positive powers of two.
-    if tensor.type.name == "bool":
-        low, high = tensor.range or (0, 1)
+    is_float, (low, high) = _is_float(tensor), seeded_range(tensor)
     if dtype.is_float or element.kind in "biu" and tensor.type.bits >= 8:
         return unpacked(seeded(Input(name, shape, dtype, (low, high)), seed), tensor)
     rng = np.random.default_rng([seed, zlib.crc32(name.encode())])

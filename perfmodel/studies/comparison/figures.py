@@ -33,7 +33,17 @@ class Comparison(NamedTuple):
         first, second = (side.figures[DURATION] or 0 for side in self)
         if not first:
             raise InputError(f"{self.run.name} has a duration of zero, so nothing can be compared with it")
-        return 100 * (second / first - 1)
+        return slowdown_of(first, second)
+
+
+def slowdown_of(old_us: float, new_us: float) -> float:
+    """In per cent. It is rounded, so that a time that is just at a limit is not taken to be over it."""
+    return round(100 * (new_us / old_us - 1), 9) + 0.0
+
+
+def slowdown_text(slowdown: float) -> str:
+    """A small change gets more digits, since it fails a limit of zero."""
+    return f"{slowdown:+.2f}%" if abs(slowdown) >= 0.01 or not slowdown else f"{slowdown:+.1g}%"
 
 
 def allowed_slowdown(given: object) -> float:

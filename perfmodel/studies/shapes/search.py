@@ -1,117 +1,136 @@
-"""Tries the edges of each axis and each tiling key, and then shrinks what failed."""
+"""The search from one call: which shapes it tries, and how it shrinks those that fail."""
 
 from __future__ import annotations
 
-import math
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import replace
 
-from perfmodel.cpp.host.program import ShapesRefused
-from perfmodel.model.errors import InputError, KernelError
-from perfmodel.studies.shapes.axes import Axes, Sizes, with_size
+from perfmodel.studies.shapes.axes import CallFamily, Sizes, with_size
+from perfmodel.studies.shapes.edges import KeyProbes, edges, extent
+from perfmodel.studies.shapes.ties import untied
+from perfmodel.studies.shapes.trials import Trials, input_bytes, is_clean
 from perfmodel.studies.suites.cases import Entry, OperatorCase, ended
-from perfmodel.studies.suites.listed import blank_result, entry_of, stopped_by_host
 from perfmodel.studies.suites.results import CaseResult
 from perfmodel.studies.suites.totals import AxisOutcome
 
-RunEntries = Callable[[Sequence[Entry]], Sequence[CaseResult | None]]
-"""Gives None for a case that an interruption left unfinished."""
-
-_KEY_PROBES, _LARGEST_PROBE = 200, 2**20
-_SHRINKING_ROUNDS, _MOST_KINDS_SHRUNK, _SIZES_IN_A_ROUND = 3, 5, 8
+_BASE_BYTES, _BASE_SIZES = 2**18, (256, 8)
+"""While a start's inputs are larger than this, its axes are cut to these sizes."""
+_PROBES, _FEW_PROBES = 120, 30
+_PAIRS, _PAIR_BYTES = 16, 2**22
+_MOST_KINDS_SHRUNK, _SMALLER_SIZES_TRIED, _LONGEST_SCAN = 8, 4, 16
 
 
 class ShapeSearch:
-    def __init__(self, axes: Axes, run: RunEntries, max_mib: float, seed: int) -> None:
-        self._axes, self._run, self._max_mib, self._random = axes, run, max_mib, random.Random(seed)
-        self._results: dict[Sizes, CaseResult] = {}
-        self.unfinished = 0
+    """Axes change one at a time from the **base**, which is the start or a smaller call that passes.
 
-    def run(self) -> None:
-        axes = self._axes
-        edges = [with_size(axes.start, axis, size) for axis in range(len(axes.start)) for size in axes.edges(axis)]
-        self._try([axes.start, *edges, *self._for_other_keys()])
-        for _ in range(_SHRINKING_ROUNDS):
-            self._try(smaller for sizes in self._smallest_failures() for smaller in self._smaller(sizes))
+    Unless it `is_thorough`, it only looks for tiling keys that no other search has reached.
+    """
 
-    @property
-    def cases(self) -> list[CaseResult]:
-        """The smallest first."""
-        return [self._results[sizes] for sizes in sorted(self._results, key=_extent)]
+    def __init__(self, family: CallFamily, trials: Trials, *, is_thorough: bool) -> None:
+        self._family, self._trials, self._is_thorough = family, trials, is_thorough
+        self._random = random.Random(trials.settings.seed)
+        self._base = family.start
+        self._entries: dict[Sizes, Entry | None] = {}
+        self.results: dict[Sizes, CaseResult] = {}
+        self._asks_golden = False
+
+    def plan(self, reached: set[object]) -> dict[Sizes, Entry]:
+        """The first cases, which can all run at once. It adds their types and keys to `reached`."""
+        self._prepare()
+        family, base = self._family, self._base
+        probes, planned = KeyProbes(family, base, self._trials.most_bytes), list[Sizes]()
+        if self._is_thorough:
+            planned += [family.start, base, *probes.boundaries()]
+            for at, size in enumerate(family.start):
+                planned += (with_size(base, at, edge) for edge in edges(size, family.operator.device.chip.cores))
+                planned.append(with_size(family.start, at, size + 1))
+        types = tuple(items[0].type for items in family.first_call.inputs.values())
+        for key, sizes in probes.smallest_by_key(_PROBES if self._is_thorough else _FEW_PROBES, self._random).items():
+            if (types, key) not in reached:
+                reached.add((types, key))
+                planned += [sizes, *(with_size(sizes, at, size + 1) for at, size in enumerate(sizes))]
+        return {sizes: entry for sizes in planned if (entry := self._entry(sizes))}
+
+    def _prepare(self) -> None:
+        family, trials = self._family, self._trials
+        for limit in _BASE_SIZES:
+            for at in sorted(range(len(self._base)), key=lambda at: -self._base[at]):
+                smaller = with_size(self._base, at, limit)
+                is_large = self._base[at] > limit and input_bytes(family, self._base) > _BASE_BYTES
+                if is_large and trials.passes(family, smaller):
+                    self._base = smaller
+        self._asks_golden = trials.suits_golden(family, self._base)
+        can_untie = self._is_thorough and self._asks_golden and input_bytes(family, self._base) <= _PAIR_BYTES
+        if can_untie and trials.passes(family, self._base):
+            self._family, self._base = untied(family, self._base, trials)
+
+    def record(self, sizes: Sizes, result: CaseResult) -> None:
+        """A made-up shape that the golden will not take breaks the operator's contract, so it proves nothing."""
+        entry = self._entries[sizes]
+        is_doubtful = result.is_failure and self._asks_golden and sizes != self._family.start
+        if is_doubtful and isinstance(entry, OperatorCase) and (objection := self._trials.objection(entry)):
+            result = ended(replace(entry.blank, seconds=result.seconds), "skipped", objection)
+        self.results[sizes] = result
+
+    def follow_up(self) -> None:
+        """Combines sizes that pass by themselves, and shrinks the smallest failure of each kind."""
+        passing = [[size for size in outcome.passing if size] for outcome in self.outcomes]
+        varied = [at for at, sizes in enumerate(passing) if len(sizes) > 1]
+        pairs = (self._random_pair(varied, passing) for _ in range(10 * _PAIRS * (len(varied) > 1)))
+        for sizes in [sizes for sizes in pairs if input_bytes(self._family, sizes) <= _PAIR_BYTES][:_PAIRS]:
+            self._kind_of_failure(sizes)
+        smallest: dict[object, Sizes] = {}
+        for sizes in sorted(self.results, key=extent):
+            if kind := self._kind_of_failure(sizes):
+                smallest.setdefault(kind, sizes)
+        for sizes in list(smallest.values())[:_MOST_KINDS_SHRUNK]:
+            for at in sorted(range(len(passing)), key=lambda at: sizes[at] not in passing[at]):
+                sizes = self._shrunk(sizes, at, passing[at])
 
     @property
     def outcomes(self) -> Iterator[AxisOutcome]:
-        axes = self._axes
-        for axis, name in enumerate(axes.names):
-            tried = {size: self._results.get(with_size(axes.start, axis, size)) for size in axes.edges(axis)}
-            ran = {size: case.is_failure for size, case in tried.items() if case and case.status != "skipped"}
-            start = self._results[axes.start].name if axes.start in self._results else ""
-            yield AxisOutcome(start, name, [size for size in ran if ran[size]], [size for size in ran if not ran[size]])
-
-    def _try(self, candidates: Iterable[Sizes]) -> None:
-        untried = [sizes for sizes in dict.fromkeys(candidates) if sizes not in self._results]
-        if self.unfinished or not untried:
+        if not self._is_thorough or self._base not in self.results:
             return
-        for sizes, result in zip(untried, self._run(list(map(self._entry, untried))), strict=True):
-            if result is None:
-                self.unfinished += 1
-            else:
-                self._results[sizes] = result if sizes == self._axes.start else _unless_declined(result)
+        for at, axis in enumerate(self._family.axes):
+            tried = {
+                sizes[at]: result
+                for sizes, result in sorted(self.results.items())
+                if sizes == with_size(self._base, at, sizes[at]) and result.status != "skipped"
+            }
+            passing = [size for size, result in tried.items() if is_clean(result)]
+            failing = [size for size in tried if size not in passing]
+            yield AxisOutcome(self.results[self._base].name, axis.name, failing, passing)
 
-    def _entry(self, sizes: Sizes) -> Entry:
-        operator = self._axes.operator
-        words = (f"{name} = {size}" for name, size in zip(self._axes.names, sizes, strict=True))
-        blank = blank_result(operator, ", ".join(words))
-        try:
-            return entry_of(operator, self._axes.call(sizes), self._max_mib)
-        except (ShapesRefused, KernelError) as error:
-            return stopped_by_host(blank, error)
-        except InputError as error:
-            return ended(blank, "refused", str(error))
+    def _entry(self, sizes: Sizes) -> Entry | None:
+        if sizes not in self._entries:
+            self._entries[sizes] = self._trials.entry(self._family, sizes)
+        return self._entries[sizes]
 
-    def _for_other_keys(self) -> Iterator[Sizes]:
-        """Only the tiling runs for a probe, so many can be tried. The smallest one for each key is kept."""
-        start, smallest = self._axes.start, dict[int, Sizes]()
-        probes = [start, *(self._probe() for _ in range(_KEY_PROBES * bool(start)))]
-        for sizes in sorted(dict.fromkeys(probes), key=lambda sizes: (sizes != start, _extent(sizes))):
-            with suppress(InputError, KernelError):
-                call = self._axes.call(sizes)
-                if isinstance(entry_of(self._axes.operator, call, self._max_mib), OperatorCase):
-                    smallest.setdefault(self._axes.operator.tiling(call).key, sizes)
-        for sizes in (sizes for sizes in smallest.values() if sizes != start):
-            yield sizes
-            yield from (with_size(sizes, axis, size + 1) for axis, size in enumerate(sizes) if size != start[axis])
+    def _kind_of_failure(self, sizes: Sizes) -> object:
+        """It runs the case unless that has been done, and gives None if the kernel does not fail."""
+        if sizes not in self.results and (entry := self._entry(sizes)):
+            self.record(sizes, self._trials.result(entry))
+        result = self.results.get(sizes)
+        return (result.status, result.causes) if result and result.status in ("wrong", "fault") else None
 
-    def _probe(self) -> Sizes:
-        """One or two axes change, to sizes that are whole powers of two as often as not."""
-        sizes = self._axes.start
-        for axis in self._random.choices(range(len(sizes)), k=2):
-            exponent = self._random.uniform(0, math.log2(_LARGEST_PROBE))
-            sizes = with_size(sizes, axis, round(2 ** self._random.choice([exponent, round(exponent)])))
+    def _random_pair(self, varied: list[int], passing: list[list[int]]) -> Sizes:
+        sizes = self._base
+        for at in self._random.sample(varied, 2):
+            sizes = with_size(sizes, at, self._random.choice(passing[at]))
         return sizes
 
-    def _smallest_failures(self) -> list[Sizes]:
-        kinds: dict[object, Sizes] = {}
-        for sizes in sorted(self._results, key=_extent):
-            if (case := self._results[sizes]).is_failure:
-                kinds.setdefault((case.status, case.causes), sizes)
-        return list(kinds.values())[:_MOST_KINDS_SHRUNK]
+    def _shrunk(self, sizes: Sizes, at: int, passing: list[int]) -> Sizes:
+        """The smallest size found for one axis that keeps the kind of failure."""
+        kind, smaller = self._kind_of_failure(sizes), [size for size in passing if size < sizes[at]]
 
-    def _smaller(self, sizes: Sizes) -> Iterator[Sizes]:
-        """An axis shrinks only to sizes that pass by themselves, so that the failure stays the same one."""
-        for axis, outcome in enumerate(self.outcomes):
-            passing = [size for size in outcome.passing if 0 < size < sizes[axis]]
-            yield from (with_size(sizes, axis, size) for size in passing[:_SIZES_IN_A_ROUND])
+        def fails_alike(size: int) -> bool:
+            return self._kind_of_failure(with_size(sizes, at, size)) == kind
 
-
-def _extent(sizes: Sizes) -> tuple[int, Sizes]:
-    return math.prod(size or 1 for size in sizes), sizes
-
-
-def _unless_declined(result: CaseResult) -> CaseResult:
-    """An operator may refuse a shape that was made up, and so may its golden."""
-    is_of_golden = result.task_us is not None or (result.reason or "").startswith("its input function")
-    is_declined = result.status == "refused" or result.status == "error" and is_of_golden
-    return replace(result, status="skipped") if is_declined else result
+        if size := next(filter(fails_alike, smaller[:_SMALLER_SIZES_TRIED]), None):
+            return with_size(sizes, at, size)
+        low, high = 0 if sizes[at] in passing else max(smaller, default=0), sizes[at]
+        while high - low > _LONGEST_SCAN:
+            middle = (low + high) // 2
+            low, high = (low, middle) if fails_alike(middle) else (middle, high)
+        return with_size(sizes, at, next(filter(fails_alike, range(low + 1, high)), high))

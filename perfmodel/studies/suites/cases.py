@@ -10,6 +10,7 @@ from perfmodel.api.launching import Options
 from perfmodel.engine.checks.tolerances import Rule
 from perfmodel.model.device import Device
 from perfmodel.model.errors import Finding
+from perfmodel.studies.suites.earlier import EarlierOperator
 from perfmodel.studies.suites.results import CaseResult, Status, cause_of
 from perfmodel.studies.suites.rows import TableCall
 
@@ -28,9 +29,6 @@ class SuiteSettings:
     rule: Rule | None
     seed: int
     timeout: float
-    root: Path
-    against: Path | None = None
-    """An earlier version of `root`."""
     max_slowdown: float | None = None
     """In per cent."""
 
@@ -45,6 +43,12 @@ class OperatorCase:
     call: TableCall
     is_borrowed: bool = False
     """Its table is for another chip, so this chip's build may refuse it."""
+    is_made_up: bool = False
+    """A search chose its shapes, so the operator may refuse it."""
+    asks_only_golden: bool = False
+    """It passes if the golden gives outputs of the right sizes. The kernel is not run."""
+    earlier: EarlierOperator | str | None = None
+    """The earlier version to compare with, or why there is none although one was given."""
 
 
 Entry = OperatorCase | CaseResult

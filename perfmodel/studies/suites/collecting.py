@@ -21,6 +21,10 @@ from perfmodel.studies.suites.rows import reason_to_skip, table_call
 from perfmodel.studies.suites.tables import found_rows, given_rows, is_for_other_chips, operator_folders, table_files
 
 
+class NoCases(InputError):
+    """No table has a row for the chosen operators."""
+
+
 def _matches(patterns: Iterable[str], *names: str) -> bool:
     return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns for name in names)
 
@@ -37,6 +41,8 @@ class Collector:
     skip: Sequence[str]
     per_operator: int | None
     max_mib: float
+    old_root: Path | None = None
+    """An earlier version, which is not tested even if it lies below `root`."""
 
     def collect(self) -> tuple[list[Entry], list[str]]:
         """The entries in the order of their tables, and the operators that have no table."""
@@ -45,22 +51,34 @@ class Collector:
         entries: list[Entry] = []
         without_cases: list[str] = []
         names: set[str] = set()
-        for folder in folders:
-            if _matches(self.skip, folder.name, self._label(folder)):
-                continue
-            if self.operators and not _matches(self.operators, folder.name, self._label(folder)):
-                continue
+        for folder in filter(self._is_chosen, folders):
             rows = given[folder] if self.tables else list(self._own_rows(folder))
             without_cases += [self._label(folder)] * (not rows)
             entries += self._fewer(list(self._entries(folder, rows, names)))
         if not names and not entries:
-            raise InputError(self._why_no_cases(without_cases))
+            raise NoCases(self._why_no_cases(without_cases))
         for pattern in (pattern for pattern in self.cases if not _matches([pattern], *names)):
             raise InputError(f"no case is called '{pattern}'; * stands for any text, as in '*{pattern.strip('*')}*'")
         return entries, without_cases
 
+    def only_folder(self) -> Path:
+        """For listed shapes and for a search."""
+        if len(folders := list(filter(self._is_chosen, self._folders()))) != 1:
+            raise InputError(
+                f"listed shapes and --search take one operator, and there are {len(folders):,} in {self.root}; "
+                "give its folder, or choose it with --operator"
+            )
+        return folders[0]
+
+    def _is_chosen(self, folder: Path) -> bool:
+        names = folder.name, self._label(folder)
+        return not _matches(self.skip, *names) and (not self.operators or _matches(self.operators, *names))
+
     def _folders(self) -> list[Path]:
-        if not (folders := operator_folders(self.root)):
+        folders = operator_folders(self.root)
+        if self.old_root and self.root in self.old_root.parents:
+            folders = [folder for folder in folders if not folder.is_relative_to(self.old_root)]
+        if not folders:
             raise InputError(
                 f"there is no operator in {self.root}; an operator's folder has op_host and op_kernel in it"
             )
@@ -76,7 +94,10 @@ class Collector:
     def _why_no_cases(self, without_cases: Sequence[str]) -> str:
         if self.tables or not without_cases:
             return "there are no cases to run: the tables have no rows for the chosen operators"
-        return f"there is no table of cases under tests/ in {self.root}; give your own with --table, and --golden"
+        return (
+            f"there is no table of cases under tests/ in {self.root}; list shapes after the folder, as "
+            "NAME=TYPE:DIMxDIM, or give your own with --table, and --golden"
+        )
 
     def _label(self, folder: Path) -> str:
         return folder.name if folder == self.root else folder.relative_to(self.root).as_posix()

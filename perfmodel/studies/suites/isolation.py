@@ -66,7 +66,7 @@ class _OperatorProcess:
         try:
             connection = self._connection()
             connection.send((self.settings, case))
-            while connection.poll(BUILD_SECONDS if stage == "build" else self.settings.timeout):
+            while connection.poll(self._seconds_for(stage)):
                 if isinstance(message := connection.recv(), CaseResult):
                     self._last_used = time.monotonic()
                     self._has_finished_a_case |= stage == "golden"
@@ -74,16 +74,27 @@ class _OperatorProcess:
                 stage = message
         except (EOFError, OSError) as error:
             cause = cause_of_death(self.stop(patience=5)) if self._child else error
-            return ended(case.blank, "error", f"its {stage} ended the process that ran it ({cause})")
+            reason = f"its {stage} ended the process that ran it ({cause})"
+            if stage == "earlier kernel":
+                return self.result(replace(case, earlier=reason))
+            return ended(case.blank, "error", reason)
         except BaseException:
             self.stop()
             raise
         self.stop()
         return self._timed_out(case, stage)
 
+    def _seconds_for(self, stage: Stage) -> float:
+        """A changed kernel gets longer, so that it cannot fail by being as near the limit as its earlier version."""
+        return BUILD_SECONDS if stage == "build" else self.settings.timeout * (2 if stage == "changed kernel" else 1)
+
     def _timed_out(self, case: OperatorCase, stage: Stage) -> CaseResult:
-        limit = f"{BUILD_SECONDS} s" if stage == "build" else f"{self.settings.timeout:g} s (--timeout)"
+        limit = f"{self._seconds_for(stage):g} s" + " (--timeout)" * (stage != "build")
         reason = f"its {stage} took longer than the limit of {limit}"
+        if stage == "earlier kernel":
+            return self.result(replace(case, earlier=reason))
+        if stage == "changed kernel":
+            return ended(case.blank, "error", f"{reason}, and the earlier version finished within half of that")
         if stage == "kernel":
             # The model itself reports a kernel that never ends, so this one is only long.
             return ended(case.blank, "skipped", reason)

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from perfmodel.api.operators.arrays import seeded_range
 from perfmodel.api.operators.operator import Operator
 from perfmodel.api.operators.workload import OperatorWorkload
 from perfmodel.cpp.host.program import ShapesRefused
 from perfmodel.cpp.operators.calls import OperatorCall, TensorSpec
-from perfmodel.model.errors import KernelError
-from perfmodel.studies.suites.cases import Entry, OperatorCase, SuiteSettings, ended, of_faults, within_size
+from perfmodel.model.errors import InputError, KernelError
+from perfmodel.studies.suites.cases import Entry, OperatorCase, ended, of_faults, within_size
 from perfmodel.studies.suites.results import CaseResult
 from perfmodel.studies.suites.rows import TableCall
+
+_MOST_VALUES_NAMED = 16
 
 
 def combinations(values: Mapping[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
@@ -28,37 +35,42 @@ def combinations(values: Mapping[str, Sequence[Any]]) -> Iterator[dict[str, Any]
         yield {name: items[place_in[len(items)]] for name, items in values.items()}
 
 
-def listed_entries(settings: SuiteSettings, shapes: Sequence[Mapping[str, Any]], max_mib: float) -> list[Entry]:
+def listed_entries(operator: Operator, shapes: Sequence[Mapping[str, Any]], max_mib: float) -> list[Entry]:
     """A mistake in a name or a tensor is bad input. Shapes that the operator refuses are a case that fails."""
-    operator = Operator(settings.root, settings.sources, settings.device)
     workload, entries = OperatorWorkload(operator), list[Entry]()
     for keywords in shapes:
         try:
-            entries.append(entry_of(operator, workload.call_of(keywords), max_mib))
+            entries.append(within_size(case_of(operator, workload.call_of(keywords), keywords), max_mib))
         except (ShapesRefused, KernelError) as error:
-            name = " ".join(f"{name}={value}" for name, value in keywords.items())
-            entries.append(stopped_by_host(blank_result(operator, name), error))
+            entries.append(stopped_by_host(blank_result(operator.folder.path, keywords_text(keywords)), error))
     return entries
 
 
-def blank_result(operator: Operator, name: str) -> CaseResult:
-    folder = operator.folder.path.name
-    return CaseResult(operator=folder, name=name, folder=folder, table="", line=0)
+def blank_result(folder: Path, name: str) -> CaseResult:
+    return CaseResult(operator=folder.name, name=name, folder=folder.name, table="", line=0)
 
 
-def arguments_text(call: OperatorCall) -> str:
-    """As `perfmodel run` takes them, without the attributes that have their defaults."""
-    given = (each for each in call.definition.attributes if call.attributes[each.name] != each.default)
-    attributes = (f"{each.name}={call.attributes[each.name]}".replace(" ", "") for each in given)
-    return " ".join([str(call), *attributes])
+def stopped_by_host(blank: CaseResult, error: InputError | KernelError) -> CaseResult:
+    """For a call that got no further than the host code's build, or its inference of the outputs."""
+    if isinstance(error, KernelError):
+        return of_faults(blank, error.findings)
+    return ended(blank, "refused" if isinstance(error, ShapesRefused) else "error", str(error))
 
 
-def entry_of(operator: Operator, call: OperatorCall, max_mib: float) -> Entry:
+def keywords_text(keywords: Mapping[str, Any]) -> str:
+    words = {
+        name: f"{each.dtype}{list(each.shape)}" if hasattr(each, "shape") else each for name, each in keywords.items()
+    }
+    return " ".join(f"{name}={word}" for name, word in words.items())
+
+
+def case_of(operator: Operator, call: OperatorCall, given_outputs: Collection[str] = ()) -> OperatorCase:
+    """It is named by the arguments that `perfmodel run` takes for it, which include the `given_outputs`."""
     definition = operator.definition
     inputs = tuple(call.inputs.get(each.name, ()) for each in definition.inputs)
     row = TableCall(
         inputs=tuple(tuple(replace(item, range=None, values=None) for item in place) for place in inputs),
-        ranges=tuple(tuple(item.range or (None, None) for item in place) for place in inputs),
+        ranges=tuple(tuple(map(seeded_range, place)) for place in inputs),
         outputs=tuple(call.outputs.get(each.name, ()) for each in definition.outputs),
         gives_output_shapes=True,
         attributes={**call.attributes, **dict(_given_values(call))},
@@ -66,8 +78,26 @@ def entry_of(operator: Operator, call: OperatorCall, max_mib: float) -> Entry:
         input_files=(),
         golden_files=(),
     )
-    blank = blank_result(operator, arguments_text(call))
-    return within_size(OperatorCase(blank, operator.folder.path, definition.type, row), max_mib)
+    blank = blank_result(operator.folder.path, _arguments_text(call, given_outputs))
+    return OperatorCase(blank, operator.folder.path, definition.type, row)
+
+
+def _arguments_text(call: OperatorCall, given_outputs: Collection[str]) -> str:
+    outputs = {each.name: call.outputs.get(each.name, ()) for each in call.definition.outputs}
+    tensors = {name: items for name, items in outputs.items() if name in given_outputs and name not in call.inputs}
+    words = {name: "+".join(map(_tensor_text, items)) or "none" for name, items in {**call.inputs, **tensors}.items()}
+    for each in (each for each in call.definition.attributes if call.attributes[each.name] != each.default):
+        words[each.name] = str(call.attributes[each.name]).replace(", ", ",")
+    return keywords_text(words)
+
+
+def _tensor_text(tensor: TensorSpec) -> str:
+    if tensor.values is not None and 0 < tensor.size <= _MOST_VALUES_NAMED:
+        return f"{tensor.type}:{np.atleast_1d(tensor.values).tolist()}".replace(" ", "")
+    limits = seeded_range(tensor)
+    if limits == seeded_range(replace(tensor, range=None)) or not math.isfinite(limits[1] - limits[0]):
+        return str(tensor)
+    return f"{tensor}:{limits[0]}..{limits[1]}"
 
 
 def _given_values(call: OperatorCall) -> Iterator[tuple[str, Any]]:
@@ -76,8 +106,3 @@ def _given_values(call: OperatorCall) -> Iterator[tuple[str, Any]]:
         items: Sequence[TensorSpec] = call.inputs.get(each.name, ())
         if items and all(item.values is not None for item in items):
             yield each.name, [item.values for item in items] if each.presence == "list" else items[0].values
-
-
-def stopped_by_host(blank: CaseResult, error: ShapesRefused | KernelError) -> CaseResult:
-    """For a call whose outputs the host code would not infer."""
-    return of_faults(blank, error.findings) if isinstance(error, KernelError) else ended(blank, "refused", str(error))

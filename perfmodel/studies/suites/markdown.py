@@ -5,23 +5,30 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from perfmodel.studies.suites.text import first_failures, line_rows, time_rows, verdict
+from perfmodel.studies.suites.text import axis_lines, first_failures, for_terminal, line_rows, notes, time_rows, verdict
 from perfmodel.studies.suites.totals import SuiteResults
 
 _MOST_LINES = 8
 
 
 def as_markdown(results: SuiteResults) -> str:
-    *notes, outcome = verdict(results)
-    parts = [f"## perfmodel: {outcome}", *notes]
+    parts = [f"## perfmodel: {verdict(results)}"]
+    parts += (f"- {note}: {_code(quoted)}" if quoted else f"- {note}" for note, quoted in notes(results))
     for case in first_failures(results.cases):
-        reason = "\n".join(f"    {line}" for line in (case.reason or "").splitlines()[:_MOST_LINES])
+        reason = _block((case.reason or "").splitlines()[:_MOST_LINES])
         parts += [f"**{case.status}**: {_code(case.operator)} {_code(case.name)}", reason]
+    if axes := list(axis_lines(results)):
+        parts += ["The search:", _block(axes)]
     if len(times := time_rows(results.cases)) > 1:
         parts.append("\n".join(_table(times, texts=(0,))))
     for case, rows in line_rows(results.cases):
-        parts += [f"Lines of {_code(case.name)}:", "\n".join(_table(rows, texts=(3, 4)))]
-    return "\n\n".join([*parts, "All times are a model's predictions."]) + "\n"
+        parts += [f"Lines of {_code(case.operator)} {_code(case.name)}:", "\n".join(_table(rows, texts=(4, 5)))]
+    return for_terminal([part] for part in (*parts, "All times are a model's predictions.")) + "\n"
+
+
+def _block(lines: Sequence[str]) -> str:
+    """Indented lines are shown as they are."""
+    return "\n".join(f"    {part}" for line in lines for part in line.splitlines())
 
 
 def _table(rows: Sequence[Sequence[str]], texts: Sequence[int]) -> Iterator[str]:

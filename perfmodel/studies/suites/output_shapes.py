@@ -1,4 +1,4 @@
-"""Mends a case whose table gives an output the wrong size."""
+"""Sets the sizes of a case's outputs beside the golden's, and mends a table that gives a wrong one."""
 
 from __future__ import annotations
 
@@ -29,6 +29,18 @@ def with_golden_shapes(operator: Operator, call: OperatorCall, expected: Mapping
                 items[index] = replace(item, shape=values.shape, origin_shape=None)
         outputs[each.name] = tuple(items)
     return None if outputs == call.outputs else replace(call, outputs=outputs)
+
+
+def check_golden_sizes(call: OperatorCall, expected: Mapping[str, Array]) -> None:
+    """Outputs whose size the kernel finds out, or whose elements a golden may pack or split, can have any."""
+    for each in (each for each in call.definition.outputs if not each.is_shaped_by_kernel):
+        items = call.outputs.get(each.name, ())
+        for name, item in zip(item_names(each, items), items, strict=True):
+            is_plain = item.type.scalar_type is not None and item.type.bits >= 8
+            if is_plain and name in expected and expected[name].size != item.size:
+                raise InputError(
+                    f"the golden for '{name}' has the shape {expected[name].shape}, and the output is {item}"
+                )
 
 
 def _inferred_sizes(operator: Operator, call: OperatorCall) -> dict[str, int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 Status = Literal["passed", "wrong", "fault", "refused", "unsupported", "skipped", "error"]
@@ -11,6 +11,7 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 
 _PARTICULARS = (
     (r" \(at [^()]*\)$|^cores? [-\d, .]+: ", ""),
+    (r" \(\w+=\w+:[^()]*\):?$", ""),
     (r"(?<![\w.])/[^\s:'\"()]+(:\d+)*:?", "FILE"),
     (r"\b\w+=\w+:[\dx]*\S*", ""),
     (r"(?<![\w.])-?\d[\d,]*(\.\d+)?(e[-+]?\d+)?\b", "N"),
@@ -37,6 +38,9 @@ class LineChange:
     text: str
     old_us: float
     new_us: float
+    old_calls: int = 0
+    new_calls: int = 0
+    """The calls that the line made, on all cores together."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +62,7 @@ class CaseResult:
     line: int
     seconds: float = 0
     """How long the case took on this machine, with any build that it waited for."""
+    tiling_key: int | None = None
     old_task_us: float | None = None
     old_reason: str | None = None
     """Against an earlier version: its time, or why it has none."""
@@ -69,3 +74,6 @@ class CaseResult:
     @property
     def is_failure(self) -> bool:
         return self.status not in ("passed", "skipped")
+
+    def with_warnings(self, *kinds: str) -> CaseResult:
+        return replace(self, warnings=(*self.warnings, *kinds))

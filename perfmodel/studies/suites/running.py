@@ -7,8 +7,10 @@ import sys
 import traceback
 import zlib
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -26,14 +28,17 @@ from perfmodel.cpp.host.program import HostTiling, ShapesRefused
 from perfmodel.cpp.operators.calls import OperatorCall
 from perfmodel.engine.checks.tolerances import Rule
 from perfmodel.engine.host_memory import memory_shortage
+from perfmodel.model.device import Device
 from perfmodel.model.errors import Finding, InputError, KernelError
-from perfmodel.studies.suites.baseline import Baseline
+from perfmodel.studies.suites.baseline import Baseline, earlier_call
 from perfmodel.studies.suites.calls import flat_names, operator_call, with_integer_inputs
 from perfmodel.studies.suites.cases import OperatorCase, SuiteSettings, ended, of_faults
-from perfmodel.studies.suites.output_shapes import with_golden_shapes
+from perfmodel.studies.suites.earlier import EarlierOperator
+from perfmodel.studies.suites.output_shapes import check_golden_sizes, with_golden_shapes
 from perfmodel.studies.suites.results import CaseResult
 
-Stage = Literal["build", "input function", "kernel", "golden"]
+Stage = Literal["build", "input function", "kernel", "golden", "earlier kernel", "changed kernel"]
+"""A kernel is a changed one if its time has a limit that the earlier version's run has set."""
 Made = TypeVar("Made")
 
 
@@ -49,12 +54,8 @@ class CaseRunner:
             return self._run(case)
         except KernelError as error:
             return of_faults(case.blank, error.findings)
-        except NoBuildForDevice as error:
-            return ended(case.blank, "skipped", str(error), ["the operator has no build for this device"])
-        except ShapesRefused as error:
-            if case.is_borrowed:
-                return ended(case.blank, "skipped", f"it was written for another chip, and {error}")
-            return ended(case.blank, "refused", str(error))
+        except (NoBuildForDevice, ShapesRefused) as error:
+            return self._of_refusal(case, error)
         except Exception as error:
             if shortage := memory_shortage(error):
                 return ended(case.blank, "error", shortage.partition(";")[0], ["out of memory"])
@@ -62,6 +63,19 @@ class CaseRunner:
                 return ended(case.blank, "error", str(error))
             headline = f"internal error: {type(error).__name__}: {error}"
             return ended(case.blank, "error", f"{headline}\n{''.join(traceback.format_tb(error.__traceback__, -3))}")
+
+    def _of_refusal(self, case: OperatorCase, error: InputError) -> CaseResult:
+        """No refusal is excused if the earlier version takes the case."""
+        if isinstance(case.earlier, EarlierOperator):
+            with suppress(InputError, KernelError):
+                old = self._load_earlier(case, case.earlier, self._settings.device)
+                old.tiling(operator_call(old, case.call, 0))
+                return ended(case.blank, "refused", f"the earlier version takes this case, but {error}")
+        if isinstance(error, NoBuildForDevice):
+            return ended(case.blank, "skipped", str(error), ["the operator has no build for this device"])
+        if case.is_borrowed:
+            return ended(case.blank, "skipped", f"it was written for another chip, and {error}")
+        return ended(case.blank, "skipped" if case.is_made_up else "refused", str(error))
 
     def _once(self, key: Hashable, make: Callable[[], Made]) -> Made:
         """A failure is remembered too, since the cache keeps only builds that succeed."""
@@ -75,30 +89,44 @@ class CaseRunner:
         return made  # type: ignore[no-any-return]
 
     def _load(self, case: OperatorCase) -> tuple[Operator, GoldenFile | None]:
-        spec = f"{case.folder}:{case.operator_type}" if case.operator_type else case.folder
-        operator = Operator(spec, self._settings.sources, self._settings.device)
+        operator = Operator(_spec(case.folder, case), self._settings.sources, self._settings.device)
         return operator, GoldenFile.of(operator, self._settings.golden)
+
+    def _load_earlier(self, case: OperatorCase, earlier: EarlierOperator, device: Device | None) -> Operator:
+        self._announce("build")
+        spec = _spec(earlier.folder, case)
+        return self._once((spec, device and device.name), partial(Operator, spec, earlier.sources, device))
+
+    def _compile(self, operator: Operator, call: OperatorCall, tiling: HostTiling) -> None:
+        self._announce("build")
+        source = operator.kernel(call, tiling.key).source
+        self._once(source, lambda: operator.compiled(source).findings(operator.device))
 
     def _run(self, case: OperatorCase) -> CaseResult:
         self._announce("build")
         operator, golden = self._once(case.operator_type, partial(self._load, case))
         if row := with_integer_inputs(operator, case.call):
-            return _with_warning(self._run(replace(case, call=row)), "table_type")
+            return self._run(replace(case, call=row)).with_warnings("table_type")
         self._announce("input function")
         seed = zlib.crc32(f"{self._settings.seed} {case.blank.name}".encode())
         call = operator_call(operator, case.call, seed)
         details = CaseDetails(case.blank.name, case.call.attributes, _ranges_for_golden(call, case))
         if golden is not None and not case.call.input_files:
             _seed_shared_generators(seed)
-            call = golden.with_own_inputs(call, details)
+            try:
+                call = golden.with_own_inputs(call, details)
+            except GoldenUnavailable:
+                # Plain random inputs will do, if the earlier version gets on with them.
+                if case.asks_only_golden or not self._as_golden(self._baseline(case, operator, call)):
+                    raise
+                golden = None
+        if case.asks_only_golden:
+            self._announce("golden")
+            check_golden_sizes(call, _required(golden).expected(call, details))
+            return replace(case.blank, status="passed")
         self._announce("build")
         tiling = operator.tiling(call)
-        baseline, compare = self._baseline(case, operator, call), partial(self._compare, case, golden, details, seed)
-        has_expected = golden is not None or case.call.golden_files
-        if not has_expected and isinstance(baseline, Baseline) and not baseline.run.faults:
-            result = self._launch(case, operator, tiling, baseline, golden_of_arrays(baseline.outputs), call)
-            return _with_warning(result, "old_as_golden")
-        launch = partial(self._launch, case, operator, tiling, baseline, compare)
+        launch = partial(self._launch, case, operator, tiling, partial(self._compare, case, golden, details, seed))
         result = launch(call)
         if golden is None or case.call.golden_files or not _may_come_of_shapes(result):
             return result
@@ -109,50 +137,56 @@ class CaseRunner:
             return result
         if (mended := with_golden_shapes(operator, call, expected)) is None:
             return result
-        return _with_warning(launch(mended), "table_shape")
+        return launch(mended).with_warnings("table_shape")
 
     def _baseline(self, case: OperatorCase, operator: Operator, call: OperatorCall) -> Baseline | str | None:
         """The earlier version's run, or why there is none."""
-        settings = self._settings
-        if settings.against is None:
-            return None
-        spec = f"{settings.against / case.folder.relative_to(settings.root)}:{operator.definition.type}"
+        if not isinstance(case.earlier, EarlierOperator):
+            return case.earlier
         try:
-            old = self._once(spec, partial(Operator, spec, settings.sources, operator.device))
-            return Baseline.of(old, call, replace(settings.options, device=operator.device))
+            old = self._load_earlier(case, case.earlier, operator.device)
+            tiling = old.tiling(call := earlier_call(old, call))
+            self._compile(old, call, tiling)
+            self._announce("earlier kernel")
+            return Baseline.of(old, call, tiling, replace(self._settings.options, device=operator.device))
         except (InputError, KernelError) as error:
             return str(error)
 
+    def _as_golden(self, baseline: Baseline | str | None) -> Golden | None:
+        """The earlier version stands in for the operator's own golden, but not for one that the user gave."""
+        is_usable = self._settings.golden is None and isinstance(baseline, Baseline) and not baseline.run.faults
+        return baseline.as_golden if is_usable and isinstance(baseline, Baseline) else None
+
     def _launch(
-        self,
-        case: OperatorCase,
-        operator: Operator,
-        tiling: HostTiling,
-        baseline: Baseline | str | None,
-        golden: Golden,
-        call: OperatorCall,
+        self, case: OperatorCase, operator: Operator, tiling: HostTiling, golden: Golden, call: OperatorCall
     ) -> CaseResult:
         problems: list[InputError] = []
+        warnings = ["same_library"] * (isinstance(case.earlier, EarlierOperator) and case.earlier.shares_library)
+        blank, settings = replace(case.blank, tiling_key=tiling.key), self._settings
 
         def compare(finished: FinishedCall, rule: Rule | None) -> list[Finding]:
             """The kernel's own faults matter more than a golden that fails, so such a failure is kept for later."""
             try:
                 return golden(finished, rule)
             except InputError as problem:
+                if isinstance(problem, GoldenUnavailable) and (stand_in := self._as_golden(baseline)):
+                    warnings.append("old_as_golden")
+                    return stand_in(finished, rule)
                 problems.append(problem)
                 return []
 
         try:
-            source = operator.kernel(call, tiling.key).source
-            self._once(source, lambda: operator.compiled(source).findings(operator.device))
-            self._announce("kernel")
-            options = replace(self._settings.options, device=operator.device)
-            run = run_call(operator, call, options, compare, self._settings.rule, tiling=tiling)
+            self._compile(operator, call, tiling)
+            baseline = self._baseline(case, operator, call)
+            is_limited = isinstance(baseline, Baseline) and settings.max_slowdown is not None
+            self._announce("changed kernel" if is_limited else "kernel")
+            options = replace(settings.options, device=operator.device)
+            run = run_call(operator, call, options, compare, settings.rule, tiling=tiling)
         except KernelError as error:
-            return of_faults(case.blank, error.findings)
-        result = _of_run(case.blank, run, problems)
+            return of_faults(blank, error.findings)
+        result = _of_run(blank, run, problems).with_warnings(*warnings)
         if isinstance(baseline, Baseline):
-            return baseline.beside(result, operator, run, self._settings.max_slowdown)
+            return baseline.beside(result, operator, run, settings.max_slowdown)
         return replace(result, old_reason=baseline)
 
     def _compare(
@@ -167,14 +201,18 @@ class CaseRunner:
         self._announce("golden")
         if case.call.golden_files:
             return golden_of_arrays(_golden_arrays(finished, case))(finished, rule)
-        if golden is None:
-            raise GoldenUnavailable(f"it has no golden in {ASSETS_FOLDER}; give your own with --golden")
         _seed_shared_generators(seed)
-        return golden(finished, rule, details)
+        return _required(golden)(finished, rule, details)
 
 
-def _with_warning(result: CaseResult, kind: str) -> CaseResult:
-    return replace(result, warnings=(*result.warnings, kind))
+def _spec(folder: Path, case: OperatorCase) -> str:
+    return f"{folder}:{case.operator_type}" if case.operator_type else str(folder)
+
+
+def _required(golden: GoldenFile | None) -> GoldenFile:
+    if golden is None:
+        raise GoldenUnavailable(f"it has no golden in {ASSETS_FOLDER}; give your own with --golden")
+    return golden
 
 
 def _may_come_of_shapes(result: CaseResult) -> bool:

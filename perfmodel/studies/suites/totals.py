@@ -41,6 +41,11 @@ class SuiteResults:
     axes: Sequence[AxisOutcome] = ()
     """Only a search has any."""
 
+    @classmethod
+    def of(cls, results: Sequence[CaseResult | None], without_cases: Sequence[str] = ()) -> SuiteResults:
+        """None stands for a case that did not finish."""
+        return cls(list(filter(None, results)), without_cases, results.count(None))
+
     @property
     def counts(self) -> dict[Status, int]:
         counts = Counter(case.status for case in self.cases)
