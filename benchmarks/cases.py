@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import user_kernels
 from formulas import FORMULAS
+from growth import many_lengths, tuning
 from measuring import (
     Row,
     command,
@@ -281,5 +282,7 @@ SECTIONS = [
     operators,
     sweeps,
     scaling,
+    many_lengths,
+    tuning,
     views,
 ]

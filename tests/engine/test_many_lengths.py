@@ -1,5 +1,7 @@
 """Kernels with hundreds of distinct lengths take shortcuts, which must change neither values nor findings."""
 
+import time
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 
 import perfmodel as pm
 from perfmodel import ascendc as ac
-from perfmodel.engine.record import trace_cache
+from perfmodel.engine.record import trace_cache, watchdog
 from perfmodel.model.intervals import with_fewer_edges
 
 F32, SIZE = ac.float32, 2048
@@ -99,3 +101,21 @@ def test_ranges_with_fewer_edges_overlap_as_before(random, from_few_starts):
     wide = with_fewer_edges(starts, ends)
     assert (overlaps(*wide) == overlaps(starts, ends)).all()
     assert len(np.unique(np.concatenate(wide))) < 10
+
+
+def test_a_long_kernel_is_no_runaway_while_it_gets_further(monkeypatch):
+    def walks(x, period, seconds):
+        end, position = time.thread_time() + seconds, 0
+        while time.thread_time() < end:
+            ac.GlobalTensor(x).get_value(position % period)
+            position += 1
+            ac.sync_all()
+            sum(range(20_000))
+
+    monkeypatch.setattr(watchdog, "_SECONDS", 0.2)
+    monkeypatch.setattr(watchdog, "_FEWEST_IDLE_SECONDS", 0.2)
+    monkeypatch.setattr(watchdog, "_TICK_SECONDS", 0.01)
+    x = np.zeros(1 << 20, np.float32)
+    pm.launch(walks, x, len(x), 0.4)
+    with pytest.raises(pm.KernelError, match="runaway"):
+        pm.launch(walks, x, 3, 20, cores=4)

@@ -84,6 +84,11 @@ class PerCore(Symbolic):
         base, scale, offset = self._base, self._scale, concrete_trip(self._offset)
         return [base[core] * scale + offset for core in self._group.cores]
 
+    def on_first_core(self) -> Any:
+        """Unlike `concrete`, it parts no cores and no trips."""
+        base, offset = next(iter(self._base.values())), self._offset
+        return base if self._bounds is None else base * self._scale + (offset if type(offset) is int else offset.value)
+
     def concrete(self) -> Any:
         return self._group.settle(self.values())
 

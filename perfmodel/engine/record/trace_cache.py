@@ -41,6 +41,10 @@ class _Cache:
         self._older_steps = 0
         self._lock = threading.Lock()
 
+    def clear(self) -> None:
+        with self._lock:
+            self.in_use, self._recent, self._older, self._older_steps = {}, ({}, {}), OrderedDict(), 0
+
     def start_launch(self) -> None:
         with self._lock:
             retired, self._recent, self.in_use = self._recent[0], (self._recent[1], self.in_use), {}

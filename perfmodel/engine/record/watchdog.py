@@ -13,6 +13,7 @@ from types import FrameType
 
 from perfmodel.engine.authorship import is_kernels_work, is_users_frame
 from perfmodel.engine.record.core import MOST_COMMANDS, Core
+from perfmodel.engine.record.gm_progress import GmProgress
 from perfmodel.engine.record.trace_cache import traces
 from perfmodel.engine.source import location
 from perfmodel.model.errors import fault
@@ -50,6 +51,7 @@ class _Watchdog(threading.Thread):
         self._progress, self._watched = progress, threading.get_ident()
         self._clock = time.pthread_getcpuclockid(self._watched) if hasattr(time, "pthread_getcpuclockid") else None
         self._idle_limit = max(_SECONDS * max_commands / MOST_COMMANDS, _FEWEST_IDLE_SECONDS)
+        self._limit = max(self._idle_limit, _SECONDS)
         self.ended, self.lock = threading.Event(), threading.Lock()
         self.complaint = ""
 
@@ -60,7 +62,7 @@ class _Watchdog(threading.Thread):
     def run(self) -> None:
         progress, used = self._progress, self._used()
         finished, issued, running_for, idle_for = 0, None, 0.0, 0.0
-        made = traces.traces_made
+        made, followed = traces.traces_made, dict[Core, GmProgress]()
         while not self.ended.wait(_TICK_SECONDS):
             frame, core = sys._current_frames()[self._watched], progress.core
             before, used = used, self._used()
@@ -71,11 +73,19 @@ class _Watchdog(threading.Thread):
             issued, idle_for = now, idle_for + seconds * is_kernels_work(frame) if now == issued else 0
             seconds *= _SHARE_OF_TRACING if self._watched in traces.tracers or traces.traces_made > made else 1
             made = traces.traces_made
-            finished, running_for = progress.finished, running_for + seconds if progress.finished == finished else 0
+            if progress.finished != finished:
+                finished, running_for, followed = progress.finished, 0.0, {}
+            if core and core not in followed:
+                followed[core] = GmProgress(core.stream)
+            # A look halfway notes where the cores are, and one at the limit sees whether they have got further.
+            half = self._limit / 2
+            is_due, running_for = (running_for + seconds) // half > running_for // half, running_for + seconds
+            if is_due and sum(each.has_advanced() for each in followed.values()):
+                running_for = half
             if idle_for >= self._idle_limit:
                 self._stop_kernel(f"has run for {self._idle_limit:g} s without issuing a command")
-            elif running_for >= max(self._idle_limit, _SECONDS):
-                self._stop_kernel(f"has run for {max(self._idle_limit, _SECONDS):g} s, and no further core has ended")
+            elif running_for >= self._limit:
+                self._stop_kernel(f"has run for {self._limit:g} s, and no further core has ended or got further in GM")
 
     def _stop_kernel(self, complaint: str) -> None:
         with self.lock:
