@@ -82,7 +82,9 @@ def with_cpp_names(commands: Sequence[Command]) -> list[Command]:
         key = id(command.site), command
         return renamed.get(key) or renamed.setdefault(key, command._replace(name=call))
 
-    return list(map(named, commands))
+    # Queues issue the same objects again and again.
+    objects = dict(zip(identities := list(map(id, commands)), commands, strict=True))
+    return list(map({identity: named(command) for identity, command in objects.items()}.__getitem__, identities))
 
 
 class CppSite(CalledSite):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -50,11 +51,13 @@ def _rows_of(command: Command, indexed: _Indexed | None) -> list[_Row]:
     if type(command) is Copy:
         return [(command.address, command.ub_pitch, command.bursts, command.ub_width, not command.writes_gm)]
     reads, writes = command.binding.certain if type(command) is Call else ub_footprint(command)
-    spans = [*((span, False) for span in reads), *((span, True) for span in writes)]
+    rows: list[_Row] = [(start, 0, 1, end - start, False) for start, end in reads]
+    rows += [(start, 0, 1, end - start, True) for start, end in writes]
     if type(command) is Call and indexed:
         rests = {(command.binding.rest_of_tensor(access), access.writes) for access in command.binding.trace.indexed}
-        spans += [(indexed(rest), is_write) for rest, is_write in sorted(rests)]
-    return [(start, 0, 1, end - start, is_write) for (start, end), is_write in spans]
+        spans = ((indexed(rest), is_write) for rest, is_write in sorted(rests))
+        rows += [(start, 0, 1, end - start, is_write) for (start, end), is_write in spans]
+    return rows
 
 
 def _logged_rows(call: Call, logs: set[bytes]) -> Iterator[_Row]:
@@ -83,7 +86,7 @@ def _footprints(precedence: Precedence, indexed: _Indexed | None) -> tuple[Array
 def _races(precedence: Precedence, indexed: _Indexed | None) -> Iterator[Finding]:
     program = precedence.program
     kinds, footprints = _footprints(precedence, indexed)
-    *columns, row_writes = np.array([row for rows in footprints for row in rows], np.int64).reshape(-1, 5).T
+    *columns, row_writes = np.fromiter(chain.from_iterable(chain(*footprints)), np.int64).reshape(-1, 5).T
     row_kinds = counted(np.array([len(rows) for rows in footprints], np.int64))[0]
     uses = np.bincount(kinds, minlength=len(footprints))[row_kinds]
     found = []
