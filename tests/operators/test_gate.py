@@ -40,6 +40,13 @@ def new(tmp_path_factory):
     return copy / "math/scale_add"
 
 
+@pytest.fixture
+def golden(tmp_path):
+    file = tmp_path / "golden.py"
+    file.write_text("def golden(x, bias, scale, **_):\n    return x * scale + (0 if bias is None else bias)\n")
+    return file
+
+
 def test_the_gate_fails_only_the_cases_that_a_change_has_harmed(new, tmp_path, capsys):
     (link := tmp_path / "link").symlink_to(new)
     shapes = "x=f32:1024,f32:409600,f32:20480,f32:7008,f32:7040"
@@ -67,8 +74,7 @@ def test_the_gate_fails_only_the_cases_that_a_change_has_harmed(new, tmp_path, c
     assert r"` for (int i = 0; i < (tiling.elements == 20480 ? 1 \| 98" in summary
 
 
-def test_a_gate_that_compared_nothing_has_not_passed(tmp_path):
-    (golden := tmp_path / "golden.py").write_text("def golden(x, bias, scale, **_):\n    return x * scale\n")
+def test_a_gate_that_compared_nothing_has_not_passed(golden, tmp_path):
     results = pm.run_tests(OLD, shapes={"x": "f32:8"}, golden=golden, against=LIBRARY / "cache", workers=0)
     assert (results.counts["passed"], results.passed) == (1, False)
     assert "no such operator" in str(results)
@@ -114,6 +120,13 @@ def test_a_search_without_a_start_finds_the_smallest_tail_that_fails(new, tmp_pa
     assert {31, 127, 255} <= set(axis.failing)
     assert {17, 32, 256} <= set(axis.passing)
     assert [case.status for case in results.cases if case.name == "x=f32:63"] == ["skipped"]
+
+
+def test_a_search_parts_equal_sizes_only_where_the_golden_does(golden):
+    shapes = {"x": "f32:4x4", "bias": "f32:4x4"}
+    results = pm.run_tests(OLD, shapes=shapes, golden=golden, search=True, max_mib=0.0004, workers=0)
+    assert [axis.axis for axis in results.axes] == ["axis 0 of x", "axis 1 of x"]
+    assert {"x=f32:3x4 bias=f32:3x4", "x=f32:4x3 bias=f32:4x3"} <= {case.name for case in results.cases}
 
 
 def test_compare_fails_on_a_slower_or_faulty_second_run(tmp_path):

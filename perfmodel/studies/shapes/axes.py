@@ -40,12 +40,6 @@ class Axis(NamedTuple):
     leads: bool = True
     """Whatever else has its size follows it: attributes, given values and outputs, and the ends of index ranges."""
 
-    @property
-    def name(self) -> str:
-        if not self.dimensions:
-            return f"the outputs' axis of {self.size}"
-        return f"axis {self.dimensions[0].position} of {self.dimensions[0].input}"
-
 
 @dataclass(frozen=True)
 class CallFamily:
@@ -71,6 +65,14 @@ class CallFamily:
     @property
     def start(self) -> Sizes:
         return tuple(axis.size for axis in self.axes)
+
+    def name_of(self, axis: Axis) -> str:
+        if not axis.dimensions:
+            return f"the outputs' axis of {axis.size}"
+        name, position, size = axis.dimensions[0]
+        items = self.first_call.inputs[name]
+        index = next(at for at, item in enumerate(items) if item.shape[position : position + 1] == (size,))
+        return f"axis {position} of {name}" + f"[{index}]" * (len(items) > 1)
 
     def with_part(self, at: int, dimensions: Sequence[Dimension]) -> CallFamily:
         """Some dimensions of one axis become a further axis, which is the last."""

@@ -10,6 +10,7 @@ from itertools import combinations, islice, product
 from perfmodel.api.operators.inference import typed_calls
 from perfmodel.api.operators.operator import Operator
 from perfmodel.cpp.operators.calls import OperatorCall, TensorSpec
+from perfmodel.cpp.operators.definition import OperatorDefinition, TensorDefinition
 from perfmodel.model.errors import InputError, KernelError
 from perfmodel.studies.shapes.axes import CallFamily
 from perfmodel.studies.shapes.ties import parts_of
@@ -26,41 +27,47 @@ _Shapes = Mapping[str, tuple[int, ...]]
 
 def guessed_cases(operator: Operator, trials: Trials) -> list[OperatorCase]:
     """One for each type of the first input, with shapes at which some type matches the golden."""
-    definition = operator.definition
-    needed = [each for each in definition.inputs if each.presence != "optional"]
+    needed = [each for each in operator.definition.inputs if each.presence != "optional"]
+    types, setback, widened = _typed_calls(operator.definition, needed), "", 0
+    for call in (call for typed in types[:_MOST_TYPES] for call in _of_equal_sizes(operator, typed, needed)):
+        if objection := trials.objection(case := case_of(operator, call)):
+            setback = setback or f"With {case.blank.name}, {objection}"
+            continue
+        shapes = _widened(CallFamily.of(operator, case, call), trials)
+        cases = [case_of(operator, wide) for typed in types if (wide := _accepted(operator, typed, shapes))]
+        cases = [case for case in cases if not trials.objection(case)]
+        for result in map(trials.result, cases):
+            if result.status == "passed":
+                return cases
+            setback = f"With {result.name}, {result.reason}"
+        if (widened := widened + 1) == _MOST_WIDENED:
+            break
+    words = [f"{each.name}=TYPE:{'[VALUES]' if each.is_value_dependent else 'DIMxDIM'}" for each in needed]
+    words += [f"{each.name}=VALUE" for each in operator.definition.attributes if each.default is None]
+    problem = (
+        f"{operator.folder.path.name} has no table of cases, and no shapes were found at which it matches a golden."
+    )
+    advice = f"Give a call to start from after the folder, as {' '.join(words)}"
+    raise InputError("\n\n".join(filter(None, [f"{problem} {advice}", setback, str(operator)])))
+
+
+def _typed_calls(definition: OperatorDefinition, needed: Sequence[TensorDefinition]) -> list[OperatorCall]:
+    """There are none if the host code reads an input's values, since those cannot be guessed."""
     by_first_type: dict[object, OperatorCall] = {}
     if needed and not any(each.is_value_dependent for each in needed):
         for typed in (each for each in typed_calls(definition) if all(one.name in each.inputs for one in needed)):
             by_first_type.setdefault(typed.inputs[needed[0].name][0].type, typed)
-    types = list(by_first_type.values())
-    names = [each.name for each in needed]
-    suitable = (
-        family for typed in types[:_MOST_TYPES] for family in _suitable_families(operator, typed, names, trials)
-    )
-    for family in islice(suitable, _MOST_WIDENED):
-        shapes = _widened(family, trials)
-        cases = [case_of(operator, call) for typed in types if (call := _accepted(operator, typed, shapes))]
-        cases = [case for case in cases if not trials.objection(case)]
-        if any(trials.result(case).status == "passed" for case in cases):
-            return cases
-    words = [f"{each.name}=TYPE:DIMxDIM" for each in needed]
-    words += [f"{each.name}=VALUE" for each in definition.attributes if each.default is None]
-    raise InputError(
-        f"{operator.folder.path.name} has no table of cases, and no shapes were found at which it matches a golden. "
-        f"Give a call to start from after the folder, as {' '.join(words)}, and your golden with --golden."
-        f"\n\n{operator}"
-    )
+    return list(by_first_type.values())
 
 
-def _suitable_families(
-    operator: Operator, typed: OperatorCall, names: Sequence[str], trials: Trials
-) -> Iterator[CallFamily]:
-    """While all sizes are equal, only the ranks can be wrong. The tiling and the golden both judge them."""
+def _of_equal_sizes(
+    operator: Operator, typed: OperatorCall, needed: Sequence[TensorDefinition]
+) -> Iterator[OperatorCall]:
+    """The calls that the tiling takes. While all sizes are equal, only the ranks can be wrong."""
     for size in _SIZES:
-        for ranks in islice(_rank_patterns(len(names)), _MOST_RANKS_TRIED):
-            shapes = {name: (size,) * rank for name, rank in zip(names, ranks, strict=True)}
-            if (call := _accepted(operator, typed, shapes)) and not trials.objection(case := case_of(operator, call)):
-                yield CallFamily.of(operator, case, call)
+        for ranks in islice(_rank_patterns(len(needed)), _MOST_RANKS_TRIED):
+            shapes = {each.name: (size,) * rank for each, rank in zip(needed, ranks, strict=True)}
+            yield from filter(None, [_accepted(operator, typed, shapes)])
 
 
 def _rank_patterns(count: int) -> Iterator[tuple[int, ...]]:

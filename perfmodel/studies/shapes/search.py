@@ -100,7 +100,7 @@ class ShapeSearch:
             }
             passing = [size for size, result in tried.items() if is_clean(result)]
             failing = [size for size in tried if size not in passing]
-            yield AxisOutcome(self.results[self._base].name, axis.name, failing, passing)
+            yield AxisOutcome(self.results[self._base].name, self._family.name_of(axis), failing, passing)
 
     def _entry(self, sizes: Sizes) -> Entry | None:
         if sizes not in self._entries:

@@ -80,8 +80,9 @@ def _ranking(causes: Sequence[RankedCause]) -> Iterator[str]:
 
 def axis_lines(results: SuiteResults) -> Iterator[str]:
     """What a search found along each axis."""
+    unverified = {case.name for case in results.cases if case.status == "error"} if results.axes else set()
     for start, group in groupby(results.axes, key=lambda axis: axis.start):
-        yield f"changing one axis of {start}:"
+        yield f"changing one axis of {start}{', by the checks alone' * (start in unverified)}:"
         for _, name, failing, passing in group:
             if failing:
                 yield f"    {name} fails at {_numbers(failing)}"
