@@ -16,6 +16,7 @@ from perfmodel.ascendc.tracing import tracing
 from perfmodel.cpp.protocol import ID_BITS, OFFSET_BITS, PointerKind, split_pointer
 from perfmodel.cpp.runtime.played_core import played_core
 from perfmodel.cpp.runtime.printing import formatted
+from perfmodel.cpp.runtime.scope_registers import DECLARATION_SHIFT
 from perfmodel.engine.record.values import Unknown
 from perfmodel.engine.record.vector_recorder import Cell
 from perfmodel.engine.source import here
@@ -26,7 +27,6 @@ from perfmodel.model.symbolic import Symbolic, apply
 _HALF_OFFSET = 1 << OFFSET_BITS - 1
 _FIRST_UB_TAG = (PointerKind.UB << ID_BITS) - (1 << 64 - OFFSET_BITS)
 """Logged words are signed."""
-_DECLARATION_SHIFT = 24
 
 
 def unsigned(word: int) -> int:
@@ -128,7 +128,7 @@ def _register(kind: type[Register], letter: str, number: int) -> Any:
     registers = played_core().registers
     number = registers.plain(number)
     if (register := registers.get(number)) is None or type(register) is not kind:
-        cell = Cell((letter, number >> _DECLARATION_SHIFT)) if register is None else register.cell
+        cell = Cell((letter, number >> DECLARATION_SHIFT)) if register is None else register.cell
         register = object.__new__(kind)
         register.dtype, register.cell, register.high = uint8, cell, None
         registers.setdefault(number, register)
@@ -145,7 +145,7 @@ def bind_register(number: int, register: Register) -> None:
     if type(number) is int:
         tracing().needs_this_trip()  # Each trip would put another register in the same place.
     number = registers.plain(number)
-    register.cell.origin = register.cell.origin[0], number >> _DECLARATION_SHIFT
+    register.cell.origin = register.cell.origin[0], number >> DECLARATION_SHIFT
     registers[number] = register
 
 
