@@ -16,6 +16,7 @@ from perfmodel.engine.record.core import running
 from perfmodel.engine.record.per_core import PerCore, operand_table
 from perfmodel.engine.record.polling import Polling
 from perfmodel.engine.record.stream import Stream
+from perfmodel.engine.record.watchdog import Heartbeat
 from perfmodel.engine.replay.core_memory import CoreMemory, write_script
 from perfmodel.engine.source import user_error
 from perfmodel.model.dtypes import Array
@@ -71,9 +72,10 @@ class AlikeCores:
         self._history += self._last_round
         self._last_round, self._rounds_before = [], len(self.core.work.rounds)
 
-    def split_off(self, cores: list[int]) -> AlikeCores:
+    def split_off(self, cores: list[int], heartbeat: Heartbeat) -> AlikeCores:
         """These cores, as they were at the start of the round."""
         other = AlikeCores(self._launch, cores)
+        heartbeat.core = other.core  # Playing a long history again is progress too.
         for log, varying in self._history:
             other._play(log, operand_table(varying, cores))
             other.start_round()

@@ -103,6 +103,7 @@ class Rounds:
         if others:
             group.keep_only(first)
         for part in parts:
+            self._heartbeat.core = part.core
             if left := part.play_round():
                 parts.append(self._part(part, left))
                 part.keep_only(part.cores)
@@ -111,7 +112,7 @@ class Rounds:
         self._heartbeat.finished = int(machine.words[LaunchWord.ENDED])
 
     def _part(self, group: AlikeCores, cores: list[int]) -> AlikeCores:
-        self.groups.append(part := group.split_off(cores))
+        self.groups.append(part := group.split_off(cores, self._heartbeat))
         self.exchange.participants.append(part)
         return part
 
@@ -123,7 +124,7 @@ class Rounds:
         word = self._running.core.last_word
         if self._busy_core >= 0:
             word = int(self._launch.machine.core_words[self._busy_core, CoreWord.BUSY_AT])
-            self.groups.append(busy := self._running.split_off([self._busy_core]))
+            self.groups.append(busy := self._running.split_off([self._busy_core], self._heartbeat))
             busy.play_round()
             if busy.error:
                 return busy.error

@@ -7,7 +7,6 @@ from typing import Any
 from perfmodel.ascendc.reg.registers import Register
 from perfmodel.engine.record.per_trip import PerTrip
 
-
 DECLARATION_SHIFT = 24
 """A register's number is its declaration, and then so many bits that count upwards."""
 
