@@ -117,6 +117,7 @@ def test_an_output_that_the_golden_leaves_out_need_not_be_written(edited, tmp_pa
 
 def test_a_golden_may_be_written_for_wider_inputs(run_with):
     assert run_with("def golden(x, bias): return x * 60000 / 30000", x="f16:8x64").verified
+    assert run_with("def golden(x, bias): return {4: x * 2}[x.itemsize]", x="f16:8x64").verified
     checked = "tolerance = {'float32': {'standard': 'cross_check'}}\ndef golden(x, bias): return x * x.itemsize / 4"
     assert run_with(spec(checked)).verified
 

@@ -94,9 +94,19 @@ class GoldenFile:
         types = {tensor.type for tensor, _ in finished.outputs.values()}
         standards = {each: self._standard(each) if rule is None else Standard(rule) for each in types}
         wishes = {standard.widens_golden for standard in standards.values()}
-        findings = self._compared(finished, standards, case, widen=True in wishes)
         can_widen = any(wider_type(item.type) != item.type for items in finished.call.inputs.values() for item in items)
-        if findings and None in wishes and True not in wishes and can_widen:
+        is_widened = True in wishes
+        try:
+            findings = self._compared(finished, standards, case, widen=is_widened)
+        except GoldenBroken as error:
+            if is_widened or not can_widen:
+                raise
+            # A golden that only ever got wider inputs may not know a type, such as bfloat16.
+            try:
+                findings, is_widened = self._compared(finished, standards, case, widen=True), True
+            except GoldenBroken:
+                raise error from None
+        if findings and None in wishes and not is_widened and can_widen:
             # The kit's newer releases compute the golden in wider types, and an operator may be written for either.
             verdicts = dict(finished.run.verdicts)
             with suppress(GoldenBroken):
