@@ -143,3 +143,16 @@ def test_a_load_that_nothing_uses_cannot_race(tmp_path):
     helpers = "int inner(int a, int) { return a; } int outer(int a, int b) { return inner(a, b); } "
     text = helpers + TILES % "Adds(y, x, outer(1, x(0)), 64);"
     assert not pm.launch(kernel_of(tmp_path, text), X, X.copy(), auto_sync=False).faults
+
+
+def test_a_size_in_bytes_for_a_tensor_at_a_fixed_address_is_no_overflow(tmp_path):
+    kernel = kernel_of(
+        tmp_path,
+        """__global__ void k(__gm__ float* y, int count) {
+            LocalTensor<float> tile(TPosition::VECIN, 200 * 1024, 40 * 1024); tile.SetBufferLen(40 * 1024);
+            Duplicate(tile, 1.0f, count); PipeBarrier<PIPE_ALL>();
+            GlobalTensor<float> to; to.SetGlobalBuffer(y); DataCopy(to, tile, 64);
+        }""",
+    )
+    pm.launch(kernel, y := np.zeros(64, np.float32), 10 * 1024)
+    assert (y == 1).all() and first_fault(kernel, y, 20 * 1024).kind == "out_of_bounds"

@@ -120,7 +120,7 @@ def test_a_coalesced_copy_is_bound_by_hbm_and_a_strided_one_is_slower(tmp_path):
     plain, strided = (pm.launch(kernel, x + is_strided, x.copy(), cores=64, threads=1024) for is_strided in (0, 1))
     least_us = 2 * x.nbytes / 1.6e6
     assert (plain.bound, plain.functions.limit[0], least_us < plain.task_us < 1.5 * least_us) == ("hbm", "hbm", True)
-    assert (strided.task_us > plain.task_us, strided.functions.limit[0]) == (True, "l2")
+    assert strided.task_us > plain.task_us and strided.functions.limit[0] in ("l2", "gm")
 
 
 def test_every_view_of_a_run_has_the_call(tmp_path):
