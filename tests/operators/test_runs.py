@@ -54,7 +54,7 @@ def test_a_mistake_in_the_tiling_is_caught(edited):
         pm.run(folder, x="f32:4096")
     filled = pm.run(folder, x="f32:4096:1..1", y="f32:4096:-7..-7", scale=2, verify=False).outputs["y"]
     assert (filled[0], filled[-1]) == (2, -7)
-    with pytest.raises(pm.KernelError, match="out_of_bounds.*give its shape as y=f32:DIMxDIM"):
+    with pytest.raises(pm.KernelError, match=r"out_of_bounds.*give its shape as y=f32:DIMxDIM"):
         pm.run(folder, x="f32:4096", y="f32:")
 
 
