@@ -89,10 +89,11 @@ class _Search:
             for owners, lows, highs in pieces(starts, ends):
                 yield from self._unordered(rows[owners], lows, highs)
 
-        # Without values, only which ranges overlap matters, so it is quicker to rule out races among longer ones.
+        # Without values, only which ranges overlap matters. Lower starts would name wrong addresses, so those
+        # serve only to rule races out.
         wide_starts, wide_ends = with_fewer_edges(starts, ends) if self._gm is None else (starts, ends)
-        if (wide_starts is starts and wide_ends is ends) or next(search(wide_starts, wide_ends), None) is not None:
-            yield from search(starts, ends)
+        if wide_starts is starts or next(search(wide_starts, wide_ends), None) is not None:
+            yield from search(starts, wide_ends)
 
     def _unordered(self, rows: Array, lows: Array, highs: Array) -> Iterator[Array]:
         """From pieces sorted by address and rank: columns of an earlier row, a later one, an address and the harm.
