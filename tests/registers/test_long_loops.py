@@ -13,6 +13,8 @@ import perfmodel as pm
 from perfmodel import ascendc as ac
 from perfmodel.ascendc import reg
 from perfmodel.engine.record.per_trip import Horizon, value_and_stride
+from perfmodel.engine.timing.vector_unit import time_function
+from perfmodel.model.vector.ir import Loop
 
 TRIPS, F32 = 40, ac.float32
 X = np.arange(64 * (TRIPS + 1), dtype=np.float32)
@@ -184,6 +186,10 @@ def test_a_long_loop_has_the_values_time_and_footprint_of_all_its_trips(function
     in_full, expected = traced(function, every_trip, result, data=False)
     assert (run.task_us, binding.reads, binding.writes) == (in_full.task_us, expected.reads, expected.writes)
     assert [step.values for step in binding.trace.steps] == [step.values for step in expected.trace.steps]
+    folded, listed = (next(node for node in each.trace.body if isinstance(node, Loop)) for each in (binding, expected))
+    for count in (1, 2, 17):
+        first_trips = ([loop._replace(trips=loop.trips[:count])] for loop in (folded, listed))
+        assert len({time_function(body, binding.addresses, run.device.vector) for body in first_trips}) == 1
     assert binding.trace.accesses == expected.trace.accesses
     assert (2 * len(binding.trace.outline.steps) < len(expected.trace.outline.steps)) == (function in SKIPPED)
 

@@ -106,8 +106,18 @@ class FoldedTrips(Sequence[Body]):
         return iter(self._written_out)
 
     def __getitem__(self, index: Any) -> Any:
-        is_first = index == 0 and not isinstance(self.parts[0], AlikeTrips)
+        if isinstance(index, slice) and index.start is index.step is None:
+            return self._first(index.indices(len(self))[1])
+        is_first = index == 0 and bool(self.parts) and not isinstance(self.parts[0], AlikeTrips)
         return self.parts[0] if is_first else self._written_out[index]
+
+    def _first(self, count: int) -> Sequence[Body]:
+        parts: list[Body | AlikeTrips] = []
+        for part in self.parts:
+            if count > 0:
+                parts.append(part._replace(times=min(part.times, count)) if isinstance(part, AlikeTrips) else part)
+            count -= part.times if isinstance(part, AlikeTrips) else 1
+        return FoldedTrips(parts)
 
 
 def parts_of(loop: Loop) -> Sequence[Body | AlikeTrips]:
