@@ -151,8 +151,7 @@ def cpp() -> Iterator[Row]:
     for tile in (8192, 256):
         tiling = {"perCore": ELEMENTS // 64, "tile": tile, "factor": 2.0}
         compiled = partial(pm.launch, kernel, x, y, None, tiling, cores=64, tiling_key=1)
-        by_hand = partial(pm.launch, user_kernels.streamed, x, y, ELEMENTS, tile, user_kernels.double, cores=64)
-        yield versus(f"Scaling 16 M elements, tiles of {tile:,}", compiled, "in Python", by_hand)
+        yield versus(f"Scaling 16 M elements, tiles of {tile:,}", compiled, "NumPy", partial(np.multiply, x, 2))
     yield versus("`perfmodel run` of that workload", command(f"run {example}/workload.py"), *IMPORTS, rounds=2)
     yield from scalar_loops()
     yield from simt_transposes()

@@ -82,9 +82,7 @@ def with_cpp_names(commands: Sequence[Command]) -> list[Command]:
         key = id(command.site), command
         return renamed.get(key) or renamed.setdefault(key, command._replace(name=call))
 
-    # Queues issue the same objects again and again.
-    objects = dict(zip(identities := list(map(id, commands)), commands, strict=True))
-    return list(map({identity: named(command) for identity, command in objects.items()}.__getitem__, identities))
+    return list(map(named, commands))
 
 
 class CppSite(CalledSite):
