@@ -97,7 +97,7 @@ def page() -> str:
     return f"""# Supported calls
 
 Written by `python docs/generate_calls.py`. Any other call, or a type that is not listed, raises a `KernelError` of kind
-`unsupported`. [kernel-language.md](kernel-language.md) explains the tensor level, [library.md](library.md) the
+`unsupported`. [tensor-calls.md](tensor-calls.md) explains the tensor level, [library.md](library.md) the
 high-level calls, and [vector-functions.md](vector-functions.md) the register level.
 
 ## Tensor level
