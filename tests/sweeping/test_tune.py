@@ -44,6 +44,11 @@ def test_ties_are_the_times_within_the_models_error():
     assert 1 < len(close) < len(times)
 
 
+def test_the_winners_warnings_are_shown():
+    in_reserved_ub, below_it = (repr(pm.tune(double, tile=[tile], cores=2)) for tile in (16384, 8192))
+    assert "warnings   reserved_ub" in in_reserved_ub and "warnings" not in below_it
+
+
 def test_a_list_replaces_the_workloads_values():
     tuning = pm.tune(double, tile=[128, 256], cores=2)
     assert tuning.table.tile.tolist() == [256, 128]

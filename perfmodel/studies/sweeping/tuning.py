@@ -103,6 +103,7 @@ class Tuning:
                 f"best       {self.kernel} {self._words(self.rows[0])}",
                 f"time       {self.task_us:,.2f} us on {self.rows[0]['cores_used']} cores, bound by {self.bound}",
                 f"result     {'verified' if self.verified else f'not verified: {self.unverified}'}",
+                *[f"warnings   {self.rows[0]['warnings']}"] * bool(self.rows[0]["warnings"]),
                 f"default    {self._against_default()}",
                 f"tried      {tried}, of which {illegal:,} illegal and {len(failed):,} wrong"
                 + (", before the interruption" if self.interrupted else ""),
