@@ -64,9 +64,10 @@ def test_magnitudes_and_fills(dtype):
     assert (numbers(computed(dtype, lambda dst, _: ac.duplicate(dst, 3 - 0.5j, COUNT), a)) == 3 - 0.5j).all()
 
 
-def test_division_neither_overflows_nor_hides_a_zero():
+@pytest.mark.parametrize("algo", [None, ac.DivAlgo.INTRINSIC, ac.DivAlgo.PRECISION_0ULP_FTZ_TRUE])
+def test_division_neither_overflows_nor_hides_a_zero(algo):
     a, b = np.float32([[1e30, 1e30], [1, -2]]), np.float32([[2e30, 2e30], [0, 0]])
-    result = computed(ac.complex64, lambda *tensors: ac.div(*tensors, 2), a, b)
+    result = computed(ac.complex64, lambda *tensors: ac.div(*tensors, 2, algo=algo), a, b)
     np.testing.assert_allclose(result, [[0.5, 0], [np.inf, -np.inf]], rtol=1e-6)
 
 

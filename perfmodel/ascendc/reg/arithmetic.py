@@ -76,13 +76,8 @@ def _compute(
     scalar: Any = NO_SCALAR,
     options: PrecisionOptions | None = None,
 ) -> None:
-    if (
-        type(sources[0]) is RegTensor
-        and sources[0].dtype.part
-        and mode is _ZEROING
-        and not (options and any(options.values()))
-    ):
-        compute_complex(name, dst, sources, mask, scalar)
+    if type(sources[0]) is RegTensor and (part := sources[0].dtype.part) and mode is _ZEROING:
+        compute_complex(name, dst, sources, mask, scalar, _row(name, part, **options) if options else name)
         return
     dtype = common_type(name, dst, *sources)
     row = _row(name, dtype, **options) if options else name

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from perfmodel.ascendc.arguments import unsupported
@@ -19,12 +19,13 @@ _Parts = tuple[RegTensor, RegTensor]
 class _RealLanes:
     """Operations on one part's type under one mask. Each gives a new register."""
 
-    def __init__(self, dtype: DType, mask: MaskReg) -> None:
-        self.dtype, self.mask = dtype, mask
+    def __init__(self, dtype: DType, mask: MaskReg, rows: Mapping[str, str]) -> None:
+        self.dtype, self.mask, self._rows = dtype, mask, rows
 
     def __call__(self, name: str, *sources: RegTensor) -> RegTensor:
         result = RegTensor(self.dtype)
-        emit(name, self.dtype, (result,), sources, self.mask, saturate=arithmetic_saturates(self.dtype))
+        row = self._rows.get(name, name)
+        emit(row, self.dtype, (result,), sources, self.mask, saturate=arithmetic_saturates(self.dtype))
         return result
 
     def either(self, condition: MaskReg, if_set: RegTensor, if_clear: RegTensor) -> RegTensor:
@@ -69,8 +70,11 @@ _FORMULAS: dict[str, Callable[..., _Parts]] = {
 _WITH_SCALAR = {"adds": "add", "muls": "mul"}
 
 
-def compute_complex(name: str, dst: RegTensor, sources: tuple[RegTensor, ...], mask: MaskReg, scalar: Any) -> None:
-    dtype = common_type(name, *sources)
+def compute_complex(
+    name: str, dst: RegTensor, sources: tuple[RegTensor, ...], mask: MaskReg, scalar: Any, row: str
+) -> None:
+    """`row` is what the call would be on one part. So a division's precision holds for each of its real divisions."""
+    dtype, rows = common_type(name, *sources), {name: row}
     assert dtype.part is not None
     if name in _WITH_SCALAR:
         name, sources = _WITH_SCALAR[name], (*sources, RegTensor(dtype, sources[0].trait))
@@ -83,7 +87,8 @@ def compute_complex(name: str, dst: RegTensor, sources: tuple[RegTensor, ...], m
     if not sources[0].high:
         mask, by_element = MaskReg(), mask
         mask_pack(mask, by_element)
-    do, parts = _RealLanes(dtype.part, mask), [part for source in sources for part in _parts_of(source, dtype.part)]
+    do = _RealLanes(dtype.part, mask, rows)
+    parts = [part for source in sources for part in _parts_of(source, dtype.part)]
     if name == "abs":
         dst.assign(do("sqrt", do("add", *(do("mul", part, part) for part in parts))))
         return
