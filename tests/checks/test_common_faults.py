@@ -126,8 +126,7 @@ def test_a_store_follows_earlier_loads_into_the_register_that_it_needs():
         reg.local_mem_bar(reg.MemType.VEC_STORE, reg.MemType.VEC_LOAD)
         reg.load_align(a, src)  # at: load
         reg.load_align(second, spare)
-        reg.add(total, second, second, mask)
-        reg.store_align(src, total, mask)  # at: store
+        reg.store_align(src, second, mask)  # at: store
         reg.store_align(dst, a, mask)
 
     finding_of("race", through, move_up, ramp(64), ramp(64), at="load store", says=["VEC_LOAD, "])

@@ -1,4 +1,4 @@
-"""A store that no barrier orders is a fault, unless it only overwrites a constant with loaded data."""
+"""A store that no barrier orders is a fault, unless the earlier access waits for no result and is ready first."""
 
 import pytest
 from checks.support import Event, ramp, scratch, sync
@@ -20,12 +20,18 @@ def stores(dst, src, names):
     for name in names.split():
         if name == "barrier":
             reg.local_mem_bar(reg.MemType.VEC_STORE, reg.MemType.VEC_STORE)
+        elif name == "load":
+            reg.load_align(old := reg.RegTensor(ac.float32), dst)
+            reg.store_align(dst + 64, old, mask)
+        elif name == "reload":
+            reg.load_align(values["loaded"], src)
+            reg.muls(values["doubled"], values["loaded"], 2.0, mask)
         else:
             reg.store_align(dst, values[name], mask)
 
 
 def kernel(x, names):
-    src, dst = scratch(64, 64)
+    src, dst = scratch(64, 128)
     ac.data_copy(src, ac.GlobalTensor(x), 64)
     sync(Event.MTE2_V)
     stores(dst, src, names)
@@ -41,9 +47,13 @@ def kernel(x, names):
         ("doubled tripled", ["fault"]),
         ("constant doubled loaded", ["fault"]),
         ("doubled barrier constant", []),
+        ("load reload doubled", ["warning"]),
+        ("load reload loaded", ["fault"]),
+        ("load constant", ["fault"]),
+        ("load tripled", ["fault"]),
     ],
 )
-def test_two_stores_to_the_same_bytes(names, severities):
+def test_two_accesses_to_the_same_bytes(names, severities):
     try:
         findings = pm.launch(kernel, ramp(64), names).findings
     except pm.KernelError as error:

@@ -34,7 +34,7 @@ _FIXES = {
     "store_store": ("store", "store", "VEC_STORE, MemType.VEC_STORE"),
 }
 _CLASSES = ("load", "store")
-_TOO_LATE = ". The earlier store is of a constant and is ready first, so only the vendor's rule asks for the barrier"
+_TOO_LATE = ". The earlier access waits for no result and is ready first, so only the vendor's rule asks for the barrier"
 
 
 class _Hazard(NamedTuple):
@@ -193,9 +193,10 @@ def _search(binding: Binding, by_index: dict[int, set[int]]) -> list[_Hazard]:
                     continue
                 barrier = f"{_CLASSES[earlier.writes]}_{_CLASSES[access.writes]}"
                 ready = ready or readiness_of_accesses(binding.trace)
-                first, first_site = ready[earlier.position], steps[earlier.position].site
-                # Depths ignore latencies, so in a kernel's own code only a constant is sure to be ready first.
-                is_too_late = access.writes and ready[position].is_after(first) and not (first.depth and first_site)
+                first, second, first_site = ready[earlier.position], ready[position], steps[earlier.position].site
+                # Depths ignore latencies, so they cannot order two computed values in a kernel's own code.
+                is_sure = not first.depth or not earlier.writes and first.depth == 1 or not first_site
+                is_too_late = access.writes and second.is_after(first) and is_sure
                 key = barrier, first_site, site
                 if key not in found or found[key].is_too_late > is_too_late:
                     found[key] = _Hazard(barrier, earlier, access, is_too_late)
