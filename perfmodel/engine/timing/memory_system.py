@@ -7,7 +7,7 @@ from math import exp
 import simpy
 
 from perfmodel.engine.timing.l2 import L2_STARTS, L2Start
-from perfmodel.model.device.system import Memory
+from perfmodel.model.device import Device
 
 __all__ = ["L2_STARTS", "L2Start", "MemorySystem", "RequestBatch"]
 
@@ -31,8 +31,12 @@ class RequestBatch(simpy.Timeout):
 class MemorySystem:
     """HBM and L2 each serve batches in order of arrival, at their full rate."""
 
-    def __init__(self, env: simpy.Environment, memory: Memory) -> None:
+    def __init__(self, env: simpy.Environment, device: Device) -> None:
+        memory = device.memory
         self._env, self._queueing, self._window = env, memory.queueing_cycles, memory.queueing_window
+        if memory.queueing_rate:
+            # Each core has only so many requests in flight, so the queue's length goes by the number of cores.
+            self._queueing *= memory.queueing_rate * device.chip.cores / memory.hbm_rate
         self._exponent = memory.queueing_exponent
         self._batches: dict[float, RequestBatch] = {}
         self._hbm_free = self._l2_free = 0.0

@@ -50,7 +50,7 @@ class SharedResources:
 
     def __init__(self, device: Device, groups: Sequence[CoreGroup]) -> None:
         self.device, self.env = device, simpy.Environment()
-        self.memory = MemorySystem(self.env, device.memory)
+        self.memory = MemorySystem(self.env, device)
         self.handovers = HandoverTimes(self.env, device, groups)
         self._groups, self._sync_cycles = len(groups), device.launch.sync_all_cycles
         self._arrivals: list[float] = []

@@ -20,6 +20,8 @@ class Memory:
     """How many times as long as a read a write holds HBM."""
     queueing_cycles: float
     """The extra delay of a load that misses L2, if HBM has lately been busy all the time."""
+    queueing_rate: float
+    """HBM's rate for each core at which that holds. A faster HBM clears the queue sooner. Zero stands for any rate."""
     queueing_exponent: float = positive()
     """That delay grows with this power of HBM's busy share."""
     queueing_window: float = positive()
