@@ -173,6 +173,11 @@ class TestUnifiedBuffer:
         assert cycles(load("x"), {"barrier": "load_store"}, load("y"), op("VEXP", "y", "y")) == 7 + 13
         assert cycles(load("x"), {"barrier": "load_store"}, store("z")) == 21
 
+    def test_a_full_barrier_without_a_figure_of_its_own_is_the_others_at_once(self):
+        unit = replace(UNIT, barriers=replace(UNIT.barriers, all=0))
+        assert cycles(store("x"), {"barrier": "all"}, load("y"), op("VEXP", "y", "y"), unit=unit) == 11 + 7 + 13
+        assert cycles(load("x"), {"barrier": "all"}, store("z"), unit=unit) == 21
+
     def test_barriers_queue_behind_each_other(self):
         assert cycles(store("x"), repeat(3, {"barrier": "all"}), store("x")) == 1 + 3 * 15
 

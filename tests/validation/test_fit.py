@@ -33,12 +33,16 @@ def test_a_fit_recovers_a_device_and_writes_its_file(cases, tmp_path, capsys):
 
 
 def test_whole_number_figures_are_fitted_to_vector_functions(tmp_path, capsys):
-    program = [{"op": "VSTS", "src": ["v"], "buf": "a"}, {"barrier": "all"}, {"op": "VLDS", "dst": ["v"], "buf": "a"}]
+    program = [
+        {"op": "VSTS", "src": ["v"], "buf": "a"},
+        {"barrier": "store_load"},
+        {"op": "VLDS", "dst": ["v"], "buf": "a"},
+    ]
     case = {"span": "vf_execute", "program": [{"repeat": 10, "body": program}]}
-    slower = with_figures(load_device(), {"vector.barriers.all": 17})
+    slower = with_figures(load_device(), {"vector.barriers.store_load": 17})
     case["cycles"] = validate(CaseFile("vector", [case]), slower).outcomes[0].predicted
-    report = json_of(capsys, "fit", written(tmp_path, [case], "vf_cases/1"), "--figures", "vector.barriers.all")
-    assert report["figures"]["vector.barriers.all"]["fitted"] == 17
+    report = json_of(capsys, "fit", written(tmp_path, [case], "vf_cases/1"), "--figures", "vector.barriers.store_load")
+    assert report["figures"]["vector.barriers.store_load"]["fitted"] == 17
 
 
 def test_a_fit_overwrites_nothing_and_names_an_unknown_figure(cases, tmp_path, capsys):

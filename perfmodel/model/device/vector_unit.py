@@ -96,6 +96,14 @@ class Barriers:
     load_store: int
     store_store: int
     all: int
+    """What a full barrier takes in both directions. If it is zero, a full barrier is the other three at once."""
+
+    def cycles_of(self, kind: str) -> tuple[int, int]:
+        """How long a barrier of this kind holds loads, and how long stores, if it holds them at all."""
+        cycles = getattr(self, kind, self.all)
+        if cycles or kind in ("store_load", "load_store", "store_store"):
+            return cycles, cycles
+        return self.store_load, max(self.load_store, self.store_store)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -115,6 +115,7 @@ class _WaitGraph:
             self._enabled["queue", event.start + 1] = started
             self._port_users[_PORT_OF[operation.kind], event.start] = started
         if operation.kind == BARRIER:
-            self._enabled["barrier", event.start + operation.latency] = started
+            for cycles in (operation.latency, operation.interval):
+                self._enabled["barrier", event.start + cycles] = started
         if operation.kind in (LOAD, STORE, BARRIER) and event.start >= self.nodes[self._last_access].time:
             self._last_access = started

@@ -24,8 +24,9 @@ class OpTiming(NamedTuple):
     """An index into the unit's pipelines."""
     ports: int = 1
     interval: int = 1
+    """The cycles until its pipeline takes the next or, for a barrier, until it lets stores pass."""
     latency: int = 0
-    """The cycles until it completes or, for a barrier, until it lets accesses pass."""
+    """The cycles until it completes or, for a barrier, until it lets loads pass."""
     slow_bypass: bool = False
     """It takes its operands from the slow bypass."""
     result_delay: int = 0
@@ -48,8 +49,9 @@ def decode(instruction: Instruction, unit: VectorUnit) -> Decoded:
     if not opcode:
         return Decoded(((OpTiming(RENAME),),), "")
     if opcode == "MEMBAR":
-        cycles = getattr(unit.barriers, instruction.mode, unit.barriers.all)
-        return Decoded(((OpTiming(BARRIER, latency=cycles),),), "MEMBAR" * (instruction.mode == "store_store"))
+        loads, stores = unit.barriers.cycles_of(instruction.mode)
+        timing = OpTiming(BARRIER, interval=stores, latency=loads)
+        return Decoded(((timing,),), "MEMBAR" * (instruction.mode == "store_store"))
     if opcode == "VDUP" and (not instruction.src or instruction.name == "merge_scalar"):
         opcode = "VBR"  # Duplicating a scalar moves nothing between lanes, so it is timed as a broadcast.
 

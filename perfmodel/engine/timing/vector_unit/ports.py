@@ -130,14 +130,14 @@ class AccessPorts:
         self._table ^= PLAIN_STORE.first_choice << (cycle - self._origin) * BITS_PER_CYCLE
         self.store(cycle + 1, PLAIN_STORE)
 
-    def barrier(self, earliest: int, kind: str, cycles: int) -> int:
+    def barrier(self, earliest: int, kind: str, load_cycles: int, store_cycles: int) -> int:
         """Returns the cycle in which the barrier starts, which is after every earlier access."""
         start = max(earliest, self.idle_from)
-        self.idle_from = start + cycles
+        self.idle_from = start + min(load_cycles, store_cycles)
         if not kind.endswith("_store"):
-            self._next_load = self.idle_from
+            self._next_load = start + load_cycles
         if not kind.endswith("_load"):
-            self._next_store = self.idle_from
+            self._next_store = start + store_cycles
         return start
 
     def forget_before(self, now: int) -> None:

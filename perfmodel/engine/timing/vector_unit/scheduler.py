@@ -197,7 +197,7 @@ class Scheduler:
                 start = done = access_ports.store(ready, reservations[access] if access >= 0 else PLAIN_STORE, latency)
                 heapreplace(queue, start + 1)
             elif kind == BARRIER:
-                start = done = access_ports.barrier(ready, mode, latency)
+                start = done = access_ports.barrier(ready, mode, latency, interval)
             else:
                 start = done = ready
 
