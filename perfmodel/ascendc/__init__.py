@@ -226,6 +226,7 @@ from perfmodel.ascendc.tensor_ops.transposing import (
     trans_data_to_5hd,
     transpose,
 )
+from perfmodel.ascendc.tiling_data import tiling_by_pointer
 from perfmodel.ascendc.uncached import (
     atomic_add,
     atomic_cas,
@@ -532,6 +533,7 @@ __all__ = [
     "swish",
     "sync_all",
     "tanh",
+    "tiling_by_pointer",
     "tiling_key_is",
     "trans_data_to_5hd",
     "transpose",

@@ -13,7 +13,7 @@ from typing import Any
 from perfmodel.cpp.arguments import RAW, argument
 from perfmodel.cpp.compiled import CompiledKernel
 from perfmodel.cpp.library_choice import compile_with_library, with_library_advice
-from perfmodel.cpp.runtime.launch import record_compiled, unsupported_calls
+from perfmodel.cpp.runtime.launch import Bytes, record_compiled, unsupported_calls
 from perfmodel.cpp.runtime.machine import support_code
 from perfmodel.cpp.source.clang import CompileTarget
 from perfmodel.cpp.source.compiling import compile_snapshot
@@ -127,6 +127,10 @@ class SourceKernel:
             raise KernelError([*error.findings, *self._for_other_chips(setup.device)]) from None
         except InputError as error:
             raise InputError(f"{error}{self._inferred[target].likely_misspelling(str(error), args)}") from None
+        pointed_at = (value for value, (_, kind) in zip(passed, parameters, strict=True) if kind.kind == "pointer")
+        if any(isinstance(value, Bytes) and value.data for value in pointed_at):
+            for program in recording.programs:
+                program.reads_tiling_in_gm = not program.tiling_bytes
         recording.findings[:] = [*(judged(each, self.snapshot.files) for each in recording.findings), *findings]
         recording.findings += self._for_other_chips(setup.device)
         return recording

@@ -386,6 +386,8 @@ class Program:
     """None unless the kernel was compiled. It is then estimated from the commands."""
     tiling_bytes: int = 0
     """The tiling data that the kernel copies from GM to its stack before it starts."""
+    reads_tiling_in_gm: bool = False
+    """It has tiling data that it does not copy, but reads through a pointer."""
     probed_logs: IndexLogs | None = None
     """In a run without data, the first core's logs, as far as its indices need no data. Only timing uses them."""
 

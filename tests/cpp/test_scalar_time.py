@@ -101,7 +101,8 @@ def test_cores_are_timed_apart_only_where_their_scalar_work_differs_much(launch)
 
 def test_tiling_data_costs_time_where_the_kernel_copies_it(launch):
     figures, (by_pointer, copied) = DEVICE.launch, (launch(copies=copies).timeline.cycles for copies in (False, True))
-    assert copied - by_pointer == pytest.approx(figures.tiling_cycles + 2 * figures.tiling_line_cycles, abs=10)
+    copying = figures.tiling_cycles + 2 * figures.tiling_line_cycles
+    assert copied - by_pointer == pytest.approx(copying - SCALAR.cache_miss_cycles, abs=10)
 
 
 def test_cold_code_costs_the_same_however_often_it_runs(launch):

@@ -5,6 +5,7 @@ from timing.streaming import run_stream
 import perfmodel as pm
 from perfmodel import ascendc as ac
 from perfmodel.model.device import load_device
+from perfmodel.report.analysis.counters import counters_of
 
 DEVICE = load_device()
 
@@ -27,6 +28,18 @@ def test_the_scalar_unit_misses_once_a_line():
 
     near, far = (pm.launch(read, np.ones(256, np.float32), step).timeline.cycles for step in (1, 16))
     assert far - near == pytest.approx(15 * DEVICE.scalar.cache_miss_cycles)
+
+
+def test_tiling_data_is_copied_by_mte2_or_missed_by_the_scalar_unit():
+    def kernel(tiling):
+        ac.duplicate(ac.LocalTensor(ac.float32, ac.TPosition.VECIN, 0, 64), 1.0, 64)
+
+    copied = pm.launch(kernel, {"count": 64}).timeline
+    by_pointer = pm.launch(ac.tiling_by_pointer(kernel), {"count": 64}).timeline
+    copying = DEVICE.launch.tiling_cycles + DEVICE.launch.tiling_line_cycles
+    assert copied.cycles - by_pointer.cycles == pytest.approx(copying - DEVICE.scalar.cache_miss_cycles)
+    profiled = [counters_of(timeline)[0]["aiv_mte2_time(us)"] for timeline in (copied, by_pointer)]
+    assert profiled == pytest.approx([DEVICE.microseconds(DEVICE.launch.tiling_cycles), 0])
 
 
 def test_the_scalar_unit_runs_ahead_until_a_queue_is_full():

@@ -24,8 +24,9 @@ def record(kernel: Callable[..., Any], args: Sequence[Any], setup: Setup, gm: Gl
     if records_itself := getattr(kernel, "__record__", None):
         return cast("Recording", records_itself(args, setup, gm))
     recording = _record_python(kernel, args, setup, gm)
+    size, by_pointer = _tiling_bytes(args), getattr(kernel, "__tiling_by_pointer__", False)
     for program in recording.programs:
-        program.tiling_bytes = _tiling_bytes(args)
+        program.tiling_bytes, program.reads_tiling_in_gm = (0, size > 0) if by_pointer else (size, False)
     return recording
 
 

@@ -51,7 +51,9 @@ def written_around(command: Command) -> int:
 def written_first(program: Program) -> Array:
     """For such a kernel: the work of finding its share of the job. With tiling data, that of a typical operator."""
     counts = np.zeros(len(ScalarCount))
-    instructions, counts[ScalarCount.DIVISIONS] = (80, 6) if program.tiling_bytes else (20, 0)
+    instructions, counts[ScalarCount.DIVISIONS] = (
+        (80, 6) if program.tiling_bytes or program.reads_tiling_in_gm else (20, 0)
+    )
     counts[[ScalarCount.INSTRUCTIONS, ScalarCount.NEW_INSTRUCTIONS]] = instructions
     return counts
 

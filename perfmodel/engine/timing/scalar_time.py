@@ -55,10 +55,14 @@ def arithmetic_cycles(counts: Array, scalar: Scalar) -> Array:
 
 
 def _argument_cycles(program: Program, device: Device, is_cold: bool) -> float:
-    """The miss on the arguments, and the copy of the tiling data from UB to the stack."""
+    """The miss on the arguments, and the miss on the tiling data or its copy from UB to the stack.
+
+    The host writes the tiling data for each launch, so it is never in the cache.
+    """
     launch, lines = device.launch, -(-program.tiling_bytes // device.scalar.cache_line_bytes)
     cold_cycles = launch.argument_cycles + device.simt.grid_cycles * program.is_grid
-    return cold_cycles * is_cold + launch.tiling_line_cycles * lines
+    tiling_cycles = device.scalar.cache_miss_cycles if program.reads_tiling_in_gm else launch.tiling_line_cycles * lines
+    return cold_cycles * is_cold + tiling_cycles
 
 
 def _own_cycles(command: Command, scalar: Scalar, *, is_compiled: bool) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from perfmodel.model.device import Device
-from perfmodel.model.pipes import Work, pipes_doing
+from perfmodel.model.pipes import MTE2, Work, pipes_doing
 from perfmodel.model.timeline import CoreGroup, Timeline
 from perfmodel.report.analysis.activity import busy_spans, copied_bytes, length_of
 
@@ -21,9 +21,16 @@ def counters_of(timeline: Timeline) -> list[Counters]:
     return [rows[core] for core in sorted(rows)]
 
 
-def _counters(group: CoreGroup, device: Device) -> Counters:
-    cycles = group.end - group.start
+def profiled_cycles(group: CoreGroup, device: Device) -> tuple[float, list[float]]:
+    """A core's time and each pipe's busy time. To a profiler, the copy of the tiling data is one of MTE2's loads."""
     busy = [length_of(busy_spans(track)) for track in group.tracks]
+    tiling_cycles = device.launch.tiling_cycles * bool(group.schedule.program.tiling_bytes)
+    busy[MTE2] += tiling_cycles
+    return group.end - group.start + tiling_cycles, busy
+
+
+def _counters(group: CoreGroup, device: Device) -> Counters:
+    cycles, busy = profiled_cycles(group, device)
 
     def rate(size: float, during: float) -> float | None:
         return size / 2**30 / (device.microseconds(during) * 1e-6) if during else None

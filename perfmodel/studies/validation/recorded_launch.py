@@ -14,7 +14,7 @@ from perfmodel.model.device import Device
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.program import Call, Order, Program
 from perfmodel.model.timeline import Timeline
-from perfmodel.report.analysis.activity import busy_spans, length_of
+from perfmodel.report.analysis.counters import profiled_cycles
 from perfmodel.report.run_report import RunReport
 
 
@@ -55,8 +55,10 @@ def pipe_figures(timeline: Timeline) -> dict[str, float]:
     """Each pipe's busy time and its share of the core's time, as means over the cores."""
     groups, device, figures = timeline.groups, timeline.device, dict[str, float]()
     weights = [len(group.cores) for group in groups]
-    core_cycles = float(np.average([group.end - group.start for group in groups], weights=weights))
-    for pipe, name in enumerate(pipe.counter for pipe in device.pipes):
-        busy = float(np.average([length_of(busy_spans(group.tracks[pipe])) for group in groups], weights=weights))
+    core_cycles, by_pipe = (
+        np.average(column, axis=0, weights=weights).tolist()
+        for column in zip(*(profiled_cycles(group, device) for group in groups), strict=True)
+    )
+    for name, busy in zip((pipe.counter for pipe in device.pipes), by_pipe, strict=True):
         figures |= {f"{name}_us": device.microseconds(busy), f"{name}_ratio": busy and busy / core_cycles}
     return figures
