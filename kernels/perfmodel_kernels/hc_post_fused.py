@@ -67,6 +67,7 @@ def mix(
                     f32.store(y + ((token * hc + row) * y_pitch + column), totals[row], mask)
 
 
+@ac.tiling_by_pointer
 def kernel(
     x: ac.GlobalAddress,
     residual: ac.GlobalAddress,

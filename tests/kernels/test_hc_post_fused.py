@@ -86,5 +86,5 @@ def test_tiling_changes_no_bit(tile, buffers, cores):
 @pytest.mark.parametrize("d", [4096, 7168])
 def test_predicted_gains(device, d):
     gains = {tokens: speedup(tokens=tokens, d=d, device=device) for tokens in TOKENS}
-    assert gains[8] >= 1.4
+    assert gains[8] >= 1.5
     assert {tokens: gain for tokens, gain in gains.items() if gain < 1 / 1.02} == {}

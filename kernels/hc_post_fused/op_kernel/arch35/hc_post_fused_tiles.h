@@ -11,6 +11,8 @@ namespace HcPostFused {
 using namespace AscendC;
 using namespace hc_post_fused_layout;
 
+using TilingPointer = __tiling_data_ptr__ HcPostFusedTilingData*;
+
 constexpr int64_t NARROWEST_PIECE = 512;
 
 __aicore__ inline int64_t Least(int64_t one, int64_t other) { return one < other ? one : other; }
@@ -22,7 +24,7 @@ template <typename T, typename W, uint32_t HC>
 class Tiles {
 public:
     __aicore__ inline void Init(
-        GM_ADDR x, GM_ADDR residual, GM_ADDR post, GM_ADDR comb, GM_ADDR y, const HcPostFusedTilingData* tiling, TPipe* pipe)
+        GM_ADDR x, GM_ADDR residual, GM_ADDR post, GM_ADDR comb, GM_ADDR y, TilingPointer tiling, TPipe* pipe)
     {
         tiling_ = tiling;
         x_.SetGlobalBuffer((__gm__ T*)x);
@@ -131,7 +133,7 @@ private:
         outputs_.FreeTensor(y);
     }
 
-    const HcPostFusedTilingData* tiling_;
+    TilingPointer tiling_;
     GlobalTensor<T> x_, residual_, y_;
     GlobalTensor<W> post_, comb_;
     TQue<TPosition::VECIN, 1> inputs_;
