@@ -136,10 +136,15 @@ class Fitter:
 
         The slopes tell how far the best values move when a family is left out, so only that family is timed again.
         """
-        start = self.figures.positions(self._values) - self._step(self._weights(()))
+        position, refused = self.figures.positions(self._values), self._step(self._weights(()))
+        evidence = np.maximum(self._weights(()) @ abs(self._slopes), 1e-12)
         outcomes, found = dict(zip(self._cases, self._outcomes, strict=True)), dict[Family, Values]()
         for family in dict.fromkeys(self._families):
-            moved = self.figures.values_at(start + self._step(self._weights(self._with_twins(family))), self._values)
+            weights = self._weights(self._with_twins(family))
+            # The step that real timing refused is an error of the slopes. It goes with the cases that have those
+            # slopes, so that a figure which only this family determines returns to its prior.
+            step = self._step(weights) - refused * (weights @ abs(self._slopes)) / evidence
+            moved = self.figures.values_at(position + step, self._values)
             found[family] = {k: v if self.figures.allows({k: v}) else self._values[k] for k, v in moved.items()}
             members = [case for case, own in zip(self._cases, self._families, strict=True) if own == family]
             outcomes |= zip(members, self._timed(members, found[family]), strict=True)
