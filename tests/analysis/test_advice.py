@@ -125,6 +125,6 @@ def test_more_buffers_must_have_mutex_ids(tmp_path, table, queues):
 
 
 def test_a_third_buffer_for_hc_post():
-    settings = {"tokens": 512, "tile": 2048, "device": "950dt", "data": False}
+    settings = {"tokens": 512, "tile": 1024, "device": "950dt", "data": False}
     two, three = (pm.run("hc_post", buffers=buffers, **settings) for buffers in (2, 3))
     assert advice(two, "more_buffers").predicted_us == pytest.approx(three.task_us, rel=0.02)

@@ -11,6 +11,7 @@ from timing.streaming import kernels, run, run_stream, streams
 import perfmodel as pm
 from perfmodel.engine.checks.order import order_of
 from perfmodel.engine.timing.simulation import simulate
+from perfmodel.model.device import load_device
 from perfmodel.model.gm_accesses import GmAccesses
 from perfmodel.model.pipes import MTE2, MTE3
 
@@ -46,7 +47,9 @@ def test_hbm_and_l2_serve_one_copy_at_a_time_within_their_rates(settings):
         services = []
         for track in tracks:
             for service, start, end in zip(getattr(track, name), track.start, track.end, strict=True):
-                assert start <= service.start <= service.end <= end
+                # No copy needs to wait for its writes to HBM, but the task does.
+                may_end_later = name == "hbm" and settings["l2_start"] == "streaming"
+                assert start <= service.start <= service.end <= (result.timeline.cycles if may_end_later else end)
                 assert service.bytes <= (service.end - service.start + SLACK) * rate
                 services += [service] * bool(service.bytes)
         assert all(first.end <= second.start + SLACK for first, second in pairwise(sorted(services)))
@@ -142,3 +145,35 @@ def test_more_cores_and_larger_tiles_never_cost_much(buffers):
     for series in (by_cores, by_tile):
         assert all(later < 1.02 * earlier for earlier, later in pairwise(series))
         assert series[-1] < 0.7 * series[0]
+
+
+def device_with(tmp_path, parent, **memory):
+    path = tmp_path / f"{len(list(tmp_path.iterdir()))}.toml"
+    figures = "".join(f"{name} = {value}\n" for name, value in memory.items())
+    path.write_text(f'format = 1\nextends = "{parent}"\n[memory]\n{figures}')
+    return path
+
+
+def test_a_faster_hbm_clears_its_queue_sooner(tmp_path):
+    slow, fast = (load_device(name).memory for name in ("950pr", "950dt"))
+    scaled = device_with(
+        tmp_path, "950dt", queueing_rate=0, queueing_cycles=slow.queueing_cycles * slow.hbm_rate / fast.hbm_rate
+    )
+    derived, stated, unscaled = (
+        run_stream(64 * 32 * 4096, 4096, 1, cores=64, device=device).task_us
+        for device in ("950dt", scaled, device_with(tmp_path, "950dt", queueing_rate=0))
+    )
+    assert derived == pytest.approx(stated) and derived < 0.99 * unscaled
+
+
+def test_stores_get_their_share_of_hbm_without_raising_its_rate(tmp_path):
+    sharing, in_order = (
+        run_stream(64 * 32 * 8192, 8192, 3, cores=64, device=device_with(tmp_path, "950pr", store_share=share))
+        for share in (0.5, 0)
+    )
+    busy = [
+        (stores.end - stores.start).mean()
+        for stores in (r.events[r.events["pipe"] == "MTE3"] for r in (sharing, in_order))
+    ]
+    assert busy[0] < 0.8 * busy[1]
+    assert sharing.task_us == pytest.approx(in_order.task_us, rel=0.01)

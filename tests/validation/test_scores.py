@@ -27,3 +27,9 @@ def test_only_versions_that_measure_apart_are_ranked_and_a_tie_is_wrong():
     scores = Scores("us", [CaseScore(name, "f", "A", *pair, ladder="k") for name, pair in times.items()])
     assert scores.to_dict()["ladder_pairs"] == {"pairs": 5, "in_order": 4}
     assert "a measures faster than c" in as_text(scores)
+
+
+def test_the_error_of_differences_ignores_a_common_factor_and_versions_far_apart():
+    times = {"a": (10, 20), "b": (12, 26.4), "c": (100, 100)}
+    scores = Scores("us", [CaseScore(name, "f", "A", *pair, ladder="k") for name, pair in times.items()])
+    assert scores.difference_score == pytest.approx(0.1)

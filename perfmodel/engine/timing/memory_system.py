@@ -15,10 +15,15 @@ __all__ = ["L2_STARTS", "L2Start", "MemorySystem", "RequestBatch"]
 class RequestBatch(simpy.Timeout):
     """The copies that begin at one instant. They are served together, so that equal copies get equal times."""
 
-    __slots__ = ("hbm_cycles", "hbm_end", "hbm_start", "is_served", "l2_cycles", "l2_end", "l2_start", "queueing")
+    __slots__ = (
+        "deferred_cycles", "hbm_cycles", "hbm_end", "hbm_start", "is_served", "l2_cycles", "l2_end", "l2_start",
+        "queueing",
+    )  # fmt: skip
     hbm_cycles: float
     l2_cycles: float
     """How long all its copies together keep HBM and L2 busy."""
+    deferred_cycles: float
+    """The part of `hbm_cycles` that no load waits for: the stores, and the writes of evicted lines. It comes last."""
     is_served: bool
     hbm_start: float
     hbm_end: float
@@ -48,7 +53,7 @@ class MemorySystem:
         if batch is None:
             delay = arrival - self._env.now
             batch = self._batches[arrival] = RequestBatch(self._env, delay if delay > 0.0 else 0.0)
-            batch.hbm_cycles = batch.l2_cycles = 0.0
+            batch.hbm_cycles = batch.l2_cycles = batch.deferred_cycles = 0.0
             batch.is_served = False
         return batch
 

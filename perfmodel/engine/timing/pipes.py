@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Generator, Mapping, Sequence
 from itertools import pairwise
 
+import numpy as np
 import simpy
 
 from perfmodel.engine.timing.groups import CopyCosts
@@ -17,9 +18,10 @@ from perfmodel.engine.timing.handovers import HandoverTimes
 from perfmodel.engine.timing.memory_system import MemorySystem
 from perfmodel.engine.timing.vector_unit import FunctionTime
 from perfmodel.model.device import Device
+from perfmodel.model.dtypes import Array
 from perfmodel.model.pipes import S
 from perfmodel.model.thread_calls import ThreadCall
-from perfmodel.model.timeline import CoreGroup, Dependency, PipeOperation, ScalarSegment
+from perfmodel.model.timeline import CoreGroup, Dependency, MemoryDemand, PipeOperation, ScalarSegment
 
 Process = Generator[simpy.Event, float, None]
 _Waiting = tuple[int, int, float, tuple[Dependency, ...]]
@@ -52,6 +54,7 @@ class SharedResources:
         self.device, self.env = device, simpy.Environment()
         self.memory = MemorySystem(self.env, device)
         self.handovers = HandoverTimes(self.env, device, groups)
+        self.cores = sum(len(group.cores) for group in groups)
         self._groups, self._sync_cycles = len(groups), device.launch.sync_all_cycles
         self._arrivals: list[float] = []
         self._all_arrived = self.env.event()
@@ -173,9 +176,11 @@ class PipeProcesses:
     def _copies(self, pipe: int, costs: CopyCosts, is_load: bool, cold_cycles: float) -> Process:
         memory, track, finish = self._shared.memory, self._group.tracks[pipe], self._finished[pipe].advance
         assert track.demand is not None
-        columns = (*costs, track.demand.hbm_cycles.tolist(), track.demand.l2_cycles.tolist())
+        memory_costs = (track.demand.hbm_cycles, track.demand.l2_cycles, *self._precedence(track.demand, is_load))
+        columns = (self._group.schedule.operations[pipe], *costs, *(column.tolist() for column in memory_costs))
         starts, hbm_starts, l2_starts, free, end = track.start, track.hbm_start, track.l2_start, 0.0, 0.0
-        for operation, own, latency, hbm, l2 in zip(self._group.schedule.operations[pipe], *columns, strict=True):
+        stored = 0.0
+        for operation, own, latency, hbm, l2, deferred, longest in zip(*columns, strict=True):
             while not isinstance(start := self._ready(operation), float):
                 yield start
             if free > start:
@@ -183,17 +188,24 @@ class PipeProcesses:
             batch = memory.batch_at(start)
             hbm_ahead, l2_ahead = batch.hbm_cycles, batch.l2_cycles
             batch.hbm_cycles, batch.l2_cycles = hbm_ahead + hbm, l2_ahead + l2
+            batch.deferred_cycles += deferred
             yield batch
             if not batch.is_served:
                 memory.serve(batch, start)
 
             sent = free = start + own
-            served = batch.l2_end
-            # Even a load that hits waits for HBM's earlier requests. Only a store that stays in L2 does not.
-            if batch.hbm_end > served and (is_load or hbm):
-                served = batch.hbm_end
-            if is_load and hbm:
-                sent += batch.queueing
+            if is_load:
+                # Even a load that hits waits for HBM's earlier requests.
+                served = batch.hbm_end - batch.deferred_cycles
+                if hbm:
+                    sent += batch.queueing
+            elif hbm:
+                served = (start if start > stored else stored) + longest
+                stored = served = served if served < batch.hbm_end else batch.hbm_end
+            else:
+                served = 0.0
+            if batch.l2_end > served:
+                served = batch.l2_end
             # While memory is behind, the pipe cannot run further ahead of it than one latency.
             if served - latency > free:
                 free = served - latency
@@ -205,3 +217,15 @@ class PipeProcesses:
             hbm_starts.append(batch.hbm_start + hbm_ahead if hbm else start)
             l2_starts.append(batch.l2_start + l2_ahead)
             finish(end)
+
+    def _precedence(self, demand: MemoryDemand, is_load: bool) -> tuple[Array, Array]:
+        """For each copy: its cycles of HBM that loads go ahead of, and as a store, the longest that HBM takes over it.
+
+        The last store waits its turn, since the task does not end before HBM has done the work that came before.
+        """
+        memory, longest = self._shared.device.memory, np.full(len(demand.hbm_cycles), np.inf)
+        if is_load:
+            return demand.hbm_written * (memory.hbm_write_cost / memory.hbm_rate), longest
+        if memory.store_share:
+            longest[:-1] = demand.hbm_cycles[:-1] * (self._shared.cores / len(self._group.cores) / memory.store_share)
+        return demand.hbm_cycles, longest

@@ -26,6 +26,8 @@ class Memory:
     """That delay grows with this power of HBM's busy share."""
     queueing_window: float = positive()
     """The time over which HBM's busy share is averaged."""
+    store_share: float
+    """The least share of HBM's time that stores get, however many loads came before them."""
     l2_rate: float = positive()
     l2_bytes: int = positive()
     l2_usable: float = positive()
@@ -41,7 +43,7 @@ class Memory:
     def __post_init__(self) -> None:
         if self.hbm_write_cost < 1:
             raise InputError(f"memory.hbm_write_cost must be 1 or more, not {self.hbm_write_cost}")
-        for name in ("l2_usable", "early_write_share"):
+        for name in ("l2_usable", "early_write_share", "store_share"):
             if getattr(self, name) > 1:
                 raise InputError(f"memory.{name} is a share, so at most 1, not {getattr(self, name)}")
 
@@ -175,3 +177,5 @@ class Accuracy:
     short_error: float
     """On those of them that take less than `SHORT_US`."""
     simt_error: float
+    difference_error: float
+    """Of the ratio between two SIMD versions of one kernel that are about equally fast."""

@@ -157,7 +157,7 @@ def tune(
 
 
 def best_of(search: Search, executor: Any, workers: int | None, *, exhaustive: bool) -> Tuning:
-    margin = search.device.accuracy.kernel_error
+    margin = search.device.accuracy.difference_error
     runner, prunes = TrialRunner(executor, workers, margin), not exhaustive and search.is_large
     trials, default = trials_of(search.grid), trials_of(search.default)
     fewer_cores = trials_of(search.fewer_cores)

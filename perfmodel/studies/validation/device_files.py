@@ -28,6 +28,8 @@ def accuracy_of(kinds: Sequence[str], scores: Sequence[Scores]) -> dict[str, flo
     errors |= {f"{style}_error": styles[style].score for style in ("simd", "simt") if style in styles}
     if "simd" in styles and styles["simd"].short_errors:
         errors["short_error"] = fmean(styles["simd"].short_errors)
+    if "simd" in styles:
+        errors["difference_error"] = styles["simd"].difference_score
     return {f"accuracy.{name}": round(error, 4) for name, error in errors.items() if error is not None}
 
 

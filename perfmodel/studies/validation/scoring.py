@@ -22,6 +22,8 @@ from perfmodel.studies.validation.recorded_launch import Prediction
 
 LADDER_MARGIN = 0.05
 """Two versions of a kernel are ranked only if their measurements differ by more than this."""
+CLOSE_MARGIN = 0.25
+"""Two versions are close if their measurements differ by no more than this, as the best tilings of a kernel do."""
 
 
 class Pair(NamedTuple):
@@ -72,6 +74,15 @@ class LadderPair(NamedTuple):
     @property
     def is_in_order(self) -> bool:
         return (self.faster.predicted or 0) < (self.slower.predicted or 0)
+
+    @property
+    def measured_ratio(self) -> float:
+        return (self.slower.measured or 0) / (self.faster.measured or 1)
+
+    @property
+    def ratio_error(self) -> float:
+        """What both predictions have wrong in common cancels."""
+        return abs(Pair((self.slower.predicted or 0) / (self.faster.predicted or 1), self.measured_ratio).error)
 
 
 def _mean(values: Iterable[float]) -> float | None:
@@ -139,7 +150,15 @@ class Scores:
     def pipe_score(self) -> float | None:
         return _mean(error for errors in self.pipe_errors.values() for error in errors)
 
+    @property
+    def difference_score(self) -> float | None:
+        """The mean error of the ratio between close versions of one kernel."""
+        return _mean(pair.ratio_error for pair in self._all_pairs(False) if pair.measured_ratio <= 1 + CLOSE_MARGIN)
+
     def ladder_pairs(self, *, with_doubtful: bool = False) -> list[LadderPair]:
+        return [pair for pair in self._all_pairs(with_doubtful) if pair.measured_ratio > 1 + LADDER_MARGIN]
+
+    def _all_pairs(self, with_doubtful: bool) -> list[LadderPair]:
         ladders = defaultdict(list)
         for outcome in self.outcomes:
             if outcome.ladder is not None and (outcome.is_scored or with_doubtful and outcome.error is not None):
@@ -148,7 +167,6 @@ class Scores:
             LadderPair(faster, slower)
             for steps in ladders.values()
             for faster, slower in combinations(sorted(steps, key=lambda step: step.measured or 0), 2)
-            if (slower.measured or 0) > (faster.measured or 0) * (1 + LADDER_MARGIN)
         ]
 
     @property
@@ -183,6 +201,7 @@ class Scores:
             "bias": self.bias,
             "short_score": _mean(self.short_errors),
             "pipe_score": self.pipe_score,
+            "difference_score": self.difference_score,
             "ladder_pairs": {"pairs": len(pairs), "in_order": sum(pair.is_in_order for pair in pairs)},
             "counts": self.counts,
             "families": families,
