@@ -43,7 +43,7 @@ class FreeFigures:
         known = {key: figure for key, figure in self.device.figures.items() if not key.startswith("accuracy.")}
         if keys is None:
             # Sorted, because the search depends on their order, which the order in the device file must not set.
-            keys = sorted(key for key, figure in known.items() if figure.basis == "fitted")
+            keys = sorted(key for key, figure in known.items() if figure.basis == "fitted" and self._is_used(key))
         if not keys:
             raise InputError("the device marks no figure for these cases as fitted; name some with --figures")
         for key in keys:
@@ -59,6 +59,12 @@ class FreeFigures:
             [isinstance(f.value, int) or not f.value * p for f, p in zip(figures, priors, strict=True)]
         )
         self.priors: Array = np.log(np.add(priors, self._shifts))
+
+    def _is_used(self, key: str) -> bool:
+        """A device file also has figures for the units that its chip lacks."""
+        table = key.partition(".")[0]
+        exists = getattr(getattr(self.device, table), "exists", True)
+        return not self.device.repeat_unit.exists if table == "vector" else exists
 
     def positions(self, values: Values) -> Array:
         positions: Array = np.log(np.add(list(values.values()), self._shifts))

@@ -106,7 +106,10 @@ class Fitter:
 
     def fit(self) -> Fit:
         rows = list(zip(self._cases, self._families, self._outcomes, strict=True))
-        sizes = [CaseSize((family, o.style, *o.pipes), o.measured or 1, case.effort) for case, family, o in rows]
+        sizes = [
+            CaseSize((family, self._variant(case), o.style, *o.pipes), o.measured or 1, case.effort)
+            for case, family, o in rows
+        ]
 
         def errors_of(number: int, values: Values) -> Array:
             return _errors(self._timed([self._cases[number]], values))
@@ -126,6 +129,10 @@ class Fitter:
         step *= min(LONGEST_STEP / max(abs(step).max(), 1e-9), 1)
         candidates = (self.figures.values_at(position + step * length, self._values) for length in (1, 0.4))
         return any(self._moves_to(candidate, weights) for candidate in candidates)
+
+    def _variant(self, case: _RecordedCase) -> str:
+        """A program's macros choose its code, so one variant cannot stand in for another."""
+        return repr(self._files[case.file].cases[case.number].get("variant"))
 
     def check_has_families(self) -> None:
         if len(set(self._families)) < 2:
