@@ -228,3 +228,14 @@ def test_an_or_that_only_writes_its_source_back_needs_no_barrier(first_row, is_r
 
     with pytest.raises(pm.KernelError, match="race") if is_race else nullcontext():
         pm.launch(kernel, np.zeros(1, np.float32), device="910b", auto_sync=False)
+
+
+def test_a_maximum_by_count_searches_its_tail_apart():
+    def kernel(count):
+        whole = ac.LocalTensor(ac.float32, ac.TPosition.VECCALC, 0, 4096)
+        ac.reduce_max(whole[2048:], whole, whole[1024:], count)
+
+    whole, ragged = (pm.launch(kernel, count, device="910b", data=False) for count in (512, 513))
+    unit, operation = whole.device.repeat_unit, whole.device.scalar.operation_cycles
+    each = unit.latency + unit.rate("whole_reduce_max").cycles + operation
+    assert ragged.timeline.cycles - whole.timeline.cycles == pytest.approx(2 * each, abs=5)

@@ -108,6 +108,16 @@ def _as_tree(kind: str, src: Pointer, times: int, least_steps: int) -> None:
         instruction(f"whole_reduce_{kind}", src.dtype, times)
 
 
+def _as_search(kind: str, src: Pointer, repeats: Repeats) -> None:
+    """By count, a short last repeat is searched on its own, and then the two winners are compared."""
+    has_tail = repeats.kind == TOTAL and repeats.times > 1 and repeats.value % lanes_of(src.dtype) > 0
+    whole = repeats.times - has_tail
+    _as_tree(kind, src, whole, 3 if whole > 1 else 1)
+    for _ in range(2 * has_tail):
+        barrier()
+        _as_tree(kind, src, 1, 1)
+
+
 def wait_for_vector_pipe(core: Core, name: str) -> None:
     site = here()
     core.sync.stall_scalar_until(V, name, site, core.sync.fetch_event(V, S, site) if core.ub.tpipe else _SPARE_EVENT)
@@ -268,7 +278,7 @@ def _fold(kind: str, dst: Pointer, src: Pointer, stride: int, repeats: Repeats) 
 
 @counted_function(repeats_at=4)
 def _extreme(kind: str, dst: Pointer, src: Pointer, stride: int, *lanes: Any) -> None:
-    _as_tree(kind, src, lanes[0], 3 if lanes[0] > 1 else 1)
+    _as_search(kind, src, Repeats(*lanes))
     _fold(kind, dst, src, stride, Repeats(*lanes))
 
 
@@ -277,7 +287,7 @@ def _extreme_and_index(kind: str, dst: Pointer, src: Pointer, stride: int, *lane
     """Each lane keeps its best value and where it was; the result is the earliest among the lanes that win."""
     dtype, size, repeats = src.dtype, mask_bytes(src.dtype), Repeats(*lanes)
     full, best, merged, chosen = reg.create_mask(uint8), _start(kind, src), register_for(dtype), MaskReg()
-    _as_tree(kind, src, repeats.times, 3 if repeats.times > 1 else 1)
+    _as_search(kind, src, repeats)
     position, found = RegTensor(UNSIGNED[size]), RegTensor(UNSIGNED[size])
     reg.arange(position.view(SIGNED[size]), 0)
     reg.move(found, position)
