@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perfmodel.engine.timing.l2 import rival_stores, traffic_of
+from perfmodel.engine.timing.delays import rival_stores
+from perfmodel.engine.timing.l2 import traffic_of
 from perfmodel.engine.timing.l2_contents import contents_after
 from perfmodel.model.device import load_device
 from perfmodel.model.dtypes import as_dtype

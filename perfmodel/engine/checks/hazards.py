@@ -34,7 +34,9 @@ _FIXES = {
     "store_store": ("store", "store", "VEC_STORE, MemType.VEC_STORE"),
 }
 _CLASSES = ("load", "store")
-_TOO_LATE = ". The earlier access waits for no result and is ready first, so only the vendor's rule asks for the barrier"
+_TOO_LATE = (
+    ". The earlier access waits for no result and is ready first, so only the vendor's rule asks for the barrier"
+)
 
 
 class _Hazard(NamedTuple):

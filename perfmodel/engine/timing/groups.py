@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from perfmodel.engine.timing.delays import Delays
 from perfmodel.engine.timing.l2 import Traffic
 from perfmodel.engine.timing.nd_loads import nd_load_cycles
 from perfmodel.model.device import Device
@@ -28,18 +29,18 @@ def groups_of(
     pipes: Array,
     least: Array,
     traffic: Traffic,
-    rivals: Array,
+    delays: Delays,
     wave_starts: list[float],
     device: Device,
 ) -> Iterator[tuple[CoreGroup, dict[int, CopyCosts]]]:
     """Groups the cores of a program that start together and have the same traffic, and gives their copies' costs.
 
-    `traffic` and `rivals` have a row for each core and a column for each access to GM. `pipes` has the pipe of each
+    `traffic` and `delays` have a row for each core and a column for each access to GM. `pipes` has the pipe of each
     column, and `least` its `least_copy_cycles`.
     """
     cores = schedule.program.cores
     contents, members = dict[bytes, int](), dict[tuple[float, int], list[int]]()
-    table = np.stack((*traffic, rivals), axis=1)
+    table = np.stack((*traffic, *delays), axis=1)
     # Comparing with the core before is quicker than hashing, and usually enough.
     differs = [True, *(table[1:] != table[:-1]).any(axis=(1, 2)).tolist()]
     for row, core in enumerate(cores):
@@ -59,10 +60,14 @@ def groups_of(
         yield group, {pipe: costs for pipe, (_, costs) in priced[key].items()}
 
 
-def wave_starts(cores: int, device: Device, first_launch: bool) -> list[float]:
-    """Cores are prepared one after another. They start in waves, each as soon as its last core is prepared."""
+def wave_starts(cores: int, device: Device, *, is_cold: bool, first_launch: bool) -> list[float]:
+    """Cores are prepared one after another. They start in waves, each as soon as its last core is prepared.
+
+    With cold code they all miss on the same lines, and each waits for the others' turns.
+    """
     launch = device.launch
     first = launch.start_cycles + launch.first_launch_cycles * first_launch
+    first += (cores - 1) * launch.cold_cycles_per_core * is_cold
     ends = range(launch.cores_per_wave, cores + launch.cores_per_wave, launch.cores_per_wave)
     return [first + (min(end, cores) - 1) * launch.cycles_per_core for end in ends]
 
@@ -75,14 +80,14 @@ def least_copy_cycles(accesses: GmAccesses, device: Device) -> Array:
 
 
 def _price(pipe: int, table: Array, least: Array, cores: int, device: Device) -> tuple[MemoryDemand, CopyCosts]:
-    copies, (l2, fetched, written, rivals) = device.copies, table
+    copies, (l2, fetched, written, holding, later) = device.copies, table
     if not device.stores_to_gm(pipe):
         moving = fetched / copies.load_miss_rate + (l2 - fetched) / copies.load_hit_rate
         latency = np.where(fetched > 0, copies.load_miss_latency, copies.load_hit_latency)
     else:
-        moving, latency = l2 / copies.store_rate, copies.store_latency + rivals * device.memory.shared_line_cycles
+        moving, latency = l2 / copies.store_rate, copies.store_latency + later
     demand = memory_demand(Traffic(l2, fetched, written), cores, device)
-    return demand, CopyCosts(np.maximum(moving, least).tolist(), latency.tolist())
+    return demand, CopyCosts((np.maximum(moving, least) + holding).tolist(), latency.tolist())
 
 
 def memory_demand(traffic: Traffic, cores: int, device: Device) -> MemoryDemand:
@@ -90,7 +95,7 @@ def memory_demand(traffic: Traffic, cores: int, device: Device) -> MemoryDemand:
     return MemoryDemand(
         hbm_bytes=(fetched + written) * cores,
         l2_bytes=l2 * cores,
-        hbm_cycles=(fetched + written * memory.hbm_write_cost) * (cores / memory.hbm_rate),
+        hbm_cycles=(fetched + written * memory.hbm_write_cost) * (cores / memory.reached_hbm_rate),
         l2_cycles=l2 * (cores / memory.l2_rate),
         hbm_written=written * cores,
     )

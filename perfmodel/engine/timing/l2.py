@@ -67,27 +67,9 @@ def traffic_of(accesses: GmAccesses, memory: Memory, start: L2Start, contents: L
     return Traffic(*(column[earlier:] for column in traffic))
 
 
-def rival_stores(accesses: GmAccesses, line: int) -> Array:
-    """For each store of less than a line: how many other bursts, of any core, go to that line in the same step.
-
-    L2 takes those one after another. Different lines are served at once, so a store's first line stands for them all.
-    """
-    is_run = accesses.pitch == accesses.burst_bytes
-    is_short = accesses.burst_bytes * np.where(is_run, accesses.bursts, 1) < line
-    rivals, rows = np.zeros(len(accesses)), np.flatnonzero(accesses.writes & is_short & (accesses.pipe != S))
-    if len(rows):
-        in_line = np.where(
-            is_run[rows], 1, np.clip(line / np.maximum(accesses.pitch[rows], 1), 1, accesses.bursts[rows])
-        )
-        lines = np.unique(accesses.start[rows] // line, return_inverse=True)[1]
-        places = np.unique(_steps(accesses)[rows] * len(rows) + lines, return_inverse=True)[1]
-        rivals[rows] = np.bincount(places, in_line)[places] - 1
-    return rivals
-
-
 def steps_after(accesses: GmAccesses, contents: L2Contents | None) -> Array:
     """The step of every row of `after_contents`."""
-    steps = _steps(accesses) if len(accesses) else accesses.start
+    steps = steps_of(accesses) if len(accesses) else accesses.start
     if contents is None:
         return steps
     oldest = contents.age.max(initial=0)
@@ -128,6 +110,9 @@ def _traffic(accesses: GmAccesses, steps: Callable[[], Array], memory: Memory, s
     capacity = memory.l2_bytes * memory.l2_usable
     spanned, fresh, reuse = _touches(accesses, steps, memory.line_bytes, capacity)
     moved, direct = spanned, spanned * accesses.bypass_l2
+    if memory.bypass_burst_bytes < memory.line_bytes:  # A load that leaves no line in L2 need not fetch all of one.
+        least = accesses.bursts * np.maximum(accesses.burst_bytes, memory.bypass_burst_bytes)
+        direct = np.where(accesses.writes, direct, np.minimum(direct, least))
     # Bursts that do not follow on from each other are separate requests, even for the same line.
     if (is_separate := (accesses.pitch != accesses.burst_bytes) & (accesses.pipe != S)).any():
         requests = accesses.bursts * -(-accesses.burst_bytes // memory.line_bytes)
@@ -185,10 +170,11 @@ def _allocations(steps: Array, fresh: Array, reuse: _Reuse, capacity: float) -> 
 
 
 def _fills(accesses: GmAccesses, missed: Array, memory: Memory) -> Array:
-    """What HBM reads to complete the lines in which a store's bursts start or end. Two bursts share each such line."""
+    """What HBM reads in addition for the lines in which bursts start or end. Two bursts share each such line."""
     line, fills = memory.line_bytes, np.zeros(len(accesses))
     is_ragged = [_round_down(c, line) != c for c in (accesses.start, accesses.pitch, accesses.burst_bytes)]
-    rows = np.flatnonzero(accesses.writes & (missed > 0) & np.any(is_ragged, axis=0))
+    pays = accesses.writes | (accesses.burst_bytes >= line) if memory.partial_load_bytes else accesses.writes
+    rows = np.flatnonzero(pays & (missed > 0) & np.any(is_ragged, axis=0))
     start, pitch, bursts, length = (
         c[rows] for c in (accesses.start, accesses.pitch, accesses.bursts, accesses.burst_bytes)
     )
@@ -197,11 +183,12 @@ def _fills(accesses: GmAccesses, missed: Array, memory: Memory) -> Array:
     spacing = np.gcd(pitch * ~is_run, line)
     ends = (start, start + length * np.where(is_run, bursts, 1))
     ragged = sum(1 - (end % spacing == 0) * spacing / line for end in ends) / 2 * np.where(is_run, 1, bursts)
-    fills[rows] = ragged * np.minimum(missed[rows] / np.maximum(bursts * length, 1), 1) * memory.partial_store_bytes
+    each = np.where(accesses.writes[rows], memory.partial_store_bytes, memory.partial_load_bytes)
+    fills[rows] = ragged * np.minimum(missed[rows] / np.maximum(bursts * length, 1), 1) * each
     return fills
 
 
-def _steps(accesses: GmAccesses) -> Array:
+def steps_of(accesses: GmAccesses) -> Array:
     """Each access's step, from 0: by phase, and then by the bytes that its core moved earlier in that phase."""
     size = accesses.bursts * accesses.burst_bytes
     before = np.cumsum(size) - size

@@ -225,7 +225,7 @@ class PipeProcesses:
         """
         memory, longest = self._shared.device.memory, np.full(len(demand.hbm_cycles), np.inf)
         if is_load:
-            return demand.hbm_written * (memory.hbm_write_cost / memory.hbm_rate), longest
+            return demand.hbm_written * (memory.hbm_write_cost / memory.reached_hbm_rate), longest
         if memory.store_share:
             longest[:-1] = demand.hbm_cycles[:-1] * (self._shared.cores / len(self._group.cores) / memory.store_share)
         return demand.hbm_cycles, longest

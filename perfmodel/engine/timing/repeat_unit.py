@@ -43,7 +43,7 @@ def repeat_cycles(binding: Binding, unit: RepeatUnit) -> RepeatCycles:
     instructions = trace.by_repeats or list(_from_registers(trace))
     assumed = set() if trace.by_repeats else {"the high-level library"}
     execution = conflicts = 0.0
-    for each in (each for each in instructions if each is not BARRIER):
+    for each in (each for each in instructions if each != BARRIER):
         rate = unit.rate(each.operation)
         cycles = rate.half_cycles if each.is_half and rate.half_cycles else rate.cycles
         dst, *sources = (
@@ -57,6 +57,11 @@ def repeat_cycles(binding: Binding, unit: RepeatUnit) -> RepeatCycles:
     return RepeatCycles(
         execution, conflicts, unit.latency * (1 + instructions[1:-1].count(BARRIER)), frozenset(assumed)
     )
+
+
+def instruction_count(trace: Trace) -> int:
+    """The scalar unit issues each of them on its own, with its mask and its strides."""
+    return sum(each != BARRIER for each in trace.by_repeats or _from_registers(trace))
 
 
 def _from_registers(trace: Trace) -> Iterator[RepeatInstruction]:

@@ -8,6 +8,7 @@ from operator import attrgetter
 
 import numpy as np
 
+from perfmodel.engine.timing.repeat_unit import instruction_count
 from perfmodel.engine.timing.scalar_code import (
     PIPE_INSTRUCTIONS,
     library_code,
@@ -28,7 +29,7 @@ from perfmodel.model.timeline import ScalarCycles
 def scalar_cycles(program: Program, device: Device, *, is_cold: bool, is_first_launch: bool) -> ScalarCycles:
     scalar, commands, work = device.scalar, program.commands, program.scalar_work
     distinct, kinds = program.distinct, program.kinds
-    own = program.column(partial(_own_cycles, scalar=scalar, is_compiled=work is not None), float)
+    own = program.column(partial(_own_cycles, device=device, is_compiled=work is not None), float)
     new_code, arithmetic = np.zeros((2, len(commands) + 1))
     firsts = np.maximum.accumulate(kinds).searchsorted(np.arange(len(distinct)))
     new_code[firsts] = _new_library_code(distinct, is_compiled=work is not None)
@@ -65,13 +66,16 @@ def _argument_cycles(program: Program, device: Device, is_cold: bool) -> float:
     return cold_cycles * is_cold + tiling_cycles
 
 
-def _own_cycles(command: Command, scalar: Scalar, *, is_compiled: bool) -> float:
+def _own_cycles(command: Command, device: Device, *, is_compiled: bool) -> float:
     """What it costs to issue a command or to carry it out, without waits and misses."""
+    scalar = device.scalar
     around = 0.0 if is_compiled else scalar.instruction_cycles * written_around(command)
     if type(command) is ScalarAccess:
         return (scalar.access_cycles + around) * command.repeats
     if type(command) is InitBuffer:
         return scalar.buffer_cycles * command.slots + around
+    if type(command) is Call and device.repeat_unit.exists:
+        return scalar.operation_cycles * instruction_count(command.binding.trace) + around
     if type(command) is Call:
         return scalar.operation_cycles + scalar.parameter_cycles * parameters_of(command) + around
     if isinstance(command, Copy | ThreadCall):

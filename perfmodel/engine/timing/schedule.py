@@ -30,8 +30,8 @@ _ROOM_TO_RESUME = 4
 """When a pipe's instruction queue is full, the scalar unit stalls until a quarter of it has drained."""
 
 
-def cache_misses(accesses: GmAccesses, rows: slice, cores: int, scalar: Scalar) -> dict[int, float]:
-    """For each scalar access to GM, by command index: the share of the program's cores on which it misses the cache."""
+def miss_cycles(accesses: GmAccesses, delays: Array, rows: slice, cores: int, scalar: Scalar) -> dict[int, float]:
+    """For each scalar access to GM, by command index: what missing the cache costs it, as a mean over the cores."""
     commands, pipes, starts = (c[rows].reshape(cores, -1) for c in (accesses.command, accesses.pipe, accesses.start))
     columns = np.flatnonzero(pipes[0] == S)
     if not len(columns):
@@ -44,7 +44,8 @@ def cache_misses(accesses: GmAccesses, rows: slice, cores: int, scalar: Scalar) 
         misses[np.flatnonzero(cached)[np.unique(lines, return_index=True)[1]]] += 1 / cores
     # These wait for an answer from memory every time. A plain store past the cache waits for none.
     misses[polls | (atomic > 0) | ~cached & ~writes] = 1
-    return dict(zip(commands[0, columns].tolist(), misses.tolist(), strict=True))
+    cycles = misses * (scalar.cache_miss_cycles + delays[rows].reshape(cores, -1)[:, columns].mean(axis=0))
+    return dict(zip(commands[0, columns].tolist(), cycles.tolist(), strict=True))
 
 
 def schedule_of(
@@ -113,7 +114,7 @@ def _scalar_steps(
         scalar.resume_cycles,
         spent.own,
     )
-    cycles[list(misses), 2] += scalar.cache_miss_cycles * np.array(list(misses.values()))
+    cycles[list(misses), 2] += list(misses.values())
     on_channel = program.column(lambda command: type(command) is CoreWait and bool(command.channel), bool)
     cycles[np.flatnonzero(on_channel), 2] += scalar.resume_cycles
     return cycles

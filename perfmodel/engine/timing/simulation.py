@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from perfmodel.engine.timing.delays import Delays, delays_of
 from perfmodel.engine.timing.groups import groups_of, least_copy_cycles, wave_starts
-from perfmodel.engine.timing.l2 import L2Contents, L2Start, Traffic, rival_stores, traffic_of
+from perfmodel.engine.timing.l2 import L2Contents, L2Start, Traffic, traffic_of
 from perfmodel.engine.timing.pipes import PipeProcesses, SharedResources
 from perfmodel.engine.timing.repeat_unit import time_by_repeats
 from perfmodel.engine.timing.scalar_time import scalar_cycles
-from perfmodel.engine.timing.schedule import cache_misses, schedule_of
+from perfmodel.engine.timing.schedule import miss_cycles, schedule_of
 from perfmodel.engine.timing.thread_calls import PlannedGroup, ThreadTimes, with_thread_calls
 from perfmodel.engine.timing.vector_unit import FunctionTime, call_times
 from perfmodel.model.device import Device
@@ -43,28 +44,31 @@ def simulate(
     device: Device,
     conditions: Conditions,
 ) -> Timeline:
-    launch, is_first = device.launch, conditions.first_launch
+    launch, is_first, is_cold = device.launch, conditions.first_launch, conditions.code_start == "cold"
     traffic = traffic_of(accesses, device.memory, conditions.l2_start, conditions.l2_contents)
-    starts = wave_starts(max(max(program.cores) for program in programs) + 1, device, is_first)
+    starts = wave_starts(
+        max(max(program.cores) for program in programs) + 1, device, is_cold=is_cold, first_launch=is_first
+    )
     edges = accesses.program.searchsorted(range(len(programs) + 1))
-    least_cycles, rivals = least_copy_cycles(accesses, device), rival_stores(accesses, device.memory.line_bytes)
-    threads = ThreadTimes(programs, device, conditions.l2_start, is_cold=conditions.code_start == "cold")
+    least_cycles, delays = least_copy_cycles(accesses, device), delays_of(accesses, traffic, device)
+    threads = ThreadTimes(programs, device, conditions.l2_start, is_cold=is_cold)
     planned: list[PlannedGroup] = []
     assumed = threads.assumed
     for number, (program, order) in enumerate(zip(programs, orders, strict=True)):
         rows, cores = slice(edges[number], edges[number + 1]), len(program.cores)
-        misses = cache_misses(accesses, rows, cores, device.scalar)
-        spent = scalar_cycles(program, device, is_cold=conditions.code_start == "cold", is_first_launch=is_first)
+        misses = miss_cycles(accesses, delays.holding, rows, cores, device.scalar)
+        spent = scalar_cycles(program, device, is_cold=is_cold, is_first_launch=is_first)
         schedule = schedule_of(program, order, device.scalar, spent, misses)
         vector_pipes = pipes_doing(device.pipes, Work.VECTOR)
         functions = {pipe: _function_times(schedule, pipe, device, conditions) for pipe in vector_pipes}
         assumed.update(*{function.assumed for times in functions.values() for function in times})
-        pipes, least, own_rivals, *own_traffic = (
-            column[rows].reshape(cores, -1) for column in (accesses.pipe, least_cycles, rivals, *traffic)
+        pipes, least, holding, later, *own_traffic = (
+            column[rows].reshape(cores, -1) for column in (accesses.pipe, least_cycles, *delays, *traffic)
         )
         # A core can do nothing until its tiling data has come, so it counts as starting only then.
         own_starts = [start + launch.tiling_cycles * bool(program.tiling_bytes) for start in starts]
-        groups = groups_of(schedule, pipes[0], least[0], Traffic(*own_traffic), own_rivals, own_starts, device)
+        own_delays = Delays(holding, later)
+        groups = groups_of(schedule, pipes[0], least[0], Traffic(*own_traffic), own_delays, own_starts, device)
         if program.has_threads:
             planned += with_thread_calls(groups, functions, threads.costs(program), device)
         else:

@@ -16,6 +16,8 @@ SHORT_US = 10
 @dataclass(frozen=True, kw_only=True)
 class Memory:
     hbm_rate: float = positive()
+    hbm_efficiency: float = positive()
+    """The share of that rate which a stream of reads reaches."""
     hbm_write_cost: float = positive()
     """How many times as long as a read a write holds HBM."""
     queueing_cycles: float
@@ -37,15 +39,25 @@ class Memory:
     line_bytes: int = positive()
     partial_store_bytes: float
     """What HBM has to read when a store covers only part of a line that is not in L2."""
+    partial_load_bytes: float
+    """What HBM reads in addition for a load's burst of a line or more that is not aligned to lines, and misses L2."""
+    bypass_burst_bytes: float
+    """The least that HBM reads for a burst that bypasses L2. It counts only if it is less than a line."""
+    shared_load_cycles: float
+    """What a load waits for each other load that starts in the same line at the same time."""
     shared_line_cycles: float
     """What a store of less than a line waits for each other burst that goes to that line at the same time."""
 
     def __post_init__(self) -> None:
         if self.hbm_write_cost < 1:
             raise InputError(f"memory.hbm_write_cost must be 1 or more, not {self.hbm_write_cost}")
-        for name in ("l2_usable", "early_write_share", "store_share"):
+        for name in ("hbm_efficiency", "l2_usable", "early_write_share", "store_share"):
             if getattr(self, name) > 1:
                 raise InputError(f"memory.{name} is a share, so at most 1, not {getattr(self, name)}")
+
+    @property
+    def reached_hbm_rate(self) -> float:
+        return self.hbm_rate * self.hbm_efficiency
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +68,10 @@ class Copies:
     """The least time for which a copy holds its pipe."""
     burst_cycles: float
     """The least time for each of its bursts."""
+    ragged_store_cycles: float
+    """What a store's burst costs in addition if it starts or ends inside a block of 32 bytes."""
+    ragged_miss_cycles: float
+    """What such a burst costs on top of that if it has to bring that block's line into L2."""
     load_hit_rate: float = positive()
     load_miss_rate: float = positive()
     store_rate: float = positive()
@@ -140,6 +156,8 @@ class Launch:
     """Cores that start at the same instant."""
     start_cycles: float
     cycles_per_core: float
+    cold_cycles_per_core: float
+    """With cold code, what every core waits for each other one, since they all miss on the same lines."""
     block_cycles: float
     """From the end of a block to the start of the next on its core, in a launch with more blocks than cores."""
     finish_cycles: float

@@ -41,7 +41,7 @@ def other_start(timeline: Timeline, usage: Usage, conditions: Conditions, access
     # A state can save or cost no more than reading and writing all that L2 holds, beside the wait for each load.
     waits = max(len(operations) for group in timeline.groups for operations in group.schedule.operations.values())
     exposed = waits * (device.copies.load_miss_latency + memory.queueing_cycles) * memory.l2_bytes / usage.l2_bytes
-    if memory.l2_bytes * (1 + memory.hbm_write_cost) / memory.hbm_rate + exposed < margin:
+    if memory.l2_bytes * (1 + memory.hbm_write_cost) / memory.reached_hbm_rate + exposed < margin:
         return None
     least = usage.launch_cycles + max(usage.floors[name] for name in ("l2", "vector"))
     extremes: list[L2Start] = ["streaming", "inputs"] if least < timeline.cycles - margin else ["streaming"]

@@ -87,7 +87,8 @@ def _needs(result: Run) -> tuple[int, float]:
     memory = device.memory
     fetched = max(loaded - memory.l2_bytes * (start == "inputs"), 0)
     written = max(stored - memory.l2_bytes * (start != "streaming"), 0)
-    cycles = max((fetched + written * memory.hbm_write_cost) / memory.hbm_rate, (loaded + stored) / memory.l2_rate)
+    hbm_cycles = (fetched + written * memory.hbm_write_cost) / memory.reached_hbm_rate
+    cycles = max(hbm_cycles, (loaded + stored) / memory.l2_rate)
     cycles += device.launch.start_cycles + device.launch.finish_cycles
     return loaded + stored, cycles * result.task_us / result.timeline.cycles
 
