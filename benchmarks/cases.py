@@ -244,10 +244,10 @@ def scaling() -> Iterator[Row]:
     yield Row("Peak memory, timing only", timing_only, "one token", idle, unit="MiB")
     runs = "for n in range({}): pm.run('hc_post', tokens=1 + n % 97, d=64 * (1 + n % 500)).bound"
     yield Row(
-        "Peak memory after 1,000 runs of new shapes",
-        peak_mib(runs.format(1000)),
-        "200",
-        peak_mib(runs.format(200)),
+        "Peak memory after 500 runs of new shapes",
+        peak_mib(runs.format(500)),
+        "100",
+        peak_mib(runs.format(100)),
         unit="MiB",
     )
 

@@ -15,7 +15,7 @@ from perfmodel.ascendc import reg
 from perfmodel.engine.record.trace_cache import traces
 
 F32, SIZE = ac.float32, 16_384
-FEW, ROUNDS = 1000, 2
+FEW, ROUNDS = 500, 2
 
 
 def rows(x, y, lengths, count, work):
