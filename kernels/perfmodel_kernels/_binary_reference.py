@@ -28,12 +28,12 @@ def _relu(a: Array) -> Array:
 
 
 def _divide(a: Array, b: Array) -> Array:
-    """Floats are flushed. Integers truncate, and a quotient that does not exist is all ones."""
+    """Floats are flushed. Integers truncate, and wrap, and a division by zero gives all ones."""
     if a.dtype.kind not in "iu":
         return flushed(flushed(a.astype(np.float64), a.dtype) / flushed(b.astype(np.float64), a.dtype), a.dtype)
-    undefined = (b == 0) | (a == np.iinfo(a.dtype).min) & (b == -1)
-    divisor = np.where(undefined, 1, b)
-    quotient: Array = np.where(undefined, ~a.dtype.type(0), (a - np.fmod(a, divisor)) // divisor)
+    wraps = (a == np.iinfo(a.dtype).min) & (b == -1)
+    divisor = np.where((b == 0) | wraps, 1, b)
+    quotient: Array = np.where(b == 0, ~a.dtype.type(0), (a - np.fmod(a, divisor)) // divisor)
     return quotient
 
 
