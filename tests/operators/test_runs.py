@@ -66,6 +66,26 @@ def test_only_an_optional_output_may_be_left_unwritten(edited):
     assert "never writes the optional output 'y'" in str(pm.run(folder, x="f32:64", verify=False).reported)
 
 
+def test_a_golden_of_ones_stands_for_an_optional_output_that_is_left_alone(edited, tmp_path):
+    edited("math/scale_add/op_kernel/scale_add_apt.cpp", "start < end;", "false;")
+    folder = edited(
+        "math/scale_add/op_host/scale_add_def.cpp", '("y").ParamType(REQUIRED)', '("y").ParamType(OPTIONAL)'
+    )
+    for fill in (1, 2):
+        (tmp_path / f"all_{fill}.py").write_text(f"def golden(x, bias, **_): return x * 0 + {fill}")
+    assert not pm.run(folder, x="f32:64", golden=tmp_path / "all_1.py").faults
+    with pytest.raises(pm.KernelError, match="mismatch"):
+        pm.run(folder, x="f32:64", golden=tmp_path / "all_2.py")
+
+
+def test_a_tiling_may_ask_for_no_cores_only_if_the_outputs_are_empty(edited):
+    tiling = "math/scale_add/op_host/scale_add_tiling.cpp"
+    folder = edited(tiling, "ShareAmongCores(elements, chip->cores)", "{}")
+    assert "not_launched" in kinds(pm.run(folder, x="f32:0x64"))
+    with pytest.raises(pm.KernelError, match="block_dim"):
+        pm.run(folder, x="f32:64")
+
+
 def test_a_false_attribute_turns_off_the_further_output_that_it_names():
     attributes = {"returnSums": False, "keep_peaks": True, "y_first": False, "counts": 0}
     assert switched_off_outputs(["y", "row_sums", "peaks", "counts"], attributes) == {"row_sums": "returnSums"}

@@ -44,9 +44,13 @@ def run_call(
     if rule is not None:
         tolerance_for(rule, "f32")
     tiling = tiling or operator.tiling(call)
+    # The runtime launches nothing if all outputs are empty, so a tiling may then ask for no cores.
+    outputs = [item for items in call.outputs.values() for item in items]
+    is_skipped = tiling.cores == 0 and bool(outputs) and not any(item.size for item in outputs)
+    tiling = replace(tiling, cores=1) if is_skipped else tiling
     _check_cores(operator, tiling)
     chosen = operator.kernel(call, tiling.key)
-    kernel = operator.compiled(chosen.source)
+    kernel = _no_kernel if is_skipped else operator.compiled(chosen.source)
     # The kernel is handed what lies behind the part that Ascend C keeps for itself.
     asked, kept = next(iter(tiling.workspaces), 0), operator.folder.architecture.library_workspace_bytes
     memory = OperatorMemory(call, max(asked - kept, 0), options.device, seed, data=options.data)
@@ -68,6 +72,9 @@ def run_call(
         excuse_unwritten(run, [name], f"what {attribute}=false turns off, the output")
     findings = list(_state_warnings(run, memory.state))
     findings += beyond_local_memory(run, tiling.local_memory_bytes)
+    if is_skipped:
+        message = "all outputs are empty and the tiling asks for no cores; the time shown is that of an empty kernel"
+        findings.append(Finding("not_launched", message, severity="warning"))
     if operator.chose_device:
         message = f"{operator.definition.type} has no build for {DEFAULT_DEVICE}, so it ran on {operator.device.name}"
         findings.append(Finding("other_chip", message, severity="warning"))
@@ -84,6 +91,10 @@ def run_call(
             findings.append(Finding("unverified", f"the outputs were not compared: {error}", severity="warning"))
     run.reported = sorted([*run.reported, *findings], key=lambda finding: finding.severity != "fault")
     return run
+
+
+def _no_kernel(*_: object) -> None:
+    pass
 
 
 def _check_cores(operator: Operator, tiling: HostTiling) -> None:

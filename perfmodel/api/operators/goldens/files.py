@@ -21,7 +21,7 @@ from perfmodel.api.operators.goldens.hooks import hook_arguments, own_findings
 from perfmodel.api.operators.goldens.standards import Standard, standard_for
 from perfmodel.api.operators.memory import item_names
 from perfmodel.api.operators.operator import Operator
-from perfmodel.api.operators.unused_outputs import excuse_unwritten
+from perfmodel.api.operators.unused_outputs import excuse_unwritten, written_arrays
 from perfmodel.api.workloads.verification import concluded
 from perfmodel.cpp.operators.calls import OperatorCall, Tensors, TensorSpec
 from perfmodel.cpp.operators.definition import TensorDefinition
@@ -142,7 +142,7 @@ class GoldenFile:
         if hook := self._assets.of_spec("compare"):
             with self._running(hook, "its compare"):
                 return list(own_findings(hook.value, call, case, hook_arguments(call, actual, expected)))
-        return mismatches(finished, actual, expected, standards.__getitem__)
+        return mismatches(finished, actual, _without_kit_fills(finished, expected), standards.__getitem__)
 
     @contextmanager
     def _running(self, asset: Asset, what: str) -> Iterator[None]:
@@ -151,6 +151,14 @@ class GoldenFile:
             warnings.simplefilter("ignore")
             with np.errstate(all="ignore"):
                 yield
+
+
+def _without_kit_fills(finished: FinishedCall, expected: dict[str, Array]) -> dict[str, Array]:
+    """The kit fills outputs with ones, so a golden gives ones for an optional output that is to be left alone."""
+    optional = {each.name for each in finished.call.definition.outputs if each.presence == "optional"}
+    filled = {name for name in optional & expected.keys() if (expected[name] == 1).all()}
+    left_alone = filled and filled - written_arrays(finished.run)
+    return {name: values for name, values in expected.items() if name not in left_alone}
 
 
 def _by_name(definitions: Sequence[TensorDefinition], tensors: Tensors, returned: Any) -> dict[str, Array]:
