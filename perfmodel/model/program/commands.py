@@ -1,4 +1,4 @@
-"""What each core issued: plain records, made by running the kernel and read by every later stage.
+"""The commands that a kernel's calls issue.
 
 Every command has a `pipe`, the `site` (`file:line`) that issued it, and the `name` of the call. The name is only for
 people to read: a command's meaning lies in its type and its other fields.
@@ -6,71 +6,16 @@ people to read: a command's meaning lies in its type and its other fields.
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from enum import IntEnum, auto
-from functools import cached_property
-from itertools import count
-from operator import attrgetter
 from typing import NamedTuple
 
-import numpy as np
-
-from perfmodel.model.dtypes import Array, DType
 from perfmodel.model.handovers import CoreSignal, CoreWait
 from perfmodel.model.intervals import Span
 from perfmodel.model.nd_loads import NdLoad
-from perfmodel.model.pipes import Pipe
-from perfmodel.model.scalar_work import ScalarWork
+from perfmodel.model.program.buffers import Slot
 from perfmodel.model.thread_calls import ThreadCall
 from perfmodel.model.vector.trace import Binding
-
-
-@dataclass(eq=False)
-class GlobalArray:
-    """One tensor in global memory. `data` is None in a run without data."""
-
-    name: str
-    dtype: DType
-    shape: tuple[int, ...]
-    nbytes: int
-    data: Array | None = None
-    writable: bool = True
-    is_output: bool = False
-    """The kernel must write every byte."""
-    is_workspace: bool = False
-    """It may be left holding anything."""
-    is_padded: bool = False
-    """The runtime allocated it, and that rounds every size up to whole blocks."""
-    is_uncleared: bool = False
-    """For an array that is not an output: the host does not give it any contents."""
-    index: int = 0
-    base: int = 0
-    """Its address in the model's global memory."""
-    undefined_ranges: tuple[Array, Array] | None = None
-    """Only for an array that outlasts the launch, and so keeps its `base`: the starts and ends of the bytes that hold
-    nothing defined. The launch brings them up to date."""
-
-    @property
-    def starts_undefined(self) -> bool:
-        """The host has put nothing there, so on a device it holds whatever an earlier task left."""
-        return self.is_output or self.is_uncleared
-
-    def overlaps(self, other: GlobalArray) -> bool:
-        return self.base < other.base + other.nbytes and other.base < self.base + self.nbytes
-
-
-class QueuePipes(NamedTuple):
-    """The pipe that waits for a free slot of a queue, and the pipes that free one."""
-
-    producer: int
-    consumer: int
-    second_consumer: int | None = None
-
-    @property
-    def mutexes_per_slot(self) -> int:
-        return 1 if self.second_consumer is None else 2
 
 
 class QueueStep(IntEnum):
@@ -80,27 +25,6 @@ class QueueStep(IntEnum):
     ENQUE = auto()
     DEQUE = auto()
     FREE = auto()
-
-
-class Buffer(NamedTuple):
-    """The UB of one `init_buffer` call, or of a tensor at a fixed address."""
-
-    name: str
-    kind: str
-    """`TBuf`, or the name of a position such as `VECIN`."""
-    address: int
-    slot_bytes: int
-    slots: int
-    site: str
-    queue: QueuePipes | None = None
-
-    @property
-    def end(self) -> int:
-        return self.address + self.slots * self.slot_bytes
-
-
-Slot = tuple[int, int]
-"""A buffer's index in its program, and a slot's number in that buffer."""
 
 
 class Padding(NamedTuple):
@@ -362,123 +286,3 @@ def stored_arrays(commands: Iterable[Command]) -> set[int]:
         elif type(command) is ScalarAccess and command.writes and command.array is not None:
             stored.add(command.array)
     return stored
-
-
-IndexLogs = dict[int, set[bytes]]
-"""Where indices led, on any core. The key counts the calls that gather or scatter; see `LOG_ENTRY_WORDS`."""
-
-
-@dataclass(eq=False)
-class Program:
-    """The commands that some cores issued alike. Every wait for a flag comes after its set.
-
-    The numbers that may differ between those cores, such as GM offsets, are `operands`: a row per core.
-    """
-
-    cores: list[int]
-    commands: list[Command]
-    operands: Array
-    pipes: Sequence[Pipe]
-    buffers: Sequence[Buffer] = ()
-    index_logs: IndexLogs = field(default_factory=dict)
-    """Empty in a run without data."""
-    scalar_work: ScalarWork | None = None
-    """None unless the kernel was compiled. It is then estimated from the commands."""
-    tiling_bytes: int = 0
-    """The tiling data that the kernel copies from GM to its stack before it starts."""
-    reads_tiling_in_gm: bool = False
-    """It has tiling data that it does not copy, but reads through a pointer."""
-    probed_logs: IndexLogs | None = None
-    """In a run without data, the first core's logs, as far as its indices need no data. Only timing uses them."""
-
-    @cached_property
-    def _numbered(self) -> tuple[list[Command], Array]:
-        # Commands are tuples, so two of different types can be equal.
-        numbers: dict[tuple[type, Command], int] = defaultdict(count().__next__)
-        keys = zip(map(type, self.commands), self.commands, strict=True)
-        kinds = np.fromiter(map(numbers.__getitem__, keys), np.intp, len(self.commands))
-        return [command for _, command in numbers], kinds
-
-    @property
-    def distinct(self) -> list[Command]:
-        """Each command once, in order of first use. Loops repeat their commands, so there are usually few."""
-        return self._numbered[0]
-
-    @property
-    def kinds(self) -> Array:
-        """For each command, its place in `distinct`."""
-        return self._numbered[1]
-
-    def column(self, function: Callable[[Command], float], dtype: type = np.int64) -> Array:
-        """The function's value for each command. It is called only for the distinct ones."""
-        values: Array = np.fromiter(map(function, self.distinct), dtype, len(self.distinct))[self.kinds]
-        return values
-
-    def indices_of(self, *types: type) -> Array:
-        """Where the commands of these types stand."""
-        return self.column(lambda command: type(command) in types, bool).nonzero()[0]
-
-    @cached_property
-    def command_pipes(self) -> Array:
-        return self.column(attrgetter("pipe"))
-
-    @cached_property
-    def call_counts(self) -> dict[Call, int]:
-        """How often each distinct vector call is issued."""
-        counts = zip(self.distinct, np.bincount(self.kinds).tolist(), strict=True)
-        return {command: times for command, times in counts if type(command) is Call}
-
-    @cached_property
-    def phase_ends(self) -> list[int]:
-        """The command after each `sync_all`, and the end."""
-        return [*(self.indices_of(SyncAll) + 1).tolist(), len(self.commands)]
-
-    @cached_property
-    def has_threads(self) -> bool:
-        return ThreadCall in map(type, self.distinct)
-
-    @property
-    def is_grid(self) -> bool:
-        """Whether it is of a pure SIMT kernel, which has one call for all of a core's blocks."""
-        return self.has_threads and any(type(each) is ThreadCall and each.work.is_grid for each in self.commands)
-
-    def indexed_calls(self) -> list[tuple[int, Call]]:
-        """The calls that write logs of their indices, each after its index. Logs are numbered in this order."""
-        return [
-            (at, call) for at, call in enumerate(self.commands) if type(call) is Call and call.binding.trace.indexed
-        ]
-
-    def add_index_logs(self, logs: IndexLogs) -> None:
-        for call, own in logs.items():
-            self.index_logs.setdefault(call, set()).update(own)
-
-    def phase(self, number: int) -> list[Command]:
-        return self.commands[self.phase_ends[number - 1] if number else 0 : self.phase_ends[number]]
-
-    @property
-    def ub_bytes(self) -> int:
-        return max((buffer.end for buffer in self.buffers), default=0)
-
-
-def describe_address(buffers: Sequence[Buffer], address: int) -> str:
-    """`'loaded' (slot 1)`, or the bare address if no buffer holds it."""
-    for buffer in reversed(buffers):
-        if buffer.address <= address < buffer.end:
-            slot = f" (slot {(address - buffer.address) // buffer.slot_bytes})" if buffer.slots > 1 else ""
-            return f"'{buffer.name}'{slot}"
-    return f"UB byte {address:,}"
-
-
-@dataclass(eq=False)
-class Order:
-    """The happens-before order of one program, by command index. It does not depend on any timing."""
-
-    clocks: Array
-    """A row for what has finished before an operation starts, a set or a release takes effect, or a wait ends.
-
-    It gives for each pipe how many of its operations are certain to have finished. If the program waits for other
-    cores, there follows for each pipe how many of those waits are certain to have ended.
-    """
-    numbers: Array
-    """An operation's number on its pipe, from 0; -1 for the other commands."""
-    waits_for_cores: bool = False

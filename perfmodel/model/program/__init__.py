@@ -1,0 +1,58 @@
+"""What each core issued: plain records, made by running the kernel and read by every later stage."""
+
+from perfmodel.model.program.arrays import GlobalArray
+from perfmodel.model.program.buffers import Buffer, QueuePipes, Slot, describe_address
+from perfmodel.model.program.commands import (
+    AcquireMutex,
+    Barrier,
+    CacheFlush,
+    Call,
+    Command,
+    Copy,
+    Filler,
+    Flag,
+    InitBuffer,
+    Padding,
+    QueueStep,
+    ReleaseMutex,
+    ScalarAccess,
+    SetFlag,
+    SyncAll,
+    TakeSlot,
+    WaitFlag,
+    operand_count,
+    queue_step,
+    stored_arrays,
+)
+from perfmodel.model.program.streams import IndexLogs, Order, Program
+
+__all__ = [
+    "AcquireMutex",
+    "Barrier",
+    "Buffer",
+    "CacheFlush",
+    "Call",
+    "Command",
+    "Copy",
+    "Filler",
+    "Flag",
+    "GlobalArray",
+    "IndexLogs",
+    "InitBuffer",
+    "Order",
+    "Padding",
+    "Program",
+    "QueuePipes",
+    "QueueStep",
+    "ReleaseMutex",
+    "ScalarAccess",
+    "SetFlag",
+    "Slot",
+    "SyncAll",
+    "TakeSlot",
+    "WaitFlag",
+    "describe_address",
+    "operand_count",
+    "queue_step",
+    "stored_arrays",
+]
