@@ -9,13 +9,16 @@ import sys
 from contextlib import redirect_stdout
 from typing import Any
 
-from perfmodel.api.results import stopped_as_dict
+from perfmodel.api.results import Run, stopped_as_dict
 from perfmodel.api.workloads.catalog import names_operator
 from perfmodel.api.workloads.running import run
 from perfmodel.cli import FAULT, FINE
 from perfmodel.cli.arguments import add_workload_arguments, assignments, given_options, given_parameters, literal
+from perfmodel.cli.earlier_files import cleared_on_failure
 from perfmodel.cli.listing import list_operator
 from perfmodel.model.errors import InputError, KernelError
+from perfmodel.report.views.folder import Folder
+from perfmodel.report.views.saving import FILES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +40,16 @@ def _golden(words: list[str]) -> str | dict[str, str]:
     return words[0] if is_code else assignments(words)
 
 
+def _run_to_its_end(kernel: str, keywords: dict[str, Any]) -> Run:
+    """The run even if it is faulty. Raises `KernelError` only if a fault stopped it."""
+    try:
+        return run(kernel, **keywords)
+    except KernelError as error:
+        if not isinstance(error.run, Run):
+            raise
+        return error.run
+
+
 def main(arguments: argparse.Namespace) -> int:
     parameters = given_parameters(arguments)
     if not parameters and not arguments.input and names_operator(arguments.kernel, {"sources": arguments.sources}):
@@ -48,21 +61,13 @@ def main(arguments: argparse.Namespace) -> int:
     keywords |= {name: paths for name, paths in files.items() if paths}
     if arguments.golden and not (keywords["data"] and keywords["verify"]):
         raise InputError("--golden would not be checked with --timing-only or --no-verify")
-    if arguments.out is not None:
-        from perfmodel.report.views.folder import Folder
-        from perfmodel.report.views.saving import FILES
-
-        Folder(arguments.out, FILES)  # refuses an unusable destination before the work is done
+    folder = None if arguments.out is None else Folder(arguments.out, FILES)  # refused before the work is done
     try:
-        with redirect_stdout(sys.stderr if arguments.json else sys.stdout):
-            result = run(arguments.kernel, **keywords)
+        with cleared_on_failure(folder), redirect_stdout(sys.stderr if arguments.json else sys.stdout):
+            result = _run_to_its_end(arguments.kernel, keywords)
     except KernelError as error:
-        if error.run is None:
-            print(json.dumps(stopped_as_dict(error.findings)) if arguments.json else error)
-            if arguments.out is not None:
-                print(f"perfmodel: the kernel stopped, so nothing is written to {arguments.out}", file=sys.stderr)
-            return FAULT
-        result = error.run
+        print(json.dumps(stopped_as_dict(error.findings)) if arguments.json else error)
+        return FAULT
     try:
         written = [] if arguments.out is None else result.save(arguments.out)
     finally:

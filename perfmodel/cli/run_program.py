@@ -7,8 +7,8 @@ import json
 import sys
 from typing import Any
 
-from perfmodel.api.programs.results import ProgramRun
 from perfmodel.api.programs.running import TIME_LIMIT, run_program
+from perfmodel.api.programs.saving import check_destination
 from perfmodel.cli import FAULT, FINE
 from perfmodel.cli.arguments import add_option_arguments, given_options
 from perfmodel.model.errors import InputError, KernelError
@@ -32,7 +32,7 @@ def main(arguments: argparse.Namespace) -> int:
     for word in (*arguments.unexpected, *getattr(arguments, "later_parameters", ())):
         raise InputError(f"what is '{word}'? Give a macro as -D NAME=VALUE, and the program's arguments after --")
     if arguments.out is not None:
-        ProgramRun.check_destination(arguments.out)
+        check_destination(arguments.out)
     definitions = (word.partition("=") for word in arguments.defines)
     try:
         result = run_program(
@@ -54,5 +54,5 @@ def main(arguments: argparse.Namespace) -> int:
     if written and not arguments.json:
         print(f"wrote      {written[0]} and {len(written) - 1} more files")
     elif arguments.out is not None and not written:
-        print(f"perfmodel: no launch ran to its end, so nothing is written to {arguments.out}", file=sys.stderr)
+        print(f"perfmodel: no launch ran to its end, so {arguments.out} is left without a run", file=sys.stderr)
     return FAULT if result.faults else FINE

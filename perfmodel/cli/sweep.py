@@ -7,6 +7,7 @@ import json
 import sys
 
 from perfmodel.cli import BAD_INPUT, FAULT, FINE, INTERRUPTED
+from perfmodel.cli.earlier_files import cleared_on_failure
 from perfmodel.cli.points import add_point_arguments, as_json, as_text, executor_for, given_values, save_and_print
 from perfmodel.studies.sweeping.grid import Grid
 from perfmodel.studies.sweeping.outcomes import ILLEGAL, NO_MEMORY, REFUSED
@@ -21,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     destination = None if arguments.out is None else Destination(arguments.out, "sweep")
-    with executor_for(arguments) as executor:
+    with cleared_on_failure(destination.folder if destination else None), executor_for(arguments) as executor:
         grid = Grid.of(arguments.kernel, given_values(arguments) | ({"data": True} if arguments.data else {}))
         results = measure_all(grid, executor, arguments.workers)
     save_and_print(destination, results.table, lambda: _report(results, as_object=arguments.json))

@@ -6,6 +6,7 @@ import argparse
 import json
 
 from perfmodel.cli import FINE, INTERRUPTED
+from perfmodel.cli.earlier_files import cleared_on_failure
 from perfmodel.cli.points import add_point_arguments, as_json, executor_for, given_values, save_and_print
 from perfmodel.studies.sweeping.saving import Destination
 from perfmodel.studies.sweeping.search import Search
@@ -19,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     destination = None if arguments.out is None else Destination(arguments.out, "tune")
-    with executor_for(arguments) as executor:
+    with cleared_on_failure(destination.folder if destination else None), executor_for(arguments) as executor:
         search = Search.of(arguments.kernel, given_values(arguments))
         tuning = best_of(search, executor, arguments.workers, exhaustive=arguments.exhaustive)
 

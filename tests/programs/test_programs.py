@@ -9,6 +9,7 @@ import pytest
 
 import perfmodel as pm
 from perfmodel.cli import main
+from perfmodel.report.views.folder import Folder
 
 SAMPLE = Path(__file__).parent / "sample/scale.asc"
 
@@ -89,6 +90,29 @@ def test_the_command_line(capsys, tmp_path):
     for words, cause in ((["--timing-only"], "without data"), (["FACTOR=2"], "-D NAME=VALUE")):
         assert main(["run", str(SAMPLE), *words]) == 2
         assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("count", "places"), [(0, []), (1, ["."]), (2, ["launch-1", "launch-2"])])
+def test_saving_removes_the_launches_of_an_earlier_run_and_keeps_the_users_files(tmp_path, count, places):
+    out, kept = tmp_path / "out", tmp_path / "kept"
+    for folder in (out, *(out / f"launch-{number}" for number in range(1, 5)), out / "launch-best", kept):
+        Folder(folder).write({"run.json": "earlier"})
+    (out / "launch-3/notes.txt").write_text("mine")
+    (out / "launch-5").symlink_to(kept)
+    run = pm.run_program(SAMPLE)
+    run.launches = run.launches[:count]
+    written = run.save(out)
+    assert [path.parent for path in written if path.name == "run.json"] == [out / place for place in places]
+    assert {*out.glob("run.json"), *out.glob("launch-[1-4]/run.json")} <= set(written)
+    assert (out / "launch-3/notes.txt").exists() and not (out / "launch-4").exists()
+    assert (out / "launch-best/run.json").exists() and (kept / "run.json").exists()
+
+
+def test_a_stopped_program_leaves_no_earlier_run_and_ignores_a_file_named_like_a_launch(tmp_path):
+    Folder(tmp_path / "launch-1").write({"run.json": "earlier"})
+    (tmp_path / "launch-notes.txt").write_text("mine")
+    assert main(["run", str(SAMPLE), "--out", str(tmp_path), "--", "long"]) == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["launch-notes.txt"]
 
 
 def test_an_edit_or_a_macro_is_never_hidden_by_the_cache(tmp_path):

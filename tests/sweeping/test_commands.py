@@ -8,6 +8,7 @@ import pytest
 
 import perfmodel as pm
 from perfmodel.cli import main
+from perfmodel.report.views.folder import Folder
 
 
 def points(capsys, *words, status=0):
@@ -73,6 +74,12 @@ def test_out_writes_a_table_and_plots(own, tmp_path):
     assert float(rows[0]["task_us"]) == pm.run(own, tile=256, cores=1).task_us
     assert len(rows) == 6 and rows[0]["act"] == "'=1+1" and "divide" in rows[2]["error"]
     assert {path.name for path in tmp_path.glob("*.png")} == {"sweep_curves.png", "sweep_heatmap.png"}
+
+
+def test_a_tuning_without_a_winner_removes_the_earlier_table_and_nothing_else(own, tmp_path):
+    Folder(tmp_path).write(dict.fromkeys(("tune.csv", "tune_curves.png", "sweep.csv"), "earlier"))
+    assert main(["tune", own, "cores=2", "wrong_from=0", "--workers=0", "--out", str(tmp_path)]) == 1
+    assert sorted(os.listdir(tmp_path)) == [".perfmodel.json", "sweep.csv"]
 
 
 def test_out_spares_a_file_of_the_users_and_says_so_before_running(own, tmp_path, capsys):

@@ -60,6 +60,47 @@ def test_a_faulty_run_is_saved_too(tmp_path):
     assert "<b>fault</b>" in (tmp_path / "report.html").read_text("utf-8")
 
 
+def test_only_our_own_unchanged_files_are_removed(tmp_path):
+    Folder(tmp_path).write(dict.fromkeys(("ours", "edited", "linked", "not asked for"), "1"))
+    (tmp_path / "edited").write_text("2")
+    (tmp_path / "theirs").write_text("1")
+    (tmp_path / "linked").unlink()
+    (tmp_path / "linked").symlink_to(tmp_path / "theirs")
+    assert Folder(tmp_path).remove(["ours", "edited", "linked", "theirs", "absent"]) == [tmp_path / "ours"]
+    assert sorted(os.listdir(tmp_path)) == [".perfmodel.json", "edited", "linked", "not asked for", "theirs"]
+    (tmp_path / "ours").write_text("1")
+    assert Folder(tmp_path).remove(["ours", "not asked for"]) == [tmp_path / "not asked for"]
+
+
+STOPPING = """
+import perfmodel as pm
+from perfmodel import ascendc as ac
+
+def kernel(x, ending):
+    ac.data_copy(ac.LocalTensor(ac.float32, ac.TPosition.VECCALC, 0, 64), ac.GlobalTensor(x), 128 // ending)
+
+@pm.workload
+def load(device, ending: int):
+    return pm.Job(kernel, (pm.Input("x", (64,), "f32"), ending))
+"""
+
+
+@pytest.mark.parametrize(
+    ("word", "status", "is_kept"),
+    [("ending=1", 1, False), ("ending=0", 1, False), ("misspelt=2", 2, True)],
+    ids=["fault", "exception", "refused input"],
+)
+def test_a_stopped_kernel_leaves_no_earlier_run_to_be_taken_for_its_own(saved, tmp_path, capsys, word, status, is_kept):
+    (tmp_path / "stopping.py").write_text(STOPPING)
+    out = shutil.copytree(saved, tmp_path / "out")
+    (out / "notes.txt").write_text("mine")
+    before = sorted(os.listdir(out))
+    assert main(["run", f"{tmp_path / 'stopping.py'}:load", word, "--out", str(out)]) == status
+    assert sorted(os.listdir(out)) == (before if is_kept else ["notes.txt"])
+    assert ("the earlier files there are removed" in capsys.readouterr().err) != is_kept
+    assert main(["compare", str(saved), str(out), "--max-slowdown", "5"]) == (0 if is_kept else 2)
+
+
 def test_the_trace_has_the_simulators_form(run, saved):
     text = (saved / "trace.json").read_text()
     assert '"profilingType": "op"' in text.partition("[")[0]

@@ -46,8 +46,8 @@ def test_the_report_has_times_and_findings_beside_the_lines_and_no_folders(racy)
 
 
 def test_namesakes_keep_the_folder_that_tells_them_apart(racy):
-    short = ShortPaths(racy[1], ["/work/a/util.h:1", "/work/b/util.h:2"])
-    assert short("at /work/a/util.h:1 and /work/b/util.h:2") == "at a/util.h:1 and b/util.h:2"
+    short = ShortPaths(racy[1], ["/project/a/util.h:1", "/project/b/util.h:2"])
+    assert short("at /project/a/util.h:1 and /project/b/util.h:2") == "at a/util.h:1 and b/util.h:2"
 
 
 def test_a_kernel_without_a_file_has_a_summary_and_no_listing():

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from perfmodel.api.programs.saving import save_launches
 from perfmodel.api.results import Run, stopped_as_dict
 from perfmodel.model.errors import Finding, KernelError
 
@@ -58,22 +59,12 @@ class ProgramRun:
             "findings": [asdict(finding) for finding in self.findings],
         }
 
-    @staticmethod
-    def check_destination(folder: str | os.PathLike[str]) -> None:
-        """Raises `InputError` if `save` could not write there, whatever the number of launches."""
-        from perfmodel.report.views.folder import Folder
-        from perfmodel.report.views.saving import FILES
-
-        Folder(folder, FILES)
-        for earlier in Path(folder).expanduser().glob("launch-*"):
-            Folder(earlier, FILES)
-
     def save(self, folder: str | os.PathLike[str]) -> list[Path]:
-        """Writes the files of a run into the folder, or for several launches into `launch-1`, `launch-2` and so on."""
-        if len(self.launches) == 1:
-            return self.launches[0].save(folder)
-        numbered = enumerate(self.launches, 1)
-        return [path for number, run in numbered for path in run.save(Path(folder, f"launch-{number}"))]
+        """Writes the files of a run into the folder, or for several launches into `launch-1`, `launch-2` and so on.
+
+        It removes the files of an earlier run's launches that it does not replace.
+        """
+        return save_launches(self.launches, folder)
 
     def __repr__(self) -> str:
         from perfmodel.report.views.text import finding_text

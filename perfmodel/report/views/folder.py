@@ -25,8 +25,8 @@ class Folder:
     def __init__(self, path: str | os.PathLike[str], names: Iterable[str] = ()) -> None:
         if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in os.fspath(path):
             raise InputError(f"the output folder must be a path, not {path!r}")
-        self.path = Path(os.path.expanduser(path))
-        self._owned(names)
+        self.path, self.names = Path(os.path.expanduser(path)), tuple(names)
+        self._owned(self.names)
 
     def write(self, files: Mapping[str, str | bytes]) -> list[Path]:
         contents = {k: v.encode(errors="replace") if isinstance(v, str) else v for k, v in files.items()}
@@ -40,6 +40,22 @@ class Folder:
         except OSError as error:
             raise self._unusable(error.strerror) from None
         return [self.path / name for name in contents]
+
+    def remove(self, names: Iterable[str]) -> list[Path]:
+        """Removes those of the files that we wrote and that have not changed since, and returns them."""
+        owned = self._owned(())
+        try:
+            ours = [name for name in names if _digest(self.path / name) in owned.get(name, ())]
+            for name in ours:
+                (self.path / name).unlink()
+                del owned[name]
+            if ours and owned:
+                write_whole([(self.path / MANIFEST, _manifest(owned))])
+            elif ours:
+                (self.path / MANIFEST).unlink()
+        except OSError as error:
+            raise self._unusable(error.strerror) from None
+        return [self.path / name for name in ours]
 
     def _owned(self, names: Iterable[str]) -> Digests:
         """What we wrote here before. Raises `InputError` if writing `names` would fail or lose anything."""

@@ -21,7 +21,7 @@ class Destination:
 
     def __init__(self, path: str, stem: str) -> None:
         self._table, *self._plots = f"{stem}.csv", f"{stem}_curves.png", f"{stem}_heatmap.png"
-        self._folder = Folder(path, [self._table, *self._plots])
+        self.folder = Folder(path, [self._table, *self._plots])
 
     def write_table(self, table: pd.DataFrame) -> Path:
         """An interrupted table is marked as such, and replaces no file."""
@@ -29,16 +29,16 @@ class Destination:
         if table.attrs["interrupted"]:
             cells.insert(len(cells.columns), "interrupted", True, allow_duplicates=True)
             name = self._unused_name()
-        return self._folder.write({name: csv_text(cells.columns, cells.itertuples(index=False))})[0]
+        return self.folder.write({name: csv_text(cells.columns, cells.itertuples(index=False))})[0]
 
     def write_plots(self, table: pd.DataFrame) -> None:
         from perfmodel.report.views.plots import png
 
-        self._folder.write(dict(zip(self._plots, map(png, _figures(table)), strict=True)))
+        self.folder.write(dict(zip(self._plots, map(png, _figures(table)), strict=True)))
 
     def _unused_name(self) -> str:
         numbered = (f"{Path(self._table).stem}.partial-{number}.csv" for number in count(1))
-        return next(name for name in chain([self._table], numbered) if not os.path.lexists(self._folder.path / name))
+        return next(name for name in chain([self._table], numbered) if not os.path.lexists(self.folder.path / name))
 
 
 def _figures(table: pd.DataFrame) -> list[Figure]:
