@@ -84,7 +84,7 @@ class DeviceState:
         self._kernels_run.add(kernel)
         self._cached_code = kernel, tiling_key
         self._l2 = contents_after(run.accesses, options.device.memory, self._l2)
-        stored_to = set(np.unique(run.accesses.array[run.accesses.writes]).tolist())
+        stored_to = set(run.accesses.stored_to)
         for array, block in blocks.items():
             if array.index in stored_to and array.undefined_ranges:
                 offset = array.base - block.base

@@ -86,6 +86,12 @@ def assignments(words: Sequence[str]) -> dict[str, str]:
     return found
 
 
+def macros(words: Sequence[str]) -> dict[str, str]:
+    """The words of `-D`. As for a compiler, a bare name is defined as 1."""
+    definitions = (word.partition("=") for word in words)
+    return {name: value if equals else "1" for name, equals, value in definitions}
+
+
 def literal(text: str) -> Any:
     """A number, true, false or none if the text is one; otherwise the text."""
     with suppress(ValueError):

@@ -8,6 +8,7 @@ import os
 from dataclasses import asdict
 
 from perfmodel.cli import FAULT, FINE, INTERRUPTED
+from perfmodel.cli.arguments import macros
 from perfmodel.cpp.kernel import SourceKernel
 from perfmodel.cpp.source.request import KernelSource
 from perfmodel.model.device import DEFAULT_DEVICE, load_device
@@ -67,8 +68,7 @@ def _check_folders(arguments: argparse.Namespace) -> int:
 
 
 def _check_file(arguments: argparse.Namespace) -> int:
-    definitions = (text.partition("=") for text in arguments.defines)
-    defines = {name: value if equals else "1" for name, equals, value in definitions}
+    defines = macros(arguments.defines)
     source = KernelSource.of(arguments.paths[0], arguments.entry, arguments.include_dirs, defines, arguments.sources)
     device = load_device(arguments.device)
     kernel = SourceKernel(source, device)

@@ -10,7 +10,7 @@ from typing import Any
 from perfmodel.api.programs.running import TIME_LIMIT, run_program
 from perfmodel.api.programs.saving import check_destination
 from perfmodel.cli import FAULT, FINE
-from perfmodel.cli.arguments import add_option_arguments, given_options
+from perfmodel.cli.arguments import add_option_arguments, given_options, macros
 from perfmodel.model.errors import InputError, KernelError
 
 
@@ -33,12 +33,11 @@ def main(arguments: argparse.Namespace) -> int:
         raise InputError(f"what is '{word}'? Give a macro as -D NAME=VALUE, and the program's arguments after --")
     if arguments.out is not None:
         check_destination(arguments.out)
-    definitions = (word.partition("=") for word in arguments.defines)
     try:
         result = run_program(
             arguments.file,
             arguments.passed_on,
-            defines={name: value if equals else "1" for name, equals, value in definitions},
+            defines=macros(arguments.defines),
             include_dirs=arguments.include_dirs,
             time_limit=arguments.time_limit,
             echo=None if arguments.json else sys.stdout,

@@ -10,6 +10,7 @@ import numpy as np
 from perfmodel.model.dtypes import Array
 from perfmodel.model.intervals import Strided, counted
 from perfmodel.model.nd_loads import NdLoad
+from perfmodel.model.pipes import V
 from perfmodel.model.program import Copy, GlobalArray, Program, ScalarAccess, operand_count
 from perfmodel.model.thread_calls import ThreadCall
 
@@ -84,6 +85,11 @@ class GmAccesses:
         columns, rows = self.columns.values(), np.flatnonzero(rows) if rows.dtype == bool else rows
         return GmAccesses(self.nd_loads, *(c.take(rows) if c.strides[0] else _repeated(c, len(rows)) for c in columns))
 
+    def without_threads(self) -> GmAccesses:
+        """The table as timing takes it. The rows of SIMT threads are added only for the checks."""
+        is_kept = self.pipe != V
+        return self if is_kept.all() else self.where(is_kept)
+
     def in_bursts(self, least_gap: int = 1) -> tuple[GmAccesses, Array]:
         """The table with each N-dimensional load as some rows of plain bursts, and the row that each row came from.
 
@@ -102,9 +108,15 @@ class GmAccesses:
         table.pitch[rows], table.bursts[rows], table.burst_bytes[rows] = shapes[table.nd_load[rows]].T
         return table, owners
 
+    @property
+    def stored_to(self) -> list[int]:
+        """The indices of the arrays that are stored to."""
+        indices: list[int] = np.flatnonzero(np.bincount(self.array.compress(self.writes))).tolist()
+        return indices
+
     def written_arrays(self, arrays: Sequence[GlobalArray]) -> list[GlobalArray]:
         """Those that are stored to, and any that share bytes with them."""
-        stored = [arrays[index] for index in np.flatnonzero(np.bincount(self.array.compress(self.writes))).tolist()]
+        stored = [arrays[index] for index in self.stored_to]
         return [array for array in arrays if any(array.overlaps(other) for other in stored)]
 
     def of_written_arrays(self, arrays: Sequence[GlobalArray]) -> GmAccesses:

@@ -158,3 +158,9 @@ class Timeline:
     assumed_opcodes: frozenset[str] = frozenset()
     last_signals: dict[int, LastSignal] = field(default_factory=dict)
     """By handover."""
+
+    @property
+    def orders(self) -> list[Order]:
+        """That of each program."""
+        orders = {group.schedule.program: group.schedule.order for group in self.groups}
+        return [orders[program] for program in self.programs]

@@ -39,8 +39,7 @@ class Operator:
 
     `folder` may end in `:TYPE` to choose among several operators that one folder defines. `sources` are the other
     checkouts that its code needs. Without a `device`, it takes the default one, or another if it has no build for that.
-    With `only_definition`, the rest of the host code is not built, so its kernels can
-    be compiled but not run.
+    With `only_definition`, the rest of the host code is not built, so its kernels can be compiled but not run.
     """
 
     def __init__(

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 
-import numpy as np
-
 from perfmodel.api.results import Run
 from perfmodel.cpp.operators.folder import snake_case
 from perfmodel.model.errors import Finding
 
 
 def written_arrays(run: Run) -> set[str]:
-    return {run.arrays[index].name for index in np.unique(run.accesses.array[run.accesses.writes])}
+    return {run.arrays[index].name for index in run.accesses.stored_to}
 
 
 def switched_off_outputs(outputs: Sequence[str], attributes: Mapping[str, object]) -> dict[str, str]:

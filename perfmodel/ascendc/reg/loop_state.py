@@ -14,7 +14,7 @@ from perfmodel.ascendc.local_tensor import Pointer
 from perfmodel.ascendc.reg.registers import AddrReg, Counter, Cursor, Register
 from perfmodel.engine.record.global_reads import Opaque
 from perfmodel.engine.record.per_trip import Horizon, PerTrip, value_and_stride
-from perfmodel.engine.record.purity import is_written_in_python
+from perfmodel.engine.record.purity import native_base
 from perfmodel.engine.record.vector_recorder import Parameter
 from perfmodel.model.dtypes import DType
 
@@ -108,7 +108,7 @@ def _contents(cell: CellType) -> Any:
 def _fields(value: Any) -> list[Any]:
     """Those of an object or a named tuple whose class is written in Python."""
     kind = type(value)
-    base = next(base for base in kind.__mro__ if not is_written_in_python(base))
+    base = native_base(kind)
     if base not in (object, tuple):
         raise Opaque(f"the loop uses a {kind.__name__}")
     slots = [

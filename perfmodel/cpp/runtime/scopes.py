@@ -79,11 +79,8 @@ class ScopeBody:
                 for trip in map(self.log.steps, part.rows.tolist()) if isinstance(part, EvenTrips) else [part]:
                     self._play(trip)
             return
-        recorder, from_line, (factor, is_constant) = (
-            tracing(),
-            self._calls.caller(loop.word),
-            self._calls.loop_form(loop.word),
-        )
+        recorder, from_line = tracing(), self._calls.caller(loop.word)
+        factor, is_constant = self._calls.loop_form(loop.word)
         from_line(trip_count, sum(len(part.rows) if isinstance(part, EvenTrips) else 1 for part in parts))
         from_line(enter_loop, recorder, LoopForm(factor, bool(is_constant)))
         site = from_line(_site, recorder)

@@ -121,15 +121,8 @@ class Core:
 
     def start_next_block(self) -> None:
         self._end_block()
-        self.issue(
-            Barrier(
-                ALL_PIPES,
-                self.stream.commands[-1].site if self.stream.commands else "",
-                "next block",
-                is_implied=True,
-                starts_block=True,
-            )
-        )
+        site = self.stream.commands[-1].site if self.stream.commands else ""
+        self.issue(Barrier(ALL_PIPES, site, "next block", is_implied=True, starts_block=True))
         self.sync.return_all_ids()
         self.ub.tpipe, self.modes = None, Modes(saturate=self.setup.saturate)
 

@@ -142,7 +142,7 @@ class Snapshot:
 
     def _object_key(self, value: Any) -> Any:
         kind = type(value)
-        base: Any = next(base for base in kind.__mro__ if not is_written_in_python(base))
+        base: Any = native_base(kind)
         if base not in (object, SimpleNamespace, int, float, str, tuple, list, set, dict):
             name = getattr(value, "__name__", None)
             raise Opaque(f"it uses {name}" if isinstance(name, str) else f"it uses a {kind.__name__}")
@@ -159,7 +159,7 @@ class Snapshot:
         return Identity(value) if kind is object else kind if kind is base else self._key(kind), *parts
 
     def _class_key(self, kind: type) -> Any:
-        if kind.__module__ == "builtins" or not is_written_in_python(kind):
+        if kind.__module__ == "builtins" or not _is_written_in_python(kind):
             raise Opaque(f"it uses {kind.__name__}")
         if kind.__module__ in _PLAIN_BASES:
             return Identity(kind)
@@ -200,7 +200,12 @@ class Snapshot:
         return self._key(watch.seen)
 
 
-def is_written_in_python(kind: type) -> bool:
+def native_base(kind: type) -> type:
+    """The nearest of its bases that is not written in Python, and so may hold state that no attribute shows."""
+    return next(base for base in kind.__mro__ if not _is_written_in_python(base))
+
+
+def _is_written_in_python(kind: type) -> bool:
     """A heap type that is not marked immutable, as those of extension modules are."""
     return kind.__flags__ >> 8 & 3 == 2
 

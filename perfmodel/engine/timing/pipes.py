@@ -153,10 +153,8 @@ class PipeProcesses:
             while not isinstance(ready := self._ready(operation), float):
                 yield ready
             if switching and type(self._group.schedule.program.commands[operation.command]) is ThreadCall:
-                ready, switching = (
-                    max(ready, self._issuing.times[operation.segment] + operation.offset + switching),
-                    0.0,
-                )
+                ready = max(ready, self._issuing.times[operation.segment] + operation.offset + switching)
+                switching = 0.0
             hbm_start = l2_start = start = max(ready, free)
             free = max(ready, free - function.overlap) + function.cycles
             if l2:

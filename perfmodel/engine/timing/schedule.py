@@ -109,11 +109,9 @@ def _scalar_steps(
 ) -> Array:
     """A row for each command and one for the end: the cycles before it, to resume after its stall, and its own."""
     cycles = np.zeros((len(program.commands) + 1, 3))
-    cycles[:, 0], cycles[resuming, 1], cycles[:-1, 2] = (
-        spent.start_up + spent.arithmetic,
-        scalar.resume_cycles,
-        spent.own,
-    )
+    cycles[:, 0] = spent.start_up + spent.arithmetic
+    cycles[resuming, 1] = scalar.resume_cycles
+    cycles[:-1, 2] = spent.own
     cycles[list(misses), 2] += list(misses.values())
     on_channel = program.column(lambda command: type(command) is CoreWait and bool(command.channel), bool)
     cycles[np.flatnonzero(on_channel), 2] += scalar.resume_cycles

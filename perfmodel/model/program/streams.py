@@ -102,6 +102,11 @@ class Program:
             (at, call) for at, call in enumerate(self.commands) if type(call) is Call and call.binding.trace.indexed
         ]
 
+    @property
+    def logs_for_timing(self) -> IndexLogs:
+        """Those of the replay or, in a run without data, those that were probed."""
+        return self.index_logs or self.probed_logs or {}
+
     def add_index_logs(self, logs: IndexLogs) -> None:
         for call, own in logs.items():
             self.index_logs.setdefault(call, set()).update(own)

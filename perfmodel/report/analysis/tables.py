@@ -153,10 +153,8 @@ def functions_table(timeline: Timeline) -> pd.DataFrame:
 def _row_by_repeats(function: CalledFunction, total: float, unit: RepeatUnit) -> tuple[Any, ...]:
     """Such a unit has no ports for loads and stores, and no registers."""
     execution, conflicts, latency, _ = repeat_cycles(function.usual[0], unit)
-    causes, cycles = (
-        {"execution": execution, "bank conflicts": conflicts, "latency": latency},
-        execution + conflicts + latency,
-    )
+    causes = {"execution": execution, "bank conflicts": conflicts, "latency": latency}
+    cycles = execution + conflicts + latency
     return (
         *(function.first.name, function.first.site, function.calls, cycles, function.cycles / total),
         max(causes, key=causes.__getitem__),

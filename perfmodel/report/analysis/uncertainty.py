@@ -5,13 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from perfmodel.engine.timing.l2 import L2Start
 from perfmodel.engine.timing.simulation import Conditions, simulate
 from perfmodel.model.device.system import SHORT_US
 from perfmodel.model.gm_accesses import GmAccesses
-from perfmodel.model.pipes import V
 from perfmodel.model.timeline import Timeline
 from perfmodel.report.analysis.usage import Usage
 
@@ -46,12 +43,11 @@ def other_start(timeline: Timeline, usage: Usage, conditions: Conditions, access
     least = usage.launch_cycles + max(usage.floors[name] for name in ("l2", "vector"))
     extremes: list[L2Start] = ["streaming", "inputs"] if least < timeline.cycles - margin else ["streaming"]
     tried = [start for start in extremes if start != conditions.l2_start]
-    orders = {group.schedule.program: group.schedule.order for group in timeline.groups}
-    if tried and (accesses.pipe == V).any():
-        accesses = accesses.where(np.flatnonzero(accesses.pipe != V))
-    launch = timeline.programs, [orders[program] for program in timeline.programs], accesses, device
+    if not tried:
+        return None
+    launch = timeline.programs, timeline.orders, accesses.without_threads(), device
     cycles = {start: simulate(*launch, replace(conditions, l2_start=start)).cycles for start in tried}
-    furthest = max(cycles, key=lambda start: abs(cycles[start] - timeline.cycles), default=None)
-    if furthest is None or abs(cycles[furthest] - timeline.cycles) <= margin:
+    furthest = max(cycles, key=lambda start: abs(cycles[start] - timeline.cycles))
+    if abs(cycles[furthest] - timeline.cycles) <= margin:
         return None
     return OtherStart(furthest, device.microseconds(cycles[furthest]))

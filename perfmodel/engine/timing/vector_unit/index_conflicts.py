@@ -22,7 +22,7 @@ _ALIKE = 1.05
 def passes_by_command(program: Program) -> dict[int, bytes]:
     """For each call whose indices are known, by its index: the passes of each of its gathers and scatters."""
     calls: dict[Binding, dict[frozenset[bytes], list[int]]] = {}
-    known = program.index_logs or program.probed_logs or {}
+    known = program.logs_for_timing
     for number, (index, call) in enumerate(program.indexed_calls() if known else ()):
         logs = known.get(number)
         # A program that advice has rearranged may no longer match its logs.

@@ -7,8 +7,6 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
 from perfmodel.engine.checks.order import order_of
 from perfmodel.engine.source import CalledSite
 from perfmodel.engine.timing.repeat_unit import time_by_repeats
@@ -16,7 +14,6 @@ from perfmodel.engine.timing.simulation import Conditions, simulate
 from perfmodel.engine.timing.vector_unit import binding_time
 from perfmodel.model.errors import Finding
 from perfmodel.model.gm_accesses import GmAccesses
-from perfmodel.model.pipes import V
 from perfmodel.model.program import Call, Command, GlobalArray, Order, Program
 from perfmodel.model.timeline import Timeline
 from perfmodel.report.analysis.activity import slowest
@@ -114,13 +111,7 @@ class AdvisedRun:
         calls = {c for program in programs for c in set(program.commands) if type(c) is Call}
         changed: dict[Command, Command] = {call: change(call) for call in calls if sites is None or call.site in sites}
         rewritten = [replace(p, commands=[changed.get(command, command) for command in p.commands]) for p in programs]
-        accesses = self.accesses.where(np.flatnonzero(self.accesses.pipe != V))
-        return self.cycles_in_order(rewritten, self.orders, accesses)
-
-    @property
-    def orders(self) -> list[Order]:
-        orders = {group.schedule.program: group.schedule.order for group in self.timeline.groups}
-        return [orders[program] for program in self.timeline.programs]
+        return self.cycles_in_order(rewritten, self.timeline.orders, self.accesses.without_threads())
 
     def cycles_of(self, programs: Sequence[Program]) -> float:
         orders = [order_of(program, auto_sync=True) for program in programs]

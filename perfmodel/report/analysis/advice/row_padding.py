@@ -77,13 +77,9 @@ def _first_trips(body: Body) -> Iterator[Step]:
         yield from _first_trips(node.trips[0] if node.trips else ()) if isinstance(node, Loop) else (node,)
 
 
-def _logs_of(program: Program) -> IndexLogs:
-    return program.index_logs or program.probed_logs or {}
-
-
 def _gathered_columns(run: AdvisedRun) -> Iterator[tuple[Call, int, int]]:
     """Each costly call whose lanes lie whole blocks apart, with its first lane's address and those blocks."""
-    logs, waiting = _logs_of(run.last_program), set(run.calls_on_path)
+    logs, waiting = run.last_program.logs_for_timing, set(run.calls_on_path)
     for number, (_, call) in enumerate(run.last_program.indexed_calls() if logs else ()):
         if call in waiting and logs.get(number):
             waiting.remove(call)
@@ -103,7 +99,7 @@ def _padded_logs(program: Program, pitches: Pitches) -> IndexLogs:
             moved[:, 1:] += rows * BLOCK_BYTES * ((buffer.address <= lanes) & (lanes < buffer.end))
         return moved.tobytes()
 
-    return {number: set(map(padded, logs)) for number, logs in _logs_of(program).items()}
+    return {number: set(map(padded, logs)) for number, logs in program.logs_for_timing.items()}
 
 
 def _pitch_at(address: int, pitches: Pitches) -> int | None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from perfmodel.engine.checks.program_checks import Checks
-from perfmodel.model.pipes import S, V
+from perfmodel.model.pipes import S
 from perfmodel.model.program import Call, Command, Copy, describe_address
 from perfmodel.report.analysis.advice.advised_run import LEAST_SPEEDUP, Advice, AdvisedRun
 from perfmodel.report.analysis.advice.fusion import fused_calls
@@ -151,7 +151,7 @@ def _more_cores(run: AdvisedRun) -> Advice | None:
 
 def _bypass_l2(run: AdvisedRun) -> Advice | None:
     """Bypasses L2 for the arrays that are read once and never written, since they only push other lines out of it."""
-    accesses, timeline = run.accesses.where(np.flatnonzero(run.accesses.pipe != V)), run.timeline
+    accesses, timeline = run.accesses.without_threads(), run.timeline
     if run.usage.floors["hbm"] < _FAR_FROM_LIMIT * timeline.cycles:
         return None
     cached = (accesses.pipe != S) & ~accesses.writes & ~accesses.bypass_l2
@@ -168,6 +168,6 @@ def _bypass_l2(run: AdvisedRun) -> Advice | None:
         programs.append(replace(program, commands=[bypassing.get(command, command) for command in program.commands]))
         sites += [load.site for load in loads]
     changed = replace(accesses, bypass_l2=accesses.bypass_l2 | np.isin(accesses.array, list(chosen)))
-    cycles = run.cycles_in_order(programs, run.orders, changed)
+    cycles = run.cycles_in_order(programs, timeline.orders, changed)
     change = f"read {listed(chosen.values())} past L2, with set_l2_cache_hint(CacheMode.CACHE_MODE_DISABLE)"
     return run.advice("bypass_l2", change, cycles, sites)
