@@ -60,6 +60,13 @@ def test_a_kernel_that_does_not_compile_is_an_error_of_its_operator(edited, caps
     assert "undeclared identifier 'SyncEverything'" in text and "FAILED: 1 error" in text
 
 
+def test_an_operator_whose_keys_select_no_kernel_is_not_called_supported(edited, capsys):
+    folder = edited("math/running_total/op_kernel/arch35/keys.h", "1, 2, 5, 16, 8)", "1, 9, 12, 16)")
+    status, report = checked(capsys, folder, "--no-host")
+    assert (status, report["counts"]["error"]) == (1, 1)
+    assert "no kernel to compile" in report["operators"][0]["reason"]
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

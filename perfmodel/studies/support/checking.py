@@ -117,7 +117,8 @@ def _sample(operator: Operator, count: int) -> Iterator[tuple[OperatorCall, int 
         random.Random(operator.name).shuffle(keys)
         first = position % max(len(keys), 1)
         untried.append((call, keys[first:] + keys[:first]))
-    turns = range(max(len(keys) for _, keys in untried))
+    if not (turns := range(max(len(keys) for _, keys in untried))):
+        raise InputError("there is no kernel to compile: no ASCENDC_TPL_ARGS_SEL selects values that are declared")
     yield from [(call, keys[turn]) for turn in turns for call, keys in untried if turn < len(keys)][:count]
 
 
