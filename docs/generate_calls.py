@@ -97,8 +97,8 @@ def page() -> str:
     return f"""# Supported calls
 
 Written by `python docs/generate_calls.py`. Any other call, or a type that is not listed, raises a `KernelError` of kind
-`unsupported`. [tensor-calls.md](tensor-calls.md) explains the tensor level, [library.md](library.md) the
-high-level calls, and [vector-functions.md](vector-functions.md) the register level.
+`unsupported`. Other pages explain the [tensor-level](tensor-calls.md), [high-level](library.md) and
+[register-level](vector-functions.md) calls.
 
 ## Tensor level
 
@@ -118,7 +118,7 @@ Complex types and f64 have only Level 2, and the others have both forms.
 
 ### Copies, synchronisation, system calls and second names
 
-On every device:
+These have no table of types. Mutexes and N-dimensional loads need the 950.
 
 {listing(name for name in functions_of(ac) if name not in typed)}
 
@@ -130,7 +130,7 @@ Classes and enumerations:
 
 ## Register level, in `ac.reg`
 
-The same on every device.
+These are the same on the 950 and `l300`. The 910B has no registers.
 
 {table(["Calls", "Types"], instructions)}
 

@@ -22,5 +22,5 @@ def test_it_prints_a_table_and_an_answer_and_saves_a_plot(script, tmp_path):
 
 
 def test_the_manual_lists_them_all():
-    manual = (SCENARIOS[0].parents[1] / "docs/sweeps.md").read_text(encoding="utf-8")
+    manual = (SCENARIOS[0].parents[1] / "docs/examples.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^\| `(\w+\.py)`", manual, re.MULTILINE)) == {script.name for script in SCENARIOS}
