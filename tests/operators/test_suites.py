@@ -151,6 +151,20 @@ def test_lists_values_in_attributes_input_functions_and_outputs_in_place(tmp_pat
     assert outcomes(results) == passed | {"too_small": "error", "data_doubled": "wrong"}
 
 
+def test_the_golden_gets_the_shapes_that_the_input_function_returns(own):
+    golden = """
+        __input__ = {"kernel": {"scale_add": "reshaped"}}
+        SHAPES = {"scalar": (), "rows": (10, 100)}
+        def reshaped(x, bias, testcase_name, **kwargs):
+            return x.reshape(SHAPES[testcase_name]), bias
+        def golden(x, bias, scale, testcase_name):
+            assert x.shape == SHAPES[testcase_name]
+            return x * scale
+    """
+    results = pm.run_tests(SCALE_ADD, **own([case("scalar", 1), case("rows")], golden), workers=0)
+    assert outcomes(results) == {"scalar": "passed", "rows": "passed"}
+
+
 def test_an_output_of_the_wrong_size_is_mended_if_the_golden_and_the_inference_agree(own):
     rows = [case(name, output_shapes=((size,),)) for name, size in (("small", 500), ("large", 2000))]
     golden = "def golden(x, bias, scale, short=0): return x[short:] * scale"

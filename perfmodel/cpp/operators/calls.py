@@ -29,6 +29,8 @@ class TensorSpec:
     """The least and the greatest value, if it is seeded."""
     values: Array | None = field(default=None, compare=False, repr=False)
     """None for an output, and for an input that is to be seeded."""
+    shape_for_golden: tuple[int, ...] | None = field(default=None, compare=False, repr=False)
+    """The shape in which an input function returned the values. Host code and kernel go by `shape`."""
 
     @property
     def size(self) -> int:

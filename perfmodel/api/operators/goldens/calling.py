@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 import pkgutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -63,6 +64,9 @@ def input_arrays(call: OperatorCall, *, widen: bool = False) -> list[Any]:
         assert tensor.values is not None
         check_has_elements(tensor.type)
         values = for_kit(tensor.values, tensor)
+        # The last axis of complex32, and bits that are packed, have to stay as they are.
+        if tensor.shape_for_golden is not None and values.size == tensor.size == math.prod(tensor.shape_for_golden):
+            values = values.reshape(tensor.shape_for_golden)
         values = widened(values, tensor.type) if widen else values.copy()
         return values.view(_OneElement) if values.size == 1 else values
 

@@ -180,4 +180,4 @@ def _with_values(tensor: TensorSpec, values: Array | None) -> TensorSpec:
     if values is None or values.size != for_kit(tensor.values, tensor).size and values.size != tensor.size:
         returned = "nothing" if values is None else f"the shape {values.shape}"
         raise GoldenBroken(f"its input function returned {returned} for an input that is {tensor}")
-    return replace(tensor, values=from_kit(values, tensor))
+    return replace(tensor, values=from_kit(values, tensor), shape_for_golden=values.shape)
