@@ -117,11 +117,15 @@ class Fitter:
         starts = [_errors([outcome]) for outcome in self._outcomes]
         self._slopes = measured_slopes(self.figures, self._values, sizes, starts, errors_of)
         # The vector unit answers to its figures in jumps. They take their own steps, so as not to spoil the others'.
-        is_vector = np.array([key.startswith("vector.") for key in self._values])
-        for is_free in (is_vector, ~is_vector):
+        tables = np.array([key.partition(".")[0] for key in self._values])
+        for is_free in (tables == "vector", tables != "vector"):
             for _ in range(STEPS):
                 if not is_free.any() or not self._takes_step(is_free):
                     break
+        # One table's poor slopes can spoil a joint step, so each also takes a step alone.
+        if len(others := sorted(set(tables) - {"vector"})) > 1:
+            for table in others:
+                self._takes_step(tables == table)
         return Fit(self._values, self._by_file(self._outcomes))
 
     def _takes_step(self, is_free: Array) -> bool:

@@ -36,9 +36,8 @@ class RecordedLaunch:
 
     @classmethod
     def of(cls, run: RunReport) -> RecordedLaunch:
-        orders = {group.schedule.program: group.schedule.order for group in run.timeline.groups}
         accesses = GmAccesses.of(run.programs, run.arrays)
-        return cls(run.programs, [orders[program] for program in run.programs], accesses, run.conditions)
+        return cls(run.programs, run.timeline.orders, accesses, run.conditions)
 
     @cached_property
     def effort(self) -> int:
