@@ -129,6 +129,39 @@ def test_a_missing_deque_is_a_fault_on_flags_and_a_warning_on_mutexes(body, word
     assert not pm.launch(kernel, True).reported
 
 
+@pytest.mark.parametrize("depth", [1, 2])
+def test_a_tensor_that_is_freed_in_its_queue_is_still_dequeued(depth):
+    def kernel(repaired):
+        ac.TPipe()
+        inbox = queue(depth=depth)
+        tensor = inbox.alloc_tensor(ac.float32)
+        inbox.enque(tensor)
+        if not repaired:
+            inbox.free_tensor(tensor)  # at: first
+        assert inbox.get_tensor_count_in_que() == 1
+        again = inbox.deque(ac.float32)  # at: second
+        if repaired:
+            inbox.free_tensor(again)
+
+    finding_of("queue_misuse", kernel, at="first second", says=["'inbox'", "already freed"])
+    with pytest.raises(pm.KernelError) as survived:
+        pm.launch(kernel, False, keep_going=True)
+    assert survived.value.run is not None
+
+
+def test_the_next_enque_replaces_a_freed_tensor_at_depth_one():
+    def kernel():
+        ac.TPipe()
+        inbox = queue()
+        tensor = inbox.alloc_tensor(ac.float32)
+        inbox.enque(tensor)
+        inbox.free_tensor(tensor)
+        cycle(inbox, inbox.alloc_tensor(ac.float32))
+        assert not inbox.has_tensor_in_que()
+
+    assert [finding.severity for finding in pm.launch(kernel).reported] == ["warning"]
+
+
 def test_more_than_eight_live_ids_matter_only_on_flags(flag_device):
     def kernel(repaired):
         ac.TPipe()

@@ -102,6 +102,9 @@ class Queue(ABC):
             again = findings.still_enqueued("enque", self.name, "fault", site, allocation.enqueued_at)
             self._misused(KernelError([again]))
             self.enqueued = [each for each in self.enqueued if each is not allocation]
+        if self.enqueued and self.depth == 1 and self.enqueued[0].freed_at is not None:
+            # This overwrites the only entry. A deeper queue would hand the freed tensor out again.
+            del self.enqueued[0]
         if 0 < self.depth <= len(self.enqueued):
             self._misused(findings.beyond_depth(self.name, self.depth, site, self.enqueued[-1].enqueued_at))
         self._signal_filled(slot, route, site, second_consumer)
@@ -141,8 +144,8 @@ class Queue(ABC):
         if self.leaves_flags:
             raise KernelError([findings.still_enqueued("free_tensor", self.name, "fault", *sites)])
         self.findings.append(findings.still_enqueued("free_tensor", self.name, "warning", *sites))
-        # The next enque overwrites the only entry. A deeper queue would hand the freed tensor out again.
-        if self.depth <= 1 and allocation in self.enqueued:
+        # Freeing leaves the tensor's entry for the next deque to find, but a queue of depth 0 keeps no entries.
+        if self.depth == 0 and allocation in self.enqueued:
             self.enqueued.remove(allocation)
 
     def _own_slot(self, allocation: Allocation, call: str, site: str) -> Slot:
