@@ -8,6 +8,7 @@ import pytest
 from tensor_calls.harness import assert_same, numpy_type, on_ub, random_values, refused
 from tensor_calls.layouts import Layout, cases, seeded, signatures
 
+import perfmodel as pm
 from perfmodel import ascendc as ac
 
 GIVEN_MASK = {"stored": "bits", "stored_counter": "counter"}
@@ -124,6 +125,12 @@ def test_interleaving_and_back(dtype, count):
 
     on_ub(body, *arrays)
     assert_same(np.stack(arrays), np.stack(expected))
+
+
+def test_interleaving_in_place_is_a_race():
+    """The first half of the result covers the part of the source that the second half is made of."""
+    with pytest.raises(pm.KernelError, match="its operands overlap, so give its result bytes of its own"):
+        on_ub(lambda a, b: ac.interleave(a, b, a, b, 256), *np.zeros((2, 256), np.uint8))
 
 
 @pytest.mark.parametrize("name", ["gather", "scatter"])

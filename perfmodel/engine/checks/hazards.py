@@ -62,7 +62,7 @@ def hazards(program: Program) -> Iterator[Finding]:
             fix = f"add reg.local_mem_bar(MemType.{classes}) between them"
             message = (
                 f"in {call.name}, a {overtaking} of {place} can overtake an earlier {overtaken} of the same bytes; "
-                + (fix if sites[0] else "its operands must overlap fully or not at all")
+                + (fix if sites[0] else "its operands overlap, so give its result bytes of its own")
             )
             locations = tuple(dict.fromkeys(filter(None, (*sites, call.site))))
             message += _TOO_LATE * is_too_late
