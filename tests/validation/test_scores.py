@@ -2,7 +2,7 @@
 
 import pytest
 
-from perfmodel.studies.validation.report import as_text
+from perfmodel.studies.validation.report import as_text, parity_plot
 from perfmodel.studies.validation.scoring import CaseScore, Scores
 
 
@@ -33,3 +33,8 @@ def test_the_error_of_differences_ignores_a_common_factor_and_versions_far_apart
     times = {"a": (10, 20), "b": (12, 26.4), "c": (100, 100)}
     scores = Scores("us", [CaseScore(name, "f", "A", *pair, ladder="k") for name, pair in times.items()])
     assert scores.difference_score == pytest.approx(0.1)
+
+
+def test_the_plot_scores_each_chip_apart():
+    outcomes = [CaseScore("a", "one", "A", 100, 110, chip="First"), CaseScore("b", "two", "A", 100, 70, chip="Second")]
+    assert parity_plot(Scores("us", outcomes)).get_suptitle().endswith("First 10.0%, Second 30.0%")

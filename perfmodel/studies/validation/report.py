@@ -141,7 +141,12 @@ def parity_plot(scores: Scores) -> Figure:
         ends = parity.get_xlim()
         parity.plot(ends, ends, color="0.5", linewidth=0.8, zorder=0)
         figure.legend(loc="outside right center", fontsize="x-small", ncols=-(-len(groups) // _LEGEND_ROWS))
-    if styles := scores.styles:
-        means = (f"{f'{name.upper()} ' * (len(styles) > 1)}{own.score:.1%}" for name, own in styles.items())
+    chips = {name: own.styles for name, own in scores.chips.items() if own.scored}
+    means = [
+        f"{f'{chip} ' * (len(chips) > 1)}{f'{style.upper()} ' * (len(styles) > 1)}{own.score:.1%}"
+        for chip, styles in chips.items()
+        for style, own in styles.items()
+    ]
+    if means:
         figure.suptitle(f"Mean error over families: {', '.join(means)}")
     return figure
