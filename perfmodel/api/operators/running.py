@@ -62,7 +62,8 @@ def run_call(
     try:
         run = execute(kernel, [*memory.addresses, tiling.data], memory.arrays, shape, tiling.key, options)
     except KernelError as error:
-        raise KernelError([_with_size_hint(finding, call, asked, kept) for finding in error.findings]) from None
+        stopped = [_with_size_hint(finding, call, asked, kept) for finding in error.findings]
+        raise KernelError(_with_tiling_errors(stopped, tiling)) from None
     run.name, run.parameters, run.outputs = operator.name, _parameters(call), memory.in_own_types(memory.results())
     run.reported = [_with_size_hint(finding, call, asked, kept) for finding in run.reported]
     # An attribute often turns an optional output off.
@@ -89,7 +90,8 @@ def run_call(
             if isinstance(error, GoldenBroken) and not run.faults:
                 raise
             findings.append(Finding("unverified", f"the outputs were not compared: {error}", severity="warning"))
-    run.reported = sorted([*run.reported, *findings], key=lambda finding: finding.severity != "fault")
+    findings = _with_tiling_errors([*run.reported, *findings], tiling)
+    run.reported = sorted(findings, key=lambda finding: finding.severity != "fault")
     return run
 
 
@@ -117,6 +119,17 @@ def _with_size_hint(finding: Finding, call: OperatorCall, asked: int, kept: int)
         return finding
     hint = f"The tiling asked for {asked:,} bytes of workspace, and Ascend C keeps the first {kept:,}"
     return replace(finding, message=f"{finding.message}. {hint} (GetLibApiWorkSpaceSize)")
+
+
+def _with_tiling_errors(findings: list[Finding], tiling: HostTiling) -> list[Finding]:
+    """Such errors may be about a way of tiling that was then not chosen, so they are shown only beside a fault."""
+    first = next((finding for finding in findings if finding.severity == "fault"), None)
+    if first is None or not tiling.logged_errors:
+        return findings
+    headline, newline, table = first.message.partition("\n")
+    hint = f"The tiling reported success after it logged an error{' '.join(tiling.logged_errors.split())}"
+    hinted = replace(first, message=f"{headline}. {hint}{newline}{table}")
+    return [hinted if finding is first else finding for finding in findings]
 
 
 def _state_warnings(run: Run, state: Collection[str]) -> Iterator[Finding]:

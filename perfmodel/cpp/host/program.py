@@ -55,6 +55,8 @@ class HostTiling:
     """1 starts the kernel only once all its cores are free."""
     local_memory_bytes: int
     """How much of UB the kernel keeps from SIMT's cache. Zero if the tiling did not say."""
+    logged_errors: str = ""
+    """Its own words, to follow a sentence, if it logged errors and reported success all the same."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,8 @@ class HostProgram:
         answer, errors = self._ask("tiling", what, call, keeps_places=keeps_places)
         if answer["key"] == _NO_KEY:
             raise fault("tiling_key", f"{what} made no valid tiling key{_quoted(errors)}")
-        return HostTiling(**answer | {"data": answer["data"].encode("latin-1"), "workspaces": (*answer["workspaces"],)})
+        answer |= {"data": answer["data"].encode("latin-1"), "workspaces": (*answer["workspaces"],)}
+        return HostTiling(**answer, logged_errors=_quoted(errors))
 
     def _ask(
         self, question: str, what: str, call: OperatorCall | None, *, keeps_places: bool = False

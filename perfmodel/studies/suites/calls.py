@@ -16,6 +16,7 @@ from perfmodel.api.operators.arrays import read_values
 from perfmodel.api.operators.goldens.arrays import from_kit, kit_type
 from perfmodel.api.operators.memory import item_names
 from perfmodel.api.operators.operator import Operator
+from perfmodel.cpp.host.program import ShapesRefused
 from perfmodel.cpp.operators.calls import OperatorCall, TensorSpec
 from perfmodel.cpp.operators.definition import OperatorDefinition, TensorDefinition
 from perfmodel.cpp.operators.tensor_types import TensorType
@@ -81,6 +82,15 @@ def with_integer_inputs(operator: Operator, row: TableCall) -> TableCall | None:
             if all(type(value) is int for value in values) and all(_is_a(of, np.integer) for of in each.types):
                 inputs[index] = (replace(place[0], type=each.types[0]),)
     return None if tuple(inputs) == row.inputs else replace(row, inputs=tuple(inputs))
+
+
+def check_layouts(definition: OperatorDefinition, row: TableCall) -> None:
+    """The framework lays an input out anew only in a format that the definition lists, so no kernel gets another."""
+    for each, place in zip(definition.inputs, row.inputs, strict=False):
+        laid_out = (item for item in place if item.origin_shape and item.origin_format not in (None, item.format))
+        for item in laid_out:
+            if each.formats and {item.format, "ALL"}.isdisjoint(each.formats):
+                raise ShapesRefused(f"{definition.type}'s definition lacks the format {item.format} for {each.name}")
 
 
 def _is_a(of: TensorType, *kinds: type) -> bool:

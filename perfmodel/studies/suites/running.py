@@ -31,7 +31,7 @@ from perfmodel.engine.host_memory import memory_shortage
 from perfmodel.model.device import Device
 from perfmodel.model.errors import Finding, InputError, KernelError
 from perfmodel.studies.suites.baseline import Baseline, earlier_call
-from perfmodel.studies.suites.calls import flat_names, operator_call, with_integer_inputs
+from perfmodel.studies.suites.calls import check_layouts, flat_names, operator_call, with_integer_inputs
 from perfmodel.studies.suites.cases import OperatorCase, SuiteSettings, ended, of_faults
 from perfmodel.studies.suites.earlier import EarlierOperator
 from perfmodel.studies.suites.output_shapes import check_golden_sizes, with_golden_shapes
@@ -105,6 +105,8 @@ class CaseRunner:
     def _run(self, case: OperatorCase) -> CaseResult:
         self._announce("build")
         operator, golden = self._once(case.operator_type, partial(self._load, case))
+        if case.is_borrowed:
+            check_layouts(operator.definition, case.call)
         if row := with_integer_inputs(operator, case.call):
             return self._run(replace(case, call=row)).with_warnings("table_type")
         self._announce("input function")
