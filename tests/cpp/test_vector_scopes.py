@@ -59,6 +59,17 @@ CASES = {
         EIGHT_TIMES + "asc_vf_call<row>(from + 64 * i, to + 64 * i, a.GetValue(64 * i));",
         X + X[:, :, :1],
     ),
+    "VF_CALL opens a scope for a plain function": (
+        "",
+        EIGHT_TIMES + "VF_CALL<add>(from + 64 * i, i + GetBlockIdx(), to + 64 * i);",
+        X + ROWS + CORES,
+    ),
+    "VF_CALL takes a function that has a scope, or is one": (
+        """void scoped(Ub p, Ub q) { __VEC_SCOPE__ { add(p, 1, q); } }
+        __simd_vf__ void marked(Ub p) { add(p, 2, p); }""",
+        EIGHT_TIMES + "{ VF_CALL<scoped>(from + 64 * i, to + 64 * i); VF_CALL<marked>(to + 64 * i); }",
+        X + 3,
+    ),
     "a scalar is only handed on, or also steers": (
         """__simd_vf__ void row(Ub p, Ub q, float k, float steers) {
             Floats r; MaskReg all = CreateMask<float>(); LoadAlign(r, p); Adds(r, r, k, all); Muls(r, r, steers, all);

@@ -111,7 +111,7 @@ def test_an_output_that_the_golden_leaves_out_need_not_be_written(edited, tmp_pa
     keywords["golden"].write_text("def golden(x, bias): return 2 * x, None")
     assert pm.run(folder, **keywords).verdicts["y"].passed
     keywords["golden"].write_text("def golden(x, bias): return 2 * x, 0 * x")
-    with pytest.raises(pm.KernelError, match="'spare' are never written"):
+    with pytest.raises(pm.KernelError, match=r"never writes the required output 'spare'.*return None"):
         pm.run(folder, **keywords)
 
 

@@ -12,7 +12,12 @@ from perfmodel.api.operators.goldens.comparison import FinishedCall, Golden
 from perfmodel.api.operators.goldens.errors import GoldenBroken, GoldenUnavailable
 from perfmodel.api.operators.memory import OperatorMemory, with_seeded_values
 from perfmodel.api.operators.operator import Operator
-from perfmodel.api.operators.unused_outputs import excuse_unwritten, switched_off_outputs, written_arrays
+from perfmodel.api.operators.unused_outputs import (
+    excuse_unwritten,
+    explain_untouched,
+    switched_off_outputs,
+    written_arrays,
+)
 from perfmodel.api.results import Run
 from perfmodel.cpp.host.program import HostTiling
 from perfmodel.cpp.operators.calls import OperatorCall
@@ -90,6 +95,7 @@ def run_call(
             if isinstance(error, GoldenBroken) and not run.faults:
                 raise
             findings.append(Finding("unverified", f"the outputs were not compared: {error}", severity="warning"))
+    explain_untouched(run, list(call.outputs))
     findings = _with_tiling_errors([*run.reported, *findings], tiling)
     run.reported = sorted(findings, key=lambda finding: finding.severity != "fault")
     return run

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from perfmodel.api.results import Run
 from perfmodel.cpp.operators.folder import snake_case
@@ -33,3 +34,16 @@ def excuse_unwritten(run: Run, outputs: Collection[str], what: str, *, even_in_p
         return Finding(finding.kind, message, severity="warning") if name else finding
 
     run.reported = list(map(excused, run.reported))
+
+
+def explain_untouched(run: Run, outputs: Sequence[str]) -> None:
+    """No tile is to blame for a further output without any store. Only its author knows whether it is needed."""
+    untouched = set(outputs[1:]) - written_arrays(run) if run.faults else set()
+
+    def explained(finding: Finding) -> Finding:
+        name = next((name for name in untouched if f"output '{name}' are never written" in finding.message), None)
+        cure = "if it means nothing in this call, declare it OPTIONAL or have the golden return None for it"
+        message = f"the kernel never writes the required output '{name}'; {cure}"
+        return replace(finding, message=message) if name else finding
+
+    run.reported = list(map(explained, run.reported))

@@ -18,6 +18,9 @@ from them is left wherever the variable's first value can be used."""
 _ALLOCATION = re.compile(rf"^  (%{NAME}) = alloca (.*), align \d+$", re.MULTILINE)
 _DECLARATION = re.compile(rf"^    #dbg_declare\(ptr (%{NAME}), (!\d+),.*$", re.MULTILINE)
 _RETURN = re.compile(r"^  ret ", re.MULTILINE)
+_VF_CALL = "_ZN7AscendC7VF_CALLI"
+_CALL = re.compile(rf"^  (?:%{NAME} = )?call [^@\n]*@({NAME})\(.*?(, !dbg !\d+)$", re.MULTILINE)
+_SCOPE_EDGES = ("void @__pm_enter_scope()", "void @__pm_leave_scope()")
 _HELPERS = "declare void @__pm_keep(ptr)\ndeclare void @__pm_enter_function()\ndeclare void @__pm_leave_function()\n"
 _LONGEST_INLINED = 80
 _MEMCPY = "@llvm.memcpy.p0.p0.i64"
@@ -52,7 +55,16 @@ class _Marker:
             enter = f"  call void @__pm_enter_function(), !dbg !DILocation(line: {line}, scope: {subprogram[1]})\n"
             label, _, rest = body.partition("\n")
             body = f"{label}\n{enter}" + _RETURN.sub("  call void @__pm_leave_function()\n  ret ", rest)
+        if decoded(name[1:]).startswith(_VF_CALL):
+            body = _CALL.sub(self._in_scope, body)
         return f"{heading}\n{body}}}"
+
+    def _in_scope(self, call: re.Match[str]) -> str:
+        """`VF_CALL` opens a scope, unless its function is one already. A header cannot ask that of a function."""
+        if decoded(call[1]) in self._vector_functions:
+            return call[0]
+        enter, leave = (f"  call {edge}{call[2]}" for edge in _SCOPE_EDGES)
+        return f"{enter}\n{call[0]}\n{leave}"
 
     def _with_unset_variables(self, body: str, function: str) -> str:
         allocations, info = dict(_ALLOCATION.findall(body)), self._info
@@ -86,6 +98,7 @@ def prepared(text: str) -> tuple[str, list[SourceVariable]]:
     marker = _Marker(text)
     parts = [DEFINITION.sub(marker.function, text), _HELPERS]
     parts += [f"{UNSET}{number} = external global [{size} x i8]" for number, size in enumerate(marker.sizes)]
+    parts += [f"declare {edge}" for edge in _SCOPE_EDGES if f"declare {edge}" not in text]
     if f"declare void {_MEMCPY}(" not in text:
         parts.append(f"declare void {_MEMCPY}(ptr, ptr, i64, i1)")
     try:
