@@ -128,6 +128,14 @@ def test_scope_gives_its_formula(tmp_path, name):
         np.testing.assert_array_equal(y, expected)
 
 
+def test_a_scope_that_vf_call_opens_is_timed_like_a_written_one(tmp_path):
+    def durations(call):
+        run = pm.launch(kernel_of(tmp_path, KERNEL % ("", f"{call} Adds(b, a, 1.0f, 512);")), X, X.copy(), 8)
+        return run.events.query("op in ('k', 'VF_CALL')").eval("end - start").tolist()
+
+    assert durations("VF_CALL<add>(from, 1, to);") == durations("__VEC_SCOPE__ { add(from, 1, to); }") != []
+
+
 def looped(folder, loop, extra=""):
     row = "Floats r; add(from + 64 * i, 1, to + 64 * i);"
     return kernel_of(folder, KERNEL % ("", f"__VEC_SCOPE__ {{ {loop} {{ {row}\n{extra} }} }}"))

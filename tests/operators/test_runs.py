@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import perfmodel as pm
-from perfmodel.api.operators.unused_outputs import switched_off_outputs
+from perfmodel.api.operators.unused_outputs import masked_outputs, switched_off_outputs
 from perfmodel.cli import main
 
 TOTALS_TILING = "math/running_total/op_host/arch35/running_total_tiling.cpp"
@@ -86,9 +86,34 @@ def test_a_tiling_may_ask_for_no_cores_only_if_the_outputs_are_empty(edited):
         pm.run(folder, x="f32:64")
 
 
+def test_the_list_of_prebuilt_kernels_may_add_types_to_the_definition(edited):
+    both, only_f16 = "{ge::DT_FLOAT16, ge::DT_FLOAT}", "{ge::DT_FLOAT16}"
+    folder = edited("math/scale_add/op_host/scale_add_def.cpp", both, only_f16)
+    x, f32 = np.arange(64, dtype=np.float32), {"dtype": "float32", "format": "ND"}
+    listed = json.dumps({"op_type": "ScaleAdd", "op_list": [{"inputs": [f32, None], "outputs": [f32]}]})
+    for chip in ("ascend910b", "ascend950"):
+        with pytest.raises(pm.InputError, match="refused the types x=f32"):
+            pm.run(folder, x=x)
+        (file := folder / "op_host/config" / chip / "scale_add_binary.json").parent.mkdir(parents=True)
+        file.write_text(listed)
+    assert pm.run(folder, x=x, scale=2, golden={"y": 2 * x}).verified
+    assert pm.Operator(folder).call({"x": "f16:64"}).outputs["y"][0].type.name == "f16"
+    with pytest.raises(pm.InputError, match="refused the types x=f32 bias=f32"):
+        pm.run(folder, x=x, bias=x)
+    file.write_text("[]")
+    with pytest.raises(pm.InputError, match=r"scale_add_binary\.json is not"):
+        pm.run(folder, x=x)
+
+
 def test_a_false_attribute_turns_off_the_further_output_that_it_names():
     attributes = {"returnSums": False, "keep_peaks": True, "y_first": False, "counts": 0}
     assert switched_off_outputs(["y", "row_sums", "peaks", "counts"], attributes) == {"row_sums": "returnSums"}
+
+
+def test_an_output_mask_turns_off_outputs_only_if_it_has_an_entry_for_each():
+    outputs = ["dx", "dw", "db"]
+    assert masked_outputs(outputs, {"outputMask": [False, True, True]}) == {"dx": "outputMask[0]"}
+    assert not masked_outputs(outputs, {"output_mask": [False, False], "flips": [False] * 3})
 
 
 def test_host_code_finds_its_tensors_as_the_runtime_lays_them_out(edited):

@@ -45,6 +45,10 @@ def completed(
     return replace(call, outputs=_with_formats(definition.outputs, outputs, fitting))
 
 
+def accepts(definition: OperatorDefinition, inputs: Tensors) -> bool:
+    return any(_fits(definition.inputs, inputs, row) for row in range(combination_count(definition)))
+
+
 def _combinations(definition: OperatorDefinition, inputs: Tensors) -> list[int]:
     """The supported combinations that fit the inputs, best first: those with their formats, and otherwise ND."""
     rows = [row for row in range(combination_count(definition)) if _fits(definition.inputs, inputs, row)]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from perfmodel.api.operators.arguments import MOST_TENSORS_IN_LIST, attribute_value, tensors_of
-from perfmodel.api.operators.inference import completed
+from perfmodel.api.operators.inference import accepts, completed
 from perfmodel.api.operators.listing import listing
 from perfmodel.api.operators.memory import with_seeded_values
 from perfmodel.cpp.host.building import host_program
@@ -21,6 +21,7 @@ from perfmodel.cpp.operators.definition import OperatorDefinition, TensorDefinit
 from perfmodel.cpp.operators.folder import OperatorFolder, is_operator_folder, snake_case, usual_device
 from perfmodel.cpp.operators.kernel_build import ChosenKernel, choose_kernel, tensor_macros
 from perfmodel.cpp.operators.options import kernel_options
+from perfmodel.cpp.operators.prebuilt import as_prebuilt
 from perfmodel.cpp.operators.tensor_types import TensorType, tensor_type
 from perfmodel.cpp.source.request import KernelSource, PathLike, checkouts_of
 from perfmodel.model.device import DEFAULT_DEVICE, load_device
@@ -113,6 +114,9 @@ class Operator:
         for each in definition.attributes:
             values[each.name] = each.default if values[each.name] is None else attribute_value(each, values[each.name])
         call = OperatorCall(definition, {name: items for name, items in tensors.items() if items}, {}, values)
+        if not accepts(definition, call.inputs):
+            prebuilt = as_prebuilt(definition, self.folder)
+            call = replace(call, definition=prebuilt) if accepts(prebuilt, call.inputs) else call
         return self._with_outputs(with_seeded_values(call, seed, only_for_host=True), outputs)
 
     def _with_outputs(self, call: OperatorCall, given: Mapping[str, Any]) -> OperatorCall:

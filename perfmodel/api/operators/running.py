@@ -15,6 +15,7 @@ from perfmodel.api.operators.operator import Operator
 from perfmodel.api.operators.unused_outputs import (
     excuse_unwritten,
     explain_untouched,
+    masked_outputs,
     switched_off_outputs,
     written_arrays,
 )
@@ -74,7 +75,8 @@ def run_call(
     # An attribute often turns an optional output off.
     optional = [each.name for each in call.definition.outputs if each.presence == "optional"]
     excuse_unwritten(run, optional, "the optional output")
-    for name, attribute in switched_off_outputs(list(call.outputs), call.attributes).items():
+    masked = masked_outputs([each.name for each in call.definition.outputs], call.attributes)
+    for name, attribute in (switched_off_outputs(list(call.outputs), call.attributes) | masked).items():
         excuse_unwritten(run, [name], f"what {attribute}=false turns off, the output")
     findings = list(_state_warnings(run, memory.state))
     findings += beyond_local_memory(run, tiling.local_memory_bytes)

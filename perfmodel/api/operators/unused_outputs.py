@@ -24,6 +24,17 @@ def switched_off_outputs(outputs: Sequence[str], attributes: Mapping[str, object
     return {output: switch for output in outputs[1:] for switch in switches if words(output) & words(switch)}
 
 
+def masked_outputs(outputs: Sequence[str], attributes: Mapping[str, object]) -> dict[str, str]:
+    """Those with a false entry in an `output_mask`, each with that. A mask of another length says nothing certain."""
+    return {
+        output: f"{name}[{position}]"
+        for name, mask in attributes.items()
+        if snake_case(name) == "output_mask" and isinstance(mask, list | tuple) and len(mask) == len(outputs)
+        for position, output in enumerate(outputs)
+        if mask[position] is False
+    }
+
+
 def excuse_unwritten(run: Run, outputs: Collection[str], what: str, *, even_in_part: bool = False) -> None:
     """Turns the fault into a warning for those of `outputs` that the kernel leaves alone. `what` describes one."""
     unused = set(outputs) if even_in_part or not outputs else set(outputs) - written_arrays(run)
