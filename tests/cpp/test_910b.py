@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from cpp.running import complaints, first_fault, kernel_of, lines_of
+from cpp.running import complaints, first_fault, kernel_of, lines_of, outputs, scalar_kernel
 
 import perfmodel as pm
 
@@ -107,3 +107,9 @@ def test_a_copy_reads_a_constant_table_that_the_kernel_defines_in_gm(kernel):
     pm.launch(kernel, X, y, 12, device="910b")
     assert y[:8].tolist() == [2, 3, 4, 5, 6, 7, 8, 9]
     assert "past the end of 'steps'" in first_fault(kernel, X, y, 19, device="910b").message
+
+
+def test_a_kernel_may_define_the_complex_types_that_only_the_950_has(tmp_path):
+    own_type = "#if __CCE_AICORE__ == 220\nusing complex64 = uint64_t;\n#endif\n"
+    kernel = scalar_kernel(tmp_path, "out[0] = complex64(3) << 33;", own_type)
+    assert outputs(kernel, 1, 0, device="910b")[0].tolist() == [3 << 33]

@@ -58,20 +58,24 @@ template <typename T> struct Complex {
     constexpr bool operator==(const Complex& other) const { return real == other.real && imag == other.imag; }
 };
 }
-using complex32 = AscendC::Complex<half>;
-using complex64 = AscendC::Complex<float>;
-PM_DTYPE(complex32, "ac.complex32");
-PM_DTYPE(complex64, "ac.complex64");
+PM_DTYPE(AscendC::Complex<half>, "ac.complex32");
+PM_DTYPE(AscendC::Complex<float>, "ac.complex64");
 
 template <int code> struct TypeFromId { using type = void; };
 #define PM_TYPE_CODE(code, name) template <> struct TypeFromId<DT_##code> { using type = name; };
 PM_TYPE_CODE(FLOAT, float) PM_TYPE_CODE(FLOAT16, half) PM_TYPE_CODE(BF16, bfloat16_t) PM_TYPE_CODE(DOUBLE, double)
 PM_TYPE_CODE(INT8, int8_t) PM_TYPE_CODE(INT16, int16_t) PM_TYPE_CODE(INT32, int32_t) PM_TYPE_CODE(INT64, int64_t)
 PM_TYPE_CODE(UINT8, uint8_t) PM_TYPE_CODE(UINT16, uint16_t) PM_TYPE_CODE(UINT32, uint32_t)
-PM_TYPE_CODE(UINT64, uint64_t) PM_TYPE_CODE(BOOL, bool) PM_TYPE_CODE(INT4, int4b_t) PM_TYPE_CODE(COMPLEX32, complex32)
-PM_TYPE_CODE(COMPLEX64, complex64) PM_TYPE_CODE(HIFLOAT8, hifloat8_t) PM_TYPE_CODE(FLOAT8_E5M2, fp8_e5m2_t)
+PM_TYPE_CODE(UINT64, uint64_t) PM_TYPE_CODE(BOOL, bool) PM_TYPE_CODE(INT4, int4b_t)
+PM_TYPE_CODE(HIFLOAT8, hifloat8_t) PM_TYPE_CODE(FLOAT8_E5M2, fp8_e5m2_t)
 PM_TYPE_CODE(FLOAT8_E4M3FN, fp8_e4m3fn_t) PM_TYPE_CODE(FLOAT8_E8M0, fp8_e8m0_t) PM_TYPE_CODE(FLOAT4_E2M1, fp4x2_e2m1_t)
 PM_TYPE_CODE(FLOAT4_E1M2, fp4x2_e1m2_t)
+// The 910B lacks these names, so its kernels may give them meanings of their own.
+#if __NPU_ARCH__ != 2201
+using complex32 = AscendC::Complex<half>;
+using complex64 = AscendC::Complex<float>;
+PM_TYPE_CODE(COMPLEX32, complex32) PM_TYPE_CODE(COMPLEX64, complex64)
+#endif
 
 inline int64_t clz(uint64_t word) { return word ? __builtin_clzll(word) : 64; }
 inline int64_t bcnt1(uint64_t word) { return __builtin_popcountll(word); }
