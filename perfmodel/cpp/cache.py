@@ -70,6 +70,15 @@ def cached(key: object, build: Build) -> Path:
     return entry
 
 
+def cached_bytes(key: object, make: Callable[[], bytes]) -> bytes:
+    """For a result that depends on no file."""
+
+    def build(folder: Path) -> None:
+        (folder / "bytes").write_bytes(make())
+
+    return (cached(key, build) / "bytes").read_bytes()
+
+
 def included_files(dependency_file: Path, include_dirs: Sequence[str | os.PathLike[str]]) -> set[str]:
     """The paths that a compilation depends on, from the file that `-MD -MF` wrote and the folders that it searched.
 

@@ -11,13 +11,14 @@ from pathlib import Path
 from perfmodel.cpp.cache import cached
 from perfmodel.cpp.ir.c_types import CType
 from perfmodel.cpp.ir.debug_info import DebugInfo
-from perfmodel.cpp.lowering.executable import build_executable, build_files, build_key
+from perfmodel.cpp.lowering.executable import build_executable, build_files
 from perfmodel.cpp.lowering.sites import Executable
 from perfmodel.cpp.source.clang import WARNINGS_FILE
 from perfmodel.cpp.source.compiling import find_entry, undefined_types
 from perfmodel.cpp.source.constraints import broken_constraints
 from perfmodel.cpp.source.copy_fields import cut_constants
 from perfmodel.cpp.source.snapshot import SourceSnapshot
+from perfmodel.engine.native.compiler import compiler_identity
 from perfmodel.model.errors import Finding
 
 _LIBRARY_FILE = re.compile(r'\n(!\d+) = !DIFile\(filename: "[^"]*\bheaders/library(\w*)\.h"')
@@ -62,7 +63,8 @@ class CompiledKernel:
             (folder / "pickle").write_bytes(pickle.dumps(build_executable(self._ir, self.interface.symbol)))
             return build_files()
 
-        executable: Executable = pickle.loads((cached([*build_key(), *self._key], build) / "pickle").read_bytes())
+        entry = cached([*compiler_identity(), *self._key], build)
+        executable: Executable = pickle.loads((entry / "pickle").read_bytes())
         return executable
 
     @cached_property

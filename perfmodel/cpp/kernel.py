@@ -11,6 +11,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from perfmodel.cpp.arguments import RAW, argument
+from perfmodel.cpp.cache import cached_bytes
 from perfmodel.cpp.compiled import CompiledKernel
 from perfmodel.cpp.library_choice import compile_with_library, with_library_advice
 from perfmodel.cpp.runtime.launch import Bytes, record_compiled, unsupported_calls
@@ -22,6 +23,7 @@ from perfmodel.cpp.source.defaults import default_bits
 from perfmodel.cpp.source.inferred_tiling import InferredTiling
 from perfmodel.cpp.source.request import KernelSource, PathLike
 from perfmodel.cpp.source.snapshot import SourceSnapshot
+from perfmodel.engine.native.compiler import keep_functions_in
 from perfmodel.engine.record.core import Setup
 from perfmodel.engine.record.recording import Recording, Stopped
 from perfmodel.engine.replay.global_memory import GlobalMemory
@@ -106,6 +108,7 @@ class SourceKernel:
         raise InputError(f"{self.__name__} is C++, which Python cannot call: give it to launch or to a Job")
 
     def __record__(self, args: Sequence[Any], setup: Setup, gm: GlobalMemory) -> Recording:
+        keep_functions_in(cached_bytes)
         target = CompileTarget.of(setup.device)
         compiled = self._for_launch(target, args, setup.tiling_key)
         _raise_faults(findings := self._findings(compiled))

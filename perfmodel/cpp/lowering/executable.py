@@ -18,7 +18,7 @@ from perfmodel.cpp.lowering.work_counters import WorkCounters
 from perfmodel.cpp.lowering.writer import ModuleWriter
 from perfmodel.cpp.simt.building import build_thread_code
 from perfmodel.cpp.simt.starting import divided, grid_start
-from perfmodel.engine.native.compiler import host, object_code
+from perfmodel.engine.native.compiler import object_code
 from perfmodel.model.errors import Finding, InputError
 
 _START = "@__pm_start"
@@ -64,13 +64,6 @@ def build_executable(ir_text: str, symbol: str) -> Executable:
         threads=threads,
         work=counters.table(),
     )
-
-
-def build_key() -> list[str]:
-    """What decides an executable besides its IR and `build_files`."""
-    import llvmlite
-
-    return [llvmlite.__version__, *host()]
 
 
 def build_files() -> list[Path]:

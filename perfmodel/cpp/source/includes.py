@@ -10,12 +10,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from perfmodel.cpp.source.clang import HEADERS
 from perfmodel.cpp.source.request import KernelSource
-from perfmodel.cpp.source.text import Edit, SourceFile
+from perfmodel.cpp.source.text import FILES_REMEMBERED, Edit, SourceFile
 from perfmodel.model.errors import InputError
 
 MOST_FILES = 2_000
@@ -70,10 +71,8 @@ class Includes:
                 waiting += self._included_by(self.files[path])
 
     def _included_by(self, file: SourceFile) -> Iterator[str]:
-        for found in _INCLUDE.finditer(file.code):
-            if not (spelled := _NAME.match(file.text, found.end())):
-                continue
-            name, is_query = (spelled[1] or spelled[2]).strip(), "#" not in found[0]
+        for spelled, is_query in _includes_of(file):
+            name = (spelled[1] or spelled[2]).strip()
             path = None if _REPLACED.fullmatch(name) else self._find(name, file, is_quoted=bool(spelled[1]))
             if path:
                 self.edits[file.path].append((*spelled.span(), f'"{path}"'))
@@ -82,7 +81,7 @@ class Includes:
                 self.edits[file.path].append((*spelled.span(), f'"{HEADERS / ours}"'))
             elif self._is_stood_for(name, file):
                 self.edits[file.path].append((*spelled.span(), "<stddef.h>"))
-        for macro in _NAMED_BY_MACRO.findall(file.code):
+        for macro in file.findall(_NAMED_BY_MACRO):
             values = [value for name, value in self._source.defines if name == macro]
             for other in self.files.values():
                 values += re.findall(rf"#\s*define\s+{macro}\s+(\S+)", other.text)
@@ -138,6 +137,13 @@ class Includes:
             folders += (os.path.join(folder, each) for each in subfolders)
             if first_part in names:
                 yield os.path.join(folder, name)
+
+
+@lru_cache(maxsize=FILES_REMEMBERED)
+def _includes_of(file: SourceFile) -> list[tuple[re.Match[str], bool]]:
+    """Each header's name, and whether the file only asks if it exists."""
+    named = ((_NAME.match(file.text, found.end()), "#" not in found[0]) for found in _INCLUDE.finditer(file.code))
+    return [(spelled, is_query) for spelled, is_query in named if spelled]
 
 
 def _first_file(paths: Iterator[str]) -> str | None:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from perfmodel.engine.native.builder import Function
@@ -13,7 +13,13 @@ from perfmodel.engine.native.builder import Function
 CPU_VARIABLE = "PERFMODEL_CPU"
 """Names an LLVM processor, such as `x86-64-v3`, to compile for in place of this machine's."""
 
+CodeStore = Callable[[object, Callable[[], bytes]], bytes]
+"""Takes a key and a function that compiles, and gives the code that belongs to the key."""
+
+_FUNCTION_PASSES = ("sroa", "sccp", "instruction_combine", "simplify_cfg", "aggressive_dce")
+
 _lock = threading.Lock()
+_store: CodeStore | None = None
 
 
 class Target(NamedTuple):
@@ -54,10 +60,24 @@ def new_function(name: str, target: Target | None = None) -> Function:
     return Function(name, converts_half=(target or host()).converts_half)
 
 
+def compiler_identity() -> list[str]:
+    """What decides machine code besides its IR and its passes."""
+    import llvmlite
+
+    return [llvmlite.__version__, *host()]
+
+
+def keep_functions_in(store: CodeStore) -> None:
+    """Lets later processes reuse what this one compiles. Until then, no folder is needed."""
+    global _store
+    _store = store
+
+
 def compile_function(function: Function) -> MachineCode:
+    recipe = function.text(), _FUNCTION_PASSES, 1
+    make = partial(object_code, *recipe)
+    engine = linked([_store([compiler_identity(), recipe], make) if _store else make()])
     with _lock:
-        engine = _llvm().create_mcjit_compiler(*_optimised(function, host()))
-        engine.finalize_object()
         return MachineCode(engine.get_function_address(function.name), engine)
 
 
@@ -73,10 +93,7 @@ def optimised_text(text: str, passes: Sequence[str]) -> str:
 def object_code(text: str, passes: Sequence[str] = ("dead_code_elimination",), effort: int = 0) -> bytes:
     """A module compiled for this machine, by default with little optimisation, for `linked` to load."""
     with _lock:
-        machine, module = _machine(host(), effort), _llvm().parse_assembly(text)
-        module.triple, module.data_layout = host().triple, str(machine.target_data)
-        module.verify()
-        _run_passes(module, machine, passes)
+        module, machine = _optimised(text, host(), passes, effort)
         return bytes(machine.emit_object(module))
 
 
@@ -96,14 +113,15 @@ def assembly(function: Function, target: Target) -> str:
     with _lock:
         _llvm().initialize_all_targets()
         _llvm().initialize_all_asmprinters()
-        module, machine = _optimised(function, target)
+        module, machine = _optimised(function.text(), target, _FUNCTION_PASSES, 1)
         return str(machine.emit_assembly(module))
 
 
-def _optimised(function: Function, target: Target) -> tuple[Any, Any]:
-    machine, module = _machine(target), _llvm().parse_assembly(function.text())
+def _optimised(text: str, target: Target, passes: Sequence[str], effort: int) -> tuple[Any, Any]:
+    machine, module = _machine(target, effort), _llvm().parse_assembly(text)
     module.triple, module.data_layout = target.triple, str(machine.target_data)
-    _run_passes(module, machine, ("sroa", "sccp", "instruction_combine", "simplify_cfg", "aggressive_dce"))
+    module.verify()
+    _run_passes(module, machine, passes)
     return module, machine
 
 

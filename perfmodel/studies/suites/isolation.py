@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import queue
 import signal
@@ -27,6 +28,8 @@ MOST_HANGS = 2
 
 _IDLE_SECONDS = 20
 """A process ends when it has had no case for this long, since nothing tells a cluster's worker that a test is over."""
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""A golden's framework brings a million objects, which the collector would walk again and again during a build."""
 _START = "import sys; from perfmodel.studies.suites.isolation import serve; serve(int(sys.argv[1]))"
 
 _of_this_thread = threading.local()
@@ -135,6 +138,7 @@ class _OperatorProcess:
 def serve(descriptor: int) -> None:
     """The child's main function."""
     os.set_inheritable(descriptor, False)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     connection: Connection[Any, Any] = Connection(descriptor)
     requests: queue.SimpleQueue[tuple[SuiteSettings, OperatorCase]] = queue.SimpleQueue()
 
