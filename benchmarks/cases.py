@@ -139,7 +139,8 @@ def users_kernels() -> Iterator[Row]:
     by_element = launch(user_kernels.double_by_element, 1024, 65_536)
     yield versus("65,536 get_value and set_value", by_element, "a Python loop", python_loop, rounds=2)
     functions = [launch(partial(user_kernels.polynomial, signs=signs), 1024, 65_536) for signs in range(50)]
-    first, again = (milliseconds(lambda: [function() for function in functions]) for _ in range(2))
+    with tempfile.TemporaryDirectory() as folder, environment(PERFMODEL_CACHE=folder):
+        first, again = (milliseconds(lambda: [function() for function in functions]) for _ in range(2))
     yield Row("50 distinct vector functions, first run", first, "run again", again)
 
 
