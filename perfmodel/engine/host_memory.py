@@ -18,6 +18,8 @@ MAP_NORESERVE = 0x4000 if sys.platform == "linux" else 0
 """Without it, Linux refuses a mapping that is larger than the machine's memory."""
 
 _USABLE_SHARE = 0.9
+_SCARCE_SHARE = 0.08
+_HOARDED_SHARE = 0.1
 _ALWAYS_FITS = 16 << 20
 _WORKING_BYTES = 64 << 20
 """Kept free for the run itself. Some libraries crash, and do not raise, when the last bytes are gone."""
@@ -57,6 +59,24 @@ def check_room(needed: int) -> None:
                 f"not enough memory: the tensors need {needed / 2**30:,.2f} GiB, and {what} {room / 2**30:,.2f} GiB "
                 f"for them and the model together; {_REMEDY}"
             )
+
+
+def hoarded_bytes(pid: int) -> int:
+    """What a process and its children hold, if that is much and the machine is about to run out. Otherwise 0.
+
+    A machine without free memory can freeze for minutes before its system ends a process, and may end another one.
+    """
+    import psutil
+
+    machine = psutil.virtual_memory()
+    if machine.available > machine.total * _SCARCE_SHARE:
+        return 0
+    held = 0
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        for each in (process, *process.children(recursive=True)):
+            held += each.memory_info().rss
+    return held if held > machine.total * _HOARDED_SHARE else 0
 
 
 def memory_shortage(error: BaseException) -> str | None:

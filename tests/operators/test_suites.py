@@ -11,6 +11,7 @@ import sys
 import textwrap
 import time
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -107,6 +108,10 @@ def test_a_mistake_in_a_copy_of_the_tiling_is_caught_at_once(edited, own):
     assert pm.run_tests(edited(tiling, wrong, right), **files, workers=0).passed
 
 
+def is_isolated(process):
+    return "suites.isolation" in " ".join(process.cmdline())
+
+
 def test_a_golden_that_fails_in_any_way_costs_only_its_own_case(own):
     golden = """
         import ctypes, os, sys, time
@@ -121,7 +126,33 @@ def test_a_golden_that_fails_in_any_way_costs_only_its_own_case(own):
     results = pm.run_tests(SCALE_ADD, **own(list(map(case, [*reasons, "last"])), golden), timeout=3, workers=0)
     assert outcomes(results) == dict.fromkeys(reasons, "error") | {"last": "passed"}
     assert all(reasons[each.name] in each.reason and "its golden" in each.reason for each in results.cases[:-1])
-    assert not [child for child in psutil.Process().children() if "suites.isolation" in " ".join(child.cmdline())]
+    assert not any(map(is_isolated, psutil.Process().children()))
+
+
+def test_a_golden_that_would_use_up_the_memory_is_stopped_first(own, monkeypatch):
+    def machine_of_one_gib():
+        used = sum(child.memory_info().rss for child in psutil.Process().children() if is_isolated(child))
+        return SimpleNamespace(total=2**30, available=2**30 - used)
+
+    monkeypatch.setattr(psutil, "virtual_memory", machine_of_one_gib)
+    golden = """
+        import time
+        def golden(x, bias, scale, testcase_name):
+            if testcase_name == "greedy":
+                hoard = b"x" * 2**30
+                time.sleep(99)
+            return x * scale
+    """
+    results = pm.run_tests(SCALE_ADD, **own([case("greedy"), case("last")], golden), workers=0)
+    assert outcomes(results) == {"greedy": "error", "last": "passed"}
+    assert re.match(r"its golden was stopped at [\d.]+ GiB, as this machine was running out", results.cases[0].reason)
+
+
+def test_a_cube_kernel_is_unsupported_and_not_broken(edited, own):
+    kernel = "math/scale_add/op_kernel/scale_add_apt.cpp"
+    folder = edited(kernel, '#include "kernel_operator.h"', '#include "kernel_operator.h"\nTCubeTiling cube;')
+    (result,) = pm.run_tests(folder, **own([case("plain")]), workers=0).cases
+    assert (result.status, result.causes) == ("unsupported", ("the cube unit is not modelled",))
 
 
 def test_lists_values_in_attributes_input_functions_and_outputs_in_place(tmp_path, own):

@@ -11,7 +11,7 @@ from perfmodel.engine.checks.tolerances import Rule
 from perfmodel.model.device import Device
 from perfmodel.model.errors import Finding
 from perfmodel.studies.suites.earlier import EarlierOperator
-from perfmodel.studies.suites.results import CaseResult, Status, cause_of
+from perfmodel.studies.suites.results import NO_CUBE, CaseResult, Status, cause_of, needs_cube
 from perfmodel.studies.suites.rows import TableCall
 
 _MOST_FINDINGS = 10
@@ -65,6 +65,12 @@ def within_size(case: OperatorCase, max_mib: float) -> Entry:
 def ended(blank: CaseResult, status: Status, reason: str, causes: Sequence[str] = ()) -> CaseResult:
     """The result of a case that did not pass."""
     return replace(blank, status=status, reason=reason, causes=tuple(dict.fromkeys(causes or [cause_of(reason)])))
+
+
+def of_error(blank: CaseResult, error: Exception) -> CaseResult:
+    if needs_cube(error):
+        return ended(blank, "unsupported", f"{NO_CUBE}\n{error}", [NO_CUBE])
+    return ended(blank, "error", str(error))
 
 
 def of_faults(blank: CaseResult, findings: Sequence[Finding]) -> CaseResult:

@@ -1,4 +1,4 @@
-"""Gives each operator a process of its own, which its golden may crash, hang or litter without harm to the others."""
+"""Gives each operator a process of its own, which its golden may crash, hang or bloat without harm to the others."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
+from perfmodel.engine.host_memory import hoarded_bytes
 from perfmodel.engine.threads import THREADS_VARIABLE
 from perfmodel.studies.parallel.local import cause_of_death
 from perfmodel.studies.suites.cases import OperatorCase, SuiteSettings, ended
@@ -28,6 +29,7 @@ MOST_HANGS = 2
 
 _IDLE_SECONDS = 20
 """A process ends when it has had no case for this long, since nothing tells a cluster's worker that a test is over."""
+_SECONDS_BETWEEN_MEMORY_CHECKS = 0.05
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 """A golden's framework brings a million objects, which the collector would walk again and again during a build."""
 _START = "import sys; from perfmodel.studies.suites.isolation import serve; serve(int(sys.argv[1]))"
@@ -50,6 +52,10 @@ def stop_isolated() -> None:
         process.stop()
 
 
+class _Hoarding(Exception):
+    """The child was about to use up the machine's memory."""
+
+
 class _OperatorProcess:
     """The child is started when a case needs it, and again after it has died."""
 
@@ -69,7 +75,7 @@ class _OperatorProcess:
         try:
             connection = self._connection()
             connection.send((self.settings, case))
-            while connection.poll(self._seconds_for(stage)):
+            while self._await_message(self._seconds_for(stage)):
                 if isinstance(message := connection.recv(), CaseResult):
                     self._last_used = time.monotonic()
                     self._has_finished_a_case |= stage == "golden"
@@ -77,15 +83,31 @@ class _OperatorProcess:
                 stage = message
         except (EOFError, OSError) as error:
             cause = cause_of_death(self.stop(patience=5)) if self._child else error
-            reason = f"its {stage} ended the process that ran it ({cause})"
-            if stage == "earlier kernel":
-                return self.result(replace(case, earlier=reason))
-            return ended(case.blank, "error", reason)
+            return self._lost(case, stage, f"ended the process that ran it ({cause})")
+        except _Hoarding as hoarding:
+            self.stop()
+            return self._lost(case, stage, str(hoarding))
         except BaseException:
             self.stop()
             raise
         self.stop()
         return self._timed_out(case, stage)
+
+    def _await_message(self, seconds: float) -> bool:
+        """False if none comes in time."""
+        assert self._child is not None
+        (child, connection), deadline = self._child, time.monotonic() + seconds
+        while not connection.poll(min(seconds, _SECONDS_BETWEEN_MEMORY_CHECKS)):
+            if held := hoarded_bytes(child.pid):
+                raise _Hoarding(f"was stopped at {held / 2**30:.1f} GiB, as this machine was running out of memory")
+            if time.monotonic() > deadline:
+                return False
+        return True
+
+    def _lost(self, case: OperatorCase, stage: Stage, how: str) -> CaseResult:
+        if stage == "earlier kernel":
+            return self.result(replace(case, earlier=f"its {stage} {how}"))
+        return ended(case.blank, "error", f"its {stage} {how}")
 
     def _seconds_for(self, stage: Stage) -> float:
         """A changed kernel gets longer, so that it cannot fail by being as near the limit as its earlier version."""

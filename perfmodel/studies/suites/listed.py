@@ -18,7 +18,7 @@ from perfmodel.api.operators.workload import OperatorWorkload
 from perfmodel.cpp.host.program import ShapesRefused
 from perfmodel.cpp.operators.calls import OperatorCall, TensorSpec
 from perfmodel.model.errors import InputError, KernelError
-from perfmodel.studies.suites.cases import Entry, OperatorCase, ended, of_faults, within_size
+from perfmodel.studies.suites.cases import Entry, OperatorCase, ended, of_error, of_faults, within_size
 from perfmodel.studies.suites.results import CaseResult
 from perfmodel.studies.suites.rows import TableCall
 
@@ -54,7 +54,7 @@ def stopped_by_host(blank: CaseResult, error: InputError | KernelError) -> CaseR
     """For a call that got no further than the host code's build, or its inference of the outputs."""
     if isinstance(error, KernelError):
         return of_faults(blank, error.findings)
-    return ended(blank, "refused" if isinstance(error, ShapesRefused) else "error", str(error))
+    return ended(blank, "refused", str(error)) if isinstance(error, ShapesRefused) else of_error(blank, error)
 
 
 def keywords_text(keywords: Mapping[str, Any]) -> str:

@@ -6,9 +6,14 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
+from perfmodel.cpp.toolchain import CompileError
+
 Status = Literal["passed", "wrong", "fault", "refused", "unsupported", "skipped", "error"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 
+NO_CUBE = "the cube unit is not modelled"
+
+_CUBE_NAME = re.compile(r"error: .*\b(Mmad|Fixpipe|LoadData|[mM]atmul|REGIST_MATMUL_OBJ|TCubeTiling)")
 _PARTICULARS = (
     (r" \(at [^()]*\)$|^cores? [-\d, .]+: ", ""),
     (r" \(\w+=\w+:[^()]*\):?$", ""),
@@ -17,6 +22,11 @@ _PARTICULARS = (
     (r"(?<![\w.])-?\d[\d,]*(\.\d+)?(e[-+]?\d+)?\b", "N"),
     (r"\s+", " "),
 )
+
+
+def needs_cube(error: Exception) -> bool:
+    """Whether a build failed over a name of the cube unit's, which the headers do not declare."""
+    return isinstance(error, CompileError) and bool(_CUBE_NAME.search(error.output))
 
 
 def cause_of(reason: str) -> str:

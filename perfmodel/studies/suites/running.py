@@ -32,7 +32,7 @@ from perfmodel.model.device import Device
 from perfmodel.model.errors import Finding, InputError, KernelError
 from perfmodel.studies.suites.baseline import Baseline, earlier_call
 from perfmodel.studies.suites.calls import check_layouts, flat_names, operator_call, with_integer_inputs
-from perfmodel.studies.suites.cases import OperatorCase, SuiteSettings, ended, of_faults
+from perfmodel.studies.suites.cases import OperatorCase, SuiteSettings, ended, of_error, of_faults
 from perfmodel.studies.suites.earlier import EarlierOperator
 from perfmodel.studies.suites.output_shapes import check_golden_sizes, with_golden_shapes
 from perfmodel.studies.suites.results import CaseResult
@@ -60,7 +60,7 @@ class CaseRunner:
             if shortage := memory_shortage(error):
                 return ended(case.blank, "error", shortage.partition(";")[0], ["out of memory"])
             if isinstance(error, InputError | OSError):
-                return ended(case.blank, "error", str(error))
+                return of_error(case.blank, error)
             headline = f"internal error: {type(error).__name__}: {error}"
             return ended(case.blank, "error", f"{headline}\n{''.join(traceback.format_tb(error.__traceback__, -3))}")
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import random
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,12 +21,11 @@ from perfmodel.model.device import DEFAULT_DEVICE, Device, load_device
 from perfmodel.model.errors import Finding, InputError, KernelError
 from perfmodel.model.whole_numbers import whole_number
 from perfmodel.studies.parallel import TaskList, run_tasks
-from perfmodel.studies.suites.results import cause_of
+from perfmodel.studies.suites.results import NO_CUBE, cause_of, needs_cube
 from perfmodel.studies.suites.tables import operator_folders
 from perfmodel.studies.support.results import OperatorSupport, SupportResults
 
 DEFAULT_KERNELS = 4
-_CUBE_NAME = re.compile(r"error: .*\b(Mmad|Fixpipe|LoadData|[mM]atmul|REGIST_MATMUL_OBJ|TCubeTiling)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,8 +89,8 @@ def _check(settings: _CheckSettings, folder: Path) -> OperatorSupport:
         return OperatorSupport(folder="", status="skipped", reason=str(error), causes=("it is for other chips",))
     except (InputError, KernelError) as error:
         result = _stopped("\n".join([str(error), *(f"for {each}" for each in compiled[-1:])]))
-        if isinstance(error, CompileError) and _CUBE_NAME.search(error.output):
-            result = replace(result, status="unsupported", causes=("the cube unit is not modelled",))
+        if needs_cube(error):
+            result = replace(result, status="unsupported", causes=(NO_CUBE,))
         elif isinstance(error, CompileError) and not settings.with_host and "tiling" in error.output.lower():
             # Only the built host code knows every tiling struct for certain.
             return _check(replace(settings, with_host=True), folder)
