@@ -150,7 +150,7 @@ def test_a_golden_that_would_use_up_the_memory_is_stopped_first(own, monkeypatch
 
 def test_a_cube_kernel_is_unsupported_and_not_broken(edited, own):
     kernel = "math/scale_add/op_kernel/scale_add_apt.cpp"
-    folder = edited(kernel, '#include "kernel_operator.h"', '#include "kernel_operator.h"\nTCubeTiling cube;')
+    folder = edited(kernel, "TPipe pipe;", "TPipe pipe; Mmad(y, x, bias, MmadParams{});")
     (result,) = pm.run_tests(folder, **own([case("plain")]), workers=0).cases
     assert (result.status, result.causes) == ("unsupported", ("the cube unit is not modelled",))
 
